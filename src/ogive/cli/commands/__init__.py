@@ -1,0 +1,1 @@
+"""One module per subcommand, named after it, each with a Click command called `command`."""

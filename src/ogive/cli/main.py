@@ -1,0 +1,85 @@
+"""The `ogive` command: finds a subcommand, runs it, and ends cleanly whatever happens."""
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from ogive import __version__
+from ogive.errors import OgiveError, OptionError
+
+_EXAMPLES = """\b
+Examples:
+  ogive describe example:iris --by species
+  ogive report data.csv -o report.html
+
+\b
+Completion (bash; use zsh_source or fish_source for those shells):
+  eval "$(_OGIVE_COMPLETE=bash_source ogive)"
+"""
+
+
+class _Commands(click.Group):
+    """Imports only the subcommand that runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = (Path(__file__).parent / "commands").glob("[a-z]*.py")
+        return sorted(module.stem.replace("_", "-") for module in modules)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in (names := self.list_commands(ctx)):
+            command: click.Command = import_module(
+                f"ogive.cli.commands.{cmd_name.replace('-', '_')}"
+            ).command
+            command.name = cmd_name
+            return command
+        if ctx.resilient_parsing:
+            return None
+        from ogive.table.names import nearest
+
+        ctx.fail(f"No such command '{cmd_name}'. {nearest(cmd_name, names)}".rstrip())
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except OgiveError as error:
+            from ogive.results.terminal import printable
+
+            failure = click.UsageError if isinstance(error, OptionError) else click.ClickException
+            raise failure(printable(str(error))) from None
+        except MemoryError:
+            raise click.ClickException(
+                "Ran out of memory. Set a lower budget with --memory."
+            ) from None
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
+        except BrokenPipeError:
+            # The reader has all that it wants. Keep the final flush from failing too.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.group(
+    "ogive",
+    cls=_Commands,
+    epilog=_EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__)
+def main() -> None:
+    """Statistics on real tables: the right number, what it means and when it misleads."""
+
+
+def run() -> None:
+    # Imports make many objects and no garbage: collecting among them is a fifth of a short run.
+    gc.set_threshold(200_000)
+    # Unwinding removes draft and spill files, which the default handler would leave.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        main(prog_name="ogive")
+    finally:
+        gc.freeze()

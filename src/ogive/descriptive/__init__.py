@@ -1,0 +1,1 @@
+"""Analyses of one column at a time."""

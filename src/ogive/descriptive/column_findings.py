@@ -1,0 +1,94 @@
+"""What `describe` notices about a number column."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ogive.engine.columns import Statistics
+from ogive.engine.levels import Levels
+from ogive.findings import Finding, counted, figure, quoted
+from ogive.summaries.kernel import Flags, Integers
+
+_FEW_VALUES = 5
+_CLEAR_SKEWNESS = 1.0
+_CLEAR_SHIFT = 0.1  # Of the mean from the median, in SDs.
+
+
+def infinite(column: str, count: int) -> Iterator[Finding]:
+    if count:
+        message = f"Left out {counted(count, 'row')} where '{column}' is infinite, as if missing."
+        yield Finding("infinite", "warning", message, (column,))
+
+
+def column_findings(column: str, found: Statistics, groups: Levels) -> Iterator[Finding]:
+    yield from infinite(column, int(found["infinite"].sum()))
+    if "mean" in found:
+        yield from _constant(column, found, groups)
+        yield from _skewed(column, found, groups)
+
+
+def within(groups: Levels, which: Flags) -> str:
+    """' in 'a' and 'b'', or nothing when there are no groups."""
+    codes = np.flatnonzero(which).tolist()
+    if not groups.labels.width:
+        return ""
+    if len(codes) > 3:
+        return (
+            f" in {len(codes):,} of the {len(groups):,} groups, such as '{groups.name(codes[0])}'"
+        )
+    return f" in {quoted(map(groups.name, codes))}"
+
+
+def small_samples(sizes: dict[str, Integers], groups: Levels, ddof: float) -> Iterator[Finding]:
+    """One finding per cause, since a small group is usually small in every column."""
+    fewest_for_spread = int(ddof) + 1
+    causes = [
+        (0, 1, "no values{}, so there is nothing to summarise"),
+        (1, max(fewest_for_spread, 2), "too few values{} to have a spread or a shape"),
+        (
+            max(fewest_for_spread, 2),
+            _FEW_VALUES,
+            f"fewer than {_FEW_VALUES} values{{}}: spread, quartiles and shape say little",
+        ),
+    ]
+    for least, limit, phrase in causes:
+        hits = {name: hit for name, n in sizes.items() if (hit := (n >= least) & (n < limit)).any()}
+        if not hits:
+            continue
+        patterns = list(hits.values())
+        alike = all(np.array_equal(patterns[0], other) for other in patterns[1:])
+        place = within(groups, patterns[0]) if alike else " in some groups"
+        message = f"{quoted(hits)} {'has' if len(hits) == 1 else 'have'} {phrase.format(place)}."
+        yield Finding("small_sample", "note", message, tuple(hits))
+
+
+def _constant(column: str, found: Statistics, groups: Levels) -> Iterator[Finding]:
+    constant = np.asarray((found["min"] == found["max"]) & (found["n"] > 1))
+    if constant.any():
+        place = within(groups, constant)
+        message = f"'{column}' is constant{place}, so its skewness and kurtosis are undefined."
+        yield Finding("constant", "note", message, (column,))
+
+
+def _skewed(column: str, found: Statistics, groups: Levels) -> Iterator[Finding]:
+    skewness, n = np.asarray(found["skewness"]), np.asarray(found["n"])
+    # The limit rises with the number of groups, so that searching them finds no skew by chance.
+    chance = (3 + 1.5 * np.log10(max(len(groups), 1))) * np.sqrt(
+        6 * np.maximum(n - 2, 0) / ((n + 1.0) * (n + 3))
+    )
+    skewed = (np.abs(skewness) > np.maximum(chance, _CLEAR_SKEWNESS)) & (n >= _FEW_VALUES)
+    if not skewed.any():
+        return
+    worst = int(np.argmax(np.where(skewed, np.abs(skewness), 0)))
+    mean, right = float(found["mean"][worst]), skewness[worst] > 0
+    message = f"'{column}' has a long {'right' if right else 'left'} tail{within(groups, skewed)}"
+    example = f" in '{groups.name(worst)}'" if skewed.sum() > 1 else ""
+    message += f" (skewness {figure(skewness[worst], 3)}{example})."
+    if "median" in found:
+        median = float(found["median"][worst])
+        if (mean - median) * (1 if right else -1) > _CLEAR_SHIFT * found["sd"][worst]:
+            message += (
+                f" It pulls the mean to {figure(mean)}; the median, {figure(median)}, is the "
+                "better centre for a typical value."
+            )
+    yield Finding("skewed", "note", message, (column,))

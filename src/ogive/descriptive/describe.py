@@ -1,0 +1,237 @@
+"""Every column summarised, by group and weight."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ogive.descriptive.column_findings import column_findings, small_samples
+from ogive.descriptive.labels import describe_dates, describe_labels
+from ogive.descriptive.statistics import Request, compute, settle_ddof
+from ogive.engine.columns import Statistics
+from ogive.engine.rows import Rows
+from ogive.errors import DataError, OptionError
+from ogive.findings import Finding, counted, listed, quoted
+from ogive.results import column_charts
+from ogive.results.charts import PALETTE, Chart
+from ogive.results.document import Section
+from ogive.results.result import Result, result
+from ogive.table.columns import col
+from ogive.table.kinds import PRIVATE_KINDS
+from ogive.table.names import Names, unused
+from ogive.table.reading import Data
+
+_BOX = ("min", "q25", "median", "q75", "max", "mean")
+_MOST_CHARTS, _MOST_GROUPS_DRAWN, _MOST_LEVELS_SHOWN = 60, 30, len(PALETTE) - 1
+
+
+@result
+class Description(Result):
+    """`.table` has the number columns; if there are none, it has the others' counts."""
+
+    labels: pl.DataFrame
+    """For label, yes/no, identifier and text columns: `column kind n missing distinct mode`."""
+    levels: pl.DataFrame
+    """`column level count percent`, commonest first. Percents are of the weight with a label."""
+    dates: pl.DataFrame
+    """`column n missing first last`."""
+
+    def sections(self) -> list[Section]:
+        shown = [
+            Section("Labels", self.labels, ["column"]),
+            Section("Levels", self._common_levels(), ["level"]),
+            Section("Dates", self.dates, ["column"]),
+        ]
+        main = [] if self.table is self.labels or self.table is self.dates else super().sections()
+        return [*main, *(section for section in shown if section.table.height)]
+
+    def extras(self) -> dict[str, Any]:
+        return {"labels": self.labels, "levels": self.levels, "dates": self.dates}
+
+    def charts(self) -> list[Chart]:
+        return list(islice(chain(self._number_charts(), self._level_charts()), _MOST_CHARTS))
+
+    def _common_levels(self) -> pl.DataFrame:
+        """Each column's commonest levels, the same in every group, and one row for the rest."""
+        keys = [col(name) for name in self.levels.columns[:-3]]
+        totals = self.levels.group_by("column", "level", maintain_order=True).agg(pl.sum("percent"))
+        rank = pl.col("percent").rank("ordinal", descending=True).over("column")
+        few = pl.len().over("column") <= _MOST_LEVELS_SHOWN + 1
+        common = totals.filter(few | (rank <= _MOST_LEVELS_SHOWN))
+        shown = pl.struct("column", "level").is_in(
+            common.select(pl.struct("column", "level")).to_series().implode()
+        )
+        named = self.levels.with_columns(
+            level=pl.when(shown).then("level").otherwise(pl.lit("(other levels)"))
+        )
+        return named.group_by(*keys, "level", maintain_order=True).agg(pl.sum("count", "percent"))
+
+    def _by_column(
+        self, frame: pl.DataFrame
+    ) -> Iterator[tuple[str, str | None, str, pl.DataFrame]]:
+        """Each column's name, the grouping's name, a note of any cut, and its rows with `group`."""
+        by = frame.columns[: frame.columns.index("column")]
+        parts = [col(name).cast(pl.String).fill_null("(missing)") for name in by] or [pl.lit("all")]
+        own = frame.select(*frame.columns[len(by) :], group=pl.concat_str(parts, separator=", "))
+        groups = own["group"].unique(maintain_order=True)
+        cut = f" (first {_MOST_GROUPS_DRAWN} of {len(groups):,} groups)" * (
+            len(groups) > _MOST_GROUPS_DRAWN
+        )
+        own = own.filter(pl.col("group").is_in(groups.head(_MOST_GROUPS_DRAWN).implode()))
+        for (column,), rows in own.group_by("column", maintain_order=True):
+            yield column, ", ".join(by) or None, cut, rows
+
+    def _number_charts(self) -> Iterator[Chart]:
+        if self.table is self.labels or self.table is self.dates:
+            return
+        own = self.table.columns[self.table.columns.index("column") + 1 :]
+        for column, grouping, cut, rows in self._by_column(self.table):
+            if set(_BOX) <= set(own):
+                spec = column_charts.boxes(rows.select("group", *_BOX), column, grouping)
+                yield Chart(
+                    column + cut, spec, f"Range, quartiles, median and mean (diamond) of {column}."
+                )
+            elif drawn := [name for name in own if rows.schema[name].is_numeric()]:
+                spec = column_charts.dots(rows.unpivot(drawn, index="group"), grouping)
+                yield Chart(column + cut, spec, f"The {listed(drawn)} of {column}.")
+
+    def _level_charts(self) -> Iterator[Chart]:
+        for column, grouping, cut, rows in self._by_column(self._common_levels()):
+            spec = column_charts.shares(rows.select("group", "level", "percent"), column, grouping)
+            yield Chart(column + cut, spec, f"The share of each level of {column}.")
+
+
+def describe(
+    data: Data,
+    columns: Names = None,
+    *,
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+    stats: Names = None,
+    population: bool = False,
+    ddof: float | None = None,
+    trim: float = 0.1,
+    trim_count: int | None = None,
+    quantile_method: str | None = None,
+    overall: bool = False,
+) -> Description:
+    """Summarise columns, by group and weight. Missing and infinite values are skipped and counted.
+
+    Args:
+        data: A path, frame, dict, array, list or `Table`.
+        columns: The columns to summarise; by default all but the groups and weights.
+        by: One or more columns whose labels form groups.
+        weights: A column of relative weights, such as survey weights or populations.
+        counts: A column saying how many identical rows each row stands for.
+        stats: The statistics to compute, from the default ones, `sum variance se cv rms iqr mad
+            range mode distinct excess_kurtosis`, and percentiles such as `p99.9`.
+        population: Divide variances by n, not n-1.
+        ddof: Divide variances by n-ddof.
+        trim: The share that the trimmed mean drops from each end: floor(trim * n) values.
+        trim_count: Drop this many values from each end instead.
+        quantile_method: One of NumPy's names. The default is Hyndman and Fan's type 7, and
+            type 2 with weights.
+        overall: Put the whole table, labelled `all`, before its groups.
+
+    >>> describe([1, 3, 4, 5, 7], stats=["mean", "variance"]).table.row(0)
+    ('value', 4.0, 5.0)
+    """
+    rows = Rows.of(data, by, weights, counts)
+    request = Request.of(
+        rows, stats, settle_ddof(population, ddof), trim, trim_count, quantile_method
+    )
+    names = rows.unused_columns() if columns is None else rows.table.resolve(columns)
+    if not names:
+        raise OptionError("There is no column to describe besides the groups and weights.")
+    if not rows.size:
+        cause = "no rows" if rows.selection.weight is None else "no rows of positive weight"
+        raise DataError(f"The table has {cause}, so there is nothing to describe.")
+
+    tables, findings = _describe(rows, names, request, named=columns is not None)
+    if overall and rows.by:
+        whole, more = _describe(rows.grouped(None), names, request, named=columns is not None)
+        tables = _Tables(*map(_above, vars(whole).values(), vars(tables).values()))
+        findings = [*more, *findings]
+    conventions = rows.conventions | request.conventions
+    if rows.weighted and "se" in request.names:
+        conventions["se"] = "linearised, rows taken as independently drawn"
+    main = next(
+        (t for t in (tables.numbers, tables.labels, tables.dates) if t.height), tables.labels
+    )
+    grouping = f" by {listed(rows.by)}" if rows.by else ""
+    return Description(
+        title=f"Summary of {rows.table.name}{grouping}, {counted(rows.size, 'row')}",
+        content=main,
+        findings=(*rows.findings, *dict.fromkeys(findings)),
+        conventions=conventions,
+        sources=rows.table.paths,
+        labels=tables.labels,
+        levels=tables.levels,
+        dates=tables.dates,
+    )
+
+
+@dataclass(frozen=True)
+class _Tables:
+    numbers: pl.DataFrame
+    labels: pl.DataFrame
+    levels: pl.DataFrame
+    dates: pl.DataFrame
+
+
+def _describe(
+    rows: Rows, names: list[str], request: Request, named: bool
+) -> tuple[_Tables, list[Finding]]:
+    schema = rows.table.schema
+    declared = rows.table.declared_kinds
+    nested = [name for name in names if schema[name].is_nested() or schema[name] == pl.Object]
+    dates = [name for name in names if schema[name].is_temporal()]
+    numbers = [
+        name
+        for name in names
+        if (schema[name].is_numeric() or schema[name] == pl.Null)
+        and declared.get(name) not in ("category", *PRIVATE_KINDS)
+    ]
+    others = {*nested, *dates, *numbers}
+    labels = [name for name in names if name not in others]
+
+    found = dict(zip(numbers, compute(rows, numbers, request) if numbers else [], strict=True))
+    findings = [f for name, each in found.items() for f in column_findings(name, each, rows.groups)]
+    findings += small_samples(
+        {name: np.asarray(each["n"]) for name, each in found.items()}, rows.groups, request.ddof
+    )
+    if nested:
+        message = f"Did not summarise {quoted(nested)}: the cells hold lists or records."
+        findings.append(Finding("skipped", "warning" if named else "note", message, tuple(nested)))
+    table = _number_table(rows, found, request.names)
+    return _Tables(table, *describe_labels(rows, labels), describe_dates(rows, dates)), findings
+
+
+def _number_table(rows: Rows, found: dict[str, Statistics], names: tuple[str, ...]) -> pl.DataFrame:
+    """A row per group and column. Each statistic is freed as it is copied in."""
+    n_groups, n_columns = len(rows.groups), len(found)
+    positions = np.tile(np.arange(n_columns, dtype=np.uint32), n_groups)
+    codes = np.repeat(np.arange(n_groups, dtype=np.uint32), n_columns)
+    table = [pl.Series("column", list(found), pl.String).gather(positions)]
+    for name in names if found else ():
+        parts: list[Any] = [statistics.pop(name) for statistics in found.values()]
+        if isinstance(parts[0], pl.Series):
+            table.append(pl.concat(parts).gather(positions * n_groups + codes).alias(name))
+        else:
+            table.append(pl.Series(name, np.stack(parts, axis=1).ravel(), nan_to_null=True))
+    return rows.groups.attach(pl.DataFrame(table), codes)
+
+
+def _above(whole: pl.DataFrame, grouped: pl.DataFrame) -> pl.DataFrame:
+    """The whole table's rows above its groups', whose labels become text to sit beside `all`."""
+    by = grouped.columns[: grouped.width - whole.width]
+    grouped = grouped.with_columns(col(name).cast(pl.String) for name in by)
+    marks = [
+        pl.lit(unused("all", grouped[name].alias("label").unique(), " rows")).alias(name)
+        for name in by
+    ]
+    return pl.concat([whole.with_columns(marks).select(map(col, grouped.columns)), grouped])

@@ -1,0 +1,121 @@
+"""Summaries of the columns that are not numbers: labels, yes/no columns and dates."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ogive.engine.batch import Batch
+from ogive.engine.rows import Rows
+from ogive.summaries.kernel import Codes
+from ogive.summaries.ordered import TIE_TOLERANCE
+from ogive.table.kinds import PRIVATE_KINDS
+
+_OVERVIEW: dict[str, Any] = {
+    "column": pl.String,
+    "kind": pl.String,
+    "n": pl.Int64,
+    "missing": pl.Int64,
+    "distinct": pl.Int64,
+    "mode": pl.List(pl.String),
+}
+_LEVELS = {"column": pl.String, "level": pl.String, "count": pl.Int64, "percent": pl.Float64}
+_DATES = {
+    "column": pl.String,
+    "n": pl.Int64,
+    "missing": pl.Int64,
+    "first": pl.Date,
+    "last": pl.Date,
+}
+
+
+def describe_labels(rows: Rows, columns: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A row per column and group, and one per level. Identifiers and text get counts only."""
+    overviews, levels = [], []
+    for column in columns:
+        kind = rows.table.kind(column)
+        tally = _tally(rows, column).with_columns(column=pl.lit(column), kind=pl.lit(kind))
+        is_mode = pl.col("weight") >= pl.col("weight").max() * (1 - TIE_TOLERANCE)
+        mode = pl.lit(None) if kind in PRIVATE_KINDS else pl.col("level").filter(is_mode)
+        overview = tally.group_by("code").agg(n=pl.col("count").sum(), distinct=pl.len(), mode=mode)
+        overview = _every_group(rows, overview).with_columns(
+            pl.col("distinct").fill_null(0), column=pl.lit(column), kind=pl.lit(kind)
+        )
+        overviews.append(overview.cast(pl.Schema(_OVERVIEW)))
+        if kind not in PRIVATE_KINDS:
+            percent = 100 * pl.col("weight") / pl.col("weight").sum().over("code")
+            ranked = tally.sort("code", "weight", descending=[False, True], maintain_order=True)
+            levels.append(ranked.with_columns(percent=percent))
+    return _stacked(rows, overviews, _OVERVIEW), _stacked(rows, levels, _LEVELS)
+
+
+def _tally(rows: Rows, column: str) -> pl.DataFrame:
+    dtype = rows.table.schema[column]
+    found = rows.levels(list(dict.fromkeys([*rows.by, column])))
+    labels = found.labels.get_column(column)
+    if dtype == pl.Binary:
+        labels = labels.bin.encode("hex")
+    tally = pl.DataFrame(
+        {
+            "code": rows.groups.codes(found.labels),
+            "level": labels.cast(pl.String),
+            "count": found.weight.astype(np.int64) if rows.counted else found.rows,
+            "weight": found.weight,
+        }
+    )
+    return tally.drop_nulls("level")
+
+
+@dataclass(frozen=True)
+class _Spans:
+    """A mergeable summary: each group's count and its first and last date."""
+
+    frame: pl.DataFrame
+
+    @classmethod
+    def of(cls, dates: pl.Series, codes: Codes, counts: np.ndarray) -> "_Spans":
+        frame = pl.DataFrame({"code": codes, "n": counts, "first": dates, "last": dates})
+        return cls._grouped(frame.drop_nulls())
+
+    @classmethod
+    def _grouped(cls, frame: pl.DataFrame) -> "_Spans":
+        return cls(frame.group_by("code").agg(pl.sum("n"), pl.min("first"), pl.max("last")))
+
+    def merge(self, other: "_Spans") -> "_Spans":
+        return self._grouped(pl.concat([self.frame, other.frame]))
+
+
+def describe_dates(rows: Rows, columns: list[str]) -> pl.DataFrame:
+    """A row per column and group. Columns of different types share a text column."""
+    counted = rows.counted
+
+    def build(batch: Batch) -> list[_Spans]:
+        counts = batch.weights if counted and batch.weights is not None else np.ones(len(batch))
+        return [
+            _Spans.of(batch.frame[name], batch.codes, counts.astype(np.int64)) for name in columns
+        ]
+
+    spans = rows.fold(build, columns) if columns else []
+    frames = [
+        _every_group(rows, span.frame).with_columns(column=pl.lit(name))
+        for name, span in zip(columns, spans, strict=True)
+    ]
+    if len({rows.table.schema[name] for name in columns}) > 1:
+        frames = [frame.with_columns(pl.col("first", "last").dt.to_string()) for frame in frames]
+    return _stacked(rows, frames, _DATES)
+
+
+def _every_group(rows: Rows, found: pl.DataFrame) -> pl.DataFrame:
+    """Give groups with no values a row too, and count what is missing."""
+    sizes = (rows.groups.weight if rows.counted else rows.groups.rows).astype(np.int64)
+    groups = pl.DataFrame({"code": np.arange(len(sizes), dtype=np.int32), "size": sizes})
+    joined = groups.join(found, "code", "left").with_columns(pl.col("n").fill_null(0))
+    return joined.with_columns(missing=pl.col("size") - pl.col("n"))
+
+
+def _stacked(rows: Rows, frames: list[pl.DataFrame], schema: dict[str, Any]) -> pl.DataFrame:
+    empty = pl.DataFrame(schema={"code": pl.Int32, **schema})
+    stacked = pl.concat([frame.select("code", *schema) for frame in frames] or [empty])
+    stacked = stacked.sort("code", maintain_order=True)
+    return rows.groups.attach(stacked.drop("code"), stacked["code"].to_numpy())

@@ -1,0 +1,65 @@
+"""Some consecutive rows, as the arrays that summaries are built from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ogive.engine.levels import Levels
+from ogive.summaries.kernel import Codes, Floats, Integers
+from ogive.summaries.runs import Layout, Runs
+
+
+def to_floats(column: pl.Series) -> Floats:
+    """Contiguous float64 with NaN for missing, not copied if it already is. Dates are in days."""
+    if column.dtype in (pl.Date, pl.Datetime):
+        column = column.dt.epoch("us") / 86_400e6
+    if column.dtype != pl.Float64:
+        column = column.cast(pl.Float64)
+    if column.has_nulls():
+        column = column.fill_null(np.nan)
+    return column.to_numpy()
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows of positive weight. It may be empty. Do not write to its arrays."""
+
+    frame: pl.DataFrame
+    groups: Levels
+    weight_column: str | None = None
+    start: int = 0
+    positions: Integers | None = None
+    """Where rows were left out: the offsets from `start` of those that remain."""
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def values(self, column: str) -> Floats:
+        return to_floats(self.frame.get_column(column))
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.groups)
+
+    @cached_property
+    def codes(self) -> Codes:
+        return self.groups.codes(self.frame)
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        return None if self.weight_column is None else self.values(self.weight_column)
+
+    @property
+    def row_numbers(self) -> Integers:
+        """Each row's position in the table, from 0, however the table is split."""
+        return self.start + (np.arange(len(self)) if self.positions is None else self.positions)
+
+    @cached_property
+    def layout(self) -> Layout:
+        codes = self.codes if self.n_groups > 1 else None
+        return Layout.of(len(self), codes, self.n_groups, self.weights)
+
+    def runs(self, column: str) -> Runs:
+        return self.layout.runs(self.values(column))

@@ -1,0 +1,100 @@
+"""The first look at a table: which rows count, their groups, and whether weights are valid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from ogive.engine.batch import to_floats
+from ogive.engine.levels import Levels, Tally
+from ogive.errors import DataError
+from ogive.table.columns import col, pick
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Which rows count, and for how much."""
+
+    weight: str | None = None
+    counted: bool = False
+    conditions: tuple[pl.Expr, ...] = ()
+    inputs: tuple[str, ...] = ()
+
+    def narrowed(self, conditions: Sequence[pl.Expr], inputs: Sequence[str]) -> Self:
+        return replace(
+            self, conditions=(*self.conditions, *conditions), inputs=(*self.inputs, *inputs)
+        )
+
+    def keeps(self) -> pl.Expr:
+        tests = list(self.conditions)
+        if self.weight is not None:
+            tests.append(col(self.weight).cast(pl.Float64).fill_nan(None) > 0)
+        return pl.all_horizontal(tests).fill_null(False)
+
+
+@dataclass(frozen=True)
+class Census:
+    """A mergeable summary. `heights` has each piece's rows before any are left out."""
+
+    heights: tuple[int, ...]
+    tally: Tally | None
+    rows: int
+    weight: float
+    missing_weights: int = 0
+    first_invalid: tuple[int, float] | None = None
+
+    @classmethod
+    def of(cls, selection: Selection, by: list[str], frame: pl.DataFrame) -> Self:
+        height, missing, first_invalid = frame.height, 0, None
+        filtered = bool(selection.conditions)
+        if selection.weight is not None:
+            weights = to_floats(frame.get_column(selection.weight))
+            missing = int(np.count_nonzero(np.isnan(weights)))
+            invalid = (weights < 0) | (weights == np.inf)
+            if selection.counted:
+                invalid |= weights > np.floor(weights)
+            if invalid.any():
+                first_invalid = int(invalid.argmax()), float(weights[invalid.argmax()])
+            filtered |= not (weights > 0).all()
+        if filtered:
+            frame = frame.filter(selection.keeps())
+        kept = None if selection.weight is None else to_floats(frame.get_column(selection.weight))
+        tally = Tally.of(pick(frame, by), kept) if by else None
+        weight = float(frame.height if kept is None else kept.sum())
+        return cls((height,), tally, frame.height, weight, missing, first_invalid)
+
+    def merge(self, other: Self) -> Self:
+        first_invalid = self.first_invalid
+        if first_invalid is None and other.first_invalid:
+            first_invalid = other.first_invalid[0] + sum(self.heights), other.first_invalid[1]
+        return type(self)(
+            self.heights + other.heights,
+            self.tally.merge(other.tally) if self.tally and other.tally else None,
+            self.rows + other.rows,
+            self.weight + other.weight,
+            self.missing_weights + other.missing_weights,
+            first_invalid,
+        )
+
+    def check(self, selection: Selection) -> None:
+        if self.first_invalid is None:
+            return
+        row, value = self.first_invalid
+        found = f"'{selection.weight}' is {value:g} in row {row + 1:,}"
+        if 0 < value < np.inf:
+            raise DataError(
+                f"{found}, and counts are whole numbers. For relative sizes use weights."
+            )
+        kind = "counts" if selection.counted else "weights"
+        raise DataError(
+            f"{found}, and {kind} must be finite and not negative. Correct or drop that row."
+        )
+
+    @cached_property
+    def groups(self) -> Levels:
+        if self.tally is None:
+            return Levels(pl.DataFrame(), np.array([self.rows]), np.array([self.weight]))
+        return self.tally.levels()

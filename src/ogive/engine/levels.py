@@ -1,0 +1,159 @@
+"""The distinct labels of one or more columns, and the codes that stand for them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ogive.errors import ColumnError
+from ogive.summaries.kernel import Codes, Floats, Integers
+from ogive.summaries.runs import count_codes, look_up_codes
+from ogive.table.names import unused
+
+_SMALL = 20_000  # Below this many rows Polars is as quick as the kernels, and needs no compiling.
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A mergeable summary: the rows and weight of each combination of labels."""
+
+    names: tuple[str, ...]
+    parts: tuple[pl.DataFrame, ...]
+
+    @classmethod
+    def of(cls, labels: pl.DataFrame, weights: Floats | None = None) -> Self:
+        keys = _keys(labels)
+        integers = _dense_integers(keys) if keys.height > _SMALL else None
+        if integers is not None:
+            values, lowest, span = integers
+            rows = count_codes(values, lowest, span)
+            found = np.flatnonzero(rows)
+            weight = (
+                rows if weights is None else np.bincount(values.astype(np.int64) - lowest, weights)
+            )
+            key = pl.Series("key0", found + lowest).cast(keys.dtypes[0])
+            part = pl.DataFrame({"key0": key, "rows": rows[found], "weight": weight[found] * 1.0})
+        elif weights is None:
+            part = keys.group_by(keys.columns).agg(rows=pl.len().cast(pl.Int64))
+            part = part.with_columns(weight=pl.col("rows").cast(pl.Float64))
+        else:
+            weighted = keys.with_columns(weight=weights).group_by(keys.columns)
+            part = weighted.agg(rows=pl.len().cast(pl.Int64), weight=pl.col("weight").sum())
+        return cls(tuple(labels.columns), (part,))
+
+    def merge(self, other: Self) -> Self:
+        merged = type(self)(self.names, self.parts + other.parts)
+        # Regrouping only when the backlog outgrows the first part keeps the total work linear.
+        if sum(part.height for part in merged.parts[1:]) > max(merged.parts[0].height, 500_000):
+            return type(self)(self.names, (merged._combined(),))
+        return merged
+
+    def _combined(self) -> pl.DataFrame:
+        if len(self.parts) == 1:
+            return self.parts[0]
+        return pl.concat(self.parts).group_by(self.parts[0].columns[:-2]).sum()
+
+    def levels(self) -> "Levels":
+        combined = self._combined()
+        names = combined.columns[:-2]
+        combined = combined.with_columns(pl.col(pl.Categorical).cast(pl.String))
+        combined = combined.sort(names, nulls_last=True)
+        labels = pl.DataFrame(
+            [combined[key].alias(name) for key, name in zip(names, self.names, strict=True)]
+        )
+        return Levels(labels, combined["rows"].to_numpy(), combined["weight"].to_numpy())
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Sorted label combinations, missing ones last. A level's code is its position."""
+
+    labels: pl.DataFrame
+    rows: Integers
+    weight: Floats
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def codes(self, frame: pl.DataFrame) -> Codes:
+        """Each row's code, or -1 for labels that are not among the levels."""
+        if not self.labels.width:
+            return np.zeros(frame.height, np.int32)
+        keys = _keys(pl.DataFrame([frame.get_column(name) for name in self.labels.columns]))
+        key = keys.to_series()
+        if self._lookup and key.dtype == self.labels.dtypes[0] and not key.has_nulls():
+            codes = np.empty(frame.height, np.int32)
+            look_up_codes(key.to_numpy(), *self._lookup, codes)
+            return codes
+        if self._enum is not None:
+            found = key.cast(self._enum, strict=False).to_physical().cast(pl.Int32).fill_null(-1)
+            if self.labels.to_series().has_nulls():
+                found = found.set(key.is_null(), len(self) - 1)
+            return found.to_numpy()
+        known = _keys(self.labels)
+        keys = keys.cast(known.schema, strict=False)
+        known = known.with_columns(code=np.arange(len(self), dtype=np.int32))
+        joined = keys.join(known, keys.columns, "left", nulls_equal=True, maintain_order="left")
+        return joined["code"].fill_null(-1).to_numpy()
+
+    @cached_property
+    def _lookup(self) -> tuple[int, Codes] | None:
+        integers = _dense_integers(self.labels) if self.rows.sum() > _SMALL else None
+        if integers is None:
+            return None
+        values, lowest, span = integers
+        table = np.full(span, -1, np.int32)
+        table[values.astype(np.int64) - lowest] = np.arange(len(self))
+        return lowest, table
+
+    @cached_property
+    def _enum(self) -> pl.Enum | None:
+        if self.labels.dtypes != [pl.String]:
+            return None
+        return pl.Enum(self.labels.to_series().drop_nulls())
+
+    def attach(self, frame: pl.DataFrame, codes: NDArray[Any] | None = None) -> pl.DataFrame:
+        """Put the labels in front of a result that has a row per level, or a row per code.
+
+        A label column whose name the result uses gets `_group` added.
+        """
+        if not self.labels.width:
+            return frame
+        labels = self.labels if codes is None else self.labels[codes]
+        taken = [*frame.columns, *labels.columns]
+        names = {name: unused(name, taken, "_group") for name in labels.columns if name in frame}
+        return labels.rename(names).hstack(frame)
+
+    def name(self, code: int) -> str:
+        """A level as a reader would write it."""
+        labels = self.labels.row(int(code)) if self.labels.width else ("all",)
+        return ", ".join("(missing)" if label is None else str(label) for label in labels)
+
+
+def _keys(labels: pl.DataFrame) -> pl.DataFrame:
+    """The label columns under fixed names, with NaN as missing."""
+    keys = []
+    for at, column in enumerate(labels):
+        if column.dtype.is_nested() or column.dtype == pl.Object:
+            raise ColumnError(f"'{column.name}' holds nested values, which cannot be labels.")
+        keys.append(
+            (column.fill_nan(None) if column.dtype.is_float() else column).alias(f"key{at}")
+        )
+    return pl.DataFrame(keys)
+
+
+def _dense_integers(keys: pl.DataFrame) -> tuple[NDArray[Any], int, int] | None:
+    """A lone integer column with its lowest value and span, if a table of that span is cheap."""
+    if keys.width != 1 or keys.height == 0:
+        return None
+    key = keys.to_series()
+    if not key.dtype.is_integer() or key.dtype in (pl.Int128, pl.UInt128) or key.has_nulls():
+        return None
+    values = key.to_numpy()
+    lowest, highest = int(values.min()), int(values.max())
+    if highest - lowest > max(4 * len(key), 2**20) or max(-lowest, highest) >= 2**62:
+        return None
+    return values, lowest, highest - lowest + 1

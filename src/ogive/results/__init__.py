@@ -1,0 +1,1 @@
+"""How any result prints, saves and draws. No statistics."""

@@ -1,0 +1,68 @@
+"""Renders a document as HTML: one offline page, or a fragment for a notebook."""
+
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+from platformdirs import user_cache_path
+
+from ogive.errors import FileError
+from ogive.results.charts import THEME
+from ogive.results.document import Document
+from ogive.results.saving import replacing
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_BUNDLE = "window.vegaEmbed = vegaEmbed;"
+_PAGE_ROWS, _NOTEBOOK_ROWS = 1000, 100
+
+
+def to_page(document: Document) -> str:
+    script = _chart_script() if _has_charts(document) else ""
+    return _render(
+        "page.html", document, most_rows=_PAGE_ROWS, theme=THEME, chart_script=Markup(script)
+    )
+
+
+def to_fragment(document: Document) -> str:
+    return _render("fragment.html", document, most_rows=_NOTEBOOK_ROWS)
+
+
+def _render(template: str, document: Document, **values: Any) -> str:
+    return _environment().get_template(template).render(document=document, **values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment
+
+
+def _has_charts(document: Document) -> bool:
+    return bool(document.charts) or any(map(_has_charts, document.parts))
+
+
+@cache
+def _chart_script() -> str:
+    """Vega, Vega-Lite and Vega-Embed as one script. It takes a second to bundle, so it is kept."""
+    kept = user_cache_path("ogive") / f"vega-{version('vl-convert-python')}.js"
+    with suppress(OSError):
+        return kept.read_text(encoding="utf-8")
+    import vl_convert
+
+    script: str = vl_convert.javascript_bundle(_BUNDLE).replace("</script", r"<\/script")
+    with suppress(OSError, FileError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(kept) as draft:
+            draft.write_text(script, encoding="utf-8")
+    return script

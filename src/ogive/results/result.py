@@ -1,0 +1,158 @@
+"""What every analysis returns."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, dataclass_transform
+
+import polars as pl
+
+from ogive.errors import OptionError
+from ogive.findings import Finding
+from ogive.results.document import Document, Section
+from ogive.results.values import json_ready
+from ogive.table.table import Table
+
+if TYPE_CHECKING:
+    import altair as alt
+
+    from ogive.results.charts import Chart
+
+T = TypeVar("T")
+
+_PREVIEW_ROWS = 1000
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
+def result(cls: type[T]) -> type[T]:
+    """Declare a kind of result: a frozen dataclass that subclasses `Result`."""
+    return dataclass(frozen=True, kw_only=True, repr=False, eq=False)(cls)
+
+
+@result
+class Result:
+    """A tidy table, what it means, and the conventions behind it.
+
+    A subclass adds fields and overrides `sentences`, `sections`, `charts` and `extras`. Those only
+    arrange what the analysis has already computed.
+    """
+
+    title: str
+    content: pl.DataFrame | Table
+    """The main table. A `Table` is a row-wise output that may be too large to hold."""
+    findings: tuple[Finding, ...] = ()
+    conventions: Mapping[str, Any] = field(default_factory=dict)
+    sources: tuple[Path, ...] = ()
+    """The input files, which `save` will not overwrite."""
+
+    key_columns: ClassVar[tuple[str, ...]] = ("column",)
+    """Columns that, with all before them, name a row. They repeat when a wide table is split."""
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """The main result."""
+        return self.content.to_polars() if isinstance(self.content, Table) else self.content
+
+    def sentences(self) -> list[str]:
+        """What the result says, in words, shown above its tables."""
+        return []
+
+    def sections(self) -> list[Section]:
+        """The tables shown to a reader, the main one first."""
+        if isinstance(self.content, Table):
+            preview = self.content.head(_PREVIEW_ROWS + 1)
+            return [Section("", preview, self.key_columns, partial=preview.height > _PREVIEW_ROWS)]
+        return [Section("", self.content, self.key_columns)]
+
+    def charts(self) -> list["Chart"]:
+        """The pictures of this result, the main one first."""
+        return []
+
+    def extras(self) -> dict[str, Any]:
+        """Further members for `to_dict`. Frames, arrays and dates are converted there."""
+        return {}
+
+    def exported(self) -> pl.DataFrame | Table:
+        """What a csv, xlsx or parquet file holds."""
+        return self.content
+
+    def document(self, *, charts: bool = False) -> Document:
+        """The result laid out for reading. Text, Markdown and HTML all render this."""
+        return Document(
+            self.title,
+            self.conventions,
+            self.sentences(),
+            self.sections(),
+            self.findings,
+            self.charts() if charts else [],
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The whole result as JSON-ready values. What is undefined is None."""
+        members = {
+            "title": self.title,
+            "table": self.table,
+            "findings": self.findings,
+            "conventions": self.conventions,
+            "sentences": self.sentences(),
+            **self.extras(),
+        }
+        return {name: json_ready(member) for name, member in members.items()}
+
+    def to_markdown(self) -> str:
+        from ogive.results.markdown import to_markdown
+
+        return to_markdown(self.document())
+
+    def to_html(self) -> str:
+        """One offline page with the tables, findings and charts."""
+        from ogive.results.page import to_page
+
+        return to_page(self.document(charts=True))
+
+    def plot(self) -> "alt.TopLevelMixin":
+        """An Altair chart."""
+        from ogive.results.charts import to_altair
+
+        return to_altair(self.figure())
+
+    def figure(self) -> dict[str, Any]:
+        """The charts as one Vega-Lite specification."""
+        from ogive.results.charts import figure
+
+        if not (charts := self.charts()):
+            raise OptionError("This result has nothing to draw.")
+        return figure(charts)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write html, md, csv, tsv, xlsx, parquet, json, png, svg or pdf, by the extension.
+
+        The file appears whole or not at all, and never replaces an input.
+        """
+        from ogive.results.saving import save
+
+        return save(self, Path(path))
+
+    def __str__(self) -> str:
+        from ogive.results.terminal import to_text
+
+        return to_text(self.document())
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        from ogive.results.page import to_fragment
+
+        return to_fragment(self.document())
+
+
+def tidy(columns: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> pl.DataFrame:
+    """A result table from columns or from rows, with NaN turned into null."""
+    if isinstance(columns, Mapping):
+        frame = pl.DataFrame(columns, nan_to_null=False, strict=False)
+    else:
+        frame = pl.DataFrame(list(columns), infer_schema_length=None, strict=False)
+    return frame.cast({pl.Null: pl.Float64}).fill_nan(None)

@@ -1,0 +1,131 @@
+"""Saves a result in the format that the file's extension names."""
+
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from ogive.errors import FileError, OptionError
+from ogive.findings import listed
+from ogive.results.document import Section
+from ogive.results.spreadsheets import write_delimited, write_workbook
+from ogive.table.table import Table
+
+if TYPE_CHECKING:
+    from ogive.results.result import Result
+
+IMAGE_FORMATS = ("png", "svg", "pdf")
+
+
+def save(result: "Result", path: Path) -> Path:
+    write = _WRITERS[format_of(path)]
+    with replacing(path, result.sources) as draft:
+        write(result, draft)
+    return path
+
+
+def format_of(path: Path) -> str:
+    if (extension := path.suffix.lower().removeprefix(".")) not in _WRITERS:
+        raise OptionError(
+            f"Cannot tell what to write from the name '{path.name}'. End it with one of "
+            f"{listed(_WRITERS, len(_WRITERS))}."
+        )
+    return extension
+
+
+@contextmanager
+def replacing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """Give a draft file that takes the path's place only once it is complete."""
+    target = path.expanduser().resolve()
+    draft = target.with_name(f".ogive-{secrets.token_hex(6)}.tmp")
+    try:
+        if target.exists() and any(used.exists() and used.samefile(target) for used in inputs):
+            raise FileError(
+                f"'{path}' is an input, and saving would destroy it. Choose another name."
+            )
+        if not target.parent.is_dir():
+            raise FileError(f"Cannot write '{path}': there is no folder '{path.parent}'.")
+        draft.touch(exist_ok=False)
+        try:
+            if target.is_file():
+                shutil.copymode(target, draft)
+            yield draft
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise FileError(f"Cannot write '{path}': {error.strerror or error}.") from None
+
+
+def frames_of(content: pl.DataFrame | Table) -> Iterable[pl.DataFrame]:
+    return content.frames() if isinstance(content, Table) else [content]
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, indent=2, allow_nan=False) + "\n"
+
+
+def _text(render: Callable[["Result"], str], result: "Result", path: Path) -> None:
+    path.write_text(render(result), encoding="utf-8")
+
+
+def _delimited(separator: str, result: "Result", path: Path) -> None:
+    with path.open("wb") as file:
+        write_delimited(frames_of(result.exported()), file, separator)
+
+
+def _parquet(result: "Result", path: Path) -> None:
+    content = result.exported()
+    if isinstance(content, pl.DataFrame):
+        content.write_parquet(path)
+        return
+    from polars.io.plugins import register_io_source
+
+    failures: list[BaseException] = []
+
+    def frames(*_: Any) -> Iterator[pl.DataFrame]:
+        try:
+            yield from content.frames()
+        except Exception as error:  # Polars would wrap it in an error of its own.
+            failures.append(error)
+
+    register_io_source(frames, schema=content.schema).sink_parquet(path)
+    if failures:
+        raise failures[0]
+
+
+def _workbook(result: "Result", path: Path) -> None:
+    main = pl.concat(frames_of(result.exported()))
+    others = [s for s in result.sections() if s.title and not s.partial and s.table is not main]
+    notes = [("title", result.title), ("conventions", result.document().subtitle)]
+    notes += [(f"{f.severity}: {f.code}", f.message) for f in result.findings]
+    about = pl.DataFrame(notes, ["item", "text"], orient="row")
+    write_workbook([Section("Result", main), *others, Section("Notes", about)], path)
+
+
+def _image(kind: str, result: "Result", path: Path) -> None:
+    import vl_convert
+
+    # No address is allowed, so drawing can never make a request.
+    options: dict[str, Any] = {"allowed_base_urls": []} | ({"scale": 2} if kind == "png" else {})
+    image = getattr(vl_convert, f"vegalite_to_{kind}")(result.figure(), **options)
+    path.write_bytes(image.encode() if isinstance(image, str) else image)
+
+
+_WRITERS: dict[str, Callable[["Result", Path], None]] = {
+    "html": partial(_text, lambda result: result.to_html()),
+    "md": partial(_text, lambda result: result.to_markdown()),
+    "json": partial(_text, lambda result: to_json(result.to_dict())),
+    "csv": partial(_delimited, ","),
+    "tsv": partial(_delimited, "\t"),
+    "xlsx": _workbook,
+    "parquet": _parquet,
+    **{kind: partial(_image, kind) for kind in IMAGE_FORMATS},
+}

@@ -1,0 +1,106 @@
+"""Writes tables for spreadsheets, which must never run users' text as a formula."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import polars as pl
+
+from ogive.errors import LimitError
+from ogive.results.values import json_ready
+
+if TYPE_CHECKING:
+    from ogive.results.document import Section
+
+_FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
+_NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_575, 16_384, 32_767
+
+
+def write_delimited(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str = ",") -> None:
+    for at, frame in enumerate(frames):
+        if at == 0:
+            names = _defused(pl.Series(frame.columns, dtype=pl.String))
+            header = pl.DataFrame([names.to_list()], orient="row")
+            file.write(header.write_csv(include_header=False, separator=separator).encode())
+        safe = pl.DataFrame([_defused(_flat(column)) for column in frame])
+        for part in safe.iter_slices(100_000):
+            file.write(part.write_csv(include_header=False, separator=separator).encode())
+
+
+def _defused(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column
+    risky = column.str.contains(_FORMULA) & ~column.str.contains(_NUMBER)
+    return ("'" + column).zip_with(risky.fill_null(False), column).alias(column.name)
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    """A column that fits in plain cells: lists are joined, and labels become strings."""
+    if isinstance(column.dtype, pl.Categorical | pl.Enum):
+        return column.cast(pl.String)
+    if not (column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary, pl.Object)):
+        return column
+
+    def write(value: object) -> str | None:
+        if isinstance(value, dict):
+            value = [f"{key}={item}" for key, item in value.items() if item is not None]
+        if isinstance(value, list):
+            return "; ".join(map(str, value))
+        return None if value is None else str(value)
+
+    return pl.Series(column.name, [write(value) for value in json_ready(column)], pl.String)
+
+
+def write_workbook(sections: Iterable["Section"], path: Path) -> None:
+    """A sheet for each section."""
+    from xlsxwriter import Workbook
+
+    options = {
+        "constant_memory": True,
+        "nan_inf_to_errors": True,
+        "remove_timezone": True,
+    }
+    with Workbook(path, options) as workbook:
+        bold = workbook.add_format({"bold": True})
+        dates = {
+            pl.Date: workbook.add_format({"num_format": "yyyy-mm-dd"}),
+            pl.Datetime: workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
+            pl.Time: workbook.add_format({"num_format": "hh:mm:ss"}),
+        }
+        for section in sections:
+            frame = pl.DataFrame([_exact(_flat(column)) for column in section.table])
+            _check_fits(frame)
+            title = "".join(c for c in section.title if c.isalnum() or c == " ")[:31].strip()
+            taken = {sheet.name.lower() for sheet in workbook.worksheets()}
+            sheet = workbook.add_worksheet(title if title and title.lower() not in taken else None)
+            sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+            sheet.freeze_panes(1, 0)
+            for at, column in enumerate(frame):
+                sheet.set_column(
+                    at, at, max(len(column.name) + 2, 14), dates.get(type(column.dtype))
+                )
+            sheet.write_row(0, 0, frame.columns, bold)
+            for at, row in enumerate(frame.iter_rows(), 1):
+                sheet.write_row(at, 0, row)
+
+
+def _exact(column: pl.Series) -> pl.Series:
+    """A cell holds a float64, so longer integers go in as text."""
+    if column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= 2**53).any():
+        return column.cast(pl.String)
+    return column
+
+
+def _check_fits(frame: pl.DataFrame) -> None:
+    texts = [column for column in frame if column.dtype == pl.String]
+    if (
+        frame.height > _SHEET_ROWS
+        or frame.width > _SHEET_COLUMNS
+        or any((column.str.len_chars() > _CELL_LENGTH).any() for column in texts)
+    ):
+        raise LimitError(
+            f"A worksheet holds {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and "
+            f"{_CELL_LENGTH:,} characters in a cell, and this table needs more. "
+            "Save as csv or parquet."
+        )

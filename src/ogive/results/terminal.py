@@ -1,0 +1,98 @@
+"""Renders a document as plain text that fits a terminal."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from ogive.results.document import Document, Grid
+
+WIDTH = 80
+_MOST_ROWS = 200
+_MOST_FINDINGS = 30
+_GAP = "  "
+# Control characters and direction overrides would let a label rewrite the screen.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def to_text(document: Document, width: int = WIDTH) -> str:
+    return "\n\n".join(filter(None, _blocks(document, width)))
+
+
+def wrapped(text: str, width: int = WIDTH, indent: str = "") -> str:
+    return textwrap.fill(printable(text), width, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _blocks(document: Document, width: int) -> Iterator[str]:
+    yield "\n".join(wrapped(line, width) for line in (document.title, document.subtitle) if line)
+    yield wrapped(" ".join(document.sentences), width)
+    for section in document.sections:
+        grid = section.grid(_MOST_ROWS)
+        heading = f"{wrapped(section.title, width)}\n" if section.title else ""
+        yield heading + "\n\n".join(_panels(grid, width))
+        yield wrapped(grid.footnote, width)
+    findings = sorted(document.findings, key=lambda finding: finding.severity != "warning")
+    lines = [f"{f.severity} ({f.code}): {f.message}" for f in findings[:_MOST_FINDINGS]]
+    if len(findings) > len(lines):
+        lines.append(
+            f"{len(findings) - len(lines):,} more findings are in the JSON and HTML forms."
+        )
+    yield "\n".join(wrapped(line, width, "  ") for line in lines)
+    for part in document.parts:
+        yield from _blocks(part, width)
+
+
+def _length(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _clipped(text: str, width: int) -> str:
+    """Cut from the middle: long names tend to differ at their ends."""
+    keep = min(len(text), width)
+    clipped = text
+    while _length(clipped) > width:
+        keep -= 1
+        clipped = f"{text[: keep - keep // 2]}…{text[len(text) - keep // 2 :]}"
+    return clipped
+
+
+def _panels(grid: Grid, width: int) -> Iterator[str]:
+    """Split the columns into panels that fit, each starting with the key columns."""
+    columns = [
+        [printable(cell) for cell in (name, *cells)]
+        for name, cells in zip(grid.header, grid.columns, strict=True)
+    ]
+    widths = [max(map(_length, column)) for column in columns]
+    keys, rest = list(range(min(grid.keys, len(columns)))), range(grid.keys, len(columns))
+
+    def span(indices: list[int]) -> int:
+        return sum(widths[at] + len(_GAP) for at in indices) - len(_GAP)
+
+    room = width - (min(max(widths[grid.keys :], default=0), 24) + len(_GAP) if rest else 0)
+    while span(keys) > room and max(widths[at] for at in keys) > 3:
+        widths[max(keys, key=widths.__getitem__)] -= 1
+    panels = [list(keys)]
+    for at in rest:
+        if not grid.numeric[at]:
+            widths[at] = min(widths[at], max(width - span(keys) - len(_GAP), 8))
+        if span([*panels[-1], at]) > width and len(panels[-1]) > len(keys):
+            panels.append(list(keys))
+        panels[-1].append(at)
+
+    def padded(text: str, at: int) -> str:
+        text = _clipped(text, widths[at])
+        padding = " " * (widths[at] - _length(text))
+        return padding + text if grid.numeric[at] else text + padding
+
+    for panel in panels:
+        rows = zip(*([padded(cell, at) for cell in columns[at]] for at in panel), strict=True)
+        lines = [_GAP.join(row).rstrip() for row in rows]
+        lines.insert(1, _GAP.join("-" * widths[at] for at in panel))
+        yield "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Mergeable summaries, their kernels and the statistics read from them. Arrays only."""

@@ -1,0 +1,142 @@
+"""Runs one kernel source either as plain Python or compiled by Numba.
+
+Loading Numba costs 0.4 s and a first compile costs seconds, so small calls are interpreted until
+they have cost about as much. Small calls keep strict IEEE order either way, which makes a result
+depend on its input alone and never on what ran before. Only large calls may reorder sums.
+"""
+
+import sys
+import threading
+import time
+import types
+from collections.abc import Callable
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Codes = NDArray[np.int32]
+Flags = NDArray[np.bool_]
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+REORDER = frozenset({"reassoc", "contract", "nsz"})
+"""Lets sums vectorise. NaN and infinity keep their meaning."""
+REORDER_FINITE = REORDER | {"nnan", "ninf"}
+"""Lets minima and maxima vectorise too. For values known to be finite."""
+
+LARGE_CALL = 30_000
+_PATIENCE_SECONDS = 0.3
+_PATIENCE_ONCE_LOADED = 0.02
+_building = threading.RLock()
+
+
+class Kernel(Generic[P, R]):
+    """A loop over arrays. It may call other kernels of its own module.
+
+    Numba's cache watches only the file of the outermost kernel, so a helper kept in another file
+    would go stale.
+    """
+
+    def __init__(
+        self,
+        source: Callable[P, R],
+        fastmath: frozenset[str],
+        writes: tuple[str, ...],
+        work: Callable[..., int] | None,
+    ) -> None:
+        self._source, self._fastmath, self._work = source, fastmath, work
+        parameters = source.__code__.co_varnames
+        self._written = {parameters.index(name) for name in writes}
+        self._builds: dict[str, Callable[..., R]] = {}
+        self._interpreted_seconds = 0.0
+        self.__doc__ = source.__doc__
+
+    def __reduce__(self) -> str:
+        return self._source.__name__
+
+    @property
+    def __module__(self) -> str:  # type: ignore[override]
+        return self._source.__module__
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        inputs = [
+            _read_only(arg) if isinstance(arg, np.ndarray) and at not in self._written else arg
+            for at, arg in enumerate(args)
+        ]
+        if self._work:
+            work = self._work(*args)
+        else:
+            work = max((arg.size for arg in args if isinstance(arg, np.ndarray)), default=0)
+        if work >= LARGE_CALL:
+            return self._build("fast")(*inputs, **kwargs)
+        patience = _PATIENCE_ONCE_LOADED if "numba" in sys.modules else _PATIENCE_SECONDS
+        if self._interpreted_seconds >= patience:
+            return self._build("strict")(*inputs, **kwargs)
+        began = time.thread_time()
+        with np.errstate(all="ignore"):
+            answer = self._build("python")(*inputs, **kwargs)
+        self._interpreted_seconds += time.thread_time() - began
+        return answer
+
+    def _helpers(self) -> dict[str, "Kernel[..., Any]"]:
+        scope, names = self._source.__globals__, self._source.__code__.co_names
+        return {name: scope[name] for name in names if isinstance(scope.get(name), Kernel)}
+
+    def _reorders(self) -> bool:
+        return bool(self._fastmath) or any(h._reorders() for h in self._helpers().values())
+
+    def _build(self, mode: str) -> Callable[..., R]:
+        if mode not in self._builds:
+            with _building:
+                if mode not in self._builds:
+                    same = mode == "fast" and not self._reorders()
+                    self._builds[mode] = self._build("strict") if same else self._link(mode)
+        return self._builds[mode]
+
+    def _link(self, mode: str) -> Callable[..., R]:
+        """Copy the source with its helpers bound to their builds of the same mode."""
+        helpers = {name: helper._build(mode) for name, helper in self._helpers().items()}
+        source = self._source
+        copy = types.FunctionType(
+            source.__code__, source.__globals__ | helpers, argdefs=source.__defaults__
+        )
+        if mode == "python":
+            return copy
+        import numba
+
+        copy.__qualname__ = f"{source.__qualname__}_{mode}"  # Numba names cache files by this.
+        fastmath = set(self._fastmath) if mode == "fast" and self._fastmath else False
+        options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+        compiled: Callable[..., R]
+        try:
+            compiled = numba.njit(cache=True, **options)(copy)
+        except RuntimeError:  # No folder that Numba can write its cache to.
+            compiled = numba.njit(**options)(copy)
+        return compiled
+
+
+def kernel(
+    *,
+    fastmath: frozenset[str] = frozenset(),
+    writes: tuple[str, ...] = (),
+    work: Callable[..., int] | None = None,
+) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+    """Mark a function as a kernel. Call it with positional arguments.
+
+    Args:
+        fastmath: The liberties that large calls may take in this function's own arithmetic.
+        writes: The array parameters that it changes. The others arrive read-only.
+        work: Loop steps for given arguments, where that is not the size of the largest array.
+    """
+    return lambda source: Kernel(source, fastmath, writes, work)
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    # Numba would compile once for writable inputs and again for read-only ones.
+    view = array.view()
+    view.flags.writeable = False
+    return view

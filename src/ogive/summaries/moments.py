@@ -1,0 +1,290 @@
+"""Counts, extremes and the first four moments of a column, per group."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ogive.summaries.kernel import LARGE_CALL, REORDER, REORDER_FINITE, Floats, Integers, kernel
+from ogive.summaries.runs import Runs
+
+# The mean is ANCHOR + OFFSET: one float64 would lose half the digits of a variance merged at 1e12.
+# M2 to M4 are centred sums, in units of _unit(LOW, HIGH).
+N, WEIGHT, TOTAL, LOW, HIGH, ANCHOR, OFFSET, M2, M3, M4 = range(10)
+_FIELDS = 10
+_CHUNK = 2048  # Values and weights stay in the first-level cache between the two passes.
+
+
+@dataclass(frozen=True)
+class Moments:
+    """A mergeable summary. Statistics are arrays over groups, NaN where undefined."""
+
+    state: Floats
+    infinite: int = 0
+
+    @classmethod
+    def of(cls, runs: Runs) -> Self:
+        """Summarise the finite values. Weights must be positive."""
+        state = np.zeros((len(runs.starts), _FIELDS))
+        infinite = _summarise(runs.values, runs.weights, runs.starts, runs.stops, state)
+        return cls(state, int(infinite))
+
+    def merge(self, other: Self) -> Self:
+        state = self.state.copy()
+        _merge_groups(state, other.state)
+        return type(self)(state, self.infinite + other.infinite)
+
+    def pooled(self) -> Self:
+        """All groups as one."""
+        state = np.zeros((1, _FIELDS))
+        _merge_groups(state, self.state)
+        return type(self)(state, self.infinite)
+
+    @property
+    def rows(self) -> Floats:
+        return self.state[:, N]
+
+    @property
+    def weight(self) -> Floats:
+        return self.state[:, WEIGHT]
+
+    @property
+    def total(self) -> Floats:
+        return self.state[:, TOTAL]
+
+    @property
+    def low(self) -> Floats:
+        return np.where(self.rows > 0, self.state[:, LOW], np.nan)
+
+    @property
+    def high(self) -> Floats:
+        return np.where(self.rows > 0, self.state[:, HIGH], np.nan)
+
+    @property
+    def mean(self) -> Floats:
+        return np.where(self.rows > 0, self.state[:, ANCHOR] + self.state[:, OFFSET], np.nan)
+
+    def mean_minus(self, other: "Moments") -> Floats:
+        """The gap between two means, with the digits that rounding each would lose."""
+        ours, theirs = self.state, other.state
+        return (ours[:, ANCHOR] - theirs[:, ANCHOR]) + (ours[:, OFFSET] - theirs[:, OFFSET])
+
+    @property
+    def squares(self) -> Floats:
+        """The weighted sum of squared deviations from the mean."""
+        return self.state[:, M2] * _units(self.state) ** 2
+
+    def n(self, counted: bool) -> Floats:
+        """Observations: the total weight if weights are counts, otherwise the rows."""
+        return self.weight if counted else self.rows
+
+    @np.errstate(all="ignore")
+    def variance(self, ddof: float = 1, counted: bool = False) -> Floats:
+        return self._variance_in_units(ddof, counted) * _units(self.state) ** 2
+
+    def sd(self, ddof: float = 1, counted: bool = False) -> Floats:
+        return np.sqrt(self._variance_in_units(ddof, counted)) * _units(self.state)
+
+    @np.errstate(all="ignore")
+    def _variance_in_units(self, ddof: float, counted: bool) -> Floats:
+        n = self.n(counted)
+        divisor = (n - ddof) * (self.weight / n)
+        return np.where(n > ddof, self.state[:, M2] / divisor, np.nan)
+
+    @property
+    @np.errstate(all="ignore")
+    def skewness(self) -> Floats:
+        """m3 / m2^1.5, with 1/n moments."""
+        m2 = self.state[:, M2] / self.weight
+        return self.state[:, M3] / self.weight / (m2 * np.sqrt(m2))
+
+    @property
+    @np.errstate(all="ignore")
+    def kurtosis(self) -> Floats:
+        """m4 / m2², with 1/n moments: 3 for a normal law."""
+        m2 = self.state[:, M2] / self.weight
+        return self.state[:, M4] / self.weight / (m2 * m2)
+
+
+@kernel()
+def _unit(low: float, high: float) -> float:
+    """A power of two near the range, where fourth powers would otherwise overflow or vanish."""
+    reach = high * 0.5 - low * 0.5
+    if reach == 0.0 or 1e-20 < reach < 1e20:
+        return 1.0
+    return float(2.0 ** max(np.floor(np.log2(reach)), -1000.0))
+
+
+@kernel()
+def _units(state: Floats) -> Floats:
+    units = np.empty(len(state))
+    for group in range(len(state)):
+        units[group] = _unit(state[group, LOW], state[group, HIGH])
+    return units
+
+
+@kernel()
+def _merge(state: Floats, group: int, other: tuple[float, ...]) -> None:
+    """Add a disjoint sample to a group (Pébay, 2008)."""
+    n, wb, total, low, high, anchor, offset, b2, b3, b4 = other
+    if n == 0:
+        return
+    if state[group, N] == 0:
+        for field in range(_FIELDS):
+            state[group, field] = other[field]
+        return
+    ours = state[group]
+    lowest, highest = min(ours[LOW], low), max(ours[HIGH], high)
+    unit = _unit(lowest, highest)
+    # A constant's sums are 0 in any unit, so capping the ratio is harmless and avoids 0 * inf.
+    ra, rb = min(_unit(ours[LOW], ours[HIGH]) / unit, 1.0), min(_unit(low, high) / unit, 1.0)
+    a2, a3, a4 = ours[M2] * ra * ra, ours[M3] * ra * ra * ra, ours[M4] * ra * ra * ra * ra
+    b2, b3, b4 = b2 * rb * rb, b3 * rb * rb * rb, b4 * rb * rb * rb * rb
+    weight = ours[WEIGHT] + wb
+    pa, pb = ours[WEIGHT] / weight, wb / weight
+    gap = (anchor - ours[ANCHOR]) + (offset - ours[OFFSET])
+    d = gap / unit
+    between = d * d * pa * wb
+    ours[M2] = a2 + b2 + between
+    ours[M3] = a3 + b3 + between * d * (pa - pb) + 3 * d * (pa * b2 - pb * a2)
+    ours[M4] = (
+        a4
+        + b4
+        + between * d * d * (pa * pa - pa * pb + pb * pb)
+        + 6 * d * d * (pa * pa * b2 + pb * pb * a2)
+        + 4 * d * (pa * b3 - pb * a3)
+    )
+    if pb > pa:  # Step from the heavier side, so that a light outlier costs the mean no digits.
+        ours[ANCHOR], ours[OFFSET] = anchor, offset - gap * pa
+    else:
+        ours[OFFSET] += gap * pb
+    ours[N] += n
+    ours[TOTAL] += total
+    ours[WEIGHT], ours[LOW], ours[HIGH] = weight, lowest, highest
+
+
+@kernel(writes=("state",))
+def _merge_groups(state: Floats, other: Floats) -> None:
+    for group in range(len(other)):
+        o = other[group]
+        fields = (o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7], o[8], o[9])
+        _merge(state, min(group, len(state) - 1), fields)
+
+
+@kernel()
+def _deviation(value: float, centre: float) -> float:
+    # Apart from its callers, so that their licence to reorder cannot split this subtraction.
+    return value - centre
+
+
+@kernel(fastmath=REORDER_FINITE)
+def _extent(values: Floats) -> tuple[float, float]:
+    low = high = values[0]
+    for at in range(values.size):
+        low = values[at] if values[at] < low else low
+        high = values[at] if values[at] > high else high
+    return low, high
+
+
+@kernel(fastmath=REORDER)
+def _totals(values: Floats, weights: Floats | None) -> tuple[float, float]:
+    weight = total = 0.0
+    for at in range(values.size):
+        if weights is None:
+            total += values[at]
+        else:
+            weight += weights[at]
+            total += weights[at] * values[at]
+    return float(values.size) if weights is None else weight, total
+
+
+@kernel(fastmath=REORDER)
+def _powers(
+    values: Floats, weights: Floats | None, centre: float, scale: float
+) -> tuple[float, float, float, float]:
+    s1 = s2 = s3 = s4 = 0.0
+    for at in range(values.size):
+        d = _deviation(values[at], centre) * scale
+        wd = d if weights is None else weights[at] * d
+        square = d * d
+        s1 += wd
+        s2 += wd * d
+        s3 += wd * square
+        s4 += wd * d * square
+    return s1, s2, s3, s4
+
+
+@kernel()
+def _chunk_fields(
+    values: Floats, weights: Floats | None, weight: float, total: float, step: int
+) -> tuple[float, ...]:
+    """The corrected two-pass sums of finite values."""
+    low, high = _extent(values)
+    centre = min(max(total / weight, low), high)
+    unit = _unit(low, high)
+    s1 = s2 = s3 = s4 = 0.0
+    for at in range(0, values.size, step):
+        part, part_weights = values[at : at + step], _part(weights, at, at + step)
+        p1, p2, p3, p4 = _powers(part, part_weights, centre, 1.0 / unit)
+        s1, s2, s3, s4 = s1 + p1, s2 + p2, s3 + p3, s4 + p4
+    shift = s1 / weight
+    m2 = max(s2 - shift * s1, 0.0)
+    m3 = s3 - shift * (3 * s2 - 2 * shift * s1)
+    m4 = s4 - shift * (4 * s3 - shift * (6 * s2 - 3 * shift * s1))
+    return float(values.size), weight, total, low, high, centre, shift * unit, m2, m3, m4
+
+
+@kernel()
+def _keep_finite(values: Floats, source: Floats, kept: Floats) -> int:
+    count = 0
+    for at in range(values.size):
+        kept[np.uint64(count)] = source[at]
+        count += abs(values[at]) < np.inf
+    return count
+
+
+@kernel()
+def _count_infinite(values: Floats) -> int:
+    count = 0
+    for at in range(values.size):
+        count += abs(values[at]) == np.inf
+    return count
+
+
+@kernel()
+def _part(weights: Floats | None, start: int, stop: int) -> Floats | None:
+    if weights is None:
+        return None
+    return weights[start:stop]
+
+
+@kernel()
+def _finite_part(weights: Floats | None, start: int, values: Floats, kept: Floats) -> Floats | None:
+    if weights is None:
+        return None
+    return kept[: _keep_finite(values, weights[start:], kept)]
+
+
+@kernel(writes=("state",))
+def _summarise(
+    values: Floats, weights: Floats | None, starts: Integers, stops: Integers, state: Floats
+) -> int:
+    spare_values, spare_weights = np.empty(_CHUNK), np.empty(_CHUNK)
+    # Small calls add in strict order, and need short partial sums to be as accurate as vectors.
+    step = _CHUNK if values.size >= LARGE_CALL else 48
+    infinite = 0
+    for group in range(starts.size):
+        for start in range(starts[group], stops[group], _CHUNK):
+            stop = min(start + _CHUNK, stops[group])
+            chunk, chunk_weights = values[start:stop], _part(weights, start, stop)
+            weight, total = _totals(chunk, chunk_weights)
+            if abs(total) < np.inf:  # Then every value is finite.
+                _merge(state, group, _chunk_fields(chunk, chunk_weights, weight, total, step))
+                continue
+            infinite += _count_infinite(chunk)
+            finite = spare_values[: _keep_finite(chunk, chunk, spare_values)]
+            if finite.size:
+                finite_weights = _finite_part(weights, start, chunk, spare_weights)
+                weight, total = _totals(finite, finite_weights)
+                _merge(state, group, _chunk_fields(finite, finite_weights, weight, total, step))
+    return infinite

@@ -1,0 +1,139 @@
+"""Puts each group's values side by side, so that later loops know nothing of groups."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.summaries.kernel import Codes, Floats, Integers, kernel
+
+_LONGEST_PADDED_RUN = 4096
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Group g holds `values[starts[g]:stops[g]]`. Values may be NaN or infinite."""
+
+    values: Floats
+    weights: Floats | None
+    starts: Integers
+    stops: Integers
+
+    @classmethod
+    def of(
+        cls,
+        values: Floats,
+        codes: Codes | None = None,
+        n_groups: int = 1,
+        weights: Floats | None = None,
+    ) -> "Runs":
+        return Layout.of(len(values), codes, n_groups, weights).runs(values)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each row goes when rows are put in group order. One layout serves every column.
+
+    A padded layout rounds run lengths up to a few widths and shelves equal widths together, so
+    that a whole shelf sorts in one call as the rows of a matrix.
+    """
+
+    slots: NDArray[np.uint32] | None
+    starts: Integers
+    stops: Integers
+    ends: Integers
+    weights: Floats | None
+
+    @classmethod
+    def of(
+        cls,
+        size: int,
+        codes: Codes | None,
+        n_groups: int,
+        weights: Floats | None = None,
+        *,
+        padded: bool = False,
+    ) -> Self:
+        if codes is None or n_groups == 1:
+            stops = np.full(n_groups, size)
+            return cls(None, np.zeros(n_groups, np.int64), stops, stops, weights)
+        sizes = count_codes(codes, 0, n_groups)
+        if padded:
+            widths = _padded(sizes)
+            order = np.argsort(widths, kind="stable")
+            ends = np.empty_like(widths)
+            ends[order] = np.cumsum(widths[order])
+        else:
+            widths, ends = sizes, np.cumsum(sizes)
+        starts = ends - widths
+        slots = np.empty(size, np.uint32)
+        _assign_slots(codes, starts.astype(np.uint32), slots)
+        layout = cls(slots, starts, starts + sizes, ends, None)
+        if weights is None:
+            return layout
+        return cls(slots, starts, layout.stops, ends, layout.arrange(weights))
+
+    def arrange(self, values: Floats) -> Floats:
+        """The values in group order, with NaN in any padding."""
+        if self.slots is None:
+            return values
+        arranged = np.empty(self.ends.max(initial=0))
+        _scatter(values, self.slots, self.stops, self.ends, arranged)
+        return arranged
+
+    def runs(self, values: Floats) -> Runs:
+        return Runs(self.arrange(values), self.weights, self.starts, self.stops)
+
+    def shelves(self) -> list[tuple[int, int, int]]:
+        """The start, stop and width of each stretch of equally wide runs in a padded layout."""
+        widths, counts = np.unique(self.ends - self.starts, return_counts=True)
+        stops = np.cumsum(widths * counts)
+        return [
+            (int(stop - width * count), int(stop), int(width))
+            for stop, width, count in zip(stops, widths, counts, strict=True)
+            if width
+        ]
+
+
+def _padded(sizes: Integers) -> Integers:
+    """Round up to four significant bits, which wastes an eighth at most."""
+    step = 1 << np.maximum(np.frexp(sizes)[1].astype(np.int64) - 4, 0)
+    return np.where(sizes > _LONGEST_PADDED_RUN, sizes, -(-sizes // step) * step)
+
+
+@kernel()
+def count_codes(codes: NDArray[Any], lowest: int, span: int) -> Integers:
+    """How often each of the `span` integers from `lowest` occurs."""
+    counts = np.zeros(span, np.int64)
+    for row in range(codes.size):
+        counts[np.uint64(np.int64(codes[row]) - lowest)] += 1
+    return counts
+
+
+@kernel(writes=("codes",))
+def look_up_codes(keys: NDArray[Any], lowest: int, table: Codes, codes: Codes) -> None:
+    """Fill `codes` with `table[key - lowest]`, and -1 for keys outside the table."""
+    for row in range(keys.size):
+        at = np.int64(keys[row]) - lowest
+        codes[row] = table[np.uint64(at)] if 0 <= at < table.size else -1
+
+
+# Unsigned indices spare Numba's test for a negative one.
+@kernel(writes=("cursors", "slots"))
+def _assign_slots(codes: Codes, cursors: NDArray[np.uint32], slots: NDArray[np.uint32]) -> None:
+    for row in range(codes.size):
+        group = np.uint32(codes[row])
+        slots[row] = cursors[group]
+        cursors[group] += 1
+
+
+@kernel(writes=("arranged",))
+def _scatter(
+    values: Floats, slots: NDArray[np.uint32], stops: Integers, ends: Integers, arranged: Floats
+) -> None:
+    for row in range(values.size):
+        arranged[slots[row]] = values[row]
+    for group in range(stops.size):
+        for slot in range(stops[group], ends[group]):
+            arranged[slot] = np.nan

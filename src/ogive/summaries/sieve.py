@@ -1,0 +1,362 @@
+"""Exact order statistics without sorting or holding a whole column.
+
+A sample shows roughly where the wanted ranks lie (Floyd and Rivest, 1975). The next pass keeps the
+values near them and reduces each span in between to its weight and mean. That reads like a sorted
+column for as long as every wanted rank falls on a kept value; where one does not, or too many
+values were near to keep them all, the same step runs again on what is now known.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.summaries.kernel import REORDER, Codes, Floats, Integers, kernel
+from ogive.summaries.ordered import TIE_TOLERANCE, Ordered
+from ogive.summaries.runs import Layout, Runs
+
+_CHUNK = 1024
+_STANDARD_ERRORS = 4.5  # A rank escapes its bracket, costing a pass, once in 150,000 tries.
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Shares of the way through each group, and a number of values in from each end."""
+
+    shares: tuple[float, ...] = ()
+    from_ends: int | None = None
+    means: bool = False
+    """Whether means between the positions will be read, as a trimmed mean does."""
+
+    def positions(self, weight: Floats) -> Floats:
+        positions = np.outer(weight, self.shares)
+        if self.from_ends is not None:
+            cut = np.minimum(self.from_ends, weight)
+            positions = np.column_stack([positions, cut, weight - cut])
+        return np.sort(positions, axis=1)
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Per group, rising and disjoint closed ranges of values that need not be kept."""
+
+    lows: Floats
+    highs: Floats
+
+    @classmethod
+    def none(cls, n_groups: int) -> Self:
+        return cls(np.empty((n_groups, 0)), np.empty((n_groups, 0)))
+
+
+@dataclass(frozen=True)
+class Kept:
+    values: Floats
+    weights: Floats | None
+    codes: Codes | None
+
+
+@dataclass(frozen=True)
+class Sifted:
+    """A mergeable summary: each span's weight and sum, and one in `stride` of the other values."""
+
+    totals: Floats
+    kept: tuple[Kept, ...]
+    rows: Integers
+    infinite: int
+
+    @classmethod
+    def of(cls, runs: Runs, spans: Spans, means: bool, stride: int, seed: int) -> Self:
+        n_groups = len(runs.starts)
+        totals = np.zeros((*spans.lows.shape, 2))
+        rows, sizes = np.zeros(n_groups, np.int64), np.zeros(n_groups, np.int64)
+        values = np.empty(len(runs.values) + 1)
+        weights = np.empty(0 if runs.weights is None else len(values))
+        infinite = _sift(
+            *(runs.values, runs.weights, runs.starts, runs.stops, spans.lows, spans.highs, means),
+            *(totals, rows, sizes, values, weights),
+        )
+        size = int(sizes.sum())
+        picks = slice(size) if stride == 1 else spread_picks(size, stride, seed)
+        narrow = np.min_scalar_type(n_groups)
+        kept = Kept(
+            values[picks].copy(),
+            None if runs.weights is None else weights[picks].copy(),
+            None if n_groups == 1 else np.repeat(np.arange(n_groups, dtype=narrow), sizes)[picks],
+        )
+        return cls(totals, (kept,), rows, int(infinite))
+
+    @classmethod
+    def sampled(cls, kept: Kept, n_groups: int) -> Self:
+        """A first look: a sample, with nothing counted."""
+        return cls(np.zeros((n_groups, 0, 2)), (kept,), np.zeros(n_groups, np.int64), 0)
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(
+            self.totals + other.totals,
+            self.kept + other.kept,
+            self.rows + other.rows,
+            self.infinite + other.infinite,
+        )
+
+    def sketch(self, spans: Spans, stride: int, relative: bool) -> "Sketch":
+        values = np.concatenate([part.values for part in self.kept])
+        weights = _joined([part.weights for part in self.kept])
+        codes = _joined([part.codes for part in self.kept])
+        layout = Layout.of(len(values), codes, len(self.rows), weights, padded=True)
+        kept = Ordered.of(layout.runs(values), layout)
+        del values, weights, codes, layout
+        size = len(kept.values) + spans.lows.size
+        values, weights, span_of = np.empty(size), np.empty(size), np.empty(size, np.int16)
+        stops, squares = _splice(
+            *(kept.values, kept.weights, kept.starts, kept.stops, float(stride)),
+            *(spans.lows, spans.highs, self.totals),
+            *(values, weights),
+            span_of,
+        )
+        starts = np.concatenate([[0], stops[:-1]])
+        ordered = Ordered(values, weights, starts, stops, relative, self.infinite)
+        return Sketch(ordered, span_of, spans, stride, squares)
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """Kept values and spans in one order. `span_of` is -1 at entries that are single values."""
+
+    ordered: Ordered
+    span_of: NDArray[np.int16]
+    spans: Spans
+    stride: int
+    squared_shares: Floats
+
+    def settles(self, wanted: Wanted) -> bool:
+        """Whether statistics read at the wanted positions are exact."""
+        if self.stride > 1:
+            return False
+        positions, slack = wanted.positions(self.ordered.weight), self._slack()
+        filled = self.ordered.stops > self.ordered.starts
+        first = self.ordered.locate(positions - slack)[filled].ravel()
+        last = self.ordered.locate(positions + slack)[filled].ravel()
+        entries = np.minimum(
+            first[:, None] + np.arange((last - first).max(initial=0) + 1), last[:, None]
+        )
+        return bool((self.span_of[entries] < 0).all())
+
+    def _slack(self) -> Floats:
+        """How far from its nominal position any quantile method looks."""
+        weight = self.ordered.weight[:, None]
+        return weight * 2 * TIE_TOLERANCE if self.ordered.relative else np.full_like(weight, 2)
+
+    @np.errstate(all="ignore")
+    def narrowed(self, wanted: Wanted) -> tuple[Spans, Floats]:
+        """The spans for the next pass, and the share of each group that it is likely to keep."""
+        weight = self.ordered.weight[:, None]
+        positions = wanted.positions(self.ordered.weight)
+        margin = self._slack() + self._sampling_margin(positions)
+        lows, low_tied, low_extra = self._bracket_end(positions - margin, upper=False)
+        highs, high_tied, high_extra = self._bracket_end(positions + margin, upper=True)
+        before = np.column_stack([np.full(len(weight), -np.inf), highs])
+        after = np.column_stack([lows, np.full(len(weight), np.inf)])
+        # Each bracket gives three spans: the gap below it, and each end that is a tied value.
+        spans = Spans(*np.empty((2, len(weight), 3 * lows.shape[1] + 1)))
+        spans.lows[:, ::3] = np.nextafter(before, np.inf)
+        spans.highs[:, ::3] = np.nextafter(after, -np.inf)
+        spans.lows[:, ::3][before == np.inf] = np.nan
+        spans.lows[:, ::3][after == -np.inf] = np.nan
+        low_tied &= lows > before[:, :-1]
+        high_tied &= (highs > before[:, :-1]) & ((highs > lows) | ~low_tied)
+        for bounds in (spans.lows, spans.highs):
+            bounds[:, 1::3] = np.where(low_tied, lows, np.nan)
+            bounds[:, 2::3] = np.where(high_tied, highs, np.nan)
+        share = (2 * margin + low_extra + high_extra).sum(axis=1) / weight[:, 0]
+        return spans, np.fmin(share, 1)
+
+    def _sampling_margin(self, positions: Floats) -> Floats:
+        weight = self.ordered.weight[:, None]
+        if self.stride == 1:
+            return np.zeros_like(positions)
+        error = np.sqrt(self.squared_shares)[:, None]
+        if self.spans.lows.size:
+            return np.broadcast_to(_STANDARD_ERRORS * error * weight, positions.shape)
+        p = np.nan_to_num(positions / weight)
+        return _STANDARD_ERRORS * error * (np.sqrt(p * (1 - p)) + error) * weight
+
+    def _bracket_end(
+        self, positions: Floats, upper: bool
+    ) -> tuple[Floats, NDArray[np.bool_], Floats]:
+        """The value that ends each bracket, whether it is tied, and any span's weight taken in."""
+        ordered = self.ordered
+        # Brackets must rise with their positions, whatever their margins.
+        if upper:
+            positions = np.maximum.accumulate(positions, axis=1)
+        else:
+            positions = np.minimum.accumulate(positions[:, ::-1], axis=1)[:, ::-1].copy()
+        outside = (positions <= 0) | (positions >= ordered.weight[:, None])
+        ends = np.full(positions.shape, np.inf if upper else -np.inf)
+        tied, extra = np.zeros(positions.shape, bool), np.zeros(positions.shape)
+        groups, _ = inside = np.nonzero(~outside)
+        entries = ordered.locate(positions)[inside]
+        values, span = ordered.values[entries], self.span_of[entries]
+        previous = np.maximum(entries - 1, 0)
+        following = np.minimum(entries + 1, ordered.stops[groups] - 1)
+        repeated = (ordered.values[previous] == values) | (ordered.values[following] == values)
+        within = span >= 0
+        bounds = self.spans.highs if upper else self.spans.lows
+        values[within] = bounds[groups[within], span[within]]
+        ends[inside], tied[inside] = values, (repeated | (span == _TIED)) & ~within
+        if ordered.weights is not None:
+            extra[inside] = np.where(within, ordered.weights[entries], 0)
+        return ends, tied, extra
+
+
+_SINGLE, _TIED = -1, -2
+
+
+def spread_picks(size: int, stride: int, seed: int) -> Integers:
+    """One random position in each stretch of `stride`, so no period in the data can bias it."""
+    firsts = np.arange(0, size, stride)
+    picks = firsts + np.random.default_rng(seed).integers(stride, size=len(firsts))
+    return picks[picks < size]
+
+
+def _joined(parts: list[Any]) -> NDArray[Any] | None:
+    present = [part for part in parts if part is not None]
+    return np.concatenate(present) if present else None
+
+
+@kernel()
+def _origin(low: float, high: float) -> float:
+    """The point that a span's values are summed about: its end nearer to zero, or zero."""
+    return min(max(0.0, low), high)
+
+
+@kernel()
+def _deviation(value: float, centre: float) -> float:
+    # Apart from its callers, so that their licence to reorder cannot split this subtraction.
+    return value - centre
+
+
+@kernel()
+def _mark_finite(values: Floats, keep: Integers) -> tuple[int, int]:
+    finite = infinite = 0
+    for at in range(values.size):
+        keep[at] = abs(values[at]) < np.inf
+        finite += abs(values[at]) < np.inf
+        infinite += abs(values[at]) == np.inf
+    return finite, infinite
+
+
+@kernel(fastmath=REORDER)
+def _absorb(
+    values: Floats, weights: Floats | None, low: float, high: float, means: bool, keep: Integers
+) -> tuple[float, float]:
+    """Unmark the values in a span, and return their weight and their sum about its origin."""
+    origin = _origin(low, high)
+    count, weight, total = 0, 0.0, 0.0
+    for at in range(values.size):
+        inside = (values[at] >= low) & (values[at] <= high)
+        keep[at] -= inside
+        count += inside
+        w = 1.0 if weights is None else weights[at]
+        if weights is not None:
+            weight += w if inside else 0.0
+        if means:
+            total += w * _deviation(values[at], origin) if inside else 0.0
+    return float(count) if weights is None else weight, total
+
+
+@kernel()
+def _append_marked(source: Floats, keep: Integers, kept: Floats, filled: int) -> int:
+    for at in range(source.size):
+        kept[np.uint64(filled)] = source[at]
+        filled += keep[at]
+    return filled
+
+
+@kernel()
+def _part(weights: Floats | None, start: int, stop: int) -> Floats | None:
+    if weights is None:
+        return None
+    return weights[start:stop]
+
+
+@kernel(writes=("totals", "rows", "sizes", "kept_values", "kept_weights"))
+def _sift(
+    values: Floats,
+    weights: Floats | None,
+    starts: Integers,
+    stops: Integers,
+    lows: Floats,
+    highs: Floats,
+    means: bool,
+    totals: Floats,
+    rows: Integers,
+    sizes: Integers,
+    kept_values: Floats,
+    kept_weights: Floats,
+) -> int:
+    keep = np.empty(_CHUNK, np.int64)
+    filled = all_infinite = 0
+    for group in range(starts.size):
+        first = filled
+        for start in range(starts[group], stops[group], _CHUNK):
+            stop = min(start + _CHUNK, stops[group])
+            chunk, chunk_weights = values[start:stop], _part(weights, start, stop)
+            finite, infinite = _mark_finite(chunk, keep)
+            rows[group] += finite
+            all_infinite += infinite
+            for span in range(lows.shape[1]):
+                low, high = lows[group, span], highs[group, span]
+                if low <= high:
+                    weight, total = _absorb(chunk, chunk_weights, low, high, means, keep)
+                    totals[group, span, 0] += weight
+                    totals[group, span, 1] += total
+            if weights is not None:
+                _append_marked(weights[start:stop], keep, kept_weights, filled)
+            filled = _append_marked(chunk, keep, kept_values, filled)
+        sizes[group] = filled - first
+    return all_infinite
+
+
+@kernel(writes=("out_values", "out_weights", "span_of"))
+def _splice(
+    values: Floats,
+    weights: Floats | None,
+    starts: Integers,
+    stops: Integers,
+    stride: float,
+    lows: Floats,
+    highs: Floats,
+    totals: Floats,
+    out_values: Floats,
+    out_weights: Floats,
+    span_of: NDArray[np.int16],
+) -> tuple[Integers, Floats]:
+    """Interleave sorted values and spans. Also sum the values' squared shares of their group."""
+    out_stops, squared_shares = np.empty(starts.size, np.int64), np.zeros(starts.size)
+    filled = 0
+    for group in range(starts.size):
+        at, first, total = starts[group], filled, 0.0
+        for span in range(lows.shape[1] + 1):
+            last = span == lows.shape[1]
+            if not last and totals[group, span, 0] == 0:
+                continue
+            low = np.inf if last else lows[group, span]
+            while at < stops[group] and values[at] < low:
+                out_values[filled], span_of[filled] = values[at], _SINGLE
+                out_weights[filled] = stride if weights is None else stride * weights[at]
+                total += out_weights[filled]
+                at, filled = at + 1, filled + 1
+            if not last:
+                high, weight = highs[group, span], totals[group, span, 0]
+                mean = _origin(low, high) + totals[group, span, 1] / weight
+                out_values[filled], out_weights[filled] = min(max(mean, low), high), weight
+                span_of[filled] = _TIED if low == high else span
+                total += weight
+                filled += 1
+        out_stops[group] = filled
+        if stride > 1:
+            for entry in range(first, filled):
+                share = out_weights[entry] / total
+                squared_shares[group] += share * share if span_of[entry] == _SINGLE else 0.0
+    return out_stops, squared_shares

@@ -1,0 +1,1 @@
+"""Files and frames in; column kinds; the expression language."""

@@ -1,0 +1,300 @@
+"""The expression language: Python's arithmetic, parsed with `ast` and never evaluated by Python."""
+
+import ast
+import math
+import operator
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import polars as pl
+
+from ogive.errors import ExpressionError, LimitError
+from ogive.table.columns import col
+from ogive.table.names import match_column, nearest
+
+MAX_DEPTH = 200
+MAX_LENGTH = 100_000
+
+_TOKENS = re.compile(
+    r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`([^`]*)`|(\^)|([^\W\d]\w*)|\d[\w.]*"""
+)
+_CONSTANTS: dict[str, Any] = {"pi": math.pi, "inf": math.inf, "true": True, "false": False}
+
+ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+}
+_COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_SAME_NAME_IN_POLARS = (
+    *("abs", "sqrt", "cbrt", "exp", "log", "log10", "log1p", "sign", "floor", "ceil"),
+    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "degrees", "radians"),
+    *("sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
+)
+
+
+def _expm1(x: pl.Expr) -> pl.Expr:
+    return pl.when(x.abs() < 1).then(2 * (x / 2).exp() * (x / 2).sinh()).otherwise(x.exp() - 1)
+
+
+def _either(test: pl.Expr, yes: pl.Expr, no: pl.Expr) -> pl.Expr:
+    return pl.when(test).then(yes).when(~test).then(no)
+
+
+_FUNCTIONS: dict[str, tuple[int, Callable[..., pl.Expr]]] = {
+    **{name: (1, operator.methodcaller(name)) for name in _SAME_NAME_IN_POLARS},
+    "log2": (1, lambda x: x.log(2)),
+    "expm1": (1, _expm1),
+    "square": (1, lambda x: x * x),
+    "trunc": (1, lambda x: x.sign() * x.abs().floor()),
+    "power": (2, operator.pow),
+    "hypot": (2, lambda x, y: (x * x + y * y).sqrt()),
+    "arctan2": (2, pl.arctan2),
+    "minimum": (2, lambda x, y: _either(x.fill_nan(None) < y.fill_nan(None), x, y)),
+    "maximum": (2, lambda x, y: _either(x.fill_nan(None) > y.fill_nan(None), x, y)),
+    "clip": (3, lambda x, low, high: x.clip(low, high)),
+    "isfinite": (1, lambda x: x.is_finite().fill_null(False)),
+    "isinf": (1, lambda x: x.is_infinite().fill_null(False)),
+}
+
+
+def parse(text: str) -> ast.expr:
+    """The syntax tree, with `^` read as `**` and backticked names as plain `ast.Name` nodes."""
+    if len(text) > MAX_LENGTH:
+        raise LimitError(f"An expression may have {MAX_LENGTH:,} characters at most.")
+    names: list[str] = []
+
+    def rewrite(token: re.Match[str]) -> str:
+        backticked, caret, word = token.groups()
+        if caret:
+            return "**"
+        if backticked is None and word in (
+            None,
+            "and",
+            "or",
+            "not",
+            "in",
+            "is",
+            "True",
+            "False",
+            "None",
+        ):
+            return token[0]
+        # Every name is swapped out, so that `class` is a column and Python does not normalise `µ`.
+        names.append(word or backticked)
+        return f" _{len(names) - 1} "
+
+    too_deep = LimitError(f"An expression may nest {MAX_DEPTH} levels deep at most.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(f"({_TOKENS.sub(rewrite, text)}\n)", mode="eval").body
+    except (RecursionError, MemoryError):
+        raise too_deep from None
+    except (SyntaxError, ValueError) as error:
+        if "too many nested" in str(error):
+            raise too_deep from None
+        raise ExpressionError(
+            f"Cannot read the expression {text!r}. Compare with ==, put labels in quotes, "
+            "and put `backticks` around names with spaces or signs."
+        ) from None
+    level: list[ast.AST] = [tree]
+    for _ in range(MAX_DEPTH):
+        for node in level:
+            if isinstance(node, ast.Name):
+                node.id = names[int(node.id[1:])]
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+        if not level:
+            return tree
+    raise too_deep
+
+
+@dataclass(frozen=True)
+class Expression:
+    """An expression checked against a table's columns."""
+
+    polars: pl.Expr
+    dtype: pl.DataType
+    inputs: tuple[str, ...]
+
+    @classmethod
+    def of(cls, source: str | ast.expr, schema: Mapping[str, pl.DataType]) -> "Expression":
+        tree = parse(source) if isinstance(source, str) else source
+        translator = _Translator(source if isinstance(source, str) else ast.unparse(tree), schema)
+        try:
+            expression = translator.value(tree)
+            dtype = translator.dtype(expression)
+            translator.empty().with_columns(expression.alias("result")).collect()
+        except (pl.exceptions.PolarsError, TypeError, OverflowError) as error:
+            raise translator.error(str(error).splitlines()[0]) from None
+        return cls(expression, dtype, tuple(translator.inputs))
+
+
+class _Translator:
+    def __init__(self, text: str, schema: Mapping[str, pl.DataType]) -> None:
+        self.text, self.schema = text, schema
+        self.inputs: dict[str, pl.DataType] = {}
+
+    def error(self, reason: str) -> ExpressionError:
+        return ExpressionError(
+            f"Cannot compute {self.text!r}: {reason.rstrip('.')}.".replace("?.", "?")
+        )
+
+    def empty(self) -> pl.LazyFrame:
+        return pl.LazyFrame(schema=self.inputs)
+
+    def dtype(self, expression: pl.Expr) -> pl.DataType:
+        return self.empty().select(expression).collect_schema().dtypes()[0]
+
+    def value(self, node: ast.expr) -> pl.Expr:
+        match node:
+            case ast.Constant(value=bool() | int() | float() | str() as constant):
+                return pl.lit(constant)
+            case ast.Name(id=name):
+                return self.name(name)
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return ~self.truth(operand)
+            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() as whole)):
+                return pl.lit(-whole)
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
+                return self.number(operand) * (-1 if isinstance(sign, ast.USub) else 1)
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in ARITHMETIC:
+                return self.arithmetic(left, op, right)
+            case ast.BoolOp(op=op, values=values):
+                join = operator.and_ if isinstance(op, ast.And) else operator.or_
+                return reduce(join, map(self.truth, values))
+            case ast.Compare(left=left, ops=ops, comparators=rights):
+                return reduce(operator.and_, map(self.compare, [left, *rights], ops, rights))
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+                return self.call(name, arguments)
+            case ast.BinOp(op=ast.BitAnd() | ast.BitOr()) | ast.UnaryOp(op=ast.Invert()):
+                raise self.error("write `and`, `or` and `not` in place of &, | and ~")
+            case ast.Attribute():
+                raise self.error("put `backticks` around a name with a dot in it")
+        raise self.error("only arithmetic, comparisons and the listed functions are allowed")
+
+    def name(self, name: str) -> pl.Expr:
+        if name in _CONSTANTS and name not in self.schema:
+            return pl.lit(_CONSTANTS[name])
+        name = match_column(name, self.schema)
+        dtype = self.inputs[name] = self.schema[name]
+        return (
+            col(name).cast(pl.String) if isinstance(dtype, pl.Categorical | pl.Enum) else col(name)
+        )
+
+    def number(self, node: ast.expr) -> pl.Expr:
+        return self.as_number(self.value(node), node)
+
+    def as_number(self, value: pl.Expr, node: ast.expr) -> pl.Expr:
+        """Arithmetic is in float64: integers would wrap around silently."""
+        if not isinstance(node, ast.BinOp):
+            dtype = self.dtype(value)
+            if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
+                raise self.error(f"'{ast.unparse(node)}' is not a number")
+        return value.cast(pl.Float64)
+
+    def arithmetic(self, left: ast.expr, op: ast.operator, right: ast.expr) -> pl.Expr:
+        first, second = self.value(left), self.value(right)
+        if (
+            isinstance(op, ast.Sub)
+            and isinstance(left, ast.Name)
+            and self.dtype(first).is_temporal()
+        ):
+            return (first - self.like(second, first)).dt.total_microseconds() / 86_400e6
+        result: pl.Expr = ARITHMETIC[type(op)](
+            self.as_number(first, left), self.as_number(second, right)
+        )
+        return result
+
+    def truth(self, node: ast.expr) -> pl.Expr:
+        value = self.value(node)
+        if self.dtype(value) != pl.Boolean:
+            raise self.error(
+                f"'{ast.unparse(node)}' is not true or false; compare it with something"
+            )
+        return value
+
+    def comparable(self, node: ast.expr) -> pl.Expr:
+        """Polars ranks NaN above every number; here it is missing."""
+        value = self.value(node)
+        return value.fill_nan(None) if self.dtype(value).is_float() else value
+
+    def like(self, value: pl.Expr, other: pl.Expr) -> pl.Expr:
+        """Read a quoted date or yes/no as the type of the column that it meets."""
+        dtype = self.dtype(other)
+        if self.dtype(value) != pl.String or not value.meta.is_literal():
+            return value
+        text = pl.select(value).item()
+        if dtype == pl.Boolean and text.lower() in ("yes", "true", "no", "false"):
+            return pl.lit(text.lower() in ("yes", "true"))
+        if dtype in (pl.Date, pl.Datetime):
+            from datetime import datetime
+
+            try:
+                moment = datetime.fromisoformat(text)
+            except ValueError:
+                raise self.error(f"write the date '{text}' as YYYY-MM-DD") from None
+            zone = getattr(dtype, "time_zone", None)
+            if moment.tzinfo:
+                return pl.lit(moment).dt.convert_time_zone(zone or "UTC")
+            return pl.lit(moment).dt.replace_time_zone(zone)
+        return value
+
+    def compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> pl.Expr:
+        first = self.comparable(left)
+        if isinstance(right, ast.Constant) and right.value is None:
+            return first.is_null() if isinstance(op, ast.Is | ast.Eq) else first.is_not_null()
+        if isinstance(op, ast.In | ast.NotIn):
+            if isinstance(right, ast.Name):
+                raise self.error("`in` needs a list, such as ['a', 'b']")
+            options = right.elts if isinstance(right, ast.List | ast.Tuple | ast.Set) else [right]
+            tests = [self.compare(left, ast.Eq(), option) for option in options]
+            found = pl.any_horizontal(tests or [pl.lit(False)])
+            return found if isinstance(op, ast.In) else ~found
+        if type(op) not in _COMPARISONS:
+            raise self.error("`is` only goes with None; compare values with ==")
+        second = self.comparable(right)
+        first, second = self.like(first, second), self.like(second, first)
+        if (self.dtype(first) == pl.String) != (self.dtype(second) == pl.String):
+            text, other = (left, right) if self.dtype(first) == pl.String else (right, left)
+            raise self.error(
+                f"{ast.unparse(text)} is text and {ast.unparse(other)} is not; "
+                "labels go in quotes and numbers do not"
+            )
+        result: pl.Expr = _COMPARISONS[type(op)](first, second)
+        return result
+
+    def call(self, name: str, arguments: list[ast.expr]) -> pl.Expr:
+        match name, arguments:
+            case "isnan", [value]:
+                return self.comparable(value).is_null()
+            case "where", [test, yes, no]:
+                return _either(self.truth(test), self.value(yes), self.value(no))
+            case "round" | "rint", [value]:
+                return self.number(value).round()
+            case "round", [value, ast.Constant(value=int() as digits)]:
+                return self.number(value).round(digits)
+            case "year" | "month" | "day", [value]:
+                part: pl.Expr = getattr(self.value(value).dt, name)()
+                return part
+        special = ("isnan", "where", "round", "rint", "year", "month", "day")
+        if name not in _FUNCTIONS and name not in special:
+            hint = nearest(name, [*_FUNCTIONS, *special])
+            raise self.error(f"there is no function '{name}'. {hint}".rstrip())
+        if name in special or len(arguments) != _FUNCTIONS[name][0]:
+            raise self.error(f"'{name}' does not take these {len(arguments)} arguments")
+        return _FUNCTIONS[name][1](*map(self.number, arguments))

@@ -1,0 +1,77 @@
+"""Judges what a column is for, which decides how it is summarised and whether it may be shown."""
+
+import re
+from typing import Literal, get_args
+
+import polars as pl
+
+Kind = Literal["continuous", "discrete", "category", "boolean", "date", "identifier", "text"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+NUMBER_KINDS: tuple[Kind, ...] = ("continuous", "discrete")
+PRIVATE_KINDS: tuple[Kind, ...] = ("identifier", "text")
+"""Pages show counts for these, never values."""
+
+SAMPLE_ROWS = 20_000
+_MOST_DISCRETE_VALUES = 30
+_ENOUGH_TO_JUDGE = 10
+
+_KEY_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rownames", "ssn", "iban", "passport"}
+_CONTACT_WORDS = {"email", "mail", "phone", "telephone", "mobile", "postcode", "zip", "zipcode"}
+_NUMBERING_WORDS = {"code", "key", "index", "no", "nr", "number", "serial", "account", "mrn"}
+_PERSON_WORDS = {"name", "surname", "firstname", "lastname", "username", "address"}
+_PROSE_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
+_ADDRESS = r"\S@\S+\.\w|https?://"
+
+
+def infer_kind(sample: pl.Series) -> Kind:
+    dtype = sample.dtype
+    if dtype == pl.Boolean:
+        return "boolean"
+    if dtype.is_temporal():
+        return "date"
+    if dtype.is_numeric() or dtype == pl.Null:
+        return _number_kind(sample.drop_nulls().drop_nans())
+    if dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum):
+        return _label_kind(sample.drop_nulls().cast(pl.String))
+    return "text"
+
+
+def _words(name: str) -> list[str]:
+    """'customerID' and 'customer_id' both give customer, id."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)] or [""]
+
+
+def _number_kind(values: pl.Series) -> Kind:
+    if values.is_empty() or not (values.dtype.is_integer() or (values == values.floor()).all()):
+        return "continuous"
+    words, distinct = _words(values.name), values.n_unique()
+    many = distinct > _MOST_DISCRETE_VALUES
+    unique = distinct == len(values)
+    if _KEY_WORDS & {words[0], words[-1]} and (many or unique):
+        return "identifier"
+    long_numbers = (values.cast(pl.Float64).abs() >= 1e4).all()
+    if words[-1] in _CONTACT_WORDS and long_numbers:
+        return "identifier"
+    if words[-1] in _NUMBERING_WORDS and many and (unique or long_numbers):
+        return "identifier"
+    return "continuous" if many else "discrete"
+
+
+def _label_kind(values: pl.Series) -> Kind:
+    if values.is_empty():
+        return "category"
+    labels = values.unique()
+    words, variety = set(_words(values.name)), len(labels) / len(values)
+    if labels.str.contains(_ADDRESS).sum() > len(labels) / 10:
+        return "identifier"
+    spaces = labels.str.count_matches(" ", literal=True).sum() / len(labels)
+    many = len(labels) > _MOST_DISCRETE_VALUES
+    if spaces >= 1 and words & _PROSE_WORDS and len(labels) > 1:
+        return "text"
+    if words & (_KEY_WORDS | _CONTACT_WORDS | _PERSON_WORDS) and (variety > 0.5 or many):
+        return "identifier"
+    if spaces >= 4 and (variety > 0.5 or many):
+        return "text"
+    if len(values) >= _ENOUGH_TO_JUDGE and (variety > 0.8 or (many and variety > 0.3)):
+        return "identifier"
+    return "category"

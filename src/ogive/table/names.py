@@ -1,0 +1,62 @@
+"""Matches the names that users type to the names that exist."""
+
+from collections.abc import Collection, Container, Iterable
+
+from ogive.errors import ColumnError, OptionError
+from ogive.findings import quoted
+
+Names = str | Iterable[str] | None
+
+
+def as_names(names: Names) -> list[str]:
+    """None, one name or several, as a list."""
+    if names is None:
+        return []
+    return (
+        list(map(str, names))
+        if isinstance(names, Iterable) and not isinstance(names, str)
+        else [str(names)]
+    )
+
+
+def match_column(name: str, columns: Collection[str]) -> str:
+    """The column of that name, or the only one that differs just in case or outer spaces."""
+    if name in columns:
+        return name
+    alike = [column for column in columns if _folded(column) == _folded(str(name))]
+    if len(alike) == 1:
+        return alike[0]
+    if alike:
+        raise ColumnError(f"'{name}' could mean {quoted(alike)}; type one of them exactly.")
+    hint = nearest(str(name), columns) or f"The columns are {quoted(columns, 12)}."
+    raise ColumnError(f"There is no column '{name}'. {hint}")
+
+
+def choose(option: str, value: str, choices: Collection[str]) -> str:
+    """Check that an option has one of its allowed values."""
+    if value not in choices:
+        raise OptionError(
+            f"'{value}' is not a choice for {option}; the choices are "
+            f"{quoted(choices, len(choices))}. {nearest(str(value), choices)}".rstrip()
+        )
+    return value
+
+
+def nearest(name: str, candidates: Iterable[str]) -> str:
+    """A "Did you mean" sentence, or nothing when no candidate is close."""
+    from difflib import get_close_matches
+
+    spellings = {_folded(candidate): candidate for candidate in candidates}
+    close = get_close_matches(_folded(name), spellings, n=1)
+    return f"Did you mean '{spellings[close[0]]}'?" if close else ""
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()
+
+
+def unused(name: str, taken: Container[str], suffix: str = "_") -> str:
+    """The name, with the suffix added until it is free."""
+    while name in taken:
+        name += suffix
+    return name

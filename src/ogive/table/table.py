@@ -1,0 +1,139 @@
+"""A table: rows that are held in memory, or read piece by piece when they are needed."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ogive.errors import ExpressionError
+from ogive.findings import Finding
+from ogive.table.columns import col, pick
+from ogive.table.expressions import Expression
+from ogive.table.kinds import SAMPLE_ROWS, Kind, infer_kind
+from ogive.table.names import Names, as_names, match_column
+
+Piece = Callable[[list[str]], pl.DataFrame]
+"""Loads the named columns of some consecutive rows. It can be pickled, and called repeatedly."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Rows left where they are. Each piece is a small share of the memory budget."""
+
+    schema: Mapping[str, pl.DataType]
+    pieces: Sequence[Piece]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Rows and what is known about them. Make one with `ogive.read`."""
+
+    content: pl.DataFrame | Stream
+    name: str = "data"
+    paths: tuple[Path, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    declared_kinds: Mapping[str, Kind] = field(default_factory=dict)
+    derived_from: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    memory: int | None = None
+    client: Any = None
+
+    @cached_property
+    def schema(self) -> dict[str, pl.DataType]:
+        return dict(self.content.schema)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.schema)
+
+    def column(self, name: str) -> str:
+        """The table's own spelling of a name that a user typed."""
+        return match_column(name, self.schema)
+
+    def resolve(self, names: Names) -> list[str]:
+        return list(dict.fromkeys(map(self.column, as_names(names))))
+
+    def kind(self, column: str) -> Kind:
+        """What the column is for, as declared or as judged from a sample of its values."""
+        if column not in self._kinds:
+            self._kinds[column] = infer_kind(self._sample.get_column(column))
+        return self._kinds[column]
+
+    @cached_property
+    def _kinds(self) -> dict[str, Kind]:
+        return dict(self.declared_kinds)
+
+    @cached_property
+    def _sample(self) -> pl.DataFrame:
+        """The first rows, which are the same however the table is split."""
+        return self.head(SAMPLE_ROWS)
+
+    def derive(self, /, **expressions: str) -> "Table":
+        """Add or replace columns: `derive(literacy="P_LIT / TOT_P")`. Each sees those before."""
+        table = self
+        for name, text in expressions.items():
+            table = table._derive(name, Expression.of(text, table.schema))
+        return table
+
+    def _derive(self, name: str, expression: Expression) -> "Table":
+        content: pl.DataFrame | Stream
+        if isinstance(self.content, Stream):
+            pieces = [partial(_derived, piece, name, expression) for piece in self.content.pieces]
+            content = Stream({**self.schema, name: expression.dtype}, pieces)
+        else:
+            content = self.content.with_columns(expression.polars.alias(name))
+        roots = [root for used in expression.inputs for root in self.derived_from.get(used, ())]
+        return replace(
+            self,
+            content=content,
+            declared_kinds={key: kind for key, kind in self.declared_kinds.items() if key != name},
+            derived_from={**self.derived_from, name: (*expression.inputs, *roots)},
+        )
+
+    def where(self, condition: str) -> "Table":
+        """Keep the rows where the condition is true: `where("TRU == 'Total'")`."""
+        expression = Expression.of(condition, self.schema)
+        if expression.dtype != pl.Boolean:
+            raise ExpressionError(f"{condition!r} is not true or false; compare it with something.")
+        if isinstance(self.content, Stream):
+            pieces = [partial(_filtered, piece, expression) for piece in self.content.pieces]
+            return replace(self, content=Stream(self.schema, pieces))
+        return replace(self, content=self.content.filter(expression.polars))
+
+    def frames(self, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
+        """The rows in order, a piece at a time."""
+        columns = self.columns if columns is None else columns
+        if isinstance(self.content, Stream):
+            yield from (piece(columns) for piece in self.content.pieces)
+        else:
+            yield pick(self.content, columns)
+
+    def head(self, rows: int = 10) -> pl.DataFrame:
+        parts = []
+        for frame in self.frames():
+            parts.append(frame.head(rows))
+            rows -= parts[-1].height
+            if rows == 0:
+                break
+        return pl.concat(parts)
+
+    def to_polars(self) -> pl.DataFrame:
+        """Every row, in memory."""
+        return pl.concat(self.frames())
+
+    def __repr__(self) -> str:
+        return f"Table {self.name!r}, first rows:\n{self.head()}"
+
+
+def _derived(piece: Piece, name: str, expression: Expression, columns: list[str]) -> pl.DataFrame:
+    if name not in columns:
+        return piece(columns)
+    needed = dict.fromkeys([*(column for column in columns if column != name), *expression.inputs])
+    return piece(list(needed)).with_columns(expression.polars.alias(name)).select(map(col, columns))
+
+
+def _filtered(piece: Piece, expression: Expression, columns: list[str]) -> pl.DataFrame:
+    frame = piece(list(dict.fromkeys([*columns, *expression.inputs])))
+    return pick(frame.filter(expression.polars), columns)

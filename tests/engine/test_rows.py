@@ -1,0 +1,69 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import ogive as og
+from ogive.engine.rows import Rows
+
+
+@pytest.fixture
+def frame():
+    return pl.DataFrame(
+        {"x": [1.0, None, 3, 4, 5, 6], "w": [1, 1, 0, 2, None, 1], "g": list("abcabb")}
+    )
+
+
+def test_row_numbers_survive_dropped_rows_and_small_batches(frame):
+    rows = Rows.of(frame, weights="w").complete(["x"])
+    numbered = rows.map(lambda batch: pl.DataFrame({"row": batch.row_numbers}), [], batch_rows=2)
+    assert numbered.to_polars()["row"].to_list() == [0, 3, 5]
+
+
+def test_a_group_with_no_weight_does_not_exist(frame):
+    assert Rows.of(frame, by="g", counts="w").groups.labels["g"].to_list() == ["a", "b"]
+
+
+def test_levels_carry_rows_and_weights(frame):
+    levels = Rows.of(frame, weights="w").levels(["g"])
+    assert (levels.rows.tolist(), levels.weight.tolist()) == ([2, 2], [3, 2])
+
+
+def test_a_sample_does_not_depend_on_batches_or_threads(monkeypatch):
+    data = {"x": np.arange(5000.0)}
+    first = Rows.of(data).sample(["x"], 100, seed=3)
+    monkeypatch.setattr("ogive.engine.rows.BATCH_ROWS", 77)
+    monkeypatch.setenv("OGIVE_THREADS", "3")
+    second = Rows.of(data).sample(["x"], 100, seed=3)
+    assert first.values("x").tolist() == second.values("x").tolist() == first.row_numbers.tolist()
+    assert len(set(first.row_numbers)) == 100
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.Int8, pl.UInt64, pl.Float64, pl.String, pl.Categorical, pl.Date, pl.Boolean]
+)
+@pytest.mark.parametrize("size", [30, 30_000])
+@pytest.mark.parametrize("gaps", [False, True])
+def test_any_type_of_label_groups_as_polars_does(dtype, size, gaps):
+    labels = pl.Series("g", np.arange(size) * 7 % 5)
+    labels = labels.replace(3, None) if gaps else labels
+    labels = labels.cast(pl.String).cast(dtype) if dtype == pl.Categorical else labels.cast(dtype)
+    frame = pl.DataFrame({"g": labels, "h": np.arange(size) % 2, "x": np.arange(size)})
+    for by in (["g"], ["h", "g"]):
+        expected = frame.group_by(by).agg(pl.sum("x")).sort(by, nulls_last=True)
+        assert (
+            og.describe(frame, "x", by=by, stats="sum").table.drop("column").rows()
+            == expected.rows()
+        )
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "words"),
+    [
+        ("weights", -1, "not negative"),
+        ("weights", np.inf, "finite"),
+        ("counts", 0.5, "whole numbers"),
+    ],
+)
+def test_impossible_weights_name_their_row(kind, value, words):
+    with pytest.raises(og.DataError, match=f"row 2.*{words}"):
+        og.describe({"x": [1, 2], "w": [1, value]}, **{kind: "w"})

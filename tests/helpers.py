@@ -1,0 +1,38 @@
+import json
+import math
+from fractions import Fraction
+
+
+def codes(result):
+    return {finding.code for finding in result.findings}
+
+
+def message(result, code):
+    """The text of every finding with this code."""
+    return " ".join(finding.message for finding in result.findings if finding.code == code)
+
+
+def digits(value, exact):
+    """NIST's log relative error, capped at 15."""
+    exact = Fraction(exact)
+    error = abs(Fraction(value) - exact) / (abs(exact) or 1)
+    return min(15.0, -math.log10(error)) if error else 15.0
+
+
+def exact_moments(values):
+    """Mean, sample variance, skewness and kurtosis in rational arithmetic."""
+    values = [Fraction(value) for value in values]
+    n = len(values)
+    mean = sum(values) / n
+    m2, m3, m4 = (sum((value - mean) ** k for value in values) / n for k in (2, 3, 4))
+    return mean, m2 * n / (n - 1), math.copysign(math.sqrt(m3**2 / m2**3), m3), m4 / m2**2
+
+
+def assert_renders(result):
+    """The result prints within 80 columns, converts to strict JSON, and draws a valid chart."""
+    import vl_convert
+
+    assert max(map(len, str(result).splitlines())) <= 80
+    json.dumps(result.to_dict(), allow_nan=False)
+    assert result.plot().to_dict(validate=True)
+    assert "<svg" in vl_convert.vegalite_to_svg(result.figure())
