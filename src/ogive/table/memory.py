@@ -1,0 +1,92 @@
+"""The memory budget: how much an analysis may hold at once, and so how large a piece of rows is."""
+
+import math
+import os
+import re
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from ogive.errors import OptionError
+
+_PIECES_PER_BUDGET = 16
+_LARGEST_PIECE = 128 * 10**6
+_SMALLEST_BUDGET = 1000
+_ASSUMED_FREE = 4 * 10**9
+_UNITS = "kmgt"
+_SIZE = re.compile(rf"(\d+\.?\d*(?:e\d+)?) *(?:([{_UNITS}])(i)?)?b?")
+_CGROUP_ROOT = Path("/sys/fs/cgroup")
+_CGROUP_FILES = (
+    ("memory.max", "memory.current", "inactive_file"),
+    ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+)
+
+
+def parse_size(size: float | str) -> int:
+    """Bytes, from a number or from text such as "500MB" or "2 GiB"."""
+    match = _SIZE.fullmatch(str(size).strip().lower().replace("e+", "e"))
+    number = 0.0
+    if match:
+        power = _UNITS.index(match[2]) + 1 if match[2] else 0
+        number = float(match[1]) * (1024 if match[3] else 1000) ** power
+    if not _SMALLEST_BUDGET <= number < math.inf:
+        raise OptionError(f"memory is {size!r}; give a size of 1KB or more, such as '500MB'.")
+    return int(number)
+
+
+def format_size(size: float) -> str:
+    """'1.5 GB'."""
+    power = min(int(math.log10(max(size, 1) * 1.0005) // 3), len(_UNITS))
+    unit = f"{_UNITS[power - 1].upper()}B" if power else "bytes"
+    return f"{size / 1000**power:.3g} {unit}"
+
+
+def budget(memory: int | None) -> int:
+    """A table's `memory` in bytes, or else half of what was free when first asked."""
+    return memory or _default_budget()
+
+
+def piece_bytes(memory: int | None) -> int:
+    """The decoded size to aim at for one piece of a stream."""
+    return min(budget(memory) // _PIECES_PER_BUDGET, _LARGEST_PIECE)
+
+
+@cache
+def _default_budget() -> int:
+    return max(min([_free_on_machine(), *_free_in_container()]) // 2, 64 * 10**6)
+
+
+def _free_on_machine() -> int:
+    with suppress(OSError, KeyError):
+        return 1024 * _counters(Path("/proc/meminfo"))["MemAvailable"]
+    with suppress(AttributeError, ValueError, OSError):
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    return _ASSUMED_FREE
+
+
+def _free_in_container() -> list[int]:
+    """What each control group around this process still allows. Idle file cache counts as free."""
+    free = []
+    for folder in _control_groups():
+        for limit, usage, idle in _CGROUP_FILES:
+            with suppress(OSError, ValueError):
+                room = int((folder / limit).read_text()) - int((folder / usage).read_text())
+                free.append(room + _counters(folder / "memory.stat").get(idle, 0))
+    return free
+
+
+def _control_groups() -> set[Path]:
+    folders = {_CGROUP_ROOT, _CGROUP_ROOT / "memory"}
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            if controllers in ("", "memory"):
+                own = Path(group.lstrip("/"))
+                folders |= {_CGROUP_ROOT / controllers / part for part in (own, *own.parents)}
+    return folders
+
+
+def _counters(path: Path) -> dict[str, int]:
+    return {
+        name: int(count) for name, count in re.findall(r"(?m)^(\w+):? +(\d+)", path.read_text())
+    }
