@@ -1,0 +1,1 @@
+"""From sample to population: estimates, tests and sampling experiments."""

@@ -1,0 +1,231 @@
+"""How a survey drew its sample, and the linearised errors that follow (Binder, 1983).
+
+To first order an estimate's error is a weighted total of per-row scores. Its variance is the spread
+of that total between the sampled units of each stratum. A subgroup is a domain: units outside it
+score zero but still count, because the subgroup's size was itself left to chance.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ogive.engine.batch import Batch
+from ogive.engine.columns import moments
+from ogive.engine.levels import Levels
+from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive.errors import DataError
+from ogive.findings import Finding, counted, figure, quoted
+from ogive.summaries.comoments import CoMoments
+from ogive.summaries.kernel import Codes, Floats
+from ogive.summaries.moments import Moments
+from ogive.summaries.runs import Layout
+from ogive.table.names import Names, unused
+
+Scores = Callable[[Batch], Sequence[Floats]]
+"""An array per estimate, with each row's finite score before weighting."""
+
+
+class Linearised(NamedTuple):
+    """The first axis of both fields is the domain's group."""
+
+    covariance: Floats
+    df: Floats
+    """Units less strata, counting only those that have rows in the group."""
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Strata, first-stage clusters and sampling shares. Without clusters each row is a unit."""
+
+    rows: Rows
+    """The whole sample. Estimate from these rows, or from narrower views of them."""
+    strata: tuple[str, ...]
+    cluster: tuple[str, ...]
+    fpc: str | None
+    levels: Levels
+    units: Floats
+    """How many units each stratum has in the sample."""
+    shares: Floats
+    """The share of each stratum's units that was sampled: 0 without `fpc`."""
+    findings: tuple[Finding, ...] = ()
+
+    @classmethod
+    def of(
+        cls, rows: Rows, strata: Names = None, cluster: Names = None, fpc: str | None = None
+    ) -> "Design | None":
+        """The design of rows not yet narrowed, or None for a plain, unweighted sample."""
+        layers, clusters = tuple(rows.table.resolve(strata)), tuple(rows.table.resolve(cluster))
+        sizes = None if fpc is None else rows.number(fpc)
+        if not (named := [*layers, *clusters, *filter(None, [sizes])]) and not rows.weighted:
+            return None
+        placed = rows.complete(named)
+        if not placed.size:
+            needed = [*filter(None, [rows.selection.weight]), *named]
+            raise DataError(f"No row has a usable value in {quoted(needed)}.")
+        by_stratum = placed.grouped(layers)
+        levels, units = by_stratum.groups, _count_units(by_stratum, clusters)
+        shares = np.zeros(len(levels)) if sizes is None else _shares(by_stratum, sizes, units)
+        _check_pairs(levels, (units < 2) & (shares < 1), "cluster" if clusters else "row")
+        findings = tuple(_unplaced(rows.size - placed.size, named))
+        if not rows.weighted and np.ptp(shares) > 0:
+            placed = _weighted_by_stratum(placed, levels, shares, named)
+        return cls(placed, layers, clusters, sizes, levels, units, shares, findings)
+
+    @property
+    def conventions(self) -> dict[str, Any]:
+        stated = {"strata": list(self.strata), "cluster": list(self.cluster), "fpc": self.fpc}
+        drawn = "" if self.strata or self.cluster else ", rows taken as independently drawn"
+        given = {name: value for name, value in stated.items() if value}
+        return self.rows.conventions | given | {"errors": f"linearised{drawn}"}
+
+    def covariance(
+        self, domain: Rows, scores: Scores, columns: Sequence[str], batch_rows: int | None = None
+    ) -> Linearised:
+        """The covariance matrix of the weighted totals of scores, for each group of a domain.
+
+        Args:
+            domain: `self.rows`, narrowed or grouped as the estimates were.
+            scores: Gets batches of the domain. It must be picklable, as for `Rows.fold`.
+            columns: The columns that `scores` reads.
+            batch_rows: Lower it when there are many scores.
+        """
+        summary, cells = self._summarise(domain, scores, columns, CoMoments.of, batch_rows)
+        mean = summary.mean
+        outer = mean[:, :, None] * mean[:, None, :]
+        return self._combine(domain, cells, summary.weight, summary.scatter, outer)
+
+    def variances(self, domain: Rows, scores: Scores, columns: Sequence[str]) -> Linearised:
+        """Only the diagonal of `covariance`, which is far quicker for many groups."""
+        summaries, cells = self._summarise(domain, scores, columns, _each_moments, None)
+        scatter = np.column_stack([summary.squares for summary in summaries])
+        squares = np.column_stack([summary.mean**2 for summary in summaries])
+        return self._combine(domain, cells, summaries[0].weight, scatter, squares)
+
+    def _summarise(
+        self,
+        domain: Rows,
+        scores: Scores,
+        columns: Sequence[str],
+        summarise: Callable[[Sequence[Floats], Layout], Any],
+        batch_rows: int | None,
+    ) -> tuple[Any, Levels]:
+        """A summary of the units' totals in each cell: a group's part of a stratum."""
+        keys = [*domain.by, *self.strata]
+        cells, needed = domain.grouped(keys).groups, [*columns, *self.strata, *self.cluster]
+        if not self.cluster:
+            build = partial(_summarise_rows, scores, summarise, cells, domain.counted)
+            return domain.fold(build, needed, batch_rows=batch_rows), cells
+        units = domain.grouped([*keys, *self.cluster]).groups
+        batch_rows = batch_rows or max(BATCH_ROWS, len(units))
+        totals = domain.fold(partial(_unit_totals, scores, units), needed, batch_rows=batch_rows)
+        return summarise(totals, Layout.of(len(units), _within(cells, units), len(cells))), cells
+
+    def _combine(
+        self, domain: Rows, cells: Levels, present: Floats, scatter: Floats, outer: Floats
+    ) -> Linearised:
+        stratum, group = _within(self.levels, cells), _within(domain.groups, cells)
+        units = self.units[stratum]
+        inflation = (1 - self.shares[stratum]) * units / np.maximum(units - 1, 1)
+        # The units with no row in the cell join as zeros, as in a merge of two samples.
+        parts = (scatter.T + outer.T * (present * (1 - present / units))) * inflation
+        covariance = np.zeros((len(domain.groups), *scatter.shape[1:]))
+        np.add.at(covariance, group, parts.T)
+        return Linearised(covariance, np.bincount(group, present - 1, len(domain.groups)))
+
+
+def _within(coarse: Levels, fine: Levels) -> Codes:
+    """The coarse level that each fine level belongs to."""
+    return coarse.codes(fine.labels) if coarse.labels.width else np.zeros(len(fine), np.int32)
+
+
+def _each_moments(columns: Sequence[Floats], layout: Layout) -> list[Moments]:
+    return [Moments.of(layout.runs(column)) for column in columns]
+
+
+def _weighted(scores: Scores, batch: Batch) -> Sequence[Floats]:
+    found = scores(batch)
+    return found if batch.weights is None else [score * batch.weights for score in found]
+
+
+def _summarise_rows(
+    scores: Scores,
+    summarise: Callable[[Sequence[Floats], Layout], Any],
+    cells: Levels,
+    repeats: bool,
+    batch: Batch,
+) -> Any:
+    layout = replace(batch, groups=cells, weight_column=batch.weight_column if repeats else None)
+    return summarise(scores(batch) if repeats else _weighted(scores, batch), layout.layout)
+
+
+def _unit_totals(scores: Scores, units: Levels, batch: Batch) -> list[Floats]:
+    codes = units.codes(batch.frame)
+    return [np.bincount(codes, score, len(units)) * 1.0 for score in _weighted(scores, batch)]
+
+
+def _count_units(by_stratum: Rows, cluster: Sequence[str]) -> Floats:
+    levels = by_stratum.groups
+    if not cluster:
+        return levels.weight if by_stratum.counted else levels.rows * 1.0
+    clusters = by_stratum.grouped([*by_stratum.by, *cluster]).groups
+    return np.bincount(_within(levels, clusters)) * 1.0
+
+
+def _place(levels: Levels, faulty: Any) -> str:
+    return f"stratum '{levels.name(np.argmax(faulty))}'" if levels.labels.width else "the sample"
+
+
+def _shares(by_stratum: Rows, fpc: str, units: Floats) -> Floats:
+    """Read `fpc` as shares if no value is above 1, and otherwise as population sizes."""
+    (found,), levels = moments(by_stratum, [fpc]), by_stratum.groups
+    if (varies := found.low != found.high).any():
+        raise DataError(
+            f"'{fpc}' varies within {_place(levels, varies)}, and fpc must be one number for each "
+            "stratum: the units in its population, or the share sampled."
+        )
+    sizes = found.low
+    are_shares = sizes.max() <= 1
+    if (impossible := sizes <= 0 if are_shares else sizes < units).any():
+        at = np.argmax(impossible)
+        raise DataError(
+            f"'{fpc}' is {figure(sizes[at])} in {_place(levels, impossible)}, where "
+            f"{counted(units[at], 'unit')} were sampled. fpc must be the units in the population, "
+            "or else a share above 0 in every stratum."
+        )
+    return sizes if are_shares else units / sizes
+
+
+def _check_pairs(levels: Levels, lonely: Any, unit: str) -> None:
+    if lonely.any():
+        advice = " Merge that stratum with a similar one." if levels.labels.width else ""
+        raise DataError(
+            f"There is only one {unit} in {_place(levels, lonely)}, and sampling error is "
+            f"measured between two or more.{advice}"
+        )
+
+
+def _unplaced(dropped: int, columns: Sequence[str]) -> list[Finding]:
+    if not dropped:
+        return []
+    message = f"Left out {counted(dropped, 'row')} with a gap in the design: {quoted(columns)}."
+    return [Finding("missing_design", "warning", message, tuple(columns))]
+
+
+def _weighted_by_stratum(rows: Rows, levels: Levels, shares: Floats, named: list[str]) -> Rows:
+    """Strata sampled at different rates need weights, which the rates imply."""
+    if rows.counted:
+        raise DataError(
+            f"The strata were sampled at different rates ({quoted(named)}), which needs weights. "
+            "Give weights in place of counts."
+        )
+    table, name = rows.table, unused("1 / share sampled", rows.table.columns)
+
+    def weigh(batch: Batch) -> pl.DataFrame:
+        return batch.frame.with_columns(pl.Series(name, 1 / shares[levels.codes(batch.frame)]))
+
+    weighed = replace(table, content=rows.map(weigh, table.columns).content)
+    return Rows.of(weighed, rows.by, weights=name)
