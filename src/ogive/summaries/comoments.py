@@ -6,10 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from ogive.summaries.kernel import Floats
+from ogive.summaries.bundle import Bundle
+from ogive.summaries.kernel import REORDER, Codes, Floats, Integers, kernel
 from ogive.summaries.runs import Layout
 
-_BLOCK = 8192
+_TILE = 512  # Rows multiplied at a time: a few columns of them stay in the first-level cache.
+_BLOCK_VALUES = 2**20
+# BLAS spares small tables the loading of Numba, and is the quicker on very wide ones.
+_BLAS_ROWS, _BLAS_GROUPS, _BLAS_WIDTH = 20_000, 200, 256
 
 
 @dataclass(frozen=True)
@@ -33,19 +37,57 @@ class CoMoments:
     @classmethod
     def of(cls, columns: Sequence[Floats], layout: Layout) -> Self:
         """Summarise the rows that are finite in every column."""
-        arranged = [layout.arrange(column) for column in columns]
-        summary = cls.empty(len(layout.starts), len(columns))
-        for group in np.flatnonzero(layout.stops > layout.starts):
-            merged = cls.empty(1, len(columns))
-            for start in range(layout.starts[group], layout.stops[group], _BLOCK):
-                part = slice(start, min(start + _BLOCK, layout.stops[group]))
-                weights = None if layout.weights is None else layout.weights[part]
-                merged = merged.merge(cls._of_block(np.array([a[part] for a in arranged]), weights))
-            for name, field in vars(summary).items():
-                field[group] = getattr(merged, name)[0]
-        return summary
+        if layout.slots is None:
+            return cls.by_code(columns, None, len(layout.starts), layout.weights)
+        order = np.argsort(layout.starts, kind="stable").astype(np.int32)
+        codes = order.repeat((layout.ends - layout.starts)[order])[layout.slots]
+        weights = None if layout.weights is None else layout.weights[layout.slots]
+        return cls.by_code(columns, codes, len(order), weights)
 
     @classmethod
+    def by_code(
+        cls,
+        columns: Sequence[Floats],
+        codes: Codes | None = None,
+        n_groups: int = 1,
+        weights: Floats | None = None,
+    ) -> Self:
+        """The same from each row's group code, which spares making a layout."""
+        size, width = len(columns[0]), len(columns)
+        summary = cls.empty(n_groups, width)
+        if size == 0:
+            return summary
+        codes = None if n_groups == 1 else codes
+        if n_groups <= _BLAS_GROUPS and (size <= _BLAS_ROWS or width > _BLAS_WIDTH):
+            for group in range(n_groups):
+                summary._fill_by_blas(group, columns, codes, weights)
+            return summary
+        bundle = Bundle.of(columns)
+        # A block is sorted by group at once, and is long enough for its runs to vectorise.
+        block = min(size, _TILE * n_groups, max(_BLOCK_VALUES // width, 32 * n_groups))
+        _summarise(
+            *(bundle.memory, bundle.origins, size, block),
+            np.empty(0, np.int32) if codes is None else np.ascontiguousarray(codes, np.int32),
+            np.empty(0) if weights is None else np.ascontiguousarray(weights, np.float64),
+            *(summary.rows, summary.weight, summary.anchor, summary.offset, summary.scatter),
+        )
+        return summary
+
+    def _fill_by_blas(
+        self, group: int, columns: Sequence[Floats], codes: Codes | None, weights: Floats | None
+    ) -> None:
+        members = None if codes is None else np.flatnonzero(codes == group)
+        step, merged = max(_BLOCK_VALUES // len(columns), 2048), None
+        for start in range(0, len(columns[0] if members is None else members), step):
+            part = slice(start, start + step) if members is None else members[start : start + step]
+            block = np.array([column[part] for column in columns], np.float64)
+            found = self._of_block(block, None if weights is None else weights[part])
+            merged = found if merged is None else merged.merge(found)
+        for name, field in vars(merged).items() if merged else ():
+            getattr(self, name)[group] = field[0]
+
+    @classmethod
+    @np.errstate(over="ignore", invalid="ignore")
     def _of_block(cls, block: Floats, weights: Floats | None) -> Self:
         complete = np.isfinite(block).all(axis=0)
         if not complete.all():
@@ -53,14 +95,16 @@ class CoMoments:
         size = block.shape[1]
         if size == 0:
             return cls.empty(1, len(block))
-        anchor = block[:, 0].copy()
-        block -= anchor[:, None]
-        offset = np.average(block, axis=1, weights=weights)
-        block -= offset[:, None]
-        scatter = block @ block.T if weights is None else (block * weights) @ block.T
         weight = size if weights is None else weights.sum()
+        shares = np.full(size, 1 / size) if weights is None else weights / weight
+        anchor = block[:, 0] + (block - block[:, :1]) @ shares
+        block -= anchor[:, None]
+        offset = block @ shares
+        block -= offset[:, None]
+        if weights is not None:
+            block *= np.sqrt(weights)
         counts = np.array([[size], [weight]], np.float64)
-        return cls(counts[0], counts[1], anchor[None], offset[None], scatter[None])
+        return cls(counts[0], counts[1], anchor[None], offset[None], (block @ block.T)[None])
 
     def merge(self, other: Self) -> Self:
         """Combine two disjoint samples (Chan, Golub and LeVeque, 1979)."""
@@ -72,6 +116,10 @@ class CoMoments:
         offset = self.offset + gap * share[:, None]
         scatter = self.scatter + other.scatter + between
         return type(self)(self.rows + other.rows, weight, anchor, offset, scatter)
+
+    def take(self, groups: Integers | Sequence[int] | slice) -> Self:
+        """These groups alone, in this order."""
+        return type(self)(*(field[groups] for field in vars(self).values()))
 
     @property
     def mean(self) -> Floats:
@@ -86,3 +134,228 @@ class CoMoments:
         n = self.n(counted)
         divisor = np.where(n > ddof, (n - ddof) * (self.weight / n), np.nan)
         return self.scatter / divisor[:, None, None]
+
+
+@kernel()
+def _minus(value: float, centre: float) -> float:
+    # Apart from its callers, so that their licence to reorder cannot split this subtraction.
+    return value - centre
+
+
+@kernel(fastmath=REORDER)
+def _total_about(values: Floats, centre: float, roots: Floats) -> float:
+    """The weighted sum of deviations. `roots` are square roots of weights, or empty."""
+    total = 0.0
+    if roots.size:
+        for at in range(values.size):
+            total += _minus(values[at], centre) * roots[at] * roots[at]
+    else:
+        for at in range(values.size):
+            total += _minus(values[at], centre)
+    return total
+
+
+@kernel(fastmath=REORDER)
+def _centre(values: Floats, centre: float, roots: Floats, centred: Floats) -> float:
+    """Store the deviations times the roots of their weights, and return their weighted sum."""
+    total = 0.0
+    if roots.size:
+        for at in range(values.size):
+            centred[at] = _minus(values[at], centre) * roots[at]
+            total += centred[at] * roots[at]
+    else:
+        for at in range(values.size):
+            centred[at] = _minus(values[at], centre)
+            total += centred[at]
+    return total
+
+
+@kernel(fastmath=REORDER)
+def _products(tile: Floats, size: int, i: int, j: int, sums: Floats) -> None:
+    """Columns i..i+2 times j..j+3: twelve sums and their operands just fill the registers."""
+    s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = s20 = s21 = s22 = s23 = 0.0
+    for at in range(size):
+        a0, a1, a2 = tile[i, at], tile[i + 1, at], tile[i + 2, at]
+        b = tile[j, at]
+        s00, s10, s20 = s00 + a0 * b, s10 + a1 * b, s20 + a2 * b
+        b = tile[j + 1, at]
+        s01, s11, s21 = s01 + a0 * b, s11 + a1 * b, s21 + a2 * b
+        b = tile[j + 2, at]
+        s02, s12, s22 = s02 + a0 * b, s12 + a1 * b, s22 + a2 * b
+        b = tile[j + 3, at]
+        s03, s13, s23 = s03 + a0 * b, s13 + a1 * b, s23 + a2 * b
+    sums[i, j], sums[i + 1, j], sums[i + 2, j] = s00, s10, s20
+    sums[i, j + 1], sums[i + 1, j + 1], sums[i + 2, j + 1] = s01, s11, s21
+    sums[i, j + 2], sums[i + 1, j + 2], sums[i + 2, j + 2] = s02, s12, s22
+    sums[i, j + 3], sums[i + 1, j + 3], sums[i + 2, j + 3] = s03, s13, s23
+
+
+@kernel()
+def _centre_tile(
+    memory: Floats,
+    origins: Integers,
+    start: int,
+    size: int,
+    weights: Floats,
+    tile: Floats,
+    means: Floats,
+) -> float:
+    """Fill `tile` and the anchors and offsets in `means`. Return the weight, or 0 at a gap."""
+    weight, roots = 0.0 if weights.size else float(size), tile[-1, : weights.size]
+    for at in range(weights.size):
+        weight += weights[at]
+        roots[at] = np.sqrt(weights[at])
+    for j in range(origins.size):
+        values = memory[origins[j] + start : origins[j] + start + size]
+        centre = values[0] + _total_about(values, values[0], roots) / weight
+        if not abs(centre) < np.inf:
+            return 0.0
+        means[0, j], means[1, j] = centre, _centre(values, centre, roots, tile[j]) / weight
+    return weight
+
+
+@kernel()
+def _sort_block(
+    memory: Floats, origins: Integers, start: int, slots: Integers, block: Floats
+) -> None:
+    for j in range(origins.size):
+        values, column = memory[origins[j] + start : origins[j] + start + slots.size], block[j]
+        for at in range(slots.size):
+            column[np.uint64(slots[at])] = values[at]
+
+
+@kernel()
+def _drop_gaps(block: Floats, start: int, size: int, weights: Floats, kept: Integers) -> int:
+    """Move the complete rows of a stretch to its front, and count them."""
+    for at in range(size):
+        kept[at] = 1
+    for j in range(len(block)):
+        column = block[j, start : start + size]
+        for at in range(size):
+            kept[at] &= abs(column[at]) < np.inf
+    count = 0
+    for at in range(size):
+        complete = kept[at]
+        kept[count] = at
+        count += complete
+    for j in range(len(block) + (weights.size > 0)):
+        column = block[j, start : start + size] if j < len(block) else weights
+        for at in range(count):
+            column[at] = column[np.uint64(kept[at])]
+    return count
+
+
+@kernel()
+def _add_tile(
+    tile: Floats,
+    size: int,
+    weight: float,
+    means: Floats,
+    sums: Floats,
+    earlier: float,
+    anchor: Floats,
+    offset: Floats,
+    scatter: Floats,
+) -> None:
+    """Merge a centred tile into the lower triangle of a group whose weight is `earlier`."""
+    width, share = anchor.size, weight / (earlier + weight)
+    for i in range(0, width, 3):
+        for j in range(0, min(i + 3, width), 4):
+            _products(tile, size, i, j, sums)
+    shift, gap = means[1], means[2]
+    for i in range(width):
+        gap[i] = (means[0, i] - anchor[i]) + (shift[i] - offset[i]) if earlier else 0.0
+        if weight > earlier:  # Step from the heavier side, as `Moments` does.
+            anchor[i], offset[i] = means[0, i], shift[i] - gap[i] * (earlier / (earlier + weight))
+        else:
+            offset[i] += gap[i] * share
+        within, between = shift[i] * weight, gap[i] * earlier * share
+        for j in range(i + 1):
+            scatter[i, j] += (sums[i, j] - within * shift[j]) + between * gap[j]
+
+
+@kernel()
+def _assign(codes: Codes, stops: Integers, slots: Integers) -> None:
+    """A counting sort: each row's slot, and where each group's run stops."""
+    for group in range(stops.size):
+        stops[group] = 0
+    for at in range(codes.size):
+        group = np.uint32(codes[at])
+        slots[at] = stops[group]
+        stops[group] += 1
+    for group in range(1, stops.size):
+        stops[group] += stops[group - 1]
+    for at in range(codes.size):
+        if codes[at]:
+            slots[at] += stops[np.uint32(codes[at] - 1)]
+
+
+@kernel(
+    writes=("rows", "weight", "anchor", "offset", "scatter"),
+    work=lambda memory, origins, size, *_: size * (origins.size + 2) ** 2,
+)
+def _summarise(
+    memory: Floats,
+    origins: Integers,
+    size: int,
+    block_rows: int,
+    codes: Codes,
+    weights: Floats,
+    rows: Floats,
+    weight: Floats,
+    anchor: Floats,
+    offset: Floats,
+    scatter: Floats,
+) -> None:
+    """Empty `codes` mean one group, and empty `weights` equal ones."""
+    width = origins.size
+    # Odd strides keep the columns from competing for the same cache lines.
+    tile, block = np.zeros((width + 3, _TILE + 8)), np.empty((width, block_rows + 8))
+    sums, means = np.empty((width + 3, width + 3)), np.empty((3, width))
+    flat, block_origins = block.reshape(-1), np.arange(width) * (block_rows + 8)
+    sorted_weights = np.empty(block_rows if weights.size else 0)
+    slots, kept = np.arange(block_rows), np.empty(_TILE, np.int64)
+    stops = np.empty(rows.size, np.int64)
+    for first in range(0, size, block_rows):
+        height = stops[0] = min(block_rows, size - first)
+        if codes.size:
+            _assign(codes[first : first + height], stops, slots)
+            _sort_block(memory, origins, first, slots[:height], block)
+        for at in range(height if weights.size else 0):
+            sorted_weights[slots[at]] = weights[first + at]
+        for group in range(rows.size):
+            for start in range(stops[group - 1] if group else 0, stops[group], _TILE):
+                count = min(_TILE, stops[group] - start)
+                part = sorted_weights[start : start + count]
+                if codes.size:
+                    found = _centre_tile(flat, block_origins, start, count, part, tile, means)
+                else:
+                    found = _centre_tile(memory, origins, first, count, part, tile, means)
+                    if not found:
+                        _sort_block(memory, origins, first, slots[:height], block)
+                if not found:
+                    count = _drop_gaps(block, start, count, part, kept)
+                    if count == 0:
+                        continue
+                    part = part[:count]
+                    found = _centre_tile(flat, block_origins, start, count, part, tile, means)
+                    found = found if found else np.nan  # The values overflow.
+                earlier = weight[group]
+                _add_tile(
+                    tile,
+                    count,
+                    found,
+                    means,
+                    sums,
+                    earlier,
+                    anchor[group],
+                    offset[group],
+                    scatter[group],
+                )
+                rows[group] += count
+                weight[group] += found
+    for group in range(rows.size):
+        for i in range(width):
+            scatter[group, i, i] = max(scatter[group, i, i], 0.0)
+            for j in range(i):
+                scatter[group, j, i] = scatter[group, i, j]
