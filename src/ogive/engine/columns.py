@@ -148,12 +148,12 @@ def _sift(
     results: dict[str, Statistics] = {}
 
     def advance(column: str) -> _Plan | Statistics:
-        sifted, plan = samples.pop(column), plans[column]
-        sketch = sifted.sketch(plan.spans, plan.stride, rows.weighted)
+        plan = plans[column]
+        sketch = samples.pop(column).sketch(plan.spans, plan.stride, rows.weighted)
         if not sketch.settles(wanted):
             return _Plan(sketch.narrowed(wanted)[0])
         ordered = sketch.ordered
-        size = sifted.rows.astype(np.float64)
+        size = sketch.rows.astype(np.float64)
         return read(
             Summaries(column, size, ordered.weight, ordered.infinite, all_moments[column], ordered)
         )

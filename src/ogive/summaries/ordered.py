@@ -46,9 +46,9 @@ class Ordered:
     infinite: int = 0
 
     @classmethod
-    def of(cls, runs: Runs, layout: Layout, relative: bool = False) -> Self:
-        """Sort runs that a padded layout arranged, in place if the layout made a copy."""
-        values = runs.values.copy() if layout.slots is None else runs.values
+    def of(cls, runs: Runs, layout: Layout, relative: bool = False, spare: bool = False) -> Self:
+        """Sort runs that a padded layout arranged: in place, if they are a copy or `spare`."""
+        values = runs.values if spare or layout.slots is not None else runs.values.copy()
         weights = None if runs.weights is None else np.empty_like(runs.weights)
         for start, stop, width in layout.shelves():
             shelf = values[start:stop].reshape(-1, width)

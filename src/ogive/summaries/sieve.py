@@ -63,7 +63,7 @@ class Sifted:
     totals: Floats
     kept: tuple[Kept, ...]
     rows: Integers
-    infinite: int
+    """How many values fell in spans."""
 
     @classmethod
     def of(cls, runs: Runs, spans: Spans, means: bool, stride: int, seed: int) -> Self:
@@ -72,7 +72,7 @@ class Sifted:
         rows, sizes = np.zeros(n_groups, np.int64), np.zeros(n_groups, np.int64)
         values = np.empty(len(runs.values) + 1)
         weights = np.empty(0 if runs.weights is None else len(values))
-        infinite = _sift(
+        _sift(
             *(runs.values, runs.weights, runs.starts, runs.stops, spans.lows, spans.highs, means),
             *(totals, rows, sizes, values, weights),
         )
@@ -84,19 +84,18 @@ class Sifted:
             None if runs.weights is None else weights[picks].copy(),
             None if n_groups == 1 else np.repeat(np.arange(n_groups, dtype=narrow), sizes)[picks],
         )
-        return cls(totals, (kept,), rows, int(infinite))
+        return cls(totals, (kept,), rows)
 
     @classmethod
     def sampled(cls, kept: Kept, n_groups: int) -> Self:
         """A first look: a sample, with nothing counted."""
-        return cls(np.zeros((n_groups, 0, 2)), (kept,), np.zeros(n_groups, np.int64), 0)
+        return cls(np.zeros((n_groups, 0, 2)), (kept,), np.zeros(n_groups, np.int64))
 
     def merge(self, other: Self) -> Self:
         return type(self)(
             self.totals + other.totals,
             self.kept + other.kept,
             self.rows + other.rows,
-            self.infinite + other.infinite,
         )
 
     def sketch(self, spans: Spans, stride: int, relative: bool) -> "Sketch":
@@ -104,7 +103,7 @@ class Sifted:
         weights = _joined([part.weights for part in self.kept])
         codes = _joined([part.codes for part in self.kept])
         layout = Layout.of(len(values), codes, len(self.rows), weights, padded=True)
-        kept = Ordered.of(layout.runs(values), layout)
+        kept = Ordered.of(layout.runs(values), layout, spare=True)
         del values, weights, codes, layout
         size = len(kept.values) + spans.lows.size
         values, weights, span_of = np.empty(size), np.empty(size), np.empty(size, np.int16)
@@ -115,8 +114,10 @@ class Sifted:
             span_of,
         )
         starts = np.concatenate([[0], stops[:-1]])
-        ordered = Ordered(values, weights, starts, stops, relative, self.infinite)
-        return Sketch(ordered, span_of, spans, stride, squares)
+        ordered = Ordered(values, weights, starts, stops, relative, kept.infinite)
+        return Sketch(
+            ordered, self.rows + kept.stops - kept.starts, span_of, spans, stride, squares
+        )
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,7 @@ class Sketch:
     """Kept values and spans in one order. `span_of` is -1 at entries that are single values."""
 
     ordered: Ordered
+    rows: Integers
     span_of: NDArray[np.int16]
     spans: Spans
     stride: int
@@ -237,32 +239,36 @@ def _deviation(value: float, centre: float) -> float:
 
 
 @kernel()
-def _mark_finite(values: Floats, keep: Integers) -> tuple[int, int]:
-    finite = infinite = 0
+def _unmark_four(
+    values: Floats, bounds: Floats, first: bool, keep: Integers
+) -> tuple[int, int, int, int]:
+    """Count and unmark the values in four spans at once, which reads each value only once."""
+    low0, high0, low1, high1 = bounds[0], bounds[1], bounds[2], bounds[3]
+    low2, high2, low3, high3 = bounds[4], bounds[5], bounds[6], bounds[7]
+    count0 = count1 = count2 = count3 = 0
     for at in range(values.size):
-        keep[at] = abs(values[at]) < np.inf
-        finite += abs(values[at]) < np.inf
-        infinite += abs(values[at]) == np.inf
-    return finite, infinite
+        x = values[at]
+        in0, in1 = int((x >= low0) & (x <= high0)), int((x >= low1) & (x <= high1))
+        in2, in3 = int((x >= low2) & (x <= high2)), int((x >= low3) & (x <= high3))
+        count0, count1, count2, count3 = count0 + in0, count1 + in1, count2 + in2, count3 + in3
+        keep[at] = (int(x == x) if first else keep[at]) - (in0 + in1 + in2 + in3)
+    return count0, count1, count2, count3
 
 
 @kernel(fastmath=REORDER)
-def _absorb(
-    values: Floats, weights: Floats | None, low: float, high: float, means: bool, keep: Integers
+def _span_sums(
+    values: Floats, weights: Floats | None, low: float, high: float, means: bool
 ) -> tuple[float, float]:
-    """Unmark the values in a span, and return their weight and their sum about its origin."""
+    """The weight of the values in a span, and their sum about its origin."""
     origin = _origin(low, high)
-    count, weight, total = 0, 0.0, 0.0
+    weight = total = 0.0
     for at in range(values.size):
         inside = (values[at] >= low) & (values[at] <= high)
-        keep[at] -= inside
-        count += inside
         w = 1.0 if weights is None else weights[at]
-        if weights is not None:
-            weight += w if inside else 0.0
+        weight += w if inside else 0.0
         if means:
             total += w * _deviation(values[at], origin) if inside else 0.0
-    return float(count) if weights is None else weight, total
+    return weight, total
 
 
 @kernel()
@@ -294,28 +300,35 @@ def _sift(
     sizes: Integers,
     kept_values: Floats,
     kept_weights: Floats,
-) -> int:
+) -> None:
     keep = np.empty(_CHUNK, np.int64)
-    filled = all_infinite = 0
+    bounds, spans = np.empty(2 * lows.shape[1] + 8), np.empty(lows.shape[1], np.int64)
+    filled = 0
     for group in range(starts.size):
-        first = filled
+        first, used = filled, 0
+        bounds[:] = np.nan
+        for span in range(lows.shape[1]):
+            if lows[group, span] <= highs[group, span]:
+                bounds[2 * used], bounds[2 * used + 1] = lows[group, span], highs[group, span]
+                spans[used] = span
+                used += 1
         for start in range(starts[group], stops[group], _CHUNK):
             stop = min(start + _CHUNK, stops[group])
             chunk, chunk_weights = values[start:stop], _part(weights, start, stop)
-            finite, infinite = _mark_finite(chunk, keep)
-            rows[group] += finite
-            all_infinite += infinite
-            for span in range(lows.shape[1]):
-                low, high = lows[group, span], highs[group, span]
-                if low <= high:
-                    weight, total = _absorb(chunk, chunk_weights, low, high, means, keep)
-                    totals[group, span, 0] += weight
-                    totals[group, span, 1] += total
+            for four in range(0, max(used, 1), 4):
+                counts = _unmark_four(chunk, bounds[2 * four :], four == 0, keep)
+                for at in range(four, min(four + 4, used)):
+                    weight, total = float(counts[at - four]), 0.0
+                    if weight and (means or weights is not None):
+                        low, high = bounds[2 * at], bounds[2 * at + 1]
+                        weight, total = _span_sums(chunk, chunk_weights, low, high, means)
+                    rows[group] += counts[at - four]
+                    totals[group, spans[at], 0] += weight
+                    totals[group, spans[at], 1] += total
             if weights is not None:
                 _append_marked(weights[start:stop], keep, kept_weights, filled)
             filled = _append_marked(chunk, keep, kept_values, filled)
         sizes[group] = filled - first
-    return all_infinite
 
 
 @kernel(writes=("out_values", "out_weights", "span_of"))
@@ -336,26 +349,28 @@ def _splice(
     out_stops, squared_shares = np.empty(starts.size, np.int64), np.zeros(starts.size)
     filled = 0
     for group in range(starts.size):
-        at, first, total = starts[group], filled, 0.0
+        at, first = starts[group], filled
         for span in range(lows.shape[1] + 1):
             last = span == lows.shape[1]
             if not last and totals[group, span, 0] == 0:
                 continue
             low = np.inf if last else lows[group, span]
-            while at < stops[group] and values[at] < low:
-                out_values[filled], span_of[filled] = values[at], _SINGLE
-                out_weights[filled] = stride if weights is None else stride * weights[at]
-                total += out_weights[filled]
-                at, filled = at + 1, filled + 1
+            size = np.searchsorted(values[at : stops[group]], low)
+            source, copies = values[at : at + size], out_values[filled : filled + size]
+            copied_weights, marks = out_weights[filled : filled + size], span_of[filled:]
+            for entry in range(size):
+                copies[entry], marks[entry] = source[entry], _SINGLE
+                copied_weights[entry] = stride if weights is None else stride * weights[at + entry]
+            at, filled = at + size, filled + size
             if not last:
                 high, weight = highs[group, span], totals[group, span, 0]
                 mean = _origin(low, high) + totals[group, span, 1] / weight
                 out_values[filled], out_weights[filled] = min(max(mean, low), high), weight
                 span_of[filled] = _TIED if low == high else span
-                total += weight
                 filled += 1
         out_stops[group] = filled
         if stride > 1:
+            total = out_weights[first:filled].sum()
             for entry in range(first, filled):
                 share = out_weights[entry] / total
                 squared_shares[group] += share * share if span_of[entry] == _SINGLE else 0.0
