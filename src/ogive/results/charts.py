@@ -103,7 +103,8 @@ def figure(charts: Sequence[Chart]) -> Spec:
     ]
     if len(titled) == 1:
         return titled[0] | {"config": THEME}
-    independent = dict.fromkeys(("color", "size", "shape", "opacity", "strokeDash"), "independent")
+    channels = ("color", "fill", "size", "shape", "opacity", "strokeDash")
+    independent = dict.fromkeys(channels, "independent")
     return {
         "concat": titled,
         "columns": 2 if len(titled) < 9 else 3,
