@@ -1,0 +1,227 @@
+"""Two-way tables of counts, with totals and percents."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ogive.descriptive.distribution import largest_groups
+from ogive.engine.levels import Levels, Tally
+from ogive.engine.rows import Rows
+from ogive.errors import DataError, LimitError, OptionError
+from ogive.findings import Finding, counted, figure, listed
+from ogive.results import distribution_charts
+from ogive.results.charts import Chart
+from ogive.results.document import Section
+from ogive.results.result import Result, result
+from ogive.summaries.kernel import Floats, Integers
+from ogive.table.columns import pick
+from ogive.table.names import Names, unused
+from ogive.table.reading import Data
+
+MOST_CELLS = 2_000_000
+_MOST_LEVELS_DRAWN, _MOST_GROUPS_DRAWN, _MOST_COLUMNS_SHOWN = 25, 8, 40
+
+
+@dataclass(frozen=True)
+class CrossCounts:
+    """Arrays by group, row label and column label. Missing labels are levels, and come last."""
+
+    groups: Levels
+    down: Levels
+    across: Levels
+    count: Integers
+    """Rows, or with `counts` the rows that they stand for."""
+    weight: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, down: str, across: str) -> "CrossCounts":
+        """Tally two columns in one pass. Pass `rows.complete(...)` to leave out missing labels."""
+        cells = rows.levels(list(dict.fromkeys([*rows.by, down, across])))
+        sides = [Tally.of(pick(cells.labels, [n]), cells.weight).levels() for n in (down, across)]
+        axes = [rows.groups, *sides]
+        shape = tuple(map(len, axes))
+        if shape[0] * shape[1] * shape[2] > MOST_CELLS:
+            groups = f" in {shape[0]:,} groups" if rows.by else ""
+            raise LimitError(
+                f"'{down}' has {shape[1]:,} labels and '{across}' has {shape[2]:,}{groups}, which "
+                f"passes the limit of {MOST_CELLS:,} cells. Derive coarser labels first."
+            )
+        where = tuple(axis.codes(cells.labels) for axis in axes)
+        count, weight = np.zeros(shape, np.int64), np.zeros(shape)
+        count[where], weight[where] = cells.weight if rows.counted else cells.rows, cells.weight
+        return cls(rows.groups, sides[0], sides[1], count, weight)
+
+
+@result
+class Crosstab(Result):
+    """`.table` has a row for every pair of labels, including those that never occur."""
+
+    cells: CrossCounts
+    weighted: bool
+
+    @cached_property
+    def wide(self) -> pl.DataFrame:
+        """The counts as a grid, with totals."""
+        return self._grid(_with_totals(self.cells.count))
+
+    @cached_property
+    def row_percents(self) -> pl.DataFrame:
+        """The grid as percents of each row's total."""
+        weight = _with_totals(self.cells.weight)
+        return self._grid(_percent(weight, weight[:, :, -1:]))
+
+    @cached_property
+    def column_percents(self) -> pl.DataFrame:
+        """The grid as percents of each column's total."""
+        weight = _with_totals(self.cells.weight)
+        return self._grid(_percent(weight, weight[:, -1:, :]))
+
+    def _grid(self, values: NDArray[Any]) -> pl.DataFrame:
+        n_groups, height, width = values.shape
+        down = self.cells.down.labels.columns[0]
+        stubs = pl.Series(down, _headings(self.cells.down, []) * n_groups)
+        headings = _headings(self.cells.across, [down])
+        grid = pl.DataFrame(values.reshape(-1, width), headings, orient="row").fill_nan(None)
+        codes = np.repeat(np.arange(n_groups), height)
+        return self.cells.groups.attach(grid.insert_column(0, stubs), codes)
+
+    def sentences(self) -> list[str]:
+        weight = self.cells.weight.sum(axis=0)
+        (row, column), *ties = np.argwhere(weight >= weight.max() * (1 - 1e-12))
+        pair = f"'{self.cells.down.name(row)}' with '{self.cells.across.name(column)}'"
+        share = figure(100 * weight.max() / weight.sum(), 3)
+        level = f", level with {counted(len(ties), 'other')}" if ties else ""
+        return [f"The commonest pair is {pair}, at {share}% of the whole table{level}."]
+
+    def sections(self) -> list[Section]:
+        if len(self.cells.across) > _MOST_COLUMNS_SHOWN:
+            return [Section("", self.table, [self.table.columns[-5]])]
+        grids = {
+            "Rows, unweighted" if self.weighted else "Counts": self.wide,
+            "Percent of each row": self.row_percents,
+            "Percent of each column": self.column_percents,
+        }
+        return [
+            Section(title, grid, self.cells.down.labels.columns) for title, grid in grids.items()
+        ]
+
+    def extras(self) -> dict[str, Any]:
+        return {"wide": self.wide}
+
+    def charts(self) -> list[Chart]:
+        cells = self.cells
+        codes, cut = largest_groups(cells.groups, _MOST_GROUPS_DRAWN)
+        sides = cells.down, cells.across
+        rows, columns = (largest_groups(side, _MOST_LEVELS_DRAWN)[0] for side in sides)
+        if max(map(len, sides)) > _MOST_LEVELS_DRAWN:
+            cut += f" (commonest {_MOST_LEVELS_DRAWN} labels)"
+        percent = _percent(cells.weight, cells.weight.sum(axis=(1, 2), keepdims=True))
+        stubs, headings = (_headings(side, []) for side in sides)
+        drawn = pl.DataFrame(
+            {
+                "group": cells.groups.name(g),
+                "row": stubs[r],
+                "column": headings[c],
+                "percent": float(percent[g, r, c]),
+                "text": f"{percent[g, r, c]:.1f}%"
+                if self.weighted
+                else f"{cells.count[g, r, c]:,}",
+            }
+            for g in codes
+            for r in rows
+            for c in columns
+        )
+        down, across = (side.labels.columns[0] for side in sides)
+        grouping = ", ".join(cells.groups.labels.columns) or None
+        spec = distribution_charts.heat_map(drawn, down, across, grouping)
+        return [Chart(f"{down} and {across}{cut}", spec, f"Heat map of {down} against {across}.")]
+
+
+def crosstab(
+    data: Data,
+    rows: str,
+    columns: str,
+    *,
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+) -> Crosstab:
+    """Count each pair of two columns' labels. A missing label gets a row or column of its own.
+
+    Args:
+        data: A path, frame, dict or `Table`.
+        rows: The column whose labels run down the table.
+        columns: The column whose labels run across it.
+        by: One or more columns whose labels form groups. Percents are within a group.
+        weights: A column of relative weights. They set the percents; `count` stays the rows.
+        counts: A column saying how many identical rows each row stands for.
+
+    >>> pets = {"pet": ["cat", "cat", "dog"], "home": ["flat", "house", "house"]}
+    >>> crosstab(pets, "pet", "home").wide.rows()
+    [('cat', 1, 1, 2), ('dog', 0, 1, 1), ('total', 1, 2, 3)]
+    """
+    source = Rows.of(data, by, weights, counts)
+    down, across = source.table.column(rows), source.table.column(columns)
+    for name in (down, across):
+        if [*source.by, down, across].count(name) > 1:
+            raise OptionError(f"'{name}' is given twice; rows, columns and by must differ.")
+    if not source.size:
+        raise DataError("The table has no rows that count, so there is nothing to tabulate.")
+    cells = CrossCounts.of(source, down, across)
+    grouping = f" by {listed(source.by)}" if source.by else ""
+    return Crosstab(
+        title=f"{down} against {across}{grouping}, {counted(cells.count.sum(), 'row')}",
+        content=_long(cells),
+        findings=(*source.findings, *_missing_labels(cells)),
+        conventions=source.conventions | {"missing_labels": "counted as a label"},
+        sources=source.table.paths,
+        cells=cells,
+        weighted=source.weighted,
+    )
+
+
+def _long(cells: CrossCounts) -> pl.DataFrame:
+    weight = cells.weight
+    totals = {"percent": (1, 2), "row_percent": (2,), "column_percent": (1,)}
+    percents = {
+        name: _percent(weight, weight.sum(axis=axes, keepdims=True)).ravel()
+        for name, axes in totals.items()
+    }
+    table = pl.DataFrame({"count": cells.count.ravel(), **percents}, nan_to_null=True)
+    group, row, column = np.indices(weight.shape).reshape(3, -1)
+    return cells.groups.attach(cells.down.attach(cells.across.attach(table, column), row), group)
+
+
+@np.errstate(invalid="ignore")
+def _percent(part: Floats, whole: Floats) -> Floats:
+    return 100 * (part / whole)
+
+
+def _with_totals(values: NDArray[Any]) -> NDArray[Any]:
+    for axis in (1, 2):
+        values = np.concatenate([values, values.sum(axis=axis, keepdims=True)], axis=axis)
+    return values
+
+
+def _headings(levels: Levels, taken: list[str]) -> list[str]:
+    """The labels as text and then `total`, each unlike the others and those taken."""
+    used, headings = set(taken), []
+    for name in [*map(levels.name, range(len(levels))), "total"]:
+        headings.append(unused(name, used))
+        used.add(headings[-1])
+    return headings
+
+
+def _missing_labels(cells: CrossCounts) -> Iterator[Finding]:
+    for side, count in ((cells.down, cells.count[:, -1]), (cells.across, cells.count[:, :, -1])):
+        if (labels := side.labels.to_series()).has_nulls():
+            message = (
+                f"'{labels.name}' has no label in {counted(count.sum(), 'row')}, shown as "
+                "(missing) and counted in the totals and percents."
+            )
+            yield Finding("missing_labels", "note", message, (labels.name,))

@@ -1,0 +1,193 @@
+"""What `histogram` and `binned` have in common: a table of bins, its summary and its charts."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from ogive.engine.levels import Levels
+from ogive.errors import OptionError
+from ogive.findings import Finding, figure, listed, quoted
+from ogive.results import distribution_charts
+from ogive.results.charts import PALETTE, Chart
+from ogive.results.document import Section
+from ogive.results.result import Result, result, tidy
+from ogive.summaries.kernel import Floats
+
+_MOST_BARS = 6000
+
+
+@result
+class Distribution(Result):
+    """Bins on the density scale. `.table` has a row per group and bin."""
+
+    column: str
+    groups: Levels
+    bins: pl.DataFrame
+    """`.table` with each group's position, `code`, in place of its labels."""
+    summary: Mapping[str, Any]
+    """`mean sd q25 median q75 modal_class` of all groups together. The modal class is densest."""
+    statistics: pl.DataFrame
+    """`.summaries` without the groups' labels."""
+    normal: bool
+    between: Callable[[float, float], tuple[Floats, Floats]]
+    """Each group's weight between two values, and its whole weight."""
+
+    key_columns: ClassVar[tuple[str, ...]] = ("upper",)
+
+    @property
+    def summaries(self) -> pl.DataFrame:
+        """The summary of each group."""
+        return self.groups.attach(self.statistics)
+
+    def share(self, lo: float, hi: float, group: object = None) -> float:
+        """The percent from `lo` up to but not including `hi`, of everything or of one group.
+
+        Like the last bin, a stretch that ends on the last edge includes it.
+        """
+        if not lo <= hi:
+            raise OptionError(f"A share runs from a lower to a higher value; got {lo} and {hi}.")
+        which = slice(None) if group is None else self._code(group)
+        inside, whole = (float(part[which].sum()) for part in self.between(float(lo), float(hi)))
+        return 100 * inside / whole if whole else float("nan")
+
+    def _code(self, group: object) -> int:
+        labels = self.groups.labels.rows()
+        wanted = tuple(group) if isinstance(group, tuple | list) else (group,)
+        if wanted not in labels:
+            names = quoted(map(self.groups.name, range(len(self.groups))))
+            raise OptionError(f"There is no group {group!r}. The groups are {names}.")
+        return labels.index(wanted)
+
+    def sentences(self) -> list[str]:
+        known = {name: figure(value) for name, value in self.summary.items() if _is_number(value)}
+        parts = [f"the {name} is {known[name]}" for name in ("mean", "median") if name in known]
+        parts += [f"the SD is {known['sd']}"] if "sd" in known else []
+        said = [listed(parts)] if parts else []
+        if "q25" in known and "q75" in known:
+            said.append(f"the middle half lies between {known['q25']} and {known['q75']}")
+        if said and self.groups.labels.width:
+            said[0] = f"over all groups, {said[0]}"
+        if modal := self.summary["modal_class"]:
+            said.append(f"values are densest from {modal[0]:,.12g} to {modal[1]:,.12g}")
+        return [f"{sentence[0].upper()}{sentence[1:]}." for sentence in said]
+
+    def sections(self) -> list[Section]:
+        each = [Section("Groups", self.summaries)] if self.groups.labels.width else []
+        return [*super().sections(), *each]
+
+    def extras(self) -> dict[str, Any]:
+        return {"summary": self.summary, "summaries": self.summaries}
+
+    def charts(self) -> list[Chart]:
+        closed = self.bins.drop_nulls(["lower", "upper", "density"])
+        if closed.is_empty():
+            return []
+        most = min(len(PALETTE), max(_MOST_BARS * len(self.groups) // self.bins.height, 1))
+        codes, cut = largest_groups(self.groups, most)
+        names = {code: self.groups.name(code) for code in codes}
+        closed = closed.filter(pl.col("code").is_in(codes))
+        closed = closed.with_columns(group=pl.col("code").replace_strict(names))
+        grouping = ", ".join(self.groups.labels.columns) or None
+        guides = tidy(self._guides(names, closed["lower"][0], closed["upper"][-1]))
+        bars = closed.select("group", "lower", "upper", "percent", "density")
+        starts = closed.unique("group", keep="first", maintain_order=True).select(
+            "group", x="lower", percent=pl.col("cumulative") - pl.col("percent")
+        )
+        curve = pl.concat([starts, closed.select("group", x="upper", percent="cumulative")])
+        return [
+            Chart(
+                self.column + cut,
+                distribution_charts.histogram(bars, guides, self.column, grouping),
+                f"Histogram of {self.column}. A bar's area is its percent.",
+            ),
+            Chart(
+                f"{self.column}, cumulative{cut}",
+                distribution_charts.cumulative(curve, self.column, grouping),
+                f"The percent of {self.column} below each bin edge.",
+            ),
+        ]
+
+    def _guides(self, names: dict[int, str], low: float, high: float) -> dict[str, list[Any]]:
+        found: list[tuple[str, str, float, float]] = []
+        for code, name in names.items():
+            mean, median, sd = self.statistics.select("mean", "median", "sd")[code].to_numpy()[0]
+            rules = [("mean", mean), ("median", median)]
+            if sd > 0:
+                rules += [("1, 2 and 3 SD", mean + k * sd) for k in (-3, -2, -1, 1, 2, 3)]
+            found += [(name, guide, x, np.nan) for guide, x in rules if low <= x <= high]
+            if self.normal and sd > 0:
+                xs = np.linspace(max(low, mean - 4 * sd), min(high, mean + 4 * sd), 81)
+                curve = zip(xs, 100 * normal_density(xs, mean, sd), strict=True)
+                found += [(name, "normal curve", x, y) for x, y in curve if low <= x <= high]
+        fields = ("group", "guide", "x", "y")
+        return {field: [row[at] for row in found] for at, field in enumerate(fields)}
+
+
+def normal_density(x: Floats, mean: Floats | float, sd: Floats | float) -> Floats:
+    return np.exp(-0.5 * ((x - mean) / sd) ** 2) / (sd * np.sqrt(2 * np.pi))
+
+
+def largest_groups(groups: Levels, most: int) -> tuple[list[int], str]:
+    """The codes of the groups that a chart has room for, and words for its title if some go."""
+    codes = np.sort(np.argsort(-groups.weight, kind="stable")[:most]).tolist()
+    return codes, f" (largest {most} of {len(groups):,} groups)" * (len(groups) > most)
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def bin_table(edges: Floats, widths: Floats, count: np.ndarray, weight: Floats) -> pl.DataFrame:
+    """A row per group and bin. An open end is null, and so is its class's density."""
+    n_groups, n_bins = weight.shape
+    reached = np.cumsum(weight, axis=1)
+    percent = 100 * weight / reached[:, -1:]
+    ends = np.where(np.isfinite(edges), edges, np.nan)
+    columns = {
+        "code": np.repeat(np.arange(n_groups), n_bins),
+        "lower": np.tile(ends[:-1], n_groups),
+        "upper": np.tile(ends[1:], n_groups),
+        "count": count.ravel(),
+        "percent": percent.ravel(),
+        "density": (percent / widths).ravel(),
+        "cumulative": (100 * (reached / reached[:, -1:])).ravel(),
+    }
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+def modal_classes(edges: Floats, widths: Floats, weight: Floats) -> dict[str, Floats]:
+    """The ends of each group's densest bin; of the first, if several tie."""
+    density = np.nan_to_num(weight / widths)
+    highest = density.max(axis=1, keepdims=True)
+    at = np.argmax(density >= highest * (1 - 1e-12), axis=1)
+    empty = np.where(highest[:, 0] > 0, 0.0, np.nan)
+    return {"modal_lower": edges[at] + empty, "modal_upper": edges[at + 1] + empty}
+
+
+def summary_of(statistics: pl.DataFrame) -> dict[str, Any]:
+    """The one row of these statistics as a dict, with the modal class as a pair."""
+    summary = statistics.row(0, named=True)
+    ends = summary.pop("modal_lower"), summary.pop("modal_upper")
+    return summary | {"modal_class": None if None in ends else ends}
+
+
+def unequal_widths(column: str, edges: Floats, widths: Floats, weight: Floats) -> Iterator[Finding]:
+    """`weight` is of all groups together."""
+    narrowest, widest = np.nanmin(widths, initial=np.inf), np.nanmax(widths, initial=0)
+    if widest <= narrowest * (1 + 1e-6):
+        return
+    message = (
+        f"The bins of '{column}' are from {figure(narrowest)} to {figure(widest)} wide, so "
+        "compare them by density, not by count."
+    )
+    density = np.nan_to_num(weight / widths)
+    fullest = int(np.argmax(np.where(np.isnan(widths), 0, weight)))
+    if density[fullest] < density.max() * (1 - 1e-9):
+        message += (
+            f" The bin from {edges[fullest]:,.12g} to {edges[fullest + 1]:,.12g} holds the most "
+            "only because it is wide."
+        )
+    yield Finding("unequal_widths", "note", message, (column,))
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, float)

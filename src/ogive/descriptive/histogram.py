@@ -1,0 +1,286 @@
+"""Histograms on the density scale, by group and weight."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from ogive.descriptive.column_findings import column_findings, small_samples
+from ogive.descriptive.distribution import (
+    Distribution,
+    bin_table,
+    modal_classes,
+    summary_of,
+    unequal_widths,
+)
+from ogive.descriptive.statistics import Request, compute, settle_ddof
+from ogive.engine.batch import Batch
+from ogive.engine.columns import Statistics
+from ogive.engine.rows import Rows
+from ogive.errors import DataError, LimitError, OptionError
+from ogive.findings import Finding, counted, figure, listed
+from ogive.summaries import edges as bin_edges
+from ogive.summaries.bins import BinCounts
+from ogive.summaries.kernel import Floats
+from ogive.table.names import Names
+from ogive.table.reading import Data
+
+Bins = int | Sequence[float] | Floats | None
+
+MOST_BINS = 10_000
+_MOST_CELLS = 5_000_000
+_MOST_UNIT_BARS = 101
+_STEP_SAMPLE = 2000
+_SUMMARY = ("n", "missing", "mean", "sd", "min", "q25", "median", "q75", "max")
+
+
+def histogram(
+    data: Data,
+    column: str | None = None,
+    *,
+    bins: Bins = None,
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+    normal: bool = False,
+    population: bool = False,
+    ddof: float | None = None,
+) -> Distribution:
+    """Count a column's values in bins. Density is percent per unit, so the bars' areas add to 100.
+
+    Bins are closed on the left, and the last on both sides. `.summary` and `.share(lo, hi)` are
+    exact: they come from the values, not from the bins.
+
+    Args:
+        data: A path, frame, dict, array, list or `Table`.
+        column: The column to count. It may be left out if the table has only one.
+        bins: A number of equal bins from the least value to the greatest, or rising edges. By
+            default, bins of a round width, or a unit bar on each value of a discrete column.
+        by: One or more columns whose labels form groups. All groups get the same bins.
+        weights: A column of relative weights. They set the percents; `count` stays the rows.
+        counts: A column saying how many identical rows each row stands for.
+        normal: Draw the normal curve with the same mean and SD.
+        population: Divide the variance by n, not n-1.
+        ddof: Divide the variance by n-ddof.
+
+    >>> pressures = histogram([76, 64, 62, 81, 70, 72, 81, 63, 67, 77], bins=[60, 70, 75, 85])
+    >>> pressures.table["density"].to_list(), pressures.share(70, 80)
+    ([4.0, 4.0, 4.0], 40.0)
+    """
+    rows = Rows.of(data, by, weights, counts)
+    column = one_number(rows, column)
+    found = histograms(rows, [column], bins, normal=normal, ddof=settle_ddof(population, ddof))
+    if not found:
+        raise no_values(column)
+    return found[column]
+
+
+def histograms(
+    rows: Rows, columns: Sequence[str], bins: Bins = None, *, normal: bool = False, ddof: float = 1
+) -> dict[str, Distribution]:
+    """The histogram of each of these number columns that has values, from shared passes."""
+    bins = _checked(bins)
+    if not rows.size or not columns:
+        return {}
+    request = Request.of(rows, _SUMMARY, ddof, 0, None, None)
+    overall = dict(zip(columns, compute(rows.grouped(None), columns, request), strict=True))
+    overall = {name: found for name, found in overall.items() if found["n"][0]}
+    if not (names := list(overall)):
+        return {}
+    each = dict(zip(names, compute(rows, names, request), strict=True)) if rows.by else overall
+    edges = _choose_edges(rows, overall, bins)
+    tallies = count_bins(rows, edges)
+    return {
+        name: _result(
+            rows, name, edges[name], tallies[name], overall[name], each[name], request, normal
+        )
+        for name in names
+    }
+
+
+def count_bins(rows: Rows, edges: Mapping[str, Floats]) -> dict[str, BinCounts]:
+    """Count each column between its edges, per group, in one pass."""
+    most = max(map(len, edges.values()), default=0) - 1
+    if most * len(rows.groups) > _MOST_CELLS:
+        raise LimitError(
+            f"{len(rows.groups):,} groups of {most:,} bins pass the limit of {_MOST_CELLS:,} "
+            "cells. Use fewer groups or bins."
+        )
+    stored = {name: _as_stored(rows, name, each) for name, each in edges.items()}
+    return rows.fold(partial(_count, stored), list(edges))
+
+
+def one_number(rows: Rows, column: str | None) -> str:
+    """The named number column, or else the only column that there is to analyse."""
+    if column is not None:
+        return rows.number(column)
+    if len(names := rows.unused_columns()) != 1:
+        raise OptionError(f"Name the column to use; the table has {listed(map(repr, names), 12)}.")
+    return rows.number(names[0])
+
+
+def no_values(column: str) -> DataError:
+    return DataError(f"'{column}' has no finite values in the rows that count.")
+
+
+def _count(edges: Mapping[str, Floats], batch: Batch) -> dict[str, BinCounts]:
+    codes = batch.codes if batch.n_groups > 1 else None
+    return {
+        name: BinCounts.of(batch.values(name), each, codes, batch.n_groups, batch.weights)
+        for name, each in edges.items()
+    }
+
+
+@np.errstate(over="ignore")
+def _as_stored(rows: Rows, column: str, edges: Floats) -> Floats:
+    """In single precision 0.7 is below the edge 0.7, unless the edge is rounded likewise."""
+    single = rows.table.schema[column] == pl.Float32
+    return edges.astype(np.float32).astype(np.float64) if single else edges
+
+
+def _checked(bins: Bins) -> int | Floats | None:
+    if bins is None:
+        return None
+    try:
+        given = np.asarray(bins, np.float64)
+    except (TypeError, ValueError):
+        raise OptionError(f"bins is a number of bins or a list of edges; got {bins!r}.") from None
+    if (given.size - 1 if given.ndim else given) > MOST_BINS:
+        raise LimitError(f"A histogram can have at most {MOST_BINS:,} bins.")
+    if not given.ndim:
+        if not (given >= 1 and given == np.floor(given)):
+            raise OptionError(f"The number of bins must be a whole number from 1 up; got {bins}.")
+        return int(given)
+    if given.ndim > 1 or given.size < 2 or not np.isfinite(given).all():
+        raise OptionError("The edges of bins must be a list of two or more finite numbers.")
+    if (falls := given[1:] <= given[:-1]).any():
+        first, second = given[falls.argmax() :][:2]
+        raise OptionError(f"The edges of bins must rise, and {second:g} follows {first:g}.")
+    return bin_edges.as_printed(given)
+
+
+def _choose_edges(
+    rows: Rows, overall: Mapping[str, Statistics], bins: int | Floats | None
+) -> dict[str, Floats]:
+    if isinstance(bins, np.ndarray):
+        return dict.fromkeys(overall, bins)
+    samples = _spaced_values(rows, list(overall)) if bins is None else {}
+    edges = {}
+    for name, found in overall.items():
+        low, high, n, q25, q75 = (float(found[s][0]) for s in ("min", "max", "n", "q25", "q75"))
+        if rows.table.schema[name] == pl.Float32:
+            low, high = (float(str(np.float32(end))) for end in (low, high))
+        if bins is not None:
+            edges[name] = bin_edges.even_edges(low, high, bins)
+            continue
+        step = bin_edges.recording_step(np.append(samples[name], [low, high]))
+        whole = low.is_integer() and step.is_integer() and step > 0
+        if whole and high - low < _MOST_UNIT_BARS and rows.table.kind(name) != "continuous":
+            edges[name] = bin_edges.centred_edges(low, high)
+        else:
+            edges[name] = bin_edges.round_edges(low, high, n, q75 - q25, step)
+    return edges
+
+
+class _Values(list[Floats]):
+    def merge(self, other: "_Values") -> "_Values":
+        return _Values(self + other)
+
+
+def _spaced_values(rows: Rows, columns: list[str]) -> dict[str, Floats]:
+    """Values from evenly spaced rows: enough to see how finely each column was recorded."""
+    stride = (rows.size // _STEP_SAMPLE) | 1
+
+    def pick(batch: Batch) -> dict[str, _Values]:
+        if batch.positions is None:
+            frame = batch.frame.gather_every(stride, -batch.start % stride)
+        else:
+            frame = batch.frame.filter(batch.row_numbers % stride == 0)
+        return {name: _Values([Batch(frame, batch.groups).values(name)]) for name in columns}
+
+    found = rows.fold(pick, columns, batch_rows=max(rows.size, 1))
+    return {name: np.concatenate(parts) for name, parts in found.items()}
+
+
+def _result(
+    rows: Rows,
+    column: str,
+    edges: Floats,
+    tally: BinCounts,
+    overall: Statistics,
+    each: Statistics,
+    request: Request,
+    normal: bool,
+) -> Distribution:
+    widths, count = bin_edges.widths(edges), tally.count(rows.counted)
+    weight = tally.weight[:, 1:-1]
+    pooled = weight.sum(axis=0)
+    bins = bin_table(edges, widths, count[:, 1:-1], weight)
+
+    def statistics(found: Statistics, weight: Floats) -> pl.DataFrame:
+        columns = {name: found[name] for name in _SUMMARY} | modal_classes(edges, widths, weight)
+        return pl.DataFrame(columns, nan_to_null=True)
+
+    n, missing = int(overall["n"][0]), int(overall["missing"][0])
+    grouping = f" by {listed(rows.by)}" if rows.by else ""
+    gaps = f" ({missing:,} missing)" if missing else ""
+    findings = (
+        *rows.findings,
+        *column_findings(column, each, rows.groups),
+        *small_samples({column: np.asarray(each["n"])}, rows.groups, request.ddof),
+        *_outside(column, edges, count.sum(axis=0)),
+        *unequal_widths(column, edges, widths, pooled),
+        *_crowded(column, widths, pooled, overall),
+    )
+    stated = {"bins": "closed on the left, the last on both sides", "density": "percent per unit"}
+    return Distribution(
+        title=f"Histogram of {column}{grouping}, {counted(n, 'value')}{gaps}",
+        content=rows.groups.attach(bins.drop("code"), bins["code"].to_numpy()),
+        findings=findings,
+        conventions=rows.conventions | stated | request.conventions,
+        sources=rows.table.paths,
+        column=column,
+        groups=rows.groups,
+        bins=bins,
+        summary=summary_of(statistics(overall, pooled[None])),
+        statistics=statistics(each, weight),
+        normal=normal,
+        between=partial(_between, rows, column, float(edges[-1])),
+    )
+
+
+def _between(rows: Rows, column: str, last: float, lo: float, hi: float) -> tuple[Floats, Floats]:
+    start, stop = _as_stored(rows, column, np.array([lo, hi]))
+
+    def weigh(batch: Batch) -> tuple[Floats, Floats]:
+        values = batch.values(column)
+        present = np.isfinite(values) * (1.0 if batch.weights is None else batch.weights)
+        inside = (values >= start) & (values <= stop if hi == last else values < stop)
+        return (
+            np.bincount(batch.codes, present * inside, batch.n_groups),
+            np.bincount(batch.codes, present, batch.n_groups),
+        )
+
+    return rows.fold(weigh, [column])
+
+
+def _outside(column: str, edges: Floats, count: np.ndarray) -> Iterator[Finding]:
+    sides = [(count[0], "below", edges[0]), (count[-1], "above", edges[-1])]
+    if parts := [f"{counted(n, 'value')} {side} {edge:,.12g}" for n, side, edge in sides if n]:
+        message = (
+            f"The bins of '{column}' leave out {listed(parts)}. Their percents are of the "
+            f"{count[1:-1].sum():,} inside; the summary and shares are of all {count.sum():,}."
+        )
+        yield Finding("outside_bins", "warning", message, (column,))
+
+
+def _crowded(column: str, widths: Floats, weight: Floats, found: Statistics) -> Iterator[Finding]:
+    iqr, fullest = found["q75"][0] - found["q25"][0], int(weight.argmax())
+    if len(widths) > 3 and 0 < 4 * iqr < widths[fullest] and weight[fullest] > 0.8 * weight.sum():
+        way = "its logarithm" if found["min"][0] > 0 else "a part of its range"
+        message = (
+            f"One bin holds {figure(100 * weight[fullest] / weight.sum(), 3)}% of '{column}', "
+            f"which hides its shape. Give unequal edges in bins, or draw {way}."
+        )
+        yield Finding("crowded_bin", "note", message, (column,))

@@ -1,0 +1,119 @@
+"""Charts of counts per bin and per pair of labels."""
+
+import polars as pl
+
+from ogive.results.charts import (
+    BLUE,
+    GREEN,
+    GREY,
+    HEIGHT,
+    ORANGE,
+    RED,
+    WIDTH,
+    Spec,
+    data,
+    label,
+    mark,
+    number,
+    tooltips,
+    view,
+)
+
+MOST_PANELS = 12
+_PANEL_HEIGHT = 90
+_GUIDES = {
+    "mean": (RED, [1, 0]),
+    "median": (GREEN, [6, 3]),
+    "1, 2 and 3 SD": (GREY, [2, 3]),
+    "normal curve": (ORANGE, [1, 0]),
+}
+
+
+def bars(rows: pl.DataFrame, column: str) -> Spec:
+    """The bars of a histogram, from the fields `lower upper percent density`."""
+    ends = [rows["lower"].min(), rows["upper"].max()]
+    encoding = {
+        "x": number("lower", column, scale={"domain": ends, "nice": False}, axis={"grid": False}),
+        "x2": {"field": "upper"},
+        "y": number("density", "percent per unit", zero=True, axis={"format": "~g"}),
+        "y2": {"datum": 0},
+        "tooltip": [*tooltips(lower="from", upper="to"), {"field": "percent", "format": ".2f"}],
+    }
+    outline = 0.5 if rows["lower"].n_unique() <= 100 else 0
+    return mark("rect", encoding, color=BLUE, opacity=0.55, stroke="white", strokeWidth=outline)
+
+
+def histogram(
+    bins: pl.DataFrame, guides: pl.DataFrame, column: str, grouping: str | None = None
+) -> Spec:
+    """Bars with guides, in a panel per group.
+
+    `bins` has the fields of `bars` and `group`. `guides` has `group guide x y`: a point of the
+    normal curve or, without `y`, a vertical rule.
+    """
+    shown = [name for name in _GUIDES if name in guides["guide"]]
+    colours, dashes = ([_GUIDES[name][at] for name in shown] for at in (0, 1))
+    legend = {"orient": "bottom", "symbolType": "stroke"}
+    style = {
+        "x": number("x", column),
+        "color": label("guide", scale={"domain": shown, "range": colours}, legend=legend),
+        "strokeDash": label("guide", scale={"domain": shown, "range": dashes}, legend=legend),
+    }
+    rules = mark("rule", style | {"tooltip": tooltips(guide="guide", x="at")}, strokeWidth=1.5)
+    curve = mark("line", style | {"y": number("y", "percent per unit", zero=True)})
+    layers = [
+        only(bars(bins, column), "isValid(datum.lower)"),
+        only(rules, "isValid(datum.x) && !isValid(datum.y)"),
+        only(curve, "isValid(datum.y)"),
+    ]
+    return panels(layers, pl.concat([bins, guides], how="diagonal_relaxed"), grouping)
+
+
+def only(layer: Spec, condition: str) -> Spec:
+    """A layer that draws the rows which meet a fixed condition."""
+    return layer | {"transform": [{"filter": condition}]}
+
+
+def panels(layers: list[Spec], rows: pl.DataFrame, grouping: str | None) -> Spec:
+    """The layers once, or stacked on shared axes with a panel for each value of `group`."""
+    if grouping is None:
+        return view(*layers, rows=rows.drop("group"))
+    order = rows["group"].unique(maintain_order=True).to_list()
+    header = {"labelAngle": 0, "labelAlign": "left", "labelLimit": 120}
+    return {
+        "data": data(rows),
+        "facet": {"row": label("group", grouping, sort=order, header=header)},
+        "spec": view(*layers, height=max(_PANEL_HEIGHT, HEIGHT // len(order))),
+        "spacing": 12,
+    }
+
+
+def cumulative(rows: pl.DataFrame, column: str, grouping: str | None) -> Spec:
+    """The cumulative curve, from the fields `group x percent`."""
+    encoding = {
+        "x": number("x", column, scale={"nice": False}),
+        "y": number("percent", "percent below", scale={"domain": [0, 100]}),
+        "tooltip": [*tooltips(x="below"), {"field": "percent", "format": ".1f"}],
+    }
+    colour = {"color": label("group", grouping)} if grouping else {}
+    return view(mark("line", encoding | colour, point={"size": 14}), rows=rows)
+
+
+def heat_map(cells: pl.DataFrame, down: str, across: str, grouping: str | None) -> Spec:
+    """Shaded cells from the fields `group row column percent text`."""
+    n_rows, n_columns = cells["row"].n_unique(), cells["column"].n_unique()
+    step = max(min(WIDTH // n_columns, 80), 36)
+    longest = max(map(len, cells["column"]))
+    axis = {"orient": "top", "labelAngle": 0 if longest * 6 < step else -40}
+    place = {"y": label("row", down), "x": label("column", across, axis=axis)}
+    dark = 0.55 * max(cells["percent"])
+    shade = number("percent", "percent", zero=True, scale={"scheme": "blues"})
+    ink = {"condition": {"test": f"datum.percent > {dark!r}", "value": "white"}, "value": "black"}
+    tooltip = [*tooltips(row="row", column="column"), {"field": "percent", "format": ".2f"}]
+    layers = [
+        mark("rect", place | {"color": shade, "tooltip": tooltip}, stroke="white"),
+        mark("text", place | {"text": {"field": "text"}, "color": ink}, fontSize=10),
+    ]
+    spec = panels(layers, cells, grouping)
+    spec.get("spec", spec).update(width=step * n_columns, height=26 * n_rows)
+    return spec

@@ -1,0 +1,98 @@
+"""Chooses bin edges. Each is the float nearest to its printed decimal, so 0.3 is not 3 * 0.1."""
+
+import math
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+
+from ogive.summaries.kernel import Floats
+
+MOST_ROUND_BINS = 60
+_MOST_DECIMALS = 9
+_COMB_STEPS = 20  # A bin of more recording steps than this hardly shows one step more or less.
+
+
+def even_edges(low: float, high: float, bins: int) -> Floats:
+    """Equal bins from `low` to `high`: fewer, if floats cannot tell their edges apart."""
+    if low == high:
+        return centred_edges(low, high)
+    start = _printed(low)
+    return _ladder(start, (_printed(high) - start) / bins, bins)
+
+
+def centred_edges(low: float, high: float, step: float = 1.0) -> Floats:
+    """A bin centred on each of `low`, `low + step`, ... `high`."""
+    width = _printed(max(step, 4 * math.ulp(max(abs(low), abs(high)))))
+    start = _printed(low)
+    return _ladder(start - width / 2, width, round((_printed(high) - start) / width) + 1)
+
+
+def round_edges(low: float, high: float, n: float, iqr: float, step: float = 0.0) -> Floats:
+    """Bins of a round width, near the narrower of Sturges' and Freedman and Diaconis' rules.
+
+    Values recorded to a `step` get a whole number of steps in each bin, or bars would alternate.
+    """
+    if low == high:
+        return centred_edges(low, high)
+    reach = high / 2 - low / 2  # The whole range can overflow.
+    bins = max(math.log2(n) + 1, reach / iqr * n ** (1 / 3) if iqr > 0 else 0)
+    bins = max(min(bins, MOST_ROUND_BINS / 1.6, 2 * math.sqrt(n)), 2)
+    width = _round_width(max(reach / bins * 2, 4 * math.ulp(max(abs(low), abs(high)))))
+    if width < _COMB_STEPS * step and reach > step:
+        steps = round(width / _printed(step))
+        if steps <= 1:
+            return centred_edges(low, high, step)
+        width = steps * _printed(step)
+    first, last = _printed(low) // width, _printed(high) // width
+    return _ladder(first * width, width, last - first + 1)
+
+
+def as_printed(edges: Floats) -> Floats:
+    """Rising edges without the noise of arithmetic: 0.30000000000000004 becomes 0.3."""
+    largest = float(np.abs(edges).max())
+    decimals = 12 - math.floor(math.log10(largest))
+    short = np.array([round(edge, decimals) for edge in edges.tolist()])
+    noise = min(8 * math.ulp(largest), 1e-6 * min(b - a for a, b in pairwise(edges.tolist())))
+    short = np.where(np.abs(short - edges) <= noise, short, edges)
+    # The outer edges may be the data's own extremes, which must stay inside.
+    short[0], short[-1] = min(short[0], edges[0]), max(short[-1], edges[-1])
+    return short + 0.0
+
+
+def widths(edges: Floats) -> Floats:
+    """The distances between edges as printed, so that equal bins have equal widths."""
+    return np.array([_nearest(b - a) for a, b in pairwise(map(_printed, edges.tolist()))])
+
+
+def recording_step(values: Floats) -> float:
+    """The largest decimal step that separates all these values, or 0 if they show none."""
+    distinct = np.unique(values[np.abs(values) < 2.0**53 / 10**3])
+    for decimals in range(_MOST_DECIMALS + 1 if len(distinct) > 1 else 0):
+        scaled = distinct * 10.0**decimals
+        whole = np.rint(scaled)
+        # The tolerance lets through values that were once stored in single precision.
+        close = np.abs(scaled - whole) <= np.minimum(2e-7 * np.abs(whole), 1e-3)
+        if close.all() and np.abs(whole).max() < 2.0**53:
+            return int(np.gcd.reduce(np.diff(whole).astype(np.int64))) / 10.0**decimals
+    return 0.0
+
+
+def _printed(value: float) -> Fraction:
+    return Fraction(repr(float(value)))
+
+
+def _nearest(value: Fraction) -> float:
+    largest = int(np.finfo(np.float64).max)
+    return float(max(min(value, largest), -largest))
+
+
+def _round_width(width: float) -> Fraction:
+    """The nearest of 1, 2 and 5 times a power of ten."""
+    power = math.floor(math.log10(width))
+    leading = math.log10(width) - power
+    return Fraction(10) ** power * min((1, 2, 5, 10), key=lambda m: abs(math.log10(m) - leading))
+
+
+def _ladder(start: Fraction, width: Fraction, bins: int) -> Floats:
+    return np.unique([_nearest(start + width * at) for at in range(bins + 1)])
