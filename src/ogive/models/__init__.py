@@ -1,0 +1,1 @@
+"""Fitted models: regression, curves and discriminants, with their saving and prediction."""

@@ -1,0 +1,228 @@
+"""Applies any fitted model to new rows, and says where its predictions cannot be trusted."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from ogive.engine.batch import Batch, to_floats
+from ogive.engine.levels import Levels
+from ogive.engine.rows import Rows
+from ogive.errors import ColumnError
+from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.models.saved import floats, pack, type_name, type_named, unpack
+from ogive.results.result import Result, result
+from ogive.summaries.kernel import Codes, Floats
+from ogive.table.columns import pick
+from ogive.table.names import Names, unused
+from ogive.table.reading import Data
+from ogive.table.table import Table
+
+Predictor = Callable[[pl.DataFrame, Codes], pl.DataFrame]
+"""From the model's inputs and each row's group, the columns of a prediction.
+
+The first is null where there is no prediction. A last text column `unseen` may name a level that
+is the cause. It must be picklable, as for `Rows.map`.
+"""
+
+
+@result
+class Prediction(Result):
+    """A row for each new row, in order. It is null where the model cannot answer."""
+
+    key_columns = ()
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a model was fitted on: its inputs, its groups and each group's range of the numbers."""
+
+    inputs: Mapping[str, pl.DataType]
+    groups: pl.DataFrame
+    """The labels, with no columns if the model has no groups."""
+    ranges: Mapping[str, Floats]
+    """For some inputs, a row per group of the lowest and highest value."""
+
+    def pack(self) -> dict[str, Any]:
+        inputs = [
+            {"name": name, "type": type_name(dtype), "range": self.ranges.get(name)}
+            for name, dtype in self.inputs.items()
+        ]
+        return {"inputs": inputs, "groups": pack(self.groups)}
+
+    @classmethod
+    def unpack(cls, saved: Mapping[str, Any]) -> Self:
+        groups, inputs = unpack(saved["groups"]), saved["inputs"]
+        shape = max(groups.height, 1), 2
+        return cls(
+            {each["name"]: type_named(each["type"]) for each in inputs},
+            groups,
+            {each["name"]: floats(each["range"], *shape) for each in inputs if each["range"]},
+        )
+
+
+def predict_rows(
+    data: Data,
+    scope: Scope,
+    predictor: Predictor,
+    model: Result,
+    *,
+    conventions: Mapping[str, Any] | None = None,
+    keep: Names = None,
+    batch_rows: int | None = None,
+) -> Prediction:
+    """Predict every row of `data`. The columns named in `keep` are copied in front."""
+    rows = Rows.of(data)
+    sources, kept = _find_inputs(rows, scope), rows.table.resolve(keep)
+    compute = partial(_predict_batch, scope, predictor, sources, kept)
+    marked = rows.map(compute, [*sources.values(), *kept], batch_rows=batch_rows)
+    *shown, cause, outside = marked.columns
+    return Prediction(
+        title=f"Predictions for {rows.table.name}, {counted(rows.size, 'row')}",
+        content=Rows.of(marked).map(_frame, shown),
+        findings=(*rows.findings, *_cautions(marked, cause, outside, scope)),
+        conventions={"model": model.title, **(conventions or {})},
+        sources=(*rows.table.paths, *model.sources),
+    )
+
+
+def label_codes(labels: pl.DataFrame, new: pl.DataFrame) -> Codes:
+    """Each row's position among the labels, or -1, though a new file may type them differently."""
+    pairs = [_comparable(known, new.get_column(known.name)) for known in labels]
+    known, given = (pl.DataFrame([pair[side] for pair in pairs]) for side in (0, 1))
+    return Levels(known, np.zeros(known.height, np.int64), np.zeros(known.height)).codes(given)
+
+
+def _comparable(known: pl.Series, given: pl.Series) -> tuple[pl.Series, pl.Series]:
+    if isinstance(given.dtype, pl.Categorical | pl.Enum):
+        given = given.cast(pl.String)
+    if isinstance(known.dtype, pl.Categorical | pl.Enum):
+        known = known.cast(pl.String)
+    if known.dtype.is_integer() and given.dtype.is_float():
+        given = given.set(given != given.floor(), None)  # A cast would take 1.5 for 1.
+    if isinstance(known.dtype, pl.Datetime) and given.dtype == pl.Datetime:
+        return known.dt.epoch("us"), given.dt.epoch("us")
+    if known.dtype == pl.Boolean and given.dtype != pl.Boolean:
+        return known.cast(pl.Float64), given.cast(pl.Float64, strict=False)
+    return known, given.cast(known.dtype, strict=False)
+
+
+def _find_inputs(rows: Rows, scope: Scope) -> dict[str, str]:
+    """The new table's own spelling of each column that the model needs."""
+    sources = {}
+    for name in [*scope.inputs, *scope.groups.columns]:
+        try:
+            sources[name] = rows.table.column(name)
+        except ColumnError as error:
+            raise ColumnError(f"The model needs '{name}' in the new rows. {error}") from None
+        if name in scope.ranges and not scope.inputs[name].is_temporal():
+            _check_numbers(rows, sources[name])
+        elif name in scope.ranges and not rows.table.schema[sources[name]].is_temporal():
+            _check_empty(rows, sources[name])
+    return sources
+
+
+def _is_empty(rows: Rows, column: str) -> bool:
+    """A column with no values may have been read as any type."""
+    return not rows.complete([column]).size
+
+
+def _check_numbers(rows: Rows, column: str) -> None:
+    if not rows.table.schema[column].is_numeric() and not _is_empty(rows, column):
+        rows.number(column)
+
+
+def _check_empty(rows: Rows, column: str) -> None:
+    if not _is_empty(rows, column):
+        raise ColumnError(f"'{column}' held dates when the model was fitted, and here does not.")
+
+
+def _frame(batch: Batch) -> pl.DataFrame:
+    return batch.frame
+
+
+def _predict_batch(
+    scope: Scope, predictor: Predictor, sources: dict[str, str], kept: list[str], batch: Batch
+) -> pl.DataFrame:
+    """The prediction, then why there is none ("" for a gap), then any input out of range."""
+    frame = batch.frame
+    for name, source in sources.items():
+        column = batch.frame.get_column(source).alias(name)
+        if name in scope.inputs and column.null_count() == len(column):
+            column = column.cast(scope.inputs[name], strict=False)
+        frame = frame.with_columns(column)
+    grouped = scope.groups.width > 0
+    groups = label_codes(scope.groups, frame) if grouped else np.zeros(len(batch), np.int32)
+    found = predictor(frame, np.maximum(groups, 0)).fill_nan(None)
+    cause = pl.repeat(None, len(batch), dtype=pl.String, eager=True)
+    if found.columns[-1] == "unseen":
+        cause, found = found["unseen"], found.drop("unseen")
+    if (strange := np.flatnonzero(groups < 0)).size:
+        found = pl.DataFrame([column.scatter(strange, None) for column in found])
+        cause = cause.scatter(strange, name_levels(pick(frame, scope.groups.columns)[strange]))
+    unanswered = found.to_series().is_null()
+    cause = cause.fill_null("").set(~unanswered, None)
+    outside = pl.Series(_first_outside(scope, frame, groups)).set(unanswered, -1)
+    columns = [batch.frame.get_column(name).alias(unused(name, found.columns)) for name in kept]
+    columns += found.get_columns()
+    names = [column.name for column in columns]
+    marks = [cause.alias(unused("cause", names)), outside.alias(unused("outside", names))]
+    return pl.DataFrame([*columns, *marks])
+
+
+def name_levels(labels: pl.DataFrame) -> pl.Series:
+    """Each row's labels as a message gives them, or null where one is missing."""
+    parts = [
+        pl.lit("'") + pl.nth(at).cast(pl.String) + pl.lit(f"' in '{name}'")
+        for at, name in enumerate(labels.columns)
+    ]
+    return labels.fill_nan(None).select(pl.concat_str(parts, separator=" with ")).to_series()
+
+
+def _first_outside(scope: Scope, frame: pl.DataFrame, groups: Codes) -> Codes:
+    outside = np.full(frame.height, -1, np.int32)
+    for at, (name, limits) in reversed(list(enumerate(scope.ranges.items()))):
+        values = to_floats(frame.get_column(name))
+        low, high = limits[0] if len(limits) == 1 else limits[groups].T
+        outside[(values < low) | (values > high)] = at
+    return outside
+
+
+def _cautions(marked: Table, cause: str, outside: str, scope: Scope) -> list[Finding]:
+    tally = Rows.of(marked).levels([cause, outside])
+    causes, columns = (tally.labels.to_series(at) for at in (0, 1))
+    findings = []
+    if gaps := tally.rows[(causes == "").fill_null(False).to_numpy()].sum():
+        message = (
+            f"There is no prediction for {counted(gaps, 'row')} where an input is missing or the "
+            "model is undefined. Such rows keep their place, with nulls."
+        )
+        findings.append(Finding("missing_inputs", "note", message))
+    if (unseen := (causes != "").fill_null(False)).any():
+        message = (
+            f"There is no prediction for {counted(tally.rows[unseen.to_numpy()].sum(), 'row')} "
+            f"with a label that the model was not fitted on: {listed(causes.filter(unseen))}."
+        )
+        findings.append(Finding("unseen_level", "warning", message))
+    if (beyond := columns >= 0).any():
+        names = [list(scope.ranges)[at] for at in columns.filter(beyond).unique().sort()]
+        findings.append(_extrapolation(tally.rows[beyond.to_numpy()].sum(), names, scope))
+    return findings
+
+
+def _extrapolation(count: int, names: Sequence[str], scope: Scope) -> Finding:
+    def described(name: str) -> str:
+        if scope.groups.width or scope.inputs[name].is_temporal():
+            return quoted([name])
+        low, high = scope.ranges[name][0]
+        return f"'{name}' ({figure(low)} to {figure(high)})"
+
+    message = (
+        f"{counted(count, 'row')} {'lies' if count == 1 else 'lie'} outside the range that the "
+        f"model was fitted on, in {listed(map(described, names))}. Nothing shows that it holds "
+        "there."
+    )
+    return Finding("extrapolation", "warning", message, tuple(names))
