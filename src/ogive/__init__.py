@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so a command imports only the analysis that it runs.
 _HOMES = {
+    "ClusterError": "errors",
     "ColumnError": "errors",
     "DataError": "errors",
     "ExpressionError": "errors",
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
     from ogive.descriptive.histogram import histogram as histogram
     from ogive.descriptive.mixture import mixture as mixture
     from ogive.descriptive.timeline import timeline as timeline
+    from ogive.errors import ClusterError as ClusterError
     from ogive.errors import ColumnError as ColumnError
     from ogive.errors import DataError as DataError
     from ogive.errors import ExpressionError as ExpressionError

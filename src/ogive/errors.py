@@ -27,3 +27,7 @@ class DataError(OgiveError):
 
 class LimitError(OgiveError):
     """The job is past a stated limit or the memory budget."""
+
+
+class ClusterError(OgiveError):
+    """A Dask cluster cannot be reached, or cannot do the work."""

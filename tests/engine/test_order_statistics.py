@@ -29,12 +29,16 @@ PERCENTS = [0, 0.1, 25, 50, 51, 75, 99.9, 100]
 NAMES = [f"p{percent}" for percent in PERCENTS]
 
 
-@pytest.fixture(params=["sort", "sift", "sift after misses"])
+@pytest.fixture(params=["sort", "sift", "sift after misses", "past the budget"])
 def _route(request, monkeypatch):
     monkeypatch.setattr(
         "ogive.engine.columns.LARGE_GROUP", np.inf if request.param == "sort" else 1
     )
-    monkeypatch.setattr("ogive.engine.columns.BATCH_ROWS", 3000)
+    monkeypatch.setattr("ogive.engine.sifting.BATCH_ROWS", 3000)
+    if request.param == "past the budget":
+        # The largest group must be sifted more than once, and the others spilled.
+        monkeypatch.setattr("ogive.engine.rows.Rows.room", 500_000)
+        monkeypatch.setattr("ogive.engine.sifting.LEAST_SAMPLE", 2000)
     if request.param == "sift after misses":
         monkeypatch.setattr("ogive.summaries.sieve._STANDARD_ERRORS", 0.01)
 
@@ -50,6 +54,8 @@ def test_exact_on_any_shape_of_data(shape, kind):
     data = {"x": x, "g": groups, "w": repeats * (0.1 if kind == "weights" else 1)}
     options = {kind: "w"} if kind else {}
     table = og.describe(data, "x", by="g", stats=[*NAMES, "mad", "trimmed_mean"], **options).table
+    modes = og.describe(data, "x", by="g", stats=["mode", "distinct"], **options).table
+    table = table.hstack(modes["mode", "distinct"])
     method = "averaged_inverted_cdf" if kind == "weights" else "linear"
     for row in table.iter_rows(named=True):
         mine = (groups == row["g"]) & np.isfinite(x)
@@ -57,6 +63,9 @@ def test_exact_on_any_shape_of_data(shape, kind):
         expected = np.percentile(values, PERCENTS, method=method)
         assert_allclose([row[name] for name in NAMES], expected, rtol=1e-11)
         assert_allclose(row["mad"], np.median(np.abs(values - row["p50"])), rtol=1e-12)
+        distinct, tallies = np.unique(values, return_counts=True)
+        assert row["mode"] == distinct[tallies == tallies.max()].tolist()
+        assert row["distinct"] == len(distinct)
         # Ten copies make a tenth of the weight a whole number of values.
         trimmed = stats.trim_mean(values.repeat(10 if kind == "weights" else 1), 0.1)
         assert_allclose(row["trimmed_mean"], trimmed, rtol=1e-12, atol=1e-15)

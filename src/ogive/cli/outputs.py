@@ -59,7 +59,7 @@ class Destination:
     def deliver(self, result: "Result") -> None:
         from ogive.results.saving import frames_of, to_json
         from ogive.results.spreadsheets import write_delimited
-        from ogive.results.terminal import WIDTH, printable, to_text
+        from ogive.results.terminal import WIDTH, line, printable, to_text
 
         saved = [result.save(path) for path in (self.plot, self.output) if path]
         _erase_progress()
@@ -70,9 +70,7 @@ class Destination:
         elif self.style == "csv":
             write_delimited(frames_of(result.exported()), sys.stdout.buffer)
             for finding in result.findings:
-                click.echo(
-                    printable(f"{finding.severity} ({finding.code}): {finding.message}"), err=True
-                )
+                click.echo(line(finding), err=True)
         else:
             width = shutil.get_terminal_size().columns if sys.stdout.isatty() else WIDTH
             print(to_text(result.document(), max(width, 40)))

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch
+from ogive.engine.frequencies import distinct
 from ogive.engine.rows import Rows
 from ogive.summaries.kernel import Codes
 from ogive.summaries.ordered import TIE_TOLERANCE
@@ -35,10 +36,15 @@ def describe_labels(rows: Rows, columns: list[str]) -> tuple[pl.DataFrame, pl.Da
     overviews, levels = [], []
     for column in columns:
         kind = rows.table.kind(column)
-        tally = _tally(rows, column).with_columns(column=pl.lit(column), kind=pl.lit(kind))
-        is_mode = pl.col("weight") >= pl.col("weight").max() * (1 - TIE_TOLERANCE)
-        mode = pl.lit(None) if kind in PRIVATE_KINDS else pl.col("level").filter(is_mode)
-        overview = tally.group_by("code").agg(n=pl.col("count").sum(), distinct=pl.len(), mode=mode)
+        if kind in PRIVATE_KINDS and not rows.fits([column]):
+            different, n = distinct(rows, column)
+            codes = np.arange(len(n), dtype=np.int32)
+            overview = pl.DataFrame({"code": codes, "n": n, "distinct": different, "mode": None})
+        else:
+            tally = _tally(rows, column).with_columns(column=pl.lit(column))
+            is_mode = pl.col("weight") >= pl.col("weight").max() * (1 - TIE_TOLERANCE)
+            mode = pl.lit(None) if kind in PRIVATE_KINDS else pl.col("level").filter(is_mode)
+            overview = tally.group_by("code").agg(n=pl.sum("count"), distinct=pl.len(), mode=mode)
         overview = _every_group(rows, overview).with_columns(
             pl.col("distinct").fill_null(0), column=pl.lit(column), kind=pl.lit(kind)
         )

@@ -150,10 +150,10 @@ class Request:
 
     def read(self, summaries: Summaries) -> Statistics:
         """Everything that one column's summaries give at once. `n` and `infinite` always come."""
-        found: Statistics = {
-            "n": summaries.weight if self.counted else summaries.rows,
-            "infinite": np.array([summaries.infinite]),
-        }
+        n = (summaries.weight if self.counted else summaries.rows).astype(np.int64)
+        infinite = np.zeros(len(n), np.min_scalar_type(summaries.infinite))
+        infinite[:1] = summaries.infinite  # Only the total is reported.
+        found: Statistics = {"n": n, "infinite": infinite}
         if summaries.moments is not None:
             found |= self._from_moments(summaries.moments)
         if summaries.ordered is not None and self.shares:
@@ -209,7 +209,6 @@ def compute(rows: Rows, columns: Sequence[str], request: Request) -> list[Statis
     sizes = rows.groups.weight if rows.counted else rows.groups.rows
     for statistics in found:
         statistics["missing"] = (sizes - np.asarray(statistics["n"])).astype(np.int64)
-        statistics["n"] = np.asarray(statistics["n"]).astype(np.int64)
     if "mad" in request.names:
         medians = {
             name: np.asarray(each["median"]) for name, each in zip(columns, found, strict=True)

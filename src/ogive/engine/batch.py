@@ -1,14 +1,20 @@
 """Some consecutive rows, as the arrays that summaries are built from."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from ogive.engine.levels import Levels
+from ogive.engine.passes import bounds
+from ogive.engine.workers import merge
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.summaries.runs import Layout, Runs
+
+S = TypeVar("S")
 
 
 def to_floats(column: pl.Series) -> Floats:
@@ -63,3 +69,37 @@ class Batch:
 
     def runs(self, column: str) -> Runs:
         return self.layout.runs(self.values(column))
+
+
+@dataclass(frozen=True, eq=False)
+class Batcher:
+    """Cuts loaded rows into batches. It goes wherever they are loaded."""
+
+    groups: Levels
+    weight_column: str | None
+    keeps: pl.Expr | None
+    drops_other_groups: bool
+    most_rows: int
+
+    def batch(self, frame: pl.DataFrame, start: int) -> Batch:
+        if self.keeps is None and not self.drops_other_groups:
+            return Batch(frame, self.groups, self.weight_column, start)
+        kept = np.ones(frame.height, bool)
+        if self.keeps is not None:
+            kept &= frame.select(self.keeps).to_series().to_numpy()
+        if self.drops_other_groups:
+            kept &= self.groups.codes(frame) >= 0
+        positions = np.flatnonzero(kept)
+        return Batch(frame.filter(kept), self.groups, self.weight_column, start, positions)
+
+    def fold(self, build: Callable[[Batch], S], frame: pl.DataFrame, start: int) -> S:
+        return reduce(merge, map(build, self._batches(frame, start)))
+
+    def map(
+        self, compute: Callable[[Batch], pl.DataFrame], frame: pl.DataFrame, start: int
+    ) -> pl.DataFrame:
+        return pl.concat(map(compute, self._batches(frame, start)))
+
+    def _batches(self, frame: pl.DataFrame, start: int) -> Iterator[Batch]:
+        for offset, length in bounds(frame.height, self.most_rows):
+            yield self.batch(frame.slice(offset, length), start + offset)

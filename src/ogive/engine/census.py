@@ -4,14 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
 from ogive.engine.batch import to_floats
 from ogive.engine.levels import Levels, Tally
+from ogive.engine.passes import parts_of, runner
 from ogive.errors import DataError
 from ogive.table.columns import col, pick
+from ogive.table.table import Table
+
+_PART_ROWS = 2**21
+_taken: WeakKeyDictionary[Table, dict[object, "Census"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,3 +104,23 @@ class Census:
         if self.tally is None:
             return Levels(pl.DataFrame(), np.array([self.rows]), np.array([self.weight]))
         return self.tally.levels()
+
+
+def take_census(
+    table: Table, selection: Selection, by: Sequence[str], columns: list[str]
+) -> Census:
+    """One pass over the columns that decide groups and weights, shared by a table's analyses."""
+    if isinstance(table.content, pl.DataFrame) and not columns:
+        height = table.content.height
+        return Census((height,), None, height, float(height))
+    known = {} if selection.conditions else _taken.setdefault(table, {})
+    key = tuple(by), selection.weight, selection.counted
+    if key not in known:
+        census = runner(table).fold(
+            lambda frame, _: Census.of(selection, list(by), frame),
+            columns,
+            parts_of(table, _PART_ROWS),
+        )
+        census.check(selection)
+        known[key] = census
+    return known[key]

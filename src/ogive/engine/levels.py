@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ogive.errors import ColumnError
-from ogive.summaries.kernel import Codes, Floats, Integers
+from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.runs import count_codes, look_up_codes
 from ogive.table.names import unused
 
@@ -77,6 +77,9 @@ class Levels:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def subset(self, which: Flags) -> "Levels":
+        return Levels(self.labels.filter(which), self.rows[which], self.weight[which])
 
     def codes(self, frame: pl.DataFrame) -> Codes:
         """Each row's code, or -1 for labels that are not among the levels."""

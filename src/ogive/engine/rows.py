@@ -2,30 +2,33 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial, reduce
-from itertools import pairwise
+from functools import cached_property, partial
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from ogive.engine.batch import Batch
-from ogive.engine.census import Census, Selection
+from ogive.engine.batch import Batch, Batcher
+from ogive.engine.census import Census, Selection, take_census
 from ogive.engine.levels import Levels, Tally
-from ogive.engine.progress import Step, announce
-from ogive.engine.workers import in_parallel, merge
-from ogive.errors import ColumnError, OptionError
+from ogive.engine.passes import Part, Work, parts_of, runner
+from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding, counted
+from ogive.summaries.kernel import Flags, Integers
 from ogive.summaries.random import uniforms
 from ogive.table.columns import pick, present
 from ogive.table.kinds import NUMBER_KINDS
+from ogive.table.memory import budget, format_size
 from ogive.table.names import Names, as_names
 from ogive.table.reading import Data, read
-from ogive.table.table import Piece, Stream, Table
+from ogive.table.table import Stream, Table
 
 S = TypeVar("S")
 
 BATCH_ROWS = 2**18
+LEAST_ROOM = 100 * 10**6
+"""Holding this much is always allowed: it is less than Python and its libraries take."""
 _ROWS_PER_GROUP = 64  # Keeps a batch's summary small beside the batch.
 
 
@@ -40,6 +43,7 @@ class Rows:
     table: Table
     by: tuple[str, ...] = ()
     selection: Selection = field(default_factory=Selection)
+    chosen: Levels | None = None
 
     @classmethod
     def of(
@@ -70,7 +74,7 @@ class Rows:
     @property
     def groups(self) -> Levels:
         """The groups that have rows. Without `by` there is one, with no label columns."""
-        return self._census.groups
+        return self._census.groups if self.chosen is None else self.chosen
 
     @property
     def size(self) -> int:
@@ -141,15 +145,42 @@ class Rows:
             else self
         )
 
+    def only_groups(self, which: Flags) -> "Rows":
+        """Only these groups, which are numbered afresh."""
+        return replace(self, chosen=self.groups.subset(which))
+
+    # What can be held
+
+    @property
+    def on_cluster(self) -> bool:
+        return self.table.client is not None and isinstance(self.table.content, Stream)
+
+    @property
+    def room(self) -> float:
+        """The bytes that may be held beside the pieces being read. Rows in memory set no limit."""
+        if not isinstance(self.table.content, Stream):
+            return np.inf
+        return max(budget(self.table.memory) / 2, LEAST_ROOM)
+
+    def bytes_of(self, columns: Sequence[str], more_per_row: int = 0) -> int:
+        """About how large these columns would be in memory."""
+        schema = self.table.schema
+        widths = (48 if schema[name] == pl.String else 8 for name in self._needed(columns))
+        return self.size * (sum(widths) + more_per_row)
+
+    def fits(self, columns: Sequence[str]) -> bool:
+        """Whether `hold` will give these columns."""
+        return self.room == np.inf or self.bytes_of(columns) <= self.room
+
     # The operations
 
     def fold(
         self, build: Callable[[Batch], S], columns: Sequence[str], *, batch_rows: int | None = None
     ) -> S:
         """Build a summary of each batch, and merge them all (see `workers.merge`)."""
-        work = partial(_fold_part, self._batcher, build, self._batch_rows(batch_rows))
-        summary: S = reduce(merge, self._run(work, self._needed(columns), self._parts(batch_rows)))
-        return summary
+        batcher = self._batcher(batch_rows)
+        work = partial(batcher.fold, build)
+        return runner(self.table).fold(work, self._needed(columns), self._parts(batcher))
 
     def map(
         self,
@@ -159,21 +190,46 @@ class Rows:
         batch_rows: int | None = None,
     ) -> Table:
         """The frames computed from each batch, in order. They stream if the table does."""
-        needed, size = self._needed(columns), self._batch_rows(batch_rows)
-        work = partial(_map_part, self._batcher, compute, size)
-        parts = self._parts(batch_rows)
-        if not isinstance(self.table.content, Stream):
-            return Table(pl.concat(self._run(work, needed, parts)), paths=self.table.paths)
+        table, batcher = self.table, self._batcher(batch_rows)
+        work, needed, parts = (
+            partial(batcher.map, compute),
+            self._needed(columns),
+            self._parts(batcher),
+        )
+        if not isinstance(table.content, Stream):
+            return Table(pl.concat(runner(table).each(work, needed, parts)), paths=table.paths)
         pieces = [partial(_mapped, work, needed, part) for part in parts]
         stream = Stream(work(parts[0].piece(needed).head(1), 0).schema, pieces)
-        return Table(
-            stream, paths=self.table.paths, memory=self.table.memory, client=self.table.client
-        )
+        return Table(stream, paths=table.paths, memory=table.memory, client=table.client)
+
+    def partition(
+        self,
+        split: Callable[[Batch], pl.DataFrame],
+        columns: Sequence[str],
+        consume: Callable[[int, pl.DataFrame], S],
+        n_buckets: int,
+    ) -> Iterator[S]:
+        """Bring together the rows that `split` gives the same `passes.BUCKET`, from 0 up.
+
+        Yields what `consume` makes of each bucket that has rows. They wait in spill files.
+        """
+        batcher = self._batcher(None)
+        work, parts = partial(batcher.map, split), self._parts(batcher)
+        return runner(self.table).partition(work, self._needed(columns), parts, consume, n_buckets)
 
     def hold(self, columns: Sequence[str], purpose: str) -> Batch:
         """Every row at once, for a method that cannot work in passes. `purpose` names it."""
-        frame = pl.concat(self.table.frames(self._needed(columns)))
-        return self._batcher(frame, 0)
+        needed, batcher = self._needed(columns), self._batcher(None)
+        if isinstance(self.table.content, pl.DataFrame):
+            return batcher.batch(pick(self.table.content, needed), 0)
+        if not self.fits(columns):
+            raise LimitError(
+                f"{purpose} needs all {self.size:,} rows in memory at once, which takes a budget "
+                f"of about {format_size(2 * self.bytes_of(columns))}. Raise memory, or keep fewer "
+                "rows with where."
+            )
+        kept = self.fold(lambda batch: _Picked([batch.frame], [batch.row_numbers]), columns)
+        return kept.batch(batcher)
 
     def levels(self, columns: Sequence[str]) -> Levels:
         """The label combinations of these columns, with their rows and weights."""
@@ -188,16 +244,14 @@ class Rows:
             return self.hold(columns, "A sample")
         limit = (size + 8 * size**0.5 + 8) / self.size  # Too few fall below it once in 1e15.
 
-        def draw(batch: Batch) -> _Drawn:
+        def draw(batch: Batch) -> _Picked:
             numbers = batch.row_numbers
-            draws = uniforms(seed, numbers)
-            picks = np.flatnonzero(draws < limit)
-            return _Drawn([batch.frame[picks]], [numbers[picks]], [draws[picks]])
+            picks = np.flatnonzero(uniforms(seed, numbers) < limit)
+            return _Picked([batch.frame[picks]], [numbers[picks]])
 
-        drawn = self.fold(draw, columns)
-        picks = np.sort(np.argsort(np.concatenate(drawn.draws), kind="stable")[:size])
-        numbers = np.concatenate(drawn.numbers)[picks]
-        return Batch(pl.concat(drawn.frames)[picks], self.groups, self.selection.weight, 0, numbers)
+        drawn = self.fold(draw, columns).batch(self._batcher(None))
+        picks = np.sort(np.argsort(uniforms(seed, drawn.row_numbers), kind="stable")[:size])
+        return replace(drawn, frame=drawn.frame[picks], positions=drawn.row_numbers[picks])
 
     # How they run
 
@@ -210,137 +264,44 @@ class Rows:
 
     @cached_property
     def _census(self) -> Census:
-        content = self.table.content
-        if isinstance(content, pl.DataFrame) and not self._needed([]):
-            return Census((content.height,), None, content.height, float(content.height))
-        parts = _split(content, 8 * BATCH_ROWS)
-        count = partial(Census.of, self.selection, list(self.by))
-        census: Census = reduce(
-            merge, self._run(lambda frame, _: count(frame), self._needed([]), parts)
-        )
-        census.check(self.selection)
-        return census
+        return take_census(self.table, self.selection, self.by, self._needed([]))
 
-    @property
-    def _batcher(self) -> Callable[[pl.DataFrame, int], Batch]:
+    def _batcher(self, batch_rows: int | None) -> Batcher:
         # Most selections leave every row in, and then the batches need no filtering.
-        whole = self.size == sum(self._census.heights)
-        selection = self.selection
-        return partial(_batch, self.groups, selection.weight, None if whole else selection.keeps())
-
-    def _batch_rows(self, wanted: int | None) -> int:
-        return wanted or max(BATCH_ROWS, _ROWS_PER_GROUP * len(self.groups))
-
-    def _parts(self, batch_rows: int | None) -> list["_Part"]:
-        content = self.table.content
-        if isinstance(content, pl.DataFrame):
-            return _split(content, self._batch_rows(batch_rows))
-        starts = np.cumsum([0, *self._census.heights[:-1]])
-        return [
-            _Part(piece, int(start)) for piece, start in zip(content.pieces, starts, strict=True)
-        ]
-
-    def _run(
-        self, work: Callable[[pl.DataFrame, int], S], columns: list[str], parts: list["_Part"]
-    ) -> Iterator[S]:
-        results = in_parallel(partial(_run_part, work, columns), parts)
-        for done, (height, result) in enumerate(results, 1):
-            announce(Step(done, len(parts), height))
-            yield result
-
-
-@dataclass(frozen=True)
-class _Part:
-    piece: Piece
-    start: int
-
-
-@dataclass(frozen=True)
-class _Drawn:
-    frames: list[pl.DataFrame]
-    numbers: list[Any]
-    draws: list[Any]
-
-    def merge(self, other: "_Drawn") -> "_Drawn":
-        return _Drawn(
-            self.frames + other.frames, self.numbers + other.numbers, self.draws + other.draws
+        whole = self._census.rows == sum(self._census.heights)
+        return Batcher(
+            self.groups,
+            self.selection.weight,
+            None if whole else self.selection.keeps(),
+            self.chosen is not None,
+            batch_rows or max(BATCH_ROWS, _ROWS_PER_GROUP * len(self.groups)),
         )
+
+    def _parts(self, batcher: Batcher) -> list[Part]:
+        starts = list(accumulate(self._census.heights[:-1], initial=0))
+        return parts_of(self.table, batcher.most_rows, starts)
+
+
+@dataclass(frozen=True)
+class _Picked:
+    """A mergeable summary: some rows and their numbers."""
+
+    frames: list[pl.DataFrame]
+    numbers: list[Integers]
+
+    def merge(self, other: "_Picked") -> "_Picked":
+        return _Picked(self.frames + other.frames, self.numbers + other.numbers)
+
+    def batch(self, batcher: Batcher) -> Batch:
+        frame, numbers = pl.concat(self.frames), np.concatenate(self.numbers)
+        return Batch(frame, batcher.groups, batcher.weight_column, 0, numbers)
 
 
 def _has_gaps(column: pl.Series) -> bool:
     return column.has_nulls() or (column.dtype.is_float() and not np.isfinite(float(column.sum())))
 
 
-def _bounds(height: int, most_rows: int) -> list[tuple[int, int]]:
-    """Start and length of equal slices. An empty frame has one, so that every fold has a result."""
-    count = max(-(-height // most_rows), 1)
-    starts = [height * at // count for at in range(count + 1)]
-    return [(start, stop - start) for start, stop in pairwise(starts)]
-
-
-def _split(content: pl.DataFrame | Stream, most_rows: int) -> list[_Part]:
-    if isinstance(content, Stream):
-        return [_Part(piece, 0) for piece in content.pieces]
-    return [
-        _Part(partial(_slice, content, start, length), start)
-        for start, length in _bounds(content.height, most_rows)
-    ]
-
-
-def _slice(frame: pl.DataFrame, start: int, length: int, columns: list[str]) -> pl.DataFrame:
-    return pick(frame.slice(start, length), columns)
-
-
-def _batch(
-    groups: Levels, weight: str | None, keeps: pl.Expr | None, frame: pl.DataFrame, start: int
-) -> Batch:
-    if keeps is None:
-        return Batch(frame, groups, weight, start)
-    kept = frame.select(keeps).to_series()
-    return Batch(
-        frame.filter(kept), groups, weight, start, kept.arg_true().to_numpy().astype(np.int64)
-    )
-
-
-def _batches(
-    batcher: Callable[[pl.DataFrame, int], Batch], most_rows: int, frame: pl.DataFrame, start: int
-) -> Iterator[Batch]:
-    for offset, length in _bounds(frame.height, most_rows):
-        yield batcher(frame.slice(offset, length), start + offset)
-
-
-def _fold_part(
-    batcher: Callable[[pl.DataFrame, int], Batch],
-    build: Callable[[Batch], S],
-    most_rows: int,
-    frame: pl.DataFrame,
-    start: int,
-) -> S:
-    summary: S = reduce(merge, map(build, _batches(batcher, most_rows, frame, start)))
-    return summary
-
-
-def _map_part(
-    batcher: Callable[[pl.DataFrame, int], Batch],
-    compute: Callable[[Batch], pl.DataFrame],
-    most_rows: int,
-    frame: pl.DataFrame,
-    start: int,
-) -> pl.DataFrame:
-    return pl.concat(map(compute, _batches(batcher, most_rows, frame, start)))
-
-
-def _run_part(
-    work: Callable[[pl.DataFrame, int], S], columns: list[str], part: _Part
-) -> tuple[int, S]:
-    frame = part.piece(columns)
-    return frame.height, work(frame, part.start)
-
-
 def _mapped(
-    work: Callable[[pl.DataFrame, int], pl.DataFrame],
-    inputs: list[str],
-    part: _Part,
-    columns: list[str],
+    work: Work[pl.DataFrame], inputs: list[str], part: Part, columns: list[str]
 ) -> pl.DataFrame:
     return pick(work(part.piece(inputs), part.start), columns)

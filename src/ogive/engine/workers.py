@@ -23,10 +23,14 @@ def thread_count() -> int:
 
 
 def in_parallel(
-    function: Callable[[T], R], items: Sequence[T], *, worthwhile: bool = True
+    function: Callable[[T], R],
+    items: Sequence[T],
+    *,
+    worthwhile: bool = True,
+    most: int | None = None,
 ) -> Iterator[R]:
     """Yield `function(item)` in order. Few results wait at a time, which bounds memory."""
-    threads = min(thread_count(), len(items))
+    threads = min(thread_count(), len(items), most or len(items))
     if threads <= 1 or not worthwhile or getattr(_thread, "is_worker", False):
         yield from map(function, items)
         return

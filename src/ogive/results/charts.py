@@ -5,6 +5,8 @@ would take longer than a whole report. Fields have fixed internal names; users' 
 as titles and data values, never in a field name or an expression.
 """
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
     import altair as alt
 
 Spec = dict[str, Any]
+
+# JSON escapes of the characters that XML forbids: one in a label aborts the image renderer.
+_UNDRAWABLE = re.compile(r"\\(?:\\|[bf]|u00[01][0-9a-f]|ufff[ef])")
 
 WIDTH, HEIGHT = 420, 240
 MOST_POINTS = 2000
@@ -101,6 +106,7 @@ def figure(charts: Sequence[Chart]) -> Spec:
     titled = [
         chart.spec | {"title": chart.title, "description": chart.description} for chart in charts
     ]
+    titled = json.loads(_UNDRAWABLE.sub(_visible, json.dumps(titled)))
     if len(titled) == 1:
         return titled[0] | {"config": THEME}
     channels = ("color", "fill", "size", "shape", "opacity", "strokeDash")
@@ -112,6 +118,10 @@ def figure(charts: Sequence[Chart]) -> Spec:
         "resolve": {"scale": independent},
         "config": THEME,
     }
+
+
+def _visible(escape: re.Match[str]) -> str:
+    return escape[0] if escape[0] == "\\\\" else "\N{REPLACEMENT CHARACTER}"
 
 
 def to_altair(spec: Spec) -> "alt.TopLevelMixin":

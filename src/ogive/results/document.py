@@ -62,6 +62,15 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Highlight:
+    """A finding that leads a report, with its evidence."""
+
+    finding: Finding
+    chart: "Chart | None" = None
+    command: str = ""
+
+
+@dataclass(frozen=True)
 class Document:
     title: str
     conventions: Mapping[str, Any]
@@ -71,6 +80,9 @@ class Document:
     charts: Sequence["Chart"] = ()
     parts: Sequence["Document"] = ()
     """Further documents under headings of their own, as in a report."""
+    highlights: Sequence[Highlight] = ()
+    command: str = ""
+    """The command that reproduces this part."""
 
     @property
     def subtitle(self) -> str:

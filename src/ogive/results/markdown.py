@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ogive.findings import Finding
 from ogive.results.document import Document
 from ogive.results.terminal import printable
 
@@ -23,10 +24,22 @@ def _row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def _finding(finding: Finding) -> str:
+    return f"**{finding.severity}** `{finding.code}`: {escaped(finding.message)}"
+
+
+def _command(command: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])
+    return f"{fence}\n{printable(command)}\n{fence}" if command else ""
+
+
 def _blocks(document: Document, level: int) -> Iterator[str]:
     yield f"{'#' * level} {escaped(document.title)}"
     yield escaped(document.subtitle)
     yield escaped(" ".join(document.sentences))
+    for rank, highlight in enumerate(document.highlights, 1):
+        yield f"**{rank}.** {_finding(highlight.finding)}"
+        yield _command(highlight.command)
     for section in document.sections:
         grid = section.grid(_MOST_ROWS)
         yield f"{'#' * (level + 1)} {escaped(section.title)}" if section.title else ""
@@ -34,9 +47,7 @@ def _blocks(document: Document, level: int) -> Iterator[str]:
         body = (_row(map(escaped, row)) for row in grid.rows)
         yield "\n".join([_row(map(escaped, grid.header)), rule, *body])
         yield grid.footnote
-    yield "\n".join(
-        f"- **{finding.severity}** `{finding.code}`: {escaped(finding.message)}"
-        for finding in document.findings
-    )
+    yield "\n".join(f"- {_finding(finding)}" for finding in document.findings)
+    yield _command(document.command)
     for part in document.parts:
         yield from _blocks(part, level + 1)

@@ -49,7 +49,8 @@ def _environment() -> jinja2.Environment:
 
 
 def _has_charts(document: Document) -> bool:
-    return bool(document.charts) or any(map(_has_charts, document.parts))
+    own = document.charts or any(highlight.chart for highlight in document.highlights)
+    return bool(own) or any(map(_has_charts, document.parts))
 
 
 @cache

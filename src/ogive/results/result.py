@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, dataclass_transform
 
 import polars as pl
 
+from ogive.engine.passes import frames
 from ogive.errors import OptionError
 from ogive.findings import Finding
 from ogive.results.document import Document, Section
@@ -53,7 +54,7 @@ class Result:
     @cached_property
     def table(self) -> pl.DataFrame:
         """The main result."""
-        return self.content.to_polars() if isinstance(self.content, Table) else self.content
+        return pl.concat(frames(self.content)) if isinstance(self.content, Table) else self.content
 
     def sentences(self) -> list[str]:
         """What the result says, in words, shown above its tables."""

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from ogive.engine import passes
 from ogive.errors import FileError, OptionError
 from ogive.findings import listed
 from ogive.results.document import Section
@@ -65,7 +66,7 @@ def replacing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
 
 
 def frames_of(content: pl.DataFrame | Table) -> Iterable[pl.DataFrame]:
-    return content.frames() if isinstance(content, Table) else [content]
+    return passes.frames(content) if isinstance(content, Table) else [content]
 
 
 def to_json(value: Any) -> str:
@@ -92,7 +93,7 @@ def _parquet(result: "Result", path: Path) -> None:
 
     def frames(*_: Any) -> Iterator[pl.DataFrame]:
         try:
-            yield from content.frames()
+            yield from frames_of(content)
         except Exception as error:  # Polars would wrap it in an error of its own.
             failures.append(error)
 

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from ogive.findings import Finding
 from ogive.results.document import Document, Grid
 
 WIDTH = 80
@@ -22,25 +23,31 @@ def to_text(document: Document, width: int = WIDTH) -> str:
     return "\n\n".join(filter(None, _blocks(document, width)))
 
 
+def line(finding: Finding) -> str:
+    return printable(f"{finding.severity} ({finding.code}): {finding.message}")
+
+
 def wrapped(text: str, width: int = WIDTH, indent: str = "") -> str:
     return textwrap.fill(printable(text), width, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def _blocks(document: Document, width: int) -> Iterator[str]:
-    yield "\n".join(wrapped(line, width) for line in (document.title, document.subtitle) if line)
+    yield "\n".join(wrapped(text, width) for text in (document.title, document.subtitle) if text)
     yield wrapped(" ".join(document.sentences), width)
+    for rank, highlight in enumerate(document.highlights, 1):
+        yield wrapped(f"{rank}. {line(highlight.finding)}", width, "   ")
     for section in document.sections:
         grid = section.grid(_MOST_ROWS)
         heading = f"{wrapped(section.title, width)}\n" if section.title else ""
         yield heading + "\n\n".join(_panels(grid, width))
         yield wrapped(grid.footnote, width)
     findings = sorted(document.findings, key=lambda finding: finding.severity != "warning")
-    lines = [f"{f.severity} ({f.code}): {f.message}" for f in findings[:_MOST_FINDINGS]]
+    lines = [line(finding) for finding in findings[:_MOST_FINDINGS]]
     if len(findings) > len(lines):
         lines.append(
             f"{len(findings) - len(lines):,} more findings are in the JSON and HTML forms."
         )
-    yield "\n".join(wrapped(line, width, "  ") for line in lines)
+    yield "\n".join(wrapped(text, width, "  ") for text in lines)
     for part in document.parts:
         yield from _blocks(part, width)
 

@@ -135,6 +135,17 @@ class Modes:
     weight: Floats
     distinct: Integers
 
+    def merge(self, other: "Modes", tolerance: float = 0.0) -> "Modes":
+        """Combine the modes of two samples that have no value in common."""
+        weight = np.maximum(self.weight, other.weight)
+        groups = np.arange(len(weight))
+        sides = [(side, side.weight >= weight * (1 - tolerance)) for side in (self, other)]
+        values = np.concatenate([side.values[wins.repeat(side.ties)] for side, wins in sides])
+        owners = np.concatenate([groups.repeat(side.ties * wins) for side, wins in sides])
+        ties = np.bincount(owners, minlength=len(weight))
+        order = np.lexsort([values, owners])
+        return Modes(values[order], ties, weight, self.distinct + other.distinct)
+
 
 def _sort_weights(shelf: Floats, weights: Floats, sorted_weights: Floats) -> None:
     """Order weights as their values will be, some rows at a time to bound the scratch space."""

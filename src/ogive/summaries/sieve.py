@@ -355,7 +355,7 @@ def _splice(
             if not last and totals[group, span, 0] == 0:
                 continue
             low = np.inf if last else lows[group, span]
-            size = np.searchsorted(values[at : stops[group]], low)
+            size = int(np.searchsorted(values[at : stops[group]], low))
             source, copies = values[at : at + size], out_values[filled : filled + size]
             copied_weights, marks = out_weights[filled : filled + size], span_of[filled:]
             for entry in range(size):

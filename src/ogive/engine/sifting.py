@@ -1,0 +1,92 @@
+"""Summarises columns of large groups in passes that hold little: see `summaries/sieve.py`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ogive.engine.batch import Batch
+from ogive.engine.needs import Needs, Reader, Statistics, Summaries
+from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive.engine.workers import in_parallel
+from ogive.summaries.moments import Moments
+from ogive.summaries.runs import Runs
+from ogive.summaries.sieve import Kept, Sifted, Spans, spread_picks
+
+LEAST_SAMPLE = 10_000
+"""Values per group from which each pass is sure to narrow the brackets well."""
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """The next pass over one column."""
+
+    spans: Spans
+    stride: int = 1
+
+
+def affordable(rows: Rows, columns: list[str]) -> float:
+    """How many values of each column may be kept: 10 bytes each, and more while being sorted."""
+    per_value = 10 if rows.selection.weight is None else 18
+    return rows.room / (per_value * len(columns) + 100)
+
+
+def sift(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Statistics]:
+    wanted, n_groups = needs.order, len(rows.groups)
+    batch_rows = BATCH_ROWS * (4 if n_groups == 1 else 1)
+    if wanted is None:
+        work = partial(_pass, dict.fromkeys(columns), needs)
+        found = rows.fold(work, columns, batch_rows=batch_rows)
+        return [read(Summaries.of(name, moments)) for name, (moments, _) in found.items()]
+
+    most = max(affordable(rows, columns), LEAST_SAMPLE * n_groups)
+    # This stride balances sorting the sample against sorting what its brackets keep.
+    stride = max(2, round((rows.size / n_groups) ** (1 / 3) / 2.5), int(np.ceil(rows.size / most)))
+    sifted = rows.fold(partial(_sample, columns, needs, stride), columns, batch_rows=4 * BATCH_ROWS)
+    plans = dict.fromkeys(columns, _Plan(Spans.none(n_groups), stride))
+    all_moments: dict[str, Moments | None] = {}
+    results: dict[str, Statistics] = {}
+
+    def advance(column: str) -> _Plan | Statistics:
+        plan = plans[column]
+        sketch = sifted.pop(column).sketch(plan.spans, plan.stride, rows.weighted)
+        if sketch.settles(wanted):
+            return read(Summaries.of(column, all_moments[column], sketch.ordered, sketch.rows))
+        spans, shares = sketch.narrowed(wanted)
+        # A pass that did not sample has placed every rank, so the next is sure to be the last.
+        stride = 1 if plan.stride == 1 else int(np.ceil(shares @ rows.groups.rows / most))
+        return _Plan(spans, max(1, min(stride, plan.stride - 1)))
+
+    while True:
+        outcomes = dict(zip(plans, in_parallel(advance, list(plans)), strict=True))
+        results |= {name: found for name, found in outcomes.items() if isinstance(found, dict)}
+        plans = {name: plan for name, plan in outcomes.items() if isinstance(plan, _Plan)}
+        if not plans:
+            return [results[column] for column in columns]
+        this_pass = replace(needs, moments=needs.moments and not all_moments)
+        found = rows.fold(partial(_pass, plans, this_pass), list(plans), batch_rows=batch_rows)
+        all_moments = all_moments or {name: pair[0] for name, pair in found.items()}
+        sifted = {name: found.pop(name)[1] for name in plans}
+
+
+def _sample(columns: list[str], needs: Needs, stride: int, batch: Batch) -> dict[str, Sifted]:
+    picks = spread_picks(len(batch), stride, batch.start)
+    sample = Batch(batch.frame[picks], batch.groups, batch.weight_column)
+    codes = sample.codes if batch.n_groups > 1 else None
+    kept = {name: Kept(needs.values(sample, name), sample.weights, codes) for name in columns}
+    return {name: Sifted.sampled(values, batch.n_groups) for name, values in kept.items()}
+
+
+def _pass(plans: Mapping[str, _Plan | None], needs: Needs, batch: Batch) -> dict[str, Any]:
+    def summarise_runs(runs: Runs, plan: _Plan | None) -> tuple[Moments | None, Sifted | None]:
+        if plan is None or needs.order is None:
+            return Moments.of(runs), None
+        found = Moments.of(runs) if needs.moments else None
+        return found, Sifted.of(runs, plan.spans, needs.order.means, plan.stride, batch.start)
+
+    return {
+        name: summarise_runs(batch.layout.runs(needs.values(batch, name)), plan)
+        for name, plan in plans.items()
+    }

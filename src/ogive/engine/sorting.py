@@ -1,0 +1,105 @@
+"""Summarises columns by putting each group's rows together, in memory or a range at a time."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ogive.engine.batch import Batch, to_floats
+from ogive.engine.needs import Needs, Reader, Statistics, Summaries
+from ogive.engine.passes import BUCKET
+from ogive.engine.rows import Rows
+from ogive.engine.workers import in_parallel
+from ogive.summaries.kernel import Floats, Integers
+from ogive.summaries.moments import Moments
+from ogive.summaries.ordered import Ordered
+from ogive.summaries.runs import Layout
+
+_WORTH_THREADS = 200_000
+
+
+def capacity(rows: Rows, columns: list[str]) -> float:
+    """How many rows can be held while two columns at a time are arranged and sorted."""
+    return rows.room / (8 * len(columns) + 80)
+
+
+def sort_held(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Statistics]:
+    batch = rows.hold(columns, "Sorting each group")
+    codes = batch.groups.codes(batch.frame) if batch.n_groups != 1 else None
+    layout = Layout.of(len(batch), codes, batch.n_groups, batch.weights, padded=_sorts(needs))
+    del codes
+    return _read_runs(layout, partial(needs.values, batch), columns, needs, rows.weighted, read)
+
+
+def sort_spilled(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Statistics]:
+    """No group may be larger than `capacity`."""
+    # A group's summaries weigh about as much as four of its rows.
+    reach = np.cumsum(rows.groups.rows + 4) // max(capacity(rows, columns) // 2, 1)
+    firsts = np.flatnonzero(np.diff(reach, prepend=-1))
+    split = partial(_split, columns, needs, firsts)
+    limits = np.append(firsts, len(rows.groups))
+    consume = partial(_consume, columns, needs, rows.weighted, read, limits)
+    pieces: list[dict[str, list[Any]]] = [{} for _ in columns]
+    for found in rows.partition(split, columns, consume, len(firsts)):
+        for gathered, statistics in zip(pieces, found, strict=True):
+            for name, values in statistics.items():
+                gathered.setdefault(name, []).append(values)
+    return [{name: joined(gathered.pop(name)) for name in list(gathered)} for gathered in pieces]
+
+
+def joined(parts: list[Any]) -> NDArray[Any] | pl.Series:
+    return pl.concat(parts) if isinstance(parts[0], pl.Series) else np.concatenate(parts)
+
+
+def _sorts(needs: Needs) -> bool:
+    return bool(needs.order or needs.modes)
+
+
+def _split(columns: list[str], needs: Needs, firsts: Integers, batch: Batch) -> pl.DataFrame:
+    frame = {str(at): needs.values(batch, name) for at, name in enumerate(columns)}
+    weights = {} if batch.weights is None else {"weight": batch.weights}
+    buckets = (np.searchsorted(firsts, batch.codes, "right") - 1).astype(np.int32)
+    return pl.DataFrame({**frame, **weights, "code": batch.codes, BUCKET: buckets})
+
+
+def _consume(
+    columns: list[str],
+    needs: Needs,
+    relative: bool,
+    read: Reader,
+    limits: Integers,
+    bucket: int,
+    frame: pl.DataFrame,
+) -> list[Statistics]:
+    first, stop = int(limits[bucket]), int(limits[bucket + 1])
+    codes = frame["code"].to_numpy() - np.int32(first)
+    weights = to_floats(frame["weight"]) if "weight" in frame else None
+    layout = Layout.of(frame.height, codes, stop - first, weights, padded=_sorts(needs))
+
+    def values(column: str) -> Floats:
+        return to_floats(frame[str(columns.index(column))])
+
+    return _read_runs(layout, values, columns, needs, relative, read, most_threads=2)
+
+
+def _read_runs(
+    layout: Layout,
+    values: Callable[[str], Floats],
+    columns: list[str],
+    needs: Needs,
+    relative: bool,
+    read: Reader,
+    most_threads: int | None = None,
+) -> list[Statistics]:
+    def read_column(column: str) -> Statistics:
+        runs = layout.runs(values(column))
+        moments = Moments.of(runs) if needs.moments or not _sorts(needs) else None
+        ordered = Ordered.of(runs, layout, relative) if _sorts(needs) else None
+        modes = ordered.modes() if ordered and needs.modes else None
+        return read(Summaries.of(column, moments, ordered, modes=modes))
+
+    worthwhile = layout.ends.max(initial=0) * len(columns) > _WORTH_THREADS
+    return list(in_parallel(read_column, columns, worthwhile=worthwhile, most=most_threads))
