@@ -28,7 +28,13 @@ def line(finding: Finding) -> str:
 
 
 def wrapped(text: str, width: int = WIDTH, indent: str = "") -> str:
-    return textwrap.fill(printable(text), width, subsequent_indent=indent, break_on_hyphens=False)
+    # A filler after each double-width character makes textwrap count the cells that it takes.
+    text = printable(text)
+    text = text if text.isascii() else "".join(c + "\0" * (_length(c) - 1) for c in text)
+    lines = textwrap.fill(
+        text, width - ("\0" in text), subsequent_indent=indent, break_on_hyphens=False
+    )
+    return lines.replace("\0", "")
 
 
 def _blocks(document: Document, width: int) -> Iterator[str]:
