@@ -1,0 +1,1 @@
+"""How columns go together: correlation, scatter, groups against individuals, information."""

@@ -1,0 +1,97 @@
+"""Pearson's, Spearman's and Kendall's coefficients, with their intervals and p-values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ogive.association import uncertainty
+from ogive.association.survey import Overview
+from ogive.association.variables import Variables
+from ogive.engine.batch import Batch
+from ogive.engine.ranks import rank_comoments, rankings
+from ogive.engine.workers import in_parallel
+from ogive.summaries.kernel import Floats, Integers
+from ogive.summaries.pairwise import Pairwise, linearised_squares
+from ogive.summaries.ranks import Concordance
+
+METHODS = {"pearson": "Pearson's r", "spearman": "Spearman's rho", "kendall": "Kendall's tau-b"}
+_WORTH_THREADS = 100_000
+_INFLUENCE_BATCH_VALUES = 2**20
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """Arrays by group and pair, named as in the result's table."""
+
+    r: Floats
+    ci_low: Floats
+    ci_high: Floats
+    p_value: Floats
+
+
+def coefficients(overview: Overview, method: str, level: float) -> Coefficients:
+    rows, n = overview.rows, overview.moments.n(overview.rows.counted)
+    if method == "kendall":
+        found = Concordance(*(np.stack(field, axis=1) for field in zip(*_concordances(overview), strict=True)))
+        r = found.tau
+    else:
+        r = (overview.moments if method == "pearson" else _rank_moments(overview)).r
+    if rows.weighted:
+        se, df = _weighted_se(overview, method, r), np.where(n > 2, n - 2, np.nan)
+        low, high = uncertainty.interval(r, se, level, df)
+        return Coefficients(r, low, high, uncertainty.wald_test(r, se, df))
+    low, high = uncertainty.interval(r, uncertainty.fisher_se(method, r, n), level)
+    chances = uncertainty.kendall_test(found, n) if method == "kendall" else uncertainty.t_test(r, n)
+    return Coefficients(r, low, high, chances)
+
+
+def _rank_moments(overview: Overview) -> Pairwise:
+    rows, variables = overview.rows, overview.variables
+    gapless = overview.moments.n(counted=False).sum(axis=0) == rows.size
+    return rank_comoments(rows, variables.names, overview.pairs, gapless, variables.column)
+
+
+def _concordances(overview: Overview) -> Iterator[Concordance]:
+    """Each pair's. Every column is sorted once, unless only two at a time fit in memory."""
+    rows, variables, pairs = overview.rows, overview.variables, overview.pairs
+    for held in [pairs] if rows.fits(variables.names) else pairs[:, None]:
+        positions = np.unique(held)
+        names = variables.only(positions.tolist()).names
+        batch = rows.hold(names, "Kendall's tau")
+        ranked = rankings(batch, names, variables.column)
+        count = partial(Concordance.of, codes=batch.codes, n_groups=batch.n_groups, weights=batch.weights)
+        yield from in_parallel(
+            lambda pair, count=count: count(*pair),
+            [(ranked[i], ranked[j]) for i, j in np.searchsorted(positions, held)],
+            worthwhile=len(batch) > _WORTH_THREADS,
+        )
+
+
+@np.errstate(all="ignore")
+def _weighted_se(overview: Overview, method: str, r: Floats) -> Floats:
+    """Of atanh(r): linearised for Pearson's, and from Kish's effective rows for ranks."""
+    rows, variables, moments = overview.rows, overview.variables, overview.moments
+    if method != "pearson":
+        heaviest = overview.extremes.heaviest
+        squares = rows.fold(partial(_squared_weights, variables, overview.pairs, heaviest), variables.names)
+        return uncertainty.fisher_se(method, r, (moments.weight / heaviest) ** 2 / squares)
+    squares = rows.fold(
+        partial(_influences, variables, overview.pairs, moments),
+        variables.names,
+        batch_rows=max(_INFLUENCE_BATCH_VALUES // len(variables), 16 * len(rows.groups)),
+    )
+    n = moments.n(counted=False)
+    return np.where(np.abs(r) < 1, np.sqrt(squares * n / (n - 1)) / (1 - r * r), 0.0)
+
+
+def _influences(variables: Variables, pairs: Integers, moments: Pairwise, batch: Batch) -> Floats:
+    assert batch.weights is not None
+    return linearised_squares(moments, variables.read(batch), pairs, batch.codes, batch.weights)
+
+
+def _squared_weights(variables: Variables, pairs: Integers, unit: float, batch: Batch) -> Floats:
+    assert batch.weights is not None
+    squares = (batch.weights / unit) ** 2
+    return Pairwise.of(variables.read(batch), pairs, batch.codes, batch.n_groups, squares).weight

@@ -1,0 +1,196 @@
+"""Covariances and correlations of every pair of columns, or of each with a target."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from ogive.association.coefficients import METHODS, Coefficients, coefficients
+from ogive.association.curves import Curve
+from ogive.association.influence import Influence
+from ogive.association.pair_findings import caveats, patterns
+from ogive.association.pair_results import PairResult, pair_table
+from ogive.association.survey import MOST_GROUPS_EXAMINED, Overview
+from ogive.association.variables import Variables, choose_columns
+from ogive.association.wording import NO_CAUSE, r_text, strength
+from ogive.descriptive.statistics import divisor_name, settle_ddof
+from ogive.engine.rows import Rows
+from ogive.errors import OptionError
+from ogive.findings import Finding, counted, listed
+from ogive.results import pair_charts
+from ogive.results.charts import PALETTE, Chart
+from ogive.results.result import result
+from ogive.summaries.kernel import Floats
+from ogive.table.names import Names, choose, unused
+from ogive.table.reading import Data
+
+_MOST_RANKED, _MOST_NAMED, _MOST_PATTERNS_DRAWN = 30, 3, 4
+
+
+@result
+class Correlations(PairResult):
+    """`.table` has a row per pair; with a target, the strongest first."""
+
+    method: str
+    target: str | None
+    level: float
+    found: Coefficients
+    patterns: tuple[Curve | Influence, ...]
+
+    @cached_property
+    def matrix(self) -> pl.DataFrame:
+        """The coefficients as a square, with the names in `column`; with a target, as a column."""
+        n_groups, width = len(self.groups), len(self.names)
+        square = np.full((n_groups, width, 1 if self.target else width), np.nan)
+        for own, other in (self.pairs.T, self.pairs.T[::-1]):
+            kept = other < square.shape[2]
+            square[:, own[kept], other[kept]] = self.found.r[:, kept]
+        diagonal = np.arange(square.shape[2])
+        square[:, diagonal, diagonal] = np.where(np.isnan(square).all(axis=1), np.nan, 1.0)
+        frame = pl.DataFrame(square.reshape(-1, len(diagonal)), self.names[: len(diagonal)], orient="row")
+        stubs = pl.Series(unused("column", self.names), self.names * n_groups)
+        frame = frame.fill_nan(None).insert_column(0, stubs)
+        return self.groups.attach(frame, np.arange(n_groups).repeat(width))
+
+    def sentences(self) -> list[str]:
+        said = [text for code in self.described_groups() if (text := self._reading(code))]
+        return [*said, NO_CAUSE] if said else []
+
+    def _reading(self, code: int) -> str:
+        r, chances = self.found.r[code], self.found.p_value[code]
+        if not len(ranked := self.strongest(np.abs(r), _MOST_NAMED)):
+            return ""
+        best, symbol = ranked[0], METHODS[self.method].split()[-1]
+        low, high = self.found.ci_low[code, best], self.found.ci_high[code, best]
+        span = f", {self.level * 100:g}% interval {r_text(low)} to {r_text(high)}"
+        size = f"{strength(r[best])} correlation ({symbol} = {r_text(r[best])}{span * bool(low <= high)})"
+        x, y = self.pair_names(best)
+        if len(r) == 1:
+            text = f"'{x}' and '{y}' have {size}"
+        elif self.target:
+            text = f"'{x}' goes most closely with '{y}': {size}"
+        else:
+            text = f"the closest of {counted(len(r), 'pair')} is '{x}' and '{y}': {size}"
+        text = self.opening(code, text) + "."
+        if not chances[best] * len(r) < 1 - self.level:
+            among = f" among {len(r):,} pairs" * (len(r) > 1)
+            return f"{text} Chance alone could give that{among}."
+        others = [
+            f"'{self.pair_names(at)[0]}' ({r_text(r[at])})"
+            if self.target
+            else "'{}' with '{}' ({})".format(*self.pair_names(at), r_text(r[at]))
+            for at in ranked[1:]
+        ]
+        return f"{text} Then {'come' if others[1:] else 'comes'} {listed(others)}." if others else text
+
+    def extras(self) -> dict[str, Any]:
+        return {"matrix": self.matrix}
+
+    def charts(self) -> list[Chart]:
+        measure = METHODS[self.method]
+        if self.target or len(self.pairs) == 1:
+            main = [self._ranking_chart(measure)]
+        else:
+            main = self.heat_maps(self.found.r, measure, signed=True)
+        return [*main, *(pattern.chart() for pattern in self.patterns[:_MOST_PATTERNS_DRAWN])]
+
+    def _ranking_chart(self, measure: str) -> Chart:
+        codes, cut = self.drawn_groups(len(PALETTE))
+        found, most = self.found, max(_MOST_RANKED // len(codes), 5)
+        ranked = self.strongest(np.nan_to_num(np.abs(found.r[codes])).mean(axis=0), most)
+        cut += f" (strongest {most} of {len(self.pairs):,})" * (len(self.pairs) > most)
+        rows = pl.DataFrame(
+            {
+                "name": self.pair_names(at)[0] if self.target else listed(self.pair_names(at)),
+                "group": self.groups.name(code),
+                "value": float(found.r[code, at]),
+                "low": float(found.ci_low[code, at]),
+                "high": float(found.ci_high[code, at]),
+            }
+            for at in ranked
+            for code in codes
+        )
+        title = f"Correlation with {self.target}" if self.target else "Correlation"
+        spec = pair_charts.ranking(rows, measure, ", ".join(self.groups.labels.columns) or None)
+        return Chart(title + cut, spec, f"{measure}, with its {self.level * 100:g}% interval.")
+
+
+def correlate(
+    data: Data,
+    columns: Names = None,
+    *,
+    method: str = "pearson",
+    target: str | None = None,
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+    population: bool = False,
+    ddof: float | None = None,
+    level: float = 0.95,
+) -> Correlations:
+    """Correlate each pair of columns, over the rows that have both values.
+
+    Warns when a pair follows a curve (`nonlinear`) or a few rows sway its r (`influential`).
+
+    Args:
+        data: A path, frame, dict, array or `Table`.
+        columns: By default every number column. One with two labels is coded 0 and 1, in sorted
+            order, and one of dates counts days.
+        method: `pearson`, `spearman` or `kendall` (tau-b). `covariance` is always of the values.
+        target: Correlate every column with this one only, and list the strongest first.
+        by: One or more columns whose labels form groups.
+        weights: A column of relative weights, such as survey weights or populations.
+        counts: A column saying how many identical rows each row stands for.
+        population: Divide covariances by n, not n-1.
+        ddof: Divide covariances by n-ddof.
+        level: The confidence level of the intervals.
+
+    >>> homes = {"area": [1500, 1700, 1900, 1700, 1300], "price": [100, 120, 150, 145, 90]}
+    >>> round(correlate(homes).table["r"][0], 4)
+    0.9249
+    """
+    choose("method", method, METHODS)
+    if not 0 < level < 1:
+        raise OptionError(f"level must lie between 0 and 1, such as 0.95; got {level}.")
+    divisor, rows = settle_ddof(population, ddof), Rows.of(data, by, weights, counts)
+    target = None if target is None else rows.table.column(target)
+    variables = Variables.of(rows, choose_columns(rows, columns, target))
+    others = np.arange(1, len(variables))
+    overview = Overview.of(rows, variables, np.c_[others, others * 0] if target else None)
+    found, misleading = coefficients(overview, method, level), patterns(overview, method)
+    with np.errstate(over="ignore"):
+        units = overview.variables.scale[overview.pairs]
+        covariance = overview.moments.covariance(divisor, rows.counted) * units[:, 0] * units[:, 1]
+    measures = {"n": overview.moments.n(rows.counted).astype(np.int64), "covariance": covariance}
+    order = np.argsort(-np.abs(found.r).round(12), axis=1, kind="stable") if target else None
+    subject = f"Correlations with {target}" if target else "Correlations"
+    return Correlations(
+        title=f"{subject} in {rows.table.name}{f' by {listed(rows.by)}' * bool(rows.by)}, {counted(rows.size, 'row')}",
+        content=pair_table(rows.groups, variables.names, overview.pairs, measures | vars(found), order),
+        findings=(*caveats(overview), *(pattern.finding for pattern in misleading)),
+        conventions=_conventions(overview, method, divisor, level),
+        sources=rows.table.paths,
+        groups=rows.groups,
+        names=variables.names,
+        pairs=overview.pairs,
+        method=method,
+        target=target,
+        level=level,
+        found=found,
+        patterns=tuple(misleading),
+    )
+
+
+def _conventions(overview: Overview, method: str, ddof: float, level: float) -> dict[str, Any]:
+    rows = overview.rows
+    conventions = rows.conventions | overview.variables.conventions
+    conventions |= {"method": method, "rows": "pairwise complete", "covariance": divisor_name(ddof)}
+    conventions["level"] = level
+    if rows.weighted:
+        basis = "linearised" if method == "pearson" else "from Kish's effective rows"
+        conventions["se"] = f"{basis}, rows taken as independently drawn"
+    if len(rows.groups) > MOST_GROUPS_EXAMINED:
+        conventions["patterns_sought_in"] = f"the {MOST_GROUPS_EXAMINED} largest groups"
+    return conventions

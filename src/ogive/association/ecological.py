@@ -1,0 +1,319 @@
+"""One pair's correlation among individuals, within groups and between the groups' centres."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from ogive.association.contrast import NOMINAL, Contrast, shift_chances
+from ogive.association.pair_findings import RATE
+from ogive.association.survey import Overview, Sample, draw_samples
+from ogive.association.variables import Variables, choose_columns
+from ogive.association.wording import r_text
+from ogive.descriptive.distribution import largest_groups
+from ogive.engine.clouds import Cloud
+from ogive.engine.columns import quantiles
+from ogive.engine.rows import Rows
+from ogive.errors import DataError, OptionError
+from ogive.findings import Finding, counted, listed, quoted
+from ogive.results.charts import GREY, ORANGE, PALETTE, Chart, Spec, label, mark, tooltips
+from ogive.results.document import Section
+from ogive.results.point_charts import Axes
+from ogive.results.result import Result, result, tidy
+from ogive.summaries.comoments import CoMoments
+from ogive.summaries.kernel import Floats
+from ogive.summaries.pairwise import Pairwise, correlation
+from ogive.engine.batch import Batch
+from ogive.descriptive.column_findings import infinite
+from ogive.table.columns import col
+from ogive.table.kinds import PRIVATE_KINDS
+from ogive.table.names import Names, as_names, choose
+from ogive.table.reading import Data
+
+LEVELS = ("individual", "within", "between")
+_CLEAR_EXCESS = 0.15
+_ROUNDING = 1e-13  # Centres closer than this share of an SD differ only by rounding.
+_MOST_CENTRES_DRAWN, _MOST_POINTS_DRAWN = 300, 1000
+
+
+@dataclass(frozen=True)
+class _Picture:
+    axes: Axes
+    points: pl.DataFrame
+    centres: pl.DataFrame
+    lines: pl.DataFrame
+    """`level line colour x y`: the two ends of each fitted line."""
+
+
+@result
+class Ecological(Result):
+    """`.table` has the levels `individual`, `within` and `between`."""
+
+    x: str
+    y: str
+    by: tuple[str, ...]
+    centre: str
+    groups: pl.DataFrame
+    """Each group's `n centre_x centre_y r`."""
+    picture: _Picture
+
+    key_columns: ClassVar[tuple[str, ...]] = ("level",)
+
+    def sentences(self) -> list[str]:
+        overall, within, between = ("undefined" if r is None else r_text(r) for r in self.table["r"])
+        said = [
+            f"The correlation of '{self.x}' and '{self.y}' is {overall} among individuals, "
+            f"{within} within groups, and {between} between the {self.centre}s of the "
+            f"{counted(self.groups.height, 'group')}."
+        ]
+        if len(own := self.groups["r"].drop_nulls().to_numpy()) > 1:
+            said.append(f"The groups' own correlations run from {r_text(own.min())} to {r_text(own.max())}.")
+        return said
+
+    def sections(self) -> list[Section]:
+        keys = self.groups.columns[: len(self.by)]
+        return [*super().sections(), Section("Groups", self.groups, keys)]
+
+    def extras(self) -> dict[str, Any]:
+        return {"groups": self.groups}
+
+    def charts(self) -> list[Chart]:
+        title = f"{self.y} against {self.x}, by {listed(self.by)}"
+        return [Chart(title, _draw(self.picture, self.table["r"]), self.sentences()[0])]
+
+
+def ecological(
+    data: Data,
+    x: str,
+    y: str,
+    *,
+    by: Names,
+    centre: str = "mean",
+    weights: str | None = None,
+    counts: str | None = None,
+) -> Ecological:
+    """Set the correlation among individuals beside those within and between groups.
+
+    `within` pools each row's deviations from its group's means. `between` gives each group's
+    centre one vote. Warns (`reversal`) when grouping reverses the link or makes it vanish.
+
+    Args:
+        data: A path, frame, dict, array or `Table`.
+        x: A column of numbers, or of two labels, which are coded 0 and 1 in sorted order.
+        y: Another.
+        by: One or more columns whose labels form the groups compared.
+        centre: `mean` or `median`: what stands for a group in `between`.
+        weights: A column of relative weights. They act inside the groups.
+        counts: A column saying how many identical rows each row stands for.
+
+    >>> found = ecological("example:iris", "sepal_length", "sepal_width", by="species")
+    >>> found.table["r"].round(3).to_list()
+    [-0.118, 0.53, -0.745]
+    """
+    choose("centre", centre, ("mean", "median"))
+    if not as_names(by):
+        raise OptionError("Name the column whose labels form the groups, with by.")
+    rows = Rows.of(data, by, weights, counts)
+    return compare_levels(rows, Variables.of(rows, choose_columns(rows, [x, y])), centre)
+
+
+def compare_levels(
+    rows: Rows, variables: Variables, centre: str = "mean", chance: float = RATE
+) -> Ecological:
+    """`ecological` for two variables of grouped rows, with a reversal beyond this chance."""
+    used = _usable(rows, variables)
+    variables, samples = draw_samples(used.grouped(None), variables, rows.by)
+    sample, codes = samples[0], used.groups.codes(samples[0].frame)
+    moments = used.fold(partial(_summarise, variables), variables.names)
+    contrast = Contrast.of(moments, used.counted, sample)
+    centres, relative = _centres(used, variables, moments, centre)
+    between = _between(relative, contrast.total_scatter[0] / moments.weight.sum())
+    scatters = np.array([contrast.total_scatter[0], contrast.within_scatter[0], between])
+    r, n = correlation(scatters), moments.n(used.counted)[:, 0].astype(np.int64)
+    groups = {"n": n, "centre_x": centres[:, 0], "centre_y": centres[:, 1], "r": moments.r[:, 0]}
+    findings = [*rows.findings, *variables.findings(), *_left_out(rows, used, variables)]
+    findings += _undefined(variables, scatters, len(n), int(n.sum()), centre)
+    if shift_chances(sample, codes).max() < NOMINAL:
+        findings += _reversal(variables, rows.by, contrast, sample, chance)
+        findings += _overstated(variables, r, len(n), centre)
+    x, y = variables.names
+    return Ecological(
+        title=f"{y} and {x} by {listed(rows.by)} in {rows.table.name}, {counted(used.size, 'row')}",
+        content=tidy({"level": LEVELS, "n": [int(n.sum()), int(n.sum()), len(n)], "r": r}),
+        findings=tuple(findings),
+        conventions=rows.conventions | variables.conventions | {"within": "pooled", "between": f"{centre}s, one vote each"},
+        sources=rows.table.paths,
+        x=x,
+        y=y,
+        by=rows.by,
+        centre=centre,
+        groups=used.groups.attach(tidy(groups)),
+        picture=_picture(used, variables, sample, moments, centres, scatters),
+    )
+
+
+def _summarise(variables: Variables, batch: Batch) -> Pairwise:
+    pair = np.array([[0, 1]])
+    return Pairwise.of(variables.read(batch), pair, batch.codes, batch.n_groups, batch.weights)
+
+
+def _usable(rows: Rows, variables: Variables) -> Rows:
+    used = rows.complete([*variables.names, *rows.by])
+    if len(used.groups) < 2:
+        raise DataError(
+            f"The rows that have both {quoted(variables.names)} fall in "
+            f"{counted(len(used.groups), 'group')} of {quoted(rows.by)}, and at least 2 are needed."
+        )
+    return used
+
+
+def _centres(rows: Rows, variables: Variables, moments: Pairwise, centre: str) -> tuple[Floats, Floats]:
+    """Each group's centre in the table's units, and from an origin near them in the variables'."""
+    means = moments.mean[:, 0]
+    if centre == "mean":
+        return means * variables.scale, moments.relative_mean[:, 0]
+    # The median of zeros and ones is whichever is commoner.
+    medians = np.where(np.abs(means - 0.5) < 1e-12, 0.5, means.round())
+    plain = [at for at, name in enumerate(variables.names) if name not in variables.labels]
+    if plain:
+        medians[:, plain] = np.hstack(quantiles(rows, variables.only(plain).names, [0.5]))
+    return medians, (medians - medians[0]) / variables.scale
+
+
+def _between(centres: Floats, covariance: Floats) -> Floats:
+    alike = np.ptp(centres, axis=0) <= _ROUNDING * np.sqrt(np.diagonal(covariance))
+    return CoMoments.by_code(list(np.where(alike, 0.0, centres).T)).scatter[0]
+
+
+def _left_out(rows: Rows, used: Rows, variables: Variables) -> Iterator[Finding]:
+    if used.size == rows.size:
+        return
+    infinities = rows.fold(partial(_count_infinite, variables), variables.names)
+    for name, count in zip(variables.names, infinities, strict=True):
+        yield from infinite(name, count)
+    labelled = rows.complete(rows.by).size
+    if dropped := rows.size - labelled:
+        message = f"Left out {counted(dropped, 'row')} with no label in {quoted(rows.by)}."
+        yield Finding("missing_labels", "note", message, rows.by)
+    if dropped := labelled - used.size:
+        message = f"Left out {counted(dropped, 'row')} without both {quoted(variables.names)}."
+        yield Finding("missing", "note", message, variables.names)
+
+
+def _count_infinite(variables: Variables, batch: Batch) -> list[int]:
+    return [int(np.isinf(column).sum()) for column in variables.read(batch)]
+
+
+def _undefined(variables: Variables, scatters: Floats, n_groups: int, n: int, centre: str) -> Iterator[Finding]:
+    for at, name in enumerate(variables.names):
+        overall, within, between = scatters[:, at, at] == 0
+        if overall:
+            yield Finding("constant", "note", f"'{name}' is constant, so r is undefined.", (name,))
+        elif within and n > n_groups:
+            message = f"'{name}' is constant within each group, so r is undefined there."
+            yield Finding("constant", "note", message, (name,))
+        elif between:
+            message = f"'{name}' has the same {centre} in every group, so r between them is undefined."
+            yield Finding("constant", "note", message, (name,))
+    if n == n_groups:
+        message = "Every group has one row, so r within groups is undefined."
+        yield Finding("small_sample", "note", message, variables.names)
+    if n_groups == 2:
+        message = f"Two {centre}s always lie on a line, so r between two groups gives only a direction."
+        yield Finding("small_sample", "note", message, variables.names)
+
+
+def _reversal(
+    variables: Variables, by: tuple[str, ...], contrast: Contrast, sample: Sample, chance: float
+) -> Iterator[Finding]:
+    reverses, vanishes = contrast.verdicts(sample.rank_chances[0, 1:], chance)
+    if reverses[0] or vanishes[0]:
+        link = f"the link between {quoted(variables.names)}"
+        effect = f"reverses {link}" if reverses[0] else f"makes {link} vanish"
+        message = (
+            f"Grouping by {quoted(by)} {effect}: r is {r_text(contrast.overall[0])} over all rows "
+            f"but {r_text(contrast.within[0])} within groups. The overall figure reflects how the "
+            "groups differ from each other."
+        )
+        yield Finding("reversal", "warning", message, (*variables.names, *by))
+
+
+def _overstated(variables: Variables, r: Floats, n_groups: int, centre: str) -> Iterator[Finding]:
+    overall, _, between = r
+    if n_groups > 2 and abs(between) - abs(overall) >= _CLEAR_EXCESS:
+        message = (
+            f"Averages overstate the link between {quoted(variables.names)}: r is "
+            f"{r_text(between)} between the {n_groups:,} groups' {centre}s but {r_text(overall)} "
+            "among individuals, so what holds for groups need not hold for their members."
+        )
+        yield Finding("overstated", "note", message, variables.names)
+
+
+def _picture(
+    rows: Rows, variables: Variables, sample: Sample, moments: Pairwise, centres: Floats, scatters: Floats
+) -> _Picture:
+    groups, scale = rows.groups, variables.scale
+    shown = np.asarray(largest_groups(groups, _MOST_CENTRES_DRAWN)[0])
+    private = any(rows.table.kind(name) in PRIVATE_KINDS for name in rows.by)
+    coloured = len(groups) <= len(PALETTE) and not private
+    picks = sample.thinned(_MOST_POINTS_DRAWN)
+    points = pl.DataFrame(sample.values[:, picks] * scale[:, None], ["x", "y"], orient="col")
+    marks = pl.DataFrame(centres[shown], ["x", "y"], orient="row")
+    if coloured:
+        names = pl.Series("colour", map(groups.name, range(len(groups))))
+        points = points.with_columns(names.gather(groups.codes(sample.frame[picks])))
+        marks = marks.with_columns(names.gather(shown))
+    means, weight, own = moments.mean[:, 0], moments.weight[:, 0], moments.scatter[:, 0]
+    grand = np.average(means, axis=0, weights=weight)
+    fits = [
+        ("individual", None, grand, scatters[0], weight.sum()),
+        ("between", None, (centres / scale).mean(axis=0), scatters[2], len(groups)),
+    ]
+    if coloured:
+        fits += [("within", groups.name(g), means[g], own[g], weight[g]) for g in shown]
+    else:
+        fits.append(("within", None, grand, scatters[1], weight.sum()))
+    ends = [
+        {"level": level, "line": at, "colour": name, "x": x, "y": y}
+        for at, (level, name, middle, scatter, size) in enumerate(fits)
+        for x, y in (_line(middle, scatter, size, sample.values[0]) * scale).tolist()
+    ]
+    axes = Axes(variables.title(0), variables.title(1), ", ".join(rows.by))
+    schema = {"level": pl.String, "line": pl.Int64, "colour": pl.String, "x": pl.Float64, "y": pl.Float64}
+    return _Picture(axes, points, marks, pl.DataFrame(ends, schema))
+
+
+def _line(middle: Floats, scatter: Floats, weight: float, observed: Floats) -> Floats:
+    """The ends of a least-squares line: two SDs each way, within the observed values."""
+    if scatter[0, 0] <= 0:
+        return np.empty((0, 2))
+    reach = 2 * np.sqrt(scatter[0, 0] / weight) * np.array([-1, 1])
+    x = np.clip(middle[0] + reach, observed.min(), observed.max())
+    return np.c_[x, middle[1] + (x - middle[0]) * scatter[0, 1] / scatter[0, 0]]
+
+
+def _draw(picture: _Picture, r: pl.Series) -> Spec:
+    axes, coloured = picture.axes, "colour" in picture.points.columns
+    titles = [f"{level}: r = {'undefined' if v is None else r_text(v)}" for level, v in zip(LEVELS, r, strict=True)]
+    lines = picture.lines.with_columns(pl.col("level").replace(LEVELS, titles))
+    dashes = {"domain": titles, "range": [[8, 4], [1, 0], [2, 3]]}
+    legend = {"symbolStrokeColor": GREY, "symbolSize": 400, "labelLimit": 200}
+    line = axes.position | {"strokeDash": label("level", scale=dashes, legend=legend), "detail": {"field": "line"}}
+    by_group = {"color": axes.by_label} if coloured else {}
+    grouped = pl.col("colour").is_not_null()
+    layers = [
+        axes.points(picture.points, opacity=0.3),
+        mark("line", line | by_group, lines.filter(grouped), strokeWidth=2.2),
+        mark("line", line, lines.filter(~grouped), color="#4d545c", strokeWidth=2),
+        mark(
+            "point",
+            axes.position | by_group,
+            picture.centres,
+            **{"shape": "diamond", "filled": True, "stroke": "black", "strokeWidth": 1},
+            **({"size": 180, "opacity": 1} if coloured else {"size": 60, "color": ORANGE}),
+        ),
+    ]
+    return axes.view(*layers)

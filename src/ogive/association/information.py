@@ -1,0 +1,290 @@
+"""How much each column tells about each other one, whatever the shape of their link."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ogive.association.pair_results import PairResult, pair_table
+from ogive.association.survey import check_size
+from ogive.association.wording import percent_text
+from ogive.descriptive.column_findings import infinite
+from ogive.engine.batch import Batch
+from ogive.engine.columns import quantiles
+from ogive.engine.levels import Levels
+from ogive.engine.rows import Rows
+from ogive.errors import ColumnError, LimitError, OptionError
+from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.results.charts import Chart
+from ogive.results.result import result
+from ogive.summaries.entropy import chance_information, entropy, mutual_information
+from ogive.summaries.kernel import Codes, Floats, Integers
+from ogive.summaries.pairwise import all_pairs
+from ogive.table.kinds import PRIVATE_KINDS
+from ogive.table.names import Names
+from ogive.table.reading import Data
+
+_BINS, _MOST_BINS = (3, 20), 1000
+_MOST_CELLS = 10_000_000
+_CELLS_AT_ONCE = 2**17
+_NOMINAL = 0.05
+_CLEAR_BIAS = 0.1  # Of the smaller entropy.
+
+
+@result
+class Information(PairResult):
+    """`.table` also has `bias` (the mean by chance), `corrected` (less that) and `p_value`."""
+
+    measures: dict[str, Any]
+
+    def sentences(self) -> list[str]:
+        return [text for code in self.described_groups() if (text := self._reading(code))]
+
+    def _reading(self, code: int) -> str:
+        found = {name: values[code] for name, values in self.measures.items()}
+        real = found["p_value"] * len(self.pairs) < _NOMINAL
+        sizes = np.where(real, found["corrected"], np.nan) if real.any() else found["corrected"]
+        if not len(ranked := self.strongest(sizes, 1)):
+            return ""
+        best = {name: values[ranked[0]] for name, values in found.items()}
+        x, y = self.pair_names(ranked[0])
+        if x == y:
+            return self.opening(code, f"'{x}' has an entropy of {figure(best['entropy_x'], 3)} bits.")
+        text = (
+            f"'{x}' and '{y}' share {figure(best['mutual_information'], 3)} bits"
+            f"{f', the most of {len(self.pairs):,} pairs' * (len(self.pairs) > 1)}. "
+            f"Unrelated columns would seem to share {figure(best['bias'], 2)} in so many rows"
+        )
+        if not real.any():
+            return self.opening(code, f"{text}, and chance could explain the rest.")
+        share = percent_text(best["corrected"] / (best["entropy_y"] - best["bias"]))
+        return self.opening(code, f"{text}; beyond that, '{x}' settles {share} of the uncertainty in '{y}'.")
+
+    def charts(self) -> list[Chart]:
+        if len(self.names) == 1:
+            return []
+        return self.heat_maps(self.measures["corrected"], "Bits shared beyond chance", signed=False)
+
+
+def information(
+    data: Data,
+    columns: Names = None,
+    *,
+    bins: int | None = None,
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+) -> Information:
+    """Entropy and mutual information in bits, for each pair over the rows that have both values.
+
+    `mutual_information` is as observed, which is too high in a small sample. `bias` is its mean
+    for unrelated columns with the same counts, and `corrected` is what remains.
+
+    Args:
+        data: A path, frame, dict, array or `Table`.
+        columns: By default all but identifiers and free text. One alone gives its entropy.
+        bins: Numbers and dates are cut into this many bins of about equal weight: by default the
+            cube root of the rows in a group, from 3 to 20. Whole numbers with few values are
+            labels, unless this is given.
+        by: One or more columns whose labels form groups. They share the bins.
+        weights: A column of relative weights, such as survey weights or populations.
+        counts: A column saying how many identical rows each row stands for.
+
+    >>> coins = {"first": ["H", "H", "T", "T"], "copy": ["h", "h", "t", "t"]}
+    >>> information(coins).table.row(0)[:5]
+    ('first', 'copy', 1.0, 1.0, 1.0)
+    """
+    if bins is not None and not (isinstance(bins, int | np.integer) and 2 <= bins <= _MOST_BINS):
+        raise OptionError(f"bins must be a whole number from 2 to {_MOST_BINS:,}; got {bins!r}.")
+    rows = Rows.of(data, by, weights, counts)
+    names = _choose(rows, columns)
+    check_size(rows, len(names) * (len(names) - 1) // 2)
+    pairs = all_pairs(len(names)) if len(names) > 1 else np.zeros((1, 2), np.int64)
+    size = rows.groups.weight.sum() if rows.counted else rows.size
+    count = bins or int(np.clip(np.cbrt(size / len(rows.groups)) + 1e-9, *_BINS))
+    coders = _coders(rows, names, count, forced=bins is not None)
+    _check_cells(rows, coders, pairs)
+    unit = rows.groups.weight.sum() / rows.size if rows.weighted else None
+    tables, infinities = rows.fold(partial(_count, coders, pairs, unit), names)
+    measures = _measure(tables, len(rows.groups))
+    binned = [coder.name for coder in coders if coder.edges is not None]
+    findings = [f for name, n in zip(names, infinities, strict=True) for f in infinite(name, n)]
+    grouping = f" by {listed(rows.by)}" if rows.by else ""
+    return Information(
+        title=f"Information in {rows.table.name}{grouping}, {counted(rows.size, 'row')}",
+        content=pair_table(rows.groups, names, pairs, measures),
+        findings=(*rows.findings, *findings, *_caveats(names, pairs, measures)),
+        conventions=rows.conventions
+        | {"unit": "bits", "rows": "pairwise complete"}
+        | ({"bins": f"up to {count}, of about equal weight"} if binned else {}),
+        sources=rows.table.paths,
+        groups=rows.groups,
+        names=tuple(names),
+        pairs=pairs,
+        measures=measures,
+    )
+
+
+def _choose(rows: Rows, columns: Names) -> list[str]:
+    table = rows.table
+    if columns is not None:
+        names = table.resolve(columns)
+    else:
+        names = [name for name in rows.unused_columns() if table.kind(name) not in PRIVATE_KINDS]
+    if not names:
+        raise ColumnError("There is no column but identifiers and free text. Name those to use.")
+    return names
+
+
+@dataclass(frozen=True)
+class _Coder:
+    """Turns a column into codes from 1 up, with 0 for a gap."""
+
+    name: str
+    levels: Levels | None = None
+    edges: Floats | None = None
+    """The inner edges of its bins, which are closed on the left."""
+
+    @property
+    def size(self) -> int:
+        return len(self.levels or ()) + 1 if self.edges is None else len(self.edges) + 2
+
+    def codes(self, batch: Batch) -> Integers:
+        if self.levels is not None:
+            return self.levels.codes(batch.frame).astype(np.int64) + 1
+        assert self.edges is not None
+        values = batch.values(self.name)
+        if len(self.edges) > 100:
+            return (self.edges.searchsorted(values, "right") + 1) * np.isfinite(values)
+        codes = np.ones(len(values), np.int8)
+        for edge in self.edges:  # Comparisons vectorise, and a binary search does not.
+            codes += values >= edge
+        return (codes * np.isfinite(values)).astype(np.int64)
+
+
+def _coders(rows: Rows, names: list[str], bins: int, forced: bool) -> list[_Coder]:
+    whole, table = rows.grouped(None), rows.table
+    kinds = ("continuous", "date", *(["discrete"] * forced))
+    numeric = [n for n in names if table.schema[n].is_numeric() or table.schema[n] in (pl.Date, pl.Datetime, pl.Null)]
+    binned = [name for name in numeric if table.kind(name) in kinds]
+    coders = {}
+    if binned:
+        # Values of the data itself, so that counts, weights and rounding all cut alike.
+        cuts = quantiles(whole, binned, (np.arange(bins) / bins).tolist(), "inverted_cdf")
+        for name, (values,) in zip(binned, cuts, strict=True):
+            coders[name] = _Coder(name, edges=_edges(values))
+    for name in names:
+        if name not in coders:
+            coders[name] = _Coder(name, whole.complete([name]).levels([name]))
+    return [coders[name] for name in names]
+
+
+def _edges(cuts: Floats) -> Floats:
+    """Just above each quantile but the minimum, and below one that repeats: it gets its own bin."""
+    repeated = cuts[1:][cuts[1:] == cuts[:-1]]
+    edges = np.unique([*np.nextafter(cuts[1:], np.inf), *repeated])
+    return edges[edges > cuts[0]]
+
+
+def _check_cells(rows: Rows, coders: list[_Coder], pairs: Integers) -> None:
+    sizes = np.array([coder.size for coder in coders], np.float64)
+    if (cells := len(rows.groups) * sizes[pairs].prod(axis=1).sum()) > _MOST_CELLS:
+        widest = coders[sizes.argmax()]
+        raise LimitError(
+            f"These columns make {cells:,.0f} combinations of labels, past the limit of "
+            f"{_MOST_CELLS:,}; '{widest.name}' alone has {widest.size - 1:,}. Name fewer columns "
+            "or groups, or derive coarser labels."
+        )
+
+
+def _count(
+    coders: list[_Coder], pairs: Integers, unit: float | None, batch: Batch
+) -> tuple[list[Floats], list[int]]:
+    """Each pair's table by group: of weight, and given a `unit` of rows and squared weight too."""
+    codes = [coder.codes(batch) for coder in coders]
+    layers = [batch.weights]
+    if unit is not None and batch.weights is not None:
+        layers = [batch.weights / unit, None, (batch.weights / unit) ** 2]
+    tables = []
+    for i, j in pairs:
+        shape = (batch.n_groups, coders[i].size, coders[j].size)
+        cells = codes[i] if batch.n_groups == 1 else batch.codes * np.int64(shape[1]) + codes[i]
+        cells = cells * shape[2]
+        cells += codes[j]
+        counts = [np.bincount(cells, each, shape[0] * shape[1] * shape[2]) for each in layers]
+        tables.append(np.array(counts, np.float64).reshape(-1, *shape)[..., 1:, 1:])
+    floats = [batch.frame.schema[coder.name].is_float() for coder in coders]
+    return tables, [
+        int(np.isinf(batch.values(coder.name)).sum()) if able else 0
+        for coder, able in zip(coders, floats, strict=True)
+    ]
+
+
+def _measure(tables: list[Floats], n_groups: int) -> dict[str, Any]:
+    """Arrays by group and pair. Tables of one shape are measured together."""
+    by_shape: dict[tuple[int, ...], list[int]] = {}
+    for at, table in enumerate(tables):
+        by_shape.setdefault(table.shape, []).append(at)
+    measures: dict[str, Any] = {}
+    for shape, places in by_shape.items():
+        step = max(_CELLS_AT_ONCE // max(int(np.prod(shape)), 1), 1)
+        for part in (places[start : start + step] for start in range(0, len(places), step)):
+            found = _statistics(np.concatenate([tables[at] for at in part], axis=1))
+            for name, values in found.items():
+                measure = measures.setdefault(name, np.empty((n_groups, len(tables)), values.dtype))
+                measure[:, part] = values.reshape(len(part), n_groups).T
+    return measures
+
+
+@np.errstate(all="ignore")
+def _statistics(layers: Floats) -> dict[str, Any]:
+    from scipy.special import chdtrc
+
+    weight, rows = layers[0], layers[min(1, len(layers) - 1)]
+    n = effective = rows.sum(axis=(1, 2))
+    if len(layers) > 1:
+        effective = weight.sum(axis=(1, 2)) ** 2 / layers[2].sum(axis=(1, 2))
+    shared = np.where(n > 0, mutual_information(weight), np.nan)
+    down, across = rows.sum(axis=2), rows.sum(axis=1)
+    entropies = entropy(weight.sum(axis=2)), entropy(weight.sum(axis=1))
+    df = ((down > 0).sum(axis=1) - 1) * ((across > 0).sum(axis=1) - 1)
+    bias = np.minimum(chance_information(down, across) * n / effective, np.minimum(*entropies))
+    return {
+        "entropy_x": entropies[0],
+        "entropy_y": entropies[1],
+        "mutual_information": shared,
+        "n": n.astype(np.int64),
+        "bias": bias,
+        "corrected": np.maximum(shared - bias, 0),
+        # The G test, scaled to have the right mean in a sparse table.
+        "p_value": np.where(df > 0, chdtrc(df, df * shared / bias), np.nan),
+    }
+
+
+def _caveats(names: list[str], pairs: Integers, measures: dict[str, Any]) -> Iterator[Finding]:
+    entropies = np.stack([measures["entropy_x"], measures["entropy_y"]], axis=-1)
+    if flat := [names[at] for at in np.unique(pairs[(entropies == 0).any(axis=0)])]:
+        always = all((np.nan_to_num(entropies[:, pairs == names.index(name)]) == 0).all() for name in flat)
+        message = (
+            f"{quoted(flat)} {'has' if len(flat) == 1 else 'have'} one value"
+            f"{'' if always else ' in the rows of some pairs or groups'}, and so no information."
+        )
+        yield Finding("constant", "note", message, tuple(flat))
+    if len(empty := pairs[(measures["n"] == 0).any(axis=0)]):
+        first = tuple(names[at] for at in empty[0])
+        message = f"{counted(len(empty), 'pair')}, such as {quoted(first)}, had no row with both values."
+        yield Finding("small_sample", "note", message, first)
+    with np.errstate(all="ignore"):
+        shares = np.nan_to_num(measures["bias"] / entropies.min(axis=-1)) * (len(names) > 1)
+    if shares.max() > _CLEAR_BIAS:
+        code, at = np.unravel_index(shares.round(9).argmax(), shares.shape)
+        worst = tuple(names[i] for i in pairs[at])
+        message = (
+            f"With {counted(measures['n'][code, at], 'row')}, {quoted(worst)} would seem to share "
+            f"{figure(measures['bias'][code, at], 2)} bits even if unrelated. Compare pairs by the "
+            "corrected column."
+        )
+        yield Finding("small_sample", "note", message, worst)

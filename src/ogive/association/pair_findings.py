@@ -1,0 +1,77 @@
+"""Why a correlation is undefined, or should not be taken at its word."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ogive.association.curves import Curve, find_curves
+from ogive.association.influence import Influence, find_influences
+from ogive.association.survey import FEWEST_ROWS, Overview
+from ogive.descriptive.column_findings import within
+from ogive.findings import Finding, counted, quoted
+
+RATE = 0.03
+"""The most that each search raises a false alarm, over all of a result's pairs and groups."""
+MOST_REPORTED = 5
+
+
+def patterns(overview: Overview, method: str = "pearson") -> list[Curve | Influence]:
+    """What misleads this coefficient. Ranks shrug off stray rows, and curves that never turn."""
+    surveys, pearson = overview.surveys(), method == "pearson"
+    curves: list[Curve | Influence] = []
+    influences: list[Curve | Influence] = []
+    for survey in surveys:
+        rate = RATE / len(surveys)
+        found = find_curves(survey, rate, MOST_REPORTED, turning=not pearson)
+        curves += found
+        influences += find_influences(survey, rate) if pearson else []
+    return [
+        pattern
+        for kind in (influences, curves)
+        for pattern in sorted(kind, key=lambda pattern: -pattern.size)[:MOST_REPORTED]
+    ]
+
+
+def caveats(overview: Overview) -> Iterator[Finding]:
+    """What was done to the rows, and why any r is undefined or rests on little."""
+    yield from overview.findings()
+    yield from _constants(overview)
+    yield from _few_rows(overview)
+
+
+def _constants(overview: Overview) -> Iterator[Finding]:
+    moments, pairs, groups = overview.moments, overview.pairs, overview.rows.groups
+    usable = (moments.n(overview.rows.counted) > 1)[..., None]
+    flat = usable & (moments.squares == 0)
+    always, sometimes = [], []
+    for at in np.unique(pairs[flat.any(axis=0)]):
+        own, name = pairs == at, overview.variables.names[at]
+        flat_in, varies_in = flat[:, own].any(axis=1), (usable & ~flat)[:, own].any(axis=1)
+        shared = ""
+        if (flat_in & varies_in).any() or overview.rows.size > moments.n(False).sum(axis=0).max():
+            partners = pairs[:, ::-1][own & flat.any(axis=0)]
+            shared = f" in the rows that it shares with {quoted(overview.variables.only(partners).names, 3)}"
+        if overview.extremes.low[at] == overview.extremes.high[at]:
+            always.append(name)
+        else:
+            message = f"'{name}' is constant{within(groups, flat_in)}{shared}, so r is undefined there."
+            sometimes.append(Finding("constant", "note", message, (name,)))
+    if always:
+        subject = "is constant, so its" if len(always) == 1 else "are constant, so their"
+        message = f"{quoted(always)} {subject} correlations are undefined."
+        yield Finding("constant", "note", message, tuple(always))
+    yield from sometimes
+
+
+def _few_rows(overview: Overview) -> Iterator[Finding]:
+    n, groups = overview.moments.n(overview.rows.counted), overview.rows.groups
+    causes = (
+        (n < 2, "fewer than 2 rows with both values{}, so r is undefined"),
+        ((n >= 2) & (n < FEWEST_ROWS), f"fewer than {FEWEST_ROWS} rows with both values{{}}, so r says little"),
+    )
+    for short, phrase in causes:
+        if len(pairs := overview.pairs[short.any(axis=0)]):
+            names = overview.variables.only(pairs[0]).names
+            more = f", like {counted(len(pairs) - 1, 'other pair')}," * (len(pairs) > 1)
+            message = f"{quoted(names)}{more} have {phrase.format(within(groups, short.any(axis=1)))}."
+            yield Finding("small_sample", "note", message, names)

@@ -1,0 +1,171 @@
+"""Searches every pair of a table's columns, holding false alarms to one rate for the whole."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from ogive.association.contrast import NOMINAL, Contrast, shift_chances
+from ogive.association.curves import Curve, find_curves
+from ogive.association.ecological import Ecological, compare_levels
+from ogive.association.influence import Influence, find_influences
+from ogive.association.survey import FEWEST_ROWS, Overview, Survey
+from ogive.association.variables import Variables
+from ogive.association.wording import r_text, strength
+from ogive.engine.clouds import Cloud
+from ogive.engine.rows import Rows
+from ogive.findings import Finding
+from ogive.results.charts import Chart
+from ogive.results.point_charts import Axes
+from ogive.summaries.kernel import Codes, Integers
+from ogive.summaries.pairwise import Pairwise
+
+_LEAST_STRENGTH = 0.1
+_MOST_LEVELS = 100
+
+
+@dataclass(frozen=True)
+class Relationship:
+    """Two columns that go together beyond chance."""
+
+    x: str
+    y: str
+    n: int
+    r: float
+    curve: Curve | None
+    points: pl.DataFrame
+
+    @property
+    def strength(self) -> float:
+        """The size of r, or for a curve that of the correlation between y and the curve."""
+        return max(self.curve.curve_share**0.5 if self.curve else 0, abs(self.r))
+
+    @property
+    def sentence(self) -> str:
+        if self.curve:
+            return self.curve.finding.message
+        return f"'{self.x}' and '{self.y}' have {strength(self.r)} correlation (r = {r_text(self.r)})."
+
+    def chart(self) -> Chart:
+        if self.curve:
+            return self.curve.chart()
+        axes = Axes(self.x, self.y)
+        spec = axes.view(*axes.cloud(Cloud(self.points)))
+        return Chart(f"{self.y} against {self.x}", spec, self.sentence)
+
+
+@dataclass(frozen=True)
+class Discoveries:
+    """What a search found, each kind with its clearest first."""
+
+    strongest: Sequence[Relationship] = ()
+    curves: Sequence[Curve] = ()
+    influences: Sequence[Influence] = ()
+    reversals: Sequence[Ecological] = ()
+    overview: Overview | None = None
+    """Every pair's co-moments, if there were two columns and enough rows."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [
+            *(f for found in self.reversals for f in found.findings if f.code == "reversal"),
+            *(pattern.finding for pattern in self.influences),
+            *(pattern.finding for pattern in self.curves),
+        ]
+
+
+def search_pairs(
+    rows: Rows, columns: Sequence[str], categories: Sequence[str], rate: float, most: int = 5
+) -> Discoveries:
+    """Look for relationships, curves, influential rows and reversals, `most` of each.
+
+    Args:
+        rows: Their groups are ignored. Weights and counts are not.
+        columns: Numbers, dates or two labels.
+        categories: Columns whose labels might reverse a link. Any with over 100 are passed over.
+        rate: The share of tables with none of these patterns that may get a finding.
+        most: How many of each kind to return.
+    """
+    rows = rows.grouped(None)
+    if len(columns) < 2 or not rows.size:
+        return Discoveries()
+    overview = Overview.of(rows, Variables.of(rows, columns), carried=categories)
+    if not (surveys := overview.surveys()):
+        return Discoveries()
+    survey, curves = surveys[0], find_curves(surveys[0], rate / 3, 2 * most)
+    return Discoveries(
+        find_strongest(survey, curves, rate, most),
+        curves[:most],
+        find_influences(survey, rate / 3)[:most],
+        list(islice(find_reversals(survey, categories, rate / 3), most)),
+        overview,
+    )
+
+
+def find_strongest(
+    survey: Survey, curves: Sequence[Curve], rate: float, most: int
+) -> list[Relationship]:
+    """The curves, and the straight links that hold in rank too, so not through stray rows."""
+    found = [Relationship(c.x, c.y, c.n, c.r, c, c.points) for c in curves]
+    curved = [{curve.x, curve.y} for curve in curves]
+    sizes = np.where(survey.related(rate), np.nan_to_num(np.abs(survey.r)), 0)
+    for at in np.argsort(-sizes.round(12), kind="stable")[:most]:
+        x, y = survey.names(survey.pairs[at])
+        if sizes[at] >= _LEAST_STRENGTH and {x, y} not in curved:
+            points = survey.points(*survey.pairs[at])
+            found.append(Relationship(x, y, int(survey.n[at]), float(survey.r[at]), None, points))
+    return sorted(found, key=lambda each: -round(each.strength, 12))[:most]
+
+
+def find_reversals(survey: Survey, categories: Sequence[str], rate: float) -> Iterator[Ecological]:
+    """Screen the sample, then run `ecological` on all rows: reversals first, each pair once."""
+    sample, pairs, rows = survey.sample, survey.pairs, survey.overview.rows
+    # Chance must shift both columns, so each shift is held to the root of the pair's allowance.
+    shifted = min((rate / 2 / len(pairs) / max(len(categories), 1)) ** 0.5, NOMINAL)
+    screened = []
+    for name in categories:
+        codes = _codes(sample.frame.get_column(name))
+        if 1 <= codes.max() < _MOST_LEVELS and np.count_nonzero(codes >= 0) >= FEWEST_ROWS:
+            both = (shift_chances(sample, codes) < shifted)[pairs].all(axis=1)
+            both &= ~(np.array(survey.variables.names)[pairs] == name).any(axis=1)
+            screened.append((name, codes, np.flatnonzero(both & (np.abs(survey.r) > 0.05))))
+    chance = rate / 2 / max(sum(len(which) for _, _, which in screened), 1)
+    ranked = sorted(each for category in screened for each in _contrasts(survey, *category, chance))
+    seen: set[int] = set()
+    for *_, at, name in ranked:
+        if at in seen:
+            continue
+        seen.add(at)
+        pair = survey.variables.only(pairs[at])
+        found = compare_levels(rows.grouped(name), pair, chance=chance)
+        if any(finding.code == "reversal" for finding in found.findings):
+            yield found
+
+
+def _codes(labels: pl.Series) -> Codes:
+    labels = labels.fill_nan(None) if labels.dtype.is_float() else labels
+    return (labels.rank("dense").cast(pl.Int32).fill_null(0) - 1).to_numpy()
+
+
+def _contrasts(
+    survey: Survey, name: str, codes: Codes, which: Integers, chance: float
+) -> Iterator[tuple[bool, float, int, str]]:
+    """Keys that sort the clearest first, then the pair and the category, of each that passes."""
+    if not len(which):
+        return
+    sample, labelled = survey.sample, codes >= 0
+    positions = np.unique(survey.pairs[which])
+    moments = Pairwise.of(
+        list(np.ascontiguousarray(sample.values[positions][:, labelled])),
+        np.searchsorted(positions, survey.pairs[which]),
+        codes[labelled],
+        codes.max() + 1,
+        None if sample.weights is None else sample.weights[labelled],
+    )
+    contrast = Contrast.of(moments, False, sample)
+    reverses, vanishes = contrast.verdicts(sample.rank_chances[*survey.pairs[which].T], chance)
+    changes = np.abs(contrast.overall - contrast.within).round(12)
+    for at in np.flatnonzero(reverses | vanishes):
+        yield bool(vanishes[at]), -float(changes[at]), int(which[at]), name

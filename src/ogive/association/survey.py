@@ -1,0 +1,318 @@
+"""What every study of pairs starts from: exact co-moments, extremes, and a sample to look at."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+import polars as pl
+
+from ogive.association.variables import Variables
+from ogive.descriptive.column_findings import infinite
+from ogive.engine.batch import Batch
+from ogive.engine.rows import Rows
+from ogive.errors import DataError, LimitError
+from ogive.findings import Finding
+from ogive.summaries.kernel import Codes, Flags, Floats, Integers
+from ogive.summaries.pairwise import Pairwise, all_pairs
+from ogive.summaries.random import uniforms
+from ogive.summaries.ranks import Ranking
+
+S = TypeVar("S")
+
+MOST_GROUPS_EXAMINED = 20
+FEWEST_ROWS = 8
+"""With fewer, no pattern can be told from chance."""
+_MOST_RESULTS = 20_000_000
+_SAMPLE_VALUES, _SAMPLE_ROWS = 250_000, (2500, 10_000)
+_BATCH_VALUES = 2**23
+_MOST_DRAWN = 500
+
+
+class Block(NamedTuple):
+    """Some rows of one group."""
+
+    values: Sequence[Floats]
+    weights: Floats | None
+    row_numbers: Integers
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows drawn from one group. Counts are spelled out as rows; other weights are kept."""
+
+    frame: pl.DataFrame
+    values: Floats
+    """A row per variable, with NaN for whatever is not finite."""
+    weights: Floats | None
+    row_numbers: Integers
+    whole: bool
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    @cached_property
+    def present(self) -> Flags:
+        return ~np.isnan(self.values)
+
+    @cached_property
+    def shared(self) -> Floats:
+        """How many rows each two variables have in common."""
+        if self.present.all():
+            return np.full((len(self.values),) * 2, float(len(self)))
+        present = self.present.astype(np.float64)
+        return present @ present.T
+
+    @cached_property
+    def medians(self) -> Floats:
+        ordered = np.sort(self.values, axis=1)
+        return ordered[np.arange(len(ordered)), self.present.sum(axis=1) // 2]
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The values standardised, with 0 for gaps."""
+        return standardised(self.values - self.medians[:, None])
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """The ranks standardised, with 0 for gaps."""
+        return standardised(np.array([Ranking.of(column).midranks() for column in self.values]))
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def rank_chances(self) -> Floats:
+        """For each two variables, the chance that independent ones would agree so in rank."""
+        from scipy.special import stdtr
+
+        squares = self.ranks**2
+        totals = squares @ self.present.T
+        spread = totals * totals.T
+        rho = np.clip(self.ranks @ self.ranks.T / np.sqrt(spread), -1, 1)
+        # Rare values that happen to meet would pass for agreement. Untied ranks reach 1.8 at most.
+        inflation = np.maximum(squares @ squares.T * self.shared / spread / 1.8, 1)
+        t = np.abs(rho) * np.sqrt((self.shared - 2) / (1 - rho * rho) / inflation)
+        return np.nan_to_num(2 * stdtr(self.shared - 2, -t), nan=1.0)
+
+    def pair(self, i: int, j: int) -> Block:
+        """The rows that have both values."""
+        both = self.present[i] & self.present[j]
+        weights = None if self.weights is None else self.weights[both]
+        return Block([self.values[i, both], self.values[j, both]], weights, self.row_numbers[both])
+
+
+@np.errstate(all="ignore")
+def standardised(values: Floats) -> Floats:
+    """Each row with mean 0 and mean square 1 over its values. Gaps and constants become 0."""
+    gaps = np.isnan(values)
+    size = np.maximum(values.shape[-1] - gaps.sum(axis=-1, keepdims=True), 1)
+    values = np.where(gaps, 0.0, values)
+    values -= values.sum(axis=-1, keepdims=True) / size
+    values[gaps] = 0.0
+    spread = np.sqrt(np.einsum("...n,...n->...", values, values)[..., None] / size)
+    values *= np.where(spread > 0, 1 / spread, 0.0)
+    return values
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """A mergeable summary: each variable's finite range and infinite rows, and the top weight."""
+
+    low: Floats
+    high: Floats
+    infinite: Integers
+    heaviest: float
+
+    @classmethod
+    def of(cls, columns: Sequence[Floats], weights: Floats | None) -> Self:
+        low, high, infinite = np.array([_extent(column) for column in columns]).T
+        heaviest = 1.0 if weights is None else weights.max(initial=0.0)
+        return cls(low, high, infinite.astype(np.int64), heaviest)
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+            self.infinite + other.infinite,
+            max(self.heaviest, other.heaviest),
+        )
+
+
+def _extent(values: Floats) -> tuple[float, float, int]:
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    if low > -np.inf and high < np.inf:
+        return low, high, 0
+    return *_extent(values[np.isfinite(values)])[:2], np.isinf(values).sum()
+
+
+@dataclass(frozen=True)
+class Overview:
+    """Pairs of variables in every group, from two passes over the rows."""
+
+    rows: Rows
+    variables: Variables
+    pairs: Integers
+    moments: Pairwise
+    extremes: Extremes
+    samples: dict[int, Sample]
+    """For the largest groups, by code."""
+
+    @classmethod
+    def of(
+        cls,
+        rows: Rows,
+        variables: Variables,
+        pairs: Integers | None = None,
+        *,
+        carried: Sequence[str] = (),
+    ) -> Self:
+        """Summarise `pairs` of positions, or all. The samples' frames also hold `carried`."""
+        size = len(variables) * (len(variables) - 1) // 2 if pairs is None else len(pairs)
+        check_size(rows, size)
+        pairs = all_pairs(len(variables)) if pairs is None else pairs
+        variables, samples = draw_samples(rows, variables, carried)
+        moments, extremes = rows.fold(
+            partial(_summarise, variables, pairs),
+            variables.names,
+            batch_rows=min(max(_BATCH_VALUES // len(variables), 16 * len(rows.groups)), 2**18),
+        )
+        return cls(rows, variables, pairs, moments, extremes, samples)
+
+    def surveys(self) -> list["Survey"]:
+        """The groups that are searched for patterns: the largest, if they have enough rows."""
+        return [
+            Survey(self, code, self.moments.group(code), sample)
+            for code, sample in self.samples.items()
+            if len(sample) >= FEWEST_ROWS
+        ]
+
+    def findings(self) -> Iterator[Finding]:
+        """What reading the variables did to them."""
+        yield from self.rows.findings
+        yield from self.variables.findings()
+        for name, count in zip(self.variables.names, self.extremes.infinite, strict=True):
+            yield from infinite(name, int(count))
+
+
+def check_size(rows: Rows, n_pairs: int) -> None:
+    if not rows.size:
+        raise DataError("No rows are left to relate, once those of no weight are dropped.")
+    if n_pairs * len(rows.groups) > _MOST_RESULTS:
+        raise LimitError(
+            f"{n_pairs:,} pairs of columns in {len(rows.groups):,} groups are past the limit of "
+            f"{_MOST_RESULTS:,} results. Name fewer columns or fewer groups."
+        )
+
+
+def _summarise(variables: Variables, pairs: Integers, batch: Batch) -> tuple[Pairwise, Extremes]:
+    columns, codes = variables.read(batch), batch.codes if batch.n_groups > 1 else None
+    moments = Pairwise.of(columns, pairs, codes, batch.n_groups, batch.weights)
+    return moments, Extremes.of(columns, batch.weights)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """One group's share of an overview, which is what the searches for patterns read."""
+
+    overview: Overview
+    code: int
+    moments: Pairwise
+    sample: Sample
+
+    @property
+    def variables(self) -> Variables:
+        return self.overview.variables
+
+    @property
+    def pairs(self) -> Integers:
+        return self.overview.pairs
+
+    @cached_property
+    def r(self) -> Floats:
+        return self.moments.r[0]
+
+    @property
+    def n(self) -> Floats:
+        return self.moments.n(self.overview.rows.counted)[0]
+
+    @property
+    def place(self) -> str:
+        """' in 'a'', or nothing when there are no groups."""
+        rows = self.overview.rows
+        return f" in '{rows.groups.name(self.code)}'" if rows.by else ""
+
+    def names(self, positions: Sequence[int] | Integers) -> tuple[str, ...]:
+        return tuple(self.variables.names[at] for at in positions)
+
+    def fold(self, build: Callable[[Block], S], positions: Sequence[int]) -> S:
+        """Merge `build` over all the group's rows, which the sample may already hold."""
+        if self.sample.whole:
+            sample = self.sample
+            return build(Block(list(sample.values[positions]), sample.weights, sample.row_numbers))
+        chosen = self.variables.only(positions)
+        return self.overview.rows.fold(partial(_on_group, build, chosen, self.code), chosen.names)
+
+    def points(self, i: int, j: int) -> pl.DataFrame:
+        """A few hundred of a pair's points, as `x y`, for a small chart."""
+        values, _, _ = self.sample.pair(i, j)
+        picks = np.argsort(uniforms(1, np.arange(len(values[0]))))[:_MOST_DRAWN]
+        x, y = np.array(values)[:, np.sort(picks)] * self.variables.scale[[i, j], None]
+        return pl.DataFrame({"x": x, "y": y})
+
+
+def _on_group(build: Callable[[Block], S], variables: Variables, code: int, batch: Batch) -> S:
+    kept: Any = np.flatnonzero(batch.codes == code) if batch.n_groups > 1 else slice(None)
+    weights = None if batch.weights is None else batch.weights[kept]
+    values = [column[kept] for column in variables.read(batch)]
+    return build(Block(values, weights, batch.row_numbers[kept]))
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """A mergeable summary that keeps whatever each batch found, in order."""
+
+    parts: list[Any]
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(self.parts + other.parts)
+
+
+def draw_samples(
+    rows: Rows, variables: Variables, carried: Sequence[str] = ()
+) -> tuple[Variables, dict[int, Sample]]:
+    """The variables in safe units, and a sample of each of the largest groups."""
+    sizes = rows.groups.weight if rows.counted else rows.groups.rows
+    largest = np.sort(np.argsort(-sizes, kind="stable")[:MOST_GROUPS_EXAMINED])
+    wanted = np.clip(_SAMPLE_VALUES // (len(variables) * len(largest)), *_SAMPLE_ROWS)
+    shares = np.zeros(len(sizes))
+    shares[largest] = np.minimum(wanted / sizes[largest], 1)
+    found = rows.fold(partial(_draw, shares, rows.counted), [*variables.names, *carried])
+    frames, numbers, codes = zip(*found.parts, strict=True)
+    drawn = Batch(pl.concat(frames), rows.groups, rows.selection.weight if rows.weighted else None)
+    variables = variables.scaled_for(drawn)
+    values = np.array(variables.read(drawn))
+    values[np.isinf(values)] = np.nan
+    every = Sample(drawn.frame, values, drawn.weights, np.concatenate(numbers), False)
+    return variables, {
+        int(code): _part(every, np.concatenate(codes) == code, shares[code] == 1)
+        for code in largest
+    }
+
+
+def _draw(shares: Floats, counted: bool, batch: Batch) -> Gathered:
+    expected = shares[batch.codes] if len(shares) > 1 else shares[0]
+    expected = expected * batch.weights if counted else expected
+    draws = uniforms(0, batch.row_numbers)
+    picks = np.flatnonzero(draws < expected)
+    if counted:
+        picks = picks.repeat(np.ceil(expected[picks] - draws[picks]).astype(np.int64))
+    codes: Codes = batch.codes[picks]
+    return Gathered([(batch.frame[picks], batch.row_numbers[picks], codes)])
+
+
+def _part(sample: Sample, kept: Flags, whole: bool) -> Sample:
+    if kept.all():
+        return replace(sample, whole=whole)
+    weights = None if sample.weights is None else sample.weights[kept]
+    values = np.ascontiguousarray(sample.values[:, kept])
+    return Sample(sample.frame.filter(kept), values, weights, sample.row_numbers[kept], whole)

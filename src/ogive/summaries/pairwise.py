@@ -1,0 +1,285 @@
+"""Co-moments of pairs of columns, each pair over the rows that have both values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ogive.summaries.comoments import CoMoments
+from ogive.summaries.kernel import Codes, Flags, Floats, Integers, kernel
+from ogive.summaries.runs import Layout
+
+_BLOCK_VALUES = 2**17
+_MOST_CANCELLED = 1e-3  # A sum smaller than this share of its terms is redone from the rows.
+_PRODUCTS_PER_PAIR = 200  # Entries of a matrix product that cost as much as one pair on its own.
+_WORTH_COMPILING = 50_000
+_GLANCE = 256
+
+
+def all_pairs(width: int) -> Integers:
+    """Each pair of positions once, in column order: an array of shape (pairs, 2)."""
+    return np.stack(np.triu_indices(width, 1), axis=1)
+
+
+@dataclass(frozen=True)
+class Pairwise:
+    """A mergeable summary. Statistics have the shape (groups, pairs), then 2 if per column."""
+
+    cells: CoMoments
+    """Two columns wide, with an entry for each pair of the first group, then of the next."""
+    shape: tuple[int, int]
+
+    @classmethod
+    def of(
+        cls,
+        columns: Sequence[Floats],
+        pairs: Integers,
+        codes: Codes | None = None,
+        n_groups: int = 1,
+        weights: Floats | None = None,
+    ) -> Self:
+        """Summarise each pair of positions in `pairs` over the rows where both are finite."""
+        summary = cls.empty(n_groups, len(pairs))
+        if not len(columns[0]):
+            return summary
+        together = len(pairs) > 1 and len(columns) ** 2 < _PRODUCTS_PER_PAIR * len(pairs)
+        if together and np.isfinite([column[:_GLANCE] for column in columns]).all():
+            complete = CoMoments.by_code(columns, codes, n_groups, weights)
+            if complete.rows.sum() == len(columns[0]):
+                return cls.picked(complete, pairs)
+        if together and n_groups <= 2 * len(pairs):
+            summary._fill_around_gaps(columns, pairs, codes, weights)
+            return summary
+        for at, (i, j) in enumerate(pairs):
+            alone = CoMoments.by_code([columns[i], columns[j]], codes, n_groups, weights)
+            summary._put(slice(at, None, len(pairs)), alone)
+        return summary
+
+    @classmethod
+    def empty(cls, n_groups: int, n_pairs: int) -> Self:
+        return cls(CoMoments.empty(n_groups * n_pairs, 2), (n_groups, n_pairs))
+
+    @classmethod
+    def picked(cls, complete: CoMoments, pairs: Integers) -> Self:
+        """These pairs from the co-moments of columns that share their rows."""
+        cells = CoMoments(
+            complete.rows.repeat(len(pairs)),
+            complete.weight.repeat(len(pairs)),
+            complete.anchor[:, pairs].reshape(-1, 2),
+            complete.offset[:, pairs].reshape(-1, 2),
+            complete.scatter[:, pairs[:, :, None], pairs[:, None, :]].reshape(-1, 2, 2),
+        )
+        return cls(cells, (len(complete.rows), len(pairs)))
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(self.cells.merge(other.cells), self.shape)
+
+    def group(self, code: int) -> Self:
+        width = self.shape[1]
+        return type(self)(self.cells.take(slice(code * width, (code + 1) * width)), (1, width))
+
+    def place(self, places: Integers, part: Self) -> None:
+        """Overwrite the pairs at these places, while a summary is being put together."""
+        groups = np.arange(self.shape[0])[:, None] * self.shape[1]
+        self._put((groups + places).ravel(), part.cells)
+
+    def n(self, counted: bool) -> Floats:
+        return self.cells.n(counted).reshape(self.shape)
+
+    @property
+    def weight(self) -> Floats:
+        return self.cells.weight.reshape(self.shape)
+
+    @property
+    def mean(self) -> Floats:
+        return self.cells.mean.reshape(*self.shape, 2)
+
+    @property
+    def relative_mean(self) -> Floats:
+        """Each group's mean less one near the heaviest group's, without rounding either."""
+        anchor = self.cells.anchor.reshape(*self.shape, 2)
+        origin = anchor[self.weight.argmax(axis=0), np.arange(self.shape[1])]
+        return (anchor - origin) + self.cells.offset.reshape(anchor.shape)
+
+    @property
+    def scatter(self) -> Floats:
+        return self.cells.scatter.reshape(*self.shape, 2, 2)
+
+    @property
+    def squares(self) -> Floats:
+        return np.diagonal(self.scatter, axis1=-2, axis2=-1)
+
+    @property
+    def r(self) -> Floats:
+        return correlation(self.scatter)
+
+    def covariance(self, ddof: float, counted: bool) -> Floats:
+        return self.cells.covariance(ddof, counted)[:, 0, 1].reshape(self.shape)
+
+    def _put(self, where: slice | Integers, found: CoMoments) -> None:
+        for name, field in vars(found).items():
+            getattr(self.cells, name)[where] = field
+
+    def _fill_around_gaps(
+        self,
+        columns: Sequence[Floats],
+        pairs: Integers,
+        codes: Codes | None,
+        weights: Floats | None,
+    ) -> None:
+        layout = Layout.of(len(columns[0]), codes, self.shape[0], weights)
+        arranged = [layout.arrange(column) for column in columns]
+        for group in np.flatnonzero(layout.stops > layout.starts):
+            run, first = slice(layout.starts[group], layout.stops[group]), group * len(pairs)
+            values = [column[run] for column in arranged]
+            run_weights = None if layout.weights is None else layout.weights[run]
+            cells, doubtful = _around_gaps(values, pairs, run_weights)
+            self._put(slice(first, first + len(pairs)), cells)
+            for at in np.flatnonzero(doubtful):
+                alone = CoMoments.by_code([values[i] for i in pairs[at]], None, 1, run_weights)
+                self._put(slice(first + at, first + at + 1), alone)
+
+
+@np.errstate(all="ignore")
+def correlation(scatter: Floats) -> Floats:
+    """Pearson's r from 2 x 2 matrices of centred products; NaN where a column is constant."""
+    xx, xy, yy = scatter[..., 0, 0], scatter[..., 0, 1], scatter[..., 1, 1]
+    # One root of a product makes r exactly 1 for equal columns; the scaling stops it overflowing.
+    x_unit, y_unit = (np.ldexp(1.0, -(np.frexp(squares)[1] // 2)) for squares in (xx, yy))
+    r = xy * x_unit * y_unit / np.sqrt((xx * x_unit * x_unit) * (yy * y_unit * y_unit))
+    return np.where((xx > 0) & (yy > 0), np.clip(r, -1, 1), np.nan)
+
+
+@np.errstate(all="ignore")
+def _around_gaps(
+    columns: list[Floats], pairs: Integers, weights: Floats | None
+) -> tuple[CoMoments, Flags]:
+    """One group's pairs, and which of them lost digits.
+
+    With gaps set to a column's centre, one product gives every pair's cross-products. A pair's
+    other sums are the whole column's less those over the other column's gaps.
+    """
+    centres, width = _centres(columns), len(columns)
+    products, totals = np.zeros((width, width)), np.zeros((4, width))
+    lost = np.zeros((4, width, width))
+    step, size = max(_BLOCK_VALUES // width, 2048), len(columns[0])
+    for start in range(0, size, step):
+        block = np.array([column[start : start + step] for column in columns])
+        block -= centres[:, None]
+        gaps = ~np.isfinite(block)
+        np.putmask(block, gaps, 0.0)
+        part = np.ones(block.shape[1]) if weights is None else weights[start : start + step]
+        add_lost = _add_lost_by_rows if size >= _WORTH_COMPILING else _add_lost_by_products
+        add_lost(block, gaps, part, lost)
+        totals[:2] += [[len(part)], [part.sum()]]
+        totals[2] += block @ part
+        products += (block if weights is None else block * part) @ block.T
+    totals[3] = np.diagonal(products)
+    totals[:2] -= np.diagonal(lost[:2], axis1=1, axis2=2)
+    own, other = pairs, pairs[:, ::-1]
+    lost[:2] = np.diagonal(lost[:2], axis1=1, axis2=2)[:, :, None] - lost[:2]
+    rows, weight, first, second = totals[:, own] - lost[:, other, own]
+    offset = np.where(rows > 0, first / weight, 0.0)
+    scatter = np.empty((len(pairs), 2, 2))
+    scatter[:, [0, 1], [0, 1]] = squares = second - offset * first
+    scatter[:, 0, 1] = scatter[:, 1, 0] = products[*pairs.T] - offset[:, 0] * first[:, 1]
+    sure = squares >= _MOST_CANCELLED * totals[3, own]
+    if weights is not None:
+        sure &= weight >= _MOST_CANCELLED * weights.sum()
+    shared = rows[:, 0] > 0
+    scatter[~shared] = 0.0
+    cells = CoMoments(rows[:, 0], weight[:, 0] * shared, centres[own], offset, scatter)
+    return cells, shared & ~sure.all(axis=1)
+
+
+def _centres(columns: list[Floats]) -> Floats:
+    """A middling value of each column. Being one of its values, it leaves a constant all zeros."""
+    stride = max(len(columns[0]) // 64, 1)
+    picks = np.array([column[::stride] for column in columns])
+    finite = np.isfinite(picks)
+    ordered = np.sort(np.where(finite, picks, np.inf), axis=1)
+    centres = ordered[np.arange(len(columns)), finite.sum(axis=1) // 2]
+    for at in np.flatnonzero(np.isinf(centres)):
+        centres[at] = next(iter(columns[at][np.isfinite(columns[at])]), 0.0)
+    return centres
+
+
+def _add_lost_by_products(block: Floats, gaps: Flags, weights: Floats, lost: Floats) -> None:
+    """Add to `lost[:, j, i]` the sums over column j's gaps.
+
+    They are the rows and the weight where column i has a gap too, and its values and squares.
+    """
+    gappy = np.flatnonzero(gaps.any(axis=1))
+    mask = gaps[gappy].astype(np.float64)
+    weighted, both = mask * weights, np.ix_(gappy, gappy)
+    lost[0][both] += mask @ mask.T
+    lost[1][both] += weighted @ mask.T
+    lost[2, gappy] += weighted @ block.T
+    lost[3, gappy] += weighted @ (block * block).T
+
+
+@kernel(writes=("lost",), work=lambda *_: _WORTH_COMPILING)
+def _add_lost_by_rows(block: Floats, gaps: Flags, weights: Floats, lost: Floats) -> None:
+    """The same sums, at a cost that follows the number of gaps and not of cells."""
+    width = len(block)
+    row, missing = np.empty(width), np.empty(width + 1, np.uint32)
+    for at in range(weights.size):
+        count, weight = 0, weights[at]
+        for i in range(width):
+            row[i] = block[i, at]
+            missing[np.uint32(count)] = i
+            count += gaps[i, at]
+        for k in range(count):
+            j = missing[k]
+            for other in range(count):
+                lost[0, j, missing[other]] += 1.0
+                lost[1, j, missing[other]] += weight
+            for i in range(width):
+                lost[2, j, i] += weight * row[i]
+            for i in range(width):
+                lost[3, j, i] += weight * row[i] * row[i]
+
+
+@np.errstate(all="ignore")
+def linearised_squares(
+    summary: Pairwise,
+    columns: Sequence[Floats],
+    pairs: Integers,
+    codes: Codes,
+    weights: Floats,
+) -> Floats:
+    """Sums of squares of each row's weighted influence on r, whose total estimates its variance."""
+    scales = np.sqrt(summary.weight[..., None] / summary.squares)
+    anchors, offsets = (
+        field.reshape(scales.shape) for field in (summary.cells.anchor, summary.cells.offset)
+    )
+    sums = np.zeros(summary.shape)
+    _add_influences(
+        *(np.array(columns), pairs, codes, weights),
+        *(anchors, offsets, scales, summary.r, 1 / summary.weight, sums),
+    )
+    return sums
+
+
+@kernel(writes=("sums",), work=lambda values, pairs, *_: values.shape[1] * len(pairs))
+def _add_influences(
+    values: Floats,
+    pairs: Integers,
+    codes: Codes,
+    weights: Floats,
+    anchors: Floats,
+    offsets: Floats,
+    scales: Floats,
+    r: Floats,
+    shares: Floats,
+    sums: Floats,
+) -> None:
+    for pair in range(len(pairs)):
+        xs, ys = values[pairs[pair, 0]], values[pairs[pair, 1]]
+        for at in range(codes.size):
+            g = np.uint32(codes[at])
+            x = (xs[at] - anchors[g, pair, 0] - offsets[g, pair, 0]) * scales[g, pair, 0]
+            y = (ys[at] - anchors[g, pair, 1] - offsets[g, pair, 1]) * scales[g, pair, 1]
+            influence = (x * y - 0.5 * r[g, pair] * (x * x + y * y)) * weights[at] * shares[g, pair]
+            sums[g, pair] += influence * influence if abs(influence) < np.inf else 0.0
