@@ -14,7 +14,7 @@ from ogive.engine.ranks import rank_comoments, rankings
 from ogive.engine.workers import in_parallel
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import Pairwise, linearised_squares
-from ogive.summaries.ranks import Concordance
+from ogive.summaries.ranks import Concordance, Ranking
 
 METHODS = {"pearson": "Pearson's r", "spearman": "Spearman's rho", "kendall": "Kendall's tau-b"}
 _WORTH_THREADS = 100_000
@@ -34,7 +34,9 @@ class Coefficients:
 def coefficients(overview: Overview, method: str, level: float) -> Coefficients:
     rows, n = overview.rows, overview.moments.n(overview.rows.counted)
     if method == "kendall":
-        found = Concordance(*(np.stack(field, axis=1) for field in zip(*_concordances(overview), strict=True)))
+        found = Concordance(
+            *(np.stack(field, axis=1) for field in zip(*_concordances(overview), strict=True))
+        )
         r = found.tau
     else:
         r = (overview.moments if method == "pearson" else _rank_moments(overview)).r
@@ -43,7 +45,9 @@ def coefficients(overview: Overview, method: str, level: float) -> Coefficients:
         low, high = uncertainty.interval(r, se, level, df)
         return Coefficients(r, low, high, uncertainty.wald_test(r, se, df))
     low, high = uncertainty.interval(r, uncertainty.fisher_se(method, r, n), level)
-    chances = uncertainty.kendall_test(found, n) if method == "kendall" else uncertainty.t_test(r, n)
+    chances = (
+        uncertainty.kendall_test(found, n) if method == "kendall" else uncertainty.t_test(r, n)
+    )
     return Coefficients(r, low, high, chances)
 
 
@@ -61,12 +65,15 @@ def _concordances(overview: Overview) -> Iterator[Concordance]:
         names = variables.only(positions.tolist()).names
         batch = rows.hold(names, "Kendall's tau")
         ranked = rankings(batch, names, variables.column)
-        count = partial(Concordance.of, codes=batch.codes, n_groups=batch.n_groups, weights=batch.weights)
         yield from in_parallel(
-            lambda pair, count=count: count(*pair),
+            partial(_concordance, batch),
             [(ranked[i], ranked[j]) for i, j in np.searchsorted(positions, held)],
             worthwhile=len(batch) > _WORTH_THREADS,
         )
+
+
+def _concordance(batch: Batch, pair: tuple[Ranking, Ranking]) -> Concordance:
+    return Concordance.of(*pair, batch.codes, batch.n_groups, batch.weights)
 
 
 @np.errstate(all="ignore")
@@ -75,7 +82,9 @@ def _weighted_se(overview: Overview, method: str, r: Floats) -> Floats:
     rows, variables, moments = overview.rows, overview.variables, overview.moments
     if method != "pearson":
         heaviest = overview.extremes.heaviest
-        squares = rows.fold(partial(_squared_weights, variables, overview.pairs, heaviest), variables.names)
+        squares = rows.fold(
+            partial(_squared_weights, variables, overview.pairs, heaviest), variables.names
+        )
         return uncertainty.fisher_se(method, r, (moments.weight / heaviest) ** 2 / squares)
     squares = rows.fold(
         partial(_influences, variables, overview.pairs, moments),

@@ -60,15 +60,23 @@ class Contrast:
 
         size, kept = np.abs(self.overall), self.within * np.sign(self.overall)
         margin, noticeable = -ndtri(chance) * self.se, np.maximum(2 * self.se, _LEAST_R)
-        fell = (rank_chances < chance) & (kept + margin < np.minimum(_MOST_SHARE_LEFT * size, _MOST_LEFT))
+        fell = (rank_chances < chance) & (
+            kept + margin < np.minimum(_MOST_SHARE_LEFT * size, _MOST_LEFT)
+        )
         reverses = (kept < -noticeable) & (fell | (kept + margin < 0))
         vanishes = fell & (np.abs(kept) <= noticeable) & (self.disagreement < _MOST_DISAGREEMENT)
-        return reverses & (size >= _LEAST_R), vanishes & (size >= _LEAST_R) & (np.abs(kept) < size / 2)
+        return reverses & (size >= _LEAST_R), vanishes & (size >= _LEAST_R) & (
+            np.abs(kept) < size / 2
+        )
 
 
 def _design_effect(weights: Floats | None) -> float:
     """Kish's: how many weighted rows are worth one unweighted."""
-    return 1.0 if weights is None or not len(weights) else float(np.mean((weights / weights.mean()) ** 2))
+    return (
+        1.0
+        if weights is None or not len(weights)
+        else float(np.mean((weights / weights.mean()) ** 2))
+    )
 
 
 @np.errstate(all="ignore")

@@ -1,8 +1,7 @@
 """Covariances and correlations of every pair of columns, or of each with a target."""
 
-from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,15 +13,14 @@ from ogive.association.pair_findings import caveats, patterns
 from ogive.association.pair_results import PairResult, pair_table
 from ogive.association.survey import MOST_GROUPS_EXAMINED, Overview
 from ogive.association.variables import Variables, choose_columns
-from ogive.association.wording import NO_CAUSE, r_text, strength
+from ogive.association.wording import NO_CAUSE, heading, r_text, strength
 from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
-from ogive.findings import Finding, counted, listed
+from ogive.findings import counted, listed
 from ogive.results import pair_charts
 from ogive.results.charts import PALETTE, Chart
 from ogive.results.result import result
-from ogive.summaries.kernel import Floats
 from ogive.table.names import Names, choose, unused
 from ogive.table.reading import Data
 
@@ -49,7 +47,9 @@ class Correlations(PairResult):
             square[:, own[kept], other[kept]] = self.found.r[:, kept]
         diagonal = np.arange(square.shape[2])
         square[:, diagonal, diagonal] = np.where(np.isnan(square).all(axis=1), np.nan, 1.0)
-        frame = pl.DataFrame(square.reshape(-1, len(diagonal)), self.names[: len(diagonal)], orient="row")
+        frame = pl.DataFrame(
+            square.reshape(-1, len(diagonal)), self.names[: len(diagonal)], orient="row"
+        )
         stubs = pl.Series(unused("column", self.names), self.names * n_groups)
         frame = frame.fill_nan(None).insert_column(0, stubs)
         return self.groups.attach(frame, np.arange(n_groups).repeat(width))
@@ -65,7 +65,8 @@ class Correlations(PairResult):
         best, symbol = ranked[0], METHODS[self.method].split()[-1]
         low, high = self.found.ci_low[code, best], self.found.ci_high[code, best]
         span = f", {self.level * 100:g}% interval {r_text(low)} to {r_text(high)}"
-        size = f"{strength(r[best])} correlation ({symbol} = {r_text(r[best])}{span * bool(low <= high)})"
+        figures = f"{symbol} = {r_text(r[best])}{span if low <= high else ''}"
+        size = f"{strength(r[best])} correlation ({figures})"
         x, y = self.pair_names(best)
         if len(r) == 1:
             text = f"'{x}' and '{y}' have {size}"
@@ -83,7 +84,9 @@ class Correlations(PairResult):
             else "'{}' with '{}' ({})".format(*self.pair_names(at), r_text(r[at]))
             for at in ranked[1:]
         ]
-        return f"{text} Then {'come' if others[1:] else 'comes'} {listed(others)}." if others else text
+        return (
+            f"{text} Then {'come' if others[1:] else 'comes'} {listed(others)}." if others else text
+        )
 
     def extras(self) -> dict[str, Any]:
         return {"matrix": self.matrix}
@@ -165,10 +168,11 @@ def correlate(
         covariance = overview.moments.covariance(divisor, rows.counted) * units[:, 0] * units[:, 1]
     measures = {"n": overview.moments.n(rows.counted).astype(np.int64), "covariance": covariance}
     order = np.argsort(-np.abs(found.r).round(12), axis=1, kind="stable") if target else None
-    subject = f"Correlations with {target}" if target else "Correlations"
     return Correlations(
-        title=f"{subject} in {rows.table.name}{f' by {listed(rows.by)}' * bool(rows.by)}, {counted(rows.size, 'row')}",
-        content=pair_table(rows.groups, variables.names, overview.pairs, measures | vars(found), order),
+        title=heading(f"Correlations with {target}" if target else "Correlations", rows),
+        content=pair_table(
+            rows.groups, variables.names, overview.pairs, measures | vars(found), order
+        ),
         findings=(*caveats(overview), *(pattern.finding for pattern in misleading)),
         conventions=_conventions(overview, method, divisor, level),
         sources=rows.table.paths,

@@ -5,7 +5,7 @@ cubic spline against the straight line.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from ogive.association.survey import FEWEST_ROWS, Sample, Survey, standardised
 from ogive.association.tails import apart
 from ogive.association.wording import percent_text, r_text
 from ogive.engine.clouds import Cloud
-from ogive.findings import Finding
+from ogive.findings import Finding, counted
 from ogive.results.charts import Chart
 from ogive.results.point_charts import Axes
 from ogive.summaries.kernel import Floats, Integers
@@ -40,6 +40,7 @@ class Curve:
     """The shares of y's variance that the line and the curve account for, in the sample."""
     turns: bool
     """Whether it both rises and falls, so that ranks miss it too."""
+    strays: int
     place: str
     points: pl.DataFrame
     path: pl.DataFrame
@@ -50,11 +51,13 @@ class Curve:
 
     @property
     def finding(self) -> Finding:
+        shape = ", rising and falling" if self.turns else ""
+        aside = f", leaving aside {counted(self.strays, 'stray row')}" if self.strays else ""
         message = (
-            f"'{self.y}' follows a curve in '{self.x}'{self.place}"
-            f"{', rising and falling' if self.turns else ''}: the curve accounts for "
+            f"'{self.y}' follows a curve in '{self.x}'{self.place}{shape}, so Pearson's r of "
+            f"{r_text(self.r)} understates the link. The curve accounts for "
             f"{percent_text(self.curve_share)} of its variance and a straight line for "
-            f"{percent_text(self.line_share)}, so r = {r_text(self.r)} understates the link."
+            f"{percent_text(self.line_share)}{aside}."
         )
         return Finding("nonlinear", "warning", message, (self.x, self.y))
 
@@ -64,14 +67,15 @@ class Curve:
         return Chart(f"A curve{self.place}", spec, self.finding.message)
 
 
-def find_curves(survey: Survey, rate: float, most: int) -> list[Curve]:
-    """The clearest curves. Tables with none show any at most `rate` of times."""
+def find_curves(survey: Survey, rate: float, most: int, *, turning: bool = False) -> list[Curve]:
+    """The clearest curves, or only those that turn. Chance gives any in `rate` of tables."""
     chance = rate / (2 * len(survey.pairs))
     found: dict[int, Curve] = {}
     for pair, (i, j) in _candidates(survey, chance)[:_MOST_TESTED]:
         if len(found) == most:
             break
-        if pair not in found and (curve := _examine(survey, pair, i, j, chance)):
+        curve = None if pair in found else _examine(survey, pair, i, j, chance)
+        if curve and (curve.turns or not turning):
             found[pair] = curve
     return sorted(found.values(), key=lambda curve: -curve.size)
 
@@ -80,7 +84,7 @@ def _knot_count(n: int) -> int:
     return int(np.searchsorted(_KNOTS_FROM_ROWS, n, "right"))
 
 
-def _is_clear(gain: Floats | float, line: Floats | float) -> Floats:
+def _is_clear(gain: Floats | float, line: Floats | float) -> Any:
     """Whether a curve adds enough: much in itself, or most of what a close line leaves."""
     return (gain >= _CLEAR_GAIN) | ((gain >= _LEAST_GAIN) & (gain >= (1 - line) / 2))
 
@@ -100,7 +104,9 @@ def _candidates(survey: Survey, chance: float) -> list[tuple[int, Integers]]:
     gain = curve - line - degree * (1 - curve) / spare
     related = in_ranks * spare >= least * degree * (1 - in_ranks)
     likely = np.flatnonzero(related & _is_clear(1.5 * gain, line))
-    ordered = likely[np.argsort(-np.minimum(gain, in_ranks)[likely].round(9), kind="stable")]
+    # The later column is read as the response, unless the other way round is much the clearer.
+    promise = np.minimum(gain, in_ranks) * np.repeat([1, 0.3], len(survey.pairs))
+    ordered = likely[np.argsort(-promise[likely].round(9), kind="stable")]
     return [(int(at) % len(survey.pairs), pairs[at]) for at in ordered]
 
 
@@ -190,7 +196,9 @@ class _Spline:
         leverage = 1 / len(y) + (self.basis**2).sum(axis=0)
         scores = self.basis[1:] * ((y - self.fitted(y)) / np.maximum(1 - leverage, 1e-6))
         covariance, bends = scores @ scores.T + 1e-12 * np.eye(self.bends), self.basis[1:] @ y
-        return fdtrc(self.bends, self.spare, bends @ np.linalg.solve(covariance, bends) / self.bends)
+        return fdtrc(
+            self.bends, self.spare, bends @ np.linalg.solve(covariance, bends) / self.bends
+        )
 
 
 def _ranks(values: Floats) -> Floats:
@@ -216,11 +224,20 @@ def _examine(survey: Survey, pair: int, i: int, j: int, chance: float) -> Curve 
     fitted, order = spline.fitted(y), np.argsort(x, kind="stable")
     picks = order[np.linspace(0, len(x) - 1, min(len(x), 80)).astype(int)]
     scale = survey.variables.scale
-    path = {"x": raw[0, picks] * scale[i], "y": (raw[1].mean() + fitted[picks] * raw[1].std()) * scale[j]}
+    path = {
+        "x": raw[0, picks] * scale[i],
+        "y": (raw[1].mean() + fitted[picks] * raw[1].std()) * scale[j],
+    }
     first, second = survey.names([i, j])
     return Curve(
         *(first, second, int(survey.n[pair]), float(survey.r[pair]), line, line + gain),
-        *(_turns(fitted[picks]), survey.place, survey.points(i, j), pl.DataFrame(path)),
+        *(
+            _turns(fitted[picks]),
+            len(values[0]) - len(kept),
+            survey.place,
+            survey.points(i, j),
+            pl.DataFrame(path),
+        ),
     )
 
 
@@ -245,7 +262,9 @@ def _is_straight_in_reverse(x: Floats, y: Floats, line: float, gain: float) -> b
     if reverse.shares(x)[1] >= _LEAST_GAIN and reverse.robust_chance(x) < _NOMINAL:
         return False
     spread = _ranks(np.abs(_ranks(x - reverse.fitted(x, 1))))
-    return gain < line / 2 or _Spline.of(_ranks(y)).chance(spread, 0) >= _NOMINAL / 10 and gain < 4 * line
+    return gain < line / 2 or (
+        _Spline.of(_ranks(y)).chance(spread, 0) >= _NOMINAL / 10 and gain < 4 * line
+    )
 
 
 def _turns(path: Floats) -> bool:

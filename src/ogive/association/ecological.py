@@ -10,25 +10,23 @@ import polars as pl
 
 from ogive.association.contrast import NOMINAL, Contrast, shift_chances
 from ogive.association.pair_findings import RATE
-from ogive.association.survey import Overview, Sample, draw_samples
+from ogive.association.survey import Sample, draw_samples
 from ogive.association.variables import Variables, choose_columns
-from ogive.association.wording import r_text
+from ogive.association.wording import heading, r_text
+from ogive.descriptive.column_findings import infinite
 from ogive.descriptive.distribution import largest_groups
-from ogive.engine.clouds import Cloud
+from ogive.engine.batch import Batch
 from ogive.engine.columns import quantiles
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, counted, listed, quoted
-from ogive.results.charts import GREY, ORANGE, PALETTE, Chart, Spec, label, mark, tooltips
+from ogive.results.charts import GREY, ORANGE, PALETTE, Chart, Spec, label, mark
 from ogive.results.document import Section
 from ogive.results.point_charts import Axes
 from ogive.results.result import Result, result, tidy
 from ogive.summaries.comoments import CoMoments
 from ogive.summaries.kernel import Floats
 from ogive.summaries.pairwise import Pairwise, correlation
-from ogive.engine.batch import Batch
-from ogive.descriptive.column_findings import infinite
-from ogive.table.columns import col
 from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names, as_names, choose
 from ogive.table.reading import Data
@@ -63,14 +61,16 @@ class Ecological(Result):
     key_columns: ClassVar[tuple[str, ...]] = ("level",)
 
     def sentences(self) -> list[str]:
-        overall, within, between = ("undefined" if r is None else r_text(r) for r in self.table["r"])
+        overall, within, between = map(r_text, self.table["r"])
         said = [
             f"The correlation of '{self.x}' and '{self.y}' is {overall} among individuals, "
             f"{within} within groups, and {between} between the {self.centre}s of the "
             f"{counted(self.groups.height, 'group')}."
         ]
         if len(own := self.groups["r"].drop_nulls().to_numpy()) > 1:
-            said.append(f"The groups' own correlations run from {r_text(own.min())} to {r_text(own.max())}.")
+            said.append(
+                f"The groups' own correlations run from {r_text(own.min())} to {r_text(own.max())}."
+            )
         return said
 
     def sections(self) -> list[Section]:
@@ -141,10 +141,12 @@ def compare_levels(
         findings += _overstated(variables, r, len(n), centre)
     x, y = variables.names
     return Ecological(
-        title=f"{y} and {x} by {listed(rows.by)} in {rows.table.name}, {counted(used.size, 'row')}",
+        title=heading(f"{x} and {y}", used),
         content=tidy({"level": LEVELS, "n": [int(n.sum()), int(n.sum()), len(n)], "r": r}),
         findings=tuple(findings),
-        conventions=rows.conventions | variables.conventions | {"within": "pooled", "between": f"{centre}s, one vote each"},
+        conventions=rows.conventions
+        | variables.conventions
+        | {"within": "pooled", "between": f"{centre}s, one vote each"},
         sources=rows.table.paths,
         x=x,
         y=y,
@@ -170,7 +172,9 @@ def _usable(rows: Rows, variables: Variables) -> Rows:
     return used
 
 
-def _centres(rows: Rows, variables: Variables, moments: Pairwise, centre: str) -> tuple[Floats, Floats]:
+def _centres(
+    rows: Rows, variables: Variables, moments: Pairwise, centre: str
+) -> tuple[Floats, Floats]:
     """Each group's centre in the table's units, and from an origin near them in the variables'."""
     means = moments.mean[:, 0]
     if centre == "mean":
@@ -207,7 +211,9 @@ def _count_infinite(variables: Variables, batch: Batch) -> list[int]:
     return [int(np.isinf(column).sum()) for column in variables.read(batch)]
 
 
-def _undefined(variables: Variables, scatters: Floats, n_groups: int, n: int, centre: str) -> Iterator[Finding]:
+def _undefined(
+    variables: Variables, scatters: Floats, n_groups: int, n: int, centre: str
+) -> Iterator[Finding]:
     for at, name in enumerate(variables.names):
         overall, within, between = scatters[:, at, at] == 0
         if overall:
@@ -216,13 +222,17 @@ def _undefined(variables: Variables, scatters: Floats, n_groups: int, n: int, ce
             message = f"'{name}' is constant within each group, so r is undefined there."
             yield Finding("constant", "note", message, (name,))
         elif between:
-            message = f"'{name}' has the same {centre} in every group, so r between them is undefined."
+            message = (
+                f"'{name}' has the same {centre} in every group, so r between them is undefined."
+            )
             yield Finding("constant", "note", message, (name,))
     if n == n_groups:
         message = "Every group has one row, so r within groups is undefined."
         yield Finding("small_sample", "note", message, variables.names)
     if n_groups == 2:
-        message = f"Two {centre}s always lie on a line, so r between two groups gives only a direction."
+        message = (
+            f"Two {centre}s always lie on a line, so r between two groups gives only a direction."
+        )
         yield Finding("small_sample", "note", message, variables.names)
 
 
@@ -253,7 +263,12 @@ def _overstated(variables: Variables, r: Floats, n_groups: int, centre: str) -> 
 
 
 def _picture(
-    rows: Rows, variables: Variables, sample: Sample, moments: Pairwise, centres: Floats, scatters: Floats
+    rows: Rows,
+    variables: Variables,
+    sample: Sample,
+    moments: Pairwise,
+    centres: Floats,
+    scatters: Floats,
 ) -> _Picture:
     groups, scale = rows.groups, variables.scale
     shown = np.asarray(largest_groups(groups, _MOST_CENTRES_DRAWN)[0])
@@ -268,7 +283,7 @@ def _picture(
         marks = marks.with_columns(names.gather(shown))
     means, weight, own = moments.mean[:, 0], moments.weight[:, 0], moments.scatter[:, 0]
     grand = np.average(means, axis=0, weights=weight)
-    fits = [
+    fits: list[tuple[str, str | None, Floats, Floats, float]] = [
         ("individual", None, grand, scatters[0], weight.sum()),
         ("between", None, (centres / scale).mean(axis=0), scatters[2], len(groups)),
     ]
@@ -282,7 +297,13 @@ def _picture(
         for x, y in (_line(middle, scatter, size, sample.values[0]) * scale).tolist()
     ]
     axes = Axes(variables.title(0), variables.title(1), ", ".join(rows.by))
-    schema = {"level": pl.String, "line": pl.Int64, "colour": pl.String, "x": pl.Float64, "y": pl.Float64}
+    schema = {
+        "level": pl.String,
+        "line": pl.Int64,
+        "colour": pl.String,
+        "x": pl.Float64,
+        "y": pl.Float64,
+    }
     return _Picture(axes, points, marks, pl.DataFrame(ends, schema))
 
 
@@ -297,11 +318,14 @@ def _line(middle: Floats, scatter: Floats, weight: float, observed: Floats) -> F
 
 def _draw(picture: _Picture, r: pl.Series) -> Spec:
     axes, coloured = picture.axes, "colour" in picture.points.columns
-    titles = [f"{level}: r = {'undefined' if v is None else r_text(v)}" for level, v in zip(LEVELS, r, strict=True)]
+    titles = [f"{level}: r = {r_text(v)}" for level, v in zip(LEVELS, r, strict=True)]
     lines = picture.lines.with_columns(pl.col("level").replace(LEVELS, titles))
     dashes = {"domain": titles, "range": [[8, 4], [1, 0], [2, 3]]}
     legend = {"symbolStrokeColor": GREY, "symbolSize": 400, "labelLimit": 200}
-    line = axes.position | {"strokeDash": label("level", scale=dashes, legend=legend), "detail": {"field": "line"}}
+    line = axes.position | {
+        "strokeDash": label("level", scale=dashes, legend=legend),
+        "detail": {"field": "line"},
+    }
     by_group = {"color": axes.by_label} if coloured else {}
     grouped = pl.col("colour").is_not_null()
     layers = [
@@ -312,7 +336,10 @@ def _draw(picture: _Picture, r: pl.Series) -> Spec:
             "point",
             axes.position | by_group,
             picture.centres,
-            **{"shape": "diamond", "filled": True, "stroke": "black", "strokeWidth": 1},
+            shape="diamond",
+            filled=True,
+            stroke="black",
+            strokeWidth=1,
             **({"size": 180, "opacity": 1} if coloured else {"size": 60, "color": ORANGE}),
         ),
     ]

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
+from itertools import chain, combinations
 from math import comb, log
 from typing import Self
 
@@ -20,7 +20,7 @@ from ogive.association.tails import DEPTH, MOST_APART, furthest, gap_chances
 from ogive.association.uncertainty import t_test
 from ogive.association.wording import r_text
 from ogive.engine.clouds import Cloud
-from ogive.findings import Finding, counted, figure, listed
+from ogive.findings import Finding, figure, listed
 from ogive.results.charts import Chart
 from ogive.results.point_charts import Axes
 from ogive.summaries.kernel import Floats, Integers
@@ -30,7 +30,7 @@ _CLEAR_CHANGE = 0.1
 _LEAST_SHARE = 0.04  # Of a column's squared deviations: rows with less cannot move r by 0.1.
 _NOMINAL = 0.05
 _CLEAR_GAP = 0.01
-_MOST_OFF_LINE = 40
+_MOST_OFF_LINE, _MOST_NAMED = 40, 3
 
 Suspects = dict[tuple[int, ...], set[int]]
 """For each set of row numbers, the pairs that it may sway."""
@@ -46,8 +46,8 @@ class Influence:
     """Counted from 1."""
     r: float
     r_without: float
-    other_pairs: int
-    """How many further pairs the same rows sway."""
+    other_pairs: tuple[tuple[str, ...], ...]
+    """Further pairs that the same rows sway."""
     place: str
     points: pl.DataFrame
     marked: pl.DataFrame
@@ -62,14 +62,15 @@ class Influence:
         where = f"('{self.x}' {figure(first['x'])}, '{self.y}' {figure(first['y'])})"
         who = f"Row {self.rows[0]} {where} sways" if one else f"Rows {self._row_list} sway"
         them = "it" if one else "them"
-        without = "undefined" if np.isnan(self.r_without) else r_text(self.r_without)
         message = (
             f"{who} the correlation of '{self.x}' and '{self.y}'{self.place}: r is "
-            f"{r_text(self.r)} with {them} and {without} without {them}."
+            f"{r_text(self.r)} with {them} and {r_text(self.r_without)} without {them}."
         )
         if self.other_pairs:
-            message += f" The same goes for {counted(self.other_pairs, 'other pair')}."
-        return Finding("influential", "warning", message, (self.x, self.y))
+            others = listed((f"'{x}' with '{y}'" for x, y in self.other_pairs), _MOST_NAMED)
+            message += f" {'It' if one else 'They'} also {'sways' if one else 'sway'} {others}."
+        named = (self.x, self.y, *chain(*self.other_pairs[:_MOST_NAMED]))
+        return Finding("influential", "warning", message, tuple(dict.fromkeys(named)))
 
     @property
     def _row_list(self) -> str:
@@ -177,7 +178,7 @@ def _apart_in_both(
             if gaps >= _CLEAR_GAP:
                 continue
             pair = np.intersect1d(_pairs_with(survey, i), _pairs_with(survey, j))
-            related = _related(survey, rate)
+            related = np.flatnonzero(survey.related(rate))
             if np.isin(pair, related).any():
                 chance = max(first, second) * len(related)
             else:
@@ -187,11 +188,6 @@ def _apart_in_both(
                 yield np.array(rows), pair
 
 
-def _related(survey: Survey, rate: float) -> Integers:
-    """The pairs whose ranks agree beyond chance, which no single row can bring about."""
-    return np.flatnonzero(survey.sample.rank_chances[*survey.pairs.T] * len(survey.pairs) < rate)
-
-
 @np.errstate(all="ignore")
 def _off_the_line(survey: Survey, rate: float) -> Iterator[tuple[Integers, Integers]]:
     """A row that is extreme in neither column can sway r only in a small table."""
@@ -199,7 +195,7 @@ def _off_the_line(survey: Survey, rate: float) -> Iterator[tuple[Integers, Integ
     if not sample.whole:
         return
     shares = (sample.scores**2).max(axis=1) / np.diagonal(sample.shared)
-    related = _related(survey, 4 * rate)
+    related = np.flatnonzero(survey.related(4 * rate))
     able = related[shares[survey.pairs[related]].min(axis=1) >= _LEAST_SHARE / 10]
     changes, places = _largest_changes(survey, able)
     for at in np.argsort(-changes)[:_MOST_OFF_LINE]:
@@ -287,13 +283,14 @@ def _confirmed(survey: Survey, suspects: Suspects) -> Iterator[Influence]:
         clear &= t_test(np.fmax(np.abs(r), np.abs(without)), n) < _NOMINAL
         if not clear.any():
             continue
-        at = int(np.argmax(np.where(clear, change, 0)))
+        at = int(np.argmax(np.where(clear, change.round(12), 0)))
         i, j = survey.pairs[involved[at]]
         x, y = kept[pairs[at]][:, own] * survey.variables.scale[[i, j], None]
         marked = pl.DataFrame({"row": numbers[own] + 1, "x": x, "y": y})
         marked = marked.filter(np.isfinite(x) & np.isfinite(y)).unique(maintain_order=True)
         first, second = survey.names([i, j])
+        also = [survey.names(survey.pairs[involved[k]]) for k in np.flatnonzero(clear) if k != at]
         yield Influence(
             *(first, second, tuple(marked["row"]), float(r[at]), float(without[at])),
-            *(int(clear.sum()) - 1, survey.place, survey.points(i, j), marked),
+            *(tuple(also), survey.place, survey.points(i, j), marked),
         )

@@ -10,18 +10,18 @@ import polars as pl
 
 from ogive.association.pair_results import PairResult, pair_table
 from ogive.association.survey import check_size
-from ogive.association.wording import percent_text
+from ogive.association.wording import heading, percent_text
 from ogive.descriptive.column_findings import infinite
 from ogive.engine.batch import Batch
 from ogive.engine.columns import quantiles
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, LimitError, OptionError
-from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.findings import Finding, counted, figure, quoted
 from ogive.results.charts import Chart
 from ogive.results.result import result
 from ogive.summaries.entropy import chance_information, entropy, mutual_information
-from ogive.summaries.kernel import Codes, Floats, Integers
+from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import all_pairs
 from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names
@@ -52,7 +52,9 @@ class Information(PairResult):
         best = {name: values[ranked[0]] for name, values in found.items()}
         x, y = self.pair_names(ranked[0])
         if x == y:
-            return self.opening(code, f"'{x}' has an entropy of {figure(best['entropy_x'], 3)} bits.")
+            return self.opening(
+                code, f"'{x}' has an entropy of {figure(best['entropy_x'], 3)} bits."
+            )
         text = (
             f"'{x}' and '{y}' share {figure(best['mutual_information'], 3)} bits"
             f"{f', the most of {len(self.pairs):,} pairs' * (len(self.pairs) > 1)}. "
@@ -61,7 +63,9 @@ class Information(PairResult):
         if not real.any():
             return self.opening(code, f"{text}, and chance could explain the rest.")
         share = percent_text(best["corrected"] / (best["entropy_y"] - best["bias"]))
-        return self.opening(code, f"{text}; beyond that, '{x}' settles {share} of the uncertainty in '{y}'.")
+        return self.opening(
+            code, f"{text}; beyond that, '{x}' settles {share} of the uncertainty in '{y}'."
+        )
 
     def charts(self) -> list[Chart]:
         if len(self.names) == 1:
@@ -112,9 +116,8 @@ def information(
     measures = _measure(tables, len(rows.groups))
     binned = [coder.name for coder in coders if coder.edges is not None]
     findings = [f for name, n in zip(names, infinities, strict=True) for f in infinite(name, n)]
-    grouping = f" by {listed(rows.by)}" if rows.by else ""
     return Information(
-        title=f"Information in {rows.table.name}{grouping}, {counted(rows.size, 'row')}",
+        title=heading("Information", rows),
         content=pair_table(rows.groups, names, pairs, measures),
         findings=(*rows.findings, *findings, *_caveats(names, pairs, measures)),
         conventions=rows.conventions
@@ -168,7 +171,11 @@ class _Coder:
 def _coders(rows: Rows, names: list[str], bins: int, forced: bool) -> list[_Coder]:
     whole, table = rows.grouped(None), rows.table
     kinds = ("continuous", "date", *(["discrete"] * forced))
-    numeric = [n for n in names if table.schema[n].is_numeric() or table.schema[n] in (pl.Date, pl.Datetime, pl.Null)]
+    numeric = [
+        n
+        for n in names
+        if table.schema[n].is_numeric() or table.schema[n] in (pl.Date, pl.Datetime, pl.Null)
+    ]
     binned = [name for name in numeric if table.kind(name) in kinds]
     coders = {}
     if binned:
@@ -267,7 +274,9 @@ def _statistics(layers: Floats) -> dict[str, Any]:
 def _caveats(names: list[str], pairs: Integers, measures: dict[str, Any]) -> Iterator[Finding]:
     entropies = np.stack([measures["entropy_x"], measures["entropy_y"]], axis=-1)
     if flat := [names[at] for at in np.unique(pairs[(entropies == 0).any(axis=0)])]:
-        always = all((np.nan_to_num(entropies[:, pairs == names.index(name)]) == 0).all() for name in flat)
+        always = all(
+            (np.nan_to_num(entropies[:, pairs == names.index(name)]) == 0).all() for name in flat
+        )
         message = (
             f"{quoted(flat)} {'has' if len(flat) == 1 else 'have'} one value"
             f"{'' if always else ' in the rows of some pairs or groups'}, and so no information."
@@ -275,7 +284,9 @@ def _caveats(names: list[str], pairs: Integers, measures: dict[str, Any]) -> Ite
         yield Finding("constant", "note", message, tuple(flat))
     if len(empty := pairs[(measures["n"] == 0).any(axis=0)]):
         first = tuple(names[at] for at in empty[0])
-        message = f"{counted(len(empty), 'pair')}, such as {quoted(first)}, had no row with both values."
+        message = (
+            f"{counted(len(empty), 'pair')}, such as {quoted(first)}, had no row with both values."
+        )
         yield Finding("small_sample", "note", message, first)
     with np.errstate(all="ignore"):
         shares = np.nan_to_num(measures["bias"] / entropies.min(axis=-1)) * (len(names) > 1)

@@ -68,7 +68,9 @@ def _beyond(
     means, r = moments.mean[:, 0], moments.r[:, 0]
     across = (x - means[g, 0]) * scales[g, 0]
     # On an exact line, what is left across it is only rounding.
-    up = ((y - means[g, 1]) * scales[g, 1] - r[g] * across) / np.sqrt(np.maximum(1 - r * r, 1e-12))[g]
+    up = ((y - means[g, 1]) * scales[g, 1] - r[g] * across) / np.sqrt(np.maximum(1 - r * r, 1e-12))[
+        g
+    ]
     squares = across * across + up * up
     forced = np.isin(batch.row_numbers, also) if len(also) else np.zeros(len(batch), np.bool_)
     far = np.flatnonzero(((squares > limits[g]) | forced) & np.isfinite(squares))
@@ -87,10 +89,14 @@ def _beyond(
 def _without_each(overview: Overview, points: pl.DataFrame) -> Floats:
     """Each point's group's r without it, built up from the other rows to keep every digit."""
     variables = overview.variables
-    numbers, codes, x, y, weights = (points[c].to_numpy() for c in ("row", "code", "x", "y", "weight"))
+    numbers, codes, x, y, weights = (
+        points[c].to_numpy() for c in ("row", "code", "x", "y", "weight")
+    )
     rest = overview.rows.fold(partial(_without, variables, numbers), variables.names)
     dropped, other = np.nonzero((codes[:, None] == codes) & ~np.eye(len(codes), dtype=np.bool_))
-    others = Pairwise.of([x[other], y[other]], _PAIR, dropped.astype(np.int32), len(codes), weights[other])
+    others = Pairwise.of(
+        [x[other], y[other]], _PAIR, dropped.astype(np.int32), len(codes), weights[other]
+    )
     return correlation(rest.cells.take(codes).merge(others.cells).scatter)
 
 

@@ -40,38 +40,36 @@ def caveats(overview: Overview) -> Iterator[Finding]:
 
 
 def _constants(overview: Overview) -> Iterator[Finding]:
-    moments, pairs, groups = overview.moments, overview.pairs, overview.rows.groups
-    usable = (moments.n(overview.rows.counted) > 1)[..., None]
-    flat = usable & (moments.squares == 0)
-    always, sometimes = [], []
-    for at in np.unique(pairs[flat.any(axis=0)]):
-        own, name = pairs == at, overview.variables.names[at]
-        flat_in, varies_in = flat[:, own].any(axis=1), (usable & ~flat)[:, own].any(axis=1)
-        shared = ""
-        if (flat_in & varies_in).any() or overview.rows.size > moments.n(False).sum(axis=0).max():
-            partners = pairs[:, ::-1][own & flat.any(axis=0)]
-            shared = f" in the rows that it shares with {quoted(overview.variables.only(partners).names, 3)}"
-        if overview.extremes.low[at] == overview.extremes.high[at]:
-            always.append(name)
-        else:
-            message = f"'{name}' is constant{within(groups, flat_in)}{shared}, so r is undefined there."
-            sometimes.append(Finding("constant", "note", message, (name,)))
-    if always:
+    moments, pairs, names = overview.moments, overview.pairs, overview.variables.names
+    flat = (moments.n(overview.rows.counted) > 1)[..., None] & (moments.squares == 0)
+    positions = np.unique(pairs[flat.any(axis=0)])
+    varies = overview.extremes.low[positions] < overview.extremes.high[positions]
+    if always := [names[at] for at in positions[~varies]]:
         subject = "is constant, so its" if len(always) == 1 else "are constant, so their"
         message = f"{quoted(always)} {subject} correlations are undefined."
         yield Finding("constant", "note", message, tuple(always))
-    yield from sometimes
+    for at in positions[varies]:
+        own = flat & (pairs == at)
+        place = within(overview.rows.groups, np.any(own, axis=(1, 2)))
+        if (moments.n(counted=False) < overview.rows.groups.rows[:, None])[own.any(axis=2)].any():
+            partners = [names[other] for other in pairs[:, ::-1][own.any(axis=0)]]
+            place += f" over the rows that it shares with {quoted(partners, 3)}"
+        message = f"'{names[at]}' is constant{place}, so r is undefined there."
+        yield Finding("constant", "note", message, (names[at],))
 
 
 def _few_rows(overview: Overview) -> Iterator[Finding]:
     n, groups = overview.moments.n(overview.rows.counted), overview.rows.groups
     causes = (
         (n < 2, "fewer than 2 rows with both values{}, so r is undefined"),
-        ((n >= 2) & (n < FEWEST_ROWS), f"fewer than {FEWEST_ROWS} rows with both values{{}}, so r says little"),
+        (
+            (n >= 2) & (n < FEWEST_ROWS),
+            f"fewer than {FEWEST_ROWS} rows with both values{{}}, so r says little",
+        ),
     )
     for short, phrase in causes:
         if len(pairs := overview.pairs[short.any(axis=0)]):
             names = overview.variables.only(pairs[0]).names
             more = f", like {counted(len(pairs) - 1, 'other pair')}," * (len(pairs) > 1)
-            message = f"{quoted(names)}{more} have {phrase.format(within(groups, short.any(axis=1)))}."
+            message = f"{quoted(names)}{more} have {phrase.format(within(groups, np.asarray(short.any(axis=1))))}."
             yield Finding("small_sample", "note", message, names)

@@ -23,12 +23,16 @@ def pair_table(
     pairs: Integers,
     measures: Mapping[str, NDArray[Any]],
     order: Integers | None = None,
+    *,
+    named: bool = True,
 ) -> pl.DataFrame:
     """`x y` and the measures, which are by group and pair. `order` sorts each group's pairs."""
     codes = np.arange(len(groups)).repeat(len(pairs))
     which = np.tile(np.arange(len(pairs)), len(groups)) if order is None else order.ravel()
     labels = pl.Series(names, dtype=pl.String)
-    table = [labels.gather(pairs[which, side]).alias(name) for side, name in enumerate("xy")]
+    table = [
+        labels.gather(pairs[which, side]).alias(name) for side, name in enumerate("xy" * named)
+    ]
     table += [pl.Series(name, a[codes, which], nan_to_null=True) for name, a in measures.items()]
     return groups.attach(pl.DataFrame(table), codes)
 
@@ -55,8 +59,7 @@ class PairResult(Result):
 
     def drawn_groups(self, most: int) -> tuple[list[int], str]:
         """The largest groups' codes, and a note for a title if some are left out."""
-        codes, cut = largest_groups(self.groups, most)
-        return list(map(int, codes)), cut
+        return largest_groups(self.groups, most)
 
     def described_groups(self) -> list[int]:
         return self.drawn_groups(_MOST_DESCRIBED)[0]
@@ -78,8 +81,12 @@ class PairResult(Result):
         x, y = names[self.pairs[kept]].T.tolist()
         charts = []
         for code in codes:
-            cells = pl.DataFrame({"x": x, "y": y, "value": values[code, kept].round(4)}).fill_nan(None)
+            cells = pl.DataFrame({"x": x, "y": y, "value": values[code, kept].round(4)}).fill_nan(
+                None
+            )
             place = f" in {self.groups.name(code)}" * bool(self.groups.labels.width)
             spec = pair_charts.matrix(cells, names[shown].tolist(), measure, signed=signed)
-            charts.append(Chart(measure + place + cut, spec, f"{measure} of each pair of columns{place}."))
+            charts.append(
+                Chart(measure + place + cut, spec, f"{measure} of each pair of columns{place}.")
+            )
         return charts

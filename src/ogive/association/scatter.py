@@ -13,12 +13,13 @@ from ogive.association.pair_findings import caveats, patterns
 from ogive.association.pair_results import PairResult, pair_table
 from ogive.association.survey import Overview
 from ogive.association.variables import Variables, choose_columns
-from ogive.association.wording import r_text, strength
-from ogive.engine.batch import Batch, to_floats
+from ogive.association.wording import heading, r_text, strength
+from ogive.engine.batch import Batch
 from ogive.engine.clouds import Cloud
+from ogive.engine.levels import Tally
 from ogive.engine.rows import Rows
-from ogive.errors import LimitError, OptionError
-from ogive.findings import Finding, counted, figure, listed
+from ogive.errors import LimitError
+from ogive.findings import Finding, counted, listed
 from ogive.results.charts import MOST_POINTS, PALETTE, RED, Chart, Spec, mark
 from ogive.results.document import Section
 from ogive.results.point_charts import Axes, corners, matrix
@@ -26,7 +27,6 @@ from ogive.results.result import result
 from ogive.summaries.kernel import Floats
 from ogive.summaries.pairwise import Pairwise
 from ogive.table.columns import pick
-from ogive.engine.levels import Tally
 from ogive.table.names import Names, as_names
 from ogive.table.reading import Data
 
@@ -65,7 +65,7 @@ class Scatter(PairResult):
 
     def sections(self) -> list[Section]:
         shown = [
-            Section("Percent in each quadrant", self.quadrants),
+            Section("Percent in each quadrant", self.quadrants, ["n"]),
             Section("Outliers, which are kept in every figure", self.outliers, ["row"]),
         ]
         return [*super().sections(), *(section for section in shown if section.table.height)]
@@ -76,12 +76,20 @@ class Scatter(PairResult):
     def charts(self) -> list[Chart]:
         description = " ".join(self.sentences()) or "The points."
         if len(self.pairs) > 1:
-            return [Chart("Each pair of columns", matrix(self.cloud.points, self.titles, self.colour), description)]
+            return [
+                Chart(
+                    "Each pair of columns",
+                    matrix(self.cloud.points, self.titles, self.colour),
+                    description,
+                )
+            ]
         axes = Axes(self.titles[0], self.titles[1], self.colour)
         marked = self.outliers.select(self.outliers.columns[self.groups.labels.width :])
         layers = [*axes.cloud(self.cloud), *self._means(axes)]
         if marked.height:
-            layers += [mark("circle", axes.position, marked, size=14, color=RED)] * bool(self.cloud.cells is not None)
+            layers += [mark("circle", axes.position, marked, size=14, color=RED)] * bool(
+                self.cloud.cells is not None
+            )
             layers.append(axes.rings(marked))
         return [Chart(f"{self.names[1]} against {self.names[0]}", axes.view(*layers), description)]
 
@@ -90,17 +98,28 @@ class Scatter(PairResult):
         codes, _ = self.drawn_groups(len(PALETTE))
         means = self.table[codes].select(x="mean_x", y="mean_y")
         if len(self.groups) > 1:
-            if len(self.groups) > len(PALETTE) or self.colour != ", ".join(self.groups.labels.columns):
+            if len(self.groups) > len(PALETTE) or self.colour != ", ".join(
+                self.groups.labels.columns
+            ):
                 return []
             means = means.with_columns(pl.Series("colour", map(self.groups.name, codes)))
             return [
-                mark("rule", {side: axes.position[side], "color": axes.by_label}, means, strokeDash=[4, 3])
+                mark(
+                    "rule",
+                    {side: axes.position[side], "color": axes.by_label},
+                    means,
+                    strokeDash=[4, 3],
+                )
                 for side in "xy"
             ]
         if None in (middle := means.row(0)):
             return []
         shares = self.quadrants.row(0)[-len(QUADRANTS) : -1]
-        return [axes.guide(x=middle[0]), axes.guide(y=middle[1]), *corners([f"{s:.0f}%" for s in shares])]
+        return [
+            axes.guide(x=middle[0]),
+            axes.guide(y=middle[1]),
+            *corners([f"{s:.0f}%" for s in shares]),
+        ]
 
 
 def scatter(
@@ -140,8 +159,18 @@ def scatter(
     overview = Overview.of(rows, variables)
     moments, misleading = overview.moments, patterns(overview)
     means = moments.mean * overview.variables.scale[overview.pairs]
-    measures = {"n": moments.n(rows.counted).astype(np.int64), "mean_x": means[..., 0], "mean_y": means[..., 1]}
-    table = pair_table(rows.groups, variables.names, overview.pairs, measures | {"r": moments.r}, named=len(variables) > 2)
+    measures = {
+        "n": moments.n(rows.counted).astype(np.int64),
+        "mean_x": means[..., 0],
+        "mean_y": means[..., 1],
+    }
+    table = pair_table(
+        rows.groups,
+        variables.names,
+        overview.pairs,
+        measures | {"r": moments.r},
+        named=len(variables) > 2,
+    )
     findings = [*caveats(overview), *(pattern.finding for pattern in misleading)]
     outliers = quadrants = pl.DataFrame()
     if len(variables) == 2:
@@ -150,9 +179,8 @@ def scatter(
         findings += _outliers(variables, outliers, total)
         quadrants = _quadrants(overview)
     colours = tuple(rows.by if z is None else [rows.table.column(z)])
-    grouping = f" by {listed(rows.by)}" if rows.by else ""
     return Scatter(
-        title=f"{listed(variables.names)} in {rows.table.name}{grouping}, {counted(rows.size, 'row')}",
+        title=heading(listed(variables.names), rows),
         content=table,
         findings=tuple(findings),
         conventions=rows.conventions | variables.conventions | {"rows": "pairwise complete"},
@@ -172,12 +200,16 @@ def scatter(
 def _outliers(variables: Variables, outliers: pl.DataFrame, total: int) -> Iterator[Finding]:
     if not total:
         return
-    row, *_, without, change = outliers.sort(pl.col("change").abs().fill_null(2.0), maintain_order=True).row(-1)[-6:]
-    effect = "would be undefined" if without is None else f"would go from {r_text(without + change)} to {r_text(without)}"
+    weightiest = outliers["change"].abs().fill_null(2.0).arg_max() or 0
+    found = outliers.row(weightiest, named=True)
+    without, row = found["r_without"], f"row {found['row']}"
+    effect = "be undefined"
+    if without is not None:
+        effect = f"go from {r_text(without + found['change'])} to {r_text(without)}"
     listing = f" The furthest {outliers.height} are listed." * (outliers.height < total)
     message = (
-        f"{counted(total, 'point lies', 'points lie')} further out than a normal cloud would put "
-        f"any.{listing} Without row {row}{', which matters most' * (total > 1)}{',' * (total > 1)} r {effect}."
+        f"{counted(total, 'point lies', 'points lie')} far outside the cloud.{listing} Without "
+        f"{f'the one that matters most, {row}' if total > 1 else row}, r would {effect}."
     )
     yield Finding("outliers", "note", message, variables.names)
 
@@ -187,7 +219,9 @@ def _quadrants(overview: Overview) -> pl.DataFrame:
     weight = rows.fold(partial(_count_quadrants, variables, overview.moments), variables.names)
     with np.errstate(invalid="ignore"):
         percents = 100 * weight / weight.sum(axis=1, keepdims=True)
-    return rows.groups.attach(pl.DataFrame(percents, QUADRANTS, orient="row").fill_nan(None))
+    sizes = pl.Series("n", overview.moments.n(rows.counted)[:, 0], pl.Int64)
+    shares = pl.DataFrame(percents, QUADRANTS, orient="row").fill_nan(None)
+    return rows.groups.attach(shares.insert_column(0, sizes))
 
 
 @np.errstate(all="ignore")
@@ -207,7 +241,11 @@ def _count_quadrants(variables: Variables, moments: Pairwise, batch: Batch) -> F
 
 def _cloud(rows: Rows, variables: Variables, colours: tuple[str, ...], shaded: bool) -> Cloud:
     """Of `x y`; for a matrix, a sample of `v0 v1 ...`. Numbers in `z` shade, and others label."""
-    shaded = shaded and rows.table.schema[colours[0]].is_numeric() and rows.table.kind(colours[0]) != "category"
+    shaded = (
+        shaded
+        and rows.table.schema[colours[0]].is_numeric()
+        and rows.table.kind(colours[0]) != "category"
+    )
     fields = ["x", "y"] if len(variables) == 2 else [f"v{at}" for at in range(len(variables))]
     locate, needed = partial(_locate, variables, fields), [*variables.names, *colours]
     drawn = rows.sample(needed, MOST_POINTS if len(variables) == 2 else _MOST_MATRIX_POINTS)

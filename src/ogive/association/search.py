@@ -46,7 +46,9 @@ class Relationship:
     def sentence(self) -> str:
         if self.curve:
             return self.curve.finding.message
-        return f"'{self.x}' and '{self.y}' have {strength(self.r)} correlation (r = {r_text(self.r)})."
+        return (
+            f"'{self.x}' and '{self.y}' have {strength(self.r)} correlation (r = {r_text(self.r)})."
+        )
 
     def chart(self) -> Chart:
         if self.curve:

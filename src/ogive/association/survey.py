@@ -94,6 +94,11 @@ class Sample:
         t = np.abs(rho) * np.sqrt((self.shared - 2) / (1 - rho * rho) / inflation)
         return np.nan_to_num(2 * stdtr(self.shared - 2, -t), nan=1.0)
 
+    def thinned(self, most: int, among: Flags | None = None) -> Integers:
+        """The places of a random few of the rows, for a chart."""
+        places = np.arange(len(self)) if among is None else np.flatnonzero(among)
+        return np.sort(places[np.argsort(uniforms(1, places))[:most]])
+
     def pair(self, i: int, j: int) -> Block:
         """The rows that have both values."""
         both = self.present[i] & self.present[j]
@@ -242,7 +247,11 @@ class Survey:
         return f" in '{rows.groups.name(self.code)}'" if rows.by else ""
 
     def names(self, positions: Sequence[int] | Integers) -> tuple[str, ...]:
-        return tuple(self.variables.names[at] for at in positions)
+        return self.variables.only(positions).names
+
+    def related(self, rate: float) -> Flags:
+        """Which pairs agree in rank beyond chance, which no single row can bring about."""
+        return self.sample.rank_chances[*self.pairs.T] * len(self.pairs) < rate
 
     def fold(self, build: Callable[[Block], S], positions: Sequence[int]) -> S:
         """Merge `build` over all the group's rows, which the sample may already hold."""
@@ -254,9 +263,8 @@ class Survey:
 
     def points(self, i: int, j: int) -> pl.DataFrame:
         """A few hundred of a pair's points, as `x y`, for a small chart."""
-        values, _, _ = self.sample.pair(i, j)
-        picks = np.argsort(uniforms(1, np.arange(len(values[0]))))[:_MOST_DRAWN]
-        x, y = np.array(values)[:, np.sort(picks)] * self.variables.scale[[i, j], None]
+        picks = self.sample.thinned(_MOST_DRAWN, self.sample.present[i] & self.sample.present[j])
+        x, y = self.sample.values[[i, j]][:, picks] * self.variables.scale[[i, j], None]
         return pl.DataFrame({"x": x, "y": y})
 
 
@@ -301,7 +309,8 @@ def draw_samples(
 
 def _draw(shares: Floats, counted: bool, batch: Batch) -> Gathered:
     expected = shares[batch.codes] if len(shares) > 1 else shares[0]
-    expected = expected * batch.weights if counted else expected
+    if counted and batch.weights is not None:
+        expected = expected * batch.weights
     draws = uniforms(0, batch.row_numbers)
     picks = np.flatnonzero(draws < expected)
     if counted:

@@ -29,7 +29,9 @@ def fisher_se(method: str, r: Floats, n: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def interval(r: Floats, se: Floats, level: float, df: Floats | None = None) -> tuple[Floats, Floats]:
+def interval(
+    r: Floats, se: Floats, level: float, df: Floats | None = None
+) -> tuple[Floats, Floats]:
     """Symmetric about atanh(r), by the normal law or else by Student's on `df`."""
     from scipy.special import ndtri, stdtrit
 

@@ -1,12 +1,22 @@
 """How correlations are put into words."""
 
+from ogive.engine.rows import Rows
+from ogive.findings import counted, listed
+
 _STRENGTHS = ((0.9, "very strong"), (0.7, "strong"), (0.4, "moderate"), (0.1, "weak"))
 
 NO_CAUSE = "A correlation does not show that one thing causes another."
 
 
-def r_text(r: float) -> str:
+def heading(subject: str, rows: Rows) -> str:
+    grouping = f" by {listed(rows.by)}" if rows.by else ""
+    return f"{subject} in {rows.table.name}{grouping}, {counted(rows.size, 'row')}"
+
+
+def r_text(r: float | None) -> str:
     """Three decimals, and more where rounding would claim a perfect line."""
+    if r is None or r != r:
+        return "undefined"
     text = f"{round(r, 3) + 0.0:.3f}"
     return f"{r:.7g}" if text.endswith("1.000") else text
 

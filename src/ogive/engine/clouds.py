@@ -29,9 +29,13 @@ class Cloud:
     @classmethod
     def of(cls, rows: Rows, locate: Locate, columns: Sequence[str], most_points: int) -> Self:
         """Place the rows by `locate`, which reads `columns`. Rows with no place are skipped."""
-        points = locate(rows.sample(columns, most_points))
-        points = points.filter(pl.col("x").is_finite() & pl.col("y").is_finite())
-        if rows.size <= most_points:
+        return cls.over(rows, locate, columns, locate(rows.sample(columns, most_points)))
+
+    @classmethod
+    def over(cls, rows: Rows, locate: Locate, columns: Sequence[str], sample: pl.DataFrame) -> Self:
+        """The same for a sample that is already placed, with a density if it is not every row."""
+        points = sample.filter(pl.col("x").is_finite() & pl.col("y").is_finite())
+        if rows.size <= sample.height:
             return cls(points)
         box = rows.fold(partial(_Box.of, locate), columns)
         if not np.isfinite(box.low).all():

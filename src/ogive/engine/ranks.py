@@ -15,7 +15,7 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.engine.workers import in_parallel, merge
 from ogive.summaries.comoments import CoMoments
-from ogive.summaries.kernel import Floats, Integers
+from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.summaries.pairwise import Pairwise
 from ogive.summaries.ranks import Ranking
 from ogive.table.memory import piece_bytes
@@ -31,14 +31,14 @@ _MOST_SPLITTERS = 200_000
 
 
 def rank_comoments(
-    rows: Rows, columns: Sequence[str], pairs: Integers, gapless: Sequence[bool], read: Read
+    rows: Rows, columns: Sequence[str], pairs: Integers, gapless: Flags, read: Read
 ) -> Pairwise:
     """Co-moments of each pair's midranks, ranked within groups among the rows that have both.
 
     `gapless` marks the pairs whose columns have no gaps, which share one ranking of each column.
     """
     together = np.flatnonzero(gapless)
-    jobs = [together] * bool(len(together)) + list(np.flatnonzero(np.logical_not(gapless))[:, None])
+    jobs = [together] * bool(len(together)) + list(np.flatnonzero(~gapless)[:, None])
     members = [np.unique(pairs[job]) for job in jobs]
     names = [[columns[at] for at in each] for each in members]
     if rows.fits(columns):
@@ -56,7 +56,9 @@ def rankings(batch: Batch, columns: Sequence[str], read: Read) -> list[Ranking]:
     codes = batch.codes if batch.n_groups > 1 else None
     worthwhile = len(batch) * len(columns) > _WORTH_THREADS
     return list(
-        in_parallel(lambda name: Ranking.of(read(batch, name), codes), columns, worthwhile=worthwhile)
+        in_parallel(
+            lambda name: Ranking.of(read(batch, name), codes), columns, worthwhile=worthwhile
+        )
     )
 
 
@@ -74,7 +76,7 @@ def _in_memory(batch: Batch, jobs: list[list[str]], read: Read) -> Iterator[CoMo
     ranked = dict(zip(columns, rankings(batch, columns, read), strict=True))
 
     def summarise(job: list[str]) -> CoMoments:
-        kept = weights
+        kept: Any = weights
         for ranking in (ranked[name] for name in job):
             if len(ranking.order) < len(batch):
                 kept = (ranking.runs >= 0) * (1.0 if kept is None else kept)
@@ -103,7 +105,9 @@ def _on_disk(rows: Rows, columns: list[str], read: Read, groups: Levels) -> CoMo
     shares = np.arange(1, n_buckets) / n_buckets
     with Scratch() as scratch:
         spills = [
-            _Spill(scratch.path(), np.unique(np.quantile(read(sample, name), shares, method="lower")))
+            _Spill(
+                scratch.path(), np.unique(np.quantile(read(sample, name), shares, method="lower"))
+            )
             for name in columns
         ]
         for frame in rows.map(partial(_numbers, columns, read, groups), columns).frames():
@@ -178,7 +182,7 @@ def _rank_bucket(file: IO[bytes], spans: list[tuple[int, int]], below: Floats) -
     for start, stop in spans:
         _store(file, start, records[done : done + stop - start])
         done += stop - start
-    return np.bincount(codes, weights, len(below))
+    return np.bincount(codes, weights, len(below)).astype(np.float64)
 
 
 def _rank_ties(file: IO[bytes], spans: list[tuple[int, int]], below: Floats) -> Floats:

@@ -22,7 +22,10 @@ def matrix(cells: pl.DataFrame, order: list[str], measure: str, *, signed: bool)
     tooltip = [*tooltips(x="x", y="y"), {"field": "value", "title": measure, "format": ".3f"}]
     shade = {"color": number("value", measure, scale=scale), "tooltip": tooltip}
     dark = {"test": f"abs(datum.value) > {0.7 * top!r}", "value": "white"}
-    text = {"text": {"field": "value", "format": ".2f"}, "color": {"condition": dark, "value": "black"}}
+    text = {
+        "text": {"field": "value", "format": ".2f"},
+        "color": {"condition": dark, "value": "black"},
+    }
     layers = [mark("rect", place | shade, stroke="white", strokeWidth=0.5)]
     layers += [mark("text", place | text, fontSize=11)] * labelled
     side = step * (len(order) - 1)

@@ -5,15 +5,16 @@ axes = Axes("fitted", "residual")
 spec = axes.view(*axes.cloud(cloud), axes.guide(y=0), axes.rings(outliers))
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from ogive.engine.clouds import Cloud
-from ogive.results.charts import GREY, PALETTE, RED, Spec, label, mark, number, tooltips, view
+from ogive.results.charts import GREY, PALETTE, RED, Spec, data, label, mark, number, tooltips, view
 
-_HEIGHT = 300
+_HEIGHT, _MATRIX_SIDE = 300, 480
 _OTHERS = "(others)"
 
 
@@ -44,17 +45,21 @@ class Axes:
     def points(self, points: pl.DataFrame, **style: Any) -> Spec:
         """Dots, coloured by the field `colour` if there is one."""
         titles = {"x": self.x or "x", "y": self.y or "y"}
-        encoding = self.position
+        encoding = self.position | self.colouring(points)
         if "colour" in points.columns:
             titles["colour"] = self.colour or "group"
-            if points.schema["colour"].is_numeric():
-                encoding["color"] = number("colour", self.colour, scale={"scheme": "viridis"})
-            else:
-                points = _few_labels(points)
-                encoding["color"] = self.by_label
+            points = _few_labels(points)
         crowded = points.height > 400
         look = {"size": 14 if crowded else 36, "opacity": 0.5 if crowded else 0.7} | style
         return mark("circle", encoding | {"tooltip": tooltips(**titles)}, points, **look)
+
+    def colouring(self, points: pl.DataFrame) -> Spec:
+        """The colour channel that suits these points, if any."""
+        if "colour" not in points.columns:
+            return {}
+        if points.schema["colour"].is_numeric():
+            return {"color": number("colour", self.colour, scale={"scheme": "viridis"})}
+        return {"color": self.by_label}
 
     @property
     def by_label(self) -> Spec:
@@ -89,8 +94,42 @@ class Axes:
         return mark("rect", encoding, cells)
 
 
+def corners(texts: Sequence[str]) -> list[Spec]:
+    """A text in each corner of a chart, anticlockwise from the upper right."""
+    places = [("right", "top"), ("left", "top"), ("left", "bottom"), ("right", "bottom")]
+    layers = []
+    for text, (side, end) in zip(texts, places, strict=True):
+        right, low = side == "right", end == "bottom"
+        at = {"x": {"value": "width" if right else 0}, "y": {"value": "height" if low else 0}}
+        style = {"align": side, "baseline": end, "dx": -4 if right else 4, "dy": -4 if low else 4}
+        layers.append(mark("text", at, [{}], text=text, color=GREY, fontSize=12, **style))
+    return layers
+
+
+def matrix(points: pl.DataFrame, titles: Sequence[str], colour: str | None) -> Spec:
+    """A small chart of each pair of the fields `v0 v1 ...`, in a triangle that shares the rows."""
+    side, last = max(_MATRIX_SIDE // (len(titles) - 1), 80), len(titles) - 1
+    shade = Axes(None, None, colour).colouring(points)
+
+    def panel(across: int, up: int) -> Spec:
+        x = number(f"v{across}", titles[across], axis={"tickCount": 4, "titleLimit": side})
+        y = number(f"v{up}", titles[up], axis={"tickCount": 4, "titleLimit": side, "minExtent": 36})
+        inner = {"title": None, "labels": False, "minExtent": 0}
+        x["axis"] |= {} if up == last else inner
+        y["axis"] |= inner if across else {}
+        dots = mark("circle", {"x": x, "y": y} | shade, size=12, opacity=0.6)
+        return dots | {"width": side, "height": side}
+
+    rows = [
+        {"hconcat": [panel(i, up) for i in range(up)], "spacing": 6} for up in range(1, last + 1)
+    ]
+    return {"data": data(_few_labels(points)), "vconcat": rows, "spacing": 6}
+
+
 def _few_labels(points: pl.DataFrame) -> pl.DataFrame:
     """Join the rarest labels, so that no colour stands for two."""
+    if "colour" not in points.columns or points.schema["colour"].is_numeric():
+        return points
     labels = points["colour"].cast(pl.String).fill_null("(missing)")
     if labels.n_unique() > len(PALETTE):
         tally = labels.value_counts().sort("count", "colour", descending=[True, False])

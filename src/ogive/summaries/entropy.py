@@ -31,10 +31,16 @@ def chance_information(down: Floats, across: Floats) -> Floats:
     Each cell's count is then hypergeometric (Vinh, Epps and Bailey, 2010). Small counts are summed
     over exactly, and large ones expanded to the second order, which gives Miller and Madow's bias.
     """
-    a, b, n = np.broadcast_arrays(down[:, :, None], across[:, None, :], down.sum(axis=1)[:, None, None])
+    a, b, n = np.broadcast_arrays(
+        down[:, :, None], across[:, None, :], down.sum(axis=1)[:, None, None]
+    )
     expected = a * b / n
     spread = (1 - a / n) * (1 - b / n) * n / (n - 1)
-    nats = np.where(expected > 0, spread / 2 * (1 + (3 * spread - 2 * (1 - 2 * a / n) * (1 - 2 * b / n)) / (6 * expected)), 0.0)
+    nats = np.where(
+        expected > 0,
+        spread / 2 * (1 + (3 * spread - 2 * (1 - 2 * a / n) * (1 - 2 * b / n)) / (6 * expected)),
+        0.0,
+    )
     small = (expected > 0) & (expected < _LARGE_EXPECTED)
     nats[small] = _small_cells(a[small], b[small], n[small])
     return np.maximum(nats.sum(axis=(1, 2)), 0) / down.sum(axis=1) / np.log(2)

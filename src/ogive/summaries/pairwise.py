@@ -8,7 +8,6 @@ import numpy as np
 
 from ogive.summaries.comoments import CoMoments
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers, kernel
-from ogive.summaries.runs import Layout
 
 _BLOCK_VALUES = 2**17
 _MOST_CANCELLED = 1e-3  # A sum smaller than this share of its terms is redone from the rows.
@@ -128,12 +127,16 @@ class Pairwise:
         codes: Codes | None,
         weights: Floats | None,
     ) -> None:
-        layout = Layout.of(len(columns[0]), codes, self.shape[0], weights)
-        arranged = [layout.arrange(column) for column in columns]
-        for group in np.flatnonzero(layout.stops > layout.starts):
-            run, first = slice(layout.starts[group], layout.stops[group]), group * len(pairs)
-            values = [column[run] for column in arranged]
-            run_weights = None if layout.weights is None else layout.weights[run]
+        runs: list[slice | Integers] = [slice(None)]
+        if codes is not None and self.shape[0] > 1:
+            # NumPy sorts short integers by radix.
+            order = np.argsort(codes.astype(np.min_scalar_type(self.shape[0])), kind="stable")
+            runs = [*np.split(order, np.cumsum(np.bincount(codes))[:-1])]
+        for group, run in enumerate(runs):
+            values, first = [column[run] for column in columns], group * len(pairs)
+            if not len(values[0]):
+                continue
+            run_weights = None if weights is None else weights[run]
             cells, doubtful = _around_gaps(values, pairs, run_weights)
             self._put(slice(first, first + len(pairs)), cells)
             for at in np.flatnonzero(doubtful):

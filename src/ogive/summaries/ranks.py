@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -119,8 +119,7 @@ def _sorted(values: Floats) -> tuple[Integers, Flags]:
     return order, distinct
 
 
-@dataclass(frozen=True)
-class Concordance:
+class Concordance(NamedTuple):
     """Kendall's statistics for one pair of columns, as arrays over groups."""
 
     tau: Floats
@@ -141,10 +140,10 @@ class Concordance:
         across, up, groups = x.runs[rows], y.runs[rows], codes[rows]
         weights = np.ones(len(rows)) if weights is None else weights[rows]
 
-        def ties(runs: Integers) -> tuple[Floats, Floats]:
+        def ties(runs: Integers) -> list[Any]:
             """The weight in each group's runs, squared and cubed."""
             sizes = np.bincount(runs, weights)[runs]
-            return tuple(np.bincount(groups, weights * sizes**k, n_groups) for k in (1, 2))
+            return [np.bincount(groups, weights * sizes**k, n_groups) for k in (1, 2)]
 
         n = np.bincount(groups, weights, n_groups)
         (x2, x3), (y2, y3) = ties(across), ties(up)

@@ -9,7 +9,13 @@ from ogive.cli import options
 @options.analysis()
 @click.argument("x")
 @click.argument("y")
-@click.option("--by", type=options.NameList(), multiple=True, required=True, help="Columns whose labels form the groups compared.")
+@click.option(
+    "--by",
+    type=options.NameList(),
+    multiple=True,
+    required=True,
+    help="Columns whose labels form the groups compared.",
+)
 @click.option("--centre", metavar="NAME", help="mean or median.  [default: mean]")
 @options.weighting
 def command(table: "og.Table", **given: Any) -> "og.Result":
