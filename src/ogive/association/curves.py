@@ -21,6 +21,7 @@ from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.ranks import Ranking
 
 _CLEAR_GAIN, _LEAST_GAIN = 0.05, 0.01  # Shares of the variance that the line leaves to the curve.
+_CLEAR_FAN = 0.1  # The share of the variance in residuals' sizes that shows an uneven spread.
 _NOMINAL = 0.01
 _RANK_ALLOWANCE = 10  # Ranks only guard against long tails, so their test need not be as strict.
 _MOST_TESTED = 60
@@ -261,10 +262,10 @@ def _is_straight_in_reverse(x: Floats, y: Floats, line: float, gain: float) -> b
         return False
     if reverse.shares(x)[1] >= _LEAST_GAIN and reverse.robust_chance(x) < _NOMINAL:
         return False
-    spread = _ranks(np.abs(_ranks(x - reverse.fitted(x, 1))))
-    return gain < line / 2 or (
-        _Spline.of(_ranks(y)).chance(spread, 0) >= _NOMINAL / 10 and gain < 4 * line
-    )
+    spread, by_rank = _ranks(np.abs(_ranks(x - reverse.fitted(x, 1)))), _Spline.of(_ranks(y))
+    fans = sum(by_rank.shares(spread)) >= _CLEAR_FAN and by_rank.chance(spread, 0) < _NOMINAL / 10
+    agreement = max(line, float(_ranks(x) @ _ranks(y) / len(x)) ** 2)
+    return gain < agreement * (0.5 if fans else 3)
 
 
 def _turns(path: Floats) -> bool:

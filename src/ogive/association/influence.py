@@ -231,7 +231,8 @@ def _residual_chance(x: Floats, y: Floats, suspect: int) -> float:
     others = np.arange(len(x)) != suspect
     x, y = x - x[others].mean(), y - y[others].mean()
     squares = x[others] @ x[others]
-    distances = np.abs(y - x * (x[others] @ y[others] / squares))
+    residuals = y - x * (x[others] @ y[others] / squares)
+    distances = np.abs(residuals - np.median(residuals))
     distances[suspect] /= np.sqrt(1 + 1 / (len(x) - 1) + x[suspect] ** 2 / squares)
     distances += 1e-8 * np.abs(y[others]).max()  # An exact line still leaves a tail to measure by.
     places = furthest(distances)

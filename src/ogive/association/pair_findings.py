@@ -60,16 +60,14 @@ def _constants(overview: Overview) -> Iterator[Finding]:
 
 def _few_rows(overview: Overview) -> Iterator[Finding]:
     n, groups = overview.moments.n(overview.rows.counted), overview.rows.groups
-    causes = (
-        (n < 2, "fewer than 2 rows with both values{}, so r is undefined"),
-        (
-            (n >= 2) & (n < FEWEST_ROWS),
-            f"fewer than {FEWEST_ROWS} rows with both values{{}}, so r says little",
-        ),
-    )
-    for short, phrase in causes:
+    for least, limit, verdict in ((0, 2, "is undefined"), (2, FEWEST_ROWS, "says little")):
+        short = (n >= least) & (n < limit)
         if len(pairs := overview.pairs[short.any(axis=0)]):
             names = overview.variables.only(pairs[0]).names
             more = f", like {counted(len(pairs) - 1, 'other pair')}," * (len(pairs) > 1)
-            message = f"{quoted(names)}{more} have {phrase.format(within(groups, np.asarray(short.any(axis=1))))}."
+            place = within(groups, np.asarray(short.any(axis=1)))
+            message = (
+                f"{quoted(names)}{more} have fewer than {limit} rows with both values{place}, "
+                f"so r {verdict}."
+            )
             yield Finding("small_sample", "note", message, names)
