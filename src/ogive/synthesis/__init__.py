@@ -1,0 +1,1 @@
+"""New rows that match real ones."""

@@ -1,0 +1,103 @@
+"""What a reader should know about a set of new rows."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from ogive.engine.levels import Levels
+from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.summaries.kernel import Integers
+from ogive.synthesis.fidelity import Measures
+from ogive.synthesis.patterns import Study
+
+_ROUNDED_TOLERANCE, _EXACT_TOLERANCE = 0.01, 1e-9
+_MANY_COPIES = 0.1
+_MISSES = {
+    "mean_error": "the mean of {name} is off by {size} SD",
+    "sd_error": "the SD of {name} is off by {size} of itself",
+    "max_correlation_error": "a correlation of {name} is off by {size}",
+}
+
+
+def about_columns(left_out: list[str], infinite: dict[str, int]) -> Iterator[Finding]:
+    if left_out:
+        message = (
+            f"Left out {quoted(left_out)}: identifiers and free text are never copied. If one is "
+            "really a number or a category, say so with kinds= when reading."
+        )
+        yield Finding("skipped", "note", message, tuple(left_out))
+    for name, count in infinite.items():
+        if count:
+            message = f"Took {counted(count, 'infinite value')} in '{name}' as missing."
+            yield Finding("infinite", "warning", message, (name,))
+
+
+def about_groups(groups: Levels, sizes: Integers) -> Iterator[Finding]:
+    if (empty := np.flatnonzero(sizes == 0)).size:
+        message = (
+            f"Of {counted(sizes.sum(), 'row')} in the real shares, none falls to "
+            f"{quoted(map(groups.name, empty))}. Ask for more rows, or use rows_per_group."
+        )
+        yield Finding("empty_group", "warning", message, tuple(groups.labels.columns))
+
+
+def about_fidelity(
+    study: Study, measures: Mapping[int, Measures], sizes: Integers, method: str
+) -> Iterator[Finding]:
+    names = [number.name for number in study.fields.numbers]
+    outside = np.sum([each.out_of_range for each in measures.values()], axis=0)
+    if outside.any():
+        strayed = [names[at] for at in np.flatnonzero(outside)]
+        message = (
+            f"{counted(outside.sum(), 'new value')} of {quoted(strayed)} "
+            f"{'lies' if outside.sum() == 1 else 'lie'} outside the real range. The methods "
+            "'exact' and 'copula' stay inside it."
+        )
+        yield Finding("out_of_range", "warning", message, tuple(strayed))
+    if method in ("exact", "rescale") and names:
+        yield from _misses(study, measures, sizes, method)
+
+
+def _misses(
+    study: Study, measures: Mapping[int, Measures], sizes: Integers, method: str
+) -> Iterator[Finding]:
+    numbers, groups = study.fields.numbers, study.sample.groups
+    rounded = any(number.grid for number in numbers)
+    tolerance = _ROUNDED_TOLERANCE if rounded else _EXACT_TOLERANCE
+    errors = [each.errors(study.patterns[group]) for group, each in measures.items()]
+    misses, columns, fewest = [], [], sizes.max()
+    for kind, phrase in _MISSES.items():
+        found = np.nan_to_num([each[kind] for each in errors])
+        if found.max() > tolerance:
+            row, column = np.unravel_index(found.argmax(), found.shape)
+            group, name = list(measures)[row], numbers[column].name
+            where = f" in '{groups.name(group)}'" if groups.labels.width else ""
+            misses.append(phrase.format(name=f"'{name}'{where}", size=figure(found.max(), 2)))
+            columns.append(name)
+            fewest = min(fewest, sizes[group])
+    if not misses:
+        return
+    cause = "Rescaling does not keep the covariance; the method 'exact' does"
+    if method == "exact":
+        limits = "ranges and grids" if rounded else "ranges"
+        rows = counted(fewest, "new row")
+        cause = f"With {rows}, the moments could not all be met within the real {limits}"
+    serious = max(np.nan_to_num(each[kind]).max() for each in errors for kind in _MISSES)
+    yield Finding(
+        "not_matched",
+        "warning" if serious > _ROUNDED_TOLERANCE else "note",
+        f"{cause}. At worst, {listed(misses)}.",
+        tuple(dict.fromkeys(columns)),
+    )
+
+
+def about_copies(copies: int, checked: int, total: int) -> Iterator[Finding]:
+    if not copies:
+        return
+    which = f"the first {checked:,} new rows" if checked < total else counted(total, "new row")
+    message = (
+        f"{copies:,} of {which} ({figure(100 * copies / checked, 3)}%) "
+        f"{'equals' if copies == 1 else 'equal'} a real row in every column. None was copied: "
+        "draws coincide with real rows where the columns have few possible values."
+    )
+    yield Finding("copies", "warning" if copies > _MANY_COPIES * checked else "note", message)

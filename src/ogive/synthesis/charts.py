@@ -1,0 +1,132 @@
+"""Real and synthetic rows side by side."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ogive.engine.batch import to_floats
+from ogive.findings import listed
+from ogive.results.charts import BLUE, Chart, Spec, data, label, mark, number, view
+from ogive.results.distribution_charts import only
+from ogive.summaries.bins import BinCounts
+from ogive.summaries.edges import recording_step, round_edges
+from ogive.summaries.kernel import Floats
+from ogive.synthesis.patterns import Study, members
+
+_MOST_FEATURES, _POINTS_PER_SOURCE = 8, 450
+_SHAPES = ["circle", "square", "triangle-up", "cross", "diamond", "triangle-down"]
+_SOURCE = label("source", scale={"domain": ["real", "synthetic"], "range": ["#D62728", BLUE]})
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One group's rows from one source."""
+
+    source: str
+    group: str
+    frame: pl.DataFrame
+    weights: Floats | None = None
+
+
+def comparison(study: Study, preview: Mapping[int, pl.DataFrame]) -> list[Chart]:
+    """Every pair of numbers with their distributions; or, with no numbers, the labels' shares."""
+    sample, positions = study.sample, members(study.sample)
+    groups = sorted(sorted(preview, key=lambda at: -sample.groups.rows[at])[: len(_SHAPES)])
+    parts = [_Part("synthetic", sample.groups.name(at), preview[at]) for at in groups]
+    for at in groups:
+        weights = None if sample.weights is None else sample.weights[positions[at]]
+        parts.append(_Part("real", sample.groups.name(at), sample.frame[positions[at]], weights))
+    varied = sorted({int(at) for group in groups for at in study.patterns[group].varied})
+    numbers = [study.fields.numbers[at] for at in varied]
+    if not (names := [each.name for each in numbers if not each.dtype.is_temporal()]):
+        labels = [levels.labels.columns[0] for levels in study.fields.labels]
+        return [_shares(parts, name) for name in labels[:_MOST_FEATURES]]
+    cuts = [f"first {_MOST_FEATURES} of {len(names)} columns"] * (len(names) > _MOST_FEATURES)
+    cuts += [f"largest {len(groups)} of {len(preview):,} groups"] * (len(preview) > len(groups))
+    title = "Real and synthetic rows" + f" ({', '.join(cuts)})" * bool(cuts)
+    names = names[:_MOST_FEATURES]
+    spec = _matrix(parts, names, ", ".join(sample.groups.labels.columns))
+    return [Chart(title, spec, f"Each pair of {listed(names)}: real in red, synthetic in blue.")]
+
+
+def _matrix(parts: list[_Part], names: list[str], grouping: str) -> Spec:
+    size = max(760 // max(len(names), 2) - 20, 100)
+    outlines = [_outlines(parts, name) for name in names]
+    ends = [[each["x"].min(), each["x"].max()] for each in outlines]
+
+    def axis(field: str, at: int, titled: bool) -> Spec:
+        scale, ticks = {"domain": ends[at], "nice": False}, {"tickCount": 4}
+        ticks |= {"titleLimit": size, "labels": titled}
+        return number(field, names[at] if titled else None, scale=scale, axis=ticks)
+
+    def panel(down: int, across: int) -> Spec:
+        lowest = down == len(names) - 1
+        if down == across:
+            share = number("y", "share" if down == 0 else None, zero=True)
+            share["axis"] = {"labels": False, "ticks": False, "grid": False}
+            encoding = {"x": axis("x", across, lowest), "y": share, "detail": {"field": "group"}}
+            # The red line runs inside the wider blue one where they agree.
+            encoding["color"] = _SOURCE
+            layers = [
+                only(mark("line", encoding, strokeWidth=3, opacity=0.5), "datum.source != 'real'"),
+                only(mark("line", encoding, strokeWidth=1), "datum.source == 'real'"),
+            ]
+            return view(*layers, rows=outlines[across], width=size, height=size)
+        x, y = axis(f"x{across}", across, lowest), axis(f"x{down}", down, across == 0)
+        encoding = {"x": x, "y": y, "color": _SOURCE}
+        if grouping:
+            encoding["shape"] = label("group", grouping, scale={"range": _SHAPES})
+        layer = mark("point", encoding, size=16, strokeWidth=0.9, opacity=0.6)
+        return view(layer, width=size, height=size)
+
+    rows = [[panel(down, across) for across in range(down + 1)] for down in range(len(names))]
+    return {
+        "data": data(_points(parts, names)),
+        "vconcat": [{"hconcat": row, "spacing": 10, "bounds": "flush"} for row in rows],
+        "spacing": 4,
+    }
+
+
+def _points(parts: list[_Part], names: list[str]) -> pl.DataFrame:
+    frames = []
+    for part in parts:
+        shown = min(2 * _POINTS_PER_SOURCE // len(parts), part.frame.height)
+        frame = part.frame[np.linspace(0, part.frame.height - 1, shown).astype(np.int64)]
+        points = pl.DataFrame({f"x{at}": to_floats(frame[name]) for at, name in enumerate(names)})
+        frames.append(points.with_columns(source=pl.lit(part.source), group=pl.lit(part.group)))
+    return pl.concat(frames)
+
+
+def _outlines(parts: list[_Part], name: str) -> pl.DataFrame:
+    """Frequency polygons on shared bins, each reaching zero at both ends."""
+    columns = [to_floats(part.frame[name]) for part in parts]
+    values = np.concatenate(columns)
+    values = values[np.isfinite(values)]
+    low, lower, upper, high = np.quantile(values, [0, 0.25, 0.75, 1])
+    edges = round_edges(low, high, len(values), upper - lower, recording_step(values))
+    middles = np.concatenate([edges[:1], edges[:-1] / 2 + edges[1:] / 2, edges[-1:]])
+    frames = []
+    for part, column in zip(parts, columns, strict=True):
+        weight = BinCounts.of(column, edges, weights=part.weights).weight[0]
+        near = np.convolve(weight, np.ones(3), "same") > 0
+        outline = pl.DataFrame({"x": middles, "y": weight / (weight.sum() or 1)}).filter(near)
+        frames.append(outline.with_columns(source=pl.lit(part.source), group=pl.lit(part.group)))
+    return pl.concat(frames)
+
+
+def _shares(parts: list[_Part], name: str) -> Chart:
+    frames = [
+        pl.DataFrame({"level": part.frame[name].cast(pl.String).fill_null("(missing)")})
+        .with_columns(weight=1.0 if part.weights is None else part.weights)
+        .select("level", source=pl.lit(part.source), percent=pl.col("weight") / pl.sum("weight"))
+        for part in parts
+    ]
+    shares = pl.concat(frames).group_by("level", "source").agg(pl.sum("percent") * 200 / len(parts))
+    shares = shares.sort("source", "percent", "level", descending=[False, True, False])
+    shares = shares.filter(pl.col("level").is_in(shares["level"].head(20).implode()))
+    encoding = {"y": label("level"), "x": number("percent", "percent", zero=True)}
+    bars = mark("bar", encoding | {"color": _SOURCE, "yOffset": {"field": "source"}})
+    spec = view(bars, rows=shares, height={"step": 10})
+    return Chart(name, spec, f"The share of each level of {name}: real in red, synthetic in blue.")

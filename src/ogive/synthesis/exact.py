@@ -1,0 +1,121 @@
+"""Draws numbers that have the real moments, range, shapes and grids all at once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from ogive.summaries.kernel import Flags, Floats
+from ogive.synthesis.fields import Grid
+from ogive.synthesis.goal import Goal
+from ogive.synthesis.patterns import Pattern
+from ogive.synthesis.polishing import EXACT, polished
+from ogive.synthesis.shaping import shaped
+from ogive.synthesis.stepping import CLOSE, stepped
+
+_COARSE = 0.02  # From this many SDs up, a grid's steps are what moves the moments.
+_NEAR = 0.005
+_ONE_ROW_IN = 25
+_WIDTH_KNOTS = np.linspace(0, 1, 41)
+
+
+@dataclass(frozen=True)
+class ExactDraw:
+    """One block of a group's varied numbers. `share` is the block's share of the group."""
+
+    pattern: Pattern
+    grids: list[Grid | None]
+    present: Flags
+    share: float
+
+    def values(self, indicators: Floats, random: Generator) -> Floats:
+        pattern = self.pattern
+        scores = pattern.rank_links.given(indicators).draw(random)
+        ladders = [
+            # One draw from each of n equal slices of the distribution follows it closely.
+            self._standard(at, margin.quantiles((np.arange(n) + random.random(n)) / n))
+            for at, (margin, n) in enumerate(
+                zip(pattern.margins, self.present.sum(axis=1), strict=True)
+            )
+        ]
+        block = shaped(scores, ladders, self._goal, pattern.links.given(indicators))
+        if self._goal.worst(self._goal.miss(block)) > _NEAR:
+            block, _ = polished(block, self._goal, self._ends, self._room(block), _NEAR / 2)
+        if self._steps.any():
+            block = stepped(self._snapped(block), self._goal, self._ends, self._steps)
+        return self._in_units(self._finished(block))
+
+    def _finished(self, block: Floats) -> Floats:
+        """Make the moments exact in the columns that no coarse grid holds."""
+        tolerance = EXACT if None in self.grids else CLOSE / 10
+        free = np.broadcast_to((self._steps == 0)[:, None], self.present.shape)
+        heaped = self._heaped(block)
+        best, least = polished(block, self._goal, self._ends, 1.0 * (free & ~heaped), tolerance)
+        if least <= tolerance or not heaped.any() or (any(self.grids) and least <= _NEAR):
+            return best
+        # Heaps are broken up only for a real gain, and at first only in a few rows.
+        few = np.arange(block.shape[1]) % _ONE_ROW_IN == 0
+        for mobile in (free & (few | ~heaped), free):
+            moved, error = polished(best, self._goal, self._ends, 1.0 * mobile, tolerance)
+            if error <= tolerance:
+                return moved
+            if least > 2 * _NEAR and error < least / 2:
+                best, least = moved, error
+        return best
+
+    @cached_property
+    def _goal(self) -> Goal:
+        return Goal(self.pattern.correlation, self.present, self.share)
+
+    @cached_property
+    def _units(self) -> Floats:
+        return np.array([self.pattern.mean, self.pattern.sd])[:, self.pattern.varied]
+
+    def _standard(self, column: int, values: Floats) -> Floats:
+        mean, sd = self._units[:, column]
+        return (values - mean) / sd
+
+    @cached_property
+    def _ends(self) -> Floats:
+        margins = enumerate(self.pattern.margins)
+        return np.array([self._standard(at, each.values[[0, -1]]) for at, each in margins]).T
+
+    @cached_property
+    def _steps(self) -> Floats:
+        steps = np.array([grid.step if grid else 0 for grid in self.grids]) / self._units[1]
+        return np.where(steps >= _COARSE, steps, 0)
+
+    def _heaped(self, block: Floats) -> Flags:
+        heaped = np.zeros(self.present.shape, bool)
+        for at, margin in enumerate(self.pattern.margins):
+            for heap in self._standard(at, margin.heaps):
+                heaped[at] |= np.abs(block[at] - heap) < 1e-12
+        return heaped
+
+    def _room(self, block: Floats) -> Floats:
+        """How far apart the real values lie around each new one: sparse tails can move most."""
+        room = np.empty(self.present.shape)
+        for at, margin in enumerate(self.pattern.margins):
+            knots = self._standard(at, margin.quantiles(_WIDTH_KNOTS))
+            room[at] = np.interp(block[at], knots, np.gradient(knots))
+        room[self._heaped(block)] = 0
+        return room / room.mean(axis=1, keepdims=True).clip(1e-9)
+
+    def _in_units(self, block: Floats) -> Floats:
+        mean, sd = self._units[:, :, None]
+        values = block[:-1] * sd
+        values += mean
+        for at, (margin, grid) in enumerate(zip(self.pattern.margins, self.grids, strict=True)):
+            if grid:
+                values[at] = grid.nearest(values[at])
+            else:
+                for heap in margin.heaps:
+                    values[at, np.abs(block[at] - self._standard(at, heap)) < 1e-12] = heap
+            np.clip(values[at], *margin.values[[0, -1]], out=values[at])
+        return values
+
+    def _snapped(self, block: Floats) -> Floats:
+        mean, sd = self._units[:, :, None]
+        snapped = (self._in_units(block) - mean) / sd * self.present
+        return np.vstack([np.where(self._steps[:, None] > 0, snapped, block[:-1]), block[-1]])

@@ -1,0 +1,94 @@
+"""How the numbers differ between the levels of label columns (Olkin and Tate, 1961)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ogive.summaries.kernel import Codes, Floats, Integers
+
+FEWEST_ROWS = 5
+"""The mean of fewer real rows than this would nearly give them away."""
+_MOST_LEVELS = 200
+_RIDGE = 0.01
+_STRONGEST_LINK = 0.995
+
+
+def power(matrix: Floats, exponent: float) -> Floats:
+    """A symmetric matrix's power, leaving out directions of zero or negative variance."""
+    variances, axes = np.linalg.eigh(matrix)
+    kept = variances > 1e-12 * variances.max(initial=0)
+    return (axes[:, kept] * variances[kept] ** exponent) @ axes[:, kept].T
+
+
+@dataclass(frozen=True)
+class Design:
+    """Standardised indicators of the commonest levels."""
+
+    columns: Integers
+    levels: Integers
+    shares: Floats
+
+    @classmethod
+    def of(cls, codes: Codes, weights: Floats, observations: Floats) -> Self:
+        found = []
+        for column, row in enumerate(codes):
+            sizes, shares = np.bincount(row, observations), np.bincount(row, weights)
+            usable = np.minimum(sizes, sizes.sum() - sizes) >= FEWEST_ROWS
+            found += [(shares[at] / shares.sum(), column, at) for at in np.flatnonzero(usable)]
+        found.sort(key=lambda level: -round(min(level[0], 1 - level[0]), 10))
+        shares, columns, levels = np.reshape(found[:_MOST_LEVELS], (-1, 3)).T
+        return cls(columns.astype(np.int64), levels.astype(np.int64), shares)
+
+    def indicators(self, codes: Codes) -> Floats:
+        shares = self.shares[:, None]
+        found = codes[self.columns] == self.levels[:, None]
+        return (found - shares) / np.sqrt(shares * (1 - shares))
+
+
+@dataclass(frozen=True)
+class Links:
+    """Standardised numbers' correlations with each other and with a design's indicators."""
+
+    correlation: Floats
+    cross: Floats
+    among_levels: Floats
+
+    @classmethod
+    def of(cls, correlation: Floats, values: Floats, indicators: Floats, weights: Floats) -> Self:
+        weighted = indicators * (weights / weights.sum())
+        filled = np.where(np.isnan(correlation), np.eye(len(correlation)), correlation)
+        return cls(filled, np.nan_to_num(values) @ weighted.T, indicators @ weighted.T)
+
+    def given(self, indicators: Floats) -> "Regression":
+        """The regression on new indicators that gives the real level means, if any can."""
+        width, size = indicators.shape
+        # The real covariance stands in where few new rows leave their own singular.
+        among = (indicators @ indicators.T + width * self.among_levels) / (size + width)
+        whiten = power(among + _RIDGE * np.eye(width), -0.5)
+        root = power(self.correlation, 0.5)
+        canonical = power(self.correlation, -0.5) @ self.cross @ whiten
+        left, strengths, right = np.linalg.svd(canonical, full_matrices=False)
+        cross = root @ (left * np.minimum(strengths, _STRONGEST_LINK)) @ right
+        slopes = cross @ whiten
+        noise = power(self.correlation - slopes @ among @ slopes.T, 0.5)
+        return Regression(whiten @ indicators, cross, noise)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Numbers as `cross @ levels + noise @ z`, for uncorrelated `levels` and standard normal z."""
+
+    levels: Floats
+    cross: Floats
+    noise: Floats
+
+    def draw(self, random: np.random.Generator) -> Floats:
+        values = self.noise @ random.standard_normal((len(self.noise), self.levels.shape[1]))
+        if self.levels.size:
+            values += self.cross @ self.levels
+        return values
+
+    def miss(self, values: Floats) -> Floats:
+        """What the values' covariances with the levels lack."""
+        return self.cross - values @ self.levels.T / values.shape[1]

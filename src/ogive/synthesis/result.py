@@ -1,0 +1,74 @@
+"""What `synthesize` returns."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from ogive.findings import figure, listed
+from ogive.results.charts import Chart
+from ogive.results.document import Section
+from ogive.results.result import Result, result
+from ogive.synthesis.patterns import Study
+from ogive.table.table import Table
+
+
+@result
+class Synthesis(Result):
+    """`.table` is the fidelity of each group's numbers, and `.data` the new rows.
+
+    `mean_error` is in real standard deviations, `sd_error` is a share of the real one, and `ks` is
+    the largest gap between the two cumulative distributions.
+    """
+
+    output: Table
+    """The same rows as `data`. Very many are drawn a block at a time as they are read or saved."""
+    labels: pl.DataFrame
+    """`column max_share_error` for each group's label columns."""
+    copies: int
+    """New rows that equal a real one in every column."""
+    distance_ratio: float | None
+    """The median distance from a new row to its nearest real row, over that between real rows."""
+    study: Study
+    preview: Mapping[int, pl.DataFrame]
+
+    @cached_property
+    def data(self) -> pl.DataFrame:
+        """The new rows, in memory."""
+        return self.output.to_polars()
+
+    def exported(self) -> Table:
+        return self.output
+
+    def sentences(self) -> list[str]:
+        found = []
+        phrases = {
+            "mean_error": "means by {} SD",
+            "max_correlation_error": "correlations by {}",
+            "ks": "cumulative shares by {}",
+        }
+        worst = [(phrase, self.table[name].max()) for name, phrase in phrases.items()]
+        if gaps := [text.format(figure(gap, 2)) for text, gap in worst if isinstance(gap, float)]:
+            found.append(f"At most, the new rows differ from the real ones in {listed(gaps)}.")
+        if self.distance_ratio is not None:
+            found.append(
+                f"A typical new row is {figure(self.distance_ratio, 2)} times as far from its "
+                "nearest real row as real neighbours are from each other."
+            )
+        return [*found, "These rows reveal the real ranges and moments, and guarantee no privacy."]
+
+    def sections(self) -> list[Section]:
+        shown = [
+            Section("Fidelity", self.table, self.key_columns),
+            Section("Labels", self.labels, self.key_columns),
+        ]
+        return [section for section in shown if section.table.height]
+
+    def extras(self) -> dict[str, Any]:
+        return {"labels": self.labels, "copies": self.copies, "distance_ratio": self.distance_ratio}
+
+    def charts(self) -> list[Chart]:
+        from ogive.synthesis.charts import comparison
+
+        return comparison(self.study, self.preview)

@@ -1,0 +1,158 @@
+"""New rows with the means, covariances, ranges and shapes of real ones."""
+
+import numpy as np
+
+from ogive.engine.rows import Rows
+from ogive.errors import ColumnError, DataError, LimitError, OptionError
+from ogive.findings import counted, listed, quoted
+from ogive.summaries.kernel import Integers
+from ogive.summaries.random import settle_seed
+from ogive.synthesis import cautions
+from ogive.synthesis.drawing import METHODS, Recipe
+from ogive.synthesis.fidelity import label_table, number_table
+from ogive.synthesis.labels import apportion
+from ogive.synthesis.links import FEWEST_ROWS
+from ogive.synthesis.novelty import count_copies, distance_ratio
+from ogive.synthesis.output import Output, appended
+from ogive.synthesis.patterns import Study
+from ogive.synthesis.result import Synthesis
+from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS
+from ogive.table.names import Names, choose
+from ogive.table.reading import Data
+
+MOST_ROWS, MOST_NUMBERS = 10**10, 1000
+
+
+def synthesize(
+    data: Data,
+    columns: Names = None,
+    *,
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+    rows: int | None = None,
+    rows_per_group: int | None = None,
+    method: str = "exact",
+    round: bool = True,
+    append: bool = False,
+    seed: int | None = None,
+) -> Synthesis:
+    """Draw new rows that match the real ones, and measure how well. It is no privacy guarantee.
+
+    Labels keep their shares and links, and missing values their rate. Identifiers and free text
+    are left out.
+
+    Args:
+        data: A path, frame, dict, array, list or `Table`.
+        columns: The columns to imitate; by default all that can be.
+        by: One or more columns whose groups are each matched separately.
+        weights: A column of relative weights. The new rows match the weighted population.
+        counts: A column saying how many identical rows each row stands for.
+        rows: How many rows to draw, in the groups' real shares; by default as many as are real.
+        rows_per_group: Draw this many in each group instead.
+        method: `exact` has the real means and covariances, inside the real ranges, with shapes
+            close to the real ones. `gaussian` and `copula` draw independent rows. `rescale` is a
+            common recipe that misses the covariance, for comparison.
+        round: Keep whole-number and rounded columns on their grids, at a small cost in exactness.
+        append: Put the real rows first, with a column `synthetic` that marks the new ones.
+        seed: Makes the draw repeatable. Without it, one is drawn and reported.
+
+    >>> new = synthesize("example:iris", by="species", rows_per_group=100, seed=1)
+    >>> new.data.shape, new.table["out_of_range"].sum()
+    ((300, 5), 0)
+    """
+    choose("method", method, METHODS)
+    seed, real = settle_seed(seed), Rows.of(data, by, weights, counts)
+    numbers, labels, left_out = _choose_columns(real, columns)
+    _refuse_small_groups(real, len(numbers))
+    sizes = _sizes(real, rows, rows_per_group)
+
+    study = Study.of(real, numbers, labels, round)
+    groups, fields, patterns = real.groups, study.fields, study.patterns
+    recipes = [
+        Recipe(
+            fields, patterns[at], int(at), groups.labels.slice(at, 1), int(sizes[at]), method, seed
+        )
+        for at in np.flatnonzero(sizes)
+    ]
+    names = [name for name in real.table.columns if name in {*real.by, *numbers, *labels}]
+    output = Output.of(recipes, names, real.table.memory)
+    table = number_table(groups, fields, patterns, output.measures)
+    copies = count_copies(real, names, fields, output.hashes)
+    findings = [
+        *real.findings,
+        *cautions.about_columns(left_out, study.infinite),
+        *cautions.about_groups(groups, sizes),
+        *cautions.about_fidelity(study, output.measures, sizes, method),
+        *cautions.about_copies(copies, len(output.hashes), int(sizes.sum())),
+    ]
+    grouping = f" by {listed(real.by)}" if real.by else ""
+    return Synthesis(
+        title=f"{counted(sizes.sum(), 'synthetic row')} like {real.table.name}{grouping}",
+        content=table,
+        findings=tuple(findings),
+        conventions=real.conventions | {"method": method, "round": round, "seed": seed},
+        sources=real.table.paths,
+        output=appended(real, output.table) if append else output.table,
+        labels=label_table(groups, fields, patterns, output.measures),
+        copies=copies,
+        distance_ratio=distance_ratio(study, output.preview),
+        study=study,
+        preview=output.preview,
+    )
+
+
+def _choose_columns(real: Rows, columns: Names) -> tuple[list[str], list[str], list[str]]:
+    """The numbers and dates, the labels, and the columns that must not be imitated."""
+    table, usable = real.table, real.unused_columns()
+    names = usable if columns is None else [n for n in table.resolve(columns) if n in usable]
+    left_out = [name for name in names if table.kind(name) in PRIVATE_KINDS]
+    numbers = [name for name in names if table.kind(name) in (*NUMBER_KINDS, "date")]
+    labels = [name for name in names if table.kind(name) in ("category", "boolean")]
+    if not numbers and not labels:
+        private = f" Identifiers and free text ({quoted(left_out)}) are never copied."
+        raise ColumnError("There is no column to imitate." + private * bool(left_out))
+    if len(numbers) > MOST_NUMBERS:
+        raise LimitError(
+            f"{len(numbers):,} number columns are more than the {MOST_NUMBERS:,} whose "
+            "covariances can be matched. Name the columns to imitate."
+        )
+    return numbers, labels, left_out
+
+
+def _refuse_small_groups(real: Rows, width: int) -> None:
+    if not real.size:
+        raise DataError("The table has no rows to imitate.")
+    groups, needed = real.groups, max(FEWEST_ROWS, width + 1)
+    n = groups.weight if real.counted else groups.rows
+    if not (small := np.flatnonzero(n < needed)).size:
+        return
+    found = f"The table has {counted(n[0], 'real row')}"
+    ways = ["gather more rows"]
+    if real.by:
+        sizes = listed(f"'{groups.name(at)}' has {counted(n[at], 'real row')}" for at in small)
+        found = f"In {quoted(real.by)}, {sizes}"
+        ways = ["leave such groups out with where", "merge them with others", "draw without by"]
+    if n[small].max() >= FEWEST_ROWS:
+        ways.append(f"name at most {counted(n[small].max() - 1, 'number column')}")
+    way_out = " or ".join(filter(None, [", ".join(ways[:-1]), ways[-1]])).capitalize()
+    raise DataError(
+        f"{found}, and any faithful draw would give them away. It takes at least {FEWEST_ROWS} "
+        f"rows, and more rows than number columns (here {width}). {way_out}."
+    )
+
+
+def _sizes(real: Rows, rows: int | None, rows_per_group: int | None) -> Integers:
+    """The number of new rows in each group."""
+    if rows is not None and rows_per_group is not None:
+        raise OptionError("Give rows (in all) or rows_per_group, not both.")
+    for option, value in (("rows", rows), ("rows_per_group", rows_per_group)):
+        whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+        if value is not None and not (whole and value > 0):
+            raise OptionError(f"{option} must be a whole number from 1 up; got {value!r}.")
+    groups = real.groups
+    total = rows or (int(groups.weight.sum()) if real.counted else real.size)
+    total = int(rows_per_group) * len(groups) if rows_per_group else total
+    if total > MOST_ROWS:
+        raise LimitError(f"At most {MOST_ROWS:,} rows can be drawn; {total:,} were asked for.")
+    return apportion(np.ones(len(groups)) if rows_per_group else groups.weight, total)
