@@ -202,6 +202,11 @@ class _Spline:
         )
 
 
+def _off_the_mode(values: Floats) -> int:
+    """A spline passes through a few values among many ties, whatever they are."""
+    return len(values) - np.unique(values, return_counts=True)[1].max()
+
+
 def _ranks(values: Floats) -> Floats:
     return standardised(Ranking.of(values.round(10)).midranks())
 
@@ -215,7 +220,7 @@ def _examine(survey: Survey, pair: int, i: int, j: int, chance: float) -> Curve 
     kept = np.delete(np.arange(len(values[0])), np.union1d(*(apart(v, _NOMINAL) for v in values)))
     raw, weights = np.array(values)[:, kept], None if weights is None else weights[kept]
     x, y = standardised(raw - raw[:, :1])
-    if not x.any() or not y.any() or (spline := _Spline.of(x)).bends < 1:
+    if min(map(_off_the_mode, raw)) < FEWEST_ROWS or (spline := _Spline.of(x)).bends < 1:
         return None
     line, gain = spline.shares(y, weights)
     if not (_is_clear(gain, line) and _bends(spline, x, y, chance)):

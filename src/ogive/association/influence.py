@@ -29,7 +29,7 @@ from ogive.summaries.pairwise import Pairwise
 _CLEAR_CHANGE = 0.1
 _LEAST_SHARE = 0.04  # Of a column's squared deviations: rows with less cannot move r by 0.1.
 _NOMINAL = 0.05
-_CLEAR_GAP = 0.01
+_CLEAR_GAP = 0.02
 _MOST_OFF_LINE, _MOST_NAMED = 40, 3
 
 Suspects = dict[tuple[int, ...], set[int]]
@@ -89,7 +89,7 @@ def find_influences(survey: Survey, rate: float) -> list[Influence]:
     suspects: Suspects = defaultdict(set)
     routes = (
         _apart_in_one(survey, tails, rate / 4),
-        _apart_in_both(survey, tails, rate / 4),
+        _apart_in_both(survey, tails, rate / 2),
         _off_the_line(survey, rate / 4),
         _sole_variation(survey, tails, rate),
     )
@@ -188,7 +188,6 @@ def _apart_in_both(
                 yield np.array(rows), pair
 
 
-@np.errstate(all="ignore")
 def _off_the_line(survey: Survey, rate: float) -> Iterator[tuple[Integers, Integers]]:
     """A row that is extreme in neither column can sway r only in a small table."""
     sample = survey.sample
@@ -208,6 +207,7 @@ def _off_the_line(survey: Survey, rate: float) -> Iterator[tuple[Integers, Integ
                 yield np.array([row]), able[at : at + 1]
 
 
+@np.errstate(all="ignore")
 def _largest_changes(survey: Survey, which: Integers) -> tuple[Floats, Integers]:
     """For each pair, the most that dropping one of the sample's rows moves r, and which row."""
     values, moments = survey.sample.values, survey.moments
@@ -226,6 +226,7 @@ def _largest_changes(survey: Survey, which: Integers) -> tuple[Floats, Integers]
     return changes, places
 
 
+@np.errstate(all="ignore")
 def _residual_chance(x: Floats, y: Floats, suspect: int) -> float:
     """The chance of a row as far as the suspect from the line through the others."""
     others = np.arange(len(x)) != suspect
@@ -244,12 +245,13 @@ def _residual_chance(x: Floats, y: Floats, suspect: int) -> float:
 def _sole_variation(
     survey: Survey, tails: Tails, rate: float
 ) -> Iterator[tuple[Integers, Integers]]:
-    """Where a column is constant but for one row, any r that looks real rests on that row."""
-    lone = {at: tail for at, (tail, _) in tails.items() if len(tail.rows) == 1}
-    for at, tail in lone.items():
-        pairs = _pairs_with(survey, at)
-        chances = t_test(survey.r[pairs], survey.n[pairs])
-        yield tail.rows, pairs[chances * len(pairs) * len(lone) < rate]
+    """Where a column is constant but for one row, r rests on it if it is far out in the other."""
+    lone = {at: tail.rows for at, (tail, _) in tails.items() if len(tail.rows) == 1}
+    tried = sum(len(_pairs_with(survey, at)) for at in lone)
+    for at, row in lone.items():
+        for other, (tail, chances) in tails.items():
+            if row[0] in tail.rows[:1] and chances[0] < 1 and chances[0] / tail.n * tried < rate:
+                yield row, np.intersect1d(_pairs_with(survey, at), _pairs_with(survey, other))
 
 
 def _set_aside(rows: Integers, pairs: Integers, block: Block) -> tuple[Pairwise, Gathered]:

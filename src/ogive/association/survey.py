@@ -83,16 +83,20 @@ class Sample:
     @np.errstate(all="ignore")
     def rank_chances(self) -> Floats:
         """For each two variables, the chance that independent ones would agree so in rank."""
-        from scipy.special import stdtr
+        from scipy.special import binom, stdtr
 
         squares = self.ranks**2
         totals = squares @ self.present.T
         spread = totals * totals.T
         rho = np.clip(self.ranks @ self.ranks.T / np.sqrt(spread), -1, 1)
-        # Rare values that happen to meet would pass for agreement. Untied ranks reach 1.8 at most.
-        inflation = np.maximum(squares @ squares.T * self.shared / spread / 1.8, 1)
-        t = np.abs(rho) * np.sqrt((self.shared - 2) / (1 - rho * rho) / inflation)
-        return np.nan_to_num(2 * stdtr(self.shared - 2, -t), nan=1.0)
+        # Rare values that happen to meet would pass for agreement. Where they outweigh the 1.8
+        # that untied ranks can reach, the evidence is that of fewer rows, and no more than the
+        # chance of those rows meeting.
+        peak = squares @ squares.T * self.shared / spread
+        df = self.shared / np.maximum(peak / 1.8, 1) - 2
+        chances = 2 * stdtr(df, -np.abs(rho) * np.sqrt(df / (1 - rho * rho)))
+        meeting = np.where(peak > 3, 1 / binom(self.shared, self.shared / peak), 0)
+        return np.nan_to_num(np.maximum(chances, meeting), nan=1.0)
 
     def thinned(self, most: int, among: Flags | None = None) -> Integers:
         """The places of a random few of the rows, for a chart."""
