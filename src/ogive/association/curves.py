@@ -65,7 +65,7 @@ class Curve:
     def chart(self) -> Chart:
         axes = Axes(self.x, self.y)
         spec = axes.view(*axes.cloud(Cloud(self.points)), axes.line(self.path))
-        return Chart(f"A curve{self.place}", spec, self.finding.message)
+        return Chart(f"{self.y} against {self.x}{self.place}: a curve", spec, self.finding.message)
 
 
 def find_curves(survey: Survey, rate: float, most: int, *, turning: bool = False) -> list[Curve]:

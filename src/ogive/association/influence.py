@@ -80,7 +80,9 @@ class Influence:
         axes = Axes(self.x, self.y)
         points = pl.concat([self.points, self.marked.select("x", "y")])
         spec = axes.view(*axes.cloud(Cloud(points)), axes.rings(self.marked))
-        return Chart(f"Influential rows{self.place}", spec, self.finding.message)
+        return Chart(
+            f"{self.y} against {self.x}{self.place}: stray rows", spec, self.finding.message
+        )
 
 
 def find_influences(survey: Survey, rate: float) -> list[Influence]:

@@ -20,8 +20,9 @@ def gap_chances(distances: Floats, n: int) -> Floats:
     tail, from a power near 0 (Pareto) to 2 (normal). Each power predicts the gap from the spacings
     behind it, and counts by how well it fits those. So a long tail excuses a wide gap.
     """
-    distances = distances[: min(DEPTH, n * 3 // 4)]
-    distances = distances[distances > 0]
+    depth, varied = min(DEPTH, n * 3 // 4), np.count_nonzero(distances)
+    # In a column that is mostly one value, the others are a whole distribution and not its tail.
+    distances = distances[: depth if varied >= depth else varied // 2]
     most = min(MOST_APART, max(n // _ROWS_PER_OUTLIER, 1), len(distances) - 1 - _FEWEST_BEHIND)
     if most < 1:
         return np.ones(1)
