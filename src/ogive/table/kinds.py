@@ -29,6 +29,8 @@ def infer_kind(sample: pl.Series) -> Kind:
         return "boolean"
     if dtype.is_temporal():
         return "date"
+    if dtype.is_float() and any(0 < (value or 0) % 1 < 1 for value in sample.head(8).to_list()):
+        return "continuous"  # A glance spares a wide table several queries a column.
     if dtype.is_numeric() or dtype == pl.Null:
         return _number_kind(sample.drop_nulls().drop_nans())
     if dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum):
