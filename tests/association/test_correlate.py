@@ -54,7 +54,8 @@ def test_kendall_is_exact_for_few_untied_rows():
 
 
 @pytest.mark.parametrize("method", ["pearson", "spearman"])
-def test_a_long_table_with_gaps_ties_and_near_ties_matches_pandas(method):
+def test_a_long_table_with_gaps_ties_and_near_ties_matches_pandas(method, monkeypatch):
+    monkeypatch.setattr("ogive.summaries.pairwise._WORTH_COMPILING", 100_000)
     random = np.random.default_rng(2)
     values = random.normal(size=(60_000, 5)) + random.normal(size=(60_000, 1))
     values[:, 1] = values[:, 1].round()

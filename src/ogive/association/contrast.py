@@ -88,7 +88,9 @@ def shift_chances(sample: Sample, codes: Codes) -> Floats:
     """
     from scipy.special import fdtrc
 
-    order: Integers = np.argsort(codes, kind="stable")[np.count_nonzero(codes < 0) :]
+    order: Integers = np.argsort(
+        codes.astype(np.min_scalar_type(-codes.max(initial=0) - 1)), kind="stable"
+    )[np.count_nonzero(codes < 0) :]
     if not len(order):
         return np.ones(len(sample.values))
     starts, ranks = np.flatnonzero(np.diff(codes[order], prepend=-1)), sample.ranks[:, order]

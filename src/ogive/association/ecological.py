@@ -1,7 +1,6 @@
 """One pair's correlation among individuals, within groups and between the groups' centres."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
@@ -9,20 +8,19 @@ import numpy as np
 import polars as pl
 
 from ogive.association.contrast import NOMINAL, Contrast, shift_chances
+from ogive.association.group_picture import LEVELS, Picture
 from ogive.association.pair_findings import RATE
 from ogive.association.survey import Sample, draw_samples
 from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import heading, r_text
 from ogive.descriptive.column_findings import infinite
-from ogive.descriptive.distribution import largest_groups
 from ogive.engine.batch import Batch
 from ogive.engine.columns import quantiles
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, counted, listed, quoted
-from ogive.results.charts import GREY, ORANGE, PALETTE, Chart, Spec, label, mark
+from ogive.results.charts import Chart
 from ogive.results.document import Section
-from ogive.results.point_charts import Axes
 from ogive.results.result import Result, result, tidy
 from ogive.summaries.comoments import CoMoments
 from ogive.summaries.kernel import Floats
@@ -31,19 +29,8 @@ from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names, as_names, choose
 from ogive.table.reading import Data
 
-LEVELS = ("individual", "within", "between")
 _CLEAR_EXCESS = 0.15
 _ROUNDING = 1e-13  # Centres closer than this share of an SD differ only by rounding.
-_MOST_CENTRES_DRAWN, _MOST_POINTS_DRAWN = 300, 1000
-
-
-@dataclass(frozen=True)
-class _Picture:
-    axes: Axes
-    points: pl.DataFrame
-    centres: pl.DataFrame
-    lines: pl.DataFrame
-    """`level line colour x y`: the two ends of each fitted line."""
 
 
 @result
@@ -56,7 +43,7 @@ class Ecological(Result):
     centre: str
     groups: pl.DataFrame
     """Each group's `n centre_x centre_y r`."""
-    picture: _Picture
+    picture: Picture
 
     key_columns: ClassVar[tuple[str, ...]] = ("level",)
 
@@ -82,7 +69,7 @@ class Ecological(Result):
 
     def charts(self) -> list[Chart]:
         title = f"{self.y} against {self.x}, by {listed(self.by)}"
-        return [Chart(title, _draw(self.picture, self.table["r"]), self.sentences()[0])]
+        return [Chart(title, self.picture.spec(), self.sentences()[0])]
 
 
 def ecological(
@@ -140,6 +127,7 @@ def compare_levels(
         findings += _reversal(variables, rows.by, contrast, sample, chance)
         findings += _overstated(variables, r, len(n), centre)
     x, y = variables.names
+    private = any(rows.table.kind(name) in PRIVATE_KINDS for name in rows.by)
     return Ecological(
         title=heading(f"{x} and {y}", used),
         content=tidy({"level": LEVELS, "n": [int(n.sum()), int(n.sum()), len(n)], "r": r}),
@@ -153,7 +141,7 @@ def compare_levels(
         by=rows.by,
         centre=centre,
         groups=used.groups.attach(tidy(groups)),
-        picture=_picture(used, variables, sample, moments, centres, scatters),
+        picture=Picture(used.groups, variables, sample, codes, moments, centres, scatters, private),
     )
 
 
@@ -260,87 +248,3 @@ def _overstated(variables: Variables, r: Floats, n_groups: int, centre: str) -> 
             "among individuals, so what holds for groups need not hold for their members."
         )
         yield Finding("overstated", "note", message, variables.names)
-
-
-def _picture(
-    rows: Rows,
-    variables: Variables,
-    sample: Sample,
-    moments: Pairwise,
-    centres: Floats,
-    scatters: Floats,
-) -> _Picture:
-    groups, scale = rows.groups, variables.scale
-    shown = np.asarray(largest_groups(groups, _MOST_CENTRES_DRAWN)[0])
-    private = any(rows.table.kind(name) in PRIVATE_KINDS for name in rows.by)
-    coloured = len(groups) <= len(PALETTE) and not private
-    picks = sample.thinned(_MOST_POINTS_DRAWN)
-    points = pl.DataFrame(sample.values[:, picks] * scale[:, None], ["x", "y"], orient="col")
-    marks = pl.DataFrame(centres[shown], ["x", "y"], orient="row")
-    if coloured:
-        names = pl.Series("colour", map(groups.name, range(len(groups))))
-        points = points.with_columns(names.gather(groups.codes(sample.frame[picks])))
-        marks = marks.with_columns(names.gather(shown))
-    means, weight, own = moments.mean[:, 0], moments.weight[:, 0], moments.scatter[:, 0]
-    grand = np.average(means, axis=0, weights=weight)
-    fits: list[tuple[str, str | None, Floats, Floats, float]] = [
-        ("individual", None, grand, scatters[0], weight.sum()),
-        ("between", None, (centres / scale).mean(axis=0), scatters[2], len(groups)),
-    ]
-    if coloured:
-        fits += [("within", groups.name(g), means[g], own[g], weight[g]) for g in shown]
-    else:
-        fits.append(("within", None, grand, scatters[1], weight.sum()))
-    ends = [
-        {"level": level, "line": at, "colour": name, "x": x, "y": y}
-        for at, (level, name, middle, scatter, size) in enumerate(fits)
-        for x, y in (_line(middle, scatter, size, sample.values[0]) * scale).tolist()
-    ]
-    axes = Axes(variables.title(0), variables.title(1), ", ".join(rows.by))
-    schema = {
-        "level": pl.String,
-        "line": pl.Int64,
-        "colour": pl.String,
-        "x": pl.Float64,
-        "y": pl.Float64,
-    }
-    return _Picture(axes, points, marks, pl.DataFrame(ends, schema))
-
-
-def _line(middle: Floats, scatter: Floats, weight: float, observed: Floats) -> Floats:
-    """The ends of a least-squares line: two SDs each way, within the observed values."""
-    if scatter[0, 0] <= 0:
-        return np.empty((0, 2))
-    reach = 2 * np.sqrt(scatter[0, 0] / weight) * np.array([-1, 1])
-    x = np.clip(middle[0] + reach, observed.min(), observed.max())
-    return np.c_[x, middle[1] + (x - middle[0]) * scatter[0, 1] / scatter[0, 0]]
-
-
-def _draw(picture: _Picture, r: pl.Series) -> Spec:
-    axes, coloured = picture.axes, "colour" in picture.points.columns
-    titles = [f"{level}: r = {r_text(v)}" for level, v in zip(LEVELS, r, strict=True)]
-    lines = picture.lines.with_columns(pl.col("level").replace(LEVELS, titles))
-    dashes = {"domain": titles, "range": [[8, 4], [1, 0], [2, 3]]}
-    legend = {"symbolStrokeColor": GREY, "symbolSize": 400, "labelLimit": 200}
-    line = axes.position | {
-        "strokeDash": label("level", scale=dashes, legend=legend),
-        "detail": {"field": "line"},
-    }
-    by_group = {"color": axes.by_label} if coloured else {}
-    grouped = pl.col("colour").is_not_null()
-    layers = [
-        axes.points(picture.points, opacity=0.3),
-        mark("line", line | by_group, lines.filter(grouped), strokeWidth=2.2),
-        mark("line", line, lines.filter(~grouped), color="#4d545c", strokeWidth=2),
-        mark(
-            "point",
-            axes.position | by_group,
-            picture.centres,
-            shape="diamond",
-            filled=True,
-            stroke="black",
-            strokeWidth=1,
-            **({"size": 180, "opacity": 1} if coloured else {"size": 60, "color": ORANGE}),
-        ),
-    ]
-    return axes.view(*layers)

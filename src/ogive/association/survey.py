@@ -315,12 +315,13 @@ def _draw(shares: Floats, counted: bool, batch: Batch) -> Gathered:
     expected = shares[batch.codes] if len(shares) > 1 else shares[0]
     if counted and batch.weights is not None:
         expected = expected * batch.weights
-    draws = uniforms(0, batch.row_numbers)
+    numbers = batch.row_numbers
+    draws = uniforms(0, numbers)
     picks = np.flatnonzero(draws < expected)
     if counted:
         picks = picks.repeat(np.ceil(expected[picks] - draws[picks]).astype(np.int64))
     codes: Codes = batch.codes[picks]
-    return Gathered([(batch.frame[picks], batch.row_numbers[picks], codes)])
+    return Gathered([(batch.frame[picks], numbers[picks], codes)])
 
 
 def _part(sample: Sample, kept: Flags, whole: bool) -> Sample:

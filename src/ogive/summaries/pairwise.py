@@ -12,7 +12,7 @@ from ogive.summaries.kernel import Codes, Flags, Floats, Integers, kernel
 _BLOCK_VALUES = 2**17
 _MOST_CANCELLED = 1e-3  # A sum smaller than this share of its terms is redone from the rows.
 _PRODUCTS_PER_PAIR = 200  # Entries of a matrix product that cost as much as one pair on its own.
-_WORTH_COMPILING = 50_000
+_WORTH_COMPILING = 2_000_000
 _GLANCE = 256
 
 
@@ -166,15 +166,13 @@ def _around_gaps(
     centres, width = _centres(columns), len(columns)
     products, totals = np.zeros((width, width)), np.zeros((4, width))
     lost = np.zeros((4, width, width))
-    step, size = max(_BLOCK_VALUES // width, 2048), len(columns[0])
+    # An odd multiple of 8 keeps a row's values from competing for the same cache lines.
+    step, size = max(_BLOCK_VALUES // width // 16, 128) * 16 + 8, len(columns[0])
+    centre = _centre_by_rows if size * width >= _WORTH_COMPILING else _centre_by_products
     for start in range(0, size, step):
         block = np.array([column[start : start + step] for column in columns])
-        block -= centres[:, None]
-        gaps = ~np.isfinite(block)
-        np.putmask(block, gaps, 0.0)
         part = np.ones(block.shape[1]) if weights is None else weights[start : start + step]
-        add_lost = _add_lost_by_rows if size >= _WORTH_COMPILING else _add_lost_by_products
-        add_lost(block, gaps, part, lost)
+        centre(block, centres, part, lost)
         totals[:2] += [[len(part)], [part.sum()]]
         totals[2] += block @ part
         products += (block if weights is None else block * part) @ block.T
@@ -208,11 +206,14 @@ def _centres(columns: list[Floats]) -> Floats:
     return centres
 
 
-def _add_lost_by_products(block: Floats, gaps: Flags, weights: Floats, lost: Floats) -> None:
-    """Add to `lost[:, j, i]` the sums over column j's gaps.
+def _centre_by_products(block: Floats, centres: Floats, weights: Floats, lost: Floats) -> None:
+    """Centre a block with 0 in its gaps, and add to `lost[:, j, i]` the sums over j's gaps.
 
     They are the rows and the weight where column i has a gap too, and its values and squares.
     """
+    block -= centres[:, None]
+    gaps = ~np.isfinite(block)
+    np.putmask(block, gaps, 0.0)
     gappy = np.flatnonzero(gaps.any(axis=1))
     mask = gaps[gappy].astype(np.float64)
     weighted, both = mask * weights, np.ix_(gappy, gappy)
@@ -222,26 +223,29 @@ def _add_lost_by_products(block: Floats, gaps: Flags, weights: Floats, lost: Flo
     lost[3, gappy] += weighted @ (block * block).T
 
 
-@kernel(writes=("lost",), work=lambda *_: _WORTH_COMPILING)
-def _add_lost_by_rows(block: Floats, gaps: Flags, weights: Floats, lost: Floats) -> None:
-    """The same sums, at a cost that follows the number of gaps and not of cells."""
+@kernel(writes=("block", "lost"), work=lambda *_: _WORTH_COMPILING)
+def _centre_by_rows(block: Floats, centres: Floats, weights: Floats, lost: Floats) -> None:
+    """The same, at a cost that follows the number of gaps and not of cells."""
     width = len(block)
     row, missing = np.empty(width), np.empty(width + 1, np.uint32)
     for at in range(weights.size):
         count, weight = 0, weights[at]
         for i in range(width):
-            row[i] = block[i, at]
+            deviation = block[i, at] - centres[i]
+            present = abs(deviation) < np.inf
+            row[i] = block[i, at] = deviation if present else 0.0
             missing[np.uint32(count)] = i
-            count += gaps[i, at]
+            count += not present
         for k in range(count):
             j = missing[k]
             for other in range(count):
                 lost[0, j, missing[other]] += 1.0
                 lost[1, j, missing[other]] += weight
+            firsts, seconds = lost[2, j], lost[3, j]
             for i in range(width):
-                lost[2, j, i] += weight * row[i]
-            for i in range(width):
-                lost[3, j, i] += weight * row[i] * row[i]
+                term = weight * row[i]
+                firsts[i] += term
+                seconds[i] += term * row[i]
 
 
 @np.errstate(all="ignore")
