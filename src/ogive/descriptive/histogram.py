@@ -15,9 +15,10 @@ from ogive.descriptive.distribution import (
     unequal_widths,
 )
 from ogive.descriptive.statistics import Request, compute, settle_ddof
-from ogive.engine.batch import Batch
+from ogive.engine.batch import Batch, to_floats
 from ogive.engine.columns import Statistics
 from ogive.engine.rows import Rows
+from ogive.engine.slicing import Gathered
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed
 from ogive.summaries import edges as bin_edges
@@ -77,9 +78,18 @@ def histogram(
 
 
 def histograms(
-    rows: Rows, columns: Sequence[str], bins: Bins = None, *, normal: bool = False, ddof: float = 1
+    rows: Rows,
+    columns: Sequence[str],
+    bins: Bins = None,
+    *,
+    normal: bool = False,
+    ddof: float = 1,
+    detail: float = np.inf,
 ) -> dict[str, Distribution]:
-    """The histogram of each of these number columns that has values, from shared passes."""
+    """The histogram of each of these number columns that has values, from shared passes.
+
+    Round bins are narrow enough to show a peak whose SD is `detail`.
+    """
     bins = _checked(bins)
     if not rows.size or not columns:
         return {}
@@ -89,7 +99,7 @@ def histograms(
     if not (names := list(overall)):
         return {}
     each = dict(zip(names, compute(rows, names, request), strict=True)) if rows.by else overall
-    edges = _choose_edges(rows, overall, bins)
+    edges = _choose_edges(rows, each, bins, detail)
     tallies = count_bins(rows, edges)
     return {
         name: _result(
@@ -161,14 +171,14 @@ def _checked(bins: Bins) -> int | Floats | None:
 
 
 def _choose_edges(
-    rows: Rows, overall: Mapping[str, Statistics], bins: int | Floats | None
+    rows: Rows, each: Mapping[str, Statistics], bins: int | Floats | None, detail: float
 ) -> dict[str, Floats]:
     if isinstance(bins, np.ndarray):
-        return dict.fromkeys(overall, bins)
-    samples = _spaced_values(rows, list(overall)) if bins is None else {}
+        return dict.fromkeys(each, bins)
+    samples = _spaced_values(rows, list(each)) if bins is None else {}
     edges = {}
-    for name, found in overall.items():
-        low, high, n, q25, q75 = (float(found[s][0]) for s in ("min", "max", "n", "q25", "q75"))
+    for name, found in each.items():
+        low, high = float(np.nanmin(found["min"])), float(np.nanmax(found["max"]))
         if rows.table.schema[name] == pl.Float32:
             low, high = (float(str(np.float32(end))) for end in (low, high))
         if bins is not None:
@@ -179,28 +189,26 @@ def _choose_edges(
         if whole and high - low < _MOST_UNIT_BARS and rows.table.kind(name) != "continuous":
             edges[name] = bin_edges.centred_edges(low, high)
         else:
-            edges[name] = bin_edges.round_edges(low, high, n, q75 - q25, step)
+            # Shared bins should suit a typical group.
+            n = float(np.average(found["n"], weights=found["n"]))
+            iqr = float(np.nanmedian(found["q75"] / 2 - found["q25"] / 2)) * 2
+            edges[name] = bin_edges.round_edges(low, high, n, min(iqr, 1.35 * detail), step)
     return edges
-
-
-class _Values(list[Floats]):
-    def merge(self, other: "_Values") -> "_Values":
-        return _Values(self + other)
 
 
 def _spaced_values(rows: Rows, columns: list[str]) -> dict[str, Floats]:
     """Values from evenly spaced rows: enough to see how finely each column was recorded."""
     stride = (rows.size // _STEP_SAMPLE) | 1
 
-    def pick(batch: Batch) -> dict[str, _Values]:
+    def pick(batch: Batch) -> dict[str, Gathered]:
         if batch.positions is None:
             frame = batch.frame.gather_every(stride, -batch.start % stride)
         else:
             frame = batch.frame.filter(batch.row_numbers % stride == 0)
-        return {name: _Values([Batch(frame, batch.groups).values(name)]) for name in columns}
+        return {name: Gathered(to_floats(frame.get_column(name))) for name in columns}
 
     found = rows.fold(pick, columns, batch_rows=max(rows.size, 1))
-    return {name: np.concatenate(parts) for name, parts in found.items()}
+    return {name: each.values for name, each in found.items()}
 
 
 def _result(

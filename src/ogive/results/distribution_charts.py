@@ -8,7 +8,9 @@ from ogive.results.charts import (
     GREY,
     HEIGHT,
     ORANGE,
+    PALETTE,
     RED,
+    SKY,
     WIDTH,
     Spec,
     data,
@@ -19,7 +21,7 @@ from ogive.results.charts import (
     view,
 )
 
-MOST_PANELS = 12
+_CURVES = [colour for colour in PALETTE if colour not in (BLUE, SKY)]
 _PANEL_HEIGHT = 90
 _GUIDES = {
     "mean": (RED, [1, 0]),
@@ -35,7 +37,7 @@ def bars(rows: pl.DataFrame, column: str) -> Spec:
     encoding = {
         "x": number("lower", column, scale={"domain": ends, "nice": False}, axis={"grid": False}),
         "x2": {"field": "upper"},
-        "y": number("density", "percent per unit", zero=True, axis={"format": "~g"}),
+        "y": number("density", "percent per unit", zero=True, axis={"format": ".4~g"}),
         "y2": {"datum": 0},
         "tooltip": [*tooltips(lower="from", upper="to"), {"field": "percent", "format": ".2f"}],
     }
@@ -117,3 +119,24 @@ def heat_map(cells: pl.DataFrame, down: str, across: str, grouping: str | None) 
     spec = panels(layers, cells, grouping)
     spec.get("spec", spec).update(width=step * n_columns, height=26 * n_rows)
     return spec
+
+
+def mixture(
+    bins: pl.DataFrame, curves: list[pl.DataFrame], column: str, grouping: str | None
+) -> Spec:
+    """Bars under curves with the fields `group component x y`. The component `all` is their sum."""
+    rows = pl.concat([bins, *curves], how="diagonal_relaxed")
+    names = sorted({curve["component"][0] for curve in curves}, key=lambda n: (len(n), n))
+    colours = [GREY if name == "all" else _CURVES[(int(name) - 1) % len(_CURVES)] for name in names]
+    encoding = {
+        "x": number("x", column),
+        "y": number("y", "percent per unit", zero=True),
+        "color": label("component", "component", scale={"domain": names, "range": colours}),
+    }
+    lines = mark("line", encoding, interpolate="monotone")
+    layers = [
+        only(bars(bins, column), "isValid(datum.lower)"),
+        only(lines, "datum.component == 'all'"),
+        only(lines, "isValid(datum.x) && datum.component != 'all'"),
+    ]
+    return panels(layers, rows, grouping)

@@ -29,14 +29,14 @@ def centred_edges(low: float, high: float, step: float = 1.0) -> Floats:
 
 
 def round_edges(low: float, high: float, n: float, iqr: float, step: float = 0.0) -> Floats:
-    """Bins of a round width, near the narrower of Sturges' and Freedman and Diaconis' rules.
+    """Bins of a round width, near the narrower of the Rice and Freedman-Diaconis rules.
 
     Values recorded to a `step` get a whole number of steps in each bin, or bars would alternate.
     """
     if low == high:
         return centred_edges(low, high)
     reach = high / 2 - low / 2  # The whole range can overflow.
-    bins = max(math.log2(n) + 1, reach / iqr * n ** (1 / 3) if iqr > 0 else 0)
+    bins = n ** (1 / 3) * max(2, reach / iqr if iqr > 0 else 0)
     bins = max(min(bins, MOST_ROUND_BINS / 1.6, 2 * math.sqrt(n)), 2)
     width = _round_width(max(reach / bins * 2, 4 * math.ulp(max(abs(low), abs(high)))))
     if width < _COMB_STEPS * step and reach > step:
