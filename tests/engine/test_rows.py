@@ -67,3 +67,14 @@ def test_any_type_of_label_groups_as_polars_does(dtype, size, gaps):
 def test_impossible_weights_name_their_row(kind, value, words):
     with pytest.raises(og.DataError, match=f"row 2.*{words}"):
         og.describe({"x": [1, 2], "w": [1, value]}, **{kind: "w"})
+
+
+@pytest.mark.parametrize("shared_storage", [False, True])
+def test_text_labels_of_any_length_keep_apart(shared_storage):
+    labels = ["", None, "a", "a\0", "twelve bytes", "twelve bytes!", "twelve bytes?", "é" * 20]
+    picks = np.random.default_rng(0).integers(len(labels), size=40_000)
+    column = pl.Series(labels).gather(picks) if shared_storage else [labels[at] for at in picks]
+    frame = pl.DataFrame({"g": column, "x": picks})[7:]
+    table = og.describe(frame, by="g", stats=["min", "max", "n"]).table
+    expected = {labels[at]: (at, at, n) for at, n in enumerate(np.bincount(picks[7:]))}
+    assert {row[0]: row[2:] for row in table.rows()} == expected

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ogive.engine.repeats import Repeats
 from ogive.errors import ColumnError
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.runs import count_codes, look_up_codes
@@ -36,6 +37,12 @@ class Tally:
             )
             key = pl.Series("key0", found + lowest).cast(keys.dtypes[0])
             part = pl.DataFrame({"key0": key, "rows": rows[found], "weight": weight[found] * 1.0})
+        elif keys.height > _SMALL and (repeats := Repeats.of(keys)):
+            size = repeats.labels.height
+            rows = count_codes(repeats.codes, 0, size)
+            weight = rows if weights is None else np.bincount(repeats.codes, weights, size)
+            part = repeats.labels.with_columns(rows=rows, weight=weight * 1.0).filter(rows > 0)
+            part = part.group_by(keys.columns).sum()
         elif weights is None:
             part = keys.group_by(keys.columns).agg(rows=pl.len().cast(pl.Int64))
             part = part.with_columns(weight=pl.col("rows").cast(pl.Float64))
@@ -91,6 +98,14 @@ class Levels:
             codes = np.empty(frame.height, np.int32)
             look_up_codes(key.to_numpy(), *self._lookup, codes)
             return codes
+        if keys.height > _SMALL and (repeats := Repeats.of(keys)):
+            codes = np.empty(frame.height, np.int32)
+            look_up_codes(repeats.codes, 0, self._match(repeats.labels), codes)
+            return codes
+        return self._match(keys)
+
+    def _match(self, keys: pl.DataFrame) -> Codes:
+        key = keys.to_series()
         if self._enum is not None:
             found = key.cast(self._enum, strict=False).to_physical().cast(pl.Int32).fill_null(-1)
             if self.labels.to_series().has_nulls():
@@ -114,7 +129,7 @@ class Levels:
 
     @cached_property
     def _enum(self) -> pl.Enum | None:
-        if self.labels.dtypes != [pl.String]:
+        if self.labels.dtypes != [pl.String] or len(self) > _SMALL:
             return None
         return pl.Enum(self.labels.to_series().drop_nulls())
 
