@@ -38,6 +38,7 @@ class Batch:
     start: int = 0
     positions: Integers | None = None
     """Where rows were left out: the offsets from `start` of those that remain."""
+    row_codes: "RowCodes | None" = None
 
     def __len__(self) -> int:
         return self.frame.height
@@ -51,7 +52,9 @@ class Batch:
 
     @cached_property
     def codes(self) -> Codes:
-        return self.groups.codes(self.frame)
+        if self.row_codes is None:
+            return self.groups.codes(self.frame)
+        return self.row_codes.between(self.start, self.start + len(self))
 
     @cached_property
     def weights(self) -> Floats | None:
@@ -71,6 +74,21 @@ class Batch:
         return self.layout.runs(self.values(column))
 
 
+@dataclass(frozen=True)
+class RowCodes:
+    """The group codes of a whole table in memory, in consecutive parts."""
+
+    parts: list[Codes]
+
+    def between(self, start: int, stop: int) -> Codes:
+        found = []
+        for part in self.parts:
+            if start < len(part) and stop > 0:
+                found.append(part[max(start, 0) : stop])
+            start, stop = start - len(part), stop - len(part)
+        return found[0] if len(found) == 1 else np.concatenate(found)
+
+
 @dataclass(frozen=True, eq=False)
 class Batcher:
     """Cuts loaded rows into batches. It goes wherever they are loaded."""
@@ -80,10 +98,11 @@ class Batcher:
     keeps: pl.Expr | None
     drops_other_groups: bool
     most_rows: int
+    row_codes: RowCodes | None
 
     def batch(self, frame: pl.DataFrame, start: int) -> Batch:
         if self.keeps is None and not self.drops_other_groups:
-            return Batch(frame, self.groups, self.weight_column, start)
+            return Batch(frame, self.groups, self.weight_column, start, None, self.row_codes)
         kept = np.ones(frame.height, bool)
         if self.keeps is not None:
             kept &= frame.select(self.keeps).to_series().to_numpy()

@@ -9,14 +9,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
-from ogive.engine.batch import to_floats
+from ogive.engine.batch import RowCodes, to_floats
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.passes import parts_of, runner
+from ogive.engine.workers import in_parallel
 from ogive.errors import DataError
 from ogive.table.columns import col, pick
 from ogive.table.table import Table
 
-_PART_ROWS = 2**21
+_PART_ROWS = 2**20
 _taken: WeakKeyDictionary[Table, dict[object, "Census"]] = WeakKeyDictionary()
 
 
@@ -53,7 +54,7 @@ class Census:
     first_invalid: tuple[int, float] | None = None
 
     @classmethod
-    def of(cls, selection: Selection, by: list[str], frame: pl.DataFrame) -> Self:
+    def of(cls, selection: Selection, by: list[str], in_memory: bool, frame: pl.DataFrame) -> Self:
         height, missing, first_invalid = frame.height, 0, None
         filtered = bool(selection.conditions)
         if selection.weight is not None:
@@ -68,7 +69,7 @@ class Census:
         if filtered:
             frame = frame.filter(selection.keeps())
         kept = None if selection.weight is None else to_floats(frame.get_column(selection.weight))
-        tally = Tally.of(pick(frame, by), kept) if by else None
+        tally = Tally.of(pick(frame, by), kept, in_memory and not filtered) if by else None
         weight = float(frame.height if kept is None else kept.sum())
         return cls((height,), tally, frame.height, weight, missing, first_invalid)
 
@@ -105,11 +106,20 @@ class Census:
             return Levels(pl.DataFrame(), np.array([self.rows]), np.array([self.weight]))
         return self.tally.levels()
 
+    @cached_property
+    def codes(self) -> "RowCodes | None":
+        """Every row's group, where counting the groups has already found it."""
+        coded = list(filter(None, self.tally.coded if self.tally else ()))
+        if len(coded) < len(self.heights):
+            return None
+        return RowCodes(list(in_parallel(self.groups.recode, coded)))
+
 
 def take_census(
     table: Table, selection: Selection, by: Sequence[str], columns: list[str]
 ) -> Census:
     """One pass over the columns that decide groups and weights, shared by a table's analyses."""
+    in_memory = isinstance(table.content, pl.DataFrame)
     if isinstance(table.content, pl.DataFrame) and not columns:
         height = table.content.height
         return Census((height,), None, height, float(height))
@@ -117,7 +127,7 @@ def take_census(
     key = tuple(by), selection.weight, selection.counted
     if key not in known:
         census = runner(table).fold(
-            lambda frame, _: Census.of(selection, list(by), frame),
+            lambda frame, _: Census.of(selection, list(by), in_memory, frame),
             columns,
             parts_of(table, _PART_ROWS),
         )

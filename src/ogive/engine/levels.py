@@ -23,10 +23,14 @@ class Tally:
 
     names: tuple[str, ...]
     parts: tuple[pl.DataFrame, ...]
+    coded: tuple[Repeats | None, ...] = ()
+    """With `remember`, how each batch was coded, so that its labels need not be read again."""
 
     @classmethod
-    def of(cls, labels: pl.DataFrame, weights: Floats | None = None) -> Self:
-        keys = _keys(labels)
+    def of(
+        cls, labels: pl.DataFrame, weights: Floats | None = None, remember: bool = False
+    ) -> Self:
+        keys, repeats = _keys(labels), None
         integers = _dense_integers(keys) if keys.height > _SMALL else None
         if integers is not None:
             values, lowest, span = integers
@@ -49,13 +53,13 @@ class Tally:
         else:
             weighted = keys.with_columns(weight=weights).group_by(keys.columns)
             part = weighted.agg(rows=pl.len().cast(pl.Int64), weight=pl.col("weight").sum())
-        return cls(tuple(labels.columns), (part,))
+        return cls(tuple(labels.columns), (part,), (repeats,) if remember else ())
 
     def merge(self, other: Self) -> Self:
-        merged = type(self)(self.names, self.parts + other.parts)
+        merged = type(self)(self.names, self.parts + other.parts, self.coded + other.coded)
         # Regrouping only when the backlog outgrows the first part keeps the total work linear.
         if sum(part.height for part in merged.parts[1:]) > max(merged.parts[0].height, 500_000):
-            return type(self)(self.names, (merged._combined(),))
+            return type(self)(self.names, (merged._combined(),), merged.coded)
         return merged
 
     def _combined(self) -> pl.DataFrame:
@@ -99,10 +103,13 @@ class Levels:
             look_up_codes(key.to_numpy(), *self._lookup, codes)
             return codes
         if keys.height > _SMALL and (repeats := Repeats.of(keys)):
-            codes = np.empty(frame.height, np.int32)
-            look_up_codes(repeats.codes, 0, self._match(repeats.labels), codes)
-            return codes
+            return self.recode(repeats)
         return self._match(keys)
+
+    def recode(self, repeats: Repeats) -> Codes:
+        """Turn a batch's own codes into ours, in place."""
+        look_up_codes(repeats.codes, 0, self._match(repeats.labels), repeats.codes)
+        return repeats.codes
 
     def _match(self, keys: pl.DataFrame) -> Codes:
         key = keys.to_series()

@@ -275,6 +275,7 @@ class Rows:
             None if whole else self.selection.keeps(),
             self.chosen is not None,
             batch_rows or max(BATCH_ROWS, _ROWS_PER_GROUP * len(self.groups)),
+            self._census.codes,
         )
 
     def _parts(self, batcher: Batcher) -> list[Part]:

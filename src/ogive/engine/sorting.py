@@ -1,6 +1,7 @@
 """Summarises columns by putting each group's rows together, in memory or a range at a time."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -28,7 +29,8 @@ def capacity(rows: Rows, columns: list[str]) -> float:
 
 def sort_held(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Statistics]:
     batch = rows.hold(columns, "Sorting each group")
-    codes = batch.groups.codes(batch.frame) if batch.n_groups != 1 else None
+    # Taken from a copy of the batch, which would otherwise keep them.
+    codes = replace(batch).codes if batch.n_groups != 1 else None
     layout = Layout.of(len(batch), codes, batch.n_groups, batch.weights, padded=_sorts(needs))
     del codes
     return _read_runs(layout, partial(needs.values, batch), columns, needs, rows.weighted, read)

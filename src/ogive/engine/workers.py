@@ -15,6 +15,10 @@ R = TypeVar("R")
 
 _thread = threading.local()
 
+# Once glibc has freed a block this large, it reuses smaller ones instead of mapping fresh pages
+# for every batch, which would triple the cost of grouping. The block is never touched.
+np.empty(24 * 2**20, np.uint8)
+
 
 def thread_count() -> int:
     """`OGIVE_THREADS`, or else as many as Polars uses, which respects container limits."""

@@ -105,10 +105,12 @@ def _padded(sizes: Integers) -> Integers:
 @kernel()
 def count_codes(codes: NDArray[Any], lowest: int, span: int) -> Integers:
     """How often each of the `span` integers from `lowest` occurs."""
-    counts = np.zeros(span, np.int64)
+    # With few codes each addition would wait for the last, so rows take turns over four tallies.
+    lanes = 4 if span < 1024 else 1
+    counts = np.zeros(lanes * span, np.int64)
     for row in range(codes.size):
-        counts[np.uint64(np.int64(codes[row]) - lowest)] += 1
-    return counts
+        counts[np.uint64((np.int64(codes[row]) - lowest) * lanes + (row & (lanes - 1)))] += 1
+    return counts.reshape(span, lanes).sum(axis=1) if lanes > 1 else counts
 
 
 @kernel(writes=("codes",))
