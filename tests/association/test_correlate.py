@@ -239,3 +239,14 @@ def test_the_command(ogive):
     first = json.loads(done.stdout)["table"][0]
     assert (first["species"], first["x"]) == ("setosa", "sepal_length")
     assert first["r"] == pytest.approx(0.7425466857, rel=1e-9)
+
+
+@pytest.mark.parametrize("names", [["column", "*", "n"], ["^a$", "</script>", "x"]])
+def test_odd_names_are_kept(names):
+    frame = gappy().select("a", "d", "g")
+    frame.columns = x, y, by = names
+    assert og.correlate(frame, by=by).matrix.columns[-2:] == [x, y]
+    for found in (og.scatter(frame, x, y, by=by), og.ecological(frame, x, y, by=by)):
+        assert y in found.title
+        assert_renders(found)
+    assert og.information(frame, by=by).table["y"][0] == y

@@ -99,3 +99,11 @@ def test_the_search_finds_the_reversal_of_iris_sepals():
     found = search_pairs(rows, rows.numbers(), ["species"], 0.01)
     reversals = [f.columns for f in found.findings if f.code == "reversal"]
     assert ("sepal_length", "sepal_width", "species") in reversals
+
+
+@pytest.mark.parametrize("size", [40, 30_000])
+def test_a_value_whose_square_overflows_is_named(size):
+    x, noise = np.random.default_rng(0).normal(size=(2, size))
+    (found,) = og.correlate({"x": np.r_[x, 1e200], "y": np.r_[x + noise, 0]}).patterns
+    assert found.rows == (size + 1,)
+    assert found.r_without == pytest.approx(np.corrcoef(x, x + noise)[0, 1], rel=1e-12)

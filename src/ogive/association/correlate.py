@@ -47,11 +47,9 @@ class Correlations(PairResult):
             square[:, own[kept], other[kept]] = self.found.r[:, kept]
         diagonal = np.arange(square.shape[2])
         square[:, diagonal, diagonal] = np.where(np.isnan(square).all(axis=1), np.nan, 1.0)
-        frame = pl.DataFrame(
-            square.reshape(-1, len(diagonal)), self.names[: len(diagonal)], orient="row"
-        )
+        columns = zip(self.names, square.reshape(-1, len(diagonal)).T, strict=False)
         stubs = pl.Series(unused("column", self.names), self.names * n_groups)
-        frame = frame.fill_nan(None).insert_column(0, stubs)
+        frame = pl.DataFrame([stubs, *(pl.Series(*each, nan_to_null=True) for each in columns)])
         return self.groups.attach(frame, np.arange(n_groups).repeat(width))
 
     def sentences(self) -> list[str]:

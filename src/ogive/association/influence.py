@@ -195,7 +195,7 @@ def _off_the_line(survey: Survey, rate: float) -> Iterator[tuple[Integers, Integ
     sample = survey.sample
     if not sample.whole:
         return
-    shares = (sample.scores**2).max(axis=1) / np.diagonal(sample.shared)
+    shares = (sample.scores**2).max(axis=1) / np.maximum(np.diagonal(sample.shared), 1)
     related = np.flatnonzero(survey.related(4 * rate))
     able = related[shares[survey.pairs[related]].min(axis=1) >= _LEAST_SHARE / 10]
     changes, places = _largest_changes(survey, able)

@@ -147,6 +147,7 @@ def find_reversals(survey: Survey, categories: Sequence[str], rate: float) -> It
 
 
 def _codes(labels: pl.Series) -> Codes:
+    labels = labels.alias("label")
     labels = labels.fill_nan(None) if labels.dtype.is_float() else labels
     return (labels.rank("dense").cast(pl.Int32).fill_null(0) - 1).to_numpy()
 

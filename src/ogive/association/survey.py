@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 import polars as pl
 
-from ogive.association.variables import Variables
+from ogive.association.variables import TOP_EXPONENT, Variables
 from ogive.descriptive.column_findings import infinite
 from ogive.engine.batch import Batch
-from ogive.engine.rows import Rows
+from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.errors import DataError, LimitError
 from ogive.findings import Finding
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
@@ -174,17 +174,20 @@ class Overview:
         pairs: Integers | None = None,
         *,
         carried: Sequence[str] = (),
+        reach: Floats | None = None,
     ) -> Self:
         """Summarise `pairs` of positions, or all. The samples' frames also hold `carried`."""
         size = len(variables) * (len(variables) - 1) // 2 if pairs is None else len(pairs)
         check_size(rows, size)
         pairs = all_pairs(len(variables)) if pairs is None else pairs
-        variables, samples = draw_samples(rows, variables, carried)
-        moments, extremes = rows.fold(
-            partial(_summarise, variables, pairs),
-            variables.names,
-            batch_rows=min(max(_BATCH_VALUES // len(variables), 16 * len(rows.groups)), 2**18),
-        )
+        given = variables
+        variables, samples = draw_samples(rows, given, carried, reach)
+        batch_rows = _batch_rows(rows, variables, samples)
+        summarise = partial(_summarise, variables, pairs)
+        moments, extremes = rows.fold(summarise, variables.names, batch_rows=batch_rows)
+        largest = np.maximum(np.maximum(-extremes.low, extremes.high), 0)
+        if reach is None and largest.max() > 2.0**TOP_EXPONENT:  # A value far beyond the sample's.
+            return cls.of(rows, given, pairs, carried=carried, reach=largest * variables.scale)
         return cls(rows, variables, pairs, moments, extremes, samples)
 
     def surveys(self) -> list["Survey"]:
@@ -205,12 +208,23 @@ class Overview:
 
 def check_size(rows: Rows, n_pairs: int) -> None:
     if not rows.size:
-        raise DataError("No rows are left to relate, once those of no weight are dropped.")
+        cause = "no rows" if rows.selection.weight is None else "no rows of positive weight"
+        raise DataError(f"The table has {cause}, so there is nothing to relate.")
     if n_pairs * len(rows.groups) > _MOST_RESULTS:
         raise LimitError(
             f"{n_pairs:,} pairs of columns in {len(rows.groups):,} groups are past the limit of "
             f"{_MOST_RESULTS:,} results. Name fewer columns or fewer groups."
         )
+
+
+def _batch_rows(rows: Rows, variables: Variables, samples: dict[int, Sample]) -> int | None:
+    """Fewer rows at a time if many columns must be copied, to convert them or fill their gaps."""
+    frame = next(iter(samples.values())).frame
+    columns = map(frame.get_column, variables.names)
+    copied = sum(column.dtype != pl.Float64 or column.has_nulls() for column in columns)
+    if copied * BATCH_ROWS <= _BATCH_VALUES:
+        return None
+    return max(_BATCH_VALUES // copied, 16 * len(rows.groups))
 
 
 def _summarise(variables: Variables, pairs: Integers, batch: Batch) -> tuple[Pairwise, Extremes]:
@@ -290,7 +304,7 @@ class Gathered:
 
 
 def draw_samples(
-    rows: Rows, variables: Variables, carried: Sequence[str] = ()
+    rows: Rows, variables: Variables, carried: Sequence[str] = (), reach: Floats | None = None
 ) -> tuple[Variables, dict[int, Sample]]:
     """The variables in safe units, and a sample of each of the largest groups."""
     sizes = rows.groups.weight if rows.counted else rows.groups.rows
@@ -301,7 +315,7 @@ def draw_samples(
     found = rows.fold(partial(_draw, shares, rows.counted), [*variables.names, *carried])
     frames, numbers, codes = zip(*found.parts, strict=True)
     drawn = Batch(pl.concat(frames), rows.groups, rows.selection.weight if rows.weighted else None)
-    variables = variables.scaled_for(drawn)
+    variables = variables.scaled_for(drawn, reach)
     values = np.array(variables.read(drawn))
     values[np.isinf(values)] = np.nan
     every = Sample(drawn.frame, values, drawn.weights, np.concatenate(numbers), False)

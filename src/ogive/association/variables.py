@@ -14,6 +14,7 @@ from ogive.findings import Finding, counted, quoted
 from ogive.summaries.kernel import Floats, Integers
 from ogive.table.names import Names
 
+TOP_EXPONENT = 480  # Below 2^480, a sum of squares cannot overflow.
 _SAFE_EXPONENT = 100  # Within 2^±100, products of four deviations neither overflow nor vanish.
 
 
@@ -43,7 +44,7 @@ class Variables:
     def column(self, batch: Batch, name: str) -> Floats:
         series = batch.frame.get_column(name)
         if name in self.labels:
-            series = series.cast(pl.String) == self.labels[name][1]
+            series = series.alias("label").cast(pl.String) == self.labels[name][1]
         values = to_floats(series)
         return values / self.units[name] if name in self.units else values
 
@@ -53,12 +54,19 @@ class Variables:
     def only(self, positions: Sequence[int] | Integers) -> Self:
         return replace(self, names=tuple(self.names[at] for at in positions))
 
-    def scaled_for(self, sample: Batch) -> Self:
-        """With units that bring values like the sample's within reach of float64's squares."""
+    def scaled_for(self, sample: Batch, reach: Floats | None = None) -> Self:
+        """With units that keep within float64 the squares of values like the sample's.
+
+        A unit lies midway between the typical size and the largest, which `reach` may know better.
+        """
         sizes = np.abs(self.read(sample))
-        largest = np.max(sizes, axis=1, where=np.isfinite(sizes), initial=0.0)
-        exponents = dict(zip(self.names, np.frexp(largest)[1].tolist(), strict=True))
-        units = {name: 2.0 ** (e - 1) for name, e in exponents.items() if abs(e) > _SAFE_EXPONENT}
+        sizes[~np.isfinite(sizes)] = 0.0
+        largest = sizes.max(axis=1, initial=0.0) if reach is None else reach
+        units = {}
+        for at in np.flatnonzero(np.abs(np.frexp(largest)[1]) > _SAFE_EXPONENT):
+            typical = np.sort(np.r_[sizes[at][sizes[at] > 0], largest[at]])
+            middle, top = np.frexp([typical[(len(typical) - 1) // 2], largest[at]])[1].tolist()
+            units[self.names[at]] = 2.0 ** max((middle + top) // 2 - 1, top - TOP_EXPONENT)
         return replace(self, units=units)
 
     @property
@@ -92,7 +100,9 @@ def _is_text(dtype: pl.DataType) -> bool:
 
 
 def _two_labels(rows: Rows, name: str) -> tuple[str, str]:
-    labels = rows.levels([name]).labels.to_series().drop_nulls().cast(pl.String).sort()
+    labels = (
+        rows.levels([name]).labels.to_series().alias("label").drop_nulls().cast(pl.String).sort()
+    )
     if len(labels) == 2:
         return labels[0], labels[1]
     if labels.cast(pl.Float64, strict=False).null_count() < len(labels) / 2:

@@ -71,6 +71,7 @@ class Pairwise:
         )
         return cls(cells, (len(complete.rows), len(pairs)))
 
+    @np.errstate(over="ignore", invalid="ignore")
     def merge(self, other: Self) -> Self:
         return type(self)(self.cells.merge(other.cells), self.shape)
 
