@@ -182,7 +182,8 @@ def _apart_in_both(
             pair = np.intersect1d(_pairs_with(survey, i), _pairs_with(survey, j))
             related = np.flatnonzero(survey.related(rate))
             if np.isin(pair, related).any():
-                chance = max(first, second) * len(related)
+                # Related columns share their long tails, which the gap test understates.
+                chance = 3 * max(first, second) * len(related)
             else:
                 ways = comb(max(tails[i][0].n, tails[j][0].n), len(set(rows)))
                 chance = gaps * len(survey.pairs) / ways
