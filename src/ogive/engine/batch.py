@@ -38,7 +38,6 @@ class Batch:
     start: int = 0
     positions: Integers | None = None
     """Where rows were left out: the offsets from `start` of those that remain."""
-    row_codes: "RowCodes | None" = None
 
     def __len__(self) -> int:
         return self.frame.height
@@ -52,9 +51,7 @@ class Batch:
 
     @cached_property
     def codes(self) -> Codes:
-        if self.row_codes is None:
-            return self.groups.codes(self.frame)
-        return self.row_codes.between(self.start, self.start + len(self))
+        return self.groups.codes(self.frame)
 
     @cached_property
     def weights(self) -> Floats | None:
@@ -102,7 +99,10 @@ class Batcher:
 
     def batch(self, frame: pl.DataFrame, start: int) -> Batch:
         if self.keeps is None and not self.drops_other_groups:
-            return Batch(frame, self.groups, self.weight_column, start, None, self.row_codes)
+            batch = Batch(frame, self.groups, self.weight_column, start)
+            if self.row_codes is not None:  # As a cached value, so that altered copies drop it.
+                vars(batch)["codes"] = self.row_codes.between(start, start + frame.height)
+            return batch
         kept = np.ones(frame.height, bool)
         if self.keeps is not None:
             kept &= frame.select(self.keeps).to_series().to_numpy()

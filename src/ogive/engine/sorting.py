@@ -29,10 +29,9 @@ def capacity(rows: Rows, columns: list[str]) -> float:
 
 def sort_held(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Statistics]:
     batch = rows.hold(columns, "Sorting each group")
-    # Taken from a copy of the batch, which would otherwise keep them.
-    codes = replace(batch).codes if batch.n_groups != 1 else None
+    codes = batch.codes if batch.n_groups != 1 else None
     layout = Layout.of(len(batch), codes, batch.n_groups, batch.weights, padded=_sorts(needs))
-    del codes
+    codes, batch = None, replace(batch)  # Frees the codes, which the batch had cached.
     return _read_runs(layout, partial(needs.values, batch), columns, needs, rows.weighted, read)
 
 
