@@ -5,7 +5,7 @@ line that the other rows follow. They are influential if r then moves by 0.1 wit
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, combinations
@@ -15,7 +15,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from ogive.association.survey import FEWEST_ROWS, Block, Gathered, Survey
+from ogive.association.survey import FEWEST_ROWS, Block, Gathered, Survey, Task, fold_groups
 from ogive.association.tails import DEPTH, MOST_APART, furthest, gap_chances
 from ogive.association.uncertainty import t_test
 from ogive.association.wording import r_text
@@ -85,9 +85,18 @@ class Influence:
         )
 
 
-def find_influences(survey: Survey, rate: float) -> list[Influence]:
-    """The influential rows, weightiest first. Tables with none show any at most `rate` of times."""
-    tails = _tails(survey)
+def find_influences(surveys: Sequence[Survey], rate: float) -> list[Influence]:
+    """These groups' influential rows, weightiest first. Chance gives any in `rate` of tables."""
+    tasks = [task for survey in surveys if (task := _tails_task(survey))]
+    found = []
+    for (survey, _, positions), tails in zip(tasks, fold_groups(tasks), strict=True):
+        judged = [(tail, gap_chances(tail.distances, tail.n)) for tail in tails]
+        found += _in_group(survey, dict(zip(positions, judged, strict=True)), rate / len(surveys))
+    return sorted(found, key=lambda influence: -round(influence.size, 12))
+
+
+def _in_group(survey: Survey, tails: "Tails", rate: float) -> list[Influence]:
+    """For each pair, the rows that sway it most."""
     suspects: Suspects = defaultdict(set)
     routes = (
         _apart_in_one(survey, tails, rate / 4),
@@ -98,9 +107,8 @@ def find_influences(survey: Survey, rate: float) -> list[Influence]:
     for route in routes:
         for rows, pairs in route:
             suspects[tuple(sorted(set(rows.tolist())))].update(pairs.tolist())
-    found = sorted(_confirmed(survey, suspects), key=lambda influence: -influence.size)
-    by_pair = {(each.x, each.y): each for each in reversed(found)}
-    return [each for each in found if by_pair[each.x, each.y] is each]
+    found = sorted(_confirmed(survey, suspects), key=lambda influence: influence.size)
+    return list({(each.x, each.y): each for each in found}.values())
 
 
 @dataclass(frozen=True)
@@ -139,21 +147,17 @@ def _find_tails(medians: Floats, counted: bool, block: Block) -> list[_Tail]:
 
 
 @np.errstate(all="ignore")
-def _tails(survey: Survey) -> Tails:
-    """The tails of those variables whose extremes are large enough to matter."""
+def _tails_task(survey: Survey) -> Task[list[_Tail]] | None:
+    """Finds the tails of those variables whose extremes are large enough to matter."""
     rows, extremes, pairs = survey.overview.rows, survey.overview.extremes, survey.pairs
     means = survey.moments.mean[0]
     reach = np.maximum(extremes.high[pairs] - means, means - extremes.low[pairs])
     share = reach**2 * (extremes.heaviest if rows.weighted else 1) / survey.moments.squares[0]
     able = (MOST_APART * share >= _LEAST_SHARE) & np.isfinite(survey.r)[:, None]
     if not (positions := np.unique(pairs[able]).tolist()):
-        return {}
+        return None
     medians = np.nan_to_num(survey.sample.medians[positions])
-    tails = survey.fold(partial(_find_tails, medians, rows.counted), positions)
-    return {
-        at: (tail, gap_chances(tail.distances, tail.n))
-        for at, tail in zip(positions, tails, strict=True)
-    }
+    return survey, partial(_find_tails, medians, rows.counted), positions
 
 
 def _pairs_with(survey: Survey, at: int) -> Integers:
@@ -277,7 +281,8 @@ def _confirmed(survey: Survey, suspects: Suspects) -> Iterator[Influence]:
     positions = np.unique(survey.pairs[involved])
     pairs = np.searchsorted(positions, survey.pairs[involved])
     everyone = np.array(sorted(set().union(*suspects)))
-    rest, aside = survey.fold(partial(_set_aside, everyone, pairs), positions.tolist())
+    task = survey, partial(_set_aside, everyone, pairs), positions.tolist()
+    rest, aside = fold_groups([task])[0]
     kept, numbers = (np.concatenate(part, axis=-1) for part in zip(*aside.parts, strict=True))
     r, n = survey.r[involved], survey.n[involved]
     for rows, swayed in suspects.items():

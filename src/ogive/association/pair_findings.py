@@ -17,19 +17,15 @@ MOST_REPORTED = 5
 
 def patterns(overview: Overview, method: str = "pearson") -> list[Curve | Influence]:
     """What misleads this coefficient. Ranks shrug off stray rows, and curves that never turn."""
-    surveys, pearson = overview.surveys(), method == "pearson"
-    curves: list[Curve | Influence] = []
-    influences: list[Curve | Influence] = []
-    for survey in surveys:
-        rate = RATE / len(surveys)
-        found = find_curves(survey, rate, MOST_REPORTED, turning=not pearson)
-        curves += found
-        influences += find_influences(survey, rate) if pearson else []
-    return [
-        pattern
-        for kind in (influences, curves)
-        for pattern in sorted(kind, key=lambda pattern: -pattern.size)[:MOST_REPORTED]
+    surveys, ranked = overview.surveys(), method != "pearson"
+    influences = [] if ranked else find_influences(surveys, RATE)
+    curves = [
+        curve
+        for survey in surveys
+        for curve in find_curves(survey, RATE / len(surveys), MOST_REPORTED, turning=ranked)
     ]
+    curves.sort(key=lambda curve: -curve.size)
+    return [*influences[:MOST_REPORTED], *curves[:MOST_REPORTED]]
 
 
 def caveats(overview: Overview) -> Iterator[Finding]:

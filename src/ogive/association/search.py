@@ -100,7 +100,7 @@ def search_pairs(
     return Discoveries(
         find_strongest(survey, curves, rate, most),
         curves[:most],
-        find_influences(survey, rate / 3)[:most],
+        find_influences(surveys, rate / 3)[:most],
         list(islice(find_reversals(survey, categories, rate / 3), most)),
         overview,
     )

@@ -271,14 +271,6 @@ class Survey:
         """Which pairs agree in rank beyond chance, which no single row can bring about."""
         return self.sample.rank_chances[*self.pairs.T] * len(self.pairs) < rate
 
-    def fold(self, build: Callable[[Block], S], positions: Sequence[int]) -> S:
-        """Merge `build` over all the group's rows, which the sample may already hold."""
-        if self.sample.whole:
-            sample = self.sample
-            return build(Block(list(sample.values[positions]), sample.weights, sample.row_numbers))
-        chosen = self.variables.only(positions)
-        return self.overview.rows.fold(partial(_on_group, build, chosen, self.code), chosen.names)
-
     def points(self, i: int, j: int) -> pl.DataFrame:
         """A few hundred of a pair's points, as `x y`, for a small chart."""
         picks = self.sample.thinned(_MOST_DRAWN, self.sample.present[i] & self.sample.present[j])
@@ -286,11 +278,41 @@ class Survey:
         return pl.DataFrame({"x": x, "y": y})
 
 
-def _on_group(build: Callable[[Block], S], variables: Variables, code: int, batch: Batch) -> S:
-    kept: Any = np.flatnonzero(batch.codes == code) if batch.n_groups > 1 else slice(None)
-    weights = None if batch.weights is None else batch.weights[kept]
-    values = [column[kept] for column in variables.read(batch)]
-    return build(Block(values, weights, batch.row_numbers[kept]))
+Task = tuple[Survey, Callable[[Block], S], list[int]]
+"""A group, what to build from its rows, and the positions of the variables to read."""
+
+
+def fold_groups(tasks: Sequence[Task[S]]) -> list[S]:
+    """Each task's summary of all its group's rows: from its sample if whole, else in one pass."""
+    found: dict[int, S] = {}
+    waiting = {}
+    for survey, build, positions in tasks:
+        sample = survey.sample
+        if sample.whole:
+            values = list(sample.values[positions])
+            found[survey.code] = build(Block(values, sample.weights, sample.row_numbers))
+        else:
+            waiting[survey.code] = build, survey.names(positions)
+    if waiting:
+        overview = tasks[0][0].overview
+        needed = tuple(dict.fromkeys(name for _, names in waiting.values() for name in names))
+        read = replace(overview.variables, names=needed)
+        found |= overview.rows.fold(partial(_on_groups, waiting, read), needed)
+    return [found[survey.code] for survey, _, _ in tasks]
+
+
+def _on_groups(
+    builds: dict[int, tuple[Callable[[Block], S], tuple[str, ...]]],
+    variables: Variables,
+    batch: Batch,
+) -> dict[int, S]:
+    columns = dict(zip(variables.names, variables.read(batch), strict=True))
+    numbers, found = batch.row_numbers, {}
+    for code, (build, names) in builds.items():
+        kept: Any = np.flatnonzero(batch.codes == code) if batch.n_groups > 1 else slice(None)
+        weights = None if batch.weights is None else batch.weights[kept]
+        found[code] = build(Block([columns[name][kept] for name in names], weights, numbers[kept]))
+    return found
 
 
 @dataclass(frozen=True)
