@@ -37,7 +37,8 @@ class Picture:
     private: bool
 
     def spec(self) -> Spec:
-        axes = Axes(*map(self.variables.title, (0, 1)), ", ".join(self.groups.labels.columns))
+        title = self.variables.title
+        axes = Axes(title(0), title(1), ", ".join(self.groups.labels.columns))
         picks, shown = (
             self.sample.thinned(_MOST_POINTS),
             largest_groups(self.groups, _MOST_CENTRES)[0],
