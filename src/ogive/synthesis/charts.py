@@ -105,7 +105,7 @@ def _outlines(parts: list[_Part], name: str) -> pl.DataFrame:
     values = np.concatenate(columns)
     values = values[np.isfinite(values)]
     low, lower, upper, high = np.quantile(values, [0, 0.25, 0.75, 1])
-    edges = round_edges(low, high, len(values), upper - lower, recording_step(values))
+    edges = round_edges(low, high, len(values) / len(parts), upper - lower, recording_step(values))
     middles = np.concatenate([edges[:1], edges[:-1] / 2 + edges[1:] / 2, edges[-1:]])
     frames = []
     for part, column in zip(parts, columns, strict=True):

@@ -1,0 +1,49 @@
+"""The rows that a model can use, and what to say about the others."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ogive.descriptive.column_findings import infinite
+from ogive.engine.batch import Batch
+from ogive.engine.rows import Rows
+from ogive.errors import DataError
+from ogive.findings import Finding, counted, listed
+from ogive.summaries.kernel import Integers
+from ogive.table.columns import present
+
+_MUCH_LEFT_OUT = 0.1
+
+
+def left_out(rows: Rows, kept: int, columns: Sequence[str]) -> list[Finding]:
+    """Which columns' gaps cut `rows` down to `kept` rows. An error if they left none."""
+    if not rows.size:
+        raise DataError("The table has no rows to fit a model on.")
+    if kept == rows.size:
+        return []
+    gaps, infinities = rows.fold(partial(_gaps, list(columns)), columns)
+    order = [at for at in np.argsort(-gaps, kind="stable") if gaps[at]]
+    causes = listed(f"'{columns[at]}' ({gaps[at]:,})" for at in order)
+    if not kept:
+        raise DataError(
+            f"None of the {rows.size:,} rows is complete: values are missing in {causes}. Leave "
+            "out the emptiest columns."
+        )
+    lost = rows.size - kept
+    message = f"Left out {lost:,} of {counted(rows.size, 'row')} for missing values in {causes}."
+    severity = "warning" if lost > _MUCH_LEFT_OUT * rows.size else "note"
+    return [
+        Finding("missing", severity, message, tuple(columns[at] for at in order)),
+        *(each for name, count in zip(columns, infinities, strict=True) for each in infinite(name, count)),
+    ]
+
+
+def _gaps(columns: list[str], batch: Batch) -> Integers:
+    counts = np.zeros((2, len(columns)), np.int64)
+    for at, name in enumerate(columns):
+        column = batch.frame.get_column(name)
+        counts[0, at] = column.null_count()
+        if column.dtype.is_float():
+            counts[:, at] = len(column) - column.is_finite().sum(), column.is_infinite().sum()
+    return counts

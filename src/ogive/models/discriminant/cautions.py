@@ -1,0 +1,157 @@
+"""What could mislead in one group's discriminant."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.models.discriminant.fisher import Fisher
+from ogive.models.discriminant.gaussian import Gaussian
+from ogive.models.discriminant.tables import Outcome
+from ogive.models.discriminant.validation import RIVAL, TRAINED, VALIDATED
+from ogive.summaries.kernel import Flags, Floats
+
+_MASKED, _OVERFIT = 0.15, 0.05
+_UNEQUAL_SPREAD, _ENOUGH_FOR_SPREAD = 4, 20
+
+
+def percent(share: float) -> str:
+    """To one decimal, but never 100% for less than all."""
+    return f"{min(100 * share, 99.9 if share < 1 - 1e-12 else 100):.1f}".removesuffix(".0") + "%"
+
+
+def accuracy(confusion: Floats) -> float | None:
+    return float(np.trace(confusion) / confusion.sum()) if confusion.any() else None
+
+
+def cautions(outcome: Outcome) -> Iterator[Finding]:
+    for check in (_unused, _separating, _small_classes, _missed_classes, _worth, _spread):
+        yield from check(outcome)
+
+
+def _named(outcome: Outcome, which: Flags) -> tuple[str, ...]:
+    return tuple(outcome.feature_names[at] for at in np.flatnonzero(which))
+
+
+def _unused(outcome: Outcome) -> Iterator[Finding]:
+    dropped, constant = outcome.fit.pooled.dropped, outcome.marks.low == outcome.marks.high
+    if names := _named(outcome, constant):
+        message = f"Gave no weight to {quoted(names)}: every row has the same value."
+        yield Finding("constant", "note", message, names)
+    if names := _named(outcome, dropped & ~constant):
+        message = (
+            f"Gave no weight to {quoted(names)}: {'it follows' if len(names) == 1 else 'each follows'}"
+            " from the features before it, so the predictions are the same without it."
+        )
+        yield Finding("collinear", "warning", message, names)
+
+
+def _separating(outcome: Outcome) -> Iterator[Finding]:
+    fit = outcome.fit
+    flat = np.isinf(fit.pooled.diagonal)
+    advice = (
+        "Its weight would be infinite, so the coefficients' sizes are arbitrary. Check that it "
+        "was not made from the target."
+    )
+    for at in np.flatnonzero(fit.pooled.separating)[:3]:
+        name, means = outcome.feature_names[at], np.sort(fit.classes.means[:, at])
+        if not flat[at]:
+            message = (
+                f"A combination of '{name}' and the features before it is constant within each "
+                "class and differs between classes."
+            )
+        else:
+            every = (np.diff(means) > 1e-9 * np.ptp(means)).all()
+            message = (
+                f"'{name}' is constant within each class, and alone separates "
+                f"{'the' if every else 'some of the'} classes perfectly."
+            )
+        yield Finding("constant_within", "warning", f"{message} {advice}", (name,))
+    if isinstance(fit, Fisher):
+        yield from _separating_pairs(outcome, fit)
+
+
+def _separating_pairs(outcome: Outcome, fit: Fisher) -> Iterator[Finding]:
+    for (first, second), pair in fit.pairs.items():
+        if names := _named(outcome, pair.pooled.separating & ~fit.pooled.separating):
+            message = (
+                f"Within {quoted([outcome.names[first], outcome.names[second]])}, {quoted(names)} "
+                "(perhaps with other features) leaves no scatter and separates them perfectly, so "
+                "the sizes of that pair's coefficients are arbitrary."
+            )
+            yield Finding("constant_within", "warning", message, names)
+            return
+
+
+def _small_classes(outcome: Outcome) -> Iterator[Finding]:
+    if lone := [outcome.names[at] for at in np.flatnonzero(outcome.fit.classes.n == 1)]:
+        message = (
+            f"There is one row only of {quoted(lone)}. Such a class has no spread of its own, and "
+            "its row must be wrong in validation, which leaves nothing to learn the class from."
+        )
+        yield Finding("small_sample", "warning", message)
+
+
+def _missed_classes(outcome: Outcome) -> Iterator[Finding]:
+    own, rival = outcome.recall(TRAINED), outcome.recall(RIVAL)
+    masked = np.flatnonzero(rival - own >= _MASKED) if len(own) > 2 else []
+    if len(masked):
+        shares = listed(
+            f"{percent(own[at])} of '{outcome.names[at]}' (against {percent(rival[at])})"
+            for at in masked
+        )
+        message = (
+            f"Least squares gets only {shares} beside the method 'gaussian'. A class between or "
+            "beside others is masked: its fitted indicator is seldom the largest."
+        )
+        yield Finding("masked", "warning", message)
+    unused = np.flatnonzero(~outcome.marks.confusion[TRAINED].any(axis=0))
+    if never := [outcome.names[at] for at in unused if at not in masked]:
+        advice = " priors='equal' gives small classes the same chance as large ones."
+        uneven = isinstance(outcome.fit, Gaussian) and np.ptp(outcome.fit.priors) > 0.01
+        message = f"No row is predicted to be {quoted(never)}." + advice * bool(uneven)
+        yield Finding("never_predicted", "warning", message)
+
+
+def _worth(outcome: Outcome) -> Iterator[Finding]:
+    confusion, classes = outcome.marks.confusion, outcome.fit.classes
+    trained, validated = accuracy(confusion[TRAINED]) or 0, accuracy(confusion[VALIDATED])
+    if validated is None:
+        return
+    # A small holdout falls short of the training accuracy by chance alone.
+    tested = confusion[VALIDATED].sum()
+    chance = 2 * np.sqrt(trained * (1 - trained) * max(1 / tested - 1 / classes.n.sum(), 0))
+    if trained - validated > _OVERFIT + chance:
+        message = (
+            f"Accuracy falls from {percent(trained)} in training to {percent(validated)} in "
+            f"validation, with {counted(len(outcome.feature_names), 'feature')} for "
+            f"{counted(classes.n.sum(), 'row')}. Trust the second figure."
+        )
+        advice = " Fewer features or shrinkage may raise it." * (not outcome.fit.shrinkage)
+        yield Finding("overfit", "warning", message + advice)
+    largest = int(classes.shares.argmax())
+    if validated <= classes.shares[largest] + 1e-12:
+        message = (
+            f"The validated accuracy, {percent(validated)}, is no better than always answering "
+            f"'{outcome.names[largest]}' ({percent(classes.shares[largest])})."
+        )
+        yield Finding("no_better", "warning", message)
+
+
+def _spread(outcome: Outcome) -> Iterator[Finding]:
+    classes = outcome.fit.classes
+    large = np.flatnonzero(classes.n >= _ENOUGH_FOR_SPREAD)
+    if not isinstance(outcome.fit, Gaussian) or len(large) < 2:
+        return
+    variances = np.einsum("kii->ki", classes.scatter)[large] / classes.weight[large, None]
+    least = variances.min(axis=0)
+    ratios = np.sqrt(variances.max(axis=0) / np.where(least > 0, least, np.inf))
+    if ratios[at := int(ratios.argmax())] >= _UNEQUAL_SPREAD:
+        name = outcome.feature_names[at]
+        wide, narrow = large[variances[:, at].argmax()], large[variances[:, at].argmin()]
+        message = (
+            f"The SD of '{name}' is {figure(ratios[at], 2)} times as large in "
+            f"'{outcome.names[wide]}' as in '{outcome.names[narrow]}'. The model takes the classes "
+            "to spread alike, so its probabilities are rough; the validated accuracy still holds."
+        )
+        yield Finding("unequal_spread", "note", message, (name,))

@@ -1,0 +1,89 @@
+"""Fisher's (1936) discriminant for every pair of classes. The pairs vote."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from ogive.models.discriminant.fit import Fit
+from ogive.models.discriminant.rule import Rule
+from ogive.summaries.kernel import Floats
+
+
+@dataclass(frozen=True)
+class Pair(Fit):
+    """Two classes, with S_W = (S_1 + S_2) / 2 and the threshold midway between their means."""
+
+    @cached_property
+    def direction(self) -> Floats:
+        return 2 * self.pooled.solve(self.classes.means[0] - self.classes.means[1])
+
+    @property
+    def criterion(self) -> float:
+        """J = (w·d)² / (wᵀ S_W w), which at its best w is w·d."""
+        return float(self.direction @ (self.classes.means[0] - self.classes.means[1]))
+
+    @cached_property
+    def rule(self) -> Rule:
+        classes = self.classes
+        if not (classes.n.all() and self.criterion > 0):
+            # An empty class loses by the least margin, and equal means favour the first.
+            lean = -np.finfo(np.float64).tiny * (classes.n[:1] == 0)
+            return Rule(classes.centre, np.zeros((1, len(classes.centre))), lean, 2, pairwise=True)
+        weights = self.direction[None] * np.sqrt(classes.divisor / (2 * self.criterion))
+        return Rule(classes.centre, weights, -weights @ classes.means.mean(axis=0), 2, pairwise=True)
+
+    def coefficients(self) -> tuple[Floats, Floats]:
+        middle = self.classes.centre + self.classes.means.mean(axis=0)
+        weights = self.direction[None]
+        return -weights @ middle, np.where(self.pooled.dropped, np.nan, weights)
+
+    def held_out(self, values: Floats, own: int, units: Floats) -> Floats:
+        classes, centred = self.classes, values - self.classes.centre[:, None]
+        stretch, gap = classes.stretch(own, units), classes.means[own] - classes.means[1 - own]
+        # From the row to its own mean, from the row to the other, and between the two means.
+        (near, far, apart), slack = self.pooled.lengths_without(
+            centred - classes.means[own, :, None],
+            units * stretch,
+            np.array([stretch, np.ones_like(stretch), 1 - stretch]),
+            np.array([0 * gap, gap, gap]),
+        )
+        with np.errstate(all="ignore"):
+            margins = (far - near) / 2 * np.sqrt(classes.divisor_without(units) / apart)
+        margins = (-margins if own else margins)[None]
+        sure = (np.abs(far - near) > slack[0] + slack[1]) & (apart > 0)
+        for at in np.flatnonzero(~sure):
+            margins[:, at] = self._refitted(values[:, at], own, units[at])
+        return margins
+
+
+@dataclass(frozen=True)
+class Fisher(Fit):
+    @cached_property
+    def pairs(self) -> dict[tuple[int, int], Pair]:
+        return {
+            pair: Pair(self.classes.take(pair), self.priors, self.shrinkage)
+            for pair in combinations(range(len(self.classes)), 2)
+        }
+
+    @cached_property
+    def rule(self) -> Rule:
+        rules = [pair.rule for pair in self.pairs.values()]
+        return replace(
+            rules[0],
+            weights=np.vstack([rule.weights for rule in rules]),
+            constants=np.concatenate([rule.constants for rule in rules]),
+            n_classes=len(self.classes),
+        )
+
+    def coefficients(self) -> tuple[Floats, Floats]:
+        constants, weights = zip(*(pair.coefficients() for pair in self.pairs.values()), strict=True)
+        return np.concatenate(constants), np.vstack(weights)
+
+    def held_out(self, values: Floats, own: int, units: Floats) -> Floats:
+        margins = self.rule.scores(values)
+        for at, (members, pair) in enumerate(self.pairs.items()):
+            if own in members:
+                margins[at] = pair.held_out(values, members.index(own), units)
+        return margins

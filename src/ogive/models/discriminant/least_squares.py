@@ -1,0 +1,53 @@
+"""Regresses each class's 0/1 indicator on the features: the largest fitted value wins."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ogive.models.discriminant.fit import Fit
+from ogive.models.discriminant.metric import Metric
+from ogive.models.discriminant.rule import Rule
+from ogive.summaries.kernel import Floats
+
+
+@dataclass(frozen=True)
+class LeastSquares(Fit):
+    """Shrinkage acts on the total scatter, which makes this ridge regression."""
+
+    @cached_property
+    def _total(self) -> Metric:
+        total = self.classes.within + self.classes.between
+        return Metric.of(total, np.zeros_like(total), self.shrinkage)
+
+    @cached_property
+    def _cross(self) -> Floats:
+        """Each indicator's centred products with the features."""
+        return (self.classes.means - self.classes.mean) * self.classes.weight[:, None]
+
+    @cached_property
+    def rule(self) -> Rule:
+        classes, weights = self.classes, self._total.solve(self._cross)
+        constants = np.where(classes.n > 0, classes.shares - weights @ classes.mean, -np.inf)
+        return Rule(classes.centre, weights, constants, len(classes))
+
+    def coefficients(self) -> tuple[Floats, Floats]:
+        rule = self.rule
+        constants = rule.constants - rule.weights @ rule.centre
+        return constants, np.where(self._total.dropped, np.nan, rule.weights)
+
+    def _closed_form(self, centred: Floats, own: int, units: Floats) -> tuple[Floats, Floats]:
+        classes, total = self.classes, self.classes.weight.sum()
+        stretch, is_own = total / (total - units), (np.arange(len(classes)) == own)[:, None]
+        pulls = np.where(classes.n[own] > 1, units * stretch, np.nan)
+        lost = pulls * (is_own - classes.shares[:, None])
+        # A product of two vectors is a quarter of |a + b|² - |a - b|²; `total` evens their sizes.
+        lengths, slack = self._total.lengths_without(
+            centred - classes.mean[:, None],
+            pulls,
+            np.vstack([total - lost, -total - lost]),
+            np.vstack([self._cross, self._cross]),
+        )
+        (plus, minus), factor = np.split(lengths, 2), stretch / (4 * total)
+        shares = (classes.weight[:, None] - units * is_own) / (total - units)
+        return shares + factor * (plus - minus), factor * np.maximum(*np.split(slack, 2))

@@ -1,0 +1,142 @@
+"""What `discriminate` returns."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import polars as pl
+
+from ogive.findings import figure, quoted
+from ogive.models.discriminant.cautions import percent
+from ogive.models.discriminant.predictor import Classifier
+from ogive.models.discriminant.validation import MOST_LISTED
+from ogive.models.prediction import Prediction, predict_rows
+from ogive.models.saved import FittedModel, Saved
+from ogive.results.charts import Chart
+from ogive.results.document import Section
+from ogive.results.result import result
+from ogive.table.names import Names
+from ogive.table.reading import Data
+
+FRAMES = (
+    *("confusion", "validated_confusion", "classes", "pairs", "features"),
+    *("axes", "centroids", "misclassified"),
+)
+_FIGURES = ("accuracy", "validated_accuracy", "baseline", "wilks_lambda")
+_MISTAKES_SHOWN = 20
+_WELL_APART, _POORLY_APART = 6, 3  # Normal classes this many SDs apart overlap by 0.1% and 7%.
+_WEAK = 0.1
+
+
+@result
+class Discriminant(FittedModel):
+    """`.table` has the coefficients. With `by`, frames start with the groups' columns."""
+
+    kind = "discriminate"
+    version = 1
+    key_columns = ("class", "second")
+
+    accuracy: float
+    """On the rows that the model was fitted on, which flatters it."""
+    validated_accuracy: float | None
+    """On rows that were left out of the fit."""
+    baseline: float
+    """The accuracy of always answering the largest class."""
+    wilks_lambda: float | None
+    """det W / det(W + B): near 0 if the classes lie apart. With `by`, see `axes`."""
+    confusion: pl.DataFrame
+    """In training: a row per true `class`, and a column per predicted one."""
+    validated_confusion: pl.DataFrame
+    classes: pl.DataFrame
+    """`class n share accuracy validated_accuracy`."""
+    pairs: pl.DataFrame
+    """`first second distance` in within-class SDs; for Fisher's method, each pair's confusion."""
+    features: pl.DataFrame
+    """`column separability f`, best first: the share of its variance that lies between classes."""
+    axes: pl.DataFrame
+    """`axis eigenvalue share canonical_correlation wilks_lambda`, and a column per feature."""
+    centroids: pl.DataFrame
+    """Each class's mean on the axes."""
+    misclassified: pl.DataFrame
+    """`row class predicted validated` for the first 1,000 rows that either verdict gets wrong."""
+    classifier: Classifier
+    row_charts: Callable[[], list[Chart]] | None = None
+    """Draws the charts that need the fitted rows, which a saved model does not keep."""
+
+    def predict(self, new: Data, *, keep: Names = None) -> Prediction:
+        """`prediction`, and `p_<class>` (Gaussian), `votes_<class>` or `score_<class>`."""
+        return predict_rows(new, self.classifier.scope, self.classifier, self, keep=keep)
+
+    def parameters(self) -> dict[str, Any]:
+        return self.classifier.pack()
+
+    def extras(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in (*_FIGURES, *FRAMES)}
+
+    @classmethod
+    def restore(cls, saved: Saved) -> Self:
+        members = {name: saved.members[name] for name in _FIGURES}
+        members |= {name: saved.frame(name) for name in FRAMES}
+        return cls(**saved.common(), **members, classifier=Classifier.unpack(saved.model))
+
+    def sentences(self) -> list[str]:
+        shares = f"{percent(self.accuracy)} of the rows that it was fitted on"
+        if self.validated_accuracy is not None:
+            shares = f"{percent(self.validated_accuracy)} of rows left out of the fit, and {shares}"
+        first = (
+            f"The model is right for {shares}. Always answering the largest class would get "
+            f"{percent(self.baseline)}."
+        )
+        if self.classifier.scope.groups.width:
+            return [first]
+        return [first, *_about_features(self.features), *_about_pairs(self.pairs)]
+
+    def sections(self) -> list[Section]:
+        keys, listed = self.key_columns, self.misclassified
+        cut = f" (first {_MISTAKES_SHOWN})" * (listed.height > _MISTAKES_SHOWN)
+        shown = [
+            Section("Coefficients", self.table, keys),
+            Section("Accuracy by class", self.classes, keys),
+            Section("Confusion in training (predicted across)", self.confusion, keys[:1]),
+            Section("Confusion in validation", self.validated_confusion, keys[:1]),
+            Section("Pairs of classes", self.pairs, keys),
+            Section("Features alone", self.features, ["column"]),
+            Section("Canonical axes", self.axes, ["axis"]),
+            Section(f"Misclassified rows{cut}", listed.head(_MISTAKES_SHOWN), ["row"]),
+        ]
+        return [section for section in shown if section.table.height]
+
+    def charts(self) -> list[Chart]:
+        from ogive.models.discriminant.charts import confusion_chart
+
+        drawn = self.row_charts() if self.row_charts else []
+        confusion = confusion_chart(self.validated_confusion, self.classifier.labels)
+        return [*drawn[:1], confusion, *drawn[1:]]
+
+
+def _about_features(features: pl.DataFrame) -> Iterator[str]:
+    ranked = features.drop_nulls("separability").select("column", "separability").rows()
+    if len(ranked) < 2:
+        return
+    (best, most), (worst, least) = ranked[0], ranked[-1]
+    yield (
+        f"Alone, '{best}' separates the classes best ({percent(most)} of its variance lies "
+        f"between them) and '{worst}' {'hardly at all' if least < _WEAK else 'least'} "
+        f"({percent(least)})."
+    )
+
+
+def _about_pairs(pairs: pl.DataFrame) -> Iterator[str]:
+    ranked = pairs.drop_nulls("distance").sort("distance").select("first", "second", "distance")
+
+    def described(at: int) -> str:
+        *names, distance = ranked.row(at)
+        verdict = "overlap a little" if distance >= _POORLY_APART else "overlap much"
+        verdict = "separate well" if distance >= _WELL_APART else verdict
+        return f"{quoted(names)}, lie {figure(distance, 2)} within-class SDs apart and {verdict}"
+
+    if pairs.height == ranked.height == 1:
+        yield f"The two classes, {described(0)}."
+    elif pairs.height == ranked.height:
+        yield f"The closest classes, {described(0)}; the furthest, {described(-1)}."
+    elif ranked.height:
+        yield f"The closest classes, {described(0)}."

@@ -1,0 +1,126 @@
+"""Checks what was asked, and settles which rows, features and classes the model is fitted on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from ogive.engine.levels import Levels, Tally
+from ogive.engine.rows import Rows
+from ogive.errors import ColumnError, DataError, LimitError, OptionError
+from ogive.findings import Finding, counted, quoted
+from ogive.models.complete import left_out
+from ogive.summaries.kernel import Codes, Floats
+from ogive.table.columns import pick
+from ogive.table.kinds import SAMPLE_ROWS
+from ogive.table.names import Names
+
+Priors = Mapping[Any, float] | Sequence[float] | str | None
+
+MOST_CLASSES = 250
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Complete rows, grouped into cells: each class of the first `by` group, then of the next."""
+
+    rows: Rows
+    target: str
+    features: list[str]
+    findings: list[Finding]
+
+    @classmethod
+    def of(cls, whole: Rows, by: Names, target: str, columns: Names) -> Self:
+        target, groups = whole.table.column(target), whole.table.resolve(by)
+        if target in groups:
+            raise OptionError(f"'{target}' cannot be both the target and a column of by.")
+        rows = whole.grouped([*groups, target])
+        features, findings = _features(rows, target, columns)
+        needed = [*rows.by, *features]
+        rows = rows.complete(needed)
+        findings = [*whole.findings, *findings, *left_out(whole, rows.size, needed)]
+        sample = cls(rows, target, features, findings)
+        sample._check_classes()
+        return sample
+
+    @cached_property
+    def classes(self) -> Levels:
+        return Tally.of(pick(self.rows.groups.labels, [self.target])).levels()
+
+    @cached_property
+    def groups(self) -> Levels:
+        """`rows` counts each group's cells."""
+        if len(self.rows.by) == 1:
+            return Levels(pl.DataFrame(), np.array([len(self.rows.groups)]), np.ones(1))
+        return Tally.of(self.rows.groups.labels[:, :-1]).levels()
+
+    def cells(self, group: int) -> slice:
+        stop = int(self.groups.rows[: group + 1].sum())
+        return slice(stop - int(self.groups.rows[group]), stop)
+
+    def members(self, group: int) -> Codes:
+        """The classes that a group has."""
+        return self._class_of_cell[self.cells(group)]
+
+    @cached_property
+    def _class_of_cell(self) -> Codes:
+        return self.classes.codes(self.rows.groups.labels)
+
+    def _check_classes(self) -> None:
+        count, labels = len(self.classes), self.classes.labels.to_series()
+        if count == 1:
+            raise DataError(
+                f"'{self.target}' has the one class '{self.classes.name(0)}' among the complete "
+                "rows, and it takes two to tell apart."
+            )
+        measured = labels.dtype.is_numeric() and self.rows.table.kind(self.target) == "continuous"
+        sparse = count > 10 and 3 * count > self.rows.groups.weight.sum() * self.rows.counted + self.rows.size
+        if count > MOST_CLASSES or (measured and sparse):
+            way_out = "Use regress to predict a number" if measured else "Merge or leave out some"
+            raise (LimitError if count > MOST_CLASSES else ColumnError)(
+                f"'{self.target}' has {count:,} different values in {counted(self.rows.size, 'row')}"
+                f", too many to be classes (at most {MOST_CLASSES}, of several rows). {way_out}."
+            )
+
+    def priors(self, given: Priors) -> Floats | None:
+        """A positive number for each class, or None to use the classes' shares."""
+        names = [self.classes.name(at) for at in range(len(self.classes))]
+        if given is None:
+            return None
+        if isinstance(given, str):
+            if given != "equal":
+                raise OptionError(f"priors must be 'equal' or a number per class; got '{given}'.")
+            return np.ones(len(names))
+        values: Any = given
+        if isinstance(given, Mapping):
+            labels, written = self.classes.labels.to_series(), {str(k): v for k, v in given.items()}
+            values = [given.get(a, written.get(b)) for a, b in zip(labels, names, strict=True)]
+            values += [None] * (len(given) > len(names))
+        values = list(values) if np.ndim(values) == 1 else []
+        if len(values) != len(names) or not all(isinstance(v, Real) and 0 < float(v) < np.inf for v in values):
+            raise OptionError(
+                f"priors needs one positive number for each of the classes {quoted(names, 12)}, "
+                f"in that order or by name; got {given!r}."
+            )
+        return np.array(values, np.float64)
+
+
+def _features(rows: Rows, target: str, columns: Names) -> tuple[list[str], list[Finding]]:
+    features = rows.numbers(columns)
+    if target in features:
+        raise OptionError(f"'{target}' cannot be both the target and a feature.")
+    findings = []
+    if columns is None:
+        start = rows.table.head(SAMPLE_ROWS)
+        suspects = [name for name in features if not start[name].drop_nans().count()]
+        features = [n for n in features if n not in suspects or rows.complete([n]).size]
+        if skipped := [name for name in rows.unused_columns() if name not in features]:
+            message = f"Did not use {quoted(skipped)}: only measurements are features."
+            findings.append(Finding("skipped", "note", message, tuple(skipped)))
+    if not features:
+        raise ColumnError(f"There is no number column to tell the classes of '{target}' apart by.")
+    return features, findings

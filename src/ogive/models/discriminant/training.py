@@ -1,0 +1,152 @@
+"""The first pass: class moments, and from them each group's fit and its folds' rules."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
+
+import numpy as np
+
+from ogive.engine.batch import Batch
+from ogive.engine.rows import LEAST_ROOM
+from ogive.errors import DataError, LimitError
+from ogive.findings import Finding, counted, listed, quoted
+from ogive.models.discriminant.classes import Classes
+from ogive.models.discriminant.fisher import Fisher
+from ogive.models.discriminant.fit import Fit
+from ogive.models.discriminant.gaussian import Gaussian
+from ogive.models.discriminant.least_squares import LeastSquares
+from ogive.models.discriminant.metric import best_shrinkage
+from ogive.models.discriminant.sample import Sample
+from ogive.models.discriminant.validation import Examiner
+from ogive.models.splits import Split
+from ogive.summaries.comoments import CoMoments
+from ogive.summaries.kernel import Floats
+from ogive.table.memory import budget, format_size
+
+METHODS: dict[str, type[Fit]] = {
+    "gaussian": Gaussian,
+    "fisher": Fisher,
+    "least_squares": LeastSquares,
+}
+_COPIES = 4  # Of the scatter matrices, while batches are merged.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to fit. Priors are per class; None takes their shares, or estimates the shrinkage."""
+
+    method: str
+    priors: Floats | None
+    shrinkage: float | None
+    counted: bool
+
+    def fit(self, moments: CoMoments) -> Fit:
+        classes = Classes.of(moments, self.counted)
+        priors = classes.shares if self.priors is None else self.priors / self.priors.sum()
+        shrinkage = self.shrinkage
+        if shrinkage is None:
+            shrinkage = best_shrinkage(classes.within, classes.degrees)
+        return METHODS[self.method](classes, priors, shrinkage)
+
+
+def train(
+    sample: Sample, recipe: Recipe, split: Split | None
+) -> tuple[dict[int, Examiner], list[Finding]]:
+    """An examiner for each group that can be fitted, and why the others cannot."""
+    n_parts = split.parts if split else 1
+    _check_memory(sample, recipe.method, n_parts)
+    moments = sample.rows.fold(partial(_moments, sample.features, split), sample.features)
+    examiners, failures = {}, []
+    for group in range(len(sample.groups)):
+        cells, members = sample.cells(group), sample.members(group)
+        own = recipe if recipe.priors is None else replace(recipe, priors=recipe.priors[members])
+        first, stop = cells.start * n_parts, cells.stop * n_parts
+        parts = [moments.take(slice(first + at, stop, n_parts)) for at in range(n_parts)]
+        try:
+            examiners[group] = _examiner(sample, group, own, parts, split)
+        except DataError as error:
+            if not sample.groups.labels.width:
+                raise
+            failures.append((sample.groups.name(group), str(error)))
+    if not failures:
+        return examiners, []
+    (name, cause), names = failures[0], quoted(name for name, _ in failures)
+    if not examiners:
+        raise DataError(f"No group can be fitted. In '{name}': {cause}")
+    message = f"There is no model for {names}, whose rows are left out. In '{name}': {cause}"
+    return examiners, [Finding("not_fitted", "warning", message, sample.rows.by[:-1])]
+
+
+def _moments(features: list[str], split: Split | None, batch: Batch) -> CoMoments:
+    codes, count = batch.codes, batch.n_groups
+    if split:
+        batch, parts = split.spread(batch)
+        codes, count = batch.codes * np.int32(split.parts) + parts, count * split.parts
+    return CoMoments.by_code([batch.values(name) for name in features], codes, count, batch.weights)
+
+
+def _examiner(
+    sample: Sample, group: int, recipe: Recipe, parts: list[CoMoments], split: Split | None
+) -> Examiner:
+    before = list(accumulate(parts, CoMoments.merge))
+    _check_finite(sample, before[-1])
+    fit = recipe.fit(before[-1])
+    if cause := next(_obstacles(sample, group, fit), None):
+        raise DataError(cause)
+    folds = None
+    if split:
+        folds, after = {}, CoMoments.empty(len(fit.classes), len(sample.features))
+        for part in reversed(split.tested):
+            folds[part] = recipe.fit(before[part - 1].merge(after) if part else after).rule
+            after = parts[part].merge(after)
+    rival = None
+    if isinstance(fit, LeastSquares):
+        rival = Gaussian(fit.classes, fit.priors, fit.shrinkage).rule
+    return Examiner(sample.cells(group).start, fit, folds, rival)
+
+
+def _check_finite(sample: Sample, moments: CoMoments) -> None:
+    squares = np.einsum("kii->ki", moments.scatter)
+    usable = ((squares < 1e300) & (np.abs(moments.anchor) < 1e145)).all(axis=0)
+    if not usable.all():
+        names = quoted(name for name, ok in zip(sample.features, usable, strict=True) if not ok)
+        raise DataError(f"The values of {names} are too large to square. Rescale them.")
+
+
+def _obstacles(sample: Sample, group: int, fit: Fit) -> Iterator[str]:
+    names = [sample.classes.name(at) for at in sample.members(group)]
+    if len(names) == 1:
+        yield f"Every row has the class '{names[0]}'."
+    if not fit.classes.degrees:
+        yield (
+            f"Each class of '{sample.target}' has one row, so nothing shows how the classes vary. "
+            "It takes more rows than classes."
+        )
+    if fit.pooled.dropped.all():
+        yield f"Every feature ({quoted(sample.features)}) is constant, and tells nothing apart."
+    fits = {counted(len(names), "class", "classes"): fit}
+    if isinstance(fit, Fisher):
+        fits |= {quoted([names[a], names[b]]): pair for (a, b), pair in fit.pairs.items()}
+    for which, each in fits.items():
+        classes = each.classes
+        if not fit.shrinkage and each.pooled.separating.any() and each.pooled.rank >= classes.degrees:
+            yield (
+                f"There are more features ({len(sample.features):,}) than the "
+                f"{counted(classes.n.sum(), 'row')} of {which} can support "
+                f"({classes.degrees:,.0f}), so any labels would seem to separate perfectly. Use "
+                "shrinkage='auto', or name fewer features."
+            )
+
+
+def _check_memory(sample: Sample, method: str, n_parts: int) -> None:
+    sizes = sample.groups.rows
+    matrices = sizes.sum() * n_parts + (np.sum(sizes * (sizes - 1)) if method == "fisher" else 0)
+    needed = _COPIES * 8 * int(matrices) * len(sample.features) ** 2
+    if needed > max(budget(sample.rows.table.memory), 2 * LEAST_ROOM):
+        fewer = ["features", "classes", *["groups"] * (len(sizes) > 1), *["folds"] * (n_parts > 2)]
+        raise LimitError(
+            f"{counted(matrices, 'scatter matrix', 'scatter matrices')} of "
+            f"{counted(len(sample.features), 'feature')} would take {format_size(needed)}, more "
+            f"than the memory budget. Raise memory, or have fewer {listed(fewer)}."
+        )

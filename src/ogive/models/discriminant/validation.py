@@ -1,0 +1,170 @@
+"""The second pass: classifies every row, as fitted and as held out, and counts the results."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ogive.engine.batch import Batch
+from ogive.models.discriminant.fit import Fit
+from ogive.models.discriminant.gaussian import Gaussian
+from ogive.models.discriminant.rule import Rule
+from ogive.models.splits import Split
+from ogive.summaries.kernel import Codes, Flags, Floats, Integers
+
+MOST_LISTED = 1000
+TRAINED, VALIDATED, RIVAL = range(3)
+_TILE_VALUES = 2**18
+
+
+@dataclass(frozen=True)
+class Marks:
+    """A mergeable summary of one group. The first axis of the counts is the kind of verdict."""
+
+    confusion: Floats
+    wins: Floats
+    """For pairwise rules: the weight of class i that its pair with j gives to i."""
+    low: Floats
+    high: Floats
+    mistakes: Integers
+    """The first few: row number, class, and the trained and validated verdicts (-1 for none)."""
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(
+            self.confusion + other.confusion,
+            self.wins + other.wins,
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+            np.vstack([self.mistakes, other.mistakes])[:MOST_LISTED],
+        )
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """One group's fit. Its classes are the cells from `first` on."""
+
+    first: int
+    fit: Fit
+    folds: dict[int, Rule] | None
+    """For each tested part, the rule fitted on the others. None means leave-one-out."""
+    rival: Rule | None
+    """A rule whose training verdicts are counted for comparison."""
+
+
+def examine(
+    examiners: Sequence[Examiner], features: list[str], split: Split | None, weighted: bool, batch: Batch
+) -> list[Marks]:
+    parts = None
+    if split:
+        batch, parts = split.spread(batch)
+    columns, cells, numbers = [batch.values(name) for name in features], batch.codes, batch.row_numbers
+    whole = len(examiners[0].fit.classes) == batch.n_groups
+    order = None if whole else np.argsort(cells, kind="stable")
+    stops = None if order is None else cells[order]
+    found = []
+    for examiner in examiners:
+        own: slice | Integers = slice(None)
+        if order is not None and stops is not None:
+            ends = [examiner.first, examiner.first + len(examiner.fit.classes)]
+            own = np.sort(order[slice(*stops.searchsorted(ends))])
+        weights = None if batch.weights is None else batch.weights[own] * examiner.fit.classes.unit
+        sitting = _Sitting(
+            examiner,
+            [column[own] for column in columns],
+            cells[own] - np.int32(examiner.first),
+            weights,
+            weights if weighted else None,
+            None if parts is None else parts[own],
+        )
+        found.append(sitting.marks(numbers[own]))
+    return found
+
+
+@dataclass(frozen=True)
+class _Sitting:
+    """One group's rows in one batch. `units` are the weights that leave with a row, if not 1."""
+
+    examiner: Examiner
+    columns: list[Floats]
+    truth: Codes
+    weights: Floats | None
+    units: Floats | None
+    parts: Codes | None
+
+    def marks(self, row_numbers: Integers) -> Marks:
+        count = len(self.examiner.fit.classes)
+        verdicts, wins = np.full((3, len(self.truth)), -1, np.int16), np.zeros((2, count, count))
+        low, high, doubtful = self._screen(verdicts)
+        for own, rows in self._tiles_by_class(np.flatnonzero(doubtful)):
+            self._judge(own, rows, verdicts, wins)
+
+        confusion = np.zeros((3, count, count))
+        for kind in (TRAINED, VALIDATED, RIVAL)[: 2 + bool(self.examiner.rival)]:
+            cells = self.truth * (count + 1) + (verdicts[kind] + 1)
+            counts = np.bincount(cells, self.weights, count * (count + 1))
+            confusion[kind] = counts.reshape(count, -1)[:, 1:]
+        trained, validated = verdicts[:2]
+        wrong = (trained != self.truth) | ((validated != self.truth) & (validated >= 0))
+        first = np.flatnonzero(wrong)[:MOST_LISTED]
+        mistakes = [row_numbers[first], self.truth[first], trained[first], validated[first]]
+        return Marks(confusion, wins, low, high, np.column_stack(mistakes))
+
+    @property
+    def _tile(self) -> int:
+        return max(_TILE_VALUES // (len(self.columns) + len(self.examiner.fit.rule.constants)), 256)
+
+    def _units(self, rows: slice | Integers) -> Floats:
+        return np.ones(len(self.truth[rows])) if self.units is None else self.units[rows]
+
+    def _screen(self, verdicts: NDArray[np.int16]) -> tuple[Floats, Floats, Flags]:
+        """Find each feature's range, and settle the rows that leaving out cannot change."""
+        fit, size, doubtful = self.examiner.fit, len(self.truth), np.ones(len(self.truth), bool)
+        if not isinstance(fit, Gaussian) or self.parts is not None:
+            low = [column.min(initial=np.inf) for column in self.columns]
+            high = [column.max(initial=-np.inf) for column in self.columns]
+            return np.array(low), np.array(high), doubtful
+        width, tile = len(self.columns), min(self._tile, size + 1)
+        lowest, highest = np.full(width, np.inf), np.full(width, -np.inf)
+        memory = np.empty((2 * width + len(fit.classes)) * tile)
+        for start in range(0, size, tile):
+            rows = slice(start, min(start + tile, size))
+            length = rows.stop - start
+            block = memory[: len(memory) // tile * length].reshape(-1, length)
+            np.concatenate([column[rows] for column in self.columns], out=memory[: width * length])
+            values, scratch = block[:width], block[width:]
+            np.minimum(lowest, values.min(axis=1), out=lowest)
+            np.maximum(highest, values.max(axis=1), out=highest)
+            values -= fit.classes.centre[:, None]
+            found = fit.screen(values, self.truth[rows], self._units(rows), scratch)
+            verdicts[:2, rows], doubtful[rows] = found
+        return lowest, highest, doubtful
+
+    def _tiles_by_class(self, rows: Integers) -> Iterator[tuple[int, Integers]]:
+        truth = self.truth[rows]
+        for own in np.flatnonzero(np.bincount(truth)):
+            members = rows[truth == own]
+            for start in range(0, len(members), self._tile):
+                yield int(own), members[start : start + self._tile]
+
+    def _judge(self, own: int, rows: Integers, verdicts: NDArray[np.int16], wins: Floats) -> None:
+        fit, folds, rival = self.examiner.fit, self.examiner.folds, self.examiner.rival
+        values = np.array([column[rows] for column in self.columns])
+
+        def record(kind: int, judged: Integers, scores: Floats) -> None:
+            verdicts[kind, judged] = fit.rule.decide(scores)
+            if fit.rule.pairwise:
+                weights = None if self.weights is None else self.weights[judged]
+                wins[kind, own] += fit.rule.wins(scores, own, weights)
+
+        record(TRAINED, rows, fit.rule.scores(values))
+        if folds is None or self.parts is None:
+            record(VALIDATED, rows, fit.held_out(values, own, self._units(rows)))
+        else:
+            parts = self.parts[rows]
+            for part in folds.keys() & set(np.unique(parts).tolist()):
+                record(VALIDATED, rows[parts == part], folds[part].scores(values[:, parts == part]))
+        if rival:
+            verdicts[RIVAL, rows] = rival.decide(rival.scores(values))

@@ -1,0 +1,206 @@
+"""Tells classes apart by their measurements, and says honestly how well."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ogive.engine.rows import Rows
+from ogive.errors import DataError, OptionError
+from ogive.findings import Finding, counted, listed, quoted
+from ogive.models.discriminant.cautions import accuracy, cautions
+from ogive.models.discriminant.predictor import Classifier
+from ogive.models.discriminant.result import Discriminant
+from ogive.models.discriminant.sample import Priors, Sample
+from ogive.models.discriminant.tables import Outcome
+from ogive.models.discriminant.training import METHODS, Recipe, train
+from ogive.models.discriminant.validation import MOST_LISTED, TRAINED, VALIDATED, examine
+from ogive.models.prediction import Scope
+from ogive.models.splits import Split
+from ogive.results.charts import Chart
+from ogive.table.names import Names, choose
+from ogive.table.reading import Data
+
+_MOST_FINDINGS_OF_A_KIND = 5
+_FRAMES: dict[str, Callable[[Outcome], pl.DataFrame]] = {
+    "content": Outcome.coefficients,
+    "confusion": partial(Outcome.confusion, kind=TRAINED),
+    "validated_confusion": partial(Outcome.confusion, kind=VALIDATED),
+    "classes": Outcome.classes,
+    "pairs": Outcome.pairs,
+    "features": Outcome.features,
+    "axes": Outcome.axes,
+    "centroids": Outcome.centroids,
+    "misclassified": Outcome.misclassified,
+}
+
+
+def discriminate(
+    data: Data,
+    target: str,
+    columns: Names = None,
+    *,
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+    method: str = "gaussian",
+    priors: Priors = None,
+    shrinkage: float | str | None = None,
+    holdout: float | None = None,
+    folds: int | None = None,
+    seed: int | None = None,
+) -> Discriminant:
+    """Fit a linear discriminant on the complete rows, and validate it.
+
+    Validation is leave-one-out unless `holdout` or `folds` is given. Rescaling a feature changes
+    no prediction.
+
+    Args:
+        data: A path, frame, dict, array or `Table`.
+        target: The column of class labels.
+        columns: The features; by default every other measurement.
+        by: One or more columns whose groups each get a model of their own.
+        weights: A column of relative weights, for the fit and for the accuracies.
+        counts: A column saying how many identical rows each row stands for.
+        method: `gaussian` takes normal classes with one covariance, and gives probabilities.
+            `fisher` fits each pair of classes, and the pairs vote. `least_squares` regresses the
+            classes' indicators.
+        priors: For `gaussian`: `"equal"`, or a number per class, as a dict or in sorted order.
+            By default the classes' shares.
+        shrinkage: From 0 to 1, or `"auto"`: how far correlations between features are shrunk to
+            zero. It steadies a fit with many features.
+        holdout: Validate on this share of each class instead.
+        folds: Cross-validate with this many stratified folds instead.
+        seed: Makes the holdout or the folds repeatable.
+
+    >>> model = discriminate("example:iris", "species")
+    >>> model.validated_accuracy, model.misclassified["row"].to_list()
+    (0.98, [71, 84, 134])
+    """
+    choose("method", method, METHODS)
+    if priors is not None and method != "gaussian":
+        raise OptionError(f"The method '{method}' has no priors. Use 'gaussian', or drop priors.")
+    amount = _settle_shrinkage(shrinkage)
+    sample = Sample.of(Rows.of(data, None, weights, counts), by, target, columns)
+    rows, features = sample.rows, sample.features
+    recipe = Recipe(method, sample.priors(priors), amount, rows.counted)
+    split = Split.of(rows, holdout, folds, seed)
+
+    examiners, failures = train(sample, recipe, split)
+    marks = rows.fold(
+        partial(examine, list(examiners.values()), features, split, rows.weighted), features
+    )
+    labels = sample.classes.labels.to_series()
+    outcomes = {
+        group: Outcome(each.fit, found, labels, sample.members(group), features, not rows.weighted)
+        for (group, each), found in zip(examiners.items(), marks, strict=True)
+    }
+    _check_tiny(outcomes)
+    n = sum(outcome.fit.classes.n.sum() for outcome in outcomes.values())
+    grouping = f" by {listed(rows.by[:-1])}" * (len(rows.by) > 1)
+    return Discriminant(
+        title=f"Discriminant for {sample.target} in {rows.table.name}{grouping}, {counted(n, 'row')}",
+        findings=(*sample.findings, *failures, *_findings(sample, outcomes)),
+        conventions=rows.conventions | _conventions(recipe, split, outcomes),
+        sources=rows.table.paths,
+        classifier=_classifier(sample, method, outcomes),
+        row_charts=partial(_row_charts, sample, outcomes),
+        **_figures(sample, outcomes),
+        **_frames(sample, outcomes),
+    )
+
+
+def _settle_shrinkage(shrinkage: float | str | None) -> float | None:
+    """The amount, or None to estimate it."""
+    if shrinkage is None or shrinkage == "auto":
+        return 0.0 if shrinkage is None else None
+    if isinstance(shrinkage, bool) or not isinstance(shrinkage, Real) or not 0 <= shrinkage <= 1:
+        raise OptionError(f"shrinkage must be from 0 to 1, or 'auto'; got {shrinkage!r}.")
+    return float(shrinkage)
+
+
+def _check_tiny(outcomes: Mapping[int, Outcome]) -> None:
+    for outcome in outcomes.values():
+        width = outcome.marks.high - outcome.marks.low
+        if (tiny := np.flatnonzero((width > 0) & (width < 1e-145))).size:
+            names = quoted(outcome.feature_names[at] for at in tiny)
+            raise DataError(f"The values of {names} are too small to square. Rescale them.")
+
+
+def _conventions(
+    recipe: Recipe, split: Split | None, outcomes: Mapping[int, Outcome]
+) -> dict[str, Any]:
+    found: dict[str, Any] = {"method": recipe.method}
+    if recipe.method == "gaussian":
+        priors = recipe.priors
+        found["priors"] = "class shares" if priors is None else (priors / priors.sum()).tolist()
+        found["covariance"] = "pooled, divided by rows less classes"
+    if recipe.shrinkage != 0:
+        amounts = [outcome.fit.shrinkage for outcome in outcomes.values()]
+        found["shrinkage"] = amounts[0] if len(set(amounts)) == 1 else amounts
+    if split:
+        return found | {"validation": "stratified"} | split.conventions
+    return found | {"validation": "leave-one-out"}
+
+
+def _findings(sample: Sample, outcomes: Mapping[int, Outcome]) -> Iterator[Finding]:
+    by_code: dict[str, list[Finding]] = {}
+    for group, outcome in outcomes.items():
+        where = f"In '{sample.groups.name(group)}': " * bool(sample.groups.labels.width)
+        for finding in cautions(outcome):
+            placed = replace(finding, message=where + finding.message)
+            by_code.setdefault(finding.code, []).append(placed)
+    for found in by_code.values():
+        shown, more = found[:_MOST_FINDINGS_OF_A_KIND], len(found) - _MOST_FINDINGS_OF_A_KIND
+        if more > 0:
+            rest = f" There {'is' if more == 1 else 'are'} {more:,} more like this."
+            shown[-1] = replace(shown[-1], message=shown[-1].message + rest)
+        yield from shown
+
+
+def _figures(sample: Sample, outcomes: Mapping[int, Outcome]) -> dict[str, Any]:
+    """The accuracies over all groups, each counting for its weight."""
+    confusion, largest = np.zeros((2, len(sample.classes), len(sample.classes))), 0.0
+    for outcome in outcomes.values():
+        classes, own = outcome.fit.classes, outcome.members
+        confusion[:, own[:, None], own] += outcome.marks.confusion[:2] / classes.unit
+        largest += classes.weight.max() / classes.unit
+    wilks = next(iter(outcomes.values())).canonical.statistics()["wilks_lambda"][0]
+    return {
+        "accuracy": accuracy(confusion[TRAINED]),
+        "validated_accuracy": accuracy(confusion[VALIDATED]),
+        "baseline": float(largest / confusion[TRAINED].sum()),
+        "wilks_lambda": None if sample.groups.labels.width else float(wilks),
+    }
+
+
+def _frames(sample: Sample, outcomes: Mapping[int, Outcome]) -> dict[str, Any]:
+    frames = {}
+    for name, build in _FRAMES.items():
+        parts = [build(outcome) for outcome in outcomes.values()]
+        groups = np.repeat(list(outcomes), [part.height for part in parts])
+        frames[name] = sample.groups.attach(pl.concat(parts, how="diagonal"), groups)
+    return frames | {"misclassified": frames["misclassified"].sort("row", maintain_order=True).head(MOST_LISTED)}
+
+
+def _classifier(sample: Sample, method: str, outcomes: Mapping[int, Outcome]) -> Classifier:
+    fitted, groups = list(outcomes.values()), sample.groups.labels
+    ends = np.array([[outcome.marks.low, outcome.marks.high] for outcome in fitted])
+    scope = Scope(
+        {name: sample.rows.table.schema[name] for name in sample.features},
+        groups[list(outcomes)] if groups.width else groups,
+        {name: ends[:, :, at] for at, name in enumerate(sample.features)},
+    )
+    rules, members = [each.fit.rule for each in fitted], [each.members for each in fitted]
+    return Classifier(method, fitted[0].labels, sample.features, rules, members, scope)
+
+
+def _row_charts(sample: Sample, outcomes: Mapping[int, Outcome]) -> list[Chart]:
+    from ogive.models.discriminant.charts import row_charts
+
+    return row_charts(sample, outcomes)
