@@ -11,7 +11,6 @@ from ogive.engine.rows import Rows
 from ogive.errors import DataError
 from ogive.findings import Finding, counted, listed
 from ogive.summaries.kernel import Integers
-from ogive.table.columns import present
 
 _MUCH_LEFT_OUT = 0.1
 
@@ -35,7 +34,11 @@ def left_out(rows: Rows, kept: int, columns: Sequence[str]) -> list[Finding]:
     severity = "warning" if lost > _MUCH_LEFT_OUT * rows.size else "note"
     return [
         Finding("missing", severity, message, tuple(columns[at] for at in order)),
-        *(each for name, count in zip(columns, infinities, strict=True) for each in infinite(name, count)),
+        *(
+            each
+            for name, count in zip(columns, infinities, strict=True)
+            for each in infinite(name, count)
+        ),
     ]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from numbers import Real
 from typing import Any
 
@@ -102,9 +101,10 @@ def discriminate(
     }
     _check_tiny(outcomes)
     n = sum(outcome.fit.classes.n.sum() for outcome in outcomes.values())
-    grouping = f" by {listed(rows.by[:-1])}" * (len(rows.by) > 1)
+    subject = f"{sample.target} in {rows.table.name}"
+    subject += f" by {listed(rows.by[:-1])}" * (len(rows.by) > 1)
     return Discriminant(
-        title=f"Discriminant for {sample.target} in {rows.table.name}{grouping}, {counted(n, 'row')}",
+        title=f"Discriminant for {subject}, {counted(n, 'row')}",
         findings=(*sample.findings, *failures, *_findings(sample, outcomes)),
         conventions=rows.conventions | _conventions(recipe, split, outcomes),
         sources=rows.table.paths,
@@ -185,7 +185,9 @@ def _frames(sample: Sample, outcomes: Mapping[int, Outcome]) -> dict[str, Any]:
         parts = [build(outcome) for outcome in outcomes.values()]
         groups = np.repeat(list(outcomes), [part.height for part in parts])
         frames[name] = sample.groups.attach(pl.concat(parts, how="diagonal"), groups)
-    return frames | {"misclassified": frames["misclassified"].sort("row", maintain_order=True).head(MOST_LISTED)}
+    return frames | {
+        "misclassified": frames["misclassified"].sort("row", maintain_order=True).head(MOST_LISTED)
+    }
 
 
 def _classifier(sample: Sample, method: str, outcomes: Mapping[int, Outcome]) -> Classifier:

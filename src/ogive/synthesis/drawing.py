@@ -47,7 +47,7 @@ class Block:
     def __call__(self, columns: list[str]) -> pl.DataFrame:
         recipe, pattern = self.recipe, self.recipe.pattern
         random = np.random.default_rng([recipe.seed, recipe.group, self.start])
-        codes, n_labels = pattern.tree.draw(self.size, random), len(recipe.fields.labels)
+        codes, n_labels = pattern.network.draw(self.size, random), len(recipe.fields.labels)
         present = np.ones((len(pattern.mean), self.size), bool)
         present[pattern.gapped] = codes[n_labels:] == 0
         values = np.repeat(pattern.mean[:, None], self.size, axis=1)

@@ -76,7 +76,7 @@ def label_table(
     errors = [
         np.abs(counts / counts.sum() - shares / shares.sum()).max()
         for group, each in measures.items()
-        for counts, shares in zip(each.levels, patterns[group].tree.shares, strict=False)
+        for counts, shares in zip(each.levels, patterns[group].network.shares, strict=False)
     ]
     names = [levels.labels.columns[0] for levels in fields.labels]
     columns = {"column": names * len(measures), "max_share_error": errors}

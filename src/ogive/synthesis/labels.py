@@ -1,7 +1,6 @@
-"""Draws label columns with their real shares, each given the one that says most about it."""
+"""Draws label columns with their real shares, each given the few that say most about it."""
 
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.random import Generator
 
 from ogive.summaries.kernel import Codes, Floats, Integers
 
-_MOST_CELLS = 1_000_000
+_MOST_PARENTS, _MOST_CELLS = 4, 200_000
 
 
 def apportion(weights: Floats, total: int, offset: float = 0.5) -> Integers:
@@ -19,83 +18,115 @@ def apportion(weights: Floats, total: int, offset: float = 0.5) -> Integers:
 
 
 @dataclass(frozen=True)
-class _Branch:
+class _Node:
+    """One column. A context is a combination of its parents' levels that real rows have."""
+
     column: int
     shares: Floats
-    parent: int | None = None
-    joint: Floats | None = None
-    """The weight of each of the parent's levels (rows) with each of this column's."""
+    parents: tuple[tuple[int, Integers], ...]
+    """Each parent, and the context that follows from the one so far (rows) and its level."""
+    joint: Floats
+    """The weight of each context (rows) with each of this column's levels."""
+
+    @classmethod
+    def of(cls, column: int, earlier: list[int], sample: "_Sample") -> Self:
+        """Take on the parents that help most, for as long as one does."""
+        contexts = np.zeros(sample.codes.shape[1], np.int64)
+        joint, parents = sample.joint(contexts, column), []
+        best = _score(joint)
+        while earlier and len(parents) < _MOST_PARENTS:
+            scores = [sample.score(contexts, parent, column) for parent in earlier]
+            if max(scores) <= best:
+                break
+            best, parent = max(scores), earlier[int(np.argmax(scores))]
+            width = len(sample.shares[parent])
+            seen, places = np.unique(contexts * width + sample.codes[parent], return_inverse=True)
+            # A combination that no real row has keeps the context that it had.
+            following = np.arange(len(joint)).repeat(width)
+            following[seen] = len(joint) + np.arange(len(seen))
+            parents.append((parent, following.reshape(-1, width)))
+            contexts, joint = len(joint) + places, np.vstack([joint, sample.joint(places, column)])
+        return cls(column, sample.shares[column], tuple(parents), joint)
+
+    def draw(self, codes: Codes, random: Generator) -> None:
+        """Fill this column's row of `codes`, given its parents' rows."""
+        size = codes.shape[1]
+        due = apportion(self.shares, size, random.random())
+        order, counts = random.permutation(size), due[None]
+        if self.parents:
+            contexts = np.zeros(size, np.int64)
+            for parent, following in self.parents:
+                contexts = following[contexts, codes[parent]]
+            order = order[np.argsort(contexts[order], kind="stable")]
+            counts = _cells(
+                self.joint, np.bincount(contexts, minlength=len(self.joint)), due, random
+            )
+        levels = np.tile(np.arange(len(due)), len(counts))
+        codes[self.column, order] = np.repeat(levels, counts.ravel())
 
 
 @dataclass(frozen=True)
-class LabelTree:
-    """The tree of pairs that keeps the most mutual information (Chow and Liu, 1968).
+class _Sample:
+    codes: Codes
+    observations: Floats
+    shares: list[Floats]
+
+    def joint(self, contexts: Integers, column: int) -> Floats:
+        width = len(self.shares[column])
+        cells = contexts * width + self.codes[column]
+        size = (contexts.max() + 1) * width
+        return np.bincount(cells, self.observations, size).reshape(-1, width) * 1.0
+
+    def score(self, contexts: Integers, parent: int, column: int) -> float:
+        width = len(self.shares[parent])
+        if (contexts.max() + 1) * width * len(self.shares[column]) > _MOST_CELLS:
+            return -np.inf
+        return _score(self.joint(contexts * width + self.codes[parent], column))
+
+
+def _score(joint: Floats) -> float:
+    """The log-likelihood, less a cost per context that keeps single rows from being learnt."""
+    totals, cells = joint.sum(axis=1), joint[joint > 0]
+    totals = totals[totals > 0]
+    free = len(totals) * (np.count_nonzero(joint.any(axis=0)) - 1)
+    return round(float(np.sum(cells * np.log(cells)) - np.sum(totals * np.log(totals)) - free), 6)
+
+
+@dataclass(frozen=True)
+class LabelNetwork:
+    """A Bayesian network, grown by Akaike's criterion from the columns with the fewest levels up.
 
     Whole combinations are never resampled, since with many columns they would be real rows.
     """
 
-    branches: tuple[_Branch, ...]
+    nodes: tuple[_Node, ...]
 
     @classmethod
-    def of(cls, codes: Codes, weights: Floats, shares: list[Floats]) -> Self:
+    def of(cls, codes: Codes, observations: Floats, shares: list[Floats]) -> Self:
         """From a sample with a row of codes per column, and the shares among all rows."""
-
-        def joint(first: int, second: int) -> Floats:
-            shape = len(shares[first]), len(shares[second])
-            cells = codes[first] * shape[1] + codes[second]
-            return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape) * 1.0
-
-        information = np.zeros((len(shares), len(shares)))
-        varied = [at for at, each in enumerate(shares) if np.count_nonzero(each) > 1]
-        for first, second in combinations(varied, 2):
-            if len(shares[first]) * len(shares[second]) <= _MOST_CELLS:
-                information[first, second] = _information(joint(first, second))
-        information += information.T
-
-        branches: list[_Branch] = []
-        waiting = list(range(len(shares)))
-        while waiting:
-            links = information[np.ix_([branch.column for branch in branches], waiting)]
-            if links.any():
-                placed, best = np.unravel_index(links.argmax(), links.shape)
-                parent, column = branches[placed].column, waiting.pop(best)
-                branches.append(_Branch(column, shares[column], parent, joint(parent, column)))
-            else:
-                column = waiting.pop(0)
-                branches.append(_Branch(column, shares[column]))
-        return cls(tuple(branches))
+        sample, levels = _Sample(codes, observations, shares), list(map(np.count_nonzero, shares))
+        order = sorted(range(len(shares)), key=lambda column: levels[column])
+        return cls(
+            tuple(
+                _Node.of(column, [other for other in order[:at] if levels[other] > 1], sample)
+                for at, column in enumerate(order)
+            )
+        )
 
     @property
     def shares(self) -> list[Floats]:
         """The weight of each level, by column."""
-        return [branch.shares for branch in sorted(self.branches, key=lambda each: each.column)]
+        return [node.shares for node in sorted(self.nodes, key=lambda node: node.column)]
 
     def draw(self, size: int, random: Generator) -> Codes:
-        codes = np.zeros((len(self.branches), size), np.int32)
-        for branch in self.branches:
-            due = apportion(branch.shares, size, random.random())
-            if np.count_nonzero(due) == 1 and branch.joint is None:
-                codes[branch.column] = due.argmax()
-                continue
-            order, counts = random.permutation(size), due[None]
-            if branch.joint is not None:
-                parents = codes[branch.parent]
-                order = order[np.argsort(parents[order], kind="stable")]
-                sizes = np.bincount(parents, minlength=len(branch.joint))
-                counts = _cells(branch.joint, sizes, due, random)
-            levels = np.tile(np.arange(len(due)), len(counts))
-            codes[branch.column, order] = np.repeat(levels, counts.ravel())
+        codes = np.zeros((len(self.nodes), size), np.int32)
+        for node in self.nodes:
+            node.draw(codes, random)
         return codes
 
 
-def _information(joint: Floats) -> float:
-    joint = joint / joint.sum()
-    apart, seen = np.outer(joint.sum(axis=1), joint.sum(axis=0)), joint > 0
-    return round(float(joint[seen] @ np.log(joint[seen] / apart[seen])), 10)
-
-
 def _cells(joint: Floats, sizes: Integers, due: Integers, random: Generator) -> Integers:
-    """Counts for each pair of levels. Shares are met as far as real pairs of levels allow."""
+    """Counts for each context and level. Shares are met as far as real combinations allow."""
     allowed = (joint > 0) | ~joint.any(axis=0) | ~joint.any(axis=1)[:, None]
     counts = np.zeros(joint.shape, np.int64)
     for level in np.flatnonzero(sizes):

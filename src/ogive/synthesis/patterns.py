@@ -13,7 +13,7 @@ from ogive.engine.rows import Rows
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.summaries.random import uniforms
 from ogive.synthesis.fields import Fields, Number, floats
-from ogive.synthesis.labels import LabelTree
+from ogive.synthesis.labels import LabelNetwork
 from ogive.synthesis.links import FEWEST_ROWS, Design, Links
 from ogive.synthesis.margins import Margin
 from ogive.synthesis.sums import Sums
@@ -58,8 +58,8 @@ class Pattern:
     varied: Integers
     margins: list[Margin]
     gapped: Integers
-    """The numbers with missing values. Each adds a yes/no column to the labels' tree."""
-    tree: LabelTree
+    """The numbers with missing values. Each adds a yes/no column to the labels' network."""
+    network: LabelNetwork
     design: Design
     links: Links
     rank_links: Links
@@ -169,7 +169,8 @@ def _pattern(
     shares, gaps = totals.levels[: len(codes)], totals.levels[len(codes) :]
     gapped = np.flatnonzero([missing for _, missing in gaps])
     codes = np.vstack([codes, np.isnan(values[gapped])])
-    tree = LabelTree.of(codes, weights, [*shares, *(gaps[at] for at in gapped)])
+    observations = weights if counted else weights / weights.mean()
+    network = LabelNetwork.of(codes, observations, [*shares, *(gaps[at] for at in gapped)])
     design = Design.of(codes, weights, weights if counted else np.ones_like(weights))
     indicators = design.indicators(codes)
 
@@ -188,7 +189,7 @@ def _pattern(
         varied,
         margins,
         gapped,
-        tree,
+        network,
         design,
         Links.of(correlation, standard, indicators, weights),
         Links.of(rank_correlation, scores, indicators, weights),

@@ -40,8 +40,8 @@ def _unused(outcome: Outcome) -> Iterator[Finding]:
         yield Finding("constant", "note", message, names)
     if names := _named(outcome, dropped & ~constant):
         message = (
-            f"Gave no weight to {quoted(names)}: {'it follows' if len(names) == 1 else 'each follows'}"
-            " from the features before it, so the predictions are the same without it."
+            f"Gave no weight to {quoted(names)}: {'it' if len(names) == 1 else 'each'} follows "
+            "from the features before it, so the predictions are the same without it."
         )
         yield Finding("collinear", "warning", message, names)
 

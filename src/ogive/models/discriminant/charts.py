@@ -66,7 +66,9 @@ def _plane(outcome: Outcome, values: Floats, truth: Codes, target: str, note: st
     classes, canonical = outcome.fit.classes, outcome.canonical
     origin, plane = classes.centre + classes.mean, canonical.axes[:2]
     places = plane @ (values - origin[:, None])
-    points = pl.DataFrame({"x": places[0], "y": places[1], "colour": np.array(outcome.names)[truth]})
+    points = pl.DataFrame(
+        {"x": places[0], "y": places[1], "colour": np.array(outcome.names)[truth]}
+    )
     shares = canonical.statistics()["share"]
     x, y = (
         f"axis {at + 1}" + (f" ({percent(shares[at])})" if np.isfinite(shares).all() else "")
@@ -86,7 +88,9 @@ def _plane(outcome: Outcome, values: Floats, truth: Codes, target: str, note: st
     return Chart(f"Canonical plane{note}", axes.view(*layers), description)
 
 
-def _boundaries(rule: Rule, origin: Floats, back: Floats, box: Floats) -> Iterator[dict[str, float]]:
+def _boundaries(
+    rule: Rule, origin: Floats, back: Floats, box: Floats
+) -> Iterator[dict[str, float]]:
     """The stretch of each pair's line that has the one class on one side and the other across."""
     middle, half = box.mean(axis=0), np.ptp(box, axis=0) / 2
     # In these terms the box runs from -1 to 1 each way.

@@ -32,7 +32,9 @@ class Pair(Fit):
             lean = -np.finfo(np.float64).tiny * (classes.n[:1] == 0)
             return Rule(classes.centre, np.zeros((1, len(classes.centre))), lean, 2, pairwise=True)
         weights = self.direction[None] * np.sqrt(classes.divisor / (2 * self.criterion))
-        return Rule(classes.centre, weights, -weights @ classes.means.mean(axis=0), 2, pairwise=True)
+        return Rule(
+            classes.centre, weights, -weights @ classes.means.mean(axis=0), 2, pairwise=True
+        )
 
     def coefficients(self) -> tuple[Floats, Floats]:
         middle = self.classes.centre + self.classes.means.mean(axis=0)
@@ -78,7 +80,9 @@ class Fisher(Fit):
         )
 
     def coefficients(self) -> tuple[Floats, Floats]:
-        constants, weights = zip(*(pair.coefficients() for pair in self.pairs.values()), strict=True)
+        constants, weights = zip(
+            *(pair.coefficients() for pair in self.pairs.values()), strict=True
+        )
         return np.concatenate(constants), np.vstack(weights)
 
     def held_out(self, values: Floats, own: int, units: Floats) -> Floats:

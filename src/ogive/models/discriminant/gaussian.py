@@ -10,6 +10,8 @@ from ogive.models.discriminant.fit import Fit
 from ogive.models.discriminant.rule import Rule
 from ogive.summaries.kernel import Codes, Flags, Floats
 
+_RARE = 0.05
+
 
 @dataclass(frozen=True)
 class Gaussian(Fit):
@@ -48,6 +50,11 @@ class Gaussian(Fit):
         """The rule's weights, then rows that whiten to unit variance, for one multiplication."""
         return np.vstack([self.rule.weights, self.pooled.whiten * np.sqrt(self.classes.divisor)])
 
+    @cached_property
+    def _rare(self) -> Flags:
+        """Classes whose rows are not screened, since they would loosen the bound for all."""
+        return (self.classes.n < 2) | (self.classes.shares < _RARE / len(self.classes))
+
     @np.errstate(all="ignore")
     def screen(
         self, centred: Floats, truth: Codes, units: Floats, scratch: Floats
@@ -66,10 +73,10 @@ class Gaussian(Fit):
         unit = units.max()
         own = scores.take(truth * len(truth) + np.arange(len(truth)))
         distance = np.max(far - 2 * own) + 2 * self._log_priors.max()
-        lightest = classes.weight.min()
+        lightest = classes.weight[~self._rare].min(initial=np.inf)
         stretch = lightest / (lightest - unit)
         room = 1 - 2 * unit * stretch * distance / classes.divisor
-        if not (classes.n.min() > 1 and lightest > unit and room > 0):
+        if not (lightest > unit and room > 0):
             return np.zeros(len(truth), np.uint8), np.ones(len(truth), bool)
         spread = np.ptp(self._log_priors)
         drift = np.abs(classes.divisor / classes.divisor_without(np.array([0, unit])) - 1).max()
@@ -77,5 +84,7 @@ class Gaussian(Fit):
         contenders = scores >= scores.max(axis=0) - (slack + 1e-12 * (far.max() + 1))
         marks = contenders.view(np.uint8)
         doubtful = marks.sum(axis=0, dtype=np.uint8) != 1
+        if self._rare.any():
+            doubtful |= self._rare[truth]
         marks *= np.arange(count, dtype=np.uint8)[:, None]
         return marks.max(axis=0), doubtful

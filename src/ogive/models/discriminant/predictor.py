@@ -41,7 +41,11 @@ class Classifier:
         codes = np.full(frame.height, -1)
         figures = np.full((len(self.labels), frame.height), np.nan)
         for group in np.flatnonzero(np.bincount(groups)):
-            rule, members, own = self.rules[group], self.members[group], np.flatnonzero(groups == group)
+            rule, members, own = (
+                self.rules[group],
+                self.members[group],
+                np.flatnonzero(groups == group),
+            )
             tile = max(_TILE_VALUES // (len(columns) + len(rule.constants)), 256)
             for start in range(0, len(own), tile):
                 rows = own[start : start + tile]

@@ -8,7 +8,6 @@ import polars as pl
 from ogive.findings import figure, quoted
 from ogive.models.discriminant.cautions import percent
 from ogive.models.discriminant.predictor import Classifier
-from ogive.models.discriminant.validation import MOST_LISTED
 from ogive.models.prediction import Prediction, predict_rows
 from ogive.models.saved import FittedModel, Saved
 from ogive.results.charts import Chart

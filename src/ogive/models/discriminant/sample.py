@@ -21,7 +21,7 @@ from ogive.table.names import Names
 
 Priors = Mapping[Any, float] | Sequence[float] | str | None
 
-MOST_CLASSES = 250
+MOST_CLASSES, _FEW_CLASSES = 250, 10
 
 
 @dataclass(frozen=True)
@@ -78,12 +78,14 @@ class Sample:
                 "rows, and it takes two to tell apart."
             )
         measured = labels.dtype.is_numeric() and self.rows.table.kind(self.target) == "continuous"
-        sparse = count > 10 and 3 * count > self.rows.groups.weight.sum() * self.rows.counted + self.rows.size
-        if count > MOST_CLASSES or (measured and sparse):
-            way_out = "Use regress to predict a number" if measured else "Merge or leave out some"
-            raise (LimitError if count > MOST_CLASSES else ColumnError)(
-                f"'{self.target}' has {count:,} different values in {counted(self.rows.size, 'row')}"
-                f", too many to be classes (at most {MOST_CLASSES}, of several rows). {way_out}."
+        n = self.rows.groups.weight.sum() if self.rows.counted else self.rows.size
+        found = f"'{self.target}' has {count:,} different values in {counted(n, 'row')}"
+        if measured and count > min(max(_FEW_CLASSES, n / 3), MOST_CLASSES):
+            raise ColumnError(f"{found}: a measurement, not classes. Use regress to predict it.")
+        if count > MOST_CLASSES:
+            raise LimitError(
+                f"{found}, and there can be at most {MOST_CLASSES} classes. Merge some, or leave "
+                "some out with where."
             )
 
     def priors(self, given: Priors) -> Floats | None:
@@ -101,7 +103,9 @@ class Sample:
             values = [given.get(a, written.get(b)) for a, b in zip(labels, names, strict=True)]
             values += [None] * (len(given) > len(names))
         values = list(values) if np.ndim(values) == 1 else []
-        if len(values) != len(names) or not all(isinstance(v, Real) and 0 < float(v) < np.inf for v in values):
+        if len(values) != len(names) or not all(
+            isinstance(v, Real) and 0 < float(v) < np.inf for v in values
+        ):
             raise OptionError(
                 f"priors needs one positive number for each of the classes {quoted(names, 12)}, "
                 f"in that order or by name; got {given!r}."
@@ -114,7 +118,7 @@ def _features(rows: Rows, target: str, columns: Names) -> tuple[list[str], list[
     if target in features:
         raise OptionError(f"'{target}' cannot be both the target and a feature.")
     findings = []
-    if columns is None:
+    if columns is None and rows.size:
         start = rows.table.head(SAMPLE_ROWS)
         suspects = [name for name in features if not start[name].drop_nans().count()]
         features = [n for n in features if n not in suspects or rows.complete([n]).size]

@@ -61,7 +61,9 @@ class Outcome:
     def confusion(self, kind: int) -> pl.DataFrame:
         counts = np.zeros((len(self.members), len(self.labels)))
         counts[:, self.members] = self.marks.confusion[kind]
-        return tidy(_beside({"class": self._own}, list(map(str, self.labels)), self._counts(counts)))
+        return tidy(
+            _beside({"class": self._own}, list(map(str, self.labels)), self._counts(counts))
+        )
 
     def recall(self, kind: int) -> Floats:
         """The share of each class that is classified rightly."""
@@ -72,7 +74,9 @@ class Outcome:
     def classes(self) -> pl.DataFrame:
         n = np.rint(self.fit.classes.n).astype(np.int64)
         shares = {"share": self.fit.classes.shares, "accuracy": self.recall(TRAINED)}
-        return tidy({"class": self._own, "n": n, **shares, "validated_accuracy": self.recall(VALIDATED)})
+        return tidy(
+            {"class": self._own, "n": n, **shares, "validated_accuracy": self.recall(VALIDATED)}
+        )
 
     def axes(self) -> pl.DataFrame:
         canonical = self.canonical
@@ -90,7 +94,9 @@ class Outcome:
         classes = self.fit.classes
         between, within = np.diag(classes.between), np.diag(classes.within)
         f = np.where(within > 0, between / within * classes.degrees / (len(classes) - 1), np.nan)
-        table = tidy({"column": self.feature_names, "separability": between / (between + within), "f": f})
+        table = tidy(
+            {"column": self.feature_names, "separability": between / (between + within), "f": f}
+        )
         rank = pl.col("separability").round(12)
         return table.sort(rank, descending=True, nulls_last=True, maintain_order=True)
 

@@ -130,7 +130,11 @@ def _obstacles(sample: Sample, group: int, fit: Fit) -> Iterator[str]:
         fits |= {quoted([names[a], names[b]]): pair for (a, b), pair in fit.pairs.items()}
     for which, each in fits.items():
         classes = each.classes
-        if not fit.shrinkage and each.pooled.separating.any() and each.pooled.rank >= classes.degrees:
+        if (
+            not fit.shrinkage
+            and each.pooled.separating.any()
+            and each.pooled.rank >= classes.degrees
+        ):
             yield (
                 f"There are more features ({len(sample.features):,}) than the "
                 f"{counted(classes.n.sum(), 'row')} of {which} can support "

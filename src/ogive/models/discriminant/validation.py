@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from ogive.engine.batch import Batch
@@ -55,12 +54,20 @@ class Examiner:
 
 
 def examine(
-    examiners: Sequence[Examiner], features: list[str], split: Split | None, weighted: bool, batch: Batch
+    examiners: Sequence[Examiner],
+    features: list[str],
+    split: Split | None,
+    weighted: bool,
+    batch: Batch,
 ) -> list[Marks]:
     parts = None
     if split:
         batch, parts = split.spread(batch)
-    columns, cells, numbers = [batch.values(name) for name in features], batch.codes, batch.row_numbers
+    columns, cells, numbers = (
+        [batch.values(name) for name in features],
+        batch.codes,
+        batch.row_numbers,
+    )
     whole = len(examiners[0].fit.classes) == batch.n_groups
     order = None if whole else np.argsort(cells, kind="stable")
     stops = None if order is None else cells[order]
