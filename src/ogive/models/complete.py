@@ -9,7 +9,7 @@ from ogive.descriptive.column_findings import infinite
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.errors import DataError
-from ogive.findings import Finding, counted, listed
+from ogive.findings import Finding, Severity, counted, listed
 from ogive.summaries.kernel import Integers
 
 _MUCH_LEFT_OUT = 0.1
@@ -31,7 +31,7 @@ def left_out(rows: Rows, kept: int, columns: Sequence[str]) -> list[Finding]:
         )
     lost = rows.size - kept
     message = f"Left out {lost:,} of {counted(rows.size, 'row')} for missing values in {causes}."
-    severity = "warning" if lost > _MUCH_LEFT_OUT * rows.size else "note"
+    severity: Severity = "warning" if lost > _MUCH_LEFT_OUT * rows.size else "note"
     return [
         Finding("missing", severity, message, tuple(columns[at] for at in order)),
         *(

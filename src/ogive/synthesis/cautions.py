@@ -36,7 +36,7 @@ def about_groups(groups: Levels, sizes: Integers) -> Iterator[Finding]:
     if (empty := np.flatnonzero(sizes == 0)).size:
         message = (
             f"Of {counted(sizes.sum(), 'row')} in the real shares, none falls to "
-            f"{quoted(map(groups.name, empty))}. Ask for more rows, or use rows_per_group."
+            f"{quoted(map(groups.name, empty.tolist()))}. Ask for more rows, or use rows_per_group."
         )
         yield Finding("empty_group", "warning", message, tuple(groups.labels.columns))
 

@@ -1,7 +1,7 @@
 """The moments that a block of new rows should have, and how far it is from them.
 
 A block is a matrix with a row per standardised column, 0 where a value is missing, and a last row
-of ones. Its products with itself then hold the means beside the covariances.
+of `BORDER`. Its products with itself then hold the means beside the covariances.
 """
 
 from collections.abc import Callable
@@ -12,6 +12,9 @@ import numpy as np
 
 from ogive.summaries.kernel import Flags, Floats
 from ogive.synthesis.sums import Sums
+
+BORDER = 3.0
+"""How much more an error in a mean counts than one in a covariance, where not all can be met."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Goal:
 
     @cached_property
     def _gaps(self) -> Floats | None:
-        return None if self.present.all() else self.present * 1.0
+        return None if self.present.all() else self.present.astype(np.float64)
 
     @cached_property
     def overlap(self) -> Floats:
@@ -40,7 +43,8 @@ class Goal:
         sums = Sums.of_filled(block[:-1], self._gaps)
         sd = np.sqrt(sums.variance(self.ddof)) if scaled else np.ones(len(block) - 1)
         covariance = np.nan_to_num(sums.correlation) * np.outer(sd, sd)
-        return np.nan_to_num(_bordered(self.correlation - covariance, -sums.mean)) * self.overlap
+        miss = _bordered(self.correlation - covariance, -BORDER * sums.mean)
+        return np.nan_to_num(miss) * self.overlap
 
     def worst(self, miss: Floats) -> float:
         """The largest error in any moment."""

@@ -32,7 +32,8 @@ class _Node:
     def of(cls, column: int, earlier: list[int], sample: "_Sample") -> Self:
         """Take on the parents that help most, for as long as one does."""
         contexts = np.zeros(sample.codes.shape[1], np.int64)
-        joint, parents = sample.joint(contexts, column), []
+        joint = sample.joint(contexts, column)
+        parents: list[tuple[int, Integers]] = []
         best = _score(joint)
         while earlier and len(parents) < _MOST_PARENTS:
             scores = [sample.score(contexts, parent, column) for parent in earlier]
@@ -75,7 +76,7 @@ class _Sample:
         width = len(self.shares[column])
         cells = contexts * width + self.codes[column]
         size = (contexts.max() + 1) * width
-        return np.bincount(cells, self.observations, size).reshape(-1, width) * 1.0
+        return np.bincount(cells, self.observations, size).reshape(-1, width).astype(np.float64)
 
     def score(self, contexts: Integers, parent: int, column: int) -> float:
         width = len(self.shares[parent])
@@ -127,10 +128,10 @@ class LabelNetwork:
 
 def _cells(joint: Floats, sizes: Integers, due: Integers, random: Generator) -> Integers:
     """Counts for each context and level. Shares are met as far as real combinations allow."""
-    allowed = (joint > 0) | ~joint.any(axis=0) | ~joint.any(axis=1)[:, None]
+    allowed = (joint > 0) | ~joint.any(axis=0) | ~joint.any(axis=1, keepdims=True)
     counts = np.zeros(joint.shape, np.int64)
     for level in np.flatnonzero(sizes):
-        weights = joint[level] if joint[level].any() else due * 1.0
+        weights = joint[level] if joint[level].any() else due.astype(np.float64)
         counts[level] = apportion(weights, sizes[level], random.random())
     surplus = counts.sum(axis=0) - due
     for short in np.flatnonzero(surplus < 0):
@@ -139,7 +140,7 @@ def _cells(joint: Floats, sizes: Integers, due: Integers, random: Generator) -> 
             if not donors.any():
                 break
             level, spare = np.unravel_index(donors.argmax(), donors.shape)
-            moved = min(-surplus[short], surplus[spare], max(counts[level, spare] // 50, 1))
+            moved = np.min([-surplus[short], surplus[spare], counts[level, spare] // 50 + 1])
             counts[level, [spare, short]] += [-moved, moved]
             surplus[[spare, short]] += [-moved, moved]
     return counts

@@ -10,7 +10,7 @@ from ogive.summaries.kernel import Codes, Floats, Integers
 FEWEST_ROWS = 5
 """The mean of fewer real rows than this would nearly give them away."""
 _MOST_LEVELS = 200
-_RIDGE = 0.01
+_RIDGE, _RIDGES = 0.01, np.append(0, np.geomspace(1e-3, 10, 60))
 _STRONGEST_LINK = 0.995
 
 
@@ -37,7 +37,7 @@ class Design:
             usable = np.minimum(sizes, sizes.sum() - sizes) >= FEWEST_ROWS
             found += [(shares[at] / shares.sum(), column, at) for at in np.flatnonzero(usable)]
         found.sort(key=lambda level: -round(min(level[0], 1 - level[0]), 10))
-        shares, columns, levels = np.reshape(found[:_MOST_LEVELS], (-1, 3)).T
+        shares, columns, levels = np.array(found[:_MOST_LEVELS]).reshape(-1, 3).T
         return cls(columns.astype(np.int64), levels.astype(np.int64), shares)
 
     def indicators(self, codes: Codes) -> Floats:
@@ -65,14 +65,28 @@ class Links:
         width, size = indicators.shape
         # The real covariance stands in where few new rows leave their own singular.
         among = (indicators @ indicators.T + width * self.among_levels) / (size + width)
-        whiten = power(among + _RIDGE * np.eye(width), -0.5)
-        root = power(self.correlation, 0.5)
-        canonical = power(self.correlation, -0.5) @ self.cross @ whiten
-        left, strengths, right = np.linalg.svd(canonical, full_matrices=False)
-        cross = root @ (left * np.minimum(strengths, _STRONGEST_LINK)) @ right
+        variances, axes = np.linalg.eigh(among + _RIDGE * np.eye(width))
+        whiten = (axes / np.sqrt(variances)).T
+        canonical = power(self.correlation, -0.5) @ self.cross @ whiten.T
+        cross = power(self.correlation, 0.5) @ _attainable(canonical, variances)
         slopes = cross @ whiten
         noise = power(self.correlation - slopes @ among @ slopes.T, 0.5)
         return Regression(whiten @ indicators, cross, noise)
+
+
+def _attainable(canonical: Floats, variances: Floats) -> Floats:
+    """The same with no canonical correlation above 1, which new labels can seem to demand.
+
+    The excess comes mostly from combinations of levels that hardly vary, so those give way first.
+    """
+    left, strengths, right = np.linalg.svd(canonical, full_matrices=False)
+    links = strengths[:, None] * right
+    for link in links:
+        shrunk = link * variances / (variances + _RIDGES[:, None])
+        fits = np.linalg.norm(shrunk, axis=1) <= _STRONGEST_LINK
+        link[:] = shrunk[fits.argmax() if fits.any() else -1]
+    left, strengths, right = np.linalg.svd(left @ links, full_matrices=False)
+    return (left * np.minimum(strengths, _STRONGEST_LINK)) @ right
 
 
 @dataclass(frozen=True)

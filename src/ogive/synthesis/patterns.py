@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -139,7 +139,7 @@ def _totals(fields: Fields, units: list[Floats], batch: Batch) -> list[_Totals]:
     for (centre, scale), each in zip(units, members(batch), strict=True):
         own = values.take(each, axis=1)
         weights = None if batch.weights is None else batch.weights[each]
-        levels = [
+        levels: list[Any] = [
             np.bincount(row[each], weights, len(labels)) * 1.0
             for row, labels in zip(codes, fields.labels, strict=True)
         ]

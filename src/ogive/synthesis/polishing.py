@@ -37,7 +37,7 @@ def polished(
         error = np.linalg.norm(miss)
         multipliers = _multipliers(block, mobility, miss, aimed * 1.0, caution * float(error))
         moved = multipliers @ block
-        moved[-1] = 1
+        moved[-1] = block[-1]
         values = moved[:-1]
         values *= mobility
         values += block[:-1]

@@ -8,7 +8,7 @@ values themselves, they would be too small to reorder a column of few levels.
 import numpy as np
 
 from ogive.summaries.kernel import Flags, Floats
-from ogive.synthesis.goal import Goal, least_mixing
+from ogive.synthesis.goal import BORDER, Goal, least_mixing
 from ogive.synthesis.links import Regression
 
 _MOST_ROUNDS, _PATIENCE = 60, 6
@@ -47,7 +47,7 @@ def shaped(scores: Floats, ladders: list[Floats], goal: Goal, links: Regression)
 def _by_rank(scores: Floats, ladders: list[Floats], present: Flags) -> Floats:
     size = scores.shape[1]
     block = np.zeros((len(scores) + 1, size))
-    block[-1] = 1
+    block[-1] = BORDER
     # Each score carries its position in its last bits: sorting is thrice as fast as argsort.
     mask, positions = (1 << size.bit_length()) - 1, np.arange(size)
     for row, own, ladder, kept in zip(block, scores, ladders, present, strict=False):

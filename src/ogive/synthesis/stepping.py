@@ -23,7 +23,7 @@ def stepped(block: Floats, goal: Goal, ends: Floats, steps: Floats) -> Floats:
             best, least = block.copy(), error
         if goal.worst(miss * (np.append(steps, 0) > 0)) <= CLOSE or waited == _PATIENCE:
             break
-        for column in np.flatnonzero(steps):
+        for column in np.flatnonzero(steps).tolist():
             step = steps[column]
             rows, signs = _candidates(block, column, miss[column], goal.present, ends, step)
             effects = block[:, rows].T * (signs * step / size)[:, None]

@@ -70,10 +70,8 @@ def synthesize(
     study = Study.of(real, numbers, labels, round)
     groups, fields, patterns = real.groups, study.fields, study.patterns
     recipes = [
-        Recipe(
-            fields, patterns[at], int(at), groups.labels.slice(at, 1), int(sizes[at]), method, seed
-        )
-        for at in np.flatnonzero(sizes)
+        Recipe(fields, patterns[at], at, groups.labels.slice(at, 1), int(sizes[at]), method, seed)
+        for at in np.flatnonzero(sizes).tolist()
     ]
     names = [name for name in real.table.columns if name in {*real.by, *numbers, *labels}]
     output = Output.of(recipes, names, real.table.memory)
@@ -130,7 +128,9 @@ def _refuse_small_groups(real: Rows, width: int) -> None:
     found = f"The table has {counted(n[0], 'real row')}"
     ways = ["gather more rows"]
     if real.by:
-        sizes = listed(f"'{groups.name(at)}' has {counted(n[at], 'real row')}" for at in small)
+        sizes = listed(
+            f"'{groups.name(at)}' has {counted(n[at], 'real row')}" for at in small.tolist()
+        )
         found = f"In {quoted(real.by)}, {sizes}"
         ways = ["leave such groups out with where", "merge them with others", "draw without by"]
     if n[small].max() >= FEWEST_ROWS:

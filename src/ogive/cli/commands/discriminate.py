@@ -6,11 +6,11 @@ import ogive as og
 from ogive.cli import model_options, options
 
 
-def _shrinkage(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+def _shrinkage(ctx: click.Context, param: click.Parameter, text: Any) -> Any:
     return text if text in (None, "auto") else click.FLOAT.convert(text, param, ctx)
 
 
-def _priors(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+def _priors(ctx: click.Context, param: click.Parameter, text: Any) -> Any:
     if text is None or text == "equal":
         return text
     if "=" not in text:

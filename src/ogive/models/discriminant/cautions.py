@@ -94,7 +94,7 @@ def _small_classes(outcome: Outcome) -> Iterator[Finding]:
 
 def _missed_classes(outcome: Outcome) -> Iterator[Finding]:
     own, rival = outcome.recall(TRAINED), outcome.recall(RIVAL)
-    masked = np.flatnonzero(rival - own >= _MASKED) if len(own) > 2 else []
+    masked = np.flatnonzero((rival - own >= _MASKED) & (len(own) > 2))
     if len(masked):
         shares = listed(
             f"{percent(own[at])} of '{outcome.names[at]}' (against {percent(rival[at])})"

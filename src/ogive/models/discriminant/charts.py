@@ -122,7 +122,7 @@ def _projections(
         margins = contrast @ rule.scores(values[:, own])
         if not margins.any():
             continue
-        sd = np.sqrt(max(direction @ both.within @ direction, 0) / both.divisor)
+        sd = np.sqrt(np.abs(direction @ both.within @ direction) / both.divisor)
         title = "within-class SDs from the threshold"
         if sd <= 1e-6 * np.abs(margins).max():
             sd, title = np.abs(margins).max(), "score from the threshold"

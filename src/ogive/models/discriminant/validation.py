@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -116,7 +116,7 @@ class _Sitting:
         trained, validated = verdicts[:2]
         wrong = (trained != self.truth) | ((validated != self.truth) & (validated >= 0))
         first = np.flatnonzero(wrong)[:MOST_LISTED]
-        mistakes = [row_numbers[first], self.truth[first], trained[first], validated[first]]
+        mistakes: list[Any] = [row_numbers[first], self.truth[first], *verdicts[:2, first]]
         return Marks(confusion, wins, low, high, np.column_stack(mistakes))
 
     @property
