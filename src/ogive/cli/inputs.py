@@ -1,5 +1,6 @@
 """The options that say which table to read, and how."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,30 @@ def parameters() -> list[click.Parameter]:
         click.Option(
             ["--where"], multiple=True, metavar="EXPR", help="Keep the rows where this is true."
         ),
+        click.Option(["--sheet"], metavar="NAME", help="A workbook's sheet: its name or number."),
+        click.Option(["--separator"], metavar="CHAR", help="A character, tab or whitespace."),
+        click.Option(["--decimal"], metavar="MARK", help="The decimal mark: . or ,"),
+        click.Option(["--encoding"], metavar="NAME", help="Such as cp1251 or shift_jis."),
+        click.Option(
+            ["--header"], type=click.IntRange(1), metavar="LINE", help="The line of column names."
+        ),
+        click.Option(["--no-header"], is_flag=True, help="The first row is data."),
+        click.Option(["--day-first/--month-first"], default=None, help="How to read 01/02/2024."),
+        click.Option(
+            ["--missing"],
+            multiple=True,
+            metavar="[COLUMN=]MARK",
+            help='A value that means missing; "" keeps labels such as NA.',
+        ),
+        click.Option(
+            ["--kinds"],
+            multiple=True,
+            metavar="COLUMN=KIND",
+            help="What a column is: continuous, category, date, identifier, ...",
+        ),
+        click.Option(
+            ["--memory"], metavar="SIZE", help="Memory budget, such as 500MB; more is streamed."
+        ),
     ]
 
 
@@ -28,7 +53,7 @@ def opened(
 ) -> Iterator["Table"]:
     from ogive.table.reading import read
 
-    table = read(data, **reading)
+    table = read(data, **_keywords(**reading))
     for definition in derive:
         name, equals, expression = definition.partition("=")
         if not (equals and name.strip()):
@@ -37,3 +62,21 @@ def opened(
     for condition in where:
         table = table.where(condition)
     yield table
+
+
+def _keywords(
+    no_header: bool = False, missing: Sequence[str] = (), kinds: Sequence[str] = (), **same: Any
+) -> dict[str, Any]:
+    """The reading options as `read` takes them."""
+    if no_header and "header" in same:
+        raise click.UsageError("Give --header or --no-header, not both.")
+    marks: dict[str | None, list[str]] = {}
+    for text in missing:
+        column, _, listed = text.rpartition("=")
+        marks.setdefault(column or None, []).extend(listed.split(","))
+    declared = {}
+    for text in kinds:
+        if "=" not in text:
+            raise click.UsageError(f"--kinds needs COLUMN=KIND; got {text!r}.")
+        declared |= dict(re.findall(r"\s*(.+?)=\s*(\w*)\s*(?:,|$)", text))
+    return {"header": False if no_header else None, **same, "missing": marks, "kinds": declared}

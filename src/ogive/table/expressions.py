@@ -123,6 +123,16 @@ def parse(text: str) -> ast.expr:
     raise too_deep
 
 
+def names_in(text: str) -> list[str]:
+    return [node.id for node in ast.walk(parse(text)) if isinstance(node, ast.Name)]
+
+
+def conjuncts(text: str) -> list[ast.expr]:
+    """The conditions that must all hold: `a > 1 and b > 2` has two."""
+    tree = parse(text)
+    return tree.values if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And) else [tree]
+
+
 @dataclass(frozen=True)
 class Expression:
     """An expression checked against a table's columns."""

@@ -38,6 +38,12 @@ def infer_kind(sample: pl.Series) -> Kind:
     return "text"
 
 
+def names_a_code(name: str) -> bool:
+    """Whether a column's name says that it labels things, as 'zip' and 'InvoiceNo' do."""
+    words = _words(name)
+    return words[0] in _KEY_WORDS or words[-1] in _KEY_WORDS | _CONTACT_WORDS | {"code", "no"}
+
+
 def _words(name: str) -> list[str]:
     """'customerID' and 'customer_id' both give customer, id."""
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)] or [""]
@@ -51,6 +57,8 @@ def _number_kind(values: pl.Series) -> Kind:
     unique = distinct == len(values)
     if _KEY_WORDS & {words[0], words[-1]} and (many or unique):
         return "identifier"
+    if values.dtype.is_integer() and (values.cast(pl.Float64).abs() > 2**53).all():
+        return "identifier"  # Too long for float64, so no statistic would keep their digits.
     long_numbers = (values.cast(pl.Float64).abs() >= 1e4).all()
     if words[-1] in _CONTACT_WORDS and long_numbers:
         return "identifier"

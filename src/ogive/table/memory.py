@@ -4,6 +4,7 @@ import math
 import os
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from ogive.errors import OptionError
 
 _PIECES_PER_BUDGET = 16
 _LARGEST_PIECE = 128 * 10**6
+_PIECES_PER_CLUSTER = 16
+_CACHED_BLOCK = 12 * 10**6
 _SMALLEST_BUDGET = 1000
 _ASSUMED_FREE = 4 * 10**9
 _UNITS = "kmgt"
@@ -49,6 +52,33 @@ def budget(memory: int | None) -> int:
 def piece_bytes(memory: int | None) -> int:
     """The decoded size to aim at for one piece of a stream."""
     return min(budget(memory) // _PIECES_PER_BUDGET, _LARGEST_PIECE)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """How much of a table may be held, and how large its parts are. All are decoded bytes."""
+
+    memory: int | None = None
+    on_cluster: bool = False
+
+    @property
+    def held(self) -> int:
+        """An analysis needs room beside the table for its own copies of columns."""
+        return 0 if self.on_cluster else budget(self.memory) // 3
+
+    @property
+    def spooled(self) -> int:
+        """The most of a pipe's or a compressed file's text to keep in memory."""
+        return budget(self.memory) // 8
+
+    def piece(self, total: int) -> int:
+        piece = piece_bytes(self.memory)
+        return min(piece, max(total // _PIECES_PER_CLUSTER, 2**16)) if self.on_cluster else piece
+
+    def block(self, total: int, columns: int) -> int:
+        """A table that will be held is parsed in blocks that stay in the processor's cache."""
+        piece = self.piece(total)
+        return min(piece, max(_CACHED_BLOCK, columns * 2**15)) if total <= self.held else piece
 
 
 @cache

@@ -23,7 +23,7 @@ def match_column(name: str, columns: Collection[str]) -> str:
     """The column of that name, or the only one that differs just in case or outer spaces."""
     if name in columns:
         return name
-    alike = [column for column in columns if _folded(column) == _folded(str(name))]
+    alike = [column for column in columns if folded(column) == folded(str(name))]
     if len(alike) == 1:
         return alike[0]
     if alike:
@@ -46,12 +46,12 @@ def nearest(name: str, candidates: Iterable[str]) -> str:
     """A "Did you mean" sentence, or nothing when no candidate is close."""
     from difflib import get_close_matches
 
-    spellings = {_folded(candidate): candidate for candidate in candidates}
-    close = get_close_matches(_folded(name), spellings, n=1)
+    spellings = {folded(candidate): candidate for candidate in candidates}
+    close = get_close_matches(folded(name), spellings, n=1)
     return f"Did you mean '{spellings[close[0]]}'?" if close else ""
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return name.strip().casefold()
 
 

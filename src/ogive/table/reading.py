@@ -1,78 +1,158 @@
 """The way in: any path, frame or list becomes a `Table`."""
 
-import glob
 import os
-import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from ogive.errors import FileError
+from ogive.errors import OptionError
+from ogive.findings import quoted
+from ogive.table.files.paths import expand as expand
+from ogive.table.files.paths import labelled_files
 from ogive.table.frames import to_frame
+from ogive.table.memory import Sizes, parse_size
 from ogive.table.names import choose
+from ogive.table.options import Missing, Options
+from ogive.table.pieces import Stream, decoded_size, split
 from ogive.table.table import Table
 
 Data = Any
 """A path, glob or list of paths; a Polars, pandas or Arrow table; a dict, array, list or Table."""
 
 _EXAMPLES = Path(__file__).parent / "examples"
+_FILE_OPTIONS = ("sheet", "separator", "encoding", "header")
 
 
-def read(source: Data) -> Table:
-    """Make a table from files or from data in memory. `-` is standard input."""
+def read(
+    source: Data,
+    *,
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: bool | int | None = None,
+    day_first: bool | None = None,
+    missing: Missing | None = None,
+    kinds: Mapping[str, str] | None = None,
+    memory: int | str | None = None,
+    client: Any = None,
+) -> Table:
+    """Make a table from files or from data in memory.
+
+    A file's format, layout and spelling are worked out from its content, and each option
+    overrides one such choice. Choices that bear on the numbers are in the table's `findings`, and
+    `check` reports the rest.
+
+    Args:
+        source: A path, glob, partitioned folder or list of them; `-` for standard input; a Polars,
+            pandas, Dask or Arrow table; a dict of columns; an array or a list.
+        sheet: A workbook's sheet, by name or by position from 1.
+        separator: One character, or "whitespace".
+        decimal: "." or ",".
+        encoding: Needed for any but UTF-8, UTF-16 and Windows-1252.
+        header: The header's line, from 1, or False if there is none.
+        day_first: Whether 01/02/2024 is the first of February.
+        missing: More marks for a missing value, or a dict of them by column. An empty string
+            keeps labels such as NA.
+        kinds: A dict from column to continuous, discrete, category, boolean, date, identifier or
+            text.
+        memory: The budget, in bytes or as "500MB". Larger data is read in pieces.
+        client: A Dask client, whose workers then read and summarise the pieces.
+
+    >>> table = read({"score": [3, -999, 5]}, missing=-999)
+    >>> table.to_polars()["score"].to_list()
+    [3, None, 5]
+    """
+    options = Options.of(
+        separator,
+        missing,
+        kinds,
+        sheet=sheet,
+        decimal=decimal,
+        encoding=encoding,
+        header=header,
+        day_first=day_first,
+    )
     if isinstance(source, Table):
-        return source
-    if isinstance(source, str) and source.startswith("example:"):
-        return example(source.removeprefix("example:"))
-    if isinstance(source, str) and source == "-":
-        return Table(_read_delimited(sys.stdin.buffer.read(), "standard input"), "standard input")
+        if options == Options() and memory is None and client is None:
+            return source
+        memory, client = memory or source.memory, client or source.client
+    sizes = Sizes(None if memory is None else parse_size(memory), client is not None)
     patterns = source if isinstance(source, list | tuple) else [source]
     if patterns and all(isinstance(pattern, str | os.PathLike) for pattern in patterns):
-        paths = tuple(path for pattern in patterns for path in expand(pattern))
-        frame = pl.concat(map(_read_file, paths), how="vertical_relaxed")
-        return Table(frame, paths[0].name if len(paths) == 1 else f"{len(paths)} files", paths)
-    return Table(to_frame(source))
+        table = _from_files(patterns, options, sizes, client)
+    else:
+        table = _from_memory(source, options, sizes)
+    content = _within_budget(table.content, sizes)
+    declared = {**table.declared_kinds, **options.declared_kinds(table.schema)}
+    return replace(
+        table, content=content, declared_kinds=declared, memory=sizes.memory, client=client
+    )
 
 
 def example(name: str) -> Table:
-    """A bundled table, such as Fisher's `"iris"`."""
-    choose("example", name, sorted(path.stem for path in _EXAMPLES.glob("*.csv")))
-    path = _EXAMPLES / f"{name}.csv"
-    return Table(_read_file(path), name, (path,))
+    """A bundled table, such as Fisher's `"iris"`.
+
+    >>> example("iris").columns[-1]
+    'species'
+    """
+    return read(f"example:{name}")
 
 
-def expand(pattern: str | os.PathLike[str]) -> list[Path]:
-    """The files that a path or glob names, in order."""
-    path = Path(pattern).expanduser()
-    if path.exists():
-        return [path]
-    matches = sorted(glob.glob(str(path), recursive=True))
-    if not matches:
-        raise FileError(f"There is no file '{pattern}'.")
-    return [Path(match) for match in matches]
+def _within_budget(content: pl.DataFrame | Stream, sizes: Sizes) -> pl.DataFrame | Stream:
+    """A frame in memory is split only when the user sets a budget or names a cluster."""
+    if isinstance(content, Stream) or sizes == Sizes():
+        return content
+    size = int(decoded_size(content))
+    return split(content, sizes.piece(size)) if size > sizes.held or sizes.on_cluster else content
 
 
-def _read_file(path: Path) -> pl.DataFrame:
-    if path.suffix == ".parquet":
-        return pl.read_parquet(path, glob=False)
-    return _read_delimited(path.read_bytes(), str(path))
+def _from_files(patterns: Sequence[Any], options: Options, sizes: Sizes, client: Any) -> Table:
+    from ogive.table.files.loading import load
+    from ogive.table.subtotals import SEARCHED_ROWS, find_subtotals
+
+    files: dict[Path | None, dict[str, str | None]] = {}
+    for pattern in patterns:
+        files |= [(None, {})] if pattern == "-" else labelled_files(_example_path(pattern))
+    table = load(list(files.items()), options, sizes, client)
+    paths = tuple(filter(None, files))
+    name = paths[0].name if paths else "standard input"
+    if str(patterns[0]).startswith("example:"):
+        name = paths[0].stem
+    first = table.head(SEARCHED_ROWS + 1)
+    subtotals = find_subtotals(first.head(SEARCHED_ROWS), first.height <= SEARCHED_ROWS)
+    return replace(
+        table,
+        name=name if len(files) == 1 else f"{len(files):,} files",
+        paths=paths,
+        findings=(*table.findings, *subtotals),
+    )
 
 
-def _read_delimited(content: bytes, name: str) -> pl.DataFrame:
-    header = content.partition(b"\n")[0]
-    separator = "\t" if header.count(b"\t") > header.count(b",") else ","
-    try:
-        frame = pl.read_csv(content, separator=separator, infer_schema=False)
-    except pl.exceptions.PolarsError as error:
-        raise FileError(f"Cannot read '{name}': {str(error).splitlines()[0]}.") from None
-    return pl.DataFrame([_typed(column) for column in frame])
+def _example_path(pattern: Any) -> Any:
+    if not (isinstance(pattern, str) and pattern.startswith("example:")):
+        return pattern
+    names = sorted(path.stem for path in _EXAMPLES.glob("*.csv"))
+    return _EXAMPLES / f"{choose('example', pattern.removeprefix('example:'), names)}.csv"
 
 
-def _typed(column: pl.Series) -> pl.Series:
-    values = column.replace("NA", None)
-    for dtype in (pl.Int64, pl.Float64):
-        numbers = values.cast(dtype, strict=False)
-        if numbers.null_count() == values.null_count():
-            return numbers
-    return column
+def _from_memory(source: Data, options: Options, sizes: Sizes) -> Table:
+    if given := [name for name in _FILE_OPTIONS if getattr(options, name) is not None]:
+        raise OptionError(f"The data is not a file, so it has no use for {quoted(given)}.")
+    if isinstance(source, Table):
+        table = source
+    elif isinstance(source, pl.LazyFrame) or hasattr(source, "to_delayed"):
+        from ogive.table.lazy_frames import from_dask, from_lazy
+
+        is_polars = isinstance(source, pl.LazyFrame)
+        table = Table(from_lazy(source, sizes) if is_polars else from_dask(source))
+    else:
+        table = Table(to_frame(source))
+    if not (options.missing or options.kinds):
+        return table
+    from ogive.table.retyping import retyped
+
+    return retyped(table, options)

@@ -1,30 +1,22 @@
 """A table: rows that are held in memory, or read piece by piece when they are needed."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from ogive.errors import ExpressionError
+from ogive.errors import ColumnError, ExpressionError
 from ogive.findings import Finding
-from ogive.table.columns import col, pick
-from ogive.table.expressions import Expression
+from ogive.table.columns import pick
+from ogive.table.expressions import Expression, conjuncts, names_in
 from ogive.table.kinds import SAMPLE_ROWS, Kind, infer_kind
-from ogive.table.names import Names, as_names, match_column
-
-Piece = Callable[[list[str]], pl.DataFrame]
-"""Loads the named columns of some consecutive rows. It can be pickled, and called repeatedly."""
-
-
-@dataclass(frozen=True)
-class Stream:
-    """Rows left where they are. Each piece is a small share of the memory budget."""
-
-    schema: Mapping[str, pl.DataType]
-    pieces: Sequence[Piece]
+from ogive.table.names import Names, as_names, folded, match_column
+from ogive.table.pieces import Derived, filtered, first_rows
+from ogive.table.pieces import Piece as Piece
+from ogive.table.pieces import Stream as Stream
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +31,12 @@ class Table:
     derived_from: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     memory: int | None = None
     client: Any = None
+    reading: Mapping[str, str] = field(default_factory=dict)
+    """The file's format, separator, encoding and sheet."""
+    notes: tuple[Finding, ...] = ()
+    """How values were spelled. Unlike `findings`, these reach `check` and the report only."""
+    unsettled: Mapping[str, str] = field(default_factory=dict)
+    """Columns left as text because they read in two ways, each with the error for using it."""
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:
@@ -50,7 +48,10 @@ class Table:
 
     def column(self, name: str) -> str:
         """The table's own spelling of a name that a user typed."""
-        return match_column(name, self.schema)
+        column = match_column(name, self.schema)
+        if column in self.unsettled:
+            raise ColumnError(self.unsettled[column])
+        return column
 
     def resolve(self, names: Names) -> list[str]:
         return list(dict.fromkeys(map(self.column, as_names(names))))
@@ -63,7 +64,7 @@ class Table:
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
-        return dict(self.declared_kinds)
+        return {**self.declared_kinds, **dict.fromkeys(self.unsettled, "text")}
 
     @cached_property
     def _sample(self) -> pl.DataFrame:
@@ -74,13 +75,19 @@ class Table:
         """Add or replace columns: `derive(literacy="P_LIT / TOT_P")`. Each sees those before."""
         table = self
         for name, text in expressions.items():
-            table = table._derive(name, Expression.of(text, table.schema))
+            table = table._derive(name, table._expression(text))
         return table
+
+    def _expression(self, text: str) -> Expression:
+        if self.unsettled:
+            used = set(map(folded, names_in(text)))
+            self.resolve(name for name in self.unsettled if folded(name) in used)
+        return Expression.of(text, self.schema)
 
     def _derive(self, name: str, expression: Expression) -> "Table":
         content: pl.DataFrame | Stream
         if isinstance(self.content, Stream):
-            pieces = [partial(_derived, piece, name, expression) for piece in self.content.pieces]
+            pieces = [Derived(piece, name, expression) for piece in self.content.pieces]
             content = Stream({**self.schema, name: expression.dtype}, pieces)
         else:
             content = self.content.with_columns(expression.polars.alias(name))
@@ -89,16 +96,21 @@ class Table:
             self,
             content=content,
             declared_kinds={key: kind for key, kind in self.declared_kinds.items() if key != name},
+            unsettled={key: why for key, why in self.unsettled.items() if key != name},
             derived_from={**self.derived_from, name: (*expression.inputs, *roots)},
         )
 
     def where(self, condition: str) -> "Table":
         """Keep the rows where the condition is true: `where("TRU == 'Total'")`."""
-        expression = Expression.of(condition, self.schema)
+        expression = self._expression(condition)
         if expression.dtype != pl.Boolean:
             raise ExpressionError(f"{condition!r} is not true or false; compare it with something.")
         if isinstance(self.content, Stream):
-            pieces = [partial(_filtered, piece, expression) for piece in self.content.pieces]
+            # Each side of an `and` goes as near to the source as it can.
+            pieces = list(self.content.pieces)
+            for part in conjuncts(condition):
+                test = Expression.of(part, self.schema)
+                pieces = [filtered(piece, test) for piece in pieces]
             return replace(self, content=Stream(self.schema, pieces))
         return replace(self, content=self.content.filter(expression.polars))
 
@@ -111,9 +123,11 @@ class Table:
             yield pick(self.content, columns)
 
     def head(self, rows: int = 10) -> pl.DataFrame:
+        if isinstance(self.content, pl.DataFrame):
+            return self.content.head(rows)
         parts = []
-        for frame in self.frames():
-            parts.append(frame.head(rows))
+        for piece in self.content.pieces:
+            parts.append(first_rows(piece, rows)(self.columns).head(rows))
             rows -= parts[-1].height
             if rows == 0:
                 break
@@ -125,15 +139,3 @@ class Table:
 
     def __repr__(self) -> str:
         return f"Table {self.name!r}, first rows:\n{self.head()}"
-
-
-def _derived(piece: Piece, name: str, expression: Expression, columns: list[str]) -> pl.DataFrame:
-    if name not in columns:
-        return piece(columns)
-    needed = dict.fromkeys([*(column for column in columns if column != name), *expression.inputs])
-    return piece(list(needed)).with_columns(expression.polars.alias(name)).select(map(col, columns))
-
-
-def _filtered(piece: Piece, expression: Expression, columns: list[str]) -> pl.DataFrame:
-    frame = piece(list(dict.fromkeys([*columns, *expression.inputs])))
-    return pick(frame.filter(expression.polars), columns)

@@ -1,0 +1,1 @@
+"""From files to blocks of cells: formats, separators, headers and footnotes."""

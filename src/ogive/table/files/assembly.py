@@ -1,0 +1,140 @@
+"""Puts surveyed blocks together as a table's content: held in memory, or as a stream."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from ogive.errors import FileError
+from ogive.findings import quoted
+from ogive.table.files.blocks import BadLine, Block, Natives, Opened
+from ogive.table.files.survey import Part, Survey, natives_of, unmarked
+from ogive.table.options import Options
+from ogive.table.values.conversion import convert
+from ogive.table.values.numbers import Number
+from ogive.table.values.rules import Choice, Judge, Rule, filled
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The final rules, with which any block can be read again."""
+
+    rules: Mapping[str, Rule]
+    natives: Natives
+    options: Options
+
+    def load(self, block: Block, height: int, names: list[str]) -> pl.DataFrame:
+        if not (names and height):
+            return self.frame({}, height, names)
+        cells = unmarked(block.cells(names, self.natives), self.options)
+        columns = convert({column.name: column for column in cells}, self.rules)
+        return self.frame(columns, height, names)
+
+    def frame(
+        self, columns: Mapping[str, pl.Series], height: int, names: Sequence[str]
+    ) -> pl.DataFrame:
+        """A block of JSON lacks the keys that none of its records has."""
+        if not names:
+            return pl.DataFrame(height=height)
+        return pl.DataFrame(
+            [
+                columns[name]
+                if name in columns
+                else pl.Series(name, dtype=self.rules[name].dtype).extend_constant(None, height)
+                for name in names
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class BlockPiece:
+    block: Block
+    height: int
+    reading: Reading
+
+    def __call__(self, columns: list[str]) -> pl.DataFrame:
+        return self.reading.load(self.block, self.height, columns)
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """What a survey comes to, on the evidence that it has so far."""
+
+    survey: Survey
+    files: Sequence[Opened]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The first file's columns, without those that have neither a name nor a value."""
+        found = [self._names_in(file) for file in self.files]
+        for file, names in zip(self.files, found, strict=True):
+            check_same_columns(self.files[0].name, found[0], file.name, names)
+        return found[0]
+
+    def _names_in(self, file: Opened) -> list[str]:
+        evidence, unnamed = self.survey.evidence, set(file.unnamed)
+        names = self.survey.columns[id(file)]
+        return [name for name in names if name not in unnamed or filled(evidence[name])]
+
+    @cached_property
+    def choices(self) -> dict[str, Choice]:
+        evidence = {name: self.survey.evidence[name] for name in self.names}
+        return Judge(evidence, self.survey.options, self.files[0].habits).choices()
+
+    @cached_property
+    def reading(self) -> Reading:
+        rules = {name: choice.rule for name, choice in self.choices.items()}
+        guesses = {
+            name: guess.widened(rule)
+            for name, guess in self.survey.guesses.items()
+            if isinstance(rule := rules.get(name), Number) and name not in self._misguessed
+        }
+        return Reading(rules, natives_of(guesses), self.survey.options)
+
+    @cached_property
+    def _misguessed(self) -> set[str]:
+        guesses = self.survey.guesses
+        return {
+            name
+            for name, choice in self.choices.items()
+            if name in guesses and not guesses[name].serves(choice.rule)
+        }
+
+    @property
+    def schema(self) -> dict[str, pl.DataType]:
+        return {name: rule.dtype for name, rule in self.reading.rules.items()}
+
+    def piece(self, part: Part) -> BlockPiece:
+        return BlockPiece(part.block, part.height, self.reading)
+
+    def frame(self, part: Part, names: list[str]) -> pl.DataFrame:
+        """A part's columns, from what the survey holds where that can be used."""
+        trial, reading = part.trial, self.reading
+        if trial is None:
+            return self.piece(part)(names)
+        again = [name for name in names if name in self._misguessed and name in trial.read]
+        stale = set(again)
+        held = {n: trial.columns[n] for n in names if n in trial.columns and n not in stale}
+        columns = convert(held, reading.rules, trial.read)
+        columns |= {column.name: column for column in self.piece(part)(again)}
+        return reading.frame(columns, part.height, names)
+
+    def last_row(self, file: Opened) -> pl.DataFrame:
+        """The row that is labelled as a total."""
+        assert file.total
+        try:
+            return self.reading.load(file.total, 1, self.names)
+        except BadLine as complaint:
+            raise complaint.error(file, self.survey.ends[id(file)]) from None
+
+
+def check_same_columns(first: str, wanted: Sequence[str], other: str, found: Sequence[str]) -> None:
+    lacks, adds = set(wanted) - set(found), set(found) - set(wanted)
+    if lacks or adds:
+        differences = [f"lacks {quoted(sorted(lacks))}"] * bool(lacks)
+        differences += [f"adds {quoted(sorted(adds))}"] * bool(adds)
+        raise FileError(
+            f"'{other}' has other columns than '{first}': it {' and '.join(differences)}. "
+            "Files that are read together need the same column names."
+        )

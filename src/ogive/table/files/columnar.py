@@ -1,0 +1,182 @@
+"""Parquet and Arrow files, whose columns come with their types."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from ogive.errors import FileError
+from ogive.table.columns import col
+from ogive.table.expressions import Expression
+from ogive.table.files.assembly import check_same_columns
+from ogive.table.files.blocks import Spell
+from ogive.table.files.formats import Format, damaged, locked
+from ogive.table.files.stores import Store
+from ogive.table.limits import check_width
+from ogive.table.memory import Sizes
+from ogive.table.pieces import Piece, decoded_size, slices
+
+_SAMPLE_ROWS = 1000
+_PANDAS_INDEX = "__index_level_0__"
+
+
+@dataclass(frozen=True)
+class ColumnarFile:
+    store: Store
+    format: Format
+
+    @contextmanager
+    def scanned(self) -> Iterator[pl.LazyFrame]:
+        """The rows, for a query that runs inside the block."""
+        source: Any = self.store.path or self.store.read()
+        with self.store.opened():
+            try:
+                if self.format == "Arrow stream":
+                    yield pl.read_ipc_stream(source).lazy()
+                else:
+                    scan = pl.scan_parquet if self.format == "Parquet" else pl.scan_ipc
+                    yield scan(source, glob=False, hive_partitioning=False)
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+                if "encrypt" in str(error).lower():
+                    raise locked(self.store.name) from None
+                raise damaged(self.store.name, f"{self.format} file", error) from None
+
+
+@dataclass(frozen=True)
+class ColumnarPiece:
+    """`columns` gives each of the table's columns from the file's own."""
+
+    file: ColumnarFile
+    start: int
+    height: int
+    columns: Mapping[str, pl.Expr]
+    conditions: tuple[Expression, ...] = ()
+    kept: dict[str, pl.Series] | None = field(default=None, compare=False)
+    """The columns loaded so far, where the whole table would fit in memory."""
+
+    def __call__(self, columns: list[str]) -> pl.DataFrame:
+        if not columns:
+            return pl.DataFrame(height=self._count() if self.conditions else self.height)
+        if self.kept is None:
+            return self._load(columns)
+        if lacking := [name for name in columns if name not in self.kept]:
+            self.kept.update({column.name: column for column in self._load(lacking)})
+        return pl.DataFrame([self.kept[name] for name in columns])
+
+    def where(self, condition: Expression) -> Piece:
+        kept: dict[str, pl.Series] | None = None if self.kept is None else {}
+        return replace(self, conditions=(*self.conditions, condition), kept=kept)
+
+    def head(self, rows: int) -> Piece:
+        return self if self.conditions else replace(self, height=min(rows, self.height), kept=None)
+
+    def _count(self) -> int:
+        return self([*self.conditions[0].inputs, *self.columns][:1]).height
+
+    def _load(self, columns: list[str]) -> pl.DataFrame:
+        inputs = [name for condition in self.conditions for name in condition.inputs]
+        wanted = [self.columns[name] for name in dict.fromkeys([*columns, *inputs])]
+        with self.file.scanned() as rows:
+            rows = rows.slice(self.start, self.height).select(wanted)
+            for condition in self.conditions:
+                rows = rows.filter(condition.polars)
+            return rows.select(map(col, columns)).collect()
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """`names` has the file's own name for each column."""
+
+    file: ColumnarFile
+    names: dict[str, str]
+    schema: dict[str, pl.DataType]
+    height: int
+
+
+@dataclass(frozen=True)
+class Columnar:
+    """Files of one table. Only their footers, and a few rows of the first, are read here."""
+
+    shapes: Sequence[_Shape]
+
+    @classmethod
+    def of(cls, files: Sequence[ColumnarFile], spell: Spell) -> "Columnar":
+        shapes = []
+        for file in files:
+            with file.scanned() as rows:
+                schema, height = rows.collect_schema(), rows.select(pl.len()).collect().item()
+            check_width(len(schema), file.store.name)
+            own = [name for name in schema if name != _PANDAS_INDEX or schema[name] != pl.Int64]
+            names = dict(zip(spell(own), own, strict=True))
+            shapes.append(_Shape(file, names, {n: schema[names[n]] for n in names}, height))
+            first = shapes[0]
+            check_same_columns(first.file.store.name, [*first.names], file.store.name, [*names])
+        return cls(shapes)
+
+    @cached_property
+    def schema(self) -> dict[str, pl.DataType]:
+        schema = dict(self.shapes[0].schema)
+        for shape in self.shapes:
+            for name, dtype in shape.schema.items():
+                if dtype != schema[name]:
+                    schema[name] = _common_type(schema[name], dtype, name, shape.file.store.name)
+        return schema
+
+    @cached_property
+    def _row_size(self) -> float:
+        first = max(self.shapes, key=lambda shape: shape.height > 0)
+        fixed = (dtype.is_numeric() or dtype.is_temporal() for dtype in self.schema.values())
+        varied = [name for name, is_fixed in zip(self.schema, fixed, strict=True) if not is_fixed]
+        sample = self.piece(first, 0, min(first.height, _SAMPLE_ROWS))(varied)
+        return 8 * (len(self.schema) - len(varied)) + decoded_size(sample) / max(sample.height, 1)
+
+    @property
+    def size(self) -> int:
+        return int(self._row_size * sum(shape.height for shape in self.shapes))
+
+    def piece(self, shape: _Shape, start: int, height: int, keep: bool = False) -> ColumnarPiece:
+        columns = {}
+        for name, dtype in self.schema.items():
+            column = col(shape.names[name])
+            column = column if shape.schema[name] == dtype else column.cast(dtype)
+            columns[name] = column if shape.names[name] == name else column.alias(name)
+        return ColumnarPiece(shape.file, start, height, columns, kept={} if keep else None)
+
+    def pieces(self, sizes: Sizes) -> list[list[Piece]]:
+        """Each file's pieces."""
+        keep = self.size <= sizes.held
+        return [
+            [
+                self.piece(shape, *bounds, keep)
+                for bounds in slices(
+                    shape.height, shape.height * self._row_size, sizes.piece(self.size)
+                )
+            ]
+            for shape in self.shapes
+        ]
+
+
+def _common_type(first: pl.DataType, other: pl.DataType, column: str, file: str) -> pl.DataType:
+    def family(dtype: pl.DataType) -> object:
+        if dtype in (pl.Date, pl.Datetime):
+            return "dates", getattr(dtype, "time_zone", None)
+        return (
+            "numbers"
+            if dtype.is_numeric()
+            else dtype in (pl.String, pl.Categorical, pl.Enum) or dtype
+        )
+
+    if pl.Null in (first, other):
+        return other if first == pl.Null else first
+    if family(first) != family(other):
+        raise FileError(
+            f"'{column}' holds {other} in '{file}' and {first} in the files before it; "
+            "save them with one type."
+        )
+    if family(first) is True:
+        return pl.String()
+    empties = [pl.DataFrame(schema={"column": dtype}) for dtype in (first, other)]
+    return pl.concat(empties, how="vertical_relaxed").dtypes[0]

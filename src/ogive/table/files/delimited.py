@@ -1,0 +1,133 @@
+"""Opens delimited text: finds its dialect and layout, and cuts its rows into blocks."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice, takewhile
+
+from ogive.table.files.blocks import Block, Opened, Spell
+from ogive.table.files.delimited_blocks import DelimitedBlock, Dialect
+from ogive.table.files.formats import empty
+from ogive.table.files.layout import HEAD_ROWS, Layout, aside, find_foot, find_layout
+from ogive.table.files.records import Record, cut, last_row_end, records
+from ogive.table.files.separators import find_separator
+from ogive.table.files.stores import Store
+from ogive.table.memory import Sizes
+from ogive.table.options import SEPARATORS, WHITESPACE, Options
+from ogive.table.text import decode
+from ogive.table.values.rules import Habits
+
+_HEAD_BYTES = 2**15
+_SAMPLE_BYTES = 2**17
+_TAIL_BYTES = 2**14
+_FEWEST_LINES = 30
+_CELL_BYTES = 12
+_HINT = re.compile(r'(?i)"?sep=(.)"?[,;\t]*\r?\n')
+
+
+def open_delimited(store: Store, options: Options, sizes: Sizes, spell: Spell) -> Opened:
+    header_line = int(options.header or 0)
+    head = first_lines(store, _HEAD_BYTES, _FEWEST_LINES + header_line)
+    text = decode(head, store.name)
+    if hint := _HINT.match(text):
+        text = "\n" + text[hint.end() :]
+    start = sum(map(len, text.splitlines(keepends=True)[: max(header_line - 1, 0)]))
+    separator = options.separator or (hint[1] if hint else find_separator(text[start:]))
+    rows = list(islice(records(text, separator), HEAD_ROWS + header_line))
+    if len(head) < len(store) and len(rows) > 2:
+        rows.pop()  # It may end inside a quoted field.
+    if not any(row.filled for row in rows):
+        raise empty(store.name)
+    layout = find_layout(rows, store.name, options.header, _names_rows(text, rows, separator))
+    body = store.part(_offset(head, layout.body))
+    padded = separator != WHITESPACE and bool(re.search(f'{re.escape(separator)} +"', text))
+    dialect = Dialect(tuple(spell(layout.names)), separator, padded)
+    # Numbers take 8 bytes however short their text, and labels 16.
+    growth = max(1.0, _CELL_BYTES * len(layout.names) * head.count(b"\n") / len(head))
+    size = int(len(body) * growth)
+    words = {character: word for word, character in SEPARATORS.items()} | {"\x1f": "none"}
+    opened = Opened(
+        store.name,
+        (),
+        partial(_sample, body, dialect),
+        size,
+        {"format": "delimited text", "separator": words.get(separator, separator)},
+        first_line=len(head[: body.start - store.start].splitlines()) + 1,
+        unnamed=layout.unnamed,
+        habits=Habits(separator, _na_habit(text, separator)),
+        findings=layout.findings,
+        notes=layout.notes,
+        above=layout.above,
+    )
+    block_bytes = max(int(sizes.block(size, len(layout.names)) / growth), 1)
+    opened.blocks = _blocks(body, dialect, layout, block_bytes, opened)
+    return opened
+
+
+def first_lines(store: Store, size: int, lines: int) -> bytes:
+    """Whole lines: at least this many bytes and lines, if the store has them."""
+    while True:
+        head = next(cut(store, size, None)).read()
+        if len(head) == len(store) or head.count(b"\n") >= lines or size > 2**24:
+            return head
+        size *= 4
+
+
+def _offset(content: bytes, line: int) -> int:
+    return sum(map(len, content.splitlines(keepends=True)[:line]))
+
+
+def _names_rows(text: str, rows: list[Record], separator: str) -> bool:
+    """With commas, an extra first field is more often a stray separator than R's row name."""
+    firsts = [row.cells[0] for row in rows[1:] if row.cells]
+    numbered = firsts == [str(number) for number in range(1, len(firsts) + 1)]
+    return separator != "," or numbered or text.count('\n"') >= len(firsts)
+
+
+def _na_habit(text: str, separator: str) -> bool | None:
+    """R quotes every label and never a missing value."""
+    edge = re.escape(separator)
+    if not text.startswith('"') or not re.search(f"(?m)(?:^|{edge})NA(?:{edge}|\r?$)", text):
+        return None
+    return '"NA"' not in text or None
+
+
+def _sample(body: Store, dialect: Dialect) -> Block:
+    size = max(_SAMPLE_BYTES, 100 * _CELL_BYTES * len(dialect.names))
+    return DelimitedBlock(
+        next(cut(body, min(size, len(body) // 2 + 1), dialect.separator)), dialect
+    )
+
+
+def _blocks(
+    body: Store, dialect: Dialect, layout: Layout, size: int, opened: Opened
+) -> Iterator[Block]:
+    separator, done = dialect.separator, 0
+    for part in cut(body, size, separator, spare=_TAIL_BYTES):
+        done += len(part)
+        if done < len(body):
+            yield DelimitedBlock(part, dialect)
+        else:
+            rows = _without_foot(part, dialect, layout, opened)
+            yield from (DelimitedBlock(last, dialect) for last in cut(rows, size, separator))
+
+
+def _without_foot(part: Store, dialect: Dialect, layout: Layout, opened: Opened) -> Store:
+    """The rows above the total and the footnotes, which go to `opened`."""
+    content = part.read()
+    start = last_row_end(content[:-_TAIL_BYTES], dialect.separator)
+    tail = list(records(decode(content[start:], part.name), dialect.separator))
+    total, notes = find_foot(tail, layout)
+    foot = next(filter(None, [total, *notes]), None)
+    # Blank lines at the end are no rows, even where there is one column.
+    above = list(takewhile(lambda row: row is not foot, tail))
+    while above and not above[-1].filled and (len(dialect.names) > 1 or above[-1].cells != [""]):
+        foot = above.pop()
+    if foot is None:
+        return part
+    opened.below = [aside(row._replace(line=row.line - foot.line - 1)) for row in notes]
+    end = start + _offset(content[start:], foot.line)
+    if total:
+        stop = start + _offset(content[start:], notes[0].line) if notes else None
+        opened.total = DelimitedBlock(part.part(end, stop), dialect)
+    return part.part(0, end)

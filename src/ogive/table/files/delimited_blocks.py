@@ -1,0 +1,205 @@
+"""Parses whole rows of delimited text: by Polars where they are regular, else line by line."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from ogive.findings import counted
+from ogive.table.columns import pick
+from ogive.table.files.blocks import BadLine, Block, Natives, Scan, blank_rows, without_rows
+from ogive.table.files.records import Record, quoted_fields, records, tabbed
+from ogive.table.files.stores import Store
+from ogive.table.options import WHITESPACE
+from ogive.table.text import decode, encoding_of
+
+_CACHE_BYTES = 2**17
+
+
+@dataclass(frozen=True)
+class Dialect:
+    names: tuple[str, ...]
+    separator: str
+    padded_quotes: bool = False
+    """Whether spaces come between a separator and a quote, which Polars does not allow for."""
+
+    @property
+    def delimiter(self) -> str:
+        """The separator once runs of spaces have become tabs."""
+        return "\t" if self.separator == WHITESPACE else self.separator
+
+
+@dataclass(frozen=True)
+class DelimitedBlock:
+    store: Store
+    dialect: Dialect
+    encoding: str = "utf-8"
+    regular: bool = False
+    """Whether a scan found that Polars reads it rightly, with no blank row to drop."""
+    line_a_row: bool = False
+
+    def scan(self, natives: Natives) -> Scan:
+        content = self._content()
+        if any(dtype.is_integer() for dtype in natives.dtypes.values()) and self._pads(content):
+            kept = {name: dtype for name, dtype in natives.dtypes.items() if dtype.is_float()}
+            natives = replace(natives, dtypes=kept)
+        cells = self._checked(content, natives)
+        if cells is None and self.encoding == "utf-8" != (encoding := encoding_of(content)):
+            return replace(self, encoding=encoding).scan(natives)
+        if cells is None and natives.dtypes:
+            cells = self._checked(content, Natives())
+        lines = cells.height if cells is not None and b'"' not in content else _lines(content)
+        regular = cells is not None
+        if cells is None:
+            cells = self._line_by_line(content)
+        elif cells.width > 1 and len(blank := blank_rows(cells)):
+            cells, regular = without_rows(cells, blank), False
+        block = replace(
+            self, store=self.store.released(), regular=regular, line_a_row=lines == cells.height
+        )
+        return Scan(cells, block, lines, self.encoding)
+
+    def cells(self, names: list[str], natives: Natives) -> pl.DataFrame:
+        if self.regular:
+            content = self._content()
+            for attempt in (natives, Natives()):
+                if (cells := self._parse(content, attempt, names)) is not None:
+                    return cells
+        return pick(self.scan(natives).cells, names)
+
+    def lines_of(self, rows: Sequence[int]) -> list[int]:
+        if self.line_a_row:
+            return list(rows)
+        lines = [row.line for row in islice(self._rows(self._content()), max(rows) + 1)]
+        return [lines[row] for row in rows]
+
+    def released(self) -> Block:
+        return replace(self, store=self.store.released())
+
+    def _content(self) -> bytes:
+        content = self.store.read()
+        if self.encoding != "utf-8" and not content.isascii():
+            content = decode(content, self.store.name, self.encoding).encode()
+        if self.dialect.padded_quotes:
+            return _unpadded(content, self.dialect.separator)
+        return tabbed(content) if self.dialect.separator == WHITESPACE else content
+
+    def _pads(self, content: bytes) -> bool:
+        """Whether some field may start like 007, whose zeros an integer parser would drop."""
+        codes, separator = np.frombuffer(content, np.uint8), ord(self.dialect.delimiter)
+        for start in range(0, len(codes), _CACHE_BYTES):
+            part = codes[start : start + _CACHE_BYTES + 2]
+            digits = part[1:] - ord("0")
+            opens = part[:-2] <= ord(",")
+            if separator > ord(","):
+                opens = (part[:-2] == separator) | (part[:-2] <= ord('"'))
+            if (opens & (digits[:-1] == 0) & (digits[1:] < 10)).any():
+                return True
+        return content[:1] == b"0" and content[1:2].isdigit()
+
+    def _parse(
+        self, content: bytes, natives: Natives, names: list[str] | None = None
+    ) -> pl.DataFrame | None:
+        # Polars takes some names for patterns, so columns go by number until they are read.
+        keys = {name: str(at) for at, name in enumerate(self.dialect.names)}
+        gaps = {
+            keys[n]: gap for n, gap in natives.gaps.items() if n in keys and n in natives.dtypes
+        }
+        try:
+            rows = pl.scan_csv(
+                content,
+                has_header=False,
+                separator=self.dialect.delimiter,
+                quote_char='"' if b'"' in content else None,
+                schema={key: natives.dtypes.get(name, pl.String) for name, key in keys.items()},
+                null_values=gaps or None,
+                decimal_comma=natives.decimal == "," != self.dialect.delimiter,
+                raise_if_empty=False,
+            )
+            cells = (rows.select([keys[name] for name in names]) if names else rows).collect()
+        except (pl.exceptions.PolarsError, OSError):
+            return None
+        cells.columns = names or list(keys)
+        return cells
+
+    def _checked(self, content: bytes, natives: Natives) -> pl.DataFrame | None:
+        """Polars refuses a row with too many fields, but pads one with too few."""
+        cells = self._parse(content, natives)
+        if cells is None:
+            return None
+        if cells.width == 1:
+            return cells if cells.height == _lines(content) else None
+        if not cells.to_series(-1).has_nulls():
+            return cells
+        # A row of NAs is not blank, but its numbers no longer show that.
+        if natives.gaps and len(blank_rows(cells)):
+            return None
+        short = cells.height * (cells.width - 1) - _separators(content, self.dialect.delimiter)
+        return cells if not short or short == _empty_lines(content) * (cells.width - 1) else None
+
+    def _rows(self, content: bytes) -> Iterator[Record]:
+        rows = records(content.decode(errors="replace"), self.dialect.delimiter)
+        return rows if len(self.dialect.names) == 1 else (row for row in rows if row.filled)
+
+    def _line_by_line(self, content: bytes) -> pl.DataFrame:
+        names, rows = self.dialect.names, []
+        _check_quotes(content, self.dialect.delimiter)
+        for row in self._rows(content):
+            if row.cells and len(row.cells) != len(names):
+                raise BadLine(row.line, _wrong_width(row, len(names), self.dialect.delimiter))
+            rows.append(row.cells or [""])
+        columns = zip(*rows, strict=True) if rows else [()] * len(names)
+        series = [
+            pl.Series(name, cells, pl.String) for name, cells in zip(names, columns, strict=True)
+        ]
+        return pl.DataFrame([column.replace("", None) for column in series])
+
+
+def _lines(content: bytes) -> int:
+    feeds = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))
+    return int(feeds) + (content[-1:] not in b"\n")
+
+
+def _separators(content: bytes, separator: str) -> int:
+    codes = np.frombuffer(content, np.uint8)
+    found = codes == ord(separator)
+    if b'"' in content:
+        found &= ~np.logical_xor.accumulate(codes == ord('"'))
+    return int(np.count_nonzero(found))
+
+
+def _empty_lines(content: bytes) -> int:
+    codes = np.frombuffer(b"\n" + content.replace(b"\r\n", b"\n"), np.uint8)
+    feeds = codes == ord("\n")
+    if b'"' in content:
+        feeds &= ~np.logical_xor.accumulate(codes == ord('"'))
+    return int(np.count_nonzero(feeds[1:] & feeds[:-1]))
+
+
+def _unpadded(content: bytes, separator: str) -> bytes:
+    """Without the spaces before each quoted field."""
+    parts, start = [], 0
+    for field in quoted_fields(content, separator):
+        parts += [content[start : field.start()].rstrip(b" "), field[0]]
+        start = field.end()
+    return b"".join([*parts, content[start:]])
+
+
+def _check_quotes(content: bytes, separator: str) -> None:
+    """A quote that opens by mistake would swallow the lines up to the next one."""
+    for field in quoted_fields(content, separator):
+        after = content[field.end() : field.end() + 20].lstrip(b" ")[:1]
+        if not field[1] or (b"\n" in field[0] and after not in b"\r\n" + separator.encode()):
+            problem = "opens a quote that is not closed; the file may be cut off."
+            raise BadLine(content.count(b"\n", 0, field.start()), problem)
+
+
+def _wrong_width(row: Record, width: int, separator: str) -> str:
+    text = separator.join(row.cells).replace("\n", " ")
+    found = f"has {counted(len(row.cells), 'field')} where the table has {width:,}"
+    shown = f"{text[:60]!r}{'…' * (len(text) > 60)}"
+    if len(row.cells) > width:
+        return f"{found}: {shown}. Put quotes around a value that holds the separator."
+    return f"{found}: {shown}. Complete or remove it; if it is the last, the file may be cut off."

@@ -1,0 +1,152 @@
+"""Tells a file's format from its first bytes, and unwraps it until it can be read in parts."""
+
+import codecs
+import re
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import IO, Literal
+
+from ogive.errors import FileError
+from ogive.table.files.stores import Store, chunks_of
+from ogive.table.text import encoding_of, undecodable
+
+Format = Literal["Parquet", "Arrow", "Arrow stream", "workbook", "JSON", "text"]
+
+_PEEK = 2**16
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_COMPRESSIONS = {
+    rb"\x1f\x8b": "gzip",
+    rb"\x28\xb5\x2f\xfd": _ZSTD,
+    rb"BZh\d1AY": "bz2",
+    rb"\xfd7zXZ": "lzma",
+}
+_SIGNATURES: dict[bytes, Format] = {
+    rb"PAR[1E][\x00-\x08\x15]": "Parquet",
+    rb"ARROW1\x00": "Arrow",
+    rb"\xff\xff\xff\xff": "Arrow stream",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "workbook",
+}
+_FOREIGN = {
+    rb"%PDF": "a PDF document",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
+    rb"SQLite format": "an SQLite database",
+    rb"\$FL[23]@": "an SPSS file",
+    rb"<stata_dta>": "a Stata file",
+    rb"RD[XA][23]\n|X\n\x00\x00": "an R data file",
+    rb"(?i)\s*<(?:!doctype|html|\?xml|table)": "a web page or XML",
+}
+_JSON = rb'\s*(?:(?://|```).*\s*)*(?:\[\s*(?:[{\[]|[^\]]*\]\s*\Z|[^\]]{999})|\{\s*["}])'
+_CONTROLS = bytes([*range(9), *range(14, 27), *range(28, 32)])
+
+
+def store_of(path: Path | None, room: int) -> Store:
+    """A file's bytes; with no path, standard input's. A pipe is kept, to be read again."""
+    name = "standard input" if path is None else str(path)
+    try:
+        if path is None:
+            return Store.of_chunks(chunks_of(sys.stdin.buffer), name, room)
+        if path.is_file():
+            return Store.of_file(path, name)
+        with path.open("rb") as pipe:
+            return Store.of_chunks(chunks_of(pipe), name, room)
+    except OSError as error:
+        raise FileError(f"Cannot read '{name}': {error.strerror}.") from None
+
+
+def unwrapped(store: Store, encoding: str | None, room: int) -> tuple[Store, Format, str]:
+    """The bytes with no compression, their format, and the encoding that they came in.
+
+    Text comes back with line feeds, in UTF-8 or an encoding that agrees with it on ASCII.
+    """
+    head = store.part(0, _PEEK).read()
+    if module := _decompressor(store, head):
+        store = Store.of_chunks(_decompressed(store, module), store.name, room)
+        head = store.part(0, _PEEK).read()
+    for signature, format_ in _SIGNATURES.items():
+        if re.match(signature, head):
+            return store, format_, ""
+    found = encoding or encoding_of(head[: head.rfind(b"\n") + 1 or None])
+    if encoding or found == "utf-16":
+        store = Store.of_chunks(_recoded(store, found), store.name, room)
+        head = store.part(0, _PEEK).read()
+    while head.startswith(codecs.BOM_UTF8):
+        store, head = store.part(3), head[3:]
+    _refuse_what_is_no_table(store.name, head, whole=len(head) == len(store))
+    if head.count(b"\r") - head.count(b"\r\n") > head.count(b"\n") / 2:
+        store = Store.of_chunks(_with_line_feeds(store), store.name, room)
+    return store, "JSON" if re.match(_JSON, head) else "text", found
+
+
+def _refuse_what_is_no_table(name: str, head: bytes, whole: bool) -> None:
+    if whole and not head.strip():
+        raise empty(name)
+    for signature, what in _FOREIGN.items():
+        if re.match(signature, head):
+            raise FileError(f"'{name}' is {what}; save the table as CSV, Excel or Parquet.")
+    controls = len(head) - len(head.translate(None, _CONTROLS))
+    if controls > 2 + len(head) / 25:
+        hint = "; if it is UTF-16, set encoding='utf-16-le'" if head[1:8:2] == bytes(4) else ""
+        raise FileError(f"'{name}' holds binary data, not a table{hint}.")
+
+
+def empty(name: str) -> FileError:
+    return FileError(f"'{name}' is empty.")
+
+
+def damaged(name: str, what: str, error: BaseException) -> FileError:
+    reason = (str(error).splitlines() or [type(error).__name__])[0][:120].rstrip(".")
+    return FileError(f"'{name}' is a damaged or cut-off {what} ({reason}).")
+
+
+def _decompressor(store: Store, head: bytes) -> str | None:
+    if head.startswith(b"PK\x03\x04") and store.name.lower().endswith(".zip"):
+        return "zipfile"
+    return next((name for start, name in _COMPRESSIONS.items() if re.match(start, head)), None)
+
+
+def _decompressed(store: Store, module: str) -> Iterator[bytes]:
+    opener = _only_member if module == "zipfile" else import_module(module).open
+    with store.opened() as file:
+        try:
+            with opener(file) as plain:
+                yield from chunks_of(plain)
+        except (FileError, MemoryError):
+            raise
+        except Exception as error:  # Each library has errors of its own.
+            if "password" in str(error):
+                raise locked(store.name) from None
+            raise damaged(store.name, "compressed file", error) from None
+
+
+def locked(name: str) -> FileError:
+    return FileError(f"'{name}' is protected by a password; save a copy without one.")
+
+
+def _only_member(file: IO[bytes]) -> IO[bytes]:
+    import zipfile
+
+    archive = zipfile.ZipFile(file)
+    names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX|(^|/)\.", name)]
+    if len(names) != 1:
+        raise FileError(f"The zip archive holds {len(names)} files; unpack it and name one.")
+    return archive.open(names[0])
+
+
+def _recoded(store: Store, encoding: str) -> Iterator[bytes]:
+    try:
+        yield from (text.encode() for text in codecs.iterdecode(store.chunks(), encoding))
+    except UnicodeError:
+        raise undecodable(store.name, encoding) from None
+
+
+def _with_line_feeds(store: Store) -> Iterator[bytes]:
+    """Old Macs end a line with CR, and a CSV writer on Windows can end it with CR CR LF."""
+    held = b""
+    for chunk in store.chunks():
+        chunk = held + chunk
+        whole = len(chunk[:-2]) + len(chunk[-2:].rstrip(b"\r"))
+        held = chunk[whole:]
+        yield re.sub(rb"\r\r?\n|\r", b"\n", chunk[:whole])
+    yield b"\n" * len(held)

@@ -1,0 +1,211 @@
+"""Opens JSON: a list of records, an object that holds one, or a record on each line."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from ogive.errors import FileError, LimitError
+from ogive.table.columns import pick
+from ogive.table.files.blocks import SAMPLE_ROWS, BadLine, Block, HeldBlock, Natives, Opened, Scan
+from ogive.table.files.formats import empty
+from ogive.table.files.records import cut
+from ogive.table.files.stores import Store
+from ogive.table.limits import check_width
+from ogive.table.memory import Sizes, budget, format_size
+from ogive.table.text import decode
+
+_SAMPLE_BYTES = 2**18
+_PYTHON_GROWTH = 8
+_DEEPEST = 50
+_ASIDES = re.compile(r"\A(?:\s*(?://|```).*)+|```\s*\Z")
+
+
+def open_json(store: Store, sizes: Sizes) -> Opened:
+    head = store.part(0, _SAMPLE_BYTES).read()
+    if re.match(rb"\s*\{.*\}[ \t\r]*\n\s*\{", head):
+        parts = cut(store, max(sizes.block(len(store), 0) // 2, 1), None)
+        return Opened(
+            store.name,
+            map(LinesBlock, parts),
+            lambda: LinesBlock(next(cut(store, _SAMPLE_BYTES, None))),
+            len(store),
+            {"format": "JSON Lines"},
+        )
+    if len(store) * _PYTHON_GROWTH > max(budget(sizes.memory), 10**8):
+        raise LimitError(
+            f"'{store.name}' is one JSON document of {format_size(len(store))}, which must be held "
+            "whole. Raise the memory budget, or save it as JSON Lines, which streams."
+        )
+    cells = _document_cells(store)
+    return Opened(
+        store.name,
+        [HeldBlock(cells)],
+        lambda: HeldBlock(cells.head(SAMPLE_ROWS)),
+        int(cells.estimated_size()),
+        {"format": "JSON"},
+        is_held=True,
+        line_word="record",
+    )
+
+
+def _document_cells(store: Store) -> pl.DataFrame:
+    text = _ASIDES.sub(lambda found: "\n" * found[0].count("\n"), decode(store.read(), store.name))
+    decoder, values, at = json.JSONDecoder(strict=False), [], 0
+    try:
+        while start := re.compile(r"\S").search(text, at):
+            value, at = decoder.raw_decode(text, start.start())
+            values.append(value)
+    except (ValueError, RecursionError) as error:
+        line = getattr(error, "lineno", 1)
+        raise FileError(f"Line {line:,} of '{store.name}' {_invalid(error)}") from None
+    rows = _rows_in(values[0]) if len(values) == 1 else values
+    if not rows:
+        raise empty(store.name)
+    return _cells(rows, store.name)
+
+
+def _invalid(error: Exception) -> str:
+    reason = getattr(error, "msg", "it nests too deeply or has too long a number")
+    return f"is not valid JSON ({reason}); look for a comma too many, or a file cut off."
+
+
+def _rows_in(document: Any) -> list[Any]:
+    """The records in the shapes that APIs, pandas and R write."""
+    if isinstance(document, list):
+        if len(document) > 1 and all(isinstance(row, list) for row in document):
+            named = all(isinstance(name, str) for name in document[0])
+            names = document[0] if named else [f"column_{at + 1}" for at in range(len(document[0]))]
+            return [_zipped(names, row) for row in document[named:]]
+        return document
+    match document:
+        case {"columns": list(names), "data": [list(), *_] as rows}:
+            return [_zipped(names, row) for row in rows]
+    members = list(document.values())
+    tables = [v for v in members if isinstance(v, list) and v and isinstance(v[0], dict)]
+    if len(tables) > 1:
+        raise FileError("The JSON document holds several lists of records; save one of them.")
+    if tables:
+        return tables[0]
+    if members and all(isinstance(column, list) for column in members):
+        height = max(map(len, members))
+        return [
+            _zipped(list(document), [c[at] for c in members if at < len(c)]) for at in range(height)
+        ]
+    if members and all(isinstance(inner, dict) for inner in members):
+        keys = list(dict.fromkeys(key for inner in members for key in inner))
+        if all(key.isdigit() for key in keys):
+            return [{name: column.get(key) for name, column in document.items()} for key in keys]
+        return [{"key": key, **row} for key, row in document.items()]
+    return [document] if document else []
+
+
+def _zipped(names: list[Any], row: Any) -> dict[str, Any]:
+    if not isinstance(row, list) or len(row) != len(names):
+        raise FileError(f"The JSON row {str(row)[:60]} does not have {len(names):,} values.")
+    return dict(zip(map(str, names), row, strict=True))
+
+
+def _cells(rows: list[Any], name: str) -> pl.DataFrame:
+    """Keys inside a record's objects become columns: `address.city`."""
+    records = [row if isinstance(row, dict) else {"value": row} for row in rows]
+    columns = {}
+    for key, values in _columns(records, "", _DEEPEST, name):
+        while key in columns:
+            key += "_"
+        columns[key] = _series(values)
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=len(rows))
+
+
+def _columns(
+    records: list[dict[str, Any]], prefix: str, depth: int, name: str
+) -> Iterator[tuple[str, list[Any]]]:
+    keys = dict.fromkeys(key for record in records for key in record)
+    check_width(len(keys), name)
+    for key in keys:
+        values = [record.get(key) for record in records]
+        if depth and dict in set(map(type, values)):
+            inner = [value if isinstance(value, dict) else {} for value in values]
+            yield from _columns(inner, f"{prefix}{key.strip()}.", depth - 1, name)
+            values = [None if isinstance(value, dict) else value for value in values]
+            if values.count(None) == len(values):
+                continue
+        yield prefix + key.strip(), values
+
+
+def _series(values: list[Any]) -> pl.Series:
+    types = set(map(type, values)) - {type(None)}
+    if types == {bool}:
+        return pl.Series(values, dtype=pl.Boolean)
+    wholes = (value for value in values if type(value) is int)
+    if types and types <= {int, float} and max(map(abs, wholes), default=0) < 2**63:
+        return pl.Series(values, dtype=pl.Int64 if types == {int} else pl.Float64, strict=False)
+    if not types <= {str}:
+        values = [
+            v if v is None or type(v) is str else json.dumps(v, ensure_ascii=False) for v in values
+        ]
+    try:
+        return pl.Series(values, dtype=pl.String)
+    except (UnicodeError, TypeError):  # Half of a surrogate pair.
+        return pl.Series([value and value.encode(errors="replace").decode() for value in values])
+
+
+@dataclass(frozen=True)
+class LinesBlock:
+    """Whole lines of JSON Lines. `flat` is its schema, where Polars reads it as Python would."""
+
+    store: Store
+    flat: pl.Schema | None = None
+
+    def scan(self, natives: Natives) -> Scan:
+        content = self.store.read()
+        cells = self._flat(content)
+        block = replace(
+            self, store=self.store.released(), flat=None if cells is None else cells.schema
+        )
+        if cells is None:
+            cells = _cells([record for _, record in self._records()], self.store.name)
+        return Scan(cells, block, content.count(b"\n"))
+
+    def cells(self, names: list[str], natives: Natives) -> pl.DataFrame:
+        if self.flat is None:
+            cells = self.scan(natives).cells
+        else:
+            wanted = [name for name in names if name in self.flat] or self.flat.names()[:1]
+            cells = pl.read_ndjson(
+                self.store.read(), schema={key: self.flat[key] for key in wanted}
+            )
+        return pick(cells, [name for name in names if name in cells.schema])
+
+    def lines_of(self, rows: Sequence[int]) -> list[int]:
+        lines = [at for at, line in enumerate(self.store.read().split(b"\n")) if line.strip()]
+        return [lines[row] for row in rows]
+
+    def released(self) -> Block:
+        return replace(self, store=self.store.released())
+
+    def _flat(self, content: bytes) -> pl.DataFrame | None:
+        """Records of plain values, each of one type, take the fast way."""
+        try:
+            cells = pl.read_ndjson(content, infer_schema_length=None)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+            return None
+        plain = all(
+            dtype in (pl.Int64, pl.Float64, pl.String, pl.Boolean, pl.Null)
+            for dtype in cells.dtypes
+        )
+        floats = (column for column in cells if column.dtype == pl.Float64)
+        rounded = any((column.abs() >= 2.0**63).any() for column in floats)
+        padded = any(name != name.strip() for name in cells.columns)
+        return cells if plain and cells.width and not (rounded or padded) else None
+
+    def _records(self) -> Iterator[tuple[int, Any]]:
+        for at, line in enumerate(decode(self.store.read(), self.store.name).split("\n")):
+            try:
+                if line.strip():
+                    yield at, json.loads(line, strict=False)
+            except (ValueError, RecursionError) as error:
+                raise BadLine(at, _invalid(error)) from None

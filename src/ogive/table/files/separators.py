@@ -1,0 +1,65 @@
+"""Chooses the separator that makes the most regular table of a file's first lines."""
+
+import re
+from itertools import islice
+
+from ogive.table.files.layout import column_looks, look_of, usual_width
+from ogive.table.files.records import Record, records
+from ogive.table.options import WHITESPACE
+
+_CANDIDATES = ("\t", ";", "|", ",", WHITESPACE)
+"""In a tie the rarer character wins: 1,5;2,5 is two numbers."""
+_ROWS = 60
+_NO_SEPARATOR = "\x1f"
+
+
+def find_separator(head: str) -> str:
+    """For a single column, a character that does not occur."""
+    present = [separator for separator in _CANDIDATES if separator in head]
+    if not present or _is_one_column_of_values(head):
+        return _NO_SEPARATOR
+    scores = {separator: _score(head, separator) for separator in present}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] else _NO_SEPARATOR
+
+
+def _rows(head: str, separator: str) -> list[Record]:
+    return list(islice((row for row in records(head, separator) if row.filled), _ROWS))
+
+
+def _is_one_column_of_values(head: str) -> bool:
+    """One name above 1,5 and 2,25, or above 12 kg."""
+    lines = [line.strip() for line in head.splitlines()[:_ROWS] if line.strip()]
+    if len(lines) < 2 or re.search("[\t;|,]", lines[0]) or look_of(lines[0]) != "word":
+        return False
+    one_number = (
+        r"[^\d,\t]*(?:\d{1,3}(?:[. ]\d{3})*|\d+)(?:,\d+)?[^\d,]*|[^\d,]*\d+(?:,\d{3})+\.\d+"
+    )
+    values = [
+        line
+        for line in lines[1:]
+        if look_of(line) in ("", "date")
+        or (look_of(line) == "number" and re.fullmatch(one_number, line))
+    ]
+    return len(values) >= 0.9 * len(lines[1:]) and not (" " in lines[0] and " " in lines[1])
+
+
+def _score(head: str, separator: str) -> float:
+    rows = _rows(head, separator)
+    if not rows or (width := usual_width(rows)) == 1:
+        return 0
+    regular = [row for row in rows if len(row.cells) == width]
+    share = len(regular) / len(rows)
+    looks = [look for look in column_looks(rows, width) if look]
+    values = 1 - looks.count("word") / len(looks) if looks else 0
+    if separator == WHITESPACE:
+        is_table = share >= 0.6 and (values or '" "' in head)
+        return share + values / 2 - 0.1 if is_table and len(rows[0].cells) > 1 else 0
+    if (
+        len(rows[0].cells) == 1
+        and not values
+        and (share < 0.6 or regular[0].line == 1 + rows[0].line)
+    ):
+        # A list of labels, some with a comma in them, has no title that could explain its top.
+        return share / 2 if share > 0.8 and len(rows[0].cells[0].split()) > 1 else 0
+    return share + values / 2

@@ -1,0 +1,180 @@
+"""One pass over every block: checks each row, gathers the evidence, and holds what fits."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+import polars as pl
+
+from ogive.table.files.blocks import BadLine, Block, Natives, Opened
+from ogive.table.limits import MAX_CELL_BYTES, too_long
+from ogive.table.memory import Sizes
+from ogive.table.options import Options
+from ogive.table.values.conversion import Guess, Trial, try_guesses
+from ogive.table.values.forms import Evidence
+from ogive.table.values.labels import without_marks
+from ogive.table.values.numbers import Number
+from ogive.table.values.rules import Judge
+
+_MOST_THREADS = 4
+
+
+@dataclass
+class Part:
+    """A block that has been surveyed. `trial` has its columns while the table may yet be held."""
+
+    block: Block
+    file: Opened
+    first_line: int
+    height: int
+    trial: Trial | None
+
+
+@dataclass(frozen=True)
+class _Report:
+    block: Block
+    trial: Trial
+    height: int
+    lines: int
+    size: float
+    encoding: str
+
+
+@dataclass
+class Survey:
+    options: Options
+    sizes: Sizes
+    client: Any = None
+    guesses: dict[str, Guess] = field(default_factory=dict)
+    evidence: dict[str, Evidence] = field(default_factory=lambda: defaultdict(Evidence))
+    parts: list[Part] = field(default_factory=list)
+    columns: dict[int, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
+    """The names in each file, by the file's `id`."""
+    ends: dict[int, int] = field(default_factory=dict)
+    """The line after each file's blocks."""
+    encodings: set[str] = field(default_factory=set)
+    size: float = 0
+    holding: bool = True
+
+    def guess_from(self, file: Opened) -> None:
+        """Guess the rules from a file's first rows. A fault there is met again in its place."""
+        try:
+            cells = unmarked(file.sample().scan(Natives()).cells, self.options)
+        except BadLine:
+            return
+        sample = try_guesses(cells, {}, -1).evidence
+        for name, choice in Judge(sample, self.options, file.habits).choices().items():
+            if guess := Guess.of(choice, sample[name], cells[name]):
+                self.guesses[name] = guess
+                self.evidence[name].absorb(sample[name].seen())
+
+    def read(self, files: Iterable[Opened]) -> None:
+        places = ((file, block) for file in files for block in file.blocks)
+        for file, report in self._reports(places):
+            self._add(file, report)
+
+    def read_last(self, file: Opened, block: Block) -> None:
+        """Add the row that was held back as a possible total."""
+        end = self.ends[id(file)]
+        self._add(file, self._job(len(self.parts), file)(block))
+        self.ends[id(file)] = end
+
+    def _job(self, number: int, file: Opened) -> Callable[[Block], "_Report | BadLine"]:
+        if file.size > self.sizes.held:
+            self._stop_holding()
+        return partial(_examine, self.guesses, self.options, file.name, number, self.holding)
+
+    def _reports(
+        self, places: Iterator[tuple[Opened, Block]]
+    ) -> Iterator[tuple[Opened, "_Report | BadLine"]]:
+        """Reports in order. Few blocks are under way at once, which bounds memory."""
+        first = list(islice(places, 2))
+        if len(first) < 2:
+            yield from ((file, self._job(0, file)(block)) for file, block in first)
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        threads = min(pl.thread_pool_size(), _MOST_THREADS)
+        ahead = 2 * max(sum(self.client.nthreads().values()), 1) if self.client else threads
+        waiting: deque[tuple[Opened, Any]] = deque()
+        with ThreadPoolExecutor(threads) as pool:
+            for number, (file, block) in enumerate(chain(first, places)):
+                job = self._job(number, file)
+                if self.client:
+                    future = self.client.submit(partial(job, block.released()), pure=False)
+                else:
+                    future = pool.submit(job, block)
+                waiting.append((file, future))
+                if len(waiting) > ahead:
+                    oldest, future = waiting.popleft()
+                    yield oldest, future.result()
+            yield from ((file, future.result()) for file, future in waiting)
+
+    def _add(self, file: Opened, report: "_Report | BadLine") -> None:
+        line = self.ends.get(id(file), file.first_line)
+        if isinstance(report, BadLine):
+            raise report.error(file, line)
+        self.ends[id(file)] = line + report.lines
+        self.encodings.add(report.encoding)
+        for name, found in report.trial.evidence.items():
+            self.evidence[name].absorb(found)
+            self.columns[id(file)][name] = None
+        self.size += report.size
+        if self.size > self.sizes.held:
+            self._stop_holding()
+        trial = replace(report.trial, evidence={}) if self.holding else None
+        self.parts.append(Part(report.block, file, line, report.height, trial))
+
+    def _stop_holding(self) -> None:
+        if self.holding:
+            self.holding = False
+            for part in self.parts:
+                part.trial = None
+
+
+def _examine(
+    guesses: Mapping[str, Guess], options: Options, name: str, number: int, keep: bool, block: Block
+) -> _Report | BadLine:
+    try:
+        scan = block.scan(natives_of(guesses))
+    except BadLine as complaint:
+        return complaint
+    size = scan.cells.estimated_size()
+    if size > MAX_CELL_BYTES and any(map(_has_long_cell, scan.cells)):
+        raise too_long("cell", MAX_CELL_BYTES, name)
+    trial = try_guesses(unmarked(scan.cells, options), guesses, number)
+    size = max(size, 8 * scan.cells.height * scan.cells.width)
+    trial = trial if keep else replace(trial, columns={})
+    return _Report(scan.block, trial, scan.cells.height, scan.lines, size, scan.encoding)
+
+
+def _has_long_cell(column: pl.Series) -> bool:
+    if column.dtype != pl.String or column.estimated_size() <= MAX_CELL_BYTES:
+        return False
+    return (column.str.len_bytes() > MAX_CELL_BYTES).any()
+
+
+def natives_of(guesses: Mapping[str, Guess]) -> Natives:
+    """The number columns whose sample a plain parser could read, with one decimal mark."""
+    rules = {
+        name: guess.rule
+        for name, guess in guesses.items()
+        if guess.native and isinstance(guess.rule, Number)
+    }
+    marks = [rule.mark for rule in rules.values() if not rule.whole]
+    decimal = max(".,", key=marks.count)
+    return Natives(
+        {name: rule.dtype for name, rule in rules.items() if rule.whole or rule.mark == decimal},
+        {name: gap for name in rules if (gap := guesses[name].gap)},
+        decimal,
+    )
+
+
+def unmarked(cells: pl.DataFrame, options: Options) -> pl.DataFrame:
+    """Without the values that the user calls missing."""
+    if not (options.missing and cells.width):
+        return cells
+    return pl.DataFrame([without_marks(column, options.marks(column.name)) for column in cells])

@@ -1,0 +1,127 @@
+"""Pieces: consecutive rows that load on demand, and the steps that can be laid over them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from ogive.table.columns import pick
+from ogive.table.expressions import Expression
+
+Piece = Callable[[list[str]], pl.DataFrame]
+"""Loads the named columns of some consecutive rows. It can be pickled, and called repeatedly.
+
+A piece that can skip rows at their source also has `where(condition)` or `head(rows)`.
+"""
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Rows left where they are. Each piece is a small share of the memory budget."""
+
+    schema: Mapping[str, pl.DataType]
+    pieces: Sequence[Piece]
+
+
+@dataclass(frozen=True)
+class Held:
+    """Rows in memory."""
+
+    frame: pl.DataFrame
+
+    def __call__(self, columns: list[str]) -> pl.DataFrame:
+        return pick(self.frame, columns)
+
+
+def slices(height: int, size: float, piece_size: int) -> list[tuple[int, int]]:
+    """The start and length of each piece of `height` rows that take `size` bytes. One at least."""
+    rows = max(int(height * piece_size / max(size, 1)), 1)
+    return [(start, min(rows, height - start)) for start in range(0, max(height, 1), rows)]
+
+
+def decoded_size(frame: pl.DataFrame) -> float:
+    """Polars's estimate leaves out the 16 bytes that point to each string."""
+    return frame.estimated_size() + 16 * frame.height * frame.dtypes.count(pl.String())
+
+
+def split(frame: pl.DataFrame, piece_size: int) -> Stream:
+    bounds = slices(frame.height, decoded_size(frame), piece_size)
+    return Stream(frame.schema, [Held(frame.slice(*bound)) for bound in bounds])
+
+
+@dataclass(frozen=True)
+class Step:
+    """A piece that is made from another."""
+
+    piece: Piece
+
+    def over(self, piece: Piece) -> Piece:
+        """The same step over another piece."""
+        made: Any = replace(self, piece=piece)
+        return made
+
+
+@dataclass(frozen=True)
+class Derived(Step):
+    name: str
+    expression: Expression
+
+    def __call__(self, columns: list[str]) -> pl.DataFrame:
+        if self.name not in columns:
+            return self.piece(columns)
+        kept = (column for column in columns if column != self.name)
+        frame = self.piece(list(dict.fromkeys([*kept, *self.expression.inputs])))
+        return pick(frame.with_columns(self.expression.polars.alias(self.name)), columns)
+
+    def where(self, condition: Expression) -> Piece:
+        if self.name in condition.inputs:
+            return Filtered(self, condition)
+        return self.over(filtered(self.piece, condition))
+
+
+@dataclass(frozen=True)
+class Filtered(Step):
+    condition: Expression
+
+    def __call__(self, columns: list[str]) -> pl.DataFrame:
+        frame = self.piece(list(dict.fromkeys([*columns, *self.condition.inputs])))
+        return pick(frame.filter(self.condition.polars), columns)
+
+
+@dataclass(frozen=True)
+class Labelled(Step):
+    """Rows from under `key=value` folders. `labels` is one row, and `schema` the whole table's."""
+
+    labels: pl.DataFrame
+    schema: Mapping[str, pl.DataType]
+
+    def __call__(self, columns: list[str]) -> pl.DataFrame:
+        frame = self.piece([name for name in columns if name not in self.labels.schema])
+        return pick(with_labels(frame, self.labels), columns)
+
+    def where(self, condition: Expression) -> Piece:
+        on_labels = [name in self.labels.schema for name in condition.inputs]
+        if not any(on_labels):
+            return self.over(filtered(self.piece, condition))
+        if not all(on_labels):
+            return Filtered(self, condition)
+        is_kept = self.labels.select(condition.polars).item()
+        return self if is_kept else Held(pl.DataFrame(schema=self.schema))
+
+
+def with_labels(frame: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([*frame, *(label.new_from_index(0, frame.height) for label in labels)])
+
+
+def filtered(piece: Piece, condition: Expression) -> Piece:
+    push_down = getattr(piece, "where", None)
+    return push_down(condition) if push_down else Filtered(piece, condition)
+
+
+def first_rows(piece: Piece, rows: int) -> Piece:
+    """A piece that starts with the same `rows` rows, and may be quicker to load."""
+    if isinstance(piece, Step) and not isinstance(piece, Filtered):
+        return piece.over(first_rows(piece.piece, rows))
+    shorten = getattr(piece, "head", None)
+    return shorten(rows) if shorten else piece

@@ -1,0 +1,206 @@
+"""Finds rows that sum other rows, and a condition that counts everything once."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from keyword import iskeyword
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ogive.findings import Finding, counted, figure, listed
+from ogive.table.kinds import names_a_code
+
+Mask = NDArray[np.bool_]
+
+SEARCHED_ROWS = 5000
+_MOST_COLUMNS = 8
+_MOST_LEVELS = 8
+_MOST_LEVEL_COLUMNS = 4
+_SURE_DIGITS = 4
+"""Sums must agree to this many digits more than chance would give in a table of this length."""
+_TOTAL = r"(?i)\b(?:sub-?|grand )?totals?\b|^(?:all|both)\b|^(?:overall|sum|summe|\w*gesamt)$"
+
+
+def find_subtotals(frame: pl.DataFrame, is_whole: bool) -> list[Finding]:
+    """`frame` is the whole table, or its first rows."""
+    amounts = _amounts(frame)
+    if frame.height < 3 or not amounts:
+        return []
+    texts = [column for column in frame if column.dtype == pl.String]
+    sums = _Sums(
+        np.array([column.to_numpy() for column in amounts]), _labelled(texts, frame.height)
+    )
+    totals = sums.among(np.ones(frame.height, np.bool_)) | sums.by_label(texts)
+    if not totals.any():
+        return []
+    levels = _levels(texts)
+    totals = _all_layers(sums, totals, levels)
+    name, values = amounts[0].name, sums.values[0]
+    rows = listed((f"{row + 1:,}" for row in np.flatnonzero(totals)), 3)
+    one = totals.sum() == 1
+    message = (
+        f"{counted(totals.sum(), 'row')}{f' of the first {frame.height:,}' * (not is_whole)} "
+        f"({'row' if one else 'rows'} {rows}) {'is a sum' if one else 'are sums'} of other rows, "
+        "so statistics count the same things more than once"
+    )
+    if is_whole:
+        message += f": '{name}' adds up to {figure(values.sum())} with {'it' if one else 'them'}"
+        message += f" and {figure(values[~totals].sum())} without"
+    condition = _condition(~totals, levels, texts)
+    way_out = f' Keep the others with where "{condition}".' if condition else ""
+    return [Finding("subtotals", "warning", f"{message}.{way_out}")]
+
+
+def _amounts(frame: pl.DataFrame) -> list[pl.Series]:
+    """The largest columns that could be counts or amounts, with no two alike."""
+    found = {}
+    for column in frame:
+        if column.dtype.is_numeric() and not names_a_code(column.name):
+            values = np.nan_to_num(column.cast(pl.Float64).to_numpy(), posinf=0, neginf=0)
+            if values.any() and values.min() >= 0 and values.max() < 1e100:
+                found[float(values.sum())] = column.name, values
+    return [pl.Series(*found[total]) for total in sorted(found, reverse=True)[:_MOST_COLUMNS]]
+
+
+def _labelled(texts: list[pl.Series], height: int) -> Mask:
+    if not texts:
+        return np.zeros(height, np.bool_)
+    return _is_total(pl.concat(texts)).reshape(len(texts), height).any(axis=0)
+
+
+def _is_total(text: pl.Series) -> Mask:
+    return text.str.contains(_TOTAL).fill_null(False).to_numpy()
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """`values` is columns by rows; `labelled` marks the rows with a word such as Total."""
+
+    values: NDArray[np.float64]
+    labelled: Mask
+
+    def among(self, rows: Mask) -> Mask:
+        """The rows that equal the sum of a run of the next of these rows, or of those before."""
+        found, picks = np.zeros_like(rows), np.flatnonzero(rows)
+        for order in (picks, picks[::-1]) if len(picks) > 2 else ():
+            found[order] |= _opens_run(self.values[:, order], self.labelled[order], len(rows))
+        return found
+
+    def by_label(self, texts: list[pl.Series]) -> Mask:
+        """Rows labelled as totals that, wherever they stand, add up to the rest."""
+        found = np.zeros_like(self.labelled)
+        for text in texts if self.labelled.any() else ():
+            totals = _is_total(text)
+            theirs, rest = (self.values[:, rows].sum(axis=1) for rows in (totals, ~totals))
+            agree = (abs(theirs - rest) <= 1e-3 * rest) & (rest > 0)
+            if 0 < 2 * totals.sum() <= (~totals).sum() and 2 * agree.sum() >= len(agree):
+                found |= totals
+        return found
+
+
+def _opens_run(values: NDArray[np.float64], labelled: Mask, table_rows: int) -> Mask:
+    """Each column proposes where the run after a row ends; all columns then vote."""
+    height = values.shape[1]
+    running = np.cumsum(values, axis=1)
+    slack = 1e-12 * running[:, -1:]
+    found = np.zeros(height, np.bool_)
+    for column, sums, margin in zip(values, running, slack, strict=True):
+        ends = np.searchsorted(sums, sums + column + margin, side="right") - 1
+        terms = np.cumsum(column > 0)
+        rows = np.flatnonzero(
+            (abs(sums[ends] - sums - column) <= margin) & (terms[ends] - terms > 1)
+        )
+        ends, totals = ends[rows], values[:, rows]
+        agree = (abs(running[:, ends] - running[:, rows] - totals) <= slack) & (totals > 0)
+        # A sum meets some run by chance about once in as many steps as a term is large.
+        digits = (agree * _digits(totals / (ends - rows), totals)).sum(axis=0)
+        spread = np.where(agree.sum(axis=0) > 1, 0, 3)
+        sure = digits >= np.log10(table_rows) + _SURE_DIGITS + spread
+        alike = column[rows + 1] * (ends - rows) == column[rows]
+        most = 2 * agree.sum(axis=0) >= (totals > 0).sum(axis=0)
+        found[rows[(sure & ~alike & most) | (labelled[rows] & (most | (digits > 2)))]] = True
+    return found
+
+
+def _digits(terms: NDArray[np.float64], totals: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The significant digits of a typical term, at the last digit that its total uses."""
+    steps = np.full(totals.shape, 1e-4)
+    for step in 10.0 ** np.arange(-3, 10):
+        multiples = totals / step
+        steps[(abs(multiples - np.round(multiples)) < 1e-6) & (multiples > 0.5)] = step
+    return np.log10(np.maximum(terms / steps, 1))
+
+
+@dataclass(frozen=True)
+class _Level:
+    """One label of a column that has few."""
+
+    column: str
+    label: str
+    rows: Mask
+    others: Mask
+
+
+def _levels(texts: list[pl.Series]) -> list[_Level]:
+    few = [text for text in texts if 1 < text.n_unique() <= _MOST_LEVELS]
+    few.sort(key=lambda text: not _is_total(text).any())
+    return [
+        _Level(
+            text.name,
+            label,
+            *(test.fill_null(False).to_numpy() for test in (text == label, text != label)),
+        )
+        for text in few[:_MOST_LEVEL_COLUMNS]
+        for label in text.drop_nulls().unique(maintain_order=True)
+    ]
+
+
+def _all_layers(sums: _Sums, totals: Mask, levels: list[_Level]) -> Mask:
+    """Peel off totals until none is left: a district's, then its state's, then the nation's."""
+    for _ in range(_MOST_LEVELS):
+        before = totals
+        for level in levels:
+            # A state with one district only repeats it, but is a state like the others.
+            if totals[level.rows].mean() >= 0.8:
+                totals = totals | level.rows
+        for rows in (~totals, *(level.rows & ~totals for level in levels)):
+            totals = totals | sums.among(rows)
+        if (totals == before).all() or totals.all():
+            return before
+    return totals
+
+
+def _condition(keep: Mask, levels: list[_Level], texts: list[pl.Series]) -> str | None:
+    return next(
+        (text for text, rows in _conditions(keep, levels, texts) if (rows == keep).all()), None
+    )
+
+
+def _conditions(
+    keep: Mask, levels: list[_Level], texts: list[pl.Series]
+) -> Iterator[tuple[str, Any]]:
+    tests = [(f"{_name(level.column)} == {level.label!r}", level.rows) for level in levels]
+    tests += [(f"{_name(level.column)} != {level.label!r}", level.others) for level in levels]
+    yield from tests
+    for text in texts:
+        labels = text.filter(~keep).drop_nulls().unique(maintain_order=True)
+        if 0 < len(labels) <= 12:
+            rows = (~text.is_in(labels.implode())).fill_null(False).to_numpy()
+            test = f"!= {labels[0]!r}" if len(labels) == 1 else f"not in {labels.to_list()!r}"
+            yield f"{_name(text.name)} {test}", rows
+            tests.append((f"{_name(text.name)} {test}", rows))
+        tests.append((f"{_name(text.name)} is not None", text.is_not_null().to_numpy()))
+        yield tests[-1]
+    wider = [test for test in tests if test[1][keep].all()]
+    narrower = [test for test in tests if keep[test[1]].all()]
+    yield from ((f"{a} and {b}", x & y) for a, x in wider for b, y in wider)
+    yield from ((f"{a} or {b}", x | y) for a, x in narrower for b, y in narrower)
+
+
+def _name(column: str) -> str:
+    return (
+        column if re.fullmatch(r"[^\W\d]\w*", column) and not iskeyword(column) else f"`{column}`"
+    )

@@ -1,0 +1,88 @@
+"""Decides whether a last row that is labelled as a total is the sum of the rows above it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from math import inf, isfinite
+
+import polars as pl
+
+from ogive.findings import Finding, counted, listed
+
+_TOLERANCE = 0.005
+
+
+@dataclass(frozen=True)
+class _Column:
+    """A column's printed total beside the values above it."""
+
+    name: str
+    printed: float
+    sum: float
+    count: int
+    low: float
+    high: float
+    step: float
+    """The last printed digit's worth."""
+
+    @property
+    def adds_up(self) -> bool:
+        rounding = self.step / 2 * min(self.count + 1, 3 * self.count**0.5)
+        return abs(self.sum - self.printed) <= max(_TOLERANCE * abs(self.sum), rounding)
+
+    @property
+    def is_additive(self) -> bool:
+        """The total of a rate or a mean lies among its values; a sum of several does not."""
+        return not self.low - self.step <= self.printed <= self.high + self.step
+
+
+def judge_total(
+    last: pl.DataFrame, above: Iterable[pl.DataFrame], label: str, place: str
+) -> tuple[bool, Finding]:
+    """Whether to set the row aside, and the finding that says so. `above` has its columns."""
+    columns = _beside_their_sums(last, above)
+    right = [column for column in columns if column.adds_up and column.printed]
+    wrong = [column for column in columns if column.is_additive and not column.adds_up]
+    row = f"the last row ('{label}', {place})"
+    if right and not wrong:
+        rows = counted(right[0].count, "row")
+        message = f"Set aside {row}: it totals the {rows} above it ({_figures(right[0])})."
+        return True, Finding("total_row", "note", message)
+    figures = listed(map(_figures, (wrong or columns)[:2])) or "it has no numbers to compare"
+    message = (
+        f"Kept {row} as data, because it is not the sum of the rows above it ({figures}). "
+        "If it is a total all the same, leave it out with where."
+    )
+    return False, Finding("total_row", "warning", message)
+
+
+def _figures(column: _Column) -> str:
+    decimals = max(-Decimal(repr(column.step)).adjusted(), 0)
+    printed, total = (f"{value:,.{min(decimals, 6)}f}" for value in (column.printed, column.sum))
+    return f"in '{column.name}' it gives {printed} and they add up to {total}"
+
+
+def _beside_their_sums(last: pl.DataFrame, above: Iterable[pl.DataFrame]) -> list[_Column]:
+    sums = dict.fromkeys(last.columns, (0.0, 0, inf, -inf, 1.0))
+    for frame in above:
+        for values in frame.cast(pl.Float64):
+            array = values.filter(values.is_finite()).to_numpy()
+            if len(array):
+                total, count, low, high, step = sums[values.name]
+                sums[values.name] = (
+                    total + array.sum(),
+                    count + len(array),
+                    min(low, array.min()),
+                    max(high, array.max()),
+                    min(step, *map(_step, array[:100].tolist())),
+                )
+    printed = zip(last.columns, last.cast(pl.Float64).row(0) if last.width else (), strict=True)
+    return [
+        _Column(name, value, *sums[name][:4], min(sums[name][4], _step(value)))
+        for name, value in printed
+        if isfinite(value) and sums[name][1]
+    ]
+
+
+def _step(value: float) -> float:
+    return 10.0 ** min(int(Decimal(repr(value)).normalize().as_tuple().exponent), 0)

@@ -1,0 +1,178 @@
+"""Reads a block of cells: under rules guessed from a sample, and under the final ones.
+
+A guess saves counting every cell's form. The cells that it reads are counted under one form, and
+only the rest are looked at, so a wrong guess costs time and never changes a value.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import polars as pl
+
+from ogive.table.values import labels
+from ogive.table.values.dates import Moment
+from ogive.table.values.evidence import count_forms, stacked, unstacked
+from ogive.table.values.forms import BLANK, GAPS, MARK, Evidence, Form
+from ogive.table.values.labels import WORDS, Label
+from ogive.table.values.numbers import Number
+from ogive.table.values.rules import Choice, Rule, filled
+
+K = TypeVar("K")
+
+
+@dataclass(frozen=True)
+class Guess:
+    """`form` stands for the cells that the rule reads; `gap` is the column's usual missing mark."""
+
+    rule: Rule
+    form: Form
+    gap: str | None = None
+    native: bool = False
+    """Whether a plain number parser could read the whole sample."""
+
+    @classmethod
+    def of(cls, choice: Choice, sample: Evidence, cells: pl.Series) -> "Guess | None":
+        """A guess, if the sample leaves little doubt."""
+        rule = choice.rule
+        forms = [form for form in sample.counts if form.kind not in GAPS and rule.accepts(form)]
+        if not forms or choice.reason not in ("", "codes"):
+            return None
+        if isinstance(rule, Label) and not choice.reason:
+            # One repeated word, such as "pending", may yet give way to numbers.
+            words = sum(len(sample.examples[form]) for form in sample.of(*WORDS))
+            if words < 2 or 2 * sample.count(*WORDS) < filled(sample):
+                return None
+        marks = sample.of(MARK)
+        gap = max(sorted(marks), key=marks.__getitem__).detail if marks else None
+        commonest = max(sorted(forms), key=sample.counts.__getitem__)
+        native = False
+        if isinstance(rule, Number) and rule.plain and cells.dtype == pl.String:
+            gaps = cells.null_count() + max(marks.values(), default=0)
+            native = rule.cast(cells.str.strip_chars_start(" ")).null_count() <= gaps
+        return cls(Label() if isinstance(rule, Label) else rule, commonest, gap, native)
+
+    def widened(self, rule: Rule) -> "Guess":
+        return replace(self, rule=rule)
+
+    def serves(self, rule: Rule) -> bool:
+        """Whether what this guess read can be cast to what the final rule would read."""
+        guess = self.rule
+        if isinstance(guess, Number) and isinstance(rule, Number):
+            return guess.mark in ("", rule.mark) and guess.unit in ("", rule.unit)
+        if isinstance(guess, Moment) and isinstance(rule, Moment):
+            return set(guess.spellings) <= set(rule.spellings)
+        return type(guess) is type(rule)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A block under the guesses. Columns in `read` are done; the others are as they came."""
+
+    columns: dict[str, pl.Series]
+    read: set[str]
+    evidence: dict[str, Evidence]
+
+
+def try_guesses(cells: pl.DataFrame, guesses: Mapping[str, Guess], block: int) -> Trial:
+    trial = Trial({column.name: column for column in cells}, set(), {})
+    texts: dict[str, Rule | None] = {}
+    for name, column in trial.columns.items():
+        found = trial.evidence[name] = Evidence()
+        guess, blanks = guesses.get(name), column.null_count()
+        if blanks:
+            found.add(Form(BLANK), blanks)
+        if column.dtype == pl.String:
+            texts[name] = guess and guess.rule
+        elif blanks < len(column):
+            as_guessed = guess and guess.rule.dtype == column.dtype
+            found.add(
+                guess.form if guess and as_guessed else _form_of(column), len(column) - blanks
+            )
+            trial.read.add(name)
+    for rule, names, text in _alike(texts, trial.columns):
+        found_in = [trial.evidence[name] for name in names]
+        if rule is None:
+            count_forms(text, None, found_in, block)
+            continue
+        values, doubtful = _attempt(rule, text)
+        if doubtful is not None:
+            count_forms(text, doubtful, found_in, block)
+        for column, found in zip(unstacked(values, names), found_in, strict=True):
+            name = column.name
+            if isinstance(rule, Label) or not filled(found):
+                trial.columns[name] = column
+                trial.read.add(name)
+            found.add(guesses[name].form, len(column) - filled(found) - found.count(BLANK, MARK))
+    return trial
+
+
+def _attempt(rule: Rule, text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+    """The values under a guess, and the cells that need a closer look."""
+    if isinstance(rule, Label):
+        distinct = text.unique() if _repeats(text) else text
+        untidy = labels.untidy(distinct)
+        odd = distinct.filter(untidy | distinct.is_in(list(labels.MARKS)))
+        if odd.is_empty():
+            return text, None
+        return labels.tidied(text) if untidy.any() else text, text.is_in(odd.implode())
+    if isinstance(rule, Moment) and rule.dtype == pl.Date:
+        moments = rule.moments(text)
+        values = moments.cast(pl.Date)
+        doubtful = values.is_null() | (moments != values.cast(moments.dtype))
+    else:
+        values = rule.read(text)
+        doubtful = values.is_null()
+    if isinstance(rule, Number) and rule.whole:
+        doubtful |= text.str.contains("^ *0[0-9]")
+    doubtful &= text.is_not_null()
+    return values, doubtful if doubtful.any() else None
+
+
+def _repeats(text: pl.Series) -> bool:
+    return text.head(1000).n_unique() < 700
+
+
+def _form_of(column: pl.Series) -> Form:
+    if column.dtype == pl.Boolean:
+        return Form("truth")
+    return Form("whole" if column.dtype.is_integer() else "real")
+
+
+def convert(
+    columns: Mapping[str, pl.Series], rules: Mapping[str, Rule], read: Collection[str] = ()
+) -> dict[str, pl.Series]:
+    """The columns under their final rules. Those in `read` only lack the last step."""
+    done, texts = dict(columns), {}
+    for name, column in columns.items():
+        rule = rules[name]
+        if isinstance(rule, Label) and name in read and column.dtype == pl.String:
+            done[name] = rule.unmarked(column)
+        elif column.dtype == pl.String:
+            texts[name] = rule
+        elif column.dtype == rule.dtype:
+            continue
+        elif column.dtype.is_temporal() or (column.dtype.is_numeric() and isinstance(rule, Number)):
+            done[name] = column.cast(rule.dtype)
+        else:
+            done[name], texts[name] = as_text(column), rule
+    for rule, names, text in _alike(texts, done):
+        done.update(zip(names, unstacked(rule.read(text), names), strict=True))
+    return done
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    text = column.cast(pl.String)
+    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
+
+
+def _alike(
+    keys: Mapping[str, K], columns: Mapping[str, pl.Series]
+) -> Iterator[tuple[K, list[str], pl.Series]]:
+    """The columns that share each key, stacked."""
+    groups: dict[K, list[str]] = defaultdict(list)
+    for name, key in keys.items():
+        groups[key].append(name)
+    for key, names in groups.items():
+        yield key, names, stacked([columns[name] for name in names])
