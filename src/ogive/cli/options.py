@@ -56,18 +56,26 @@ divisor = stack(
     ),
     click.option("--ddof", type=float, help="Divide variances by n-DDOF."),
 )
+ordering = stack(
+    click.option("--trim", type=float, help="Share trimmed from each end.  [default: 0.1]"),
+    click.option("--trim-count", type=int, help="Number of values trimmed from each end instead."),
+    click.option(
+        "--quantile-method", metavar="NAME", help="One of NumPy's names.  [default: linear]"
+    ),
+)
 seed = click.option("--seed", type=click.IntRange(0), help="Makes random draws repeatable.")
 level = click.option("--level", type=float, help="Confidence level of intervals.  [default: 0.95]")
 
 
 def analysis(
-    *, reads_table: bool = True, default_output: str | None = None
+    *, reads_table: bool = True, takes_name: bool = False, default_output: str | None = None
 ) -> Callable[[Callable[..., "Result"]], click.Command]:
     """Make a subcommand from a function that returns a result.
 
     The function gets the table read from DATA, then only the options that the user gave, so each
     default is stated once, in the library. Its docstring is the help; lines after `Examples:` are
-    kept as written. Without `reads_table` it gets its own options alone.
+    kept as written. Without `reads_table` it gets its own options alone. With `takes_name`, a DATA
+    that is one word and no file reaches it as that word.
     """
 
     def decorate(function: Callable[..., "Result"]) -> click.Command:
@@ -85,6 +93,10 @@ def analysis(
                 **{str(p.name): values.pop(str(p.name)) for p in writing}
             )
             source = _given(reading, values, ())
+            if takes_name and (word := source["data"]).isidentifier() and not Path(word).exists():
+                if len(source) > 1:
+                    raise click.UsageError(f"'{word}' is no file, so there is nothing to read.")
+                return destination.deliver(function(word, **_given(own, values, ())))
             with (
                 outputs.progress(),
                 inputs.opened(**source) if reads_table else nullcontext() as table,

@@ -11,9 +11,7 @@ from ogive.cli import options
 @options.grouping
 @options.names("--stats", help="Statistics to compute, such as mean,se,iqr,mode,p99.9.")
 @options.divisor
-@click.option("--trim", type=float, help="Share trimmed from each end.  [default: 0.1]")
-@click.option("--trim-count", type=int, help="Number of values trimmed from each end instead.")
-@click.option("--quantile-method", metavar="NAME", help="One of NumPy's names.  [default: linear]")
+@options.ordering
 @click.option("--overall", is_flag=True, help="Show the whole table beside its groups.")
 def command(table: "og.Table", **given: Any) -> "og.Result":
     """Summarise columns, by group and weight.
