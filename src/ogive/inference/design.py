@@ -82,6 +82,12 @@ class Design:
         given = {name: value for name, value in stated.items() if value}
         return self.rows.conventions | given | {"errors": f"linearised{drawn}"}
 
+    @property
+    def population(self) -> float:
+        """The rows in the population, as `fpc` implies them. Infinite without it."""
+        sampled = self.levels.weight if self.rows.counted else self.levels.rows
+        return float((sampled / self.shares).sum()) if self.fpc else np.inf
+
     def covariance(
         self, domain: Rows, scores: Scores, columns: Sequence[str], batch_rows: int | None = None
     ) -> Linearised:
@@ -122,22 +128,26 @@ class Design:
         units = domain.grouped([*keys, *self.cluster]).groups
         batch_rows = batch_rows or max(BATCH_ROWS, len(units))
         totals = domain.fold(partial(_unit_totals, scores, units), needed, batch_rows=batch_rows)
-        return summarise(totals, Layout.of(len(units), _within(cells, units), len(cells))), cells
+        return summarise(totals, Layout.of(len(units), enclosing(cells, units), len(cells))), cells
 
     def _combine(
         self, domain: Rows, cells: Levels, present: Floats, scatter: Floats, outer: Floats
     ) -> Linearised:
-        stratum, group = _within(self.levels, cells), _within(domain.groups, cells)
+        stratum, group = enclosing(self.levels, cells), enclosing(domain.groups, cells)
         units = self.units[stratum]
         inflation = (1 - self.shares[stratum]) * units / np.maximum(units - 1, 1)
         # The units with no row in the cell join as zeros, as in a merge of two samples.
         parts = (scatter.T + outer.T * (present * (1 - present / units))) * inflation
         covariance = np.zeros((len(domain.groups), *scatter.shape[1:]))
         np.add.at(covariance, group, parts.T)
-        return Linearised(covariance, np.bincount(group, present - 1, len(domain.groups)))
+        return Linearised(covariance, sum_by(group, present - 1, len(domain.groups)))
 
 
-def _within(coarse: Levels, fine: Levels) -> Codes:
+def sum_by(codes: Any, values: Floats, size: int) -> Floats:
+    return np.bincount(codes, values, size).astype(np.float64, copy=False)
+
+
+def enclosing(coarse: Levels, fine: Levels) -> Codes:
     """The coarse level that each fine level belongs to."""
     return coarse.codes(fine.labels) if coarse.labels.width else np.zeros(len(fine), np.int32)
 
@@ -164,19 +174,19 @@ def _summarise_rows(
 
 def _unit_totals(scores: Scores, units: Levels, batch: Batch) -> list[Floats]:
     codes = units.codes(batch.frame)
-    return [np.bincount(codes, score, len(units)) * 1.0 for score in _weighted(scores, batch)]
+    return [sum_by(codes, score, len(units)) for score in _weighted(scores, batch)]
 
 
 def _count_units(by_stratum: Rows, cluster: Sequence[str]) -> Floats:
     levels = by_stratum.groups
     if not cluster:
-        return levels.weight if by_stratum.counted else levels.rows * 1.0
+        return levels.weight if by_stratum.counted else levels.rows.astype(np.float64)
     clusters = by_stratum.grouped([*by_stratum.by, *cluster]).groups
-    return np.bincount(_within(levels, clusters)) * 1.0
+    return np.bincount(enclosing(levels, clusters)).astype(np.float64)
 
 
 def _place(levels: Levels, faulty: Any) -> str:
-    return f"stratum '{levels.name(np.argmax(faulty))}'" if levels.labels.width else "the sample"
+    return f"stratum '{levels.name(faulty.argmax())}'" if levels.labels.width else "the sample"
 
 
 def _shares(by_stratum: Rows, fpc: str, units: Floats) -> Floats:

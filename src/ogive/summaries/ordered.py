@@ -60,7 +60,7 @@ class Ordered:
         return cls(values, weights, starts, stops, relative, int(infinite))
 
     @cached_property
-    def _cumulative(self) -> Floats:
+    def cumulative(self) -> Floats:
         cumulative = np.empty_like(self.values)
         _accumulate(self.weights, self.starts, self.stops, cumulative)
         return cumulative
@@ -70,12 +70,12 @@ class Ordered:
         """Each group's total weight: its number of values, unless weights are relative."""
         if self.weights is None:
             return (self.stops - self.starts).astype(np.float64)
-        return np.nan_to_num(self._take(self._cumulative, self.stops[:, None] - 1)[:, 0])
+        return np.nan_to_num(self._take(self.cumulative, self.stops[:, None] - 1)[:, 0])
 
     def locate(self, positions: Floats) -> Integers:
         """The entry at each position along a group's weight; whole positions are ranks from 0."""
         if self.weights is not None:
-            return _search(self._cumulative, self.starts, self.stops, positions)
+            return _search(self.cumulative, self.starts, self.stops, positions)
         entries = self.starts[:, None] + positions.astype(np.int64)
         return np.clip(entries, self.starts[:, None], self.stops[:, None] - 1)
 
@@ -117,7 +117,7 @@ class Ordered:
             inner = (self.weight * (1 - share - TIE_TOLERANCE))[:, None]
             entries[:, 1:] = self.locate(inner) if share else entries[:, 1:]
         return _weighted_means(
-            self.values, self.weights, self._cumulative, entries, cut, self.weight - cut
+            self.values, self.weights, self.cumulative, entries, cut, self.weight - cut
         )
 
     def modes(self) -> "Modes":

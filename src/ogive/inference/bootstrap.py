@@ -1,0 +1,206 @@
+"""Intervals for any statistic of `describe`, by resampling."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ogive.descriptive.column_findings import within
+from ogive.descriptive.histogram import one_number
+from ogive.descriptive.statistics import Request, compute, settle_ddof
+from ogive.engine.rows import Rows
+from ogive.errors import OptionError
+from ogive.findings import Finding, counted, figure
+from ogive.inference import drawings, sampling_charts, verdict
+from ogive.inference.pivot import settle_level
+from ogive.inference.resampling import Resampler, bca_interval, numbers
+from ogive.inference.sample import Measure, Sample
+from ogive.inference.urn import settle_count, stream
+from ogive.inference.verdict import Inference, Line
+from ogive.results.charts import Chart
+from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.ordered import Ordered
+from ogive.summaries.random import settle_seed
+from ogive.summaries.runs import Layout
+from ogive.table.names import Names, as_names
+from ogive.table.reading import Data
+
+MOST_RESAMPLES = 10_000_000
+_FEWEST_RESAMPLES, _FEW_VALUES = 100, 100
+_LOPSIDED = 0.06
+_ERRATIC = frozenset({"min", "max", "range", "p0", "p100", "q0", "q100", "mode", "distinct"})
+_FAR_TAILS = frozenset({"skewness", "kurtosis", "excess_kurtosis"})
+
+
+class _Found(NamedTuple):
+    line: Line
+    acceleration: Floats
+    undefined: Floats
+    """The share of resamples that have no such statistic."""
+    resampled: Floats
+    """Those of the last group."""
+
+
+def bootstrap(
+    data: Data,
+    column: str | None = None,
+    *,
+    statistic: Names = "mean",
+    resamples: int = 10_000,
+    level: float = 0.95,
+    seed: int | None = None,
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+    population: bool = False,
+    ddof: float | None = None,
+    trim: float = 0.1,
+    trim_count: int | None = None,
+    quantile_method: str | None = None,
+) -> Inference:
+    """Give a statistic a standard error and a BCa interval by resampling the rows.
+
+    The column is held in memory, but only a few resamples are at any time.
+
+    Args:
+        data: A path, frame, dict, array, list or `Table`.
+        column: The column to resample. It may be left out if the table has only one.
+        statistic: One or more of `describe`'s statistics, such as "median", "sd" or "p90".
+        resamples: How many resamples to draw.
+        level: The share of such intervals that should hold the true value.
+        seed: Makes the draws repeatable. By default one is drawn and reported.
+        by: One or more columns whose labels form groups, each resampled by itself.
+        weights: A column of relative weights, which stay with their rows.
+        counts: A column saying how many identical rows each row stands for.
+        population: As for `describe`; so are `ddof`, `trim`, `trim_count` and `quantile_method`.
+
+    >>> found = bootstrap(list(range(101)), statistic="median", seed=1).table.row(0, named=True)
+    >>> found["ci_low"] < found["estimate"] == 50 < found["ci_high"]
+    True
+    """
+    level, seed = settle_level(level), settle_seed(seed)
+    resamples = settle_count("resamples", resamples, _FEWEST_RESAMPLES, MOST_RESAMPLES)
+    rows = Rows.of(data, by, weights, counts)
+    column, names = one_number(rows, column), as_names(statistic) or ["mean"]
+    if {"n", "missing"} & set(names):
+        raise OptionError("n and missing count the sample's rows; they estimate nothing.")
+    request = Request.of(
+        rows, names, settle_ddof(population, ddof), trim, trim_count, quantile_method
+    )
+    sample = Sample.weighed(rows, Measure(column))
+    usable, findings = verdict.usable_groups(sample, "resampling cannot show its error")
+    estimates, ordered = compute(rows, [column], request)[0], _sorted(rows, column)
+    found = [
+        _resample(
+            ordered,
+            replace(request, names=(name,)),
+            numbers(estimates, name),
+            usable,
+            resamples,
+            level,
+            seed,
+        )
+        for name in request.names
+    ]
+    lines = [{**each.line, "n": sample.n.astype(np.int64)} for each in found]
+    findings += [finding for each in found for finding in _findings(sample, usable, each)]
+    findings += verdict.unseen_shape(
+        sample,
+        usable & (sample.size < _FEW_VALUES),
+        f"Below {_FEW_VALUES} values, bootstrap intervals tend to be too short.",
+    )
+    stated = {"interval": "BCa", "level": level, "resamples": resamples, "seed": seed}
+    return Inference(
+        title=verdict.heading(f"Bootstrap of {column}", rows.by, sample.n),
+        content=verdict.stacked(sample.groups, lines),
+        findings=(*sample.findings, *findings),
+        conventions=rows.conventions | request.conventions | stated,
+        sources=rows.table.paths,
+        statements=tuple(_statements(sample, lines, level, resamples)),
+        draw=partial(_charts, sample, found, level),
+    )
+
+
+def _sorted(rows: Rows, column: str) -> Ordered:
+    batch = rows.hold([column], "Resampling")
+    layout = Layout.of(len(batch), batch.codes, batch.n_groups, batch.weights, padded=True)
+    return Ordered.of(layout.runs(batch.values(column)), layout)
+
+
+def _resample(
+    ordered: Ordered,
+    request: Request,
+    estimates: Floats,
+    usable: Flags,
+    count: int,
+    level: float,
+    seed: int,
+) -> _Found:
+    se, low, high, bias, acceleration, undefined = np.full((6, len(usable)), np.nan)
+    resampled = np.empty(0)
+    for group in np.flatnonzero(usable & np.isfinite(estimates)).tolist():
+        own = slice(ordered.starts[group], ordered.stops[group])
+        weights = None if ordered.weights is None else ordered.weights[own]
+        resampler = Resampler.of(ordered.values[own], weights, request)
+        resampled = resampler.resampled(count, stream(seed, group))
+        resampled = resampled[np.isfinite(resampled)]
+        undefined[group] = 1 - len(resampled) / count
+        if len(resampled) > 1:
+            influence, errors = resampler.influence(), resampled - estimates[group]
+            unit = np.abs(errors).max() or 1.0
+            se[group], bias[group] = (errors / unit).std(ddof=1) * unit, errors.mean()
+            low[group], high[group] = bca_interval(resampled, estimates[group], influence, level)
+            acceleration[group] = influence.acceleration
+    line = {"parameter": request.names[0], "estimate": estimates, "se": se}
+    return _Found(
+        line | {"ci_low": low, "ci_high": high, "bias": bias}, acceleration, undefined, resampled
+    )
+
+
+def _findings(sample: Sample, usable: Flags, found: _Found) -> Iterator[Finding]:
+    line, name = found.line, found.line["parameter"]
+    erratic = usable & (name in _ERRATIC)
+    lopsided = (np.abs(found.acceleration) > _LOPSIDED) | (usable & (name in _FAR_TAILS))
+    skewed = sample.skewed & (np.abs(found.acceleration) > _LOPSIDED / 2)
+    short = "so its interval may miss more often than it claims"
+    causes: list[tuple[str, Any, str]] = [
+        ("undefined", usable & np.isnan(line["estimate"]), "is undefined, so it has no interval"),
+        ("unreliable", erratic, "cannot be judged by resampling, which never yields a new value"),
+        ("heavy_tails", (lopsided | skewed) & ~erratic, f"rests on a few extreme values, {short}"),
+        (
+            "ties",
+            line["ci_low"] == line["ci_high"],
+            "is the same in nearly all resamples, because of ties",
+        ),
+        ("undefined", found.undefined > 0.01, f"is undefined in some resamples, {short}"),
+    ]
+    for code, where, phrase in causes:
+        if where.any():
+            message = f"The {name} of {sample.measure}{within(sample.groups, where)} {phrase}."
+            yield Finding(code, "warning", message, tuple(sample.measure.columns))
+
+
+def _statements(sample: Sample, lines: list[Any], level: float, resamples: int) -> Iterator[str]:
+    for code, place in verdict.told(sample.groups, sample.n > 0):
+        for line in lines[: verdict.MOST_GROUPS_TOLD]:
+            if np.isfinite(value := line["estimate"][code]):
+                interval = verdict.span(line["ci_low"][code], line["ci_high"][code], level)
+                subject = f"The {line['parameter']} of {sample.measure}{place}"
+                yield f"{subject} is {figure(value)} ({interval})."
+    yield (
+        f"Intervals come from {counted(resamples, 'resample')}, and take the rows to be drawn "
+        "independently from the population."
+    )
+
+
+def _charts(sample: Sample, found: list[_Found], level: float) -> list[Chart]:
+    column = sample.measure.column
+    if sample.groups.labels.width:
+        return drawings.estimates(sample.groups, [each.line for each in found], column, level)
+    return [
+        sampling_charts.resamples(f.resampled, f.line, column)
+        for f in found
+        if len(f.resampled) > 1
+    ]

@@ -1,0 +1,320 @@
+"""Chi-squared tests of independence and of given shares."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from ogive.descriptive.column_findings import within
+from ogive.descriptive.crosstab import CrossCounts
+from ogive.engine.batch import Batch
+from ogive.engine.levels import Levels
+from ogive.engine.rows import Rows
+from ogive.errors import DataError, LimitError, OptionError
+from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.inference import drawings, verdict
+from ogive.inference.contingency import Counts
+from ogive.inference.design import Design
+from ogive.inference.pivot import settle_alternative, tail_for
+from ogive.inference.verdict import Inference, Line
+from ogive.results.result import result, tidy
+from ogive.summaries.kernel import Floats
+from ogive.summaries.random import settle_seed
+from ogive.table.kinds import PRIVATE_KINDS
+from ogive.table.names import Names
+from ogive.table.reading import Data
+
+Expected = Mapping[Any, float] | Sequence[float]
+
+MOST_CELLS, MOST_SURVEY_CELLS = 50_000, 400
+_ROUNDED_TOTAL = 0.0021  # Lets through shares that were rounded to three places.
+
+
+@result
+class ChiSquared(Inference):
+    """The effect size is Cramér's V, or Cohen's w for a test of given shares."""
+
+    residuals: pl.DataFrame
+    """The labels, and `observed expected residual adjusted_residual` for each cell."""
+
+    details: ClassVar[Mapping[str, str]] = {"residuals": "Cells"}
+
+
+@dataclass(frozen=True)
+class _Table:
+    names: list[str]
+    groups: Levels
+    sides: list[Levels]
+    counts: Counts
+
+    def cell(self, row: int, column: int) -> str:
+        return " with ".join(
+            f"'{s.name(at)}'" for s, at in zip(self.sides, (row, column), strict=False)
+        )
+
+
+def chisq(
+    data: Data,
+    rows: str,
+    columns: str | None = None,
+    *,
+    expected: Expected | None = None,
+    alternative: str = "two-sided",
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+    strata: Names = None,
+    cluster: Names = None,
+    fpc: str | None = None,
+    seed: int = 0,
+) -> ChiSquared:
+    """Test whether two columns of labels are independent, or one has the expected shares.
+
+    Pearson's statistic has no continuity correction. Where expected counts are few, an exact or
+    simulated p comes first. A survey design gets Rao and Scott's F. Missing labels are left out.
+
+    Args:
+        data: A path, frame, dict or `Table`.
+        rows: A column of labels.
+        columns: A second one, for a test of independence.
+        expected: With one column, each label's share, percent or count: a dict, or a list in the
+            labels' sorted order. By default the shares are equal.
+        alternative: "two-sided"; or, on one degree of freedom, "less" or "greater" for the count
+            in the first cell.
+        by: One or more columns whose labels form groups, each tested by itself.
+        weights: A column of sampling weights.
+        counts: A column saying how many identical rows each row stands for.
+        strata: Columns naming the strata that were sampled separately.
+        cluster: Columns naming the first-stage units within each stratum.
+        fpc: A column with the units in each stratum's population, or the share sampled.
+        seed: Seeds a simulated p-value.
+
+    >>> tosses = {"side": ["heads", "tails"], "times": [60, 40]}
+    >>> round(chisq(tosses, "side", counts="times").table["p_value"][0], 4)
+    0.0455
+    """
+    alternative, seed = settle_alternative(alternative), settle_seed(seed)
+    source = Rows.of(data, by, weights, counts)
+    design = Design.of(source, strata, cluster, fpc)
+    source = design.rows if design else source
+    names = [source.table.column(name) for name in (rows, columns) if name is not None]
+    if len({*names, *source.by}) < len(names) + len(source.by):
+        raise OptionError("rows, columns and by must name different columns.")
+    if len(names) == 2 and expected is not None:
+        raise OptionError("expected gives the shares of one column. Leave it out, or columns.")
+    domain = source.complete(names)
+    table = _tabulate(domain, names, expected, MOST_SURVEY_CELLS if design else MOST_CELLS)
+    found = table.counts
+    if alternative != "two-sided" and (found.df > 1).any():
+        raise OptionError(
+            "A one-sided test needs two labels a side: larger tables have no direction."
+        )
+    findings = [
+        *source.findings,
+        *(design.findings if design else ()),
+        *_unlabelled(source, domain, names),
+    ]
+    findings += [*_untestable(table), *_few_expected(table, design is not None)]
+    shown: list[Any]
+    if design:
+        lines, shown = [_rao_scott(design, domain, table, alternative)], [True]
+    else:
+        lines, shown = _tests(found, alternative, seed), [found.few, True]
+    p = verdict.leading(lines, shown, "p_value")
+    stated: dict[str, Any] = {"effect_size": "Cramér's V" if columns else "Cohen's w"}
+    stated |= {"alternative": alternative} if alternative != "two-sided" else {}
+    stated |= {"seed": seed} if not design and (found.few & (found.df > 1)).any() else {}
+    private = any(source.table.kind(name) in PRIVATE_KINDS for name in names)
+    return ChiSquared(
+        title=verdict.heading(f"Chi-squared test of {' against '.join(names)}", source.by, found.n),
+        content=verdict.stacked(table.groups, lines, shown),
+        findings=tuple(findings),
+        conventions=(design or source).conventions | stated,
+        sources=source.table.paths,
+        statements=tuple(_statements(table, p)),
+        residuals=_cells(table, design is None),
+        draw=list if private else partial(drawings.cells, table.groups, table.sides, found),
+    )
+
+
+def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int) -> _Table:
+    if not rows.size:
+        raise DataError(f"No row has a label in {quoted(names)}.")
+    cells = CrossCounts.of(rows, *names) if len(names) == 2 else None
+    sides = [cells.down, cells.across] if cells else [rows.levels(names)]
+    if (size := int(np.prod([len(side) for side in sides]))) > most:
+        raise LimitError(
+            f"The labels of {quoted(names)} make {size:,} cells, and this test takes up to "
+            f"{most:,}. Derive coarser labels first."
+        )
+    shares = None
+    if cells:
+        weight = cells.weight
+    else:
+        total = rows.groups.weight.sum() if rows.counted else rows.size
+        sides[0], shares = _expected_shares(sides[0], expected, total)
+        each = rows.levels([*rows.by, *names])
+        weight = np.zeros((len(rows.groups), len(shares), 1))
+        weight[rows.groups.codes(each.labels), sides[0].codes(each.labels), 0] = each.weight
+    if rows.weighted:
+        weight = weight * (rows.groups.rows / rows.groups.weight)[:, None, None]
+    return _Table(names, rows.groups, sides, Counts(weight, shares))
+
+
+def _expected_shares(levels: Levels, expected: Expected | None, n: float) -> tuple[Levels, Floats]:
+    """The levels, with any that were expected but never seen, and their shares."""
+    labels = levels.labels.to_series()
+    if expected is None:
+        return levels, np.full(len(levels), 1 / len(levels))
+    if isinstance(expected, Mapping):
+        levels, expected = _matched(levels, expected)
+    elif len(expected) != len(levels):
+        raise OptionError(
+            f"expected has {counted(len(expected), 'share')} and '{labels.name}' has "
+            f"{counted(len(levels), 'label')}. Name each label's share to include unseen ones."
+        )
+    shares = np.array([np.nan if isinstance(x, str) or x is None else x for x in expected], float)
+    if not (np.isfinite(shares) & (shares > 0)).all():
+        raise OptionError("Every expected share must be a number above 0.")
+    if not any(abs(shares.sum() / whole - 1) < _ROUNDED_TOTAL for whole in (1, 100, n)):
+        raise OptionError(
+            f"The expected shares add up to {figure(shares.sum())}. They must add up to 1, to 100, "
+            f"or to the {n:,.0f} observed."
+        )
+    return levels, shares / shares.sum()
+
+
+def _matched(levels: Levels, expected: Mapping[Any, float]) -> tuple[Levels, list[float]]:
+    labels, rest = levels.labels.to_series(), dict(expected)
+
+    def take(label: Any) -> float:
+        # The command line gives text, whatever the column holds.
+        spellings = [label] if isinstance(label, str) else [label, str(label), str(label).lower()]
+        for key in filter(rest.__contains__, spellings):
+            return rest.pop(key)
+        raise OptionError(f"expected has no share for the label '{label}' of '{labels.name}'.")
+
+    shares = [take(label) for label in labels]
+    unseen = pl.Series(labels.name, list(rest), strict=False).cast(labels.dtype, strict=False)
+    if unseen.has_nulls():
+        raise OptionError(f"'{labels.name}' cannot hold the expected {quoted(rest)}.")
+    rows, weight = np.pad(levels.rows, (0, len(rest))), np.pad(levels.weight, (0, len(rest)))
+    return Levels(pl.concat([labels, unseen]).to_frame(), rows, weight), [*shares, *rest.values()]
+
+
+def _line(name: Any, counts: Counts, p: Floats) -> dict[str, Any]:
+    start = {"test": name, "statistic": counts.statistic, "df": counts.df}
+    return start | {"p_value": p, "effect_size": counts.effect_size}
+
+
+def _tests(counts: Counts, alternative: str, seed: int) -> list[Line]:
+    exact = "Fisher's exact" if counts.shares is None else "exact binomial"
+    name = np.where(counts.df == 1, exact, "Pearson chi-squared, simulated p")
+    return [
+        _line(name, counts, counts.small_sample_p(alternative, seed)),
+        _line("Pearson chi-squared", counts, counts.pearson_p(alternative)),
+    ]
+
+
+def _rao_scott(design: Design, domain: Rows, table: _Table, alternative: str) -> Line:
+    counts = table.counts
+    shares = counts.observed.reshape(len(counts.n), -1) / counts.n[:, None]
+    scores = partial(_cell_scores, table.sides, shares, table.groups.weight)
+    covariance, spare = design.covariance(domain, scores, table.names, 2**22 // shares.shape[1])
+    statistic, df = counts.rao_scott(covariance)
+    df_error = np.where(spare > 0, df * spare, np.nan)
+    p = special.fdtrc(df, df_error, statistic)
+    if np.isnan(p).all():
+        raise DataError("The design leaves no variation between sampled units to test against.")
+    if alternative != "two-sided":
+        t = counts.signed(statistic)
+        p = tail_for(alternative, special.stdtr(df_error, t), special.stdtr(df_error, -t))
+    more = {"df_error": df_error, "design_effect": counts.statistic / (statistic * counts.df)}
+    return _line("Rao-Scott F", counts, p) | {"statistic": statistic, "df": df} | more
+
+
+def _cell_scores(sides: list[Levels], shares: Floats, weight: Floats, batch: Batch) -> list[Floats]:
+    cell = np.ravel_multi_index([side.codes(batch.frame) for side in sides], [*map(len, sides)])
+    codes = batch.codes
+    return [((cell == at) - each[codes]) / weight[codes] for at, each in enumerate(shares.T)]
+
+
+def _cells(table: _Table, independent: bool) -> pl.DataFrame:
+    counts = table.counts
+    columns = {
+        "observed": counts.observed,
+        "expected": counts.expected,
+        "residual": counts.residuals,
+    }
+    columns |= {"adjusted_residual": counts.adjusted_residuals} if independent else {}
+    cells = tidy({name: values.ravel() for name, values in columns.items()})
+    codes = np.indices(counts.observed.shape).reshape(3, -1)
+    for levels, at in reversed(list(zip([table.groups, *table.sides], codes, strict=False))):
+        cells = levels.attach(cells, at)
+    return cells
+
+
+def _unlabelled(source: Rows, domain: Rows, names: list[str]) -> Iterator[Finding]:
+    sizes = [each.groups.weight.sum() if each.counted else each.size for each in (source, domain)]
+    if lost := sizes[0] - sizes[1]:
+        message = (
+            f"Left out {counted(lost, 'row')} with no label in {' or '.join(map(repr, names))}."
+        )
+        yield Finding("missing_labels", "note", message, tuple(names))
+
+
+def _untestable(table: _Table) -> Iterator[Finding]:
+    counts = table.counts
+    lone = {name: side < 1 for name, side in zip(table.names, counts.sides, strict=False)}
+    causes = [
+        f"'{n}' has only one label{within(table.groups, hit)}"
+        for n, hit in lone.items()
+        if hit.any()
+    ]
+    if untested := np.isnan(counts.df).sum():
+        message = f"{listed(causes) or 'There is only one row'}, so there is nothing to compare."
+        if untested == len(counts.df):
+            raise DataError(message)
+        yield Finding("constant", "warning", message, tuple(table.names))
+
+
+def _few_expected(table: _Table, surveyed: bool) -> Iterator[Finding]:
+    counts = table.counts
+    if counts.few.any():
+        expected = counts.expected[counts.few]
+        expected = expected[expected > 0]
+        advice = (
+            "Merge rare labels." if surveyed else "Rely on the exact or simulated p, given first."
+        )
+        message = (
+            f"{(expected < 5).sum():,} of {expected.size:,} cells"
+            f"{within(table.groups, counts.few)} "
+            f"expect fewer than 5 (the least {figure(expected.min(), 2)}), too few for the "
+            f"chi-squared approximation. {advice}"
+        )
+        yield Finding("few_expected", "warning", message, tuple(table.names))
+
+
+def _statements(table: _Table, p: Floats) -> Iterator[str]:
+    counts, paired = table.counts, len(table.names) == 2
+    null = f"{quoted(table.names)} were independent"
+    null = null if paired else f"{quoted(table.names)} had the expected shares"
+    for code, place in verdict.told(table.groups, np.isfinite(p)):
+        sizes = np.nan_to_num(np.abs(counts.residuals[code]))
+        row, column = np.argwhere(sizes >= sizes.max() * (1 - 1e-9))[0]
+        observed, expected = (
+            each[code, row, column] for each in (counts.observed, counts.expected)
+        )
+        size = "Cramér's V" if paired else "Cohen's w"
+        yield (
+            f"{size}{place} is {figure(counts.effect_size[code], 2)}. The cell furthest from "
+            f"expectation is {table.cell(row, column)}: {figure(observed)} against "
+            f"{figure(expected)}."
+        )
+        yield verdict.reading(p[code], null)
+    yield from verdict.tally(table.groups, p, null)
+    yield verdict.P_VALUE_LIMITS

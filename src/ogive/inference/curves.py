@@ -1,0 +1,161 @@
+"""Charts of a sample against a law: cumulative curves, QQ plots and fitted densities."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from ogive.descriptive.distribution import largest_groups
+from ogive.descriptive.histogram import histograms
+from ogive.engine.columns import quantiles
+from ogive.engine.rows import Rows
+from ogive.inference.families import Law, Normal
+from ogive.inference.sample import Sample
+from ogive.results import distribution_charts
+from ogive.results.charts import GREY, PALETTE, Chart, label, mark, number, view
+from ogive.results.point_charts import Axes
+from ogive.summaries.kernel import Flags, Floats
+
+_POINTS = 200
+_MOST_GROUPS = 4
+
+
+def _each_group(rows: Rows, sample: Sample, usable: Flags) -> Iterator[tuple[int, Rows, str]]:
+    """The largest groups, each with its rows and the words for a title."""
+    codes, cut = largest_groups(replace(sample.groups, weight=sample.n * usable), _MOST_GROUPS)
+    for code in filter(usable.__getitem__, codes):
+        if not rows.by:
+            yield code, rows, ""
+            continue
+        own = rows.only_groups(np.arange(len(usable)) == code)
+        yield code, own, f" in {sample.groups.name(code)}{cut}"
+
+
+def _values_at(rows: Rows, column: str, shares: Floats) -> Floats:
+    return quantiles(rows, [column], shares.tolist(), "inverted_cdf")[0][0]
+
+
+def _even_shares(n: float) -> Floats:
+    count = int(min(n, _POINTS))
+    return (np.arange(count) + 0.5) / count
+
+
+@np.errstate(all="ignore")
+def cumulative(rows: Rows, sample: Sample, law: Law | None) -> list[Chart]:
+    column, frames = sample.measure.column, []
+    for code, own, _ in _each_group(rows, sample, sample.n > 0):
+        values = _values_at(own, column, _even_shares(_POINTS if rows.weighted else sample.n[code]))
+        name = sample.groups.name(code) if rows.by else "sample"
+        percent = np.linspace(0, 100, len(values) + 1)
+        frames.append(
+            pl.DataFrame({"x": np.append(values[0], values), "y": percent, "curve": name})
+        )
+    encoding = Axes(column, "percent at or below").position | {
+        "color": label("curve", ", ".join(rows.by) or None),
+        "order": {"field": "y"},
+    }
+    layers = [mark("line", encoding, pl.concat(frames), interpolate="step-after")]
+    if law is not None:
+        ends = np.append(values[[0, -1]], law.quantile(np.array([0.005, 0.995])))
+        x = np.linspace(ends.min(), ends.max(), _POINTS)
+        x = np.unique(np.round(x)) if law.discrete else x
+        curve = pl.DataFrame({"x": x, "y": 100 * law.cdf(x), "curve": law.name()})
+        layers.append(
+            mark("line", encoding, curve, interpolate="step-after" if law.discrete else "linear")
+        )
+    description = "Two cumulative curves; the test measures the widest vertical gap between them."
+    return [Chart(f"Cumulative curves of {column}", view(*layers), description)]
+
+
+def beside_normal(rows: Rows, sample: Sample, usable: Flags, seed: int) -> list[Chart]:
+    charts, column = [], sample.measure.column
+    for code, own, place in _each_group(rows, sample, usable):
+        law, n = Normal(sample.moments.mean[code], sample.sd[code]), sample.size[code]
+        charts += [_qq(own, column, law, n, place), _twin(own, column, law, round(n), place, seed)]
+    return charts
+
+
+def _qq(rows: Rows, column: str, law: Normal, n: float, place: str) -> Chart:
+    shares = _even_shares(round(n))
+    if n > _POINTS:  # Even steps in z keep the tails, where departures show.
+        even = special.ndtr(np.linspace(1, -1, _POINTS) * special.ndtri(0.5 / n))
+        shares = (np.unique(np.minimum(np.floor(even * n), round(n) - 1)) + 0.5) / round(n)
+    z, rank = special.ndtri(shares), shares * n + 0.5
+    low, high = (
+        law.quantile(special.betaincinv(rank, n + 1 - rank, end)) for end in (0.025, 0.975)
+    )
+    axes = Axes("normal quantile (SDs from the mean)", column)
+    band = pl.DataFrame({"x": z, "y": low, "y2": high})
+    spec = axes.view(
+        mark("area", axes.position | {"y2": {"field": "y2"}}, band, color=GREY, opacity=0.18),
+        axes.line(pl.DataFrame({"x": z, "y": law.quantile(shares)})[[0, -1]], color=GREY),
+        axes.points(pl.DataFrame({"x": z, "y": _values_at(rows, column, shares)})),
+        height=250,
+    )
+    description = (
+        "Sorted values against normal ones, which stay near the line and mostly in the band."
+    )
+    return Chart(f"Normal QQ plot of {column}{place}", spec, description)
+
+
+def _twin(rows: Rows, column: str, law: Normal, n: int, place: str, seed: int) -> Chart:
+    """The sample's histogram above that of a true normal sample, in bins of the same width."""
+    bins = histograms(rows, [column])[column].bins.select("lower", "upper", "percent", "density")
+    start, width = bins["lower"][0], bins["upper"][0] - bins["lower"][0]
+    ends = (law.quantile(np.array([1e-7, 1 - 1e-7])) - start) / width
+    edges = start + width * np.arange(np.floor(ends[0]), np.ceil(ends[1]) + 1)
+    shares = np.diff(law.cdf(edges))
+    percent = 100 * np.random.default_rng(seed).multinomial(n, shares / shares.sum()) / n
+    drawn = {
+        "lower": edges[:-1],
+        "upper": edges[1:],
+        "percent": percent,
+        "density": percent / width,
+    }
+    both = pl.concat(
+        [
+            bins.with_columns(group=pl.lit("this sample")),
+            pl.DataFrame(drawn | {"group": "true normal"}).filter(pl.col("percent") > 0),
+        ]
+    )
+    spec = distribution_charts.panels([distribution_charts.bars(both, column)], both, "")
+    description = "The sample above one of the same size from a normal law with its mean and SD."
+    return Chart(f"{column}{place} beside a true normal sample of {n:,}", spec, description)
+
+
+@np.errstate(all="ignore")
+def over_histogram(rows: Rows, sample: Sample, laws: Sequence[Law], aic: Floats) -> list[Chart]:
+    """Each fit's density over the histogram, the best one boldest. `aic` is by law and group."""
+    charts, column = [], sample.measure.column
+    for code, own, place in _each_group(rows, sample, np.isfinite(np.fmin.reduce(aic))):
+        bins = histograms(own, [column])[column].bins.select("lower", "upper", "percent", "density")
+        x = np.linspace(bins["lower"][0], bins["upper"][-1], _POINTS)
+        discrete = laws[0].discrete
+        x = np.unique(np.clip(np.round(x), np.ceil(x[0]), np.floor(x[-1]))) if discrete else x
+        ranked = [laws[at][code] for at in np.argsort(aic[:, code]) if np.isfinite(aic[at, code])]
+        lines = pl.concat(
+            pl.DataFrame(
+                {
+                    "x": x,
+                    "y": 100 * np.exp(law.log_density(x)),
+                    "family": law.name(),
+                    "best": law is ranked[0],
+                }
+            )
+            for law in ranked
+        ).filter(pl.col("y") <= 2 * max(bins["density"]))
+        encoding = {
+            "x": number("x", column),
+            "y": number("y", "percent per unit", zero=True),
+            "color": label("family", "best first", scale={"range": [PALETTE[5], *PALETTE[1:5]]}),
+            "strokeWidth": {"condition": {"test": "datum.best", "value": 3}, "value": 1.25},
+        }
+        layers = (
+            distribution_charts.bars(bins, column),
+            mark("line", encoding, lines, point=discrete),
+        )
+        description = f"The histogram of {column} under each fitted family's curve."
+        charts.append(Chart(f"Fits to {column}{place}", view(*layers, rows=bins), description))
+    return charts

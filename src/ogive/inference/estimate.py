@@ -1,0 +1,298 @@
+"""A population's mean, variance, SD or proportion, with intervals."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ogive.descriptive.column_findings import within
+from ogive.descriptive.histogram import one_number
+from ogive.engine.rows import Rows
+from ogive.errors import ColumnError, OptionError
+from ogive.findings import Finding, figure, quoted
+from ogive.inference import drawings, intervals, shape, verdict
+from ogive.inference.design import Design
+from ogive.inference.pivot import Pivot, critical, settle_level
+from ogive.inference.sample import Measure, Sample
+from ogive.inference.verdict import Inference, Line
+from ogive.summaries.kernel import Floats
+from ogive.table.kinds import PRIVATE_KINDS
+from ogive.table.names import Names
+from ogive.table.reading import Data
+
+_MOST_LABELS = 50
+_FEW_FOR_TAILS = 50
+_SETTLED_TAILS = 30  # Values per unit of kurtosis, from which its estimate can be trusted.
+_NOUNS = {"mean": "mean", "sd": "SD", "proportion": "share"}
+
+
+def estimate(
+    data: Data,
+    column: str | None = None,
+    *,
+    sigma: float | None = None,
+    mean: float | None = None,
+    success: Any = None,
+    level: float = 0.95,
+    assume_normal: bool = False,
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+    strata: Names = None,
+    cluster: Names = None,
+    fpc: str | None = None,
+) -> Inference:
+    """Estimate the mean, variance and SD of the population that a column was drawn from.
+
+    A column of labels, of true and false, or of 0 and 1 gives proportions with Wilson's interval.
+    Intervals are Student's and chi-squared unless the sample's shape shows that those would not
+    hold; `method` says which was used. Missing values are left out.
+
+    Args:
+        data: A path, frame, dict, array, list or `Table`.
+        column: The column to estimate from. It may be left out if the table has only one.
+        sigma: The population's SD, if it is known. Only the mean is then estimated.
+        mean: The population's mean, if it is known. Only the variance and SD are then estimated.
+        success: The one label whose proportion is wanted.
+        level: The share of such intervals that should hold the true value.
+        assume_normal: Use Student's and the chi-squared intervals whatever the sample's shape.
+        by: One or more columns whose labels form groups. In a survey they are domains.
+        weights: A column of sampling weights. Errors are then linearised.
+        counts: A column saying how many identical rows each row stands for.
+        strata: Columns naming the strata that were sampled separately.
+        cluster: Columns naming the first-stage units within each stratum.
+        fpc: A column with the units in each stratum's population, or the share sampled.
+
+    >>> pressures = [76, 64, 62, 81, 70, 72, 81, 63, 67, 77]
+    >>> estimate(pressures).sentences()[0]
+    "The population's mean of 'value' is estimated at 71.3 (95% interval 66.12 to 76.48)."
+    """
+    level = settle_level(level)
+    _check_known(sigma, mean, success)
+    rows = Rows.of(data, by, weights, counts)
+    design = Design.of(rows, strata, cluster, fpc)
+    rows = design.rows if design else rows
+    if design and sigma is not None:
+        raise OptionError("A survey's errors come from its design. Leave out sigma, or the design.")
+    unknown = sigma is None and mean is None
+    samples = [Sample.of(rows, m, design) for m in _measures(rows, column, success, unknown)]
+    sample, findings = samples[0], list(samples[0].findings)
+    if unknown and _is_binary(sample):
+        lines = [_proportion(each, design, level) for each in samples]
+    elif sigma is not None:
+        lines = [_mean_with_sigma(sample, sigma, level)]
+    else:
+        lines, remarks = _normal(sample, design, mean, level, assume_normal)
+        findings += remarks
+    known = {"known_sigma": sigma, "known_mean": mean}
+    table = verdict.stacked(sample.groups, lines)
+    return Inference(
+        title=verdict.heading(f"Estimates from {sample.measure.column}", rows.by, sample.n),
+        content=table,
+        findings=tuple(findings),
+        conventions=(design or rows).conventions
+        | {"level": level}
+        | {name: value for name, value in known.items() if value is not None},
+        sources=rows.table.paths,
+        statements=tuple(_statements(sample, lines, level)),
+        draw=partial(drawings.estimates, sample.groups, lines, sample.measure.column, level),
+    )
+
+
+def _check_known(sigma: float | None, mean: float | None, success: Any) -> None:
+    if sum(value is not None for value in (sigma, mean, success)) > 1:
+        raise OptionError("Give at most one of sigma, mean and success.")
+    if sigma is not None and not 0 < sigma < np.inf:
+        raise OptionError(f"sigma is the population's SD, a number above 0; got {sigma}.")
+    if mean is not None and not np.isfinite(mean):
+        raise OptionError(f"mean must be a finite number; got {mean}.")
+
+
+def _measures(rows: Rows, column: str | None, success: Any, unknown: bool) -> list[Measure]:
+    if column is None and len(names := rows.unused_columns()) == 1:
+        column = names[0]
+    column = one_number(rows, None) if column is None else rows.table.column(column)
+    dtype = rows.table.schema[column]
+    text = dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum)
+    if success is None and not (text and unknown):
+        return [Measure(rows.number(column))]
+    labels = rows.complete([column]).levels([column]).labels.to_series().to_list()
+    if success is not None:
+        # The command line gives text, whatever the column holds.
+        wanted = [x for x in labels if x == success or str(x) == success]
+        wanted = wanted or [x for x in labels if str(x).lower() == str(success).lower()]
+        if len(wanted) != 1:
+            shown = rows.table.kind(column) not in PRIVATE_KINDS
+            hint = f" Its labels are {quoted(labels, 12)}." if shown else ""
+            raise ColumnError(f"'{column}' has no label '{success}'.{hint}")
+        return [Measure(column, label=wanted[0])]
+    if not 0 < len(labels) <= _MOST_LABELS or rows.table.kind(column) in PRIVATE_KINDS:
+        raise ColumnError(
+            f"'{column}' holds text with {len(labels):,} different values. For numbers, list any "
+            "marks for missing values in missing= when reading; for a proportion, name one label "
+            "in success."
+        )
+    return [Measure(column, label=label) for label in labels]
+
+
+def _is_binary(sample: Sample) -> bool:
+    """Among values from 0 to 1, only zeros and ones reach a variance of p(1-p)."""
+    whole = sample.moments.pooled()
+    if not {whole.low[0], whole.high[0]} <= {0, 1}:
+        return False
+    share = whole.mean[0]
+    return bool(abs(whole.variance(0)[0] - share * (1 - share)) <= 1e-12 * share)
+
+
+def _line(
+    parameter: str, value: Floats, se: Floats, ends: tuple[Floats, Floats], **more: Any
+) -> dict[str, Any]:
+    start = {"parameter": parameter, "estimate": value, "se": se}
+    return start | {"ci_low": ends[0], "ci_high": ends[1]} | more
+
+
+@np.errstate(all="ignore")
+def _design_effect(sample: Sample, design: Design | None) -> dict[str, Floats]:
+    """The variance of the mean beside that from a simple random sample of as many rows."""
+    if design is None:
+        return {}
+    weight = sample.moments.weight
+    sampled = sample.n / (design.population * weight / design.rows.groups.weight.sum())
+    ratio = sample.n * (sample.se / sample.sd) ** 2 / (1 - sampled)
+    return {"design_effect": np.where(sampled < 1, ratio, np.nan)}
+
+
+@np.errstate(all="ignore")
+def _proportion(sample: Sample, design: Design | None, level: float) -> Line:
+    share, n = sample.moments.mean, sample.n
+    se, size, more = np.sqrt(share * (1 - share) / n), n, {}
+    if design:
+        # The size of a simple sample that would be as precise (Korn and Graubard, 1998).
+        se, tail = sample.se, (1 - level) / 2
+        shortfall = (critical(n - 1, tail) / critical(sample.df, tail)) ** 2
+        size = np.where(se > 0, shortfall * share * (1 - share) / se**2, sample.size)
+        more = {"df": sample.df}
+    line = _line("proportion", share, se, intervals.wilson_interval(share, size, level))
+    if sample.measure.label is not None:
+        line = {"parameter": "proportion", "level": str(sample.measure.label)} | line
+    method = "Wilson, effective size" if design else "Wilson"
+    return line | {
+        "n": n.astype(np.int64),
+        **more,
+        **_design_effect(sample, design),
+        "method": method,
+    }
+
+
+@np.errstate(all="ignore")
+def _mean_with_sigma(sample: Sample, sigma: float, level: float) -> Line:
+    mean, n = sample.moments.mean, sample.n
+    pivot = Pivot(mean, np.where(n > 0, sigma / np.sqrt(n), np.nan), np.full(len(n), np.inf))
+    more = {"n": n.astype(np.int64), "method": "normal, known sigma"}
+    return _line("mean", mean, pivot.se, pivot.interval(level), **more)
+
+
+def _normal(
+    sample: Sample, design: Design | None, known: float | None, level: float, assumed: bool
+) -> tuple[list[Line], list[Finding]]:
+    if design and known is not None:
+        raise OptionError(
+            "A known mean cannot be used with a survey design. Leave out one of them."
+        )
+    findings = (
+        [] if known is not None else verdict.without_spread(sample, "no interval can be given")
+    )
+    lines, excess = _spread(sample, design, known, level, assumed)
+    heavy = (excess > 0) & (sample.size < _SETTLED_TAILS * (sample.moments.kurtosis + excess))
+    findings += _tails(sample, (excess != 0) & ~heavy, "note", "")
+    doubt = " Even so it may miss too often: a few extreme values decide such a variance."
+    findings += _tails(sample, heavy, "warning", doubt)
+    if not assumed:
+        risk = "If it is skewed or has long tails, these intervals miss more often than they claim."
+        few = sample.varies & (sample.size < _FEW_FOR_TAILS) & (excess == 0)
+        findings += verdict.unseen_shape(sample, few, risk)
+    if known is not None:
+        return lines, findings
+
+    pivot, uneven = sample.cautious_pivot()
+    pivot = replace(pivot, lean=0.0) if assumed else pivot
+    leaning = np.broadcast_to(np.asarray(pivot.lean) != 0, uneven.shape)
+    remedy = "The interval for the mean is lengthened on that side (Hall's correction)."
+    findings += verdict.skew_warning(sample, leaning, remedy)
+    findings += verdict.uneven_weights(sample, uneven, "The intervals are widened to allow for it.")
+    mean = sample.moments.mean
+    line = _line("mean", mean, sample.se, pivot.interval(level), n=sample.n.astype(np.int64))
+    line |= {"df": pivot.df, "maximum_likelihood": mean, "unbiased": mean}
+    method = np.where(leaning, "t, allowing for skew", "t")
+    return [line | _design_effect(sample, design) | {"method": method}, *lines], findings
+
+
+@np.errstate(all="ignore")
+def _spread(
+    sample: Sample, design: Design | None, known: float | None, level: float, assumed: bool
+) -> tuple[list[Line], Floats]:
+    """The lines for the variance and SD, and the excess kurtosis that they allow for."""
+    moments, n = sample.moments, sample.n
+    sd, likeliest, df = sample.sd, moments.sd(0), sample.df
+    if known is not None:
+        sd = likeliest = np.hypot(likeliest, sample.pivot(known).estimate)
+        df = np.where(n > 0, n, np.nan)
+    excess = shape.excess_kurtosis(moments.skewness, moments.kurtosis, sample.size) * (not assumed)
+    df = intervals.variance_df(_surveyed_df(sample, level) if design else df, excess)
+    relative_se = sample.variance_se / sd**2 if design else np.sqrt(2 / df)
+    low, high = intervals.variance_interval(np.sign(sd), df, level)
+    method = np.where(excess != 0, "chi-squared, allowing for tails", "chi-squared")
+    shared = {"n": n.astype(np.int64), "df": df, "method": method}
+    variance = _line("variance", sd**2, sd**2 * relative_se, (sd**2 * low, sd**2 * high), **shared)
+    variance |= {"maximum_likelihood": likeliest**2, "unbiased": sd**2}
+    root = _line("sd", sd, sd * relative_se / 2, (sd * np.sqrt(low), sd * np.sqrt(high)), **shared)
+    unbiased = np.where(excess == 0, sd / intervals.sd_shortfall(df), np.nan)
+    return [variance, root | {"maximum_likelihood": likeliest, "unbiased": unbiased}], excess
+
+
+def _surveyed_df(sample: Sample, level: float) -> Floats:
+    """One less than the size of a simple sample whose variance would be as precise."""
+    n, tail = sample.n, (1 - level) / 2
+    simple = sample.sd**2 * np.sqrt(np.maximum(sample.moments.kurtosis - 1, 0) / (n - 1))
+    measured = n * (simple / sample.variance_se) ** 2
+    measured *= (critical(n - 1, tail) / critical(sample.weighted_df, tail)) ** 2
+    # In a small sample the measured design effect is mostly noise, and the weights say more.
+    size = np.where(np.isfinite(measured), measured, sample.size)
+    size = np.where(sample.df < _FEW_FOR_TAILS * 2, np.minimum(size, sample.size), size)
+    return np.where(sample.df > 0, np.maximum(size - 1, 1), np.nan)
+
+
+def _tails(sample: Sample, where: Any, severity: Any, doubt: str) -> Iterator[Finding]:
+    if where.any():
+        kurtosis = sample.moments.kurtosis[where]
+        message = (
+            f"The tails of {sample.measure} do not look normal{within(sample.groups, where)} "
+            f"(kurtosis {figure(kurtosis[np.abs(kurtosis - 3).argmax()], 3)}, against 3), so the "
+            f"interval for the variance allows for them.{doubt}"
+        )
+        code = "heavy_tails" if doubt else "unusual_tails"
+        yield Finding(code, severity, message, tuple(sample.measure.columns))
+
+
+def _statements(sample: Sample, lines: list[Line], level: float) -> Iterator[str]:
+    shown = [line for line in lines if line["parameter"] in _NOUNS][: verdict.MOST_GROUPS_TOLD]
+    for code, place in verdict.told(sample.groups, sample.n > 0):
+        for line in shown[:1] if place else shown:
+            if np.isnan(value := line["estimate"][code]):
+                continue
+            subject = str(sample.measure)
+            interval = verdict.span(line["ci_low"][code], line["ci_high"][code], level)
+            if line["parameter"] == "proportion":
+                label = f"'{line['level']}'" if "level" in line else "1 or true"
+                subject = f"{label} for {subject}"
+            yield (
+                f"The population's {_NOUNS[line['parameter']]} of {subject}{place} is estimated at "
+                f"{figure(value)} ({interval})."
+            )
+    yield (
+        f"Intervals made this way hold the true value in {level * 100:.6g}% of random samples. "
+        "They allow for chance, not for bias in who was sampled."
+    )

@@ -1,0 +1,341 @@
+"""Which family of distributions fits a column best, and how well."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from ogive.descriptive.column_findings import within
+from ogive.descriptive.histogram import one_number
+from ogive.engine.levels import Levels
+from ogive.engine.rows import Rows
+from ogive.errors import DataError, OptionError
+from ogive.findings import Finding, figure, listed
+from ogive.inference import curves, fitting, verdict
+from ogive.inference.distance import Null
+from ogive.inference.families import FAMILIES, Binomial, Evidence, Law, family_named
+from ogive.inference.fitting import Fit, Judge
+from ogive.inference.kstest import effective_size
+from ogive.inference.sample import Measure, Sample
+from ogive.inference.steps import find_grid, staircase
+from ogive.inference.verdict import Inference
+from ogive.results.result import result
+from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.random import settle_seed
+from ogive.table.names import Names, as_names, choose
+from ogive.table.reading import Data
+
+_FEWEST = 3
+_LARGEST_PLAIN_COUNT = 50
+_TOO_CLOSE = 2.0
+_SHARES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One family's fit to each group. NaN where it has none."""
+
+    law: Law
+    log_likelihood: Floats
+    aic: Floats
+    fit: Fit
+
+
+@result
+class FittedDistribution(Inference):
+    """`.table` has the families that could be fitted, best first in each group.
+
+    The methods use the best family unless given another. They return one number, or with `by` an
+    array with one for each group.
+    """
+
+    quantiles: pl.DataFrame
+    """`share value`, under the best fit."""
+    groups: Levels
+    laws: Mapping[str, Law]
+    best: Any
+    """The name of each group's best family."""
+
+    details: ClassVar[Mapping[str, str]] = {"quantiles": "Quantiles of the best fit"}
+
+    def probability(
+        self, low: float = -np.inf, high: float = np.inf, family: str | None = None
+    ) -> Any:
+        """The fitted chance of a value from `low` to `high`, both included."""
+        return self._read(partial(_between, low, high), family)
+
+    def quantile(self, share: float, family: str | None = None) -> Any:
+        """The least value that the fit puts this share at or below."""
+        return self._read(lambda law: law.quantile(_shares([share])[0]), family)
+
+    def entropy(self, family: str | None = None) -> Any:
+        """In bits. For a continuous family it depends on the unit of measurement."""
+        return self._read(_bits, family)
+
+    def _read(self, measure: Any, family: str | None) -> Any:
+        names = self.best if family is None else np.array([choose("family", family, self.laws)])
+        values = _chosen(self.laws, names, measure)
+        return values if self.groups.labels.width else float(values[0])
+
+
+def fit_distribution(
+    data: Data,
+    column: str | None = None,
+    families: Names = None,
+    *,
+    trials: int | None = None,
+    quantiles: Sequence[float] = _SHARES,
+    between: Sequence[float] | None = None,
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+    seed: int = 0,
+) -> FittedDistribution:
+    """Fit families by maximum likelihood and rank them by AIC.
+
+    The p-value is that of `kstest`, which allows for the fitting and for rounding. Likelihoods of
+    discrete and continuous families cannot be compared, so a call fits only one kind.
+
+    Args:
+        data: A path, frame, dict, array, list or `Table`.
+        column: The column to fit. It may be left out if the table has only one.
+        families: From normal, uniform, exponential, lognormal and gamma, or from binomial and
+            poisson. By default the last two for values that look like counts, or else the rest.
+        trials: The binomial's number of trials. By default it is estimated too.
+        quantiles: The shares whose values under the best fit go in `.quantiles`.
+        between: A low and a high value; the result states the fitted chance of that range.
+        by: One or more columns whose labels form groups, each fitted by itself.
+        weights: A column of relative weights. Likelihoods are scaled to the effective sample size.
+        counts: A column saying how many identical rows each row stands for.
+        seed: Seeds the simulated p-values.
+
+    >>> fit = fit_distribution([0, 1, 1, 2, 0, 3, 1, 0, 2, 5], families="poisson")
+    >>> fit.table["parameters"][0], round(fit.probability(high=0), 4)
+    ({'mean': 1.5}, 0.2231)
+    """
+    seed, shares = settle_seed(seed), _shares(quantiles)
+    if between is not None and len(between) != 2:
+        raise OptionError(f"between is a low and a high value; got {between!r}.")
+    rows = Rows.of(data, by, weights, counts)
+    column = one_number(rows, column)
+    sample = Sample.weighed(rows, Measure(column))
+    usable, findings = verdict.usable_groups(sample, "no distribution can be fitted", _FEWEST)
+    evidence = fitting.gather(rows, sample, trials)
+    kinds, remarks = _choose_families(rows, sample, families, trials)
+    allowed = {family: usable & _possible(family, evidence) for family in kinds}
+    unfitted = list(_unfitted(sample, evidence, usable, allowed))
+    if not (allowed := {family: where for family, where in allowed.items() if where.any()}):
+        raise DataError(" ".join(finding.message for finding in unfitted))
+    candidates, notes = _fit(rows, sample, evidence, allowed, seed)
+    aic = np.array([np.nan_to_num(each.aic, nan=np.inf) for each in candidates])
+    order, fitted = np.argsort(aic, axis=0, kind="stable"), np.isfinite(aic).any(axis=0)
+    laws = {each.law.name(): each.law for each in candidates}
+    best = np.where(fitted, np.array(list(laws))[order[0]], "")
+    at = [
+        {"share": s, "value": _chosen(laws, best, lambda law, s=s: law.quantile(s))} for s in shares
+    ]
+    stated = {"fit": "maximum likelihood", "p_value": "Kolmogorov-Smirnov, allowing for the fit"}
+    return FittedDistribution(
+        title=verdict.heading(f"Distributions fitted to {column}", rows.by, sample.n),
+        content=_table(sample.groups, candidates, aic, order),
+        findings=(
+            *sample.findings,
+            *findings,
+            *remarks,
+            *unfitted,
+            *notes,
+            *_poor_fit(sample, candidates, order),
+        ),
+        conventions=effective_size(rows) | stated | {"entropy": "bits", "seed": seed},
+        sources=rows.table.paths,
+        statements=tuple(_statements(sample, candidates, order, best, between)),
+        draw=partial(curves.over_histogram, rows, sample, list(laws.values()), aic),
+        quantiles=verdict.stacked(sample.groups, at),
+        groups=sample.groups,
+        laws=laws,
+        best=best,
+    )
+
+
+def _shares(shares: Sequence[float]) -> Floats:
+    values = np.asarray(shares, np.float64).ravel()
+    if not len(values) or not ((values > 0) & (values < 1)).all():
+        raise OptionError(f"Quantiles are shares between 0 and 1, such as 0.95; got {shares!r}.")
+    return values
+
+
+@np.errstate(all="ignore")
+def _chosen(laws: Mapping[str, Law], names: Any, measure: Any) -> Floats:
+    found = [
+        np.where(names == name, measure(law), np.nan) for name, law in laws.items() if name in names
+    ]
+    return np.fmax.reduce(found)
+
+
+def _between(low: float, high: float, law: Law) -> Floats:
+    if not low <= high:
+        raise OptionError(f"The low end, {low:g}, must not be above the high end, {high:g}.")
+    ends = np.clip([np.ceil(low) - 1 if law.discrete else low, high], -1e300, 1e300)
+    return law.cdf(ends[1]) - law.cdf(ends[0])
+
+
+@np.errstate(all="ignore")
+def _bits(law: Law) -> Floats:
+    return law.entropy / np.log(2)
+
+
+def _choose_families(
+    rows: Rows, sample: Sample, families: Names, trials: int | None
+) -> tuple[list[type[Law]], list[Finding]]:
+    column, whole = sample.measure.column, sample.moments.pooled()
+    named = [family_named("families", name) for name in dict.fromkeys(as_names(families))]
+    if len({family.discrete for family in named}) > 1:
+        raise OptionError(
+            "Discrete families (binomial, poisson) give probabilities and continuous ones give "
+            "densities, so their likelihoods cannot be ranked together. Fit each kind by itself."
+        )
+    if trials is not None and named and Binomial not in named:
+        raise OptionError("trials belongs to the binomial, which is not among the families.")
+    wants_counts = named[0].discrete if named else trials is not None
+    if named and not wants_counts:
+        return named, []
+    counts = whole.low[0] >= 0 and fitting.whole_numbers(rows, column)
+    if wants_counts and not counts:
+        raise DataError(f"Discrete families have {Binomial.support}, and '{column}' holds others.")
+    n = sample.size.sum()
+    poisson_like = (
+        counts and n >= 30 and abs(whole.variance()[0] / whole.mean[0] - 1) < np.sqrt(18 / n)
+    )
+    discrete = wants_counts or poisson_like or (counts and whole.high[0] <= _LARGEST_PLAIN_COUNT)
+    chosen = named or [family for family in FAMILIES.values() if family.discrete == discrete]
+    if wants_counts or not counts:
+        return chosen, []
+    taken, others = ("counts", "continuous") if discrete else ("measurements", "discrete")
+    message = (
+        f"Took the whole numbers in '{column}' as {taken}. Name {others} families to fit those."
+    )
+    return chosen, [Finding("whole_numbers", "note", message, (column,))]
+
+
+def _possible(family: type[Law], evidence: Evidence) -> Flags:
+    allowed = fitting.fittable(family, evidence)
+    if family is Binomial and evidence.trials is None:
+        return allowed & (evidence.sd**2 < evidence.mean * (1 - 1e-9))
+    return allowed
+
+
+def _unfitted(
+    sample: Sample, evidence: Evidence, usable: Flags, allowed: Mapping[type[Law], Flags]
+) -> Iterator[Finding]:
+    causes: dict[str, list[str]] = {}
+    for family, where in allowed.items():
+        if (failed := usable & ~where).any():
+            cause = f"goes down to {figure(evidence.low[failed].min())}"
+            if family is Binomial and evidence.trials is None:
+                cause = "has a variance no smaller than its mean, so no number of trials fits best"
+            elif family is Binomial:
+                cause = f"goes above the {figure(evidence.trials or 0)} trials"
+            place = within(sample.groups, failed)
+            causes.setdefault(f"{place}: {sample.measure} {cause}", []).append(family.name())
+    for cause, names in causes.items():
+        message = f"Could not fit the {listed(names)}{cause}."
+        yield Finding("not_fitted", "note", message, (sample.measure.column,))
+
+
+@np.errstate(all="ignore")
+def _fit(
+    rows: Rows, sample: Sample, evidence: Evidence, allowed: Mapping[type[Law], Flags], seed: int
+) -> tuple[list[Candidate], list[Finding]]:
+    column, grid = sample.measure.column, find_grid(rows, sample.measure.column)
+    laws, judges = [], []
+    for family, where in allowed.items():
+        law = family.fit(evidence)
+        if family is Binomial and evidence.trials is None:
+            law = fitting.likeliest_binomial(rows, column, evidence, where)
+        laws.append(family(*(np.where(where, value, np.nan) for value in law.parameters.values())))
+        null = Null(
+            fitting.fit_for_test(family, evidence, sample), True, seed=seed, trials=evidence.trials
+        )
+        judges.append(Judge(null, sample, where & (sample.n > _FEWEST), grid))
+    totals, crowding = np.zeros((len(laws), len(sample.n))), 0.0
+    for steps in staircase(rows, column):
+        totals += [steps.total(steps.spread(law).log_density(steps.values)) for law in laws]
+        crowding = max(crowding, fitting.crowding(steps, sample))
+        for judge in judges:
+            judge.see(steps)
+    totals = np.where(
+        list(allowed.values()), totals * (sample.size / sample.moments.weight), np.nan
+    )
+    candidates = []
+    for law, total, judge in zip(laws, totals, judges, strict=True):
+        estimated = len(law.parameters) - (
+            isinstance(law, Binomial) and evidence.trials is not None
+        )
+        candidates.append(Candidate(law, total, 2 * estimated - 2 * total, judge.best()))
+    rounded = any(judge.rounded.any() for judge in judges)
+    return candidates, [] if laws[0].discrete else list(
+        fitting.ties(column, grid, rounded, crowding)
+    )
+
+
+@np.errstate(invalid="ignore")
+def _table(groups: Levels, candidates: list[Candidate], aic: Floats, order: Any) -> pl.DataFrame:
+    names = list(dict.fromkeys(name for each in candidates for name in each.law.parameters))
+    lines = [
+        {
+            "family": each.law.name(),
+            "log_likelihood": each.log_likelihood,
+            "aic": each.aic,
+            "p_value": each.fit.p_value,
+            "delta_aic": each.aic - aic.min(axis=0),
+            "distance": each.fit.distance,
+            "entropy": _bits(each.law),
+            **each.law.parameters,
+        }
+        for each in candidates
+    ]
+    table = verdict.stacked(replace(groups, labels=pl.DataFrame()), lines)
+    table = table.select(
+        "family", pl.struct(names).alias("parameters"), pl.exclude("family", *names)
+    )
+    code, rank = np.nonzero(np.isfinite(np.take_along_axis(aic, order, 0)).T)
+    return groups.attach(table[code * len(candidates) + order[rank, code]], code)
+
+
+def _poor_fit(sample: Sample, candidates: list[Candidate], order: Any) -> Iterator[Finding]:
+    p = np.take_along_axis(np.array([each.fit.p_value for each in candidates]), order[:1], 0)[0]
+    if (poor := p < 0.01).any():
+        message = (
+            f"Even the best family does not fit {sample.measure}{within(sample.groups, poor)} "
+            "(p < 0.01), so its probabilities and quantiles can be far out, above all in the tails."
+        )
+        yield Finding("poor_fit", "warning", message, (sample.measure.column,))
+
+
+@np.errstate(all="ignore")
+def _statements(
+    sample: Sample,
+    candidates: list[Candidate],
+    order: Any,
+    best: Any,
+    between: Sequence[float] | None,
+) -> Iterator[str]:
+    for code, place in verdict.told(sample.groups, best != ""):
+        first, *rest = (candidates[at] for at in order[:, code])
+        yield f"The best fit to {sample.measure}{place} is the {first.law[code]}."
+        if close := [
+            each.law.name() for each in rest if each.aic[code] - first.aic[code] < _TOO_CLOSE
+        ]:
+            yield f"The data cannot tell it from the {listed(close)}."
+        if np.isfinite(p := first.fit.p_value[code]):
+            yield verdict.reading(p, f"the population were {best[code]}")
+        if between is not None:
+            low, high = between
+            chance = figure(100 * float(_between(low, high, first.law[code])))
+            yield f"It gives a value from {low:,.12g} to {high:,.12g} a chance of {chance}%."
+    if len(sample.groups) > verdict.MOST_GROUPS_TOLD:
+        names, wins = np.unique(best[best != ""], return_counts=True)
+        yield f"The {names[wins.argmax()]} fits best in {wins.max():,} of {wins.sum():,} groups."

@@ -1,0 +1,43 @@
+"""Intervals for a variance and for a proportion, as functions of arrays over groups."""
+
+import numpy as np
+
+from ogive.summaries.kernel import Floats
+
+
+@np.errstate(all="ignore")
+def variance_df(df: Floats, excess: Floats) -> Floats:
+    """The degrees of freedom of the chi-squared law that varies as a sample variance does.
+
+    With no excess kurtosis they are `df` itself (Shoemaker, 2003).
+    """
+    return df / np.maximum(1 + excess * df / (2 * (df + 1)), 1 / df)
+
+
+@np.errstate(all="ignore")
+def variance_interval(variance: Floats, df: Floats, level: float) -> tuple[Floats, Floats]:
+    from scipy.special import chdtri
+
+    tail = (1 - level) / 2
+    usable = np.where(variance > 0, variance, np.nan)
+    return usable * df / chdtri(df, tail), usable * df / chdtri(df, 1 - tail)
+
+
+@np.errstate(all="ignore")
+def sd_shortfall(df: Floats) -> Floats:
+    """The average of a normal sample's SD as a share of the population's, often called c4."""
+    from scipy.special import poch
+
+    return np.sqrt(2 / df) * poch(df / 2, 0.5)
+
+
+@np.errstate(all="ignore")
+def wilson_interval(share: Floats, n: Floats, level: float) -> tuple[Floats, Floats]:
+    """The shares that a score test would not reject (Wilson, 1927)."""
+    from scipy.special import ndtri
+
+    pull = ndtri((1 - level) / 2) ** 2 / n
+    reach = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    # This form of the lower root is exactly 0 at a share of 0, and the upper one mirrors it.
+    rest = 1 - share
+    return share**2 / (share + pull / 2 + reach), 1 - rest**2 / (rest + pull / 2 + reach)

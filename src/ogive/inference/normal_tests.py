@@ -1,0 +1,60 @@
+"""Two tests of normality, as functions of arrays over groups."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from ogive.summaries.kernel import Floats
+
+MOST_FOR_SHAPIRO = 5000
+FEWEST_FOR_MOMENTS = 8
+
+
+@lru_cache(256)
+def shapiro_sums(n: int) -> Floats:
+    """Running totals, from 0, of Shapiro and Wilk's coefficients as Royston (1992) gives them."""
+    scores = special.ndtri((np.arange(1, n + 1) - 0.375) / (n + 0.25))
+    scores /= np.linalg.norm(scores)
+    if n > 3:
+        curves = [
+            [-2.706056, 4.434685, -2.071190, -0.147981, 0.221157, 0],
+            [-3.582633, 5.682633, -1.752461, -0.293762, 0.042981, 0],
+        ][: 1 + (n > 5)]
+        k = len(curves)
+        ends = np.array([np.polyval(curve, n**-0.5) for curve in curves]) - scores[:k]
+        middle = scores[k:-k] * np.sqrt(1 - 2 * ends @ ends) / np.linalg.norm(scores[k:-k])
+        scores = np.concatenate([-ends, middle, ends[::-1]])
+    return np.append(0, np.cumsum(scores))
+
+
+@np.errstate(all="ignore")
+def shapiro_p(w: Floats, n: Floats) -> Floats:
+    """Royston's (1992) approximation, and the exact law for three values."""
+    misfit, log_n = np.log(np.maximum(1 - w, 1e-300)), np.log(n)
+    small = -np.log(np.maximum(0.459 * n - 2.273 - misfit, 1e-300))
+    small -= np.polyval([-0.0006714, 0.025054, -0.39978, 0.544], n)
+    small /= np.exp(np.polyval([-0.0020322, 0.062767, -0.77857, 1.3822], n))
+    large = misfit - np.polyval([0.0038915, -0.083751, -0.31082, -1.5861], log_n)
+    large /= np.exp(np.polyval([0.0030302, -0.082676, -0.4803], log_n))
+    three = np.clip(6 / np.pi * np.arcsin(np.sqrt(np.minimum(w, 1))) - 2, 0, 1)
+    return np.where(n == 3, three, special.ndtr(-np.where(n < 12, small, large)))
+
+
+@np.errstate(all="ignore")
+def doornik_hansen(skewness: Floats, kurtosis: Floats, n: Floats) -> Floats:
+    """Skewness and kurtosis made into two standard normals, squared and added (2008).
+
+    It is chi-squared on 2 degrees of freedom, and rounding hardly moves it.
+    """
+    quadratic = n * n + 27 * n - 70
+    excess = 3 * quadratic * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9)) - 3
+    spread = excess / (np.sqrt(1 + excess / 2) + 1)  # The paper's omega squared, less 1.
+    scaled = skewness * np.sqrt(spread * (n + 1) * (n + 3) / (12 * (n - 2)))
+    lopsided = np.arcsinh(scaled) / np.sqrt(np.log1p(spread) / 2)
+
+    factor = (n + 5) * (n + 7) / ((n - 3) * (n + 1) * (n * n + 15 * n - 4))
+    alpha = factor * ((n - 2) * quadratic + skewness**2 * (n - 7) * (n * n + 2 * n - 5)) / 6
+    chi = np.maximum(kurtosis - 1 - skewness**2, 0) * factor * np.polyval([1, 37, 11, -313], n) / 6
+    tailed = (np.cbrt(chi / (2 * alpha)) - 1 + 1 / (9 * alpha)) * np.sqrt(9 * alpha)
+    return lopsided**2 + tailed**2

@@ -1,0 +1,180 @@
+"""What `simulate` draws from: the rows of a table, or a distribution."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, combinations
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ogive.descriptive.histogram import one_number
+from ogive.engine.rows import Rows
+from ogive.errors import DataError, LimitError, OptionError
+from ogive.findings import Finding, counted, figure
+from ogive.inference.families import FAMILIES, Parameters
+from ogive.inference.sample import Measure, Sample
+from ogive.inference.urn import DRAWS_PER_BLOCK, Urn, blocks, stream
+from ogive.summaries.kernel import Floats
+
+MOST_ENUMERATED = 100_000
+_MOST_WITHOUT_REPLACEMENT = 10**9
+_USUAL = {"normal": (0, 1), "uniform": (0, 1), "exponential": (1,), "lognormal": (0, 1)}
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """A population without end. Its moments are NaN if it has none."""
+
+    name: str
+    mean: float
+    variance: float
+    source: Callable[[np.random.Generator, tuple[int, int]], Any]
+
+    @classmethod
+    def find(cls, population: Any, parameters: Parameters | None) -> Self | None:
+        """The distribution that is named or given, or None for data."""
+        if (
+            isinstance(population, str)
+            and population.isidentifier()
+            and not os.path.exists(population)
+        ):
+            return cls._named(population.lower(), parameters)
+        if hasattr(population, "rvs") or hasattr(population, "icdf"):
+            return cls._from_scipy(population, parameters)
+        return None
+
+    @classmethod
+    def _named(cls, name: str, parameters: Parameters | None) -> Self | None:
+        if name in FAMILIES:
+            law = FAMILIES[name].given(_USUAL.get(name, ()) if parameters is None else parameters)
+            with np.errstate(over="ignore"):
+                mean, variance = map(_finite, law.moments)
+            return cls(f"the {law}", mean, variance, law.draw)
+        from scipy import stats
+
+        family = getattr(stats, name, None)
+        if not isinstance(family, stats.rv_continuous | stats.rv_discrete):
+            raise OptionError(
+                f"'{name}' is neither a file nor a distribution. Use one of "
+                f"{', '.join(FAMILIES)}, or a name from scipy.stats."
+            )
+        return cls._from_scipy(family, parameters)
+
+    @classmethod
+    def _from_scipy(cls, law: Any, parameters: Parameters | None) -> Self:
+        if hasattr(law, "freeze"):
+            named = isinstance(parameters, Mapping)
+            try:
+                law = law(**parameters) if named else law(*(parameters or ()))  # type: ignore[arg-type]
+            except TypeError:
+                takes = f"{law.shapes}, and optionally" if law.shapes else "only"
+                raise OptionError(
+                    f"The {law.name} distribution takes {takes} loc and scale."
+                ) from None
+        elif parameters is not None:
+            raise OptionError("This distribution has its parameters already; leave them out.")
+        if (
+            not hasattr(law, "support")
+            or np.shape(law.support()) != (2,)
+            or np.isnan(law.support()).any()
+        ):
+            raise OptionError("The distribution must be of one variable, with valid parameters.")
+        if not hasattr(law, "rvs"):
+            return cls(
+                str(law),
+                _finite(law.mean()),
+                _finite(law.variance()),
+                lambda r, size: law.sample(size, rng=r),
+            )
+        given = [*map(figure, law.args), *(f"{k} {figure(v)}" for k, v in law.kwds.items())]
+        name = f"the {law.dist.name} distribution" + f" ({', '.join(given)})" * bool(given)
+        mean, variance = map(_finite, law.stats())
+        return cls(name, mean, variance, lambda r, size: law.rvs(size, random_state=r))
+
+    def variance_of_mean(self, size: Any) -> Any:
+        return self.variance / size
+
+    def every_sample(self, size: int) -> None:
+        return None
+
+    def samples(self, seed: int, trials: range, size: int) -> Iterator[Floats]:
+        random = np.random.Generator(np.random.SFC64([seed, size, trials.start]))
+        for part in blocks(trials, size, DRAWS_PER_BLOCK):
+            yield np.asarray(self.source(random, (len(part), size)), np.float64)
+
+
+def _finite(value: Any) -> float:
+    return float(value) if np.isfinite(value) else np.nan
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A column's values, taken as a whole population."""
+
+    name: str
+    mean: float
+    variance: float
+    urn: Urn
+    replace: bool
+    findings: tuple[Finding, ...]
+    sources: tuple[Path, ...]
+
+    @classmethod
+    def of(cls, rows: Rows, column: str | None, replace: bool, largest_size: int) -> Self:
+        column = one_number(rows, column)
+        sample, batch = Sample.of(rows, Measure(column)), rows.hold([column], "Sampling")
+        values, weights, n = batch.values(column), batch.weights, sample.n[0]
+        if sample.moments.rows[0] < len(values):
+            finite = np.isfinite(values)
+            values, weights = values[finite], None if weights is None else weights[finite]
+        if not replace and rows.weighted:
+            raise OptionError("Relative weights give chances only when drawing with replacement.")
+        if not replace and largest_size > n:
+            raise DataError(
+                f"Cannot draw {largest_size:,} from the {counted(n, 'value')} of '{column}' "
+                "without replacement."
+            )
+        if not replace and n > _MOST_WITHOUT_REPLACEMENT:
+            raise LimitError(
+                f"Without replacement the limit is {_MOST_WITHOUT_REPLACEMENT:,} values."
+            )
+        name, moments = f"the {counted(n, 'value')} of '{column}'", sample.moments
+        urn = Urn(values, weights, rows.counted)
+        return cls(
+            name,
+            moments.mean[0],
+            moments.variance(0)[0],
+            urn,
+            replace,
+            sample.findings,
+            rows.table.paths,
+        )
+
+    def variance_of_mean(self, size: Any) -> Any:
+        left = 1 if self.replace else (self.urn.span - size) / max(self.urn.span - 1, 1)
+        return self.variance / size * left
+
+    def every_sample(self, size: int) -> Floats | None:
+        """All the equally likely samples, if they are few."""
+        span = self.urn.span
+        # Past this there are too many, or with one value nothing to learn, and counting is slow.
+        if size > 64 or span > MOST_ENUMERATED:
+            return None
+        count = span**size if self.replace else math.comb(span, size)
+        if count > MOST_ENUMERATED:
+            return None
+        if self.replace:
+            return self.urn.at(np.arange(count)[:, None] // span ** np.arange(size) % span)
+        positions = np.fromiter(chain.from_iterable(combinations(range(span), size)), np.int64)
+        return self.urn.at(positions.reshape(count, size))
+
+    def samples(self, seed: int, trials: range, size: int) -> Iterator[Floats]:
+        key = stream(seed, size)
+        for part in blocks(trials, size, DRAWS_PER_BLOCK):
+            yield self.urn.draw(key, part, size, self.replace)
+
+
+Population = Distribution | Listed

@@ -1,0 +1,241 @@
+"""One measurement's moments per group, with the errors that its sampling design gives them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from ogive.descriptive.column_findings import infinite
+from ogive.engine.batch import Batch
+from ogive.engine.levels import Levels
+from ogive.engine.rows import Rows
+from ogive.errors import DataError
+from ogive.findings import Finding, counted, quoted
+from ogive.inference import shape
+from ogive.inference.design import Design, enclosing, sum_by
+from ogive.inference.pivot import Pivot
+from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.moments import Moments
+from ogive.summaries.runs import Runs
+
+_FEW_CLUSTERS = 10
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What is measured on a row: a column, its gap from another, or whether it has a label."""
+
+    column: str
+    minus: str | None = None
+    label: Any = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column] if self.minus is None else [self.column, self.minus]
+
+    def __str__(self) -> str:
+        return " minus ".join(f"'{name}'" for name in self.columns)
+
+    @np.errstate(all="ignore")
+    def __call__(self, batch: Batch) -> Floats:
+        if self.label is not None:
+            labels = batch.frame.get_column(self.column)
+            labels = labels.fill_nan(None) if labels.dtype.is_float() else labels
+            return (labels == self.label).cast(pl.Float64).fill_null(np.nan).to_numpy()
+        values = batch.values(self.column)
+        return values if self.minus is None else values - batch.values(self.minus)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Every array has an entry per group, NaN where undefined."""
+
+    measure: Measure
+    groups: Levels
+    moments: Moments
+    n: Floats
+    size: Floats
+    """The number of equally weighted values that would be as informative (Kish, 1965)."""
+    se: Floats
+    df: Floats
+    stretch: Floats
+    weighted_df: Floats
+    """With `stretch`, what `se` is worth when a few rows carry much of the weight."""
+    variance_se: Floats
+    """The linearised error of the variance. NaN without a design."""
+    findings: tuple[Finding, ...]
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, rows: Rows, measure: Measure, design: Design | None = None) -> Self:
+        """Summarise rows, which must be `design.rows` if there is a design."""
+        moments = rows.fold(partial(_moments, measure), measure.columns)
+        n = moments.n(rows.counted)
+        if not n.any():
+            raise DataError(f"{measure} has no finite values in the rows that count.")
+        total = rows.groups.weight.sum() if rows.counted else rows.size
+        findings = (
+            *rows.findings,
+            *(design.findings if design else ()),
+            *infinite(measure.column, moments.infinite),
+            *_missing(measure, total - n.sum() - moments.infinite),
+        )
+        se, df = moments.sd(1, rows.counted) / np.sqrt(n), np.where(n > 1, n - 1, np.nan)
+        ones = np.ones(len(n))
+        sample = cls(measure, rows.groups, moments, n, n, se, df, ones, df, ones * np.nan, findings)
+        return sample if design is None else sample._surveyed(design)
+
+    @classmethod
+    def weighed(cls, rows: Rows, measure: Measure) -> Self:
+        """Summarise independent rows, whatever their weights."""
+        return cls.of(rows, measure, Design.of(rows))
+
+    def _surveyed(self, design: Design) -> Self:
+        domain = design.rows.complete(self.measure.columns)
+        present = enclosing(self.groups, domain.groups)
+        moments, n = Moments(self.moments.state[present]), self.n[present]
+
+        def placed(values: Floats) -> Floats:
+            everywhere = np.full(len(self.n), np.nan)
+            everywhere[present] = np.where(n > 1, values, np.nan)
+            return everywhere
+
+        unit = np.where(moments.sd(0) > 0, moments.sd(0), 1)
+        scores = partial(_scores, self.measure, moments.mean, unit, moments.weight)
+        variances, df = design.variances(domain, scores, self.measure.columns)
+        errors = np.sqrt(variances) * (moments.sd(0) > 0)[:, None]
+        size, stretch, weighted_df = n, np.ones(len(n)), df
+        if domain.weighted:
+            size, bias, spare = _worth_of_weights(domain, moments.weight)
+            if not design.cluster:
+                allowed = design.units.sum() / max(design.units.sum() - len(design.units), 1)
+                stretch, weighted_df = np.sqrt(np.maximum(bias / allowed, 1)), np.fmin(spare, df)
+        return replace(
+            self,
+            size=np.fmax(placed(size), np.minimum(self.n, 1)),
+            se=placed(errors[:, 0] * unit),
+            df=placed(np.where(df > 0, df, np.nan)),
+            stretch=placed(stretch),
+            weighted_df=placed(np.where(df > 0, weighted_df, np.nan)),
+            variance_se=placed(errors[:, 1] * unit**2 * n / (n - 1)),
+            findings=(*self.findings, *_few_clusters(design, df[n > 1])),
+        )
+
+    def take(self, codes: Any) -> Self:
+        """Only these groups."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {
+            name: each[codes] for name, each in values.items() if isinstance(each, np.ndarray)
+        }
+        groups, kept = self.groups, np.arange(len(self.n))[codes]
+        labels = groups.labels[kept] if groups.labels.width else groups.labels
+        return replace(
+            self,
+            groups=Levels(labels, groups.rows[kept], groups.weight[kept]),
+            moments=Moments(self.moments.state[kept]),
+            **arrays,
+        )
+
+    @property
+    @np.errstate(all="ignore")
+    def sd(self) -> Floats:
+        return self.moments.sd(0) * np.sqrt(np.where(self.n > 1, self.n / (self.n - 1), np.nan))
+
+    @property
+    def varies(self) -> Flags:
+        return self.moments.high > self.moments.low
+
+    @property
+    def skewed(self) -> Flags:
+        return shape.clearly_skewed(self.moments.skewness, self.size)
+
+    @property
+    def skewness(self) -> Floats:
+        return shape.unbiased_skewness(self.moments.skewness, self.size)
+
+    def pivot(self, null: float = 0.0) -> Pivot:
+        """The textbook pivot for the mean."""
+        gap = self.moments.mean_minus(Moments.of(Runs.of(np.array([null], np.float64))))
+        return Pivot(np.where(self.n > 0, gap, np.nan), self.se, self.df)
+
+    @np.errstate(all="ignore")
+    def cautious_pivot(self, null: float = 0.0) -> tuple[Pivot, Flags]:
+        """The pivot that allows for skew and uneven weights, and where the weights mattered."""
+        pivot, uneven = self.pivot(null).allowing_for_weights(self.stretch, self.weighted_df)
+        lean = shape.material_lean(self.skewness / np.sqrt(self.size), self.skewed)
+        return replace(pivot, lean=lean), uneven
+
+    def compared(self) -> Self:
+        """The groups that can be compared: those with a label and a value."""
+        labels = self.groups.labels
+        unlabelled = np.any([column.is_null().to_numpy() for column in labels], axis=0)
+        findings = list(self.findings)
+        if lost := self.n[unlabelled].sum():
+            message = f"Left out {counted(lost, 'row')} with no label in {quoted(labels.columns)}."
+            findings.append(Finding("missing_labels", "note", message, tuple(labels.columns)))
+        return replace(self.take(~unlabelled & (self.n > 0)), findings=tuple(findings))
+
+    def contrast(self, design: Design, signs: Floats, by: list[str]) -> tuple[Floats, Floats]:
+        """The error and degrees of freedom of a signed sum of means that share sampled units."""
+        columns = [*self.measure.columns, *self.groups.labels.columns]
+        unit = float(np.nanmax(self.moments.sd(0))) or 1.0
+        factors = signs / self.moments.weight / unit
+        scores = partial(_contrast_scores, self.measure, self.groups, self.moments.mean, factors)
+        variances, df = design.variances(design.rows.grouped(by).complete(columns), scores, columns)
+        return np.sqrt(variances[:, 0]) * unit, df
+
+
+def _moments(measure: Measure, batch: Batch) -> Moments:
+    return Moments.of(batch.layout.runs(measure(batch)))
+
+
+def _scores(
+    measure: Measure, mean: Floats, unit: Floats, weight: Floats, batch: Batch
+) -> list[Floats]:
+    """Each row's pull on its group's mean and variance, in SDs so that no power overflows."""
+    codes = batch.codes
+    z = (measure(batch) - mean[codes]) / unit[codes]
+    return [z / weight[codes], (z * z - 1) / weight[codes]]
+
+
+def _contrast_scores(
+    measure: Measure, groups: Levels, mean: Floats, factors: Floats, batch: Batch
+) -> list[Floats]:
+    codes = groups.codes(batch.frame)
+    return [(measure(batch) - mean[codes]) * factors[codes]]
+
+
+def _worth_of_weights(domain: Rows, totals: Floats) -> tuple[Floats, Floats, Floats]:
+    """The effective size, and the bias and degrees of freedom of a linearised variance.
+
+    They are the exact moments for independent normal values (Bell and McCaffrey, 2002).
+    """
+
+    def powers(batch: Batch) -> list[Floats]:
+        assert batch.weights is not None
+        share = batch.weights / totals[batch.codes]
+        return [sum_by(batch.codes, share**k, len(totals)) for k in range(2, 6)]
+
+    s2, s3, s4, s5 = domain.fold(powers, [])
+    trace = s2 - 2 * s3 + s2 * s2
+    squares = s4 - 4 * s5 + 4 * s2 * s4 + 2 * s3 * s3 - 4 * s2 * s2 * s3 + s2**4
+    return 1 / s2, s2 / trace, np.maximum(trace * trace / squares, 1)
+
+
+def _missing(measure: Measure, count: float) -> Iterator[Finding]:
+    if count > 0:
+        names = " or ".join(f"'{name}'" for name in measure.columns)
+        message = f"Left out {counted(count, 'row')} with no value in {names}."
+        yield Finding("missing", "note", message, tuple(measure.columns))
+
+
+def _few_clusters(design: Design, df: Floats) -> Iterator[Finding]:
+    if design.cluster and df.min(initial=np.inf) < _FEW_CLUSTERS:
+        place = " for some groups" if design.rows.by else ""
+        spare = counted(df.min(), "degree of freedom", "degrees of freedom")
+        effect = "may be too short" if df.min() else "need at least one"
+        message = f"The clusters leave only {spare}{place}, and intervals {effect}."
+        yield Finding("few_clusters", "warning", message, design.cluster)

@@ -1,0 +1,277 @@
+"""t tests of one mean, of paired differences, and of two means."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from ogive.descriptive.histogram import one_number
+from ogive.engine.rows import Rows
+from ogive.errors import DataError, OptionError
+from ogive.findings import Finding, counted, figure, quoted
+from ogive.inference import drawings, shape, verdict
+from ogive.inference.design import Design
+from ogive.inference.pivot import Pivot, settle_alternative, settle_level
+from ogive.inference.sample import Measure, Sample
+from ogive.inference.verdict import Inference, Line
+from ogive.results.result import result
+from ogive.summaries.kernel import Flags, Floats
+from ogive.table.names import Names
+from ogive.table.reading import Data
+
+_BORROWED = 30  # A group's skewness is drawn toward the shared one by this many values' worth.
+
+
+@result
+class MeansTest(Inference):
+    """`.table` also has the estimate, its error and its interval."""
+
+    groups: pl.DataFrame
+    """`n mean sd se ci_low ci_high` for each group."""
+
+    details: ClassVar[Mapping[str, str]] = {"groups": "Means"}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The textbook pivot, and the one that allows for skew and uneven weights where they matter."""
+
+    plain: Pivot
+    cautious: Pivot
+    uneven: Flags
+    sd: Floats
+
+    @property
+    def leaning(self) -> Flags:
+        return np.asarray(self.cautious.lean != 0)
+
+    @classmethod
+    def of_one(cls, sample: Sample, null: float) -> "Comparison":
+        return cls(sample.pivot(null), *sample.cautious_pivot(null), sample.sd)
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of_two(
+        cls,
+        first: Sample,
+        second: Sample,
+        null: float = 0.0,
+        pooled: bool = False,
+        surveyed: tuple[Floats, Floats] | None = None,
+    ) -> "Comparison":
+        """First minus second. `surveyed` is the error and degrees of freedom from a design."""
+        pair, spare = (first, second), first.n + second.n - 2
+        sd = np.hypot(*(each.moments.sd(0) * np.sqrt(each.n / spare) for each in pair))
+        errors = [sd / np.sqrt(each.n) if pooled else each.se for each in pair]
+        se = np.hypot(*errors)
+        a, b = (error / se for error in errors)
+        df = spare if pooled else 1 / (a**4 / first.df + b**4 / second.df)
+        plain = Pivot(first.moments.mean_minus(second.moments) - null, se, df)
+        cautious, uneven = plain, np.zeros(len(se), bool)
+        if surveyed is not None:
+            plain = Pivot(plain.estimate, surveyed[0], surveyed[1] - 1)
+            stretch = np.hypot(a * first.stretch, b * second.stretch)
+            df = 1 / (a**4 / first.weighted_df + b**4 / second.weighted_df)
+            cautious, uneven = plain.allowing_for_weights(stretch, df)
+        return cls(plain, replace(cautious, lean=_lean(first, second, a, b)), uneven, sd)
+
+
+def _lean(first: Sample, second: Sample, a: Floats, b: Floats) -> Floats:
+    """The skewness of a difference of means, where `a` and `b` are their shares of its error."""
+    total = first.size + second.size
+    shared = (first.skewness * first.size + second.skewness * second.size) / total
+    one, other = (
+        (each.skewness * each.size + shared * _BORROWED)
+        / (each.size + _BORROWED)
+        / np.sqrt(each.size)
+        for each in (first, second)
+    )
+    return shape.material_lean(one * a**3 - other * b**3, shape.clearly_skewed(shared, total))
+
+
+def ttest(
+    data: Data,
+    column: str | None = None,
+    *,
+    by: Names = None,
+    mean: float = 0.0,
+    paired_with: str | None = None,
+    equal_variance: bool = False,
+    alternative: str = "two-sided",
+    level: float = 0.95,
+    weights: str | None = None,
+    counts: str | None = None,
+    strata: Names = None,
+    cluster: Names = None,
+    fpc: str | None = None,
+) -> MeansTest:
+    """Test a mean, a mean of paired differences, or the difference between two groups' means.
+
+    Two groups get Welch's test, for the first in sorted order minus the second. The effect size is
+    Cohen's d. Where skew or uneven weights would mislead the test, a corrected one comes first.
+
+    Args:
+        data: A path, frame, dict, array, list or `Table`.
+        column: The column to test. It may be left out if the table has only one.
+        by: A column whose two labels name the groups to compare.
+        mean: The mean, or the difference, that the null hypothesis claims.
+        paired_with: A second column, measured on the same rows, to subtract from the first.
+        equal_variance: Pool the two groups' variances, as Student's test does.
+        alternative: "two-sided", "less" or "greater".
+        level: The confidence level of the intervals.
+        weights: A column of sampling weights. Errors are then linearised.
+        counts: A column saying how many identical rows each row stands for.
+        strata: Columns naming the strata that were sampled separately.
+        cluster: Columns naming the first-stage units within each stratum.
+        fpc: A column with the units in each stratum's population, or the share sampled.
+
+    >>> test = ttest([76, 64, 62, 81, 70, 72, 81, 63, 67, 77], mean=70)
+    >>> round(test.table["p_value"][0], 4)
+    0.5842
+    """
+    alternative, level = settle_alternative(alternative), settle_level(level)
+    rows = Rows.of(data, by, weights, counts)
+    design = Design.of(rows, strata, cluster, fpc)
+    rows = design.rows if design else rows
+    _check(rows, design, mean, paired_with, equal_variance)
+    minus = None if paired_with is None else rows.number(paired_with)
+    sample = Sample.of(rows, Measure(one_number(rows, column), minus), design)
+    if rows.by:
+        sample = _two_groups(sample.compared(), equal_variance)
+        surveyed = sample.contrast(design, np.array([1.0, -1.0]), []) if design else None
+        found = Comparison.of_two(
+            sample.take([0]), sample.take([1]), mean, equal_variance, surveyed
+        )
+        name = "Student t, pooled" if equal_variance else "Welch t"
+    else:
+        verdict.usable_groups(sample, "there is no spread to judge its mean by")
+        found, name = Comparison.of_one(sample, mean), "paired t" if minus else "one-sample t"
+    if not (found.plain.se[0] > 0 and found.plain.df[0] > 0):
+        raise DataError("The design leaves no variation between sampled units to test against.")
+    name = "design-based t" if design else name
+    lines = [_line(name, found.plain, found.sd, mean, alternative, level)]
+    if (found.leaning | found.uneven)[0]:
+        name += ", allowing for " + ("skew" if found.leaning[0] else "uneven weights")
+        corrected = _line(name, found.cautious, found.sd, mean, alternative, level)
+        lines.insert(len(lines) if equal_variance else 0, corrected)
+    return MeansTest(
+        title=verdict.heading(
+            f"t test of {' minus '.join(sample.measure.columns)}", rows.by, sample.n
+        ),
+        content=verdict.stacked(verdict.WHOLE, lines),
+        findings=(*sample.findings, *_findings(sample, found, equal_variance)),
+        conventions=(design or rows).conventions
+        | {"null": mean, "alternative": alternative, "level": level, "effect_size": "Cohen's d"},
+        sources=rows.table.paths,
+        statements=tuple(_statements(sample, lines[0], mean, alternative, level)),
+        groups=verdict.stacked(sample.groups, [means := group_means(sample, level)]),
+        draw=partial(drawings.t_test, sample, means, lines[0], mean, level),
+    )
+
+
+def group_means(sample: Sample, level: float) -> Line:
+    low, high = sample.cautious_pivot()[0].interval(level)
+    return {
+        "n": sample.n.astype(np.int64),
+        "mean": sample.moments.mean,
+        "sd": sample.sd,
+        "se": sample.se,
+        "ci_low": low,
+        "ci_high": high,
+    }
+
+
+def unequal_spreads(sample: Sample) -> Iterator[Finding]:
+    """A warning for tests that pool variances."""
+    sds = sample.sd[sample.n > 1]
+    if len(sds) > 1 and sds.max() > 2 * sds.min():
+        message = (
+            f"The SDs of {sample.measure} run from {figure(sds.min())} to {figure(sds.max())}, "
+            "and pooling takes them to be equal. Leave out equal_variance for Welch's test."
+        )
+        yield Finding("unequal_spreads", "warning", message, (sample.measure.column,))
+
+
+def too_few_groups(sample: Sample, needs: str) -> DataError:
+    groups = sample.groups
+    names = f" ({quoted(map(groups.name, range(min(len(groups), 6))), 6)}"
+    names += ", ...)" if len(groups) > 6 else ")"
+    return DataError(
+        f"{quoted(groups.labels.columns)} has {counted(len(groups), 'group')} with values of "
+        f"{sample.measure}{names if len(groups) else ''}, and {needs}."
+    )
+
+
+def _check(
+    rows: Rows, design: Design | None, mean: float, paired_with: str | None, pooled: bool
+) -> None:
+    if not np.isfinite(mean):
+        raise OptionError(f"mean must be a finite number; got {mean}.")
+    if rows.by and paired_with is not None:
+        raise OptionError("Give by (two groups of rows) or paired_with (two columns), not both.")
+    if pooled and not rows.by:
+        raise OptionError("equal_variance pools two groups' variances; name the groups in by.")
+    if pooled and design:
+        raise OptionError("A survey's errors come from its design. Leave out equal_variance.")
+
+
+def _two_groups(sample: Sample, pooled: bool) -> Sample:
+    if len(sample.groups) != 2:
+        way = ". Use anova for more, or keep two with where" if len(sample.groups) > 2 else ""
+        raise too_few_groups(sample, f"a t test compares two{way}")
+    _, findings = verdict.usable_groups(sample, "there is no spread to judge a difference by")
+    if not pooled and (sample.n < 2).any():
+        raise DataError(findings[0].message)
+    remarks = verdict.without_spread(sample, "the error comes from the other group alone")
+    return replace(sample, findings=(*sample.findings, *remarks))
+
+
+@np.errstate(all="ignore")
+def _line(name: str, pivot: Pivot, sd: Floats, null: float, alternative: str, level: float) -> Line:
+    low, high = pivot.interval(level, alternative)
+    return {
+        "test": name,
+        "statistic": pivot.statistic,
+        "df": pivot.df,
+        "p_value": pivot.p_value(alternative),
+        "effect_size": pivot.estimate / sd,
+        "estimate": pivot.estimate + null,
+        "se": pivot.se,
+        "ci_low": low + null,
+        "ci_high": high + null,
+    }
+
+
+def _findings(sample: Sample, found: Comparison, pooled: bool) -> Iterator[Finding]:
+    if found.leaning[0]:
+        where = sample.skewed if sample.skewed.any() else sample.varies
+        remedy = "Rely on the test that allows for skew (Hall's correction)."
+        yield from verdict.skew_warning(sample, where, remedy)
+    else:
+        few = sample.varies & (sample.size < verdict.FEW_FOR_SHAPE)
+        risk = "If it is strongly skewed, the test can reject more often than it claims."
+        yield from verdict.unseen_shape(sample, few, risk)
+    remedy = "Rely on the first test, which allows for it."
+    yield from verdict.uneven_weights(sample, sample.varies & found.uneven[0], remedy)
+    if pooled:
+        yield from unequal_spreads(sample)
+
+
+def _statements(
+    sample: Sample, line: Line, null: float, alternative: str, level: float
+) -> Iterator[str]:
+    value, effect = line["estimate"][0], abs(line["effect_size"][0])
+    interval = verdict.span(line["ci_low"][0], line["ci_high"][0], level)
+    subject, noun = f"The mean of {sample.measure}", "mean"
+    if len(sample.groups) == 2:
+        subject += f" in '{sample.groups.name(0)}' minus that in '{sample.groups.name(1)}'"
+        noun = "difference"
+    yield f"{subject} is {figure(value)} ({interval}), {figure(effect, 2)} SDs from {null:,.12g}."
+    claim = f"the population's {noun} were {null:,.12g}"
+    if alternative != "two-sided":
+        claim += f" and only a {'lower' if alternative == 'less' else 'higher'} one counted"
+    yield verdict.reading(line["p_value"][0], claim)
+    yield verdict.P_VALUE_LIMITS
