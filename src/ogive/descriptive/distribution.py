@@ -1,7 +1,7 @@
 """What `histogram` and `binned` have in common: a table of bins, its summary and its charts."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -33,8 +33,6 @@ class Distribution(Result):
     normal: bool
     between: Callable[[float, float], tuple[Floats, Floats]]
     """Each group's weight between two values, and its whole weight."""
-
-    key_columns: ClassVar[tuple[str, ...]] = ("upper",)
 
     @property
     def summaries(self) -> pl.DataFrame:
@@ -71,11 +69,15 @@ class Distribution(Result):
             said[0] = f"over all groups, {said[0]}"
         if modal := self.summary["modal_class"]:
             said.append(f"values are densest from {modal[0]:,.12g} to {modal[1]:,.12g}")
+        if self.summary.get("interpolated"):
+            said.append("these are interpolated, taking each class as evenly filled")
         return [f"{sentence[0].upper()}{sentence[1:]}." for sentence in said]
 
     def sections(self) -> list[Section]:
         each = [Section("Groups", self.summaries)] if self.groups.labels.width else []
-        return [*super().sections(), *each]
+        # Ends that name a row keep all their digits, but an open end would read as missing.
+        keys = () if self.bins["lower"].has_nulls() or self.bins["upper"].has_nulls() else ["upper"]
+        return [Section("", self.table, keys), *each]
 
     def extras(self) -> dict[str, Any]:
         return {"summary": self.summary, "summaries": self.summaries}

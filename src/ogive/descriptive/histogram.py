@@ -111,14 +111,17 @@ def histograms(
 
 def count_bins(rows: Rows, edges: Mapping[str, Floats]) -> dict[str, BinCounts]:
     """Count each column between its edges, per group, in one pass."""
-    most = max(map(len, edges.values()), default=0) - 1
-    if most * len(rows.groups) > _MOST_CELLS:
-        raise LimitError(
-            f"{len(rows.groups):,} groups of {most:,} bins pass the limit of {_MOST_CELLS:,} "
-            "cells. Use fewer groups or bins."
-        )
+    check_cells(len(rows.groups), max(map(len, edges.values()), default=0) - 1)
     stored = {name: _as_stored(rows, name, each) for name, each in edges.items()}
     return rows.fold(partial(_count, stored), list(edges))
+
+
+def check_cells(n_groups: int, n_bins: int) -> None:
+    if n_groups * n_bins > _MOST_CELLS:
+        raise LimitError(
+            f"{n_groups:,} groups of {n_bins:,} bins pass the limit of {_MOST_CELLS:,} cells. "
+            "Use fewer groups or bins."
+        )
 
 
 def one_number(rows: Rows, column: str | None) -> str:

@@ -44,8 +44,13 @@ def round_edges(low: float, high: float, n: float, iqr: float, step: float = 0.0
         if steps <= 1:
             return centred_edges(low, high, step)
         width = steps * _printed(step)
-    first, last = _printed(low) // width, _printed(high) // width
-    return _ladder(first * width, width, last - first + 1)
+    return _covering(low, high, width)
+
+
+def round_grid(low: float, high: float, steps: int) -> Floats:
+    """About this many steps of a round size, from at or below `low` to above `high`."""
+    least = 4 * math.ulp(max(abs(low), abs(high)))
+    return _covering(low, high, _round_width(max((high / 2 - low / 2) / steps * 2, least)))
 
 
 def as_printed(edges: Floats) -> Floats:
@@ -92,6 +97,11 @@ def _round_width(width: float) -> Fraction:
     power = math.floor(math.log10(width))
     leading = math.log10(width) - power
     return Fraction(10) ** power * min((1, 2, 5, 10), key=lambda m: abs(math.log10(m) - leading))
+
+
+def _covering(low: float, high: float, width: Fraction) -> Floats:
+    first, last = _printed(low) // width, _printed(high) // width
+    return _ladder(first * width, width, last - first + 1)
 
 
 def _ladder(start: Fraction, width: Fraction, bins: int) -> Floats:

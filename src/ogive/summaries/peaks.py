@@ -140,9 +140,9 @@ def _reach(values: Floats, ties: Floats) -> tuple[Floats, Floats]:
     Across a gap it reaches no further than the whole step on its other side.
     """
     steps = np.zeros((2, len(values)))
-    ranks = np.log2(ties).astype(int) // 2
+    ranks = np.log2(ties).astype(int)
     for rank in np.unique(ranks):
-        peers = ranks >= rank - 1
+        peers = ranks >= rank - 4
         peers |= peers.sum() < 3
         gaps = np.diff(values[peers], prepend=-np.inf, append=np.inf)
         steps[:, ranks == rank] = np.array([gaps[:-1], gaps[1:]])[:, ranks[peers] == rank]

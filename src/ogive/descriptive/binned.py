@@ -1,0 +1,294 @@
+"""A histogram from a published frequency table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ogive.descriptive.class_labels import TOTAL, UNKNOWN, Classes, lay_out, parse_class
+from ogive.descriptive.distribution import (
+    Distribution,
+    bin_table,
+    modal_classes,
+    summary_of,
+    unequal_widths,
+)
+from ogive.descriptive.histogram import MOST_BINS, check_cells
+from ogive.engine.levels import Levels
+from ogive.engine.rows import Rows
+from ogive.errors import ColumnError, DataError, LimitError, OptionError
+from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.summaries.edges import widths
+from ogive.summaries.kernel import Floats
+from ogive.summaries.ordered import TIE_TOLERANCE
+from ogive.table.names import Names
+from ogive.table.reading import Data
+
+_QUARTILES = {"q25": 0.25, "median": 0.5, "q75": 0.75}
+
+
+@dataclass(frozen=True)
+class _Frequencies:
+    """`weight` has a row per group and a column per class. An open end is infinite."""
+
+    edges: Floats
+    weight: Floats
+
+    @property
+    def widths(self) -> Floats:
+        """NaN for an open class."""
+        closed = np.isfinite(self.edges)
+        found = np.full(len(self.edges) - 1, np.nan)
+        found[closed[:-1] & closed[1:]] = widths(self.edges[closed])
+        return found
+
+    @np.errstate(invalid="ignore")
+    def statistics(self) -> pl.DataFrame:
+        """From classes taken as evenly filled: NaN where that needs an open end."""
+        widths, lower = self.widths, self.edges[:-1]
+        share = self.weight / self.weight.sum(axis=1, keepdims=True)
+        middles = np.where(share == 0, 0, lower + widths / 2)
+        mean = (share * middles).sum(axis=1)
+        found = {"mean": mean, "sd": np.sqrt((share * (middles - mean[:, None]) ** 2).sum(axis=1))}
+        reached, groups = np.cumsum(share, axis=1), np.arange(len(share))
+        for name, p in _QUARTILES.items():
+            at = np.argmax(reached >= p - TIE_TOLERANCE, axis=1)
+            short = (reached[groups, at] - p) / share[groups, at]
+            found[name] = self.edges[at + 1] - np.where(short < TIE_TOLERANCE, 0, short * widths[at])
+            found[name][~np.isfinite(found[name] + short)] = np.nan
+        return pl.DataFrame(found | modal_classes(self.edges, widths, self.weight), nan_to_null=True)
+
+    def between(self, lo: float, hi: float) -> tuple[Floats, Floats]:
+        lower, upper = self.edges[:-1], self.edges[1:]
+        whole, touched = (lo <= lower) & (upper <= hi), (lo < upper) & (lower < hi)
+        with np.errstate(invalid="ignore"):
+            part = (np.minimum(hi, upper) - np.maximum(lo, lower)) / self.widths
+        covered = np.where(whole, 1, np.where(touched & self.weight.any(axis=0), part, 0))
+        if np.isnan(covered).any():
+            end = "lower" if np.isnan(covered[0]) else "upper"
+            raise OptionError(
+                f"The share from {lo:g} to {hi:g} takes part of an open class. Say where that "
+                f"class ends, with {end}=."
+            )
+        return self.weight @ covered, self.weight.sum(axis=1)
+
+    def merged(self, stretches: Sequence[Sequence[float]]) -> "_Frequencies":
+        kept = np.ones(len(self.edges), bool)
+        for lo, hi in stretches:
+            for end in (lo, hi):
+                if end not in self.edges[kept]:
+                    edges = listed((f"{edge:.12g}" for edge in self.edges[kept]), 30)
+                    raise OptionError(f"Classes merge between edges, and {end:g} is not one: {edges}.")
+            kept &= (self.edges <= lo) | (self.edges >= hi)
+        starts = np.flatnonzero(kept)[:-1]
+        return _Frequencies(self.edges[kept], np.add.reduceat(self.weight, starts, axis=1))
+
+
+def binned(
+    data: Data,
+    intervals: str,
+    *,
+    counts: str,
+    by: Names = None,
+    lower: float | None = None,
+    upper: float | None = None,
+    merge: Sequence[float] | Sequence[Sequence[float]] | None = None,
+    normal: bool = False,
+) -> Distribution:
+    """Draw and summarise a frequency table, taking each class as evenly filled.
+
+    Labels are read as printed: `0 to 4`, `5-9`, `[0, 5)`, `under 5`, `90+`. `0 to 4` followed by
+    `5 to 9` is five wide. The SD divides by the total frequency, since no n is claimed.
+
+    Args:
+        data: A path, frame, dict or `Table`.
+        intervals: The column of class labels.
+        counts: The column of frequencies, which may be in thousands or percents.
+        by: One or more columns whose labels form groups.
+        lower: Where an open first class, such as `under 5`, begins.
+        upper: Where an open last class, such as `90+`, ends.
+        merge: Two edges, or several such pairs, between which classes become one bar. The summary
+            and shares still use the classes as published.
+        normal: Draw the normal curve with the same mean and SD.
+
+    >>> ages = {"age": ["0 to 4", "5 to 9", "10+"], "percent": [20, 30, 50]}
+    >>> found = binned(ages, "age", counts="percent", upper=20)
+    >>> found.table["density"].to_list(), found.share(5, 15)
+    ([4.0, 6.0, 5.0], 55.0)
+    """
+    stretches = _stretches(merge)
+    rows = Rows.of(data, by, weights=counts)
+    column, counts = rows.table.column(intervals), rows.table.column(counts)
+    if column in (*rows.by, counts):
+        raise OptionError(f"'{column}' is given twice; intervals, counts and by must differ.")
+    # Classes with no frequency still shape the others' edges.
+    everything = Rows.of(rows.table, by)
+    classes, others = _read_classes(everything, column)
+    check_cells(len(rows.groups), len(classes.labels))
+    tally = rows.levels([*rows.by, column])
+    published = _Frequencies(_edges(classes, lower, upper), _weights(rows, tally, column, classes))
+    if not published.weight.any():
+        raise DataError(f"'{counts}' has no frequency above 0 in any class.")
+    shown = published.merged(stretches)
+    whole = rows.table.schema[counts].is_integer()
+    count = shown.weight.astype(np.int64) if whole else shown.weight
+    bins = bin_table(shown.edges, shown.widths, count, shown.weight)
+    overall = _Frequencies(published.edges, published.weight.sum(axis=0, keepdims=True))
+    findings = (
+        *rows.findings,
+        *_left_out(column, tally, others, float(overall.weight.sum())),
+        *_repeats(everything, column, counts, others),
+        *_readings(column, classes),
+        *_open_ends(column, classes, overall),
+        *unequal_widths(column, shown.edges, shown.widths, shown.weight.sum(axis=0)),
+    )
+    grouping = f" by {listed(rows.by)}" if rows.by else ""
+    size = counted(len(shown.edges) - 1, "class", "classes")
+    return Distribution(
+        title=f"Frequency table of {column}{grouping}, {size}",
+        content=rows.groups.attach(bins.drop("code"), bins["code"].to_numpy()),
+        findings=findings,
+        conventions={
+            "counts": counts,
+            "classes": "centred on their values" if classes.centred else "closed on the left",
+            "density": "percent per unit",
+            "summary": "interpolated within classes",
+            "variance": "population (n), from class midpoints",
+        },
+        sources=rows.table.paths,
+        column=column,
+        groups=rows.groups,
+        bins=bins,
+        summary=summary_of(overall.statistics()) | {"interpolated": True},
+        statistics=published.statistics(),
+        normal=normal,
+        between=published.between,
+    )
+
+
+def _stretches(merge: Sequence[float] | Sequence[Sequence[float]] | None) -> list[list[float]]:
+    try:
+        pairs = np.asarray([] if merge is None else merge, np.float64)
+    except (TypeError, ValueError):
+        pairs = np.zeros(1)
+    if pairs.size and (pairs.shape[-1:] != (2,) or not (np.diff(pairs) > 0).all()):
+        raise OptionError(f"merge takes a lower and a higher edge, such as (65, 95); got {merge}.")
+    return pairs.reshape(-1, 2).tolist()
+
+
+def _texts(levels: Levels, column: str) -> list[str]:
+    return levels.labels.get_column(column).cast(pl.String).fill_null("").to_list()
+
+
+def _read_classes(rows: Rows, column: str) -> tuple[Classes, list[str]]:
+    """The classes, and the labels that are totals or unknowns."""
+    if rows.table.schema[column].is_temporal():
+        raise ColumnError(f"'{column}' holds dates, and class labels such as 5 to 9 are needed.")
+    labels = _texts(rows.levels([column]), column)
+    if len(labels) > MOST_BINS:
+        raise LimitError(
+            f"'{column}' has {len(labels):,} labels, past the limit of {MOST_BINS:,} classes. "
+            "For raw values use histogram."
+        )
+    intervals, others = [], []
+    for label in labels:
+        if TOTAL.match(label) or UNKNOWN.match(label):
+            others.append(label)
+        elif interval := parse_class(label):
+            intervals.append(interval)
+        else:
+            raise DataError(
+                f"'{label[:60]}' in '{column}' is not a class. Write it like 0 to 4, 5-9, [0, 5), "
+                "under 5 or 90+, or leave its row out with where."
+            )
+    if not intervals:
+        raise DataError(f"'{column}' has no class labels, such as 0 to 4.")
+    return lay_out(intervals), others
+
+
+def _edges(classes: Classes, lower: float | None, upper: float | None) -> Floats:
+    edges = np.array([float(edge) for edge in classes.edges])
+    for name, end, at, inner in (("lower", lower, 0, 1), ("upper", upper, -1, -2)):
+        if end is None:
+            continue
+        label = classes.labels[at][0]
+        if np.isfinite(edges[at]):
+            raise OptionError(f"{name} closes an open class, and '{label}' is not open.")
+        if not (np.isfinite(end) and (end < edges[inner] if at == 0 else end > edges[inner])):
+            side = "below" if at == 0 else "above"
+            raise OptionError(f"{name} must be {side} {edges[inner]:g}, to close '{label}'; got {end}.")
+        edges[at] = end
+    return edges
+
+
+def _weights(rows: Rows, tally: Levels, column: str, classes: Classes) -> Floats:
+    places = {label: at for at, labels in enumerate(classes.labels) for label in labels}
+    at = np.array([places.get(label, -1) for label in _texts(tally, column)], np.int64)
+    weight = np.zeros((len(rows.groups), len(classes.labels) + 1))
+    np.add.at(weight, (rows.groups.codes(tally.labels), at), tally.weight)
+    return weight[:, :-1]
+
+
+def _left_out(column: str, tally: Levels, others: list[str], inside: float) -> Iterator[Finding]:
+    labels = np.array(_texts(tally, column))
+    for label in others:
+        if not (weight := float(tally.weight[labels == label].sum())):
+            continue
+        if TOTAL.match(label):
+            message = (
+                f"Left out the row '{label}' ({figure(weight, 6)}), which is no class. The classes "
+                f"add up to {figure(inside, 6)}."
+            )
+            far = abs(weight - inside) > 0.01 * inside
+            yield Finding("total_row", "warning" if far else "note", message, (column,))
+        else:
+            share = weight / (weight + inside)
+            message = (
+                f"Left out '{label or '(missing)'}', which is {figure(100 * share, 3)}% of the "
+                "frequency. Percents are of the rest."
+            )
+            yield Finding("missing_labels", "warning" if share > 0.05 else "note", message, (column,))
+
+
+def _repeats(rows: Rows, column: str, counts: str, others: list[str]) -> Iterator[Finding]:
+    tally = rows.levels([*rows.by, column])
+    labels = zip(_texts(tally, column), tally.rows, strict=True)
+    if not (repeated := [label for label, n in labels if n > 1 and label not in others]):
+        return
+    spare = [name for name in rows.unused_columns() if name not in (column, counts)]
+    if not spare:
+        raise DataError(
+            f"The class '{repeated[0]}' is listed more than once, so it overlaps itself. Correct "
+            "the label, or add up its rows."
+        )
+    message = (
+        f"Added up the rows of each class that is listed more than once, such as '{repeated[0]}'. "
+        "To keep them apart, name the column that tells them apart in by."
+    )
+    yield Finding("repeated_classes", "note", message, (column,))
+
+
+def _readings(column: str, classes: Classes) -> Iterator[Finding]:
+    edges = [f"{float(edge):,.12g}" for edge in classes.edges]
+    if classes.kept_width:
+        message = (
+            f"The last class, '{classes.kept_width}', is already as wide as the others as printed, "
+            f"so it is taken to end at {edges[-1]}."
+        )
+        yield Finding("class_width", "note", message, (column,))
+    gaps = [f"{edges[at]} to {edges[at + 1]}" for at, each in enumerate(classes.labels) if not each]
+    if gaps and not classes.centred:
+        message = f"No class covers {listed(gaps, 3)}, so no values are taken to lie there."
+        yield Finding("class_gap", "warning", message, (column,))
+
+
+def _open_ends(column: str, classes: Classes, overall: _Frequencies) -> Iterator[Finding]:
+    for name, at in (("lower", 0), ("upper", -1)):
+        if np.isinf(overall.edges[at]) and (weight := overall.weight[0, at]):
+            message = (
+                f"'{classes.labels[at][0]}' is open, and holds "
+                f"{figure(100 * weight / overall.weight.sum(), 3)}%. Its bar, the mean, the SD and "
+                f"any quartile inside it need its {name} end: give it as {name}= (--{name})."
+            )
+            yield Finding("open_class", "warning", message, (column,))

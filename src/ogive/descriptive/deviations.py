@@ -1,0 +1,330 @@
+"""Each value's distance from the centre, and how many lie within 1, 2 and 3 SDs."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from ogive.descriptive.column_findings import infinite, small_samples, within
+from ogive.descriptive.distribution import largest_groups
+from ogive.descriptive.histogram import no_values, one_number
+from ogive.descriptive.statistics import divisor_name, settle_ddof
+from ogive.engine.batch import Batch
+from ogive.engine.columns import moments, quantiles
+from ogive.engine.levels import Levels
+from ogive.engine.rows import Rows
+from ogive.errors import OptionError
+from ogive.findings import Finding, counted, figure, listed
+from ogive.results import deviation_charts
+from ogive.results.charts import Chart
+from ogive.results.document import Section
+from ogive.results.result import Result, result
+from ogive.summaries.edges import round_grid
+from ogive.summaries.kernel import Floats
+from ogive.summaries.moments import ANCHOR, OFFSET, Moments
+from ogive.table.names import Names, choose
+from ogive.table.reading import Data
+from ogive.table.table import Table
+
+_KS = np.array([1, 2, 3])
+# A value exactly k SDs out is not within them, whichever way its z score is rounded.
+_LIMITS = _KS * (1 - 1e-12)
+_MOST_GROUPS_DRAWN, _MOST_STEMS = 6, 100
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """Arrays over groups."""
+
+    anchor: Floats
+    offset: Floats
+    """The mean is `anchor + offset`, with digits that their sum would lose."""
+    sd: Floats
+    centre: Floats | None
+
+    def from_mean(self, values: Floats, codes: Any = slice(None)) -> Floats:
+        return (values - self.anchor[codes]) - self.offset[codes]
+
+    def z(self, from_mean: Floats, codes: Any) -> Floats:
+        return from_mean / np.where(self.sd > 0, self.sd, np.nan)[codes]
+
+
+@result
+class Deviations(Result):
+    """`.table` has a row for each value, in the table's order; `row` counts its rows from 1."""
+
+    column: str
+    groups: Levels
+    statistics: pl.DataFrame
+    """`n mean sd variance centre variance_about_centre`, with a row per group."""
+    shares: pl.DataFrame
+    """`.bands` without the groups' labels."""
+    curve: "_Curve"
+
+    key_columns: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def bands(self) -> pl.DataFrame:
+        """The shares strictly within k SDs of the mean, and those k or more SDs to one side.
+
+        `chebyshev` is the least that `observed` can be, and `chebyshev_one_sided` the most that
+        `below` or `above` can be.
+        """
+        return self.groups.attach(self.shares, np.repeat(np.arange(len(self.groups)), len(_KS)))
+
+    @cached_property
+    def variance_curve(self) -> pl.DataFrame:
+        """`centre variance`: the variance about round centres, which is least at the mean."""
+        return self.variance_about(self.curve.centres)
+
+    def variance_about(self, centres: float | Sequence[float] | Floats) -> pl.DataFrame:
+        """The sum of squared deviations from each centre, over the variance's divisor."""
+        at, n_groups = np.atleast_1d(np.asarray(centres, np.float64)), len(self.groups)
+        columns = {"centre": np.tile(at, n_groups), "variance": self.curve.at(at[:, None]).T.ravel()}
+        frame = pl.DataFrame(columns, nan_to_null=True)
+        return self.groups.attach(frame, np.repeat(np.arange(n_groups), len(at)))
+
+    def sentences(self) -> list[str]:
+        first = self.statistics.row(0, named=True)
+        if self.groups.labels.width or not first["sd"]:
+            return []
+        observed = listed(f"{figure(100 * share, 3)}%" for share in self.shares["observed"])
+        said = [
+            f"The mean is {figure(first['mean'])} and the SD is {figure(first['sd'])}.",
+            f"Within 1, 2 and 3 SDs lie {observed} of the values; a normal law has 68.3%, 95.4% "
+            "and 99.7%.",
+        ]
+        if self.curve.scale.centre is not None:
+            said.append(
+                f"About {figure(first['centre'])} the variance is "
+                f"{figure(first['variance_about_centre'])}; about the mean it is least, at "
+                f"{figure(first['variance'])}."
+            )
+        return said
+
+    def sections(self) -> list[Section]:
+        each = [Section("Groups", self.groups.attach(self.statistics))] * self.groups.labels.width
+        return [*super().sections(), *each[:1], Section("Bands", self.bands, ["k"])]
+
+    def extras(self) -> dict[str, Any]:
+        return {
+            "summaries": self.groups.attach(self.statistics),
+            "bands": self.bands,
+            "variance_curve": self.variance_curve,
+        }
+
+    def charts(self) -> list[Chart]:
+        codes, cut = largest_groups(self.groups, _MOST_GROUPS_DRAWN)
+        grouping = ", ".join(self.groups.labels.columns) or None
+        names = pl.Series("group", [self.groups.name(code) for code in codes])
+        shares = self.shares[[len(_KS) * code + at for code in codes for at in range(len(_KS))]]
+        shares = shares.with_columns(names.gather(np.repeat(np.arange(len(codes)), len(_KS))))
+        centres = self.curve.centres
+        fine = np.linspace(centres[0], centres[-1], 61)
+        heights = self.curve.at(fine[:, None])
+        curves = pl.concat(
+            pl.DataFrame({"group": name, "centre": fine, "variance": heights[:, code]})
+            for code, name in zip(codes, names, strict=True)
+        )
+        marked = self.statistics[codes].with_columns(names)
+        return [
+            self._stems(),
+            Chart(
+                f"Within k SDs of the mean{cut}",
+                deviation_charts.bands(shares, grouping),
+                f"The shares of {self.column} within 1, 2 and 3 SDs, beside a normal law's.",
+            ),
+            Chart(
+                f"Variance about a centre{cut}",
+                deviation_charts.variance_curves(curves, marked, self.column, grouping),
+                f"The variance of {self.column} about each centre. It is least at the mean.",
+            ),
+        ]
+
+    def _stems(self) -> Chart:
+        assert isinstance(self.content, Table)
+        head = self.content.head(_MOST_STEMS + 1)
+        cut = f" (first {_MOST_STEMS} values)" * (head.height > _MOST_STEMS)
+        stems = head.head(_MOST_STEMS).select("row", "value", centre=pl.col("value") - pl.col("deviation"))
+        mean, sd = self.statistics.select("mean", "sd").row(0)
+        band = (mean - sd, mean + sd) if sd and len(self.groups) == 1 else None
+        description = f"Each value of {self.column}, joined to its centre."
+        return Chart(self.column + cut, deviation_charts.stems(stems, band, self.column), description)
+
+
+@dataclass(frozen=True)
+class _Curve:
+    scale: _Scale
+    variance: Floats
+    inflation: Floats
+    """n over the variance's divisor."""
+    reach: tuple[float, float]
+
+    @property
+    def centres(self) -> Floats:
+        return round_grid(*self.reach, 24)
+
+    @np.errstate(over="ignore")
+    def at(self, centres: Floats) -> Floats:
+        return self.variance + self.scale.from_mean(centres) ** 2 * self.inflation
+
+
+def deviations(
+    data: Data,
+    column: str | None = None,
+    *,
+    centre: float | str | None = None,
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+    population: bool = False,
+    ddof: float | None = None,
+) -> Deviations:
+    """List each value's deviation, square and z score, and the shares within 1, 2 and 3 SDs.
+
+    Args:
+        data: A path, frame, dict, array, list or `Table`.
+        column: The column to look at. It may be left out if the table has only one.
+        centre: A number, or `"median"`, to take deviations from in place of the mean. The z scores
+            and bands stay about the mean.
+        by: One or more columns whose labels form groups, each with its own centre and SD.
+        weights: A column of relative weights, such as survey weights.
+        counts: A column saying how many identical rows each row stands for.
+        population: Divide the variance by n, not n-1.
+        ddof: Divide the variance by n-ddof.
+
+    >>> found = deviations([1, 3, 4, 5, 7], population=True)
+    >>> found.table["z"].to_list(), found.variance_about(0)["variance"].item()
+    ([-1.5, -0.5, 0.0, 0.5, 1.5], 20.0)
+    """
+    ddof = settle_ddof(population, ddof)
+    rows = Rows.of(data, by, weights, counts)
+    column = one_number(rows, column)
+    found = moments(rows, [column])[0] if rows.size else None
+    if found is None or not found.rows.any():
+        raise no_values(column)
+    n, sd = found.n(rows.counted), found.sd(ddof, rows.counted)
+    scale = _Scale(found.state[:, ANCHOR], found.state[:, OFFSET], sd, _centres(rows, column, centre))
+    inflation = n / np.where(n > ddof, n - ddof, np.nan)
+    curve = _Curve(scale, found.variance(ddof, rows.counted), inflation, _reach(found, scale))
+    centres = found.mean if scale.centre is None else scale.centre
+    statistics = {
+        "n": n.astype(np.int64),
+        "mean": found.mean,
+        "sd": sd,
+        "variance": curve.variance,
+        "centre": centres,
+        "variance_about_centre": curve.variance if scale.centre is None else curve.at(centres),
+    }
+    tails = rows.fold(partial(_tails, column, scale), [column])
+    grouping = f" by {listed(rows.by)}" if rows.by else ""
+    return Deviations(
+        title=f"Deviations of {column}{grouping}, {counted(n.sum(), 'value')}",
+        content=rows.map(partial(_listing, column, scale, rows.counted), [column]),
+        findings=(
+            *rows.findings,
+            *infinite(column, found.infinite),
+            *_constant(column, rows.groups, found),
+            *small_samples({column: n.astype(np.int64)}, rows.groups, ddof),
+        ),
+        conventions=rows.conventions
+        | {"centre": "mean" if centre is None else centre, "variance": divisor_name(ddof)},
+        sources=rows.table.paths,
+        column=column,
+        groups=rows.groups,
+        statistics=pl.DataFrame(statistics, nan_to_null=True),
+        shares=_bands(tails, found, sd, inflation),
+        curve=curve,
+    )
+
+
+def _centres(rows: Rows, column: str, centre: float | str | None) -> Floats | None:
+    if centre is None or centre == "mean":
+        return None
+    if isinstance(centre, str):
+        choose("centre, besides a number,", centre, ("mean", "median"))
+        return quantiles(rows, [column], [0.5])[0][:, 0]
+    if not math.isfinite(centre):
+        raise OptionError(f"centre must be a finite number; got {centre}.")
+    return np.full(len(rows.groups), float(centre))
+
+
+def _reach(found: Moments, scale: _Scale) -> tuple[float, float]:
+    """Four SDs to either side of the mean, and any chosen centre."""
+    whole = found.pooled()
+    mean, sd = float(whole.mean[0]), float(whole.sd(0)[0]) or 1.0
+    ends = np.append([mean - 4 * sd, mean + 4 * sd], [] if scale.centre is None else scale.centre)
+    ends = np.nan_to_num(ends, nan=mean)
+    return float(ends.min()), float(ends.max())
+
+
+def _codes(batch: Batch) -> Any:
+    return batch.codes if batch.n_groups > 1 else 0
+
+
+def _tails(column: str, scale: _Scale, batch: Batch) -> Floats:
+    """The weight at least k SDs out, by side, k and group."""
+    z = scale.z(scale.from_mean(batch.values(column), _codes(batch)), _codes(batch))
+    finite = np.isfinite(z)
+
+    def weigh(out: Any) -> Floats:
+        out &= finite
+        if batch.n_groups == 1 and batch.weights is None:
+            return np.array([np.count_nonzero(out)], np.float64)
+        weights = None if batch.weights is None else batch.weights[out]
+        return np.bincount(batch.codes[out], weights, batch.n_groups) * 1.0
+
+    return np.array([[weigh(z <= -k) for k in _LIMITS], [weigh(z >= k) for k in _LIMITS]])
+
+
+@np.errstate(invalid="ignore")
+def _bands(tails: Floats, found: Moments, sd: Floats, inflation: Floats) -> pl.DataFrame:
+    whole = np.where(sd > 0, found.weight, np.nan)[:, None]
+    below, above = tails[0].T, tails[1].T
+    mean, reach = found.mean[:, None], sd[:, None] * _KS
+    columns = {
+        "k": _KS,
+        "lower": mean - reach,
+        "upper": mean + reach,
+        "observed": np.maximum(whole - below - above, 0) / whole,
+        "normal": np.array([math.erf(k / math.sqrt(2)) for k in _KS]),
+        "chebyshev": 1 - 1 / (inflation[:, None] * _KS**2),
+        "below": below / whole,
+        "above": above / whole,
+        "chebyshev_one_sided": 1 / (1 + _KS**2),
+    }
+    flat = {name: np.broadcast_to(each, reach.shape).ravel() for name, each in columns.items()}
+    return pl.DataFrame(flat, nan_to_null=True)
+
+
+@np.errstate(over="ignore")
+def _listing(column: str, scale: _Scale, counted: bool, batch: Batch) -> pl.DataFrame:
+    values, codes = batch.values(column), _codes(batch)
+    from_mean = scale.from_mean(values, codes)
+    deviation = from_mean if scale.centre is None else values - scale.centre[codes]
+    z = scale.z(from_mean, codes)
+    columns = {
+        "value": values,
+        "deviation": deviation,
+        "squared": deviation * deviation,
+        "z": z,
+        "within_1sd": np.abs(z) < _LIMITS[0],
+        "row": batch.row_numbers + 1,
+    }
+    if batch.weights is not None:
+        columns |= {"count": batch.weights.astype(np.int64)} if counted else {"weight": batch.weights}
+    frame = pl.DataFrame(columns)
+    if not (scale.sd > 0).all():
+        frame = frame.with_columns(pl.when(pl.col("z").is_not_nan()).then(pl.col("z", "within_1sd")))
+    frame = batch.groups.attach(frame, batch.codes if batch.groups.labels.width else None)
+    return frame if (finite := np.isfinite(values)).all() else frame.filter(finite)
+
+
+def _constant(column: str, groups: Levels, found: Moments) -> Iterator[Finding]:
+    if (constant := (found.low == found.high) & (found.rows > 1)).any():
+        message = f"'{column}' is constant{within(groups, constant)}, so z scores are undefined."
+        yield Finding("constant", "note", message, (column,))
