@@ -18,7 +18,7 @@ from ogive.descriptive.histogram import MOST_BINS, check_cells
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.findings import Finding, counted, figure, listed
 from ogive.summaries.edges import widths
 from ogive.summaries.kernel import Floats
 from ogive.summaries.ordered import TIE_TOLERANCE
@@ -55,9 +55,13 @@ class _Frequencies:
         for name, p in _QUARTILES.items():
             at = np.argmax(reached >= p - TIE_TOLERANCE, axis=1)
             short = (reached[groups, at] - p) / share[groups, at]
-            found[name] = self.edges[at + 1] - np.where(short < TIE_TOLERANCE, 0, short * widths[at])
+            found[name] = self.edges[at + 1] - np.where(
+                short < TIE_TOLERANCE, 0, short * widths[at]
+            )
             found[name][~np.isfinite(found[name] + short)] = np.nan
-        return pl.DataFrame(found | modal_classes(self.edges, widths, self.weight), nan_to_null=True)
+        return pl.DataFrame(
+            found | modal_classes(self.edges, widths, self.weight), nan_to_null=True
+        )
 
     def between(self, lo: float, hi: float) -> tuple[Floats, Floats]:
         lower, upper = self.edges[:-1], self.edges[1:]
@@ -79,7 +83,9 @@ class _Frequencies:
             for end in (lo, hi):
                 if end not in self.edges[kept]:
                     edges = listed((f"{edge:.12g}" for edge in self.edges[kept]), 30)
-                    raise OptionError(f"Classes merge between edges, and {end:g} is not one: {edges}.")
+                    raise OptionError(
+                        f"Classes merge between edges, and {end:g} is not one: {edges}."
+                    )
             kept &= (self.edges <= lo) | (self.edges >= hi)
         starts = np.flatnonzero(kept)[:-1]
         return _Frequencies(self.edges[kept], np.add.reduceat(self.weight, starts, axis=1))
@@ -151,7 +157,7 @@ def binned(
         findings=findings,
         conventions={
             "counts": counts,
-            "classes": "centred on their values" if classes.centred else "closed on the left",
+            "classes": "centred on their values" if classes.centred else "evenly filled",
             "density": "percent per unit",
             "summary": "interpolated within classes",
             "variance": "population (n), from class midpoints",
@@ -217,7 +223,9 @@ def _edges(classes: Classes, lower: float | None, upper: float | None) -> Floats
             raise OptionError(f"{name} closes an open class, and '{label}' is not open.")
         if not (np.isfinite(end) and (end < edges[inner] if at == 0 else end > edges[inner])):
             side = "below" if at == 0 else "above"
-            raise OptionError(f"{name} must be {side} {edges[inner]:g}, to close '{label}'; got {end}.")
+            raise OptionError(
+                f"{name} must be {side} {edges[inner]:g}, to close '{label}'; got {end}."
+            )
         edges[at] = end
     return edges
 
@@ -248,7 +256,9 @@ def _left_out(column: str, tally: Levels, others: list[str], inside: float) -> I
                 f"Left out '{label or '(missing)'}', which is {figure(100 * share, 3)}% of the "
                 "frequency. Percents are of the rest."
             )
-            yield Finding("missing_labels", "warning" if share > 0.05 else "note", message, (column,))
+            yield Finding(
+                "missing_labels", "warning" if share > 0.05 else "note", message, (column,)
+            )
 
 
 def _repeats(rows: Rows, column: str, counts: str, others: list[str]) -> Iterator[Finding]:

@@ -197,7 +197,10 @@ def _centred(ordered: Sequence[Interval]) -> list[tuple[Decimal, Decimal]] | Non
         return None
     half = min((b.low - a.low for a, b in pairwise(closed)), default=Decimal(1)) / 2
     return [
-        (each.low + (-half if each.has_low else half), each.high + (half if each.has_high else -half))
+        (
+            each.low + (-half if each.has_low else half),
+            each.high + (half if each.has_high else -half),
+        )
         for each in ordered
     ]
 

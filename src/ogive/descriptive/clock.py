@@ -68,7 +68,7 @@ class Clock:
         times = full.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
         if len(unread := text.filter(times.is_null()).drop_nulls()):
             raise DataError(
-                f"'{self.column}' holds text ('{unread[0][:40]}'), and dates or numbers are needed. "
+                f"'{self.column}' holds text ('{unread[0][:40]}'), and times are needed. "
                 "Write dates like 2020-01-31."
             )
         return times.cast(self.dtype)
@@ -78,7 +78,9 @@ class Clock:
         if not self.dated:
             return pl.Series(values, nan_to_null=True).cast(self.dtype)
         ticks = pl.Series(np.rint(values * _MICROSECONDS), nan_to_null=True).cast(pl.Int64)
-        return ticks.cast(pl.Datetime("us", getattr(self.dtype, "time_zone", None))).cast(self.dtype)
+        return ticks.cast(pl.Datetime("us", getattr(self.dtype, "time_zone", None))).cast(
+            self.dtype
+        )
 
     def month_starts(self, first: float, last: float) -> Floats:
         """From the January of the first year to past the last time; none if there are no years."""

@@ -84,7 +84,10 @@ class Deviations(Result):
     def variance_about(self, centres: float | Sequence[float] | Floats) -> pl.DataFrame:
         """The sum of squared deviations from each centre, over the variance's divisor."""
         at, n_groups = np.atleast_1d(np.asarray(centres, np.float64)), len(self.groups)
-        columns = {"centre": np.tile(at, n_groups), "variance": self.curve.at(at[:, None]).T.ravel()}
+        columns = {
+            "centre": np.tile(at, n_groups),
+            "variance": self.curve.at(at[:, None]).T.ravel(),
+        }
         frame = pl.DataFrame(columns, nan_to_null=True)
         return self.groups.attach(frame, np.repeat(np.arange(n_groups), len(at)))
 
@@ -149,11 +152,15 @@ class Deviations(Result):
         assert isinstance(self.content, Table)
         head = self.content.head(_MOST_STEMS + 1)
         cut = f" (first {_MOST_STEMS} values)" * (head.height > _MOST_STEMS)
-        stems = head.head(_MOST_STEMS).select("row", "value", centre=pl.col("value") - pl.col("deviation"))
+        stems = head.head(_MOST_STEMS).select(
+            "row", "value", centre=pl.col("value") - pl.col("deviation")
+        )
         mean, sd = self.statistics.select("mean", "sd").row(0)
         band = (mean - sd, mean + sd) if sd and len(self.groups) == 1 else None
         description = f"Each value of {self.column}, joined to its centre."
-        return Chart(self.column + cut, deviation_charts.stems(stems, band, self.column), description)
+        return Chart(
+            self.column + cut, deviation_charts.stems(stems, band, self.column), description
+        )
 
 
 @dataclass(frozen=True)
@@ -208,7 +215,9 @@ def deviations(
     if found is None or not found.rows.any():
         raise no_values(column)
     n, sd = found.n(rows.counted), found.sd(ddof, rows.counted)
-    scale = _Scale(found.state[:, ANCHOR], found.state[:, OFFSET], sd, _centres(rows, column, centre))
+    scale = _Scale(
+        found.state[:, ANCHOR], found.state[:, OFFSET], sd, _centres(rows, column, centre)
+    )
     inflation = n / np.where(n > ddof, n - ddof, np.nan)
     curve = _Curve(scale, found.variance(ddof, rows.counted), inflation, _reach(found, scale))
     centres = found.mean if scale.centre is None else scale.centre
@@ -316,10 +325,14 @@ def _listing(column: str, scale: _Scale, counted: bool, batch: Batch) -> pl.Data
         "row": batch.row_numbers + 1,
     }
     if batch.weights is not None:
-        columns |= {"count": batch.weights.astype(np.int64)} if counted else {"weight": batch.weights}
+        columns |= (
+            {"count": batch.weights.astype(np.int64)} if counted else {"weight": batch.weights}
+        )
     frame = pl.DataFrame(columns)
     if not (scale.sd > 0).all():
-        frame = frame.with_columns(pl.when(pl.col("z").is_not_nan()).then(pl.col("z", "within_1sd")))
+        frame = frame.with_columns(
+            pl.when(pl.col("z").is_not_nan()).then(pl.col("z", "within_1sd"))
+        )
     frame = batch.groups.attach(frame, batch.codes if batch.groups.labels.width else None)
     return frame if (finite := np.isfinite(values)).all() else frame.filter(finite)
 

@@ -183,7 +183,9 @@ def _trend(course: Course, clock: Clock) -> str:
 
 def _seasons(course: Course) -> str:
     months = course.months()
-    high, low = (MONTHS[months["month"][pick(months["effect"])] - 1] for pick in (np.argmax, np.argmin))
+    high, low = (
+        MONTHS[months["month"][pick(months["effect"])] - 1] for pick in (np.argmax, np.argmin)
+    )
     return (
         f"has seasons: it is highest in {high} and lowest in {low}, "
         f"{figure(np.ptp(months['effect']), 3)} apart. Months account for "

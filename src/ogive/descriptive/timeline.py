@@ -48,7 +48,9 @@ class Timeline(Result):
     def table(self) -> pl.DataFrame:
         frame = self.readings().to_polars()
         labels = frame.get_columns()[: self.groups.labels.width]
-        names = dict.fromkeys([*(course.column for course in self.courses), *frame["column"].unique()])
+        names = dict.fromkeys(
+            [*(course.column for course in self.courses), *frame["column"].unique()]
+        )
         order = [*map(pl.lit, labels), pl.col("column").cast(pl.Enum(list(names))), "time"]
         return frame.sort(order, nulls_last=True, maintain_order=True)
 
@@ -157,7 +159,9 @@ def timeline(
     clock = clock.spanning(extent.first, extent.last)
     courses = _courses(rows, clock, names, extent)
     table = tidy([course.row(clock) for course in courses])
-    table = table.with_columns(clock.typed(table[end].to_numpy()).alias(end) for end in ("first", "last"))
+    table = table.with_columns(
+        clock.typed(table[end].to_numpy()).alias(end) for end in ("first", "last")
+    )
     grouping = f" by {listed(rows.by)}" if rows.by else ""
     subject = names[0] if len(names) == 1 else counted(len(names), "column")
     stated = {"trend": f"per {clock.unit}", "interval": "95%, allowing for autocorrelation"}
@@ -228,7 +232,9 @@ def _courses(rows: Rows, clock: Clock, names: list[str], extent: _Extent) -> lis
     origins = dict(zip(names, extent.lows, strict=True))
     found = rows.fold(partial(_summarise, clock, starts, origins), [clock.column, *names])
     return [
-        Course.of(name, code, found[name].series(code, starts, low[code], rows.counted), months, n_series)
+        Course.of(
+            name, code, found[name].series(code, starts, low[code], rows.counted), months, n_series
+        )
         for code in range(len(rows.groups))
         for name, low in origins.items()
         if np.isfinite(low[code])
@@ -270,4 +276,6 @@ def _left_out(time: str, names: list[str], extent: _Extent) -> Iterator[Finding]
     for name, count in zip(names, extent.infinite, strict=True):
         yield from infinite(name, int(count))
     if empty := [n for n, low in zip(names, extent.lows, strict=True) if np.isinf(low).all()]:
-        yield Finding("small_sample", "note", f"There are no readings of {quoted(empty)}.", tuple(empty))
+        yield Finding(
+            "small_sample", "note", f"There are no readings of {quoted(empty)}.", tuple(empty)
+        )

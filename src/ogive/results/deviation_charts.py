@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ogive.results.charts import BLUE, GREY, ORANGE, RED, Spec, label, mark, number, tooltips, view
+from ogive.results.charts import BLUE, GREY, RED, Spec, label, mark, number, tooltips, view
 
 
 def stems(rows: pl.DataFrame, band: tuple[float, float] | None, column: str) -> Spec:
@@ -34,7 +34,7 @@ def bands(rows: pl.DataFrame, grouping: str | None) -> Spec:
     bar = place | {"y": number("observed", "share", **share), "tooltip": tooltip}
     bar |= {"fill": label("group", grouping)} if grouping else {}
     yardsticks = rows.rename(names).unpivot(list(names.values()), index=["group", "k"])
-    scale = {"domain": list(names.values()), "range": [RED, GREY if grouping else ORANGE]}
+    scale = {"domain": list(names.values()), "range": [RED, GREY]}
     colour = label("variable", scale=scale, legend={"orient": "bottom"})
     ticks = place | {"y": number("value", "share", **share), "color": colour}
     return view(

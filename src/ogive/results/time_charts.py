@@ -31,7 +31,7 @@ def readings(
     ranges = place | {"y": number("low", column), "y2": {"field": "high"}}
     few = points.height <= _FEW_POINTS
     return view(
-        mark("rule", ranges, opacity=0.25),
+        mark("rule", ranges, color=BLUE, opacity=0.3),
         mark("line", place | {"detail": {"field": "segment"}}, strokeWidth=1.5 if few else 0.8),
         mark("circle", place, size=24 if few else 4, opacity=1),
         mark("line", place, trends, strokeDash=[6, 3], strokeWidth=2, color=RED),

@@ -1,8 +1,8 @@
 """A series' trend, seasons and spacing.
 
 Successive readings resemble each other, so ordinary tests would find trends in any drift. Here
-errors follow an autoregression in continuous time. Each test is repeated at every memory length
-that the data leave plausible, up to a random walk, and the least significant one counts.
+errors follow an autoregression in continuous time. Each test is repeated for a range of memories,
+from none to a random walk, and the p-values are averaged by how well each memory fits.
 """
 
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.periods import Series
 
 _BLOCKS = 40
-_MEMORIES = np.array([0.05, 0.5, 0.8, 1.3, 2, 3, 5, 8, 13, 20, 40, 100, 1e4])  # In intervals.
-_PLAUSIBLE = 2.5  # The most by which a memory's log-likelihood may fall short of the best.
+_MEMORIES = np.array([0.05, 0.35, 0.5, 0.7, 1, 1.5, 2.5, 4, 8, 20, 1e4])  # In intervals.
+_STEPS = np.array([-3.2, -2.0, 2.0, 3.2])
 _FEWEST_SPARE = 3
 _ROUNDING = 1e-20  # Of a sum of squares.
 
@@ -60,7 +60,7 @@ class Trend:
 
 def judge_trend(series: Series, line: Line) -> Trend:
     """A 95% interval and a p-value for the slope, from the means of up to 40 stretches of time."""
-    from scipy.special import stdtr, stdtrit
+    from scipy.special import stdtr
 
     span = series.t[-1] - series.t[0]
     if len(series.t) < 2 + _FEWEST_SPARE or not line.total:
@@ -71,17 +71,16 @@ def judge_trend(series: Series, line: Line) -> Trend:
     t, y = (series.means(each, blocks)[0] for each in (place, series.y - line.effects))
     if (spare := len(t) - 2) < _FEWEST_SPARE:
         return Trend()
-    factors = _plausible_factors(t, np.column_stack([np.ones(len(t)), t, y]))
+    factors, belief = _whitened_factors(t, np.column_stack([np.ones(len(t)), t, y]))
     slopes = factors[:, 1, 2] / factors[:, 1, 1] / span
     errors = np.abs(factors[:, 2, 2] / factors[:, 1, 1]) / np.sqrt(spare) / span
-    reach = errors * stdtrit(spare, 0.975)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        least = np.nan_to_num(slopes * np.sign(line.slope) / errors).min()
-    return Trend(
-        float(min((slopes - reach).min(), line.slope)),
-        float(max((slopes + reach).max(), line.slope)),
-        float(2 * stdtr(spare, -max(least, 0))),
-    )
+    errors = np.maximum(errors, 1e-15 * np.sqrt(line.total / series.weight.sum()) / span)
+    # The interval comes from the same mixture of t laws, read off a grid that suits each of them.
+    grid = np.sort((slopes + errors * _STEPS[:, None]).ravel())
+    below = stdtr(spare, (grid[:, None] - slopes) / errors) @ belief
+    low, high = np.interp([0.025, 0.975], below, grid)
+    beyond_zero = stdtr(spare, -np.sign(line.slope) * slopes / errors) @ belief
+    return Trend(min(low, line.slope), max(high, line.slope), min(2 * beyond_zero, 1.0))
 
 
 def judge_seasons(series: Series, months: NDArray[np.int64]) -> float:
@@ -96,17 +95,17 @@ def judge_seasons(series: Series, months: NDArray[np.int64]) -> float:
     t, y = (series.means(each, months)[0] for each in (series.t, series.y))
     t = (t - t[0]) / (t[-1] - t[0])
     dummies = present[:, None] % 12 == seasons[1:]
-    factors = _plausible_factors(t, np.column_stack([np.ones(len(t)), t, dummies, y]))
+    factors, belief = _whitened_factors(t, np.column_stack([np.ones(len(t)), t, dummies, y]))
     squares = factors[:, :, -1] ** 2
     noise = squares[:, -1] + _ROUNDING * squares.sum(axis=1)
     if not noise.all():
         return np.nan
     f = (squares[:, 2:-1].sum(axis=1) / (len(seasons) - 1)) / (noise / spare)
-    return float(fdtrc(len(seasons) - 1, spare, f.min()))
+    return float(fdtrc(len(seasons) - 1, spare, f) @ belief)
 
 
-def _plausible_factors(t: Floats, columns: Floats) -> Floats:
-    """The triangular factor of the whitened columns, the response last, at each plausible memory."""
+def _whitened_factors(t: Floats, columns: Floats) -> tuple[Floats, Floats]:
+    """For each memory, the triangular factor of the whitened columns, and its weight."""
     lags = np.diff(t, prepend=-np.inf) * (len(t) - 1) / (t[-1] - t[0]) / _MEMORIES[:, None]
     scale = np.sqrt(-np.expm1(-2 * lags))
     white = (columns - np.exp(-lags)[:, :, None] * np.roll(columns, 1, axis=0)) / scale[:, :, None]
@@ -115,7 +114,8 @@ def _plausible_factors(t: Floats, columns: Floats) -> Floats:
     spare = len(t) - columns.shape[1] + 1
     # The restricted likelihood, which allows for what the fitted terms absorb.
     likelihood = -np.log(scale).sum(axis=1) - logs[:, :-1].sum(axis=1) - spare * logs[:, -1]
-    return factors[likelihood >= likelihood.max() - _PLAUSIBLE]
+    belief = np.exp(likelihood - likelihood.max())
+    return factors, belief / belief.sum()
 
 
 @dataclass(frozen=True)
