@@ -55,6 +55,7 @@ WITHOUT = {
     "line, skewed noise": partial(pair, noise="lognormal", link=lambda x: x),
     "line, fanning out": partial(pair, law="exponential", link=lambda x: x, spread=lambda x: x / 2),
     "groups shift x": partial(grouped, within=0.5, shift_x=2, shift_y=0),
+    # The groups' means do overstate this link; nothing else is amiss.
     "groups along the line": partial(grouped, within=0.5, shift_x=1, shift_y=0.5),
 }
 WITH = {

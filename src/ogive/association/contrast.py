@@ -9,7 +9,6 @@ from ogive.association.survey import Sample
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.pairwise import Pairwise, correlation
 
-NOMINAL = 0.05
 _LEAST_R = 0.1
 _MOST_LEFT, _MOST_SHARE_LEFT = 0.35, 0.6  # A link has not vanished if this much may remain.
 _MOST_DISAGREEMENT = 0.25

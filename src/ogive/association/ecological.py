@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from ogive.association.contrast import NOMINAL, Contrast, shift_chances
+from ogive.association.contrast import Contrast, shift_chances
 from ogive.association.group_picture import LEVELS, Picture
 from ogive.association.pair_findings import RATE
 from ogive.association.survey import Sample, draw_samples
@@ -123,7 +123,7 @@ def compare_levels(
     groups = {"n": n, "centre_x": centres[:, 0], "centre_y": centres[:, 1], "r": moments.r[:, 0]}
     findings = [*rows.findings, *variables.findings(), *_left_out(rows, used, variables)]
     findings += _undefined(variables, scatters, len(n), int(n.sum()), centre)
-    if shift_chances(sample, codes).max() < NOMINAL:
+    if shift_chances(sample, codes).max() < RATE:
         findings += _reversal(variables, rows.by, contrast, sample, chance)
         findings += _overstated(variables, r, len(n), centre)
     x, y = variables.names

@@ -7,10 +7,11 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from ogive.association.contrast import NOMINAL, Contrast, shift_chances
+from ogive.association.contrast import Contrast, shift_chances
 from ogive.association.curves import Curve, find_curves
 from ogive.association.ecological import Ecological, compare_levels
 from ogive.association.influence import Influence, find_influences
+from ogive.association.pair_findings import RATE
 from ogive.association.survey import FEWEST_ROWS, Overview, Survey
 from ogive.association.variables import Variables
 from ogive.association.wording import r_text, strength
@@ -125,7 +126,7 @@ def find_reversals(survey: Survey, categories: Sequence[str], rate: float) -> It
     """Screen the sample, then run `ecological` on all rows: reversals first, each pair once."""
     sample, pairs, rows = survey.sample, survey.pairs, survey.overview.rows
     # Chance must shift both columns, so each shift is held to the root of the pair's allowance.
-    shifted = min((rate / 2 / len(pairs) / max(len(categories), 1)) ** 0.5, NOMINAL)
+    shifted = min((rate / 2 / len(pairs) / max(len(categories), 1)) ** 0.5, RATE)
     screened = []
     for name in categories:
         codes = _codes(sample.frame.get_column(name))
