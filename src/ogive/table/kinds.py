@@ -38,10 +38,14 @@ def infer_kind(sample: pl.Series) -> Kind:
     return "text"
 
 
+def names_a_key(name: str) -> bool:
+    words = _words(name)
+    return bool(_KEY_WORDS & {words[0], words[-1]})
+
+
 def names_a_code(name: str) -> bool:
     """Whether a column's name says that it labels things, as 'zip' and 'InvoiceNo' do."""
-    words = _words(name)
-    return words[0] in _KEY_WORDS or words[-1] in _KEY_WORDS | _CONTACT_WORDS | {"code", "no"}
+    return names_a_key(name) or _words(name)[-1] in _CONTACT_WORDS | {"code", "no"}
 
 
 def _words(name: str) -> list[str]:
@@ -55,7 +59,7 @@ def _number_kind(values: pl.Series) -> Kind:
     words, distinct = _words(values.name), values.n_unique()
     many = distinct > _MOST_DISCRETE_VALUES
     unique = distinct == len(values)
-    if _KEY_WORDS & {words[0], words[-1]} and (many or unique):
+    if names_a_key(values.name) and (many or unique):
         return "identifier"
     if values.dtype.is_integer() and (values.cast(pl.Float64).abs() > 2**53).all():
         return "identifier"  # Too long for float64, so no statistic would keep their digits.

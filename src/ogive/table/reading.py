@@ -112,7 +112,7 @@ def _within_budget(content: pl.DataFrame | Stream, sizes: Sizes) -> pl.DataFrame
 
 def _from_files(patterns: Sequence[Any], options: Options, sizes: Sizes, client: Any) -> Table:
     from ogive.table.files.loading import load
-    from ogive.table.subtotals import SEARCHED_ROWS, find_subtotals
+    from ogive.table.subtotals import find_subtotals
 
     files: dict[Path | None, dict[str, str | None]] = {}
     for pattern in patterns:
@@ -122,13 +122,11 @@ def _from_files(patterns: Sequence[Any], options: Options, sizes: Sizes, client:
     name = paths[0].name if paths else "standard input"
     if str(patterns[0]).startswith("example:"):
         name = paths[0].stem
-    first = table.head(SEARCHED_ROWS + 1)
-    subtotals = find_subtotals(first.head(SEARCHED_ROWS), first.height <= SEARCHED_ROWS)
     return replace(
         table,
         name=name if len(files) == 1 else f"{len(files):,} files",
         paths=paths,
-        findings=(*table.findings, *subtotals),
+        findings=(*table.findings, *find_subtotals(table)),
     )
 
 

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from ogive.findings import Finding, counted, figure, listed
 from ogive.table.kinds import names_a_code
+from ogive.table.table import Table
 
 Mask = NDArray[np.bool_]
 
-SEARCHED_ROWS = 5000
+_SEARCHED_ROWS = 5000
 _MOST_COLUMNS = 8
 _MOST_LEVELS = 8
 _MOST_LEVEL_COLUMNS = 4
@@ -24,8 +25,10 @@ _SURE_DIGITS = 4
 _TOTAL = r"(?i)\b(?:sub-?|grand )?totals?\b|^(?:all|both)\b|^(?:overall|sum|summe|\w*gesamt)$"
 
 
-def find_subtotals(frame: pl.DataFrame, is_whole: bool) -> list[Finding]:
-    """`frame` is the whole table, or its first rows."""
+def find_subtotals(table: Table) -> list[Finding]:
+    """Searches a long table's first rows only."""
+    frame = table.head(_SEARCHED_ROWS + 1)
+    frame, is_whole = frame.head(_SEARCHED_ROWS), frame.height <= _SEARCHED_ROWS
     amounts = _amounts(frame)
     if frame.height < 3 or not amounts:
         return []

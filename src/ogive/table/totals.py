@@ -74,15 +74,16 @@ def _beside_their_sums(last: pl.DataFrame, above: Iterable[pl.DataFrame]) -> lis
                     count + len(array),
                     min(low, array.min()),
                     max(high, array.max()),
-                    min(step, *map(_step, array[:100].tolist())),
+                    min(step, *map(last_digit, array[:100].tolist())),
                 )
     printed = zip(last.columns, last.cast(pl.Float64).row(0) if last.width else (), strict=True)
     return [
-        _Column(name, value, *sums[name][:4], min(sums[name][4], _step(value)))
+        _Column(name, value, *sums[name][:4], min(sums[name][4], last_digit(value)))
         for name, value in printed
         if isfinite(value) and sums[name][1]
     ]
 
 
-def _step(value: float) -> float:
-    return 10.0 ** min(int(Decimal(repr(value)).normalize().as_tuple().exponent), 0)
+def last_digit(value: float) -> float:
+    """What the last significant digit is worth: 0.01 for 2.75, 100 for 1,200."""
+    return 10.0 ** int(Decimal(repr(value)).normalize().as_tuple().exponent)

@@ -108,7 +108,7 @@ def find_layout(
     findings = []
     if names is None and header is None:
         message = (
-            f"The first row of '{name}' looks like data, so the columns are named "
+            f"The first row looks like data, so the columns are named "
             f"{quoted(columns, 2)}. If it is the header, set header={body[0].line + 1}."
         )
         findings.append(Finding("no_header", "note", message))

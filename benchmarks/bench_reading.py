@@ -1,0 +1,128 @@
+"""Reading files beside a plain Polars read, and `check` beside the same counts in Polars.
+
+The targets are ratios of Polars's time to ours: 0.77 allows 1.3 times as long, 0.33 three times.
+"""
+
+import atexit
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import ogive as og
+from benchmarks.harness import DATA, Contest, Workload, same_numbers
+from ogive.table.scratch import Scratch
+
+ROWS = 3_700_000
+"""About 300 MB of the table below."""
+
+
+@cache
+def folder() -> Path:
+    scratch = Scratch()
+    atexit.register(scratch.close)
+    return scratch.folder
+
+
+def table(rows: int) -> pl.DataFrame:
+    rng = np.random.default_rng(0)
+    towns = pl.Series(["Lyon", "São Paulo", "Zürich", "New York", "Pune", "Malmö", "Cape Town"])
+    return pl.DataFrame(
+        {
+            "id": np.arange(rows),
+            "day": pl.Series(rng.integers(16_000, 20_000, rows), dtype=pl.Int32).cast(pl.Date),
+            "town": towns.gather(rng.integers(0, len(towns), rows)),
+            "units": rng.integers(0, 500, rows),
+            "amount": rng.lognormal(8, 1.5, rows).round(2),
+            **{f"x{at}": rng.normal(50, 20, rows).round(5) for at in range(5)},
+        }
+    )
+
+
+def same_sums(ours: pl.DataFrame, theirs: pl.DataFrame) -> None:
+    assert ours.shape == theirs.shape
+    names = [column.name for column in theirs if column.dtype.is_numeric()]
+    same_numbers(ours.select(names).sum().row(0), theirs.select(names).sum().row(0))
+
+
+def contest(path: Path, twin: Path | None = None, **their_options) -> Contest:
+    """Polars reads the clean twin of a file that it cannot read."""
+    theirs = partial(pl.read_csv, twin or path, **their_options)
+    return Contest(lambda: og.read(path).to_polars(), {"Polars": theirs}, same_sums)
+
+
+@cache
+def clean_file(rows: int = ROWS) -> Path:
+    path = folder() / f"clean-{rows}.csv"
+    table(rows).write_csv(path)
+    return path
+
+
+def numbers_only(rows: int, columns: int) -> Contest:
+    path = folder() / "numbers.csv"
+    pl.DataFrame(np.random.default_rng(0).normal(size=(rows, columns)).round(6)).write_csv(path)
+    return contest(path)
+
+
+def as_r_writes() -> Contest:
+    path = folder() / "r.csv"
+    gaps = pl.when(pl.col("units") > 20).then(pl.col("x1", "x4"))
+    table(ROWS).with_columns(gaps).write_csv(path, quote_style="non_numeric", null_value="NA")
+    return contest(path, null_values="NA")
+
+
+def messy() -> Contest:
+    """A title, semicolons, decimal commas, thousands, a currency, n/a, dotted dates, a footnote."""
+    frame = table(ROWS).with_columns(pl.when(pl.col("units") > 20).then("x1"))
+    twin, path = folder() / "twin.csv", folder() / "messy.csv"
+    frame.write_csv(twin)
+    amount = pl.col("amount").cast(pl.String).str.replace(".", ",", literal=True)
+    amount = amount.str.replace(r"(\d)(\d{3},)", "$1.$2").str.replace(r"(\d)(\d{3}\.)", "$1.$2")
+    text = frame.with_columns(amount + " €", pl.col("day").dt.strftime("%d.%m.%Y")).write_csv(
+        separator=";", decimal_comma=True, null_value="n/a", line_terminator="\r\n"
+    )
+    path.write_bytes(f"Sales by town\r\n\r\n{text}\r\nSource: the ledger\r\n".encode("cp1252"))
+    return contest(path, twin)
+
+
+def two_of_a_hundred() -> Contest:
+    path = folder() / "wide.parquet"
+    pl.DataFrame(np.random.default_rng(0).normal(size=(500_000, 100))).write_parquet(path)
+    names = ["column_3", "column_70"]
+    return Contest(
+        lambda: og.describe(path, names, stats=["mean"]).table["mean"],
+        {"Polars": lambda: pl.scan_parquet(path).select(names).mean().collect().row(0)},
+    )
+
+
+def checking(rows: int) -> Contest:
+    """Polars gives the counts, the duplicates and the quartiles, and none of the findings."""
+    frame = table(rows).drop("id")
+
+    def theirs() -> tuple:
+        numbers = pl.selectors.numeric()
+        frame.select(numbers.quantile([0.25, 0.5, 0.75]))
+        return frame.select(pl.all().n_unique()).row(0), frame.null_count(), frame.n_unique()
+
+    def agree(ours, theirs) -> None:
+        assert tuple(ours.table["distinct"]) == theirs[0]
+        assert ours.rows - ours.duplicate_rows == theirs[2]
+
+    return Contest(partial(og.check, frame), {"Polars": theirs}, agree)
+
+
+def workloads() -> Iterator[Workload]:
+    yield Workload("read: clean CSV, 300 MB", lambda: contest(clean_file()), 0.77)
+    yield Workload("read: clean CSV, 30 MB", lambda: contest(clean_file(ROWS // 10)), 0.33)
+    yield Workload("read: numbers only, 300 MB", partial(numbers_only, 3_200_000, 10), 0.77)
+    yield Workload("read: quotes and NA, 300 MB", as_r_writes, 0.77)
+    yield Workload("read: messy CSV, 330 MB", messy, 0.33)
+    for columns in (300, 3000):
+        yield Workload(f"read: 2,000 x {columns:,}", partial(numbers_only, 2000, columns), 0.33)
+    if (ames := DATA / "tables" / "ames_train.csv").exists():
+        yield Workload("read: Ames", partial(contest, ames, null_values="NA"), 0.1)
+    yield Workload("read: 2 of 100 Parquet columns", two_of_a_hundred, 0.33)
+    for rows in (150, 100_000):
+        yield Workload(f"sweep: check, {rows:,} rows", partial(checking, rows))

@@ -1,0 +1,304 @@
+"""What a table holds, how it was read, and what to look into before trusting it."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ogive.descriptive.column_findings import infinite
+from ogive.descriptive.oddities import oddities
+from ogive.descriptive.repeats import count_distinct, find_duplicates, loosely
+from ogive.engine.batch import Batch
+from ogive.engine.rows import Rows
+from ogive.findings import Finding, counted, listed, quoted
+from ogive.results import charts
+from ogive.results.charts import Chart
+from ogive.results.result import Result, result
+from ogive.summaries.kernel import Integers
+from ogive.table.kinds import KINDS, NUMBER_KINDS, names_a_key
+from ogive.table.reading import Data
+from ogive.table.subtotals import find_subtotals
+from ogive.table.table import Table
+
+_MOST_BANDS, _MOST_COLUMNS_DRAWN, _MOST_OF_A_CODE = 60, 40, 12
+_MOST_LABELS_COMPARED = 100_000
+
+
+@result
+class Check(Result):
+    """`.table` has `column kind n missing distinct`; `.conventions` says how the file was read."""
+
+    rows: int
+    complete_rows: int
+    """The rows with a value in every column."""
+    duplicate_rows: int
+    """The rows that repeat an earlier one."""
+    gaps: pl.DataFrame
+    """`column first_row last_row missing`, for each band of rows in each column with a gap."""
+
+    def sentences(self) -> list[str]:
+        kinds = Counter(self.table["kind"])
+        held = listed((f"{kinds[kind]:,} {kind}" for kind in KINDS if kinds[kind]), len(KINDS))
+        missing, cells = int(self.table["missing"].sum()), self.rows * self.table.height
+        coverage = "No value is missing."
+        if missing:
+            coverage = (
+                f"{missing:,} of the {cells:,} values ({_percent(missing / cells)}) "
+                f"{'is' if missing == 1 else 'are'} missing, in "
+                f"{counted((self.table['missing'] > 0).sum(), 'column')}; "
+                f"{counted(self.complete_rows, 'row is', 'rows are')} complete."
+            )
+        return [f"Columns by kind: {held or 'none'}.", *[coverage] * bool(cells)]
+
+    def extras(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("rows", "complete_rows", "duplicate_rows")}
+
+    def charts(self) -> list[Chart]:
+        gappy = self.table.filter(pl.col("missing") > 0)
+        drawn = (gappy if gappy.height else self.table).sort(
+            "missing", descending=True, maintain_order=True
+        )
+        title = "Where values are missing" if gappy.height else "No value is missing"
+        if drawn.height > _MOST_COLUMNS_DRAWN:
+            title += f" ({_MOST_COLUMNS_DRAWN} of {drawn.height:,} columns)"
+        spec = _gap_map(drawn.head(_MOST_COLUMNS_DRAWN), self.gaps, max(self.rows, 1))
+        return [Chart(title, spec, "The share of values missing in each column, down the rows.")]
+
+
+def _gap_map(columns: pl.DataFrame, gaps: pl.DataFrame, rows: int) -> charts.Spec:
+    cells = gaps.join(columns.select("column"), "column").filter(pl.col("missing") > 0)
+    cells = cells.with_columns(start=pl.col("first_row") - 1).with_columns(
+        percent=(100 * pl.col("missing") / (pl.col("last_row") - pl.col("start"))).round(1)
+    )
+    strips = [
+        {"column": name, "start": 0, "last_row": rows, "text": _percent(missing / rows)}
+        for name, missing in columns.select("column", "missing").iter_rows()
+    ]
+    scale = {"domain": [0, rows], "nice": False}
+    place = {
+        "y": charts.label(
+            "column", axis={"ticks": False, "domain": False}, scale={"padding": 0.15}
+        ),
+        "x": charts.number("start", "row", scale=scale, axis={"grid": False, "tickMinStep": 1}),
+        "x2": {"field": "last_row"},
+    }
+    shades = {"domain": [0, 100], "range": ["#F6CDA8", charts.RED], "interpolate": "rgb"}
+    shade = {
+        "color": charts.number("percent", "% missing", scale=shades, legend={"orient": "bottom"}),
+        "tooltip": charts.tooltips(
+            column="column", first_row="from row", last_row="to row", missing="missing"
+        ),
+    }
+    share = {"y": place["y"], "x": {"value": charts.WIDTH + 6}, "text": {"field": "text"}}
+    return charts.view(
+        charts.mark("rect", place, strips, color=charts.GREY, opacity=0.15),
+        *[charts.mark("rect", place | shade, cells)] * bool(cells.height),
+        charts.mark("text", share, strips, align="left", color=charts.GREY),
+        height=max(18 * len(strips), 18),
+    )
+
+
+def _percent(share: float) -> str:
+    """Never 0% or 100% for what is only nearly so."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{100 * share:.1f}%".replace(".0%", "%")
+
+
+def check(data: Data) -> Check:
+    """Look a table over before trusting it. It reports, and never alters the data.
+
+    Gives each column's kind and its counts of values, missing values and distinct values, and says
+    how the file was read. Findings cover duplicate rows, labels that differ only by case or
+    spaces, likely codes for missing values, heaping, outliers, and empty and constant columns.
+
+    Args:
+        data: A path, frame, dict, array, list or `Table`.
+
+    >>> checked = check({"age": [34, 51, -999, 47, 29], "site": ["A", "a", "B", "B", None]})
+    >>> checked.table.row(1)
+    ('site', 'category', 4, 1, 3)
+    >>> [finding.code for finding in checked.findings]
+    ['label_variants', 'missing_codes']
+    """
+    rows = Rows.of(data)
+    table, names = rows.table, rows.table.columns
+    edges = np.unique(np.linspace(0, rows.size, _MOST_BANDS + 1).round().astype(np.int64))
+    gaps = rows.fold(partial(_Gaps.of, names, edges), names)
+    comparable = [name for name in names if table.schema[name] != pl.Object]
+    labels = [name for name in names if table.schema[name] in (pl.String, pl.Categorical, pl.Enum)]
+    counts = dict(zip(comparable, count_distinct(rows, comparable, labels).tolist(), strict=True))
+    missing = gaps.missing.sum(axis=1)
+    overview = pl.DataFrame(
+        [
+            (name, table.kind(name), rows.size - lacking, lacking, counts.get(name, [None])[0])
+            for name, lacking in zip(names, missing.tolist(), strict=True)
+        ],
+        {"column": pl.String, "kind": pl.String}
+        | dict.fromkeys(("n", "missing", "distinct"), pl.Int64),
+        orient="row",
+    )
+    duplicate_rows, duplicates = _duplicates(rows, overview.drop_nulls("distinct"))
+    measured = overview.filter(pl.col("kind").is_in(NUMBER_KINDS), pl.col("distinct") > 1)
+    findings = [
+        *duplicates,
+        *_unread(table),
+        *_repeated_keys(overview),
+        *(f for name in labels for f in _label_variants(rows, name, *counts[name])),
+        *(
+            f
+            for name, n in zip(names, gaps.infinite.tolist(), strict=True)
+            for f in infinite(name, n)
+        ),
+        *oddities(rows, dict(measured.select("column", "n").iter_rows())),
+        *_coverage(overview, rows.size),
+    ]
+    findings.sort(key=lambda finding: finding.severity != "warning")
+    shape = f"{counted(rows.size, 'row')} by {counted(len(names), 'column')}"
+    return Check(
+        title=f"Check of {table.name}, {shape}",
+        content=overview,
+        findings=(*rows.findings, *_capped(findings), *table.notes),
+        conventions=table.reading,
+        sources=table.paths,
+        rows=rows.size,
+        complete_rows=gaps.complete,
+        duplicate_rows=duplicate_rows,
+        gaps=_bands(names, edges, gaps.missing),
+    )
+
+
+class _Gaps(NamedTuple):
+    """`missing` is columns by bands of rows. Infinite values are missing too."""
+
+    missing: Integers
+    infinite: Integers
+    complete: int
+
+    @classmethod
+    def of(cls, names: list[str], edges: Integers, batch: Batch) -> "_Gaps":
+        missing = np.zeros((len(names), len(edges) - 1), np.int64)
+        infinities, lacking = np.zeros(len(names), np.int64), np.zeros(len(batch), np.bool_)
+        for at, name in enumerate(names):
+            column = batch.frame[name]
+            if column.dtype.is_float():
+                values = batch.values(name)
+                gaps = np.flatnonzero(~np.isfinite(values))
+                infinities[at] = np.isinf(values[gaps]).sum()
+            elif column.has_nulls():
+                gaps = np.flatnonzero(column.is_null().to_numpy())
+            else:
+                continue
+            lacking[gaps] = True
+            missing[at] = np.diff(np.searchsorted(batch.row_numbers[gaps], edges))
+        return cls(missing, infinities, len(batch) - int(lacking.sum()))
+
+
+def _bands(names: list[str], edges: Integers, missing: Integers) -> pl.DataFrame:
+    gappy = np.flatnonzero(missing.any(axis=1))
+    return pl.DataFrame(
+        {
+            "column": pl.Series(names, dtype=pl.String).gather(gappy.repeat(len(edges) - 1)),
+            "first_row": np.tile(edges[:-1] + 1, len(gappy)),
+            "last_row": np.tile(edges[1:], len(gappy)),
+            "missing": missing[gappy].ravel(),
+        }
+    )
+
+
+def _duplicates(rows: Rows, overview: pl.DataFrame) -> tuple[int, list[Finding]]:
+    if overview.is_empty() or (overview["distinct"] == rows.size).any():
+        return 0, []
+    found = find_duplicates(rows, overview["column"].to_list())
+    if found.first is None:
+        return 0, []
+    later, earlier = (row + 1 for row in found.first)
+    message = (
+        f"{counted(found.count, 'row repeats', 'rows repeat')} an earlier row in every column; "
+        f"row {later:,} is the same as row {earlier:,}."
+    )
+    # Columns move together, so far fewer rows are likely than their values could combine into.
+    likely_rows = math.exp(min(np.log(overview["distinct"].to_numpy().clip(1)).sum() * 0.6, 500))
+    by_chance = rows.size**2 / 2 / likely_rows >= max(found.count / 2, 0.5)
+    if by_chance:
+        message += " With so few different values, that may be chance."
+    return found.count, [Finding("duplicates", "note" if by_chance else "warning", message)]
+
+
+def _unread(table: Table) -> Iterator[Finding]:
+    """What the reader would have seen to, had the data come from a file of text."""
+    if not table.reading:
+        yield from find_subtotals(table)
+    if table.reading.get("format", "Parquet") not in ("Parquet", "Arrow"):
+        return
+    for column in table.head(1000):
+        if column.dtype == pl.String and table.kind(column.name) != "text":
+            text = column.drop_nulls().str.strip_chars()
+            numbers = text.cast(pl.Float64, strict=False).count()
+            if numbers > 0.9 * len(text) and not text.str.contains(r"^0\d|\d{16}$").any():
+                message = (
+                    f"'{column.name}' holds numbers stored as text. To compute with them, set "
+                    f"kinds={{{column.name!r}: 'continuous'}}."
+                )
+                yield Finding("numbers_as_text", "note", message, (column.name,))
+
+
+def _repeated_keys(overview: pl.DataFrame) -> Iterator[Finding]:
+    for name, kind, n, _, distinct in overview.iter_rows():
+        if kind == "identifier" and names_a_key(name) and 0.9 * n <= (distinct or 0) < n:
+            message = (
+                f"'{name}' looks like a key, but {n - distinct:,} of its {n:,} values "
+                f"{'repeats' if n - distinct == 1 else 'repeat'} an earlier one."
+            )
+            yield Finding("repeated_keys", "warning", message, (name,))
+
+
+def _label_variants(rows: Rows, column: str, distinct: int, loose: int) -> Iterator[Finding]:
+    if loose == distinct or (kind := rows.table.kind(column)) == "text":
+        return
+    examples = ""
+    if kind == "category" and distinct <= _MOST_LABELS_COMPARED:
+        labels = rows.levels([column]).labels.to_series().drop_nulls().cast(pl.String).sort()
+        frame = pl.DataFrame({"label": labels, "key": loosely(labels)})
+        alike = frame.filter(pl.col("key").is_duplicated()).group_by("key", maintain_order=True)
+        sets = [quoted(spellings) for spellings in alike.all()["label"].head(3)]
+        examples = f": {'; '.join(sets)}"
+    message = (
+        f"'{column}' has labels that differ only by case, spaces or a final full stop{examples}. "
+        f"Its {distinct:,} labels may be {loose:,}."
+    )
+    yield Finding("label_variants", "warning", message, (column,))
+
+
+def _coverage(overview: pl.DataFrame, size: int) -> Iterator[Finding]:
+    if not size:
+        yield Finding("empty", "warning", "The table has no rows.")
+        return
+    n = pl.col("n")
+    for code, test, phrase in (
+        ("empty", n == 0, "no values"),
+        ("constant", (pl.col("distinct") == 1) & (n > 1), "one value throughout"),
+        ("mostly_missing", (n > 0) & (2 * n < size), "values in under half of the rows"),
+    ):
+        if names := overview.filter(test)["column"].to_list():
+            message = f"{quoted(names, 8)} {'has' if len(names) == 1 else 'have'} {phrase}."
+            yield Finding(code, "note", message, tuple(names))
+
+
+def _capped(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """A wide table gets a dozen findings of each kind, and one that names the rest."""
+    seen: Counter[str] = Counter()
+    rest: dict[tuple[str, Any], list[str]] = {}
+    for finding in findings:
+        seen[finding.code] += 1
+        if seen[finding.code] <= _MOST_OF_A_CODE:
+            yield finding
+        else:
+            rest.setdefault((finding.code, finding.severity), []).extend(finding.columns)
+    for (code, severity), names in rest.items():
+        message = f"Found {code.replace('_', ' ')} in {quoted(names, 8)} too."
+        yield Finding(code, severity, message, tuple(names))
