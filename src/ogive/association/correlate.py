@@ -16,8 +16,8 @@ from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import NO_CAUSE, heading, r_text, strength
 from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.rows import Rows
-from ogive.errors import OptionError
 from ogive.findings import counted, listed
+from ogive.inference.pivot import settle_level
 from ogive.results import pair_charts
 from ogive.results.charts import PALETTE, Chart
 from ogive.results.result import result
@@ -153,8 +153,7 @@ def correlate(
     0.9249
     """
     choose("method", method, METHODS)
-    if not 0 < level < 1:
-        raise OptionError(f"level must lie between 0 and 1, such as 0.95; got {level}.")
+    settle_level(level)
     divisor, rows = settle_ddof(population, ddof), Rows.of(data, by, weights, counts)
     target = None if target is None else rows.table.column(target)
     variables = Variables.of(rows, choose_columns(rows, columns, target))
