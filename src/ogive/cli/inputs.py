@@ -44,13 +44,26 @@ def parameters() -> list[click.Parameter]:
         click.Option(
             ["--memory"], metavar="SIZE", help="Memory budget, such as 500MB; more is streamed."
         ),
+        click.Option(
+            ["--scheduler"], metavar="ADDRESS", help="A Dask scheduler, or local to start one."
+        ),
     ]
 
 
 @contextmanager
-def opened(
+def opened(scheduler: str | None = None, **source: Any) -> Iterator["Table"]:
+    if scheduler is None:
+        yield _table(**source)
+        return
+    from ogive.engine.cluster import connected
+
+    with connected(scheduler) as client:
+        yield _table(**source, client=client)
+
+
+def _table(
     data: str, derive: Sequence[str] = (), where: Sequence[str] = (), **reading: Any
-) -> Iterator["Table"]:
+) -> "Table":
     from ogive.table.reading import read
 
     table = read(data, **_keywords(**reading))
@@ -61,7 +74,7 @@ def opened(
         table = table.derive(**{name.strip().strip("`"): expression})
     for condition in where:
         table = table.where(condition)
-    yield table
+    return table
 
 
 def _keywords(

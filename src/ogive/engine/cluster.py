@@ -16,6 +16,7 @@ from ogive.engine.progress import Step, announce
 from ogive.engine.workers import merge
 from ogive.errors import ClusterError
 from ogive.findings import quoted
+from ogive.table.lazy_frames import delayed_of, fed
 
 R = TypeVar("R")
 
@@ -50,7 +51,7 @@ def connected(address: str) -> Iterator[Any]:
             "Check the address, and that the scheduler is running."
         ) from None
     with client:
-        yield client
+        yield Cluster.of(client).client
 
 
 @contextmanager
@@ -152,7 +153,9 @@ class Cluster:
         try:
             with _explained():
                 futures = self.client.compute([*tasks, *heights], optimize_graph=False)
-                for done, future in enumerate(as_completed(futures[len(tasks) :]), 1):
+                for done, future in enumerate(
+                    as_completed(futures[len(tasks) :], loop=self.client.loop), 1
+                ):
                     announce(Step(done, len(leaves), future.result()))
                 return self.client.gather(futures[: len(tasks)])
         finally:
@@ -177,7 +180,13 @@ def _shared(value: Any) -> Any:
 
 def _tasks(work: Work[Any], columns: list[str], parts: Sequence[Part]) -> list[Any]:
     job = _shared(_Job(work, columns))
-    return [_task(_Job.run, job, _shared(part)) for part in parts]
+    tasks = []
+    for part in parts:
+        # A Dask DataFrame's partition is an input of its task, so it is read where it lives.
+        partition = delayed_of(part.piece)
+        piece = part.piece if partition is None else fed(part.piece, None)
+        tasks.append(_task(_Job.run, job, _shared(Part(piece, part.start)), partition))
+    return tasks
 
 
 @dataclass(frozen=True)
@@ -185,7 +194,9 @@ class _Job:
     work: Work[Any]
     columns: list[str]
 
-    def run(self, part: Part) -> tuple[int, Any]:
+    def run(self, part: Part, partition: Any) -> tuple[int, Any]:
+        if partition is not None:
+            part = Part(fed(part.piece, partition), part.start)
         return run_part(self.work, self.columns, part)
 
 

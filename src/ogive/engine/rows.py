@@ -21,6 +21,7 @@ from ogive.table.columns import pick, present
 from ogive.table.kinds import NUMBER_KINDS
 from ogive.table.memory import budget, format_size
 from ogive.table.names import Names, as_names
+from ogive.table.pieces import Step
 from ogive.table.reading import Data, read
 from ogive.table.table import Stream, Table
 
@@ -198,7 +199,7 @@ class Rows:
         )
         if not isinstance(table.content, Stream):
             return Table(pl.concat(runner(table).each(work, needed, parts)), paths=table.paths)
-        pieces = [partial(_mapped, work, needed, part) for part in parts]
+        pieces = [_Mapped(part.piece, work, needed, part.start) for part in parts]
         stream = Stream(work(parts[0].piece(needed).head(1), 0).schema, pieces)
         return Table(stream, paths=table.paths, memory=table.memory, client=table.client)
 
@@ -302,7 +303,13 @@ def _has_gaps(column: pl.Series) -> bool:
     return column.has_nulls() or (column.dtype.is_float() and not np.isfinite(float(column.sum())))
 
 
-def _mapped(
-    work: Work[pl.DataFrame], inputs: list[str], part: Part, columns: list[str]
-) -> pl.DataFrame:
-    return pick(work(part.piece(inputs), part.start), columns)
+@dataclass(frozen=True)
+class _Mapped(Step):
+    work: Work[pl.DataFrame]
+    inputs: list[str]
+    start: int
+
+    keeps_rows = False
+
+    def __call__(self, columns: list[str]) -> pl.DataFrame:
+        return pick(self.work(self.piece(self.inputs), self.start), columns)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import polars as pl
 
@@ -56,6 +56,9 @@ class Step:
 
     piece: Piece
 
+    keeps_rows: ClassVar[bool] = True
+    """Whether each row of the other piece gives one row of this."""
+
     def over(self, piece: Piece) -> Piece:
         """The same step over another piece."""
         made: Any = replace(self, piece=piece)
@@ -83,6 +86,8 @@ class Derived(Step):
 @dataclass(frozen=True)
 class Filtered(Step):
     condition: Expression
+
+    keeps_rows = False
 
     def __call__(self, columns: list[str]) -> pl.DataFrame:
         frame = self.piece(list(dict.fromkeys([*columns, *self.condition.inputs])))
@@ -121,7 +126,7 @@ def filtered(piece: Piece, condition: Expression) -> Piece:
 
 def first_rows(piece: Piece, rows: int) -> Piece:
     """A piece that starts with the same `rows` rows, and may be quicker to load."""
-    if isinstance(piece, Step) and not isinstance(piece, Filtered):
+    if isinstance(piece, Step) and piece.keeps_rows:
         return piece.over(first_rows(piece.piece, rows))
     shorten = getattr(piece, "head", None)
     return shorten(rows) if shorten else piece
