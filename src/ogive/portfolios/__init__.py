@@ -1,0 +1,1 @@
+"""Publication portfolios from bibliographic exports."""

@@ -1,0 +1,52 @@
+"""The record of what was changed on the way from the files to the counts."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from ogive.findings import Finding, Severity
+
+_SCHEMA = {
+    "field": pl.String,
+    "change": pl.String,
+    "count": pl.Int64,
+    "reason": pl.String,
+    "before": pl.String,
+    "after": pl.String,
+}
+_EXAMPLE_LENGTH = 160
+
+# Also "{ann,bo}@example.org", and the label that may stand before an address.
+EMAIL = (
+    r"(?i)[,;.]?\s*(?:(?:e-?mail|electronic)(?: address)?(?:es)?\s*:?\s*)?"
+    r"(?:\{[^{}]*\}\s*|[\w.%+'’=-]+)@[\w-]+(?:\.[\w-]+)+"
+)
+
+
+@dataclass
+class Log:
+    """Collects changes and findings as each step runs."""
+
+    changes: list[tuple[str, str, int, str, str | None, str | None]] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    def changed(self, name: str, change: str, reason: str, cases: pl.DataFrame) -> None:
+        """Note a kind of change. `cases` has a row for each: the text before, and any after."""
+        if cases.height:
+            before, after, *_ = (None if v is None else str(v) for v in (*cases.row(0), None))
+            self.changes.append((name, change, cases.height, reason, before, after))
+
+    def found(self, code: str, severity: Severity, message: str) -> None:
+        self.findings.append(Finding(code, severity, message))
+
+    def table(self) -> pl.DataFrame:
+        """A row for each kind of change, with its first example."""
+        examples = pl.col("before", "after").str.replace_all(EMAIL, "")
+        short = pl.when(examples.str.len_chars() > _EXAMPLE_LENGTH)
+        return (
+            pl.DataFrame(self.changes, _SCHEMA, orient="row")
+            .group_by("field", "change", "reason", maintain_order=True)
+            .agg(pl.col("count").sum(), pl.col("before", "after").first())
+            .select(*_SCHEMA)
+            .with_columns(short.then(examples.str.head(_EXAMPLE_LENGTH) + "…").otherwise(examples))
+        )

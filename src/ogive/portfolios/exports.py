@@ -1,0 +1,90 @@
+"""Finds the files that the user means, and hands each to the reader of its format."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ogive.errors import FileError, OptionError
+from ogive.portfolios.cleaning import Log
+from ogive.portfolios.formats.analyze import read_analysis
+from ogive.portfolios.formats.openalex import read_openalex
+from ogive.portfolios.formats.scopus_csv import read_scopus_csv, read_scopus_table
+from ogive.portfolios.formats.tagged import read_bibtex, read_ris, read_web_of_science
+from ogive.portfolios.recognise import HEAD, Format, format_of
+from ogive.portfolios.records import Export
+from ogive.table.reading import Data, expand, read
+from ogive.table.text import decode
+
+_READERS: dict[Format, Callable[[str, str, Log], Export]] = {
+    "analyze": read_analysis,
+    "bibtex": read_bibtex,
+    "openalex": read_openalex,
+    "ris": read_ris,
+    "scopus": read_scopus_csv,
+    "wos": read_web_of_science,
+}
+_TABLE_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet")
+
+
+def read_exports(files: Data, encoding: str | None, log: Log) -> tuple[list[Export], list[Path]]:
+    """Every export under the name of its search, and the paths that were read."""
+    searches = files.items() if isinstance(files, Mapping) else [("", files)]
+    exports, paths = [], []
+    for search, sources in searches:
+        for source in _sources(sources):
+            if isinstance(source, Path) and source.suffix.lower() not in _TABLE_SUFFIXES:
+                export, read_from = _read_text(_content(source), source.name, encoding, log), [source]
+            elif isinstance(source, str) and source == "-":
+                content = sys.stdin.buffer.read()
+                export, read_from = _read_text(content, "standard input", encoding, log), []
+            else:
+                table = read(source)
+                export = read_scopus_table(table.to_polars(), table.name, log)
+                read_from = list(table.paths)
+            exports.append(replace(export, search=str(search) or _search_of(export.name)))
+            paths += read_from
+    if not exports:
+        raise OptionError("Name at least one export file, or try example:papers.")
+    return exports, paths
+
+
+def _sources(sources: Data) -> Iterator[Data]:
+    for source in sources if isinstance(sources, list | tuple) else [sources]:
+        special = isinstance(source, str) and (source == "-" or source.startswith("example:"))
+        if isinstance(source, str | os.PathLike) and not special:
+            yield from expand(source)
+        else:
+            yield source
+
+
+def _search_of(name: str) -> str:
+    """Browsers number the parts of one search: 'scopus.csv', 'scopus (1).csv'."""
+    return re.sub(r"\s*\(\d+\)$", "", Path(name).stem)
+
+
+def _content(path: Path) -> bytes:
+    if path.is_dir():
+        raise FileError(f"'{path}' is a folder. Name the files in it, as in '{path / '*.csv'}'.")
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise FileError(f"Cannot read '{path}': {error.strerror or error}.") from None
+
+
+def _read_text(content: bytes, name: str, encoding: str | None, log: Log) -> Export:
+    text = decode(content, name, encoding)
+    if "\n" not in text[:HEAD]:
+        text = text.replace("\r", "\n")
+    if not text or text.isspace():
+        raise FileError(f"'{name}' is empty.")
+    kind = format_of(text)
+    # Too few of Scopus's columns to be sure of it can still be enough to count.
+    if kind is None and not re.search(r"(?im)^(?=.*\byear\b).*\b(?:authors|title)\b", text[:HEAD]):
+        raise FileError(
+            f"'{name}' is not a bibliographic export that ogive reads: Scopus CSV, RIS, BibTeX or "
+            "Analyze results, Web of Science plain text, or OpenAlex CSV."
+        )
+    return _READERS[kind or "scopus"](text, name, log)

@@ -1,0 +1,1 @@
+"""One reader for each kind of export. Each gives a `records.Export`."""

@@ -1,0 +1,51 @@
+"""Tells bibliographic exports from other files, by their first lines."""
+
+import os
+import re
+from pathlib import Path
+from typing import Literal
+
+from ogive.errors import OgiveError
+from ogive.table.reading import expand
+
+Format = Literal["analyze", "ris", "bibtex", "wos", "openalex", "scopus"]
+
+HEAD = 16_384
+"""How many characters decide a file's format."""
+
+_SIGNS: dict[Format, str] = {
+    "analyze": r'\A\W*Scopus-\d+-Analyze-|^"?Your query :',
+    "ris": r"^TY  - \w",
+    "wos": r"^FN .*\s+VR \d|^PT [A-Z]\s*\n[A-Z]{2} ",
+    "bibtex": r"^@\w+\s*\{.*,\s*\n\s*\w+\s*=",
+    "openalex": r"authorships\.author\.|^.*publication_year.*\n.*openalex\.org/W\d",
+    "scopus": r"(?i:author\(s\) id|authors with affiliations|^(?=.*source title).*\b(?:eid|cited by)\b)"
+    r"|scopus\.com/(?:inward|pages|record)",
+}
+
+
+def format_of(text: str) -> Format | None:
+    head = text[:HEAD]
+    return next((name for name, sign in _SIGNS.items() if re.search(sign, head, re.M)), None)
+
+
+def is_export(source: object) -> bool:
+    """Whether a path, glob or list of paths names bibliographic exports, and nothing else."""
+    if isinstance(source, str) and source.startswith("example:"):
+        return source == "example:papers"
+    patterns = source if isinstance(source, list | tuple) else [source]
+    if not patterns or not all(isinstance(pattern, str | os.PathLike) for pattern in patterns):
+        return False
+    try:
+        return all(_starts_as_export(path) for pattern in patterns for path in expand(pattern))
+    except (OgiveError, OSError):
+        return False
+
+
+def _starts_as_export(path: Path) -> bool:
+    if not path.is_file():  # Reading a pipe would use it up.
+        return False
+    with path.open("rb") as file:
+        # Every sign is ASCII, so dropping the other bytes serves for any encoding.
+        head = file.read(HEAD).replace(b"\0", b"").decode("ascii", "ignore")
+    return format_of(head) is not None
