@@ -93,10 +93,10 @@ def split_at_countries(text: str) -> list[str]:
     """Addresses that were joined by commas, cut after each country."""
     addresses: list[list[str]] = [[]]
     for part in filter(None, text.split(", ")):
-        # In 'Atlanta, Georgia, United States' the second country ends the same address.
-        if part in _spellings() and len(addresses) > 1 and len(addresses[-1]) == 0:
-            addresses.pop()
         addresses[-1].append(part)
         if part in _spellings():
+            # 'Atlanta, Georgia, 30332, United States' is one address.
+            if len(addresses) > 1 and all(p[0].isdigit() for p in addresses[-1][:-1]):
+                addresses[-2:] = [addresses[-2] + addresses[-1]]
             addresses.append([])
     return [", ".join(parts) for parts in addresses if parts]

@@ -1,0 +1,137 @@
+"""Everything that is counted from who wrote each document, and where."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from ogive.findings import counted
+from ogive.portfolios.affiliations import link_authors
+from ogive.portfolios.authors import authorships, report_risks
+from ogive.portfolios.cleaning import Log
+from ogive.portfolios.countries import country_names
+from ogive.portfolios.networks import Network, network
+from ogive.portfolios.organisations.institutions import identify
+from ogive.portfolios.text import commonest, spread
+
+KINDS = ("authors", "institutions", "countries")
+
+
+@dataclass(frozen=True)
+class Collaboration:
+    networks: dict[str, Network]
+    teams: pl.DataFrame
+    """How many authors, institutions and countries each `document` has, and its first author."""
+    authorships: pl.DataFrame
+    aliases: pl.DataFrame
+
+
+def collaboration_of(
+    everything: pl.DataFrame,
+    documents: pl.DataFrame,
+    aliases: pl.DataFrame | None,
+    max_team: int | None,
+    log: Log,
+) -> Collaboration:
+    """Count `documents`. Spellings are merged on `everything`, so the years do not change them."""
+    uses = spread(everything.select("document", "database", address="addresses"), "address")
+    known = identify(uses.filter(pl.col("address") != ""), aliases, log)
+    places = uses.join(documents, on="document", how="semi").join(
+        known, on=["address", "database"], nulls_equal=True
+    )
+    people = authorships(documents, log)
+    report_risks(people, documents, log)
+    _report_gaps(documents, places, log)
+    country = pl.col("country")
+    members = {
+        "authors": people.select("document", id="author", name="name"),
+        "institutions": places.select("document", id="institution", name="institution"),
+        "countries": places.select("document", id=country, name=country.replace(country_names())),
+    }
+    members = {kind: frame.drop_nulls().unique(["document", "id"]) for kind, frame in members.items()}
+    links = link_authors(documents).join(places, on=["document", "address"])
+    linked = people.join(links, on=["document", "position"], how="left", maintain_order="left")
+    networks = {kind: network(members[kind], documents, kind, max_team, log) for kind in KINDS}
+    homes = {
+        "authors": [commonest(linked, "author", name) for name in ("institution", "country")],
+        "institutions": [commonest(places, "institution", "country")],
+    }
+    return Collaboration(
+        {kind: _with_homes(networks[kind], homes.get(kind, [])) for kind in KINDS},
+        _teams(documents, people, members),
+        _authorships(linked, documents),
+        _aliases(known),
+    )
+
+
+def _with_homes(found: Network, homes: list[pl.DataFrame]) -> Network:
+    members = found.members
+    for home in homes:
+        members = members.join(
+            home, left_on="id", right_on=home.columns[0], how="left", maintain_order="left"
+        )
+    return Network(members, found.pairs)
+
+
+def _teams(
+    documents: pl.DataFrame, people: pl.DataFrame, members: dict[str, pl.DataFrame]
+) -> pl.DataFrame:
+    teams = documents.select("document")
+    # Two namesakes on one document are two authors, though the network cannot tell them apart.
+    columns = [
+        frame.group_by("document").agg(pl.len().cast(pl.Int64).alias(kind))
+        for kind, frame in (members | {"authors": people}).items()
+    ]
+    columns.append(people.group_by("document").agg(first_author=pl.col("name").first()))
+    for column in columns:
+        teams = teams.join(column, on="document", how="left", maintain_order="left")
+    return teams.with_columns(international=pl.col("countries") > 1)
+
+
+def _authorships(linked: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
+    ids = documents.select("document", "id")
+    return (
+        linked.unique(["document", "position", "institution", "country"])
+        .join(ids, on="document")
+        .sort("document", "position", "institution", "country")
+        .select(
+            pl.col("id").alias("document"),
+            pl.col("position") + 1,
+            *("author", "name", "written", "institution", "country"),
+        )
+    )
+
+
+def _aliases(known: pl.DataFrame) -> pl.DataFrame:
+    """Each spelling and its institution. An address with no organisation is its own spelling."""
+    return (
+        known.with_columns(spelling=pl.coalesce("spelling", "address"))
+        # Where a spelling means several institutions, only its addresses can tell them apart.
+        .with_columns(
+            spelling=pl.when(pl.col("institution").n_unique().over("spelling", "country") > 1)
+            .then("address")
+            .otherwise("spelling")
+        )
+        .group_by("spelling", "country", "institution")
+        .agg(pl.col("uses").sum().cast(pl.Int64), example=pl.col("address").first())
+        .sort(
+            pl.col("institution").is_null(),
+            -pl.col("uses").sum().over("institution"),
+            "institution",
+            -pl.col("uses"),
+            "spelling",
+            "country",
+        )
+        .with_columns(pl.col("country").replace(country_names()))
+    )
+
+
+def _report_gaps(documents: pl.DataFrame, places: pl.DataFrame, log: Log) -> None:
+    missing = documents.height - places["document"].n_unique()
+    if missing > 0.05 * documents.height:
+        log.found(
+            "no_affiliations",
+            "warning" if places.height else "note",
+            f"{missing:,} of {counted(documents.height, 'document has', 'documents have')} no "
+            "affiliations, and so add nothing to institutions or countries. In Scopus, tick "
+            "Affiliations under Bibliographical information.",
+        )

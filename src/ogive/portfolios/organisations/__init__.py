@@ -1,0 +1,1 @@
+"""Finds the organisation in each address, and merges the spellings of each."""

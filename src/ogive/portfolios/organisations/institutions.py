@@ -1,0 +1,106 @@
+"""From addresses to institutions and countries."""
+
+import polars as pl
+
+from ogive.portfolios.cleaning import Log
+from ogive.portfolios.countries import country_names
+from ogive.portfolios.organisations.addresses import Spelling, is_system, read_addresses
+from ogive.portfolios.organisations.aliases import corrected
+from ogive.portfolios.organisations.spellings import group_spellings
+from ogive.portfolios.text import commonest
+
+
+def identify(uses: pl.DataFrame, aliases: pl.DataFrame | None, log: Log) -> pl.DataFrame:
+    """For each distinct `address` and `database`: `spelling`, `institution` and `country`."""
+    frame = uses.group_by("address", "database").len("uses").sort("address", "database")
+    addresses = read_addresses(frame)
+    groups = group_spellings(addresses)
+    numbers = {spelling: number for number, spelling in enumerate(groups)}
+    frame = frame.with_columns(
+        country=pl.Series([address.country for address in addresses], dtype=pl.String),
+        number=pl.Series([a.spelling and numbers[a.spelling] for a in addresses], dtype=pl.Int64),
+    ).join(_spellings(groups), on="number", how="left", maintain_order="left")
+    frame = frame.join(_institutions(frame), on="group", how="left", maintain_order="left")
+    _log_changes(frame, log)
+    frame = frame.select("address", "database", "spelling", "institution", "country", "uses")
+    return frame if aliases is None else corrected(frame, aliases, log)
+
+
+def _spellings(groups: dict[Spelling, int]) -> pl.DataFrame:
+    schema = {
+        "spelling": pl.String,
+        "bare": pl.String,
+        "abbreviated": pl.Boolean,
+        "registry_id": pl.String,
+        "group": pl.Int64,
+    }
+    rows = [
+        (s.text, s.text if is_system(s.stems, s.shape) else s.name, s.abbreviated, s.registry_id, g)
+        for s, g in groups.items()
+    ]
+    frame = pl.DataFrame(rows, schema, orient="row")
+    return frame.with_columns(number=pl.int_range(pl.len()))
+
+
+def _institutions(frame: pl.DataFrame) -> pl.DataFrame:
+    """A name for each group that no other has: its usual spelling, with as much more as it takes."""
+    frame = frame.drop_nulls("group")
+    spelling = pl.col("spelling")
+    spelt_out = ~pl.col("abbreviated") & spelling.str.contains(r" .*\p{Ll}")
+    named = (
+        frame.group_by("group", "spelling", "bare", "abbreviated")
+        .agg(pl.col("uses").sum(), pl.col("registry_id").max())
+        .sort(spelt_out, "uses", "spelling", descending=[True, True, False])
+        .unique("group", keep="first")
+        .join(commonest(frame, "group", "country"), on="group", how="left")
+        .sort("group")
+    )
+    name = pl.col("institution")
+    country = pl.col("country").replace(country_names()).fill_null("no country")
+    registry = pl.when(pl.col("registry_id") != "").then("I" + pl.col("registry_id"))
+    named = named.with_columns(institution="bare")
+    for longer in (
+        pl.when(pl.struct(name, "country").is_duplicated()).then(spelling).otherwise(name),
+        pl.format("{} ({})", name, country),
+        pl.format("{} [{}]", name, pl.coalesce(registry, pl.col("group").cum_count().over(name))),
+    ):
+        named = named.with_columns(
+            institution=pl.when(name.is_duplicated()).then(longer).otherwise(name)
+        )
+    return named.select("group", "institution")
+
+
+def _log_changes(frame: pl.DataFrame, log: Log) -> None:
+    frame = frame.sort("uses", descending=True, maintain_order=True)
+    address, spelling, name = pl.col("address"), pl.col("spelling"), pl.col("institution")
+    country = pl.col("country").replace(country_names())
+    last = address.str.extract(r"([^,]*)$").str.strip_chars()
+    merged = frame.filter(~name.str.starts_with(spelling), ~spelling.str.starts_with(name))
+    for change, reason, cases in [
+        (
+            "organisation picked out",
+            "An address also names departments, streets and towns.",
+            frame.drop_nulls("spelling").select(address, spelling),
+        ),
+        (
+            "spelling merged",
+            "It differs only in language, abbreviation, word order or an acronym.",
+            merged.select(spelling, name).unique(maintain_order=True),
+        ),
+        (
+            "no organisation found",
+            "The address names only a department or a place. An alias can supply one.",
+            frame.filter(spelling.is_null(), address != country.fill_null("")).select(address),
+        ),
+        (
+            "country given its standard name",
+            "Databases spell countries differently.",
+            frame.filter(last != country).select(last, country),
+        ),
+        (
+            "no country found",
+            "The address does not end with a country.",
+            frame.filter(country.is_null()).select(address),
+        ),
+    ]:
+        log.changed("affiliations", change, reason, cases)

@@ -1,0 +1,154 @@
+"""`portfolio`: from bibliographic exports to the trend, the collaborations and the cleaning."""
+
+import os
+from collections.abc import Sequence
+from numbers import Integral
+from pathlib import Path
+
+import polars as pl
+
+from ogive.errors import DataError, OptionError
+from ogive.findings import counted
+from ogive.portfolios import topics
+from ogive.portfolios.cleaning import Log
+from ogive.portfolios.collaboration import collaboration_of
+from ogive.portfolios.duplicates import merge
+from ogive.portfolios.exports import read_exports
+from ogive.portfolios.fields import fields_of
+from ogive.portfolios.organisations.aliases import Aliases, read_aliases
+from ogive.portfolios.records import Export
+from ogive.portfolios.result import Portfolio
+from ogive.portfolios.text import spread
+from ogive.portfolios.trend import Trend, analysed_years, trend_of
+from ogive.portfolios.years import Years, chosen_years, span_of
+from ogive.table.names import choose
+from ogive.table.reading import Data
+
+_DOCUMENT_COLUMNS = (
+    *("id", "year", "title", "first_author", "source", "type", "citations", "authors"),
+    *("institutions", "countries", "international", "language", "doi", "database", "search"),
+)
+
+
+def portfolio(
+    files: Data,
+    *,
+    years: Years | None = None,
+    last: int | None = None,
+    by: str | None = None,
+    aliases: Aliases | None = None,
+    max_team: int | None = None,
+    complete_through: int | None = None,
+    encoding: str | None = None,
+) -> Portfolio:
+    """Count a literature: its growth, who works with whom, and what had to be cleaned.
+
+    Reads Scopus CSV, RIS, BibTeX and "Analyze results" files, Web of Science plain text and
+    OpenAlex CSV, in any mix, and merges their duplicates.
+
+    Args:
+        files: A path, glob or list of them, or a dict from the name of a search to its files.
+        years: The years to count: `2016`, `"2016-2017"`, `(2016, 2017)`, a list or a range.
+        last: Count only this many of the latest years.
+        by: Split the yearly counts by `"type"` or by `"search"`.
+        aliases: Corrections to institutions: a file from `save_aliases`, or a dict from a
+            spelling to its institution.
+        max_team: A document with more authors, institutions or countries than this (100 by
+            default) makes no new pairs of them.
+        complete_through: The last year that was over when the files were exported. By default it
+            is worked out from the files.
+        encoding: The files' text encoding, where it is not a Unicode one or Windows-1252.
+
+    >>> papers = portfolio("example:papers", years="2016-2017")
+    >>> papers.table.columns
+    ['year', 'documents']
+    >>> papers.institutions["name"][0]
+    'Example University'
+    """
+    chosen = None if years is None else chosen_years(years)
+    by = None if by is None else choose("by", by, ("type", "search"))
+    for name, value, least in (("last", last, 1), ("max_team", max_team, 2), ("complete_through", complete_through, 1500)):
+        if value is not None and not (isinstance(value, Integral) and value >= least):
+            raise OptionError(f"{name} must be a whole number, {least} or more; got {value!r}.")
+    corrections, log = None if aliases is None else read_aliases(aliases), Log()
+    exports, paths = read_exports(files, encoding, log)
+    everything = _documents(exports, log)
+    trend = trend_of(everything, exports, chosen, last, complete_through, log)
+    limited = years is not None or last is not None
+    documents = _within(everything, trend, log) if limited else everything
+    if undated := everything["year"].null_count():
+        scope = "every count" if limited else "the trend"
+        log.found("no_year", "note", f"Left out of {scope}: {counted(undated, 'document')} with no year.")
+    together = collaboration_of(everything, documents, corrections, max_team, log)
+    source_titles, keywords = topics.source_titles(documents, exports, log), topics.keywords(documents, log)
+    listed = documents.hstack(together.teams.drop("document"))
+    return Portfolio(
+        title="Publication portfolio",
+        content=_yearly(trend, documents, exports, by),
+        findings=tuple(log.findings),
+        conventions={
+            "years": span_of(trend.years.filter("chosen")["year"].to_list()) or None,
+            "by": by,
+            "counting": "full, with fractional counts beside",
+        },
+        sources=(*paths, Path(aliases)) if isinstance(aliases, str | os.PathLike) else tuple(paths),
+        documents=listed.with_columns(search=pl.col("searches").list.join("; ")).select(_DOCUMENT_COLUMNS),
+        trend=trend,
+        collaboration=together,
+        source_titles=source_titles,
+        keywords=keywords,
+        files=_files(exports),
+        counts=pl.concat(e.counts.select(pl.lit(e.name).alias("file"), pl.all()) for e in exports),
+        fields=fields_of(documents, trend.years.height > 0),
+        cleaning=log.table(),
+    )
+
+
+def _documents(exports: Sequence[Export], log: Log) -> pl.DataFrame:
+    records = pl.concat(e.records.with_columns(search=pl.lit(e.search)) for e in exports)
+    if records.is_empty() and all(export.counts.is_empty() for export in exports):
+        lost = "".join(f" {f.message}" for f in log.findings if f.code == "broken_rows")
+        raise DataError(f"There are no records in '{exports[0].name}'.{lost}")
+    documents = merge(records, log).with_row_index("document")
+    return documents.with_columns(pl.col("id").fill_null(pl.format("record {}", pl.col("document") + 1)))
+
+
+def _within(documents: pl.DataFrame, trend: Trend, log: Log) -> pl.DataFrame:
+    chosen = trend.years.filter("chosen")
+    if not chosen["documents"].sum():
+        held = trend.years.filter(pl.col("documents") > 0)["year"]
+        cover = f"run from {held[0]} to {held[-1]}" if len(held) else "give no years"
+        asked = span_of(chosen["year"].to_list()) or "those years"
+        raise DataError(f"No document is from {asked}; the files {cover}.")
+    inside = pl.col("year").is_in(chosen["year"].to_list()).fill_null(False)
+    cases = documents.filter(~inside).select("year")
+    log.changed("year", "document left out", "It is outside the years asked for.", cases)
+    return documents.filter(inside)
+
+
+def _yearly(
+    trend: Trend, documents: pl.DataFrame, exports: Sequence[Export], by: str | None
+) -> pl.DataFrame:
+    """The main table, with a row for every year, and for every group in every year."""
+    years = trend.years.filter("chosen").select("year", "documents")
+    if by is None:
+        return years
+    if trend.from_analysis and by == "search":
+        counts = analysed_years(exports)
+    elif documents.is_empty():
+        raise DataError("by='type' needs records; 'Analyze results' files have only counts.")
+    else:
+        groups = spread(documents.rename({"searches": "search"}), "search") if by == "search" else documents
+        counts = groups.group_by(by, "year").agg(documents=pl.len().cast(pl.Int64))
+    return (
+        counts.select(pl.col(by).unique())
+        .join(years.select("year"), how="cross")
+        .join(counts, on=[by, "year"], how="left", nulls_equal=True)
+        .with_columns(pl.col("documents").fill_null(0))
+        .sort(by, "year", nulls_last=True)
+    )
+
+
+def _files(exports: Sequence[Export]) -> pl.DataFrame:
+    rows = [(e.name, e.search, e.layout, e.records.height) for e in exports]
+    return pl.DataFrame(rows, ["file", "search", "format", "records"], orient="row")
