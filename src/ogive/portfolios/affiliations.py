@@ -23,7 +23,15 @@ def link_authors(documents: pl.DataFrame) -> pl.DataFrame:
         rest = rest.with_columns(address=tail)
         found.append(rest.join(addresses, on=["document", "address"], how="semi").select(*_LINKS))
         rest = rest.join(addresses, on=["document", "address"], how="anti")
-    return pl.concat([*found, _searched(rest, addresses)]).sort(*_LINKS)
+    return pl.concat([*found, _searched(rest, addresses), _implied(documents)])
+
+
+def _implied(documents: pl.DataFrame) -> pl.DataFrame:
+    """With no entries, a lone author has every address, and a lone address is everyone's."""
+    authors, addresses = pl.col("names").list.len(), pl.col("addresses").list.len()
+    plain = documents.filter(pl.col("entries").is_null(), (authors == 1) | (addresses == 1))
+    plain = plain.select("document", position=pl.int_ranges(authors), address="addresses")
+    return spread(spread(plain, "position"), "address")
 
 
 def _searched(entries: pl.DataFrame, addresses: pl.DataFrame) -> pl.DataFrame:

@@ -22,6 +22,7 @@ class Collaboration:
     teams: pl.DataFrame
     """How many authors, institutions and countries each `document` has, and its first author."""
     authorships: pl.DataFrame
+    affiliations: pl.DataFrame
     aliases: pl.DataFrame
 
 
@@ -33,10 +34,10 @@ def collaboration_of(
     log: Log,
 ) -> Collaboration:
     """Count `documents`. Spellings are merged on `everything`, so the years do not change them."""
-    uses = spread(everything.select("document", "database", address="addresses"), "address")
+    uses = spread(everything.select("document", "id", "database", address="addresses"), "address")
     known = identify(uses.filter(pl.col("address") != ""), aliases, log)
-    places = uses.join(documents, on="document", how="semi").join(
-        known, on=["address", "database"], nulls_equal=True
+    places = uses.join(documents, on="document", how="semi", maintain_order="left").join(
+        known, on=["address", "database"], nulls_equal=True, maintain_order="left"
     )
     people = authorships(documents, log)
     report_risks(people, documents, log)
@@ -48,7 +49,7 @@ def collaboration_of(
         "countries": places.select("document", id=country, name=country.replace(country_names())),
     }
     members = {kind: frame.drop_nulls().unique(["document", "id"]) for kind, frame in members.items()}
-    links = link_authors(documents).join(places, on=["document", "address"])
+    links = link_authors(documents).join(places.drop("id"), on=["document", "address"])
     linked = people.join(links, on=["document", "position"], how="left", maintain_order="left")
     networks = {kind: network(members[kind], documents, kind, max_team, log) for kind in KINDS}
     homes = {
@@ -59,6 +60,7 @@ def collaboration_of(
         {kind: _with_homes(networks[kind], homes.get(kind, [])) for kind in KINDS},
         _teams(documents, people, members),
         _authorships(linked, documents),
+        places.select(pl.col("id").alias("document"), "address", "institution", "country"),
         _aliases(known),
     )
 

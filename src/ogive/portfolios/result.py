@@ -74,6 +74,11 @@ class Portfolio(Result):
         return self.collaboration.authorships
 
     @property
+    def affiliations(self) -> pl.DataFrame:
+        """A row for each address of each document, with its institution and country."""
+        return self.collaboration.affiliations
+
+    @property
     def aliases(self) -> pl.DataFrame:
         """Each spelling of an organisation, and the institution that it was taken for."""
         return self.collaboration.aliases

@@ -15,8 +15,10 @@ _REGISTERED = r"^(.*) \[(I\d*)\](?:, (.*))?$"
 _SYSTEMS = re.compile(
     r"univ california|california state univ|state univ new york|suny"
     r"|(?:indian|natl|int) inst (?:info )?(?:tech|manage|sci educ res)|all india inst med sci"
-    r"|st \w+ (?:hosp|coll)"
+    r"|natl univ ireland|st \w+ (?:hosp|coll)|(?:kings|queens|trinity) coll"
 )
+# Its members are universities in their own right, and come before it in an address.
+_FEDERATION = ("univ", "london")
 
 
 class Spelling(NamedTuple):
@@ -96,7 +98,7 @@ def _address(
     at = 0 if leads else _choose(parts, towns)
     if at is None or not parts[at].stems:
         return Address(country)
-    chosen, after = parts[at], [part for part in parts[at + 1 :] if part.place]
+    chosen, after = _whole_name(parts, at), [part for part in parts[at + 1 :] if part.place]
     campus = _campus(after) if after and _needs_campus(chosen) else None
     spelling = Spelling(
         chosen.name,
@@ -110,6 +112,23 @@ def _address(
     )
     places = tuple([part.place for part in after])
     return Address(country, spelling, places, chosen.acronym, tuple(parts))
+
+
+def _whole_name(parts: list[Part], at: int) -> Part:
+    """The part, with its neighbour if the comma between them is inside a name."""
+    part = parts[at]
+    if part.stems == _FEDERATION and at and re.fullmatch("[qx]+K?|A", parts[at - 1].kinds):
+        return _joined(parts[at - 1], part)
+    # 'Federal Institute of Education, Science and Technology of Bahia'
+    runs_on = part.kinds.endswith("og") and at + 1 < len(parts)
+    if runs_on and re.fullmatch("[gq]&[gq]+(?:o[xqo]+)?", parts[at + 1].kinds):
+        return _joined(part, parts[at + 1])
+    return part
+
+
+def _joined(first: Part, second: Part) -> Part:
+    name = f"{first.name}, {second.name}"
+    return first._replace(name=name, shape=first.shape + second.shape, stems=first.stems + second.stems)
 
 
 def _choose(parts: list[Part], towns: set[str]) -> int | None:

@@ -4,7 +4,7 @@ import polars as pl
 
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.countries import country_names
-from ogive.portfolios.organisations.addresses import Spelling, is_system, read_addresses
+from ogive.portfolios.organisations.addresses import Spelling, read_addresses
 from ogive.portfolios.organisations.aliases import corrected
 from ogive.portfolios.organisations.spellings import group_spellings
 from ogive.portfolios.text import commonest
@@ -29,13 +29,11 @@ def identify(uses: pl.DataFrame, aliases: pl.DataFrame | None, log: Log) -> pl.D
 def _spellings(groups: dict[Spelling, int]) -> pl.DataFrame:
     schema = {
         "spelling": pl.String,
-        "bare": pl.String,
         "abbreviated": pl.Boolean,
-        "registry_id": pl.String,
         "group": pl.Int64,
     }
     rows = [
-        (s.text, s.text if is_system(s.stems, s.shape) else s.name, s.abbreviated, s.registry_id, g)
+        (s.text, s.abbreviated, g)
         for s, g in groups.items()
     ]
     frame = pl.DataFrame(rows, schema, orient="row")
@@ -43,30 +41,24 @@ def _spellings(groups: dict[Spelling, int]) -> pl.DataFrame:
 
 
 def _institutions(frame: pl.DataFrame) -> pl.DataFrame:
-    """A name for each group that no other has: its usual spelling, with as much more as it takes."""
+    """Each group's usual spelling. Smaller namesakes add their country, and then a number."""
     frame = frame.drop_nulls("group")
-    spelling = pl.col("spelling")
-    spelt_out = ~pl.col("abbreviated") & spelling.str.contains(r" .*\p{Ll}")
+    spelt_out = ~pl.col("abbreviated") & pl.col("spelling").str.contains(r" .*\p{Ll}")
     named = (
-        frame.group_by("group", "spelling", "bare", "abbreviated")
-        .agg(pl.col("uses").sum(), pl.col("registry_id").max())
+        frame.group_by("group", "spelling", "abbreviated")
+        .agg(pl.col("uses").sum())
+        .with_columns(total=pl.col("uses").sum().over("group"))
         .sort(spelt_out, "uses", "spelling", descending=[True, True, False])
         .unique("group", keep="first")
         .join(commonest(frame, "group", "country"), on="group", how="left")
-        .sort("group")
+        .sort("total", "group", descending=[True, False])
+        .with_columns(institution="spelling")
     )
     name = pl.col("institution")
     country = pl.col("country").replace(country_names()).fill_null("no country")
-    registry = pl.when(pl.col("registry_id") != "").then("I" + pl.col("registry_id"))
-    named = named.with_columns(institution="bare")
-    for longer in (
-        pl.when(pl.struct(name, "country").is_duplicated()).then(spelling).otherwise(name),
-        pl.format("{} ({})", name, country),
-        pl.format("{} [{}]", name, pl.coalesce(registry, pl.col("group").cum_count().over(name))),
-    ):
-        named = named.with_columns(
-            institution=pl.when(name.is_duplicated()).then(longer).otherwise(name)
-        )
+    for mark in (country, pl.col("group").cum_count().over(name)):
+        marked = pl.format("{} ({})", name, mark)
+        named = named.with_columns(pl.when(name.is_first_distinct()).then(name).otherwise(marked))
     return named.select("group", "institution")
 
 

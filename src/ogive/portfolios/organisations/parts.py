@@ -36,8 +36,10 @@ class Part(NamedTuple):
     name: str
     """The text, cut down to the organisation if it has more."""
     rank: Rank
+    kinds: str
+    """The kind of each word."""
     shape: str
-    """The kind of each stem."""
+    """The kind of each stem. Linking words and legal forms have no stem."""
     stems: tuple[str, ...]
     acronym: str
     """One that the text gives in brackets or beside the name."""
@@ -79,6 +81,7 @@ _RANKS = [
 _CUTS = [
     r"^o*[gq]*[DSKLIG].*?((?:[qx]+g*U|q*U.).*)$",
     r"^.*[DG]([qx].*U.*)$",
+    r"^[g&]+o([qx]+g*U.*)$",
     r"^A&(.*U.*)$",
     r"^(.*x.*U)&.+$",
     r"^(.*U.*x)&(?:A$|.*[UIL])",
@@ -87,7 +90,8 @@ _CUTS = [
 ]
 _SCHOOL_KINDS = {"bus", "med", "law", "grad", "dental", "manage"}
 _INDEPENDENT = re.compile(r"\b(?:inst (?:\w+ )?tech|acad (?:\w+ )?sci)\b")
-_BRACKETS = r"\([^()]*\)?"
+# Brackets, and the marks that some databases leave for tabs and line ends.
+_BRACKETS = r"\([^()]*\)?|#(?:TAB|N|R)#"
 
 
 def read_parts(texts: pl.Series) -> dict[str, Part]:
@@ -150,7 +154,7 @@ def _part(tokens: list[_Token], acronym: str, country: str | None) -> Part:
     if rank <= Rank.PLAIN and _is_place(kinds):
         place = _town(zip(shape, stems, strict=True))
     name = " ".join([token.text for token in tokens])
-    return Part(name, rank, shape, stems, acronym, place, _is_street(kinds, stems), country)
+    return Part(name, rank, kinds, shape, stems, acronym, place, _is_street(kinds, stems), country)
 
 
 def _university(tokens: list[_Token], kinds: str) -> tuple[list[_Token], str]:

@@ -37,10 +37,11 @@ _WORDS = {
         assoc=assoc|association
         org=org|organi[sz]ation
         =\w+institut\w*|council|consejo|consiglio|agency|agence|agencia|society|museum|museo|bank
-        |banco|observatory|authority|commission|bureau|trust|gesellschaft""",
+        |banco|observatory|authority|commission|bureau|trust|gesellschaft
+        |municipality|kommune""",
     "L": r"""ctr=ctr|cent(?:er|re)s?|centro|centrum|zentrum
         lab=labs?|laborator\w+|laboratoire
-        =\w+zentrum""",
+        =\w+zentrum|region""",
     "C": r"""=inc|incorporated|ltd|ltda|limited|llc|llp|gmbh|corp|corporation|co|company|ag|aps|plc
         |bv|srl|spa|pty|pvt|oy|kgaa|sas|asa|sdn|bhd""",
     "R": r"""=street|road|rd|avenue|ave|av|avda|avenida|blvd|boulevard|drive|dr|lane|way|place|plaza
@@ -58,13 +59,13 @@ _WORDS = {
         state=state|estadual|statale
         fed=fed|federal|federale
         catholic=catholic|catolica|cattolica|katholieke|catholique
-        free=free|freie|vrije|libre
+        free=free|freie
         autonomous=autonomous|autonoma
         int=int|intl|international
         cent=cent|central
         metropolitan=metropolitan|metropolitana
         st=st|saint
-        =royal|imperial|normal|normale|open|city|superior|superiore|superieure|regional|municipal
+        =vrije|libre|royal|imperial|normal|normale|open|city|superior|superiore|superieure|regional|municipal
         |government|govt|general|european|north|south|east|west|northern|southern|eastern|western
         |new|higher|universitari[oa]|universitaire|public|first|second|third|childrens|peoples""",
     "g": r"""sci=sci|sciences?|scientific|ciencias?|scienze
@@ -73,7 +74,7 @@ _WORDS = {
         comp=comp|comput\w*
         telecom=telecom\w*
         econ=econ|economics?
-        educ=educ|education\w*
+        educ=educ|education\w*|educacao|educacion
         appl=appl|applied
         hlth=hlth|health
         bus=bus|business

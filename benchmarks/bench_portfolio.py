@@ -1,0 +1,143 @@
+"""`portfolio` from Scopus files to a page, beside litstudy on the same steps.
+
+litstudy pins old libraries, so it runs in the Python that LITSTUDY_PYTHON names (this one if unset).
+"""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import Contest, Finished, Workload, process
+
+HEADER = (
+    "Authors,Author(s) ID,Title,Year,Source title,Cited by,DOI,Link,Affiliations,"
+    "Authors with affiliations,Abstract,Author Keywords,References,Document Type,Source,EID"
+)
+COUNTRIES = ["United States", "China", "India", "Germany", "Brazil", "Denmark", "Japan", "Kenya"]
+FIELDS = ["Computer Science", "Statistics", "Physics", "Management", "Biology", "Medicine"]
+FORMS = ["University of {}", "{} University", "{} Institute of Technology", "{} Hospital"]
+PER_FILE = 1900
+
+OURS = """
+import json, sys, ogive
+found = ogive.portfolio(sys.argv[1] + "/*.csv")
+found.save(sys.argv[1] + "/ogive.html")
+print(json.dumps([found.table["documents"].to_list(), found.author_pairs["documents"][0]]))
+"""
+# It has no page of its own, so its tables and its chart of the years are written into one.
+LITSTUDY = """
+import collections, functools, glob, json, operator, sys
+import matplotlib; matplotlib.use("svg")
+import litstudy as ls, networkx as nx
+folder = sys.argv[1]
+docs = functools.reduce(operator.or_, map(ls.load_scopus_csv, sorted(glob.glob(folder + "/*.csv"))))
+years = ls.compute_year_histogram(docs)
+counts = [ls.compute_author_histogram, ls.compute_affiliation_histogram,
+          ls.compute_country_histogram, ls.compute_source_histogram]
+tables = [years, ls.compute_number_authors_histogram(docs), *(f(docs, limit=25) for f in counts)]
+pairs = collections.Counter()
+for a, b, weight in ls.build_coauthor_network(docs).edges(data="weight"):
+    pairs[min(a, b), max(a, b)] += weight
+graph = nx.Graph()
+graph.add_weighted_edges_from((*pair, weight) for pair, weight in pairs.items())
+if sys.argv[2] == "communities":
+    nx.pagerank(graph), nx.community.louvain_communities(graph, seed=0)
+ls.plot_year_histogram(docs).figure.savefig(folder + "/years.svg")
+open(folder + "/litstudy.html", "w").write("".join(table.to_html() for table in tables))
+print(json.dumps([years["Frequency"].tolist(), max(pairs.values())]))
+"""
+
+
+def write_exports(folder: Path, records: int) -> None:
+    """Invented full records. Like real ones, they have about two authors and addresses to each."""
+    random = np.random.default_rng(0)
+    syllables = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
+    words = ["".join(parts).title() for parts in random.choice(syllables, (records * 3, 4))]
+    towns = (random.random(records) ** 3 * records / 5).astype(int)
+
+    def address(lab: int) -> str:
+        town = towns[lab]
+        return (
+            f"Department of {FIELDS[lab % 6]}, {FORMS[town % 4].format(words[town])}, "
+            f"{lab % 90 + 1} {words[town + 1]} Road, {words[town]}, {10_000 + town}, "
+            f"{COUNTRIES[town // 4 % 8]}"
+        )
+
+    def text(length: int) -> str:
+        start = random.integers(len(words) - length)
+        return " ".join(words[start : start + length])
+
+    def record(number: int) -> list[object]:
+        labs = (random.random(random.integers(1, 4)) ** 1.5 * records).astype(int)
+        size = random.geometric(0.2)
+        team = list(dict.fromkeys(random.choice(labs, size) * 3 + random.integers(3, size=size)))
+        places, eid = [address(person // 3) for person in team], f"2-s2.0-{85 * 10**9 + number}"
+        return [
+            ", ".join(f"{words[person]} A." for person in team),
+            "".join(f"{57 * 10**9 + person};" for person in team),
+            text(9),
+            2020 - min(int(random.exponential(4)), 15),
+            f"Journal of {words[towns[number] // 2]}",
+            int(random.lognormal(1.5, 1.3)),
+            f"10.5555/{number}",
+            f"https://www.scopus.com/inward/record.uri?eid={eid}",
+            "; ".join(dict.fromkeys(places)),
+            "; ".join(f"{words[p]}, A., {place}" for p, place in zip(team, places, strict=True)),
+            text(140),
+            text(5).replace(" ", "; "),
+            text(300),
+            "Article",
+            "Scopus",
+            eid,
+        ]
+
+    for start in range(0, records, PER_FILE):
+        with (folder / f"scopus ({start}).csv").open("w", encoding="utf-8-sig", newline="") as file:
+            file.write(HEADER + "\n")
+            numbers = range(start, min(start + PER_FILE, records))
+            csv.writer(file, lineterminator="\n").writerows(map(record, numbers))
+
+
+def litstudy(folder: str, steps: str) -> Finished:
+    python = os.environ.get("LITSTUDY_PYTHON", sys.executable)
+    with subprocess.Popen([python, "-c", LITSTUDY, folder, steps], stdout=subprocess.PIPE) as child:
+        output = child.stdout.read().decode()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise RuntimeError("litstudy failed; set LITSTUDY_PYTHON to a Python that has it")
+    return Finished(output, usage.ru_maxrss / 1024)
+
+
+def contest(records: int, steps: str = "communities", tenth: bool = False) -> Contest:
+    folder, small = tempfile.TemporaryDirectory(), tempfile.TemporaryDirectory()
+    write_exports(Path(folder.name), records)
+
+    def agree(ours: Finished, theirs: Finished) -> None:
+        (years, pair), (their_years, their_pair) = (json.loads(r.output) for r in (ours, theirs))
+        if tenth:
+            assert sum(years) == 10 * sum(their_years) == records
+        else:
+            assert (list(filter(None, years)), pair) == (list(filter(None, their_years)), their_pair)
+
+    peers = {"litstudy": lambda: litstudy(folder.name, steps)}
+    if tenth:
+        write_exports(Path(small.name), records // 10)
+        peers = {"ogive on a tenth": lambda: process("-c", OURS, small.name)}
+    return Contest(lambda: process("-c", OURS, folder.name), peers, agree)
+
+
+def workloads() -> Iterator[Workload]:
+    yield Workload("portfolio, 20,000 records to a page", partial(contest, 20_000), 5)
+    name = "portfolio, 20,000 records, peer without centrality or communities"
+    yield Workload(name, partial(contest, 20_000, "counts"))
+    yield Workload("portfolio, 200,000 records", partial(contest, 200_000, tenth=True), 0.1)
+    for records in (150, 100_000):
+        yield Workload(f"sweep: portfolio, {records:,} rows", partial(contest, records, "counts"))
