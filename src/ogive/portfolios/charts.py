@@ -22,7 +22,8 @@ from ogive.results.charts import (
 
 _LARGEST_TEAM = 12
 _MOST_NODES, _MOST_EDGES = 40, 120
-_SIDE, _RADIUS, _LABEL_LENGTH = 700, 165, 175
+_SIDE, _RADIUS, _LABEL_LENGTH = 720, 165, 160
+_KEY = "Colour is community (grey for the smaller ones), area is documents, width is shared documents."
 _STATES = {"counted": BLUE, "incomplete": SKY, "other years": "#b9bec4"}
 
 
@@ -108,7 +109,7 @@ def network_chart(kind: str, network: Network) -> Chart:
         "detail": label("edge"),
         "order": {"field": "step"},
         "color": colour,
-        "strokeWidth": number("documents", "Shared documents", scale={"range": [0.6, 6], "domainMin": 1}, legend=None),
+        "strokeWidth": {"field": "width", "type": "quantitative", "scale": None},
         "tooltip": tooltips(name="Pair", documents="Shared documents"),
     }
     dots = axes | {
@@ -126,12 +127,12 @@ def network_chart(kind: str, network: Network) -> Chart:
             mark("text", names, labels.filter(side), align=align, limit=_LABEL_LENGTH, color=GREY)
             for align, side in (("left", pl.col("x") > 1e-9), ("right", pl.col("x") <= 1e-9))
         ),
+        mark("text", {"text": label("key")}, [{"key": _KEY}], x=_SIDE / 2, y=_SIDE - 6, color=GREY),
         width=_SIDE,
         height=_SIDE,
     )
-    title = f"The {edges.height} strongest links among {nodes.height} leading {kind}"
-    key = "Colour is community, area is documents, and width is shared documents."
-    return Chart(f"{title}. {key}", spec, f"A network of {kind}. {key}")
+    title = f"{nodes.height} leading {kind} and their strongest links"
+    return Chart(title, spec, f"A network of {kind}. {_KEY}")
 
 
 def _core(network: Network) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -156,7 +157,7 @@ def _core(network: Network) -> tuple[pl.DataFrame, pl.DataFrame]:
 def _curves(nodes: pl.DataFrame, edges: pl.DataFrame) -> list[Spec]:
     """Three points for each link, which bends towards the centre. The strongest are drawn last."""
     node = {row["id"]: row for row in nodes.iter_rows(named=True)}
-    points = []
+    most, points = max(4, *edges["documents"]), []
     for number_, edge in enumerate(edges.sort("documents", maintain_order=True).iter_rows(named=True)):
         one, other = node[edge["first"]], node[edge["second"]]
         start, end = complex(one["x"], one["y"]), complex(other["x"], other["y"])
@@ -165,6 +166,7 @@ def _curves(nodes: pl.DataFrame, edges: pl.DataFrame) -> list[Spec]:
             "edge": number_,
             "name": f"{one['name']} + {other['name']}",
             "documents": edge["documents"],
+            "width": round(0.5 + 5 * edge["documents"] / most, 2),
             "colour": one["colour"] if one["community"] == other["community"] else GREY,
         }
         points += [

@@ -90,13 +90,14 @@ def _top(title: str, table: pl.DataFrame, rows: int, keys: int = 1) -> list[Sect
 
 def _network_part(kind: str, network: Network, rows: int, charts: bool) -> Document:
     members = network.members
-    shown = ["name", "documents", "fractional", "citations", "h_index", "partners"]
+    shown = ["name", "documents", "citations", "h_index", "partners"]
     if charts:
-        shown += ["centrality", "community", *({"institution"} & set(members.columns))]
+        shown += ["fractional", "centrality", "community", *({"institution"} & set(members.columns))]
     pairs = network.pairs.select(
         first="first_name", second="second_name", documents="documents", fractional="fractional"
     )
-    sections = _top("Most documents", members.select(shown), rows) + _top("Pairs", pairs, rows, 2)
+    sections = _top("Most documents", members.select(shown), rows)
+    sections += _top("Pairs", pairs if charts else pairs.drop("fractional"), rows, 2)
     part = Document(kind.capitalize(), {}, _network_sentences(kind, network), sections, [])
     if not charts or pairs.is_empty():
         return part

@@ -160,7 +160,7 @@ def _is_own(short: _Name, extra: tuple[str, ...], leads: bool, long: _Name) -> b
     main_town = max(short.towns, key=short.towns.__getitem__, default=None)
     if text == main_town or text == country_names().get(short.country or "", "").lower():
         return not leads or shape != "xU"
-    if shape == "xU" and short.stems[0] == main_town and not leads and short.country != "US":
+    if shape == "xU" and short.stems[0] in short.towns and not leads and short.country != "US":
         return text in short.towns  # 'Aalborg University Copenhagen'
     if long.first.shape[0 if leads else -1] != "A" or len(extra) > 1:
         return False
