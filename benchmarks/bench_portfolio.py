@@ -1,6 +1,6 @@
 """`portfolio` from Scopus files to a page, beside litstudy on the same steps.
 
-litstudy pins old libraries, so it runs in the Python that LITSTUDY_PYTHON names (this one if unset).
+litstudy needs bibtexparser<2. It runs in the Python that LITSTUDY_PYTHON names, or in this one.
 """
 
 import csv
@@ -33,12 +33,14 @@ found.save(sys.argv[1] + "/ogive.html")
 print(json.dumps([found.table["documents"].to_list(), found.author_pairs["documents"][0]]))
 """
 # It has no page of its own, so its tables and its chart of the years are written into one.
+# It is spared the merging of duplicates, for which it compares every record with every other.
 LITSTUDY = """
-import collections, functools, glob, json, operator, sys
+import collections, functools, glob, json, sys
 import matplotlib; matplotlib.use("svg")
 import litstudy as ls, networkx as nx
 folder = sys.argv[1]
-docs = functools.reduce(operator.or_, map(ls.load_scopus_csv, sorted(glob.glob(folder + "/*.csv"))))
+files = map(ls.load_scopus_csv, sorted(glob.glob(folder + "/*.csv")))
+docs = functools.reduce(ls.DocumentSet.concat, files)
 years = ls.compute_year_histogram(docs)
 counts = [ls.compute_author_histogram, ls.compute_affiliation_histogram,
           ls.compute_country_histogram, ls.compute_source_histogram]

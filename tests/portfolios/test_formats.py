@@ -1,0 +1,229 @@
+"""The same two invented papers in every layout, and the ways in which files go wrong."""
+
+import polars as pl
+import pytest
+
+import ogive as og
+from ogive.portfolios.recognise import is_export
+
+ONE = "Department of Tea, Example University, Exampleton, Denmark"
+TWO = "Sample Institute of Technology, Sampleville, India"
+LINK = "https://www.scopus.com/inward/record.uri?eid=2-s2.0-"
+MODERN = (
+    '"Authors","Author full names","Author(s) ID","Title","Year","Cited by","Link",'
+    '"Affiliations","Authors with affiliations"\n'
+)
+FULL = '"Mean, Ada (90000000001); Mode, Bo (90000000002)","90000000001; 90000000002"'
+LONE = '"Mean, Ada (90000000001)","90000000001"'
+C = f"""{MODERN}"Mean A.; Mode B., Jr.",{FULL},"Teapots","2016","3","{LINK}1","{ONE}; {TWO}",\
+"Mean A., {ONE}, {TWO}; Mode B., Jr., {TWO}"
+"Mean A.",{LONE},"Socks","2018","0","{LINK}2","{ONE}","Mean A., {ONE}"
+"""
+SHORT = ONE.removeprefix("Department of Tea, ")
+LAYOUTS = {
+    "A.csv": f"""Authors,Title,Year,Cited by,Affiliations,Authors with affiliations,EID
+"Mean A., Mode Jr. B.",Teapots,2016,3,"{ONE}; {TWO}","Mean, A., {ONE}, {TWO}; Mode Jr., B., {TWO}",\
+2-s2.0-1
+Mean A.,Socks,2018,,"{ONE}","Mean, A., {ONE}",2-s2.0-2
+""",
+    "B.csv": f"""Authors,Author(s) ID,Title,Year,Cited by,Affiliations,Authors with affiliations,EID
+"Mean, A., Mode, B., Jr., Tea Study Group",90000000001;90000000002;,Teapots,2016,3,"{ONE}; {TWO}",\
+"Mean, A., {ONE}, {TWO}; Mode, B., Jr., {TWO}; Tea Study Group",2-s2.0-1
+"Mean, A.",90000000001;,Socks,2018,,"{ONE}","Mean, A., {ONE}",2-s2.0-2
+""",
+    "C.csv": C,
+    "D.csv": f"""{MODERN}"A., Mean, Ada; B., Mode, Bo",{FULL},"Teapots","2016","3","{LINK}1",\
+"{SHORT}; {TWO}; {TWO}","Mean, Ada, {ONE}, {TWO}; Mode, Bo, {TWO}"
+"A., Mean, Ada",{LONE},"Socks","2018","0","{LINK}2","{SHORT}","Mean, Ada, {ONE}"
+""",
+    "E.csv": C.replace(LINK, "https://www.scopus.com/pages/publications/"),
+    "translated.csv": "作者,全名,編號,書名,年份,來源,連結,機構,作者與機構\n"
+    + C.removeprefix(MODERN).replace('"3"', '"J"').replace('"0"', '"J"'),
+    "scopus.ris": f"""TY  - JOUR
+TI  - Teapots
+PY  - 2016
+AU  - Mean, A.
+AU  - Mode, B., Jr.
+AD  - {ONE}
+AD  - {TWO}
+N1  - Cited By :3
+N1  - References: One;
+Two, PressUR  - {LINK}1
+ER  -
+
+TY  - CONF
+AU  - Mean, A.
+TI  - Socks
+PY  - 2018
+AD  - {ONE}
+UR  - {LINK}2
+N1  - Export Date: 18 October 2024; Cited By: 0
+ER  -
+""",
+    "scopus.bib": f"""Scopus
+EXPORT DATE: 08 July 2023
+
+@ARTICLE{{Mean2016,
+\tauthor = {{Mean, Ada and Mode, Bo, Jr.}},
+\ttitle = {{Teapots}},
+\tyear = {{2016}},
+\turl = {{{LINK}1}},
+\taffiliations = {{{ONE}; {TWO}}},
+\tnote = {{Cited by: 3}}
+}}
+
+@CONFERENCE{{Mean2016,
+author={{Mean, A.}},
+title={{Socks}},
+year={{2018}},
+note={{cited By 0}},
+url={{{LINK}2}},
+affiliation={{{ONE}}},
+}}
+""",
+    "wos.txt": """FN Clarivate Analytics Web of Science
+VR 1.0
+PT J
+AF Mean, Ada
+   Mode, Bo
+TI Teapots
+C1 [Mean, Ada] Example Univ, Dept Tea, DK-1000 Exampleton, Denmark.
+   [Mean, Ada; Mode, Bo] Sample Inst Technol, Sampleville, India.
+TC 3
+PY 2016
+UT WOS:1
+ER
+
+PT C
+AF Mean, Ada
+TI Socks
+C1 [Mean, Ada] Example Univ, Exampleton, Denmark.
+TC 0
+PY 2018
+UT WOS:2
+ER
+
+EF""",
+    "openalex.csv": """id,display_name,publication_year,cited_by_count,\
+authorships.author.display_name,authorships.author.id,authorships.countries,\
+authorships.institutions.display_name,authorships.institutions.id
+https://openalex.org/W1,Teapots,2016,3,Ada Mean|Bo Mode,A1|A2,DK|IN,\
+Example University|Sample Institute of Technology,I1|I2
+https://openalex.org/W2,Socks,2018,0,Ada Mean,A1,DK,Example University,I1
+""",
+}
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_every_layout_gives_the_same_counts(write, name, newline):
+    path = write(LAYOUTS[name].replace("\n", newline), name)
+    found = og.portfolio(path)
+    assert is_export(path)
+    assert found.table.rows() == [(2016, 1), (2017, 0), (2018, 1)]
+    assert found.documents["title"].to_list() == ["Teapots", "Socks"]
+    assert found.authors["documents"].to_list() == [2, 1]
+    assert found.institutions["documents"].to_list() == [2, 1]
+    assert found.countries.select("id", "name").rows() == [("DK", "Denmark"), ("IN", "India")]
+    assert found.author_pairs["documents"].to_list() == [1]
+    if name != "translated.csv":
+        assert found.documents["citations"].to_list() == [3, 0]
+
+
+@pytest.mark.parametrize("name", ["A.csv", "B.csv", "C.csv", "D.csv", "wos.txt"])
+def test_authors_are_linked_to_their_own_addresses(write, name):
+    links = og.portfolio(write(LAYOUTS[name], name)).authorships
+    assert links.select("position", "country").rows() == [(1, "DK"), (1, "IN"), (2, "IN"), (1, "DK")]
+
+
+def test_all_layouts_together_are_two_documents(write):
+    same = {"Teapots": "On the shapes of teapots", "Socks": "Where the lost socks go"}
+    paths = []
+    for name, text in LAYOUTS.items():
+        for short, long in same.items():
+            text = text.replace(short, long)
+        paths.append(write(text, name))
+    found = og.portfolio(paths)
+    assert found.documents["id"].to_list() == ["2-s2.0-1", "2-s2.0-2"]
+    assert found.authors["id"].to_list() == ["90000000001", "90000000002"]
+
+
+def test_a_semicolon_inside_an_address(export):
+    odd = "Unit A; Unit B, Example University, Denmark"
+    record = {
+        "Authors": "Mean A., Mode B.",
+        "Affiliations": f"{odd}; {TWO}",
+        "Authors with affiliations": f"Mean, A., {odd}; Mode, B., {TWO}",
+    }
+    found = og.portfolio(export(record))
+    assert found.affiliations["address"].to_list() == [odd, TWO]
+    assert found.authorships["country"].to_list() == ["DK", "IN"]
+
+
+def test_addresses_come_from_the_entries_when_that_is_all_there_is(export):
+    atlanta = "Dummy College, Atlanta, Georgia, 30332, United States"
+    entries = f"Mean A., {ONE}, {atlanta}; Mode B., {TWO}"
+    found = og.portfolio(export({"Authors": "Mean A.; Mode B.", "Authors with affiliations": entries}))
+    assert found.affiliations["address"].to_list() == [ONE, atlanta, TWO]
+
+
+def test_rows_are_realigned_or_reported_by_line(write, codes):
+    text = """Authors,Title,Year,DOI,Funding Details,Funding Text 1,References,Document Type,EID
+Mean A.,Extra,2016,,a,b,c,refs,Article,2-s2.0-1
+Mean A.,Short,2016,,refs,Review,2-s2.0-2
+Mean A.,Comma,2016,10.5555/8,13,,,,Note,2-s2.0-3
+Mean A.,Two,places,2016,,,,,Note,2-s2.0-4
+Mean A.,"Cut off here
+"""
+    found = og.portfolio(write(text))
+    assert found.documents.select("title", "type").rows() == [
+        ("Extra", "Article"),
+        ("Short", "Review"),
+        ("Comma", "Note"),
+    ]
+    assert "line 5 and 6" in found.findings[0].message
+    text = "Title,Year,DOI,Link,EID\n" + f"Comma,2016,10.5555/8,13,{LINK}3,2-s2.0-3\n"
+    assert og.portfolio(write(text)).documents["doi"].item() == "10.5555/8,13"
+
+
+def test_a_cell_may_be_very_long(write):
+    text = f"Title,Year,References,EID,Source\nLong,2016,{'x' * 200_000},2-s2.0-1,\n"
+    assert og.portfolio(write(text)).documents.height == 1
+
+
+def test_a_file_saved_with_the_wrong_delimiter_is_refused(write):
+    text = 'Authors,Author(s) ID,Title,Year,EID;;\n"Mean A.,""1";2;",Tea"",2016,2-s2.0-1"\n'
+    with pytest.raises(og.FileError, match="';' as the delimiter"):
+        og.portfolio(write(text))
+
+
+def test_a_spreadsheets_own_csv_and_workbook_are_read(write, tmp_path):
+    table = pl.read_csv(C.encode(), infer_schema=False)
+    expected = og.portfolio(write(C)).authors
+    assert og.portfolio(write("sep=;\n" + table.write_csv(separator=";"))).authors.equals(expected)
+    assert og.portfolio(table).authors.equals(expected)
+
+
+def test_analyze_results(write, codes):
+    text = 'Scopus-9-Analyze-Year\n\n"Your query : (tea)"\n\nNumber of results : 9\n\n"YEAR",\n'
+    found = og.portfolio(write(text + '"2019","40"\n"2018","20"\n"2016","5"\n'))
+    assert found.table.rows() == [(2016, 5), (2017, 0), (2018, 20), (2019, 40)]
+    assert "stated_total" in codes(found)
+    assert "Documents per year" in found.to_html()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("", "empty"), ("a,b,c\n1,2,3\n", "not a bibliographic"), (MODERN, "no records")],
+)
+def test_other_files_are_refused_with_the_cause(write, text, cause):
+    with pytest.raises(og.OgiveError, match=cause):
+        og.portfolio(write(text))
+
+
+def test_only_exports_are_recognised(write, tmp_path):
+    papers, films = write(C), write("Title,Year,Director\nTea,2016,Mean\n", "films.csv")
+    assert is_export(str(tmp_path / "sc*.csv"))
+    assert is_export("example:papers")
+    for source in (films, [papers, films], tmp_path, "absent.csv", "example:iris", [], [1], {}):
+        assert not is_export(source)
