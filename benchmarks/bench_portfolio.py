@@ -127,7 +127,10 @@ def contest(records: int, steps: str = "communities", tenth: bool = False) -> Co
         if tenth:
             assert sum(years) == 10 * sum(their_years) == records
         else:
-            assert (list(filter(None, years)), pair) == (list(filter(None, their_years)), their_pair)
+            assert (list(filter(None, years)), pair) == (
+                list(filter(None, their_years)),
+                their_pair,
+            )
 
     peers = {"litstudy": lambda: litstudy(folder.name, steps)}
     if tenth:

@@ -18,11 +18,17 @@ def team(*people, **more):
 
 def test_counts_by_hand(export):
     cited = [{"Cited by": count} for count in (10, 2, 1)]
-    found = og.portfolio(export(team(1, 2, 3) | cited[0], team(1, 2, 2) | cited[1], team(1) | cited[2]))
+    found = og.portfolio(
+        export(team(1, 2, 3) | cited[0], team(1, 2, 2) | cited[1], team(1) | cited[2])
+    )
     top = found.authors.row(0, named=True)
     assert (top["documents"], top["citations"], top["h_index"], top["partners"]) == (3, 13, 2, 2)
     assert top["fractional"] == pytest.approx(1 / 3 + 1 / 2 + 1)
-    assert found.author_pairs.select("documents", "fractional").rows() == [(2, 1.5), (1, 0.5), (1, 0.5)]
+    assert found.author_pairs.select("documents", "fractional").rows() == [
+        (2, 1.5),
+        (1, 0.5),
+        (1, 0.5),
+    ]
     assert found.teams["mean_authors"] == 2
 
 
@@ -34,7 +40,10 @@ def test_shares_are_of_the_documents_with_addresses(export):
 
 
 def test_names_without_ids(export, codes):
-    lists = ["Méan A.-B., Van Der Mode C., Jr., Tea Study Group", "MEAN A.B., Van der Mode C., et al."]
+    lists = [
+        "Méan A.-B., Van Der Mode C., Jr., Tea Study Group",
+        "MEAN A.B., Van der Mode C., et al.",
+    ]
     found = og.portfolio(export(*({"Authors": a} for a in [*lists, "[No author name available]"])))
     assert found.authors["documents"].to_list() == [2, 1, 1]
     assert found.documents["authors"].to_list() == [2, 2, None]

@@ -46,5 +46,7 @@ def test_different_ids_are_never_merged_even_through_another_database(export, wr
     found = og.portfolio([export(twin, twin), write(wos(("Mean, A", TITLE, "10.5555/a")), "w.txt")])
     assert {"2-s2.0-1", "2-s2.0-2"} <= set(found.documents["id"])
     assert "likely_twins" in codes(found)
-    assert "2-s2.0-1, 2-s2.0-2" in found.cleaning.filter(change="likely twins kept apart")["reason"][0]
+    assert (
+        "2-s2.0-1, 2-s2.0-2" in found.cleaning.filter(change="likely twins kept apart")["reason"][0]
+    )
     assert found.documents.height == 2

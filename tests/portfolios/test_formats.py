@@ -133,7 +133,12 @@ def test_every_layout_gives_the_same_counts(write, name, newline):
 @pytest.mark.parametrize("name", ["A.csv", "B.csv", "C.csv", "D.csv", "wos.txt"])
 def test_authors_are_linked_to_their_own_addresses(write, name):
     links = og.portfolio(write(LAYOUTS[name], name)).authorships
-    assert links.select("position", "country").rows() == [(1, "DK"), (1, "IN"), (2, "IN"), (1, "DK")]
+    assert links.select("position", "country").rows() == [
+        (1, "DK"),
+        (1, "IN"),
+        (2, "IN"),
+        (1, "DK"),
+    ]
 
 
 def test_all_layouts_together_are_two_documents(write):
@@ -163,7 +168,9 @@ def test_a_semicolon_inside_an_address(export):
 def test_addresses_come_from_the_entries_when_that_is_all_there_is(export):
     atlanta = "Dummy College, Atlanta, Georgia, 30332, United States"
     entries = f"Mean A., {ONE}, {atlanta}; Mode B., {TWO}"
-    found = og.portfolio(export({"Authors": "Mean A.; Mode B.", "Authors with affiliations": entries}))
+    found = og.portfolio(
+        export({"Authors": "Mean A.; Mode B.", "Authors with affiliations": entries})
+    )
     assert found.affiliations["address"].to_list() == [ONE, atlanta, TWO]
 
 

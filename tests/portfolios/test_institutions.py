@@ -36,7 +36,10 @@ SAME = [
     ["Bebe Business School (BBS), Denmark", "BBS, Denmark", "BEBE BUSINESS SCHOOL, Town, Denmark"],
     ["Cece Univ. of Sci. & Technol., China", "Cece University of Science and Technology"],
     ["Università degli Studi di Milano, Italy", "University of Milan, Milan, Italy"],
-    ["University of California, Davis, CA, United States", "University of California at Davis, USA"],
+    [
+        "University of California, Davis, CA, United States",
+        "University of California at Davis, USA",
+    ],
     ["Dede University, Town, Malaysia", "Dede University Malaysia, Malaysia"],
 ]
 DIFFERENT = [
@@ -106,7 +109,10 @@ def test_aliases_can_be_saved_corrected_and_passed_back(tmp_path):
     pl.read_csv(path).with_columns(institution=name).write_csv(path)
     corrected = og.portfolio("example:papers", aliases=path)
     either = found.affiliations.filter(pl.col("institution").str.starts_with("Example"))
-    assert corrected.institutions.row(0)[1:3] == ("Example University", either["document"].n_unique())
+    assert corrected.institutions.row(0)[1:3] == (
+        "Example University",
+        either["document"].n_unique(),
+    )
     with pytest.raises(og.FileError, match="is an input"):
         corrected.save_aliases(path)
 

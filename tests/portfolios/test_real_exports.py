@@ -99,7 +99,9 @@ def test_labelled_affiliations(shared):
     labels = pl.read_csv(shared / "scopus" / "affiliation_labels.csv")
     labels = labels.filter(~pl.col("ror_ids").str.contains("|", literal=True))
     address = pl.col("affiliation").str.replace_all(";", ",")
-    records = labels.select(Affiliations=address, Year=2016, EID=pl.format("2-s2.0-{}", pl.row_index()))
+    records = labels.select(
+        Affiliations=address, Year=2016, EID=pl.format("2-s2.0-{}", pl.row_index())
+    )
     found = og.portfolio(records).affiliations
     both = found.with_columns(ror=labels["ror_ids"])
 

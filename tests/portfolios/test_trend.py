@@ -45,7 +45,9 @@ def test_the_year_of_a_change(yearly):
     assert "change around 2015" in " ".join(found.sentences())
 
 
-@pytest.mark.parametrize(("counts", "last"), [([8, 16, 32, 64, 30], 2013), ([8, 16, 32, 50, 1], 2012)])
+@pytest.mark.parametrize(
+    ("counts", "last"), [([8, 16, 32, 64, 30], 2013), ([8, 16, 32, 50, 1], 2012)]
+)
 def test_an_unfinished_year_is_not_a_decline(yearly, codes, counts, last):
     found = yearly(counts)
     assert "partial_year" in codes(found)
@@ -82,9 +84,16 @@ def test_years(yearly, years):
 
 def test_the_last_years_by_type_and_by_search(export):
     one = export({"Year": 2010}, {"Year": 2014, "Document Type": "Conference Paper"}, name="a.csv")
-    two = export({"Year": 2014}, {"Year": 2015, "Document Type": "Article"}, name="b.csv", first_id=2)
+    two = export(
+        {"Year": 2014}, {"Year": 2015, "Document Type": "Article"}, name="b.csv", first_id=2
+    )
     by_search = og.portfolio({"tea": one, "socks": two}, last=2, by="search").table
-    assert by_search.rows() == [("socks", 2014, 1), ("socks", 2015, 1), ("tea", 2014, 1), ("tea", 2015, 0)]
+    assert by_search.rows() == [
+        ("socks", 2014, 1),
+        ("socks", 2015, 1),
+        ("tea", 2014, 1),
+        ("tea", 2015, 0),
+    ]
     by_type = og.portfolio([one, two], last=2, by="type").table
     assert by_type["documents"].to_list() == [0, 1, 1, 0]
 

@@ -31,7 +31,9 @@ def authorships(documents: pl.DataFrame, log: Log) -> pl.DataFrame:
         name.fill_null(pl.col("author")), author=pl.when(by_name).then(name).otherwise("author")
     )
     _log_changes(frame, log)
-    return frame.select("document", "position", "author", "name", "written", by_name=pl.col("id").is_null())
+    return frame.select(
+        "document", "position", "author", "name", "written", by_name=pl.col("id").is_null()
+    )
 
 
 def _people(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
@@ -67,7 +69,9 @@ def _matched_by_name(frame: pl.DataFrame) -> pl.DataFrame:
     spelt = pl.col("full").filter(pl.col("full") != pl.col("short")).unique()
     exact = frame.group_by("full").agg(exact=pl.when(ids.len() == 1).then(ids.first()))
     loose = frame.group_by("short").agg(
-        loose=pl.when(ids.len() <= 1, spelt.len() <= 1).then(pl.coalesce(ids.first(), spelt.first()))
+        loose=pl.when(ids.len() <= 1, spelt.len() <= 1).then(
+            pl.coalesce(ids.first(), spelt.first())
+        )
     )
     return (
         frame.join(exact, on="full", how="left", maintain_order="left")
@@ -127,7 +131,7 @@ def report_risks(authors: pl.DataFrame, documents: pl.DataFrame, log: Log) -> No
             f"{' and '.join(with_ids)} give the same person different IDs, so an author who is in "
             "both counts twice.",
         )
-    if cut := documents["authors_cut"].sum():
+    if cut := documents.filter("authors_cut").height:
         log.found(
             "authors_cut",
             "warning",

@@ -23,14 +23,21 @@ from ogive.results.charts import (
 _LARGEST_TEAM = 12
 _MOST_NODES, _MOST_EDGES = 40, 120
 _SIDE, _RADIUS, _LABEL_LENGTH = 720, 165, 160
-_KEY = "Colour is community (grey for the smaller ones), area is documents, width is shared documents."
+_KEY = (
+    "Colour is community (grey for the smaller ones), area is documents, width is shared documents."
+)
 _STATES = {"counted": BLUE, "incomplete": SKY, "other years": "#b9bec4"}
 
 
 def _years(years: pl.Series) -> Spec:
     step = next(step for step in (1, 2, 5, 10, 20, 100) if years.n_unique() <= 13 * step)
     ticks = [year for year in years.unique().sort() if year % step == 0]
-    return {"field": "year", "type": "ordinal", "title": None, "axis": {"labelAngle": 0, "values": ticks}}
+    return {
+        "field": "year",
+        "type": "ordinal",
+        "title": None,
+        "axis": {"labelAngle": 0, "values": ticks},
+    }
 
 
 def _count(field: str = "documents") -> Spec:
@@ -65,14 +72,19 @@ def groups_chart(table: pl.DataFrame) -> Chart:
     by = table.columns[0]
     rows = table.rename({by: "group"}).with_columns(pl.col("group").fill_null("(missing)"))
     totals = rows.group_by("group").agg(pl.col("documents").sum())
-    largest = totals.sort("documents", "group", descending=[True, False])["group"].head(len(PALETTE))
+    largest = totals.sort("documents", "group", descending=[True, False])["group"].head(
+        len(PALETTE)
+    )
     encoding = {
         "x": _years(rows["year"]),
         "y": _count(),
         "color": label("group", by, scale={"domain": largest.to_list()}),
         "tooltip": tooltips(group=by, year="Year", documents="Documents"),
     }
-    spec = view(mark("line", encoding, point=True), rows=rows.filter(pl.col("group").is_in(largest.to_list())))
+    spec = view(
+        mark("line", encoding, point=True),
+        rows=rows.filter(pl.col("group").is_in(largest.to_list())),
+    )
     cut = f" (the largest {len(largest)})" if totals.height > len(largest) else ""
     return Chart(f"Documents per year by {by}{cut}", spec, f"A line for each {by}.")
 
@@ -88,7 +100,9 @@ def team_chart(sizes: pl.Series) -> Chart:
         "y": _count(),
         "tooltip": tooltips(size="Authors", documents="Documents"),
     }
-    return Chart("Team size", view(mark("bar", encoding), rows=rows), "Documents by their number of authors.")
+    return Chart(
+        "Team size", view(mark("bar", encoding), rows=rows), "Documents by their number of authors."
+    )
 
 
 def network_chart(kind: str, network: Network) -> Chart:
@@ -103,7 +117,10 @@ def network_chart(kind: str, network: Network) -> Chart:
         colour=pl.col("community").rle_id(),
     ).with_columns(pl.col("colour").replace_strict(dict(enumerate(PALETTE)), default=GREY))
     reach = _SIDE / 2 / _RADIUS
-    axes = {name: number(name, scale={"domain": [-reach, reach], "nice": False}, axis=None) for name in "xy"}
+    axes = {
+        name: number(name, scale={"domain": [-reach, reach], "nice": False}, axis=None)
+        for name in "xy"
+    }
     colour = {"field": "colour", "type": "nominal", "scale": None}
     curves = axes | {
         "detail": label("edge"),
@@ -117,7 +134,10 @@ def network_chart(kind: str, network: Network) -> Chart:
         "size": number("documents", zero=True, scale={"range": [15, 380]}, legend=None),
         "tooltip": tooltips(name="Name", documents="Documents", community="Community"),
     }
-    names = axes | {"text": label("name"), "angle": {"field": "angle", "type": "quantitative", "scale": None}}
+    names = axes | {
+        "text": label("name"),
+        "angle": {"field": "angle", "type": "quantitative", "scale": None},
+    }
     points = nodes.select("name", "documents", "community", "colour", "x", "y", "angle")
     labels = points.with_columns(pl.col("x", "y") * 1.085)
     spec = view(
@@ -158,7 +178,9 @@ def _curves(nodes: pl.DataFrame, edges: pl.DataFrame) -> list[Spec]:
     """Three points for each link, which bends towards the centre. The strongest are drawn last."""
     node = {row["id"]: row for row in nodes.iter_rows(named=True)}
     most, points = max(4, *edges["documents"]), []
-    for number_, edge in enumerate(edges.sort("documents", maintain_order=True).iter_rows(named=True)):
+    for number_, edge in enumerate(
+        edges.sort("documents", maintain_order=True).iter_rows(named=True)
+    ):
         one, other = node[edge["first"]], node[edge["second"]]
         start, end = complex(one["x"], one["y"]), complex(other["x"], other["y"])
         middle = (start + end) / 2 * (0.8 - 0.3 * abs(start - end))

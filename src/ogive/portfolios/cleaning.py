@@ -15,6 +15,8 @@ _SCHEMA = {
     "after": pl.String,
 }
 _EXAMPLE_LENGTH = 160
+TWINS = "likely twins kept apart"
+"""The one kind of change that has a row for each case. They come last."""
 
 # Also "{ann,bo}@example.org", and the label that may stand before an address.
 EMAIL = (
@@ -48,5 +50,6 @@ class Log:
             .group_by("field", "change", "reason", maintain_order=True)
             .agg(pl.col("count").sum(), pl.col("before", "after").first())
             .select(*_SCHEMA)
+            .sort(pl.col("change") == TWINS, maintain_order=True)
             .with_columns(short.then(examples.str.head(_EXAMPLE_LENGTH) + "…").otherwise(examples))
         )

@@ -48,7 +48,9 @@ def collaboration_of(
         "institutions": places.select("document", id="institution", name="institution"),
         "countries": places.select("document", id=country, name=country.replace(country_names())),
     }
-    members = {kind: frame.drop_nulls().unique(["document", "id"]) for kind, frame in members.items()}
+    members = {
+        kind: frame.drop_nulls().unique(["document", "id"]) for kind, frame in members.items()
+    }
     links = link_authors(documents).join(places.drop("id"), on=["document", "address"])
     linked = people.join(links, on=["document", "position"], how="left", maintain_order="left")
     networks = {kind: network(members[kind], documents, kind, max_team, log) for kind in KINDS}

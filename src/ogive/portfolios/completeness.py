@@ -21,7 +21,9 @@ def first_partial_year(
     if complete_through is not None:
         return complete_through + 1, f"you gave {complete_through} as the last complete year"
     signs = [(date.today().year, "the year is not over")]
-    signs += [(e.exported, f"'{e.name}' was exported in {e.exported}") for e in exports if e.exported]
+    signs += [
+        (e.exported, f"'{e.name}' was exported in {e.exported}") for e in exports if e.exported
+    ]
     if counts and not all(export.exported for export in exports):
         signs += _signs_in_counts(counts, exports)
     year, reason = min(signs, key=lambda sign: sign[0])
@@ -50,7 +52,7 @@ def report_partial(years: list[int], reason: str, log: Log) -> None:
             "partial_year",
             "warning",
             f"{listed(map(str, years))} may be unfinished: {reason}. A lower count there is not a "
-            "decline, and growth is measured without it. If you know the last complete year, give "
+            "decline, and is not used to measure growth. If you know the last complete year, give "
             "it as complete_through.",
         )
 

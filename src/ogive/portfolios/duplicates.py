@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from ogive.findings import counted
-from ogive.portfolios.cleaning import Log
+from ogive.portfolios.cleaning import TWINS, Log
 from ogive.portfolios.groups import Groups
 from ogive.portfolios.names import with_name_forms
 from ogive.portfolios.records import SCHEMA
@@ -15,6 +15,9 @@ from ogive.portfolios.text import folded
 
 _SIMILAR = 0.85
 _FEWEST_TITLE_WORDS = 4
+_MOST_TRIES = 20
+# Markup; the original after a translated title; the reference that ends an erratum's title.
+_NOT_THE_TITLE = r"(?i)</?(?:i|b|em|sub|sup|inf)>|; \[[^\[\]]+\]$| \(vol \d[^()]*\)$"
 _AUTHOR_COLUMNS = ("names", "author_ids", "entries", "authors_cut")
 
 
@@ -32,7 +35,7 @@ def merge(records: pl.DataFrame, log: Log) -> pl.DataFrame:
     groups = Groups({row: _ids(fact) for row, fact in facts.items()})
     twins = set()
     for rule, some in blocks.items():
-        twins |= {tuple(block) for block in some if not groups.join(*block)}
+        twins |= {tuple(block) for block in some if not _join(block, groups)}
         roots = {row: groups.root(row) for row in rows}
         documents = _combined(documents.with_columns(group=pl.col("row").replace(roots)), rule, log)
     _report([[facts[row] for row in block] for block in sorted(twins)], log)
@@ -46,20 +49,35 @@ def merge(records: pl.DataFrame, log: Log) -> pl.DataFrame:
     return documents.drop("row", "search")
 
 
+def _join(block: list[int], groups: Groups) -> bool:
+    """Join what can be joined, and say whether that was all.
+
+    A record that matches two with different IDs is a copy of one of them, so it joins the first.
+    """
+    apart: list[int] = []
+    for row in block:
+        if not any(groups.join(other, row) for other in apart[:_MOST_TRIES]):
+            apart.append(row)
+    return len(apart) == 1
+
+
 def _ids(record: dict[str, Any]) -> dict[str, str]:
-    ids = {record["database"]: record["id"], "DOI": record["doi"]}
+    ids = {record["database"]: record["id"], "DOI": record["telling_doi"]}
     return {database: id_ for database, id_ in ids.items() if id_}
 
 
 def _keys(documents: pl.DataFrame) -> pl.DataFrame:
-    # Scopus follows a translated title with the original in brackets.
-    title = folded(pl.col("title").str.replace(r";? \[[^\[\]]{20,}\]$", ""))
+    title = pl.col("title").str.replace_all(_NOT_THE_TITLE, "")
     keys = documents.select(
-        "row", "id", "database", "doi", "year", "title", "source", "names", words=title
+        "row", "id", "database", "doi", "year", "title", "source", "names", words=folded(title)
     )
-    return keys.filter(pl.col("words") != "").with_columns(
-        key=pl.col("words").str.replace_all(" ", "", literal=True)
+    keys = keys.filter(pl.col("words") != "").with_columns(
+        key=pl.col("words").str.replace_all(" ", "", literal=True),
+        is_short=pl.col("words").str.count_matches(" ") < _FEWEST_TITLE_WORDS - 1,
     )
+    # Databases can disagree on a paper's DOI. It parts records only if their title is a common one.
+    common = pl.col("is_short") | pl.struct("key", "database").is_duplicated().any().over("key")
+    return keys.with_columns(telling_doi=pl.when(common).then("doi"))
 
 
 def _shared(keys: pl.DataFrame, *columns: str) -> list[list[int]]:
@@ -71,33 +89,34 @@ def _doi_blocks(keys: pl.DataFrame) -> Iterator[list[int]]:
     """Equal titles under one DOI, or similar ones where just two databases' records have it."""
     yield from _shared(keys, "doi", "key")
     pairs = (
-        keys.drop_nulls("doi")
-        .filter(pl.len().over("doi") == 2)
+        _with_surname(keys.drop_nulls("doi").filter(pl.len().over("doi") == 2))
         .group_by("doi", maintain_order=True)
-        .agg("row", "words", pl.col("key", "database").n_unique())
+        .agg("row", "words", pl.col("key", "database", "surname").n_unique())
         .filter(key=2, database=2)
     )
-    for rows, titles in pairs.select("row", "words").iter_rows():
-        if _are_alike(*sorted(titles, key=len)):
+    for rows, titles, surnames in pairs.select("row", "words", "surname").iter_rows():
+        short, long = sorted(titles, key=len)
+        # One database may drop a subtitle, or put 'Correction to' in front.
+        if (surnames == 1 and f" {short} " in f" {long} ") or _are_alike(short, long):
             yield rows
 
 
-def _are_alike(short: str, long: str) -> bool:
-    """One title is the other without its subtitle, or differs in a few letters but no number."""
-    if long.startswith(short + " ") and len(short.split()) >= _FEWEST_TITLE_WORDS:
-        return True
-    numbers = [[w for w in t.split() if w.isdigit() or not w.strip("ivx")] for t in (short, long)]
-    matcher = SequenceMatcher(None, short[:500], long[:500], autojunk=False)
+def _are_alike(one: str, other: str) -> bool:
+    """The titles differ in a few letters, but in no number."""
+    numbers = [[w for w in t.split() if w.isdigit() or not w.strip("ivx")] for t in (one, other)]
+    matcher = SequenceMatcher(None, one[:500], other[:500], autojunk=False)
     return numbers[0] == numbers[1] and matcher.ratio() >= _SIMILAR
 
 
+def _with_surname(keys: pl.DataFrame) -> pl.DataFrame:
+    return with_name_forms(keys.with_columns(written=pl.col("names").list.first()))
+
+
 def _title_blocks(keys: pl.DataFrame) -> list[list[int]]:
-    keys = keys.filter(pl.len().over("key", "year") > 1)
-    keys = with_name_forms(keys.with_columns(written=pl.col("names").list.first()))
+    keys = _with_surname(keys.filter(pl.len().over("key", "year") > 1))
     # One author can write an 'Introduction' to two books in a year.
-    is_short = pl.col("words").str.count_matches(" ") < _FEWEST_TITLE_WORDS - 1
-    unsigned = pl.col("surname").is_null()
-    where = pl.when(is_short | unsigned).then(folded(pl.col("source"))).otherwise(pl.lit(""))
+    vague = pl.col("is_short") | pl.col("surname").is_null()
+    where = pl.when(vague).then(folded(pl.col("source"))).otherwise(pl.lit(""))
     keys = keys.with_columns(pl.col("surname").fill_null(""), where=where)
     return _shared(keys, "key", "year", "surname", "where")
 
@@ -127,7 +146,9 @@ def _combined(records: pl.DataFrame, rule: str, log: Log) -> pl.DataFrame:
     citations = pl.col("citations")
     own = citations.filter(pl.col("database") == pl.col("database").first()).max()
     merged = copies.group_by("group").agg(
-        pl.col([n for n in SCHEMA if n not in (*_AUTHOR_COLUMNS, "citations")]).drop_nulls().first(),
+        pl.col([n for n in SCHEMA if n not in (*_AUTHOR_COLUMNS, "citations")])
+        .drop_nulls()
+        .first(),
         pl.col(*_AUTHOR_COLUMNS, "search").first(),
         citations=pl.coalesce(own, citations.max()),
         searches=pl.col("searches").explode().unique().sort(),
@@ -141,7 +162,7 @@ def _report(twins: list[list[dict[str, Any]]], log: Log) -> None:
         ids = ", ".join(record["id"] or record["doi"] or "no ID" for record in block)
         reason = f"They look alike, but have different IDs or DOIs: {ids}."
         cases = pl.DataFrame({"title": [record["title"] for record in block]})
-        log.changed("records", "likely twins kept apart", reason, cases)
+        log.changed("records", TWINS, reason, cases)
     if twins:
         log.found(
             "likely_twins",

@@ -36,7 +36,10 @@ def read_exports(files: Data, encoding: str | None, log: Log) -> tuple[list[Expo
     for search, sources in searches:
         for source in _sources(sources):
             if isinstance(source, Path) and source.suffix.lower() not in _TABLE_SUFFIXES:
-                export, read_from = _read_text(_content(source), source.name, encoding, log), [source]
+                export, read_from = (
+                    _read_text(_content(source), source.name, encoding, log),
+                    [source],
+                )
             elif isinstance(source, str) and source == "-":
                 content = sys.stdin.buffer.read()
                 export, read_from = _read_text(content, "standard input", encoding, log), []

@@ -4,7 +4,7 @@ import polars as pl
 
 from ogive.portfolios.text import folded
 
-INITIALS = r"(?:\p{Lu}\p{Ll}{0,2}\.[- ]{0,2}|\p{Lu}-)*(?:\p{Lu}\p{Ll}?|\p{Lu}\p{Ll}\p{Ll})\.(?:-?\p{Ll}\.)?"
+INITIALS = r"(?:\p{Lu}\p{Ll}{0,2}\.[- ]{0,2}|\p{Lu}-)*\p{Lu}\p{Ll}{0,2}\.(?:-?\p{Ll}\.)?"
 SUFFIX = r"[JS]n?r\.?|II|III|IV|2nd|3rd"
 GROUP = (
     r"(?i)\b(?:groups?|consortium|collaborat\w+|investigators|committee|team|network|society"
@@ -18,7 +18,7 @@ def with_name_forms(names: pl.DataFrame) -> pl.DataFrame:
 
     The short key has initials for given names. The two are equal when only initials are known.
     """
-    written = pl.col("written")
+    written = pl.col("written").str.replace_all("[‐‑–]", "-")
     inside = rf"(?:,| ) ?({SUFFIX})(,| |$)"
     plain = written.str.replace(inside, "$2").str.strip_chars(", ")
     name = (
@@ -31,7 +31,11 @@ def with_name_forms(names: pl.DataFrame) -> pl.DataFrame:
     turned = pl.col("name").str.replace(r"^([^,]+) ([^,\s]+)$", "$2, $1").str.splitn(",", 2).struct
     # Web of Science runs initials together: 'Peng, RD'.
     given = turned.field("field_1").fill_null("")
-    given = pl.when(given.str.contains(r"^\s*\p{Lu}{2,3}$")).then(given.str.replace_all("", " ")).otherwise(given)
+    given = (
+        pl.when(given.str.contains(r"^\s*\p{Lu}{2,3}$"))
+        .then(given.str.replace_all("", " "))
+        .otherwise(given)
+    )
     names = names.with_columns(
         surname=folded(turned.field("field_0")).str.replace_all(" ", "", literal=True),
         given=folded(given),

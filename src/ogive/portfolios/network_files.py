@@ -16,7 +16,9 @@ def write_graphml(network: Network, path: Path) -> None:
     root = ElementTree.Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
     # Gephi and Cytoscape look for attributes called label and weight.
     nodes = network.members.with_columns(label="name")
-    edges = network.pairs.select("documents", "fractional", source="first", target="second", weight="documents")
+    edges = network.pairs.select(
+        "documents", "fractional", source="first", target="second", weight="documents"
+    )
     tables = [("node", nodes, ["id"]), ("edge", edges, ["source", "target"])]
     for tag, table, keys in tables:
         for name, dtype in table.drop(keys).schema.items():

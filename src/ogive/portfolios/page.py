@@ -33,7 +33,8 @@ def lay_out(portfolio: "Portfolio", charts: bool) -> Document:
         portfolio.title,
         portfolio.conventions,
         portfolio.sentences(),
-        [Section("Documents per year", _by_year(portfolio.table), ("year",))] * bool(portfolio.table.height),
+        [Section("Documents per year", _by_year(portfolio.table), ("year",))]
+        * bool(portfolio.table.height),
         portfolio.findings,
         list(_overview_charts(portfolio)) if charts else [],
         [part for part in parts if part.sections],
@@ -49,11 +50,15 @@ def team_sentences(portfolio: "Portfolio") -> list[str]:
     if teams["median_authors"] is not None:
         sentences.append(
             f"There are {counted(portfolio.authors.height, 'author')}. The median document has "
-            f"{figure(teams['median_authors'])}, and {teams['single_author_percent']:.0f}% have one."
+            f"{figure(teams['median_authors'])}, and {teams['single_author_percent']:.0f}% have "
+            "one."
         )
     shares = [
         f"{teams[name]:.0f}% involve more than one {noun}"
-        for name, noun in (("multi_institution_percent", "institution"), ("international_percent", "country"))
+        for name, noun in (
+            ("multi_institution_percent", "institution"),
+            ("international_percent", "country"),
+        )
         if teams[name] is not None
     ]
     if shares:
@@ -92,7 +97,12 @@ def _network_part(kind: str, network: Network, rows: int, charts: bool) -> Docum
     members = network.members
     shown = ["name", "documents", "citations", "h_index", "partners"]
     if charts:
-        shown += ["fractional", "centrality", "community", *({"institution"} & set(members.columns))]
+        shown += [
+            "fractional",
+            "centrality",
+            "community",
+            *({"institution"} & set(members.columns)),
+        ]
     pairs = network.pairs.select(
         first="first_name", second="second_name", documents="documents", fractional="fractional"
     )
@@ -117,7 +127,9 @@ def _network_sentences(kind: str, network: Network) -> list[str]:
         return [*sentences, "No pair is listed."]
     top = pairs.row(0, named=True)
     ties = pairs.filter(documents=top["documents"]).height - 1
-    central = members.drop_nulls("centrality").sort("centrality", descending=True, maintain_order=True)
+    central = members.drop_nulls("centrality").sort(
+        "centrality", descending=True, maintain_order=True
+    )
     return [
         *sentences,
         f"The closest pair is {top['first_name']} with {top['second_name']}, who share "
@@ -151,8 +163,12 @@ def _data_parts(portfolio: "Portfolio", whole: bool) -> Iterator[Document]:
     lacks = f"The files lack {listed(absent['field'].unique(maintain_order=True), 12)}."
     if not whole:
         fields = absent.select("field", "tick").unique(maintain_order=True)
-        cleaning = cleaning.group_by("field", "change", maintain_order=True).agg(pl.col("count").sum())
+        cleaning = cleaning.group_by("field", "change", maintain_order=True).agg(
+            pl.col("count").sum()
+        )
     tables = [Section("Files", portfolio.files), *_top("What to export", fields, fields.height)]
     verdict = lacks if absent.height else "The files have every field that these questions need."
     yield Document("Fields", {}, [verdict], tables, [])
-    yield Document("Cleaning", {}, [], [Section("", cleaning, ("change",))] * bool(cleaning.height), [])
+    yield Document(
+        "Cleaning", {}, [], [Section("", cleaning, ("change",))] * bool(cleaning.height), []
+    )

@@ -60,14 +60,16 @@ def portfolio(
         encoding: The files' text encoding, where it is not a Unicode one or Windows-1252.
 
     >>> papers = portfolio("example:papers", years="2016-2017")
-    >>> papers.table.columns
-    ['year', 'documents']
-    >>> papers.institutions["name"][0]
-    'Example University'
+    >>> papers.table.rows()
+    [(2016, 18), (2017, 32)]
     """
     chosen = None if years is None else chosen_years(years)
     by = None if by is None else choose("by", by, ("type", "search"))
-    for name, value, least in (("last", last, 1), ("max_team", max_team, 2), ("complete_through", complete_through, 1500)):
+    for name, value, least in (
+        ("last", last, 1),
+        ("max_team", max_team, 2),
+        ("complete_through", complete_through, 1500),
+    ):
         if value is not None and not (isinstance(value, Integral) and value >= least):
             raise OptionError(f"{name} must be a whole number, {least} or more; got {value!r}.")
     corrections, log = None if aliases is None else read_aliases(aliases), Log()
@@ -78,9 +80,14 @@ def portfolio(
     documents = _within(everything, trend, log) if limited else everything
     if undated := everything["year"].null_count():
         scope = "every count" if limited else "the trend"
-        log.found("no_year", "note", f"Left out of {scope}: {counted(undated, 'document')} with no year.")
+        log.found(
+            "no_year", "note", f"Left out of {scope}: {counted(undated, 'document')} with no year."
+        )
     together = collaboration_of(everything, documents, corrections, max_team, log)
-    source_titles, keywords = topics.source_titles(documents, exports, log), topics.keywords(documents, log)
+    source_titles, keywords = (
+        topics.source_titles(documents, exports, log),
+        topics.keywords(documents, log),
+    )
     listed = documents.hstack(together.teams.drop("document"))
     return Portfolio(
         title="Publication portfolio",
@@ -92,7 +99,9 @@ def portfolio(
             "counting": "full, with fractional counts beside",
         },
         sources=(*paths, Path(aliases)) if isinstance(aliases, str | os.PathLike) else tuple(paths),
-        documents=listed.with_columns(search=pl.col("searches").list.join("; ")).select(_DOCUMENT_COLUMNS),
+        documents=listed.with_columns(search=pl.col("searches").list.join("; ")).select(
+            _DOCUMENT_COLUMNS
+        ),
         trend=trend,
         collaboration=together,
         source_titles=source_titles,
@@ -110,7 +119,9 @@ def _documents(exports: Sequence[Export], log: Log) -> pl.DataFrame:
         lost = "".join(f" {f.message}" for f in log.findings if f.code == "broken_rows")
         raise DataError(f"There are no records in '{exports[0].name}'.{lost}")
     documents = merge(records, log).with_row_index("document")
-    return documents.with_columns(pl.col("id").fill_null(pl.format("record {}", pl.col("document") + 1)))
+    return documents.with_columns(
+        pl.col("id").fill_null(pl.format("record {}", pl.col("document") + 1))
+    )
 
 
 def _within(documents: pl.DataFrame, trend: Trend, log: Log) -> pl.DataFrame:
@@ -138,7 +149,11 @@ def _yearly(
     elif documents.is_empty():
         raise DataError("by='type' needs records; 'Analyze results' files have only counts.")
     else:
-        groups = spread(documents.rename({"searches": "search"}), "search") if by == "search" else documents
+        groups = (
+            spread(documents.rename({"searches": "search"}), "search")
+            if by == "search"
+            else documents
+        )
         counts = groups.group_by(by, "year").agg(documents=pl.len().cast(pl.Int64))
     return (
         counts.select(pl.col(by).unique())

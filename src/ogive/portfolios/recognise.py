@@ -2,8 +2,9 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ogive.errors import OgiveError
 from ogive.table.reading import expand
@@ -19,8 +20,8 @@ _SIGNS: dict[Format, str] = {
     "wos": r"^FN .*\s+VR \d|^PT [A-Z]\s*\n[A-Z]{2} ",
     "bibtex": r"^@\w+\s*\{.*,\s*\n\s*\w+\s*=",
     "openalex": r"authorships\.author\.|^.*publication_year.*\n.*openalex\.org/W\d",
-    "scopus": r"(?i:author\(s\) id|authors with affiliations|^(?=.*source title).*\b(?:eid|cited by)\b)"
-    r"|scopus\.com/(?:inward|pages|record)",
+    "scopus": r"(?i:author\(s\) id|authors with affiliations"
+    r"|^(?=.*\b(?:source )?title\b).*\beid\b|source title.*cited by)|scopus\.com/(?:inward|pages|record)",
 }
 
 
@@ -33,7 +34,7 @@ def is_export(source: object) -> bool:
     """Whether a path, glob or list of paths names bibliographic exports, and nothing else."""
     if isinstance(source, str) and source.startswith("example:"):
         return source == "example:papers"
-    patterns = source if isinstance(source, list | tuple) else [source]
+    patterns: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
     if not patterns or not all(isinstance(pattern, str | os.PathLike) for pattern in patterns):
         return False
     try:

@@ -75,7 +75,9 @@ def scrubbed(cells: pl.DataFrame, log: Log) -> pl.DataFrame:
     for column in cells:
         if (absent := column.str.contains(_PLACEHOLDER)).any():
             reason = "It stands for a missing value, and would be counted as a real one."
-            log.changed(column.name, "placeholder removed", reason, column.filter(absent).to_frame())
+            log.changed(
+                column.name, "placeholder removed", reason, column.filter(absent).to_frame()
+            )
             cells = cells.with_columns(column.set(absent.fill_null(False), None))
     return cells
 

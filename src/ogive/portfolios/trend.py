@@ -84,7 +84,7 @@ def trend_of(
 def story(trend: Trend) -> list[str]:
     """The trend in a few sentences."""
     shown = trend.years.filter("chosen")
-    if not (total := shown["documents"].sum()):
+    if not (total := sum(shown["documents"])):
         return []
     verb = "Scopus counts" if trend.from_analysis else "The files hold"
     sentences = [f"{verb} {counted(total, 'document')} from {span_of(shown['year'].to_list())}."]
@@ -100,7 +100,7 @@ def story(trend: Trend) -> list[str]:
 
 
 def _percent(rate: float) -> str:
-    return f"{figure(100 * rate, 2)}%"
+    return f"{figure(round(100 * rate, 2), 2)}%"
 
 
 def _pace(rate: float) -> str:
@@ -111,14 +111,17 @@ def _growth_sentences(growth: Growth) -> list[str]:
     interval = f"{LEVEL:.0%} interval {_percent(growth.ci_low)} to {_percent(growth.ci_high)}"
     period = f"From {growth.first_year} to {growth.last_year}"
     if growth.doubling_time and growth.doubling_low and growth.doubling_high:
-        times = [figure(t, 2) for t in (growth.doubling_time, growth.doubling_low, growth.doubling_high)]
+        times = [
+            figure(t, 2) for t in (growth.doubling_time, growth.doubling_low, growth.doubling_high)
+        ]
         whole = "{} it {} ({}), doubling every {} years ({} to {}).".format(
             period, _pace(growth.rate), interval, *times
         )
     elif growth.ci_high < 0:
         whole = f"{period} it {_pace(growth.rate)} ({interval})."
     else:
-        whole = f"{period} there is no clear rise or fall: {_percent(round(growth.rate, 6))} a year ({interval})."
+        rate = _percent(growth.rate)
+        whole = f"{period} there is no clear rise or fall: {rate} a year ({interval})."
     if growth.rate_before is None or growth.rate_after is None:
         return [whole]
     return [

@@ -12,7 +12,8 @@ from ogive.portfolios.records import COUNTS_SCHEMA, YEAR, Export, scrubbed
 
 def read_analysis(text: str, name: str, log: Log) -> Export:
     last = re.search(r'([,;\t])"?\d+"?[,;\t]*\s*$', text[-200:])
-    field, stated, counts = "", None, []
+    field, stated = "", None
+    counts: list[tuple[str, str, int]] = []
     for line, row in rows_of(text, last[1] if last else ","):
         label, *rest = (cell.strip() for cell in row)
         if found := re.match(r"Number of results\s*:\s*(\d+)", label):

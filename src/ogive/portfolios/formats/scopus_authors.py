@@ -64,7 +64,9 @@ def _with_ids(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
     )
     rounded = ids.list.first().str.contains(r"\dE\+")
     reason = "A spreadsheet rounded it, so the author is known by name."
-    log.changed("author IDs", "damaged ID removed", reason, frame.filter(rounded).select("author IDs"))
+    log.changed(
+        "author IDs", "damaged ID removed", reason, frame.filter(rounded).select("author IDs")
+    )
     frame = frame.with_columns(ids.list.eval(item.str.extract(r"^(\d+)(?:[.,]0+)?$")))
     uneven = (ids.list.len() > 0) & (ids.list.len() != names.list.len().fill_null(0))
     people = names.list.eval(item.filter(~item.str.contains(GROUP)))
@@ -128,6 +130,6 @@ def _entries_of(names: list[str | None], pieces: list[str]) -> list[str | None]:
 
 
 def _addresses_in(entries: list[str]) -> list[str]:
-    name = re.compile(rf"^[^,]*(?:[^.,], [^,]*)?(?:, (?:{SUFFIX}))?(?:, |,?$)")
+    name = re.compile(rf"^(?:[^,]*\.|[^,]*(?:, [^,]*)?)(?:, (?:{SUFFIX}|(?:\w\.-?)+))*(?:, |,?$)")
     tails = (name.sub("", entry) for entry in entries)
     return list(dict.fromkeys(address for tail in tails for address in split_at_countries(tail)))

@@ -132,9 +132,7 @@ def _lines(text: str, pattern: str) -> pl.DataFrame:
     )
 
 
-def _cells(
-    lines: pl.DataFrame, opener: str, fields: Tags, log: Log
-) -> pl.DataFrame:
+def _cells(lines: pl.DataFrame, opener: str, fields: Tags, log: Log) -> pl.DataFrame:
     """A row for each record. The items of a repeated field are joined by `_BREAK`."""
     field_of = {tag: field for field, tags in fields.items() for tag in tags}
     lines = lines.with_columns(record=(pl.col("tag").eq(opener) & ~pl.col("continued")).cum_sum())

@@ -11,6 +11,7 @@ from ogive.portfolios.organisations.vocabulary import CAMPUS_TOWNS, US_STATES
 from ogive.portfolios.records import OPENALEX, WEB_OF_SCIENCE
 
 _REGISTERED = r"^(.*) \[(I\d*)\](?:, (.*))?$"
+_LOST_COMMA = r"(Universit\p{Ll}+|Technology|Institute|School|College|Sciences?)(\p{Lu})"
 # Names that several separate campuses share, by their stems.
 _SYSTEMS = re.compile(
     r"univ california|california state univ|state univ new york|suny"
@@ -51,8 +52,10 @@ def read_addresses(addresses: pl.DataFrame) -> list[Address]:
     """Read each row's `address`, in the manner of its `database`."""
     text = pl.col("address")
     registered = text.str.extract_groups(_REGISTERED).struct
-    joined = text.str.replace_all(r", ((?:Inc|Ltd|LLC|Co|GmbH|Corp)\b)", " $1").str.replace(
-        r"\s*\(([^()]*\p{Ll})\)\s*$", ", $1"
+    joined = (
+        text.str.replace_all(r", ((?:Inc|Ltd|LLC|Co|GmbH|Corp)\b)", " $1")
+        .str.replace_all(_LOST_COMMA, "$1, $2")
+        .str.replace(r"\s*\(([^()]*\p{Ll})\)\s*$", ", $1")
     )
     frame = addresses.select(
         "database",
@@ -128,7 +131,9 @@ def _whole_name(parts: list[Part], at: int) -> Part:
 
 def _joined(first: Part, second: Part) -> Part:
     name = f"{first.name}, {second.name}"
-    return first._replace(name=name, shape=first.shape + second.shape, stems=first.stems + second.stems)
+    return first._replace(
+        name=name, shape=first.shape + second.shape, stems=first.stems + second.stems
+    )
 
 
 def _choose(parts: list[Part], towns: set[str]) -> int | None:

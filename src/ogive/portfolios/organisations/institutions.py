@@ -32,10 +32,7 @@ def _spellings(groups: dict[Spelling, int]) -> pl.DataFrame:
         "abbreviated": pl.Boolean,
         "group": pl.Int64,
     }
-    rows = [
-        (s.text, s.abbreviated, g)
-        for s, g in groups.items()
-    ]
+    rows = [(s.text, s.abbreviated, g) for s, g in groups.items()]
     frame = pl.DataFrame(rows, schema, orient="row")
     return frame.with_columns(number=pl.int_range(pl.len()))
 

@@ -99,7 +99,7 @@ def read_parts(texts: pl.Series) -> dict[str, Part]:
     text = pl.col("text")
     bare = (
         text.str.replace_all(_BRACKETS, " ")
-        .str.replace_all(r"(Universit\p{Ll}+)(?:['’]s\b|(\p{Lu}))", "$1 $2")
+        .str.replace(r"(University)['’]s\b", "$1")
         .str.replace(r"\b(?:A/S|S\.A\.|B\.V\.|N\.V\.|S\.p\.A\.|S\.r\.l\.|AB|AS)\s*$", "\x1f$0")
         .str.strip_chars(" *[]")
         .str.replace("^(?:[Tt]he|THE) ", "")

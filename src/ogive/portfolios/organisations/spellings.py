@@ -121,7 +121,9 @@ def _reordered(names: list[_Name]) -> Proposals:
         if not one.may_share_country(other) or {one.country, other.country} & _ORDER_MATTERS:
             return False
         unplaced = not (one.towns and other.towns)
-        return one.is_near(other) or (unplaced and (one.country or "US") != "US" and bool(other.country))
+        return one.is_near(other) or (
+            unplaced and (one.country or "US") != "US" and bool(other.country)
+        )
 
     for block in _blocks(names, words):
         for name in block:
@@ -133,7 +135,10 @@ def _main_campus(names: list[_Name]) -> Proposals:
     campuses = _index(names, lambda name: name.first.campus and name.first.stems)
     for name in names:
         if not name.first.campus and not is_system(name.stems, name.first.shape):
-            yield name, _dominant(list(filter(name.may_share_country, campuses.get(name.stems, ()))))
+            yield (
+                name,
+                _dominant(list(filter(name.may_share_country, campuses.get(name.stems, ())))),
+            )
 
 
 def _extended(names: list[_Name]) -> Proposals:
@@ -196,7 +201,8 @@ def _acronyms(names: list[_Name]) -> Proposals:
         sure = [
             other
             for other in declared[short]
-            if name.may_share_country(other) and (name.is_near(other) or not name.towns or not other.towns)
+            if name.may_share_country(other)
+            and (name.is_near(other) or not name.towns or not other.towns)
         ]
         likely = [other for other in by_initials.get(short, ()) if name.is_near(other)]
         yield name, sure or (likely if len(short) > 2 else [])
