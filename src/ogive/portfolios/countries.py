@@ -89,6 +89,10 @@ def country_code(words: pl.Expr) -> pl.Expr:
     return named.replace_strict(_codes(), default=None, return_dtype=pl.String)
 
 
+def ends_with_country(address: str) -> bool:
+    return address.rpartition(", ")[2] in _spellings()
+
+
 def split_at_countries(text: str) -> list[str]:
     """Addresses that were joined by commas, cut after each country."""
     addresses: list[list[str]] = [[]]

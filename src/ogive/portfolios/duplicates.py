@@ -10,7 +10,7 @@ from ogive.findings import counted
 from ogive.portfolios.cleaning import TWINS, Log
 from ogive.portfolios.groups import Groups
 from ogive.portfolios.names import with_name_forms
-from ogive.portfolios.records import SCHEMA
+from ogive.portfolios.records import SCHEMA, SCOPUS
 from ogive.portfolios.text import folded
 
 _SIMILAR = 0.85
@@ -130,6 +130,7 @@ def _combined(records: pl.DataFrame, rule: str, log: Log) -> pl.DataFrame:
     fullness = [pl.col(name).list.len().fill_null(0) > 0 for name in ("author_ids", "entries")]
     copies = copies.sort(
         *fullness,
+        pl.col("database") == SCOPUS,
         pl.col("names").list.len(),
         "citations",
         descending=True,

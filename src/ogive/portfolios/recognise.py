@@ -21,7 +21,8 @@ _SIGNS: dict[Format, str] = {
     "bibtex": r"^@\w+\s*\{.*,\s*\n\s*\w+\s*=",
     "openalex": r"authorships\.author\.|^.*publication_year.*\n.*openalex\.org/W\d",
     "scopus": r"(?i:author\(s\) id|authors with affiliations"
-    r"|^(?=.*\b(?:source )?title\b).*\beid\b|source title.*cited by)|scopus\.com/(?:inward|pages|record)",
+    r"|^(?=.*\b(?:source )?title\b).*\beid\b|source title.*cited by)"
+    r"|scopus\.com/(?:inward|pages|record)",
 }
 
 

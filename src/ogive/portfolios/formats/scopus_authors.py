@@ -6,7 +6,7 @@ from itertools import pairwise
 import polars as pl
 
 from ogive.portfolios.cleaning import Log
-from ogive.portfolios.countries import split_at_countries
+from ogive.portfolios.countries import ends_with_country, split_at_countries
 from ogive.portfolios.names import GROUP, INITIALS, SUFFIX
 from ogive.portfolios.text import items
 
@@ -108,7 +108,7 @@ def _rejoined(pieces: list[str], cell: str) -> list[str]:
     """Between two authors' addresses stands a name, so pieces that touch are one address."""
     addresses = pieces[:1]
     for before, piece in pairwise(pieces):
-        if f"{before}; {piece}" in cell:
+        if not ends_with_country(before) and f"{before}; {piece}" in cell:
             addresses[-1] += f"; {piece}"
         else:
             addresses.append(piece)
