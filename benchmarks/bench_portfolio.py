@@ -33,14 +33,14 @@ found.save(sys.argv[1] + "/ogive.html")
 print(json.dumps([found.table["documents"].to_list(), found.author_pairs["documents"][0]]))
 """
 # It has no page of its own, so its tables and its chart of the years are written into one.
-# It is spared the merging of duplicates, for which it compares every record with every other.
+# Merging duplicates takes most of its time, so it is also timed without that step.
 LITSTUDY = """
 import collections, functools, glob, json, sys
 import matplotlib; matplotlib.use("svg")
 import litstudy as ls, networkx as nx
-folder = sys.argv[1]
+folder, steps = sys.argv[1:]
 files = map(ls.load_scopus_csv, sorted(glob.glob(folder + "/*.csv")))
-docs = functools.reduce(ls.DocumentSet.concat, files)
+docs = functools.reduce(ls.DocumentSet.union if steps == "all" else ls.DocumentSet.concat, files)
 years = ls.compute_year_histogram(docs)
 counts = [ls.compute_author_histogram, ls.compute_affiliation_histogram,
           ls.compute_country_histogram, ls.compute_source_histogram]
@@ -50,7 +50,7 @@ for a, b, weight in ls.build_coauthor_network(docs).edges(data="weight"):
     pairs[min(a, b), max(a, b)] += weight
 graph = nx.Graph()
 graph.add_weighted_edges_from((*pair, weight) for pair, weight in pairs.items())
-if sys.argv[2] == "communities":
+if steps != "counts":
     nx.pagerank(graph), nx.community.louvain_communities(graph, seed=0)
 ls.plot_year_histogram(docs).figure.savefig(folder + "/years.svg")
 open(folder + "/litstudy.html", "w").write("".join(table.to_html() for table in tables))
@@ -118,7 +118,7 @@ def litstudy(folder: str, steps: str) -> Finished:
     return Finished(output, usage.ru_maxrss / 1024)
 
 
-def contest(records: int, steps: str = "communities", tenth: bool = False) -> Contest:
+def contest(records: int, steps: str = "all", tenth: bool = False) -> Contest:
     folder, small = tempfile.TemporaryDirectory(), tempfile.TemporaryDirectory()
     write_exports(Path(folder.name), records)
 
@@ -141,8 +141,9 @@ def contest(records: int, steps: str = "communities", tenth: bool = False) -> Co
 
 def workloads() -> Iterator[Workload]:
     yield Workload("portfolio, 20,000 records to a page", partial(contest, 20_000), 5)
-    name = "portfolio, 20,000 records, peer without centrality or communities"
-    yield Workload(name, partial(contest, 20_000, "counts"))
+    for steps, skipped in (("communities", "merging"), ("counts", "merging and communities")):
+        name = f"portfolio, 20,000 records, peer skips {skipped}"
+        yield Workload(name, partial(contest, 20_000, steps))
     yield Workload("portfolio, 200,000 records", partial(contest, 200_000, tenth=True), 0.1)
     for records in (150, 100_000):
         yield Workload(f"sweep: portfolio, {records:,} rows", partial(contest, records, "counts"))

@@ -1,9 +1,12 @@
 """The record of what was changed on the way from the files to the counts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
+from ogive.engine.workers import in_parallel
 from ogive.findings import Finding, Severity
 
 _SCHEMA = {
@@ -40,6 +43,15 @@ class Log:
 
     def found(self, code: str, severity: Severity, message: str) -> None:
         self.findings.append(Finding(code, severity, message))
+
+    def run(self, *steps: Callable[["Log"], Any]) -> list[Any]:
+        """Run steps side by side. What they log is kept in the order given, not that of time."""
+        logs = [Log() for _ in steps]
+        answers = list(in_parallel(lambda at: steps[at](logs[at]), range(len(steps)), most=4))
+        for log in logs:
+            self.changes += log.changes
+            self.findings += log.findings
+        return answers
 
     def table(self) -> pl.DataFrame:
         """A row for each kind of change, with its first example."""

@@ -1,6 +1,7 @@
 """Everything that is counted from who wrote each document, and where."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
@@ -34,26 +35,19 @@ def collaboration_of(
     log: Log,
 ) -> Collaboration:
     """Count `documents`. Spellings are merged on `everything`, so the years do not change them."""
-    uses = spread(everything.select("document", "id", "database", address="addresses"), "address")
-    known = identify(uses.filter(pl.col("address") != ""), aliases, log)
-    places = uses.join(documents, on="document", how="semi", maintain_order="left").join(
-        known, on=["address", "database"], nulls_equal=True, maintain_order="left"
+    (known, places), (people, authors, links) = log.run(
+        partial(_places, everything, documents, aliases), partial(_people, documents, max_team)
     )
-    people = authorships(documents, log)
-    report_risks(people, documents, log)
-    _report_gaps(documents, places, log)
     country = pl.col("country")
     members = {
-        "authors": people.select("document", id="author", name="name"),
         "institutions": places.select("document", id="institution", name="institution"),
         "countries": places.select("document", id=country, name=country.replace(country_names())),
     }
-    members = {
-        kind: frame.drop_nulls().unique(["document", "id"]) for kind, frame in members.items()
-    }
-    links = link_authors(documents).join(places.drop("id"), on=["document", "address"])
+    members = {kind: frame.drop_nulls().unique() for kind, frame in members.items()}
+    networks = {"authors": authors}
+    networks |= {kind: network(members[kind], documents, kind, max_team, log) for kind in members}
+    links = links.join(places.drop("id"), on=["document", "address"])
     linked = people.join(links, on=["document", "position"], how="left", maintain_order="left")
-    networks = {kind: network(members[kind], documents, kind, max_team, log) for kind in KINDS}
     homes = {
         "authors": [commonest(linked, "author", name) for name in ("institution", "country")],
         "institutions": [commonest(places, "institution", "country")],
@@ -65,6 +59,29 @@ def collaboration_of(
         places.select(pl.col("id").alias("document"), "address", "institution", "country"),
         _aliases(known),
     )
+
+
+def _places(
+    everything: pl.DataFrame, documents: pl.DataFrame, aliases: pl.DataFrame | None, log: Log
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """What each distinct address names, and the same for each address of each document."""
+    uses = spread(everything.select("document", "id", "database", address="addresses"), "address")
+    known = identify(uses.filter(pl.col("address") != ""), aliases, log)
+    places = uses.join(documents, on="document", how="semi", maintain_order="left").join(
+        known, on=["address", "database"], nulls_equal=True, maintain_order="left"
+    )
+    _report_gaps(documents, places, log)
+    return known, places
+
+
+def _people(
+    documents: pl.DataFrame, max_team: int | None, log: Log
+) -> tuple[pl.DataFrame, Network, pl.DataFrame]:
+    """Each document's authors, their network, and their links to its addresses."""
+    people = authorships(documents, log)
+    report_risks(people, documents, log)
+    members = people.select("document", id="author", name="name").unique(["document", "id"])
+    return people, network(members, documents, "authors", max_team, log), link_authors(documents)
 
 
 def _with_homes(found: Network, homes: list[pl.DataFrame]) -> Network:
@@ -83,7 +100,7 @@ def _teams(
     # Two namesakes on one document are two authors, though the network cannot tell them apart.
     columns = [
         frame.group_by("document").agg(pl.len().cast(pl.Int64).alias(kind))
-        for kind, frame in (members | {"authors": people}).items()
+        for kind, frame in ({"authors": people} | members).items()
     ]
     columns.append(people.group_by("document").agg(first_author=pl.col("name").first()))
     for column in columns:

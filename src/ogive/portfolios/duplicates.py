@@ -76,7 +76,8 @@ def _keys(documents: pl.DataFrame) -> pl.DataFrame:
         is_short=pl.col("words").str.count_matches(" ") < _FEWEST_TITLE_WORDS - 1,
     )
     # Databases can disagree on a paper's DOI. It parts records only if their title is a common one.
-    common = pl.col("is_short") | pl.struct("key", "database").is_duplicated().any().over("key")
+    repeated = keys.filter(keys.select("key", "database").is_duplicated())["key"]
+    common = pl.col("is_short") | pl.col("key").is_in(repeated.implode())
     return keys.with_columns(telling_doi=pl.when(common).then("doi"))
 
 

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ogive.errors import FileError, OptionError
@@ -29,29 +30,26 @@ _READERS: dict[Format, Callable[[str, str, Log], Export]] = {
 _TABLE_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet")
 
 
-def read_exports(files: Data, encoding: str | None, log: Log) -> tuple[list[Export], list[Path]]:
-    """Every export under the name of its search, and the paths that were read."""
+def read_exports(files: Data, encoding: str | None, log: Log) -> list[Export]:
+    """Every export, under the name of its search."""
     searches = files.items() if isinstance(files, Mapping) else [("", files)]
-    exports, paths = [], []
-    for search, sources in searches:
-        for source in _sources(sources):
-            if isinstance(source, Path) and source.suffix.lower() not in _TABLE_SUFFIXES:
-                export, read_from = (
-                    _read_text(_content(source), source.name, encoding, log),
-                    [source],
-                )
-            elif isinstance(source, str) and source == "-":
-                content = sys.stdin.buffer.read()
-                export, read_from = _read_text(content, "standard input", encoding, log), []
-            else:
-                table = read(source)
-                export = read_scopus_table(table.to_polars(), table.name, log)
-                read_from = list(table.paths)
-            exports.append(replace(export, search=str(search) or _search_of(export.name)))
-            paths += read_from
-    if not exports:
+    named = [(str(search), source) for search, some in searches for source in _sources(some)]
+    if not named:
         raise OptionError("Name at least one export file, or try example:papers.")
-    return exports, paths
+    exports = log.run(*(partial(_read, source, encoding) for _, source in named))
+    return [
+        replace(export, search=search or _search_of(export.name))
+        for (search, _), export in zip(named, exports, strict=True)
+    ]
+
+
+def _read(source: Data, encoding: str | None, log: Log) -> Export:
+    if isinstance(source, Path) and source.suffix.lower() not in _TABLE_SUFFIXES:
+        return replace(_read_text(_content(source), source.name, encoding, log), paths=(source,))
+    if isinstance(source, str) and source == "-":
+        return _read_text(sys.stdin.buffer.read(), "standard input", encoding, log)
+    table = read(source)
+    return replace(read_scopus_table(table.to_polars(), table.name, log), paths=table.paths)
 
 
 def _sources(sources: Data) -> Iterator[Data]:

@@ -26,19 +26,22 @@ def ranking(members: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
     The h-index is the largest h such that h documents have h citations or more (Hirsch, 2005).
     """
     citations = pl.col("citations")
-    counted_ = citations.count() > 0
+    cited, row = citations.count() > 0, pl.int_range(pl.len())
+    # How many of the member's documents come before this one, once they are sorted.
+    better = row - pl.when(pl.col("id").ne_missing(pl.col("id").shift())).then(row).forward_fill()
     return (
         members.with_columns(share=1 / pl.len().over("document"))
         .join(documents.select("document", "citations", "year"), on="document")
-        .sort("citations", "document", descending=True, nulls_last=True)
-        .with_columns(counts=citations > pl.int_range(pl.len()).over("id"))
+        .with_columns(member=pl.col("id").hash())
+        .sort("member", "citations", descending=True, nulls_last=True)
+        .with_columns(counts=citations > better)
         .group_by("id")
         .agg(
             pl.col("name").first(),
             documents=pl.len().cast(pl.Int64),
-            fractional=pl.col("share").sum(),
-            citations=pl.when(counted_).then(citations.sum()),
-            h_index=pl.when(counted_).then(pl.col("counts").sum().cast(pl.Int64)),
+            fractional=pl.col("share").sum().round(12),
+            citations=pl.when(cited).then(citations.sum()),
+            h_index=pl.when(cited).then(pl.col("counts").sum().cast(pl.Int64)),
             first_year=pl.col("year").min(),
             last_year=pl.col("year").max(),
         )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 
@@ -65,30 +66,21 @@ def portfolio(
     """
     chosen = None if years is None else chosen_years(years)
     by = None if by is None else choose("by", by, ("type", "search"))
-    for name, value, least in (
-        ("last", last, 1),
-        ("max_team", max_team, 2),
-        ("complete_through", complete_through, 1500),
-    ):
-        if value is not None and not (isinstance(value, Integral) and value >= least):
-            raise OptionError(f"{name} must be a whole number, {least} or more; got {value!r}.")
+    _check_whole("last", last, 1)
+    _check_whole("max_team", max_team, 2)
+    _check_whole("complete_through", complete_through, 1500)
     corrections, log = None if aliases is None else read_aliases(aliases), Log()
-    exports, paths = read_exports(files, encoding, log)
+    exports = read_exports(files, encoding, log)
     everything = _documents(exports, log)
     trend = trend_of(everything, exports, chosen, last, complete_through, log)
-    limited = years is not None or last is not None
-    documents = _within(everything, trend, log) if limited else everything
-    if undated := everything["year"].null_count():
-        scope = "every count" if limited else "the trend"
-        log.found(
-            "no_year", "note", f"Left out of {scope}: {counted(undated, 'document')} with no year."
-        )
+    documents = _within(everything, trend, years is not None or last is not None, log)
     together = collaboration_of(everything, documents, corrections, max_team, log)
-    source_titles, keywords = (
-        topics.source_titles(documents, exports, log),
-        topics.keywords(documents, log),
+    source_titles, keywords = log.run(
+        partial(topics.source_titles, documents, exports), partial(topics.keywords, documents)
     )
-    listed = documents.hstack(together.teams.drop("document"))
+    listed = documents.with_columns(search=pl.col("searches").list.join("; "))
+    inputs = [path for export in exports for path in export.paths]
+    inputs += [Path(aliases)] if isinstance(aliases, str | os.PathLike) else []
     return Portfolio(
         title="Publication portfolio",
         content=_yearly(trend, documents, exports, by),
@@ -98,10 +90,8 @@ def portfolio(
             "by": by,
             "counting": "full, with fractional counts beside",
         },
-        sources=(*paths, Path(aliases)) if isinstance(aliases, str | os.PathLike) else tuple(paths),
-        documents=listed.with_columns(search=pl.col("searches").list.join("; ")).select(
-            _DOCUMENT_COLUMNS
-        ),
+        sources=tuple(inputs),
+        documents=listed.hstack(together.teams.drop("document")).select(_DOCUMENT_COLUMNS),
         trend=trend,
         collaboration=together,
         source_titles=source_titles,
@@ -111,6 +101,11 @@ def portfolio(
         fields=fields_of(documents, trend.years.height > 0),
         cleaning=log.table(),
     )
+
+
+def _check_whole(name: str, value: int | None, least: int) -> None:
+    if value is not None and not (isinstance(value, Integral) and value >= least):
+        raise OptionError(f"{name} must be a whole number, {least} or more; got {value!r}.")
 
 
 def _documents(exports: Sequence[Export], log: Log) -> pl.DataFrame:
@@ -124,7 +119,14 @@ def _documents(exports: Sequence[Export], log: Log) -> pl.DataFrame:
     )
 
 
-def _within(documents: pl.DataFrame, trend: Trend, log: Log) -> pl.DataFrame:
+def _within(documents: pl.DataFrame, trend: Trend, limited: bool, log: Log) -> pl.DataFrame:
+    """The documents of the chosen years, if any were chosen."""
+    if undated := documents["year"].null_count():
+        scope = "every count" if limited else "the trend"
+        message = f"Left out of {scope}: {counted(undated, 'document')} with no year."
+        log.found("no_year", "note", message)
+    if not limited:
+        return documents
     chosen = trend.years.filter("chosen")
     if not chosen["documents"].sum():
         held = trend.years.filter(pl.col("documents") > 0)["year"]

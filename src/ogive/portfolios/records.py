@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
 
@@ -48,6 +49,7 @@ class Export:
     """The year of the download, where the file states it."""
     skipped: int = 0
     search: str = ""
+    paths: tuple[Path, ...] = ()
 
 
 def scopus_id(text: pl.Expr) -> pl.Expr:

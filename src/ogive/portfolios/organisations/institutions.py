@@ -1,5 +1,9 @@
 """From addresses to institutions and countries."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import polars as pl
 
 from ogive.portfolios.cleaning import Log
@@ -13,8 +17,9 @@ from ogive.portfolios.text import commonest
 def identify(uses: pl.DataFrame, aliases: pl.DataFrame | None, log: Log) -> pl.DataFrame:
     """For each distinct `address` and `database`: `spelling`, `institution` and `country`."""
     frame = uses.group_by("address", "database").len("uses").sort("address", "database")
-    addresses = read_addresses(frame)
-    groups = group_spellings(addresses)
+    with _collector_paused():
+        addresses = read_addresses(frame)
+        groups = group_spellings(addresses)
     numbers = {spelling: number for number, spelling in enumerate(groups)}
     frame = frame.with_columns(
         country=pl.Series([address.country for address in addresses], dtype=pl.String),
@@ -24,6 +29,18 @@ def identify(uses: pl.DataFrame, aliases: pl.DataFrame | None, log: Log) -> pl.D
     _log_changes(frame, log)
     frame = frame.select("address", "database", "spelling", "institution", "country", "uses")
     return frame if aliases is None else corrected(frame, aliases, log)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Addresses make millions of tuples and no cycles; searching them would take a third longer."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _spellings(groups: dict[Spelling, int]) -> pl.DataFrame:
