@@ -133,3 +133,7 @@ def test_the_command(ogive, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"p.html", "g.graphml"}
     assert "Bibliographical information" in ogive("portfolio", "--fields").stdout
     assert ogive("portfolio").returncode == 2
+
+
+def test_charts_are_valid_vega_lite():
+    assert len(og.portfolio("example:papers", by="type").plot().to_dict()["concat"]) == 6

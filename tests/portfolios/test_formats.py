@@ -234,3 +234,10 @@ def test_only_exports_are_recognised(write, tmp_path):
     assert is_export("example:papers")
     for source in (films, [papers, films], tmp_path, "absent.csv", "example:iris", [], [1], {}):
         assert not is_export(source)
+
+
+def test_a_total_row_and_retyped_headings_change_nothing(write):
+    text = LAYOUTS["B.csv"].replace("Author(s) ID", " AUTHORS_ID") + "Total,,,4034,3,,,\n"
+    found = og.portfolio(write(text))
+    assert found.authors["id"].to_list() == ["90000000001", "90000000002"]
+    assert found.cleaning.filter(change="left out")["before"].to_list() == ["Total"]

@@ -123,7 +123,7 @@ def network_chart(kind: str, network: Network) -> Chart:
     }
     colour = {"field": "colour", "type": "nominal", "scale": None}
     curves = axes | {
-        "detail": label("edge"),
+        "detail": {"field": "edge", "type": "nominal"},
         "order": {"field": "step"},
         "color": colour,
         "strokeWidth": {"field": "width", "type": "quantitative", "scale": None},
@@ -135,7 +135,7 @@ def network_chart(kind: str, network: Network) -> Chart:
         "tooltip": tooltips(name="Name", documents="Documents", community="Community"),
     }
     names = axes | {
-        "text": label("name"),
+        "text": {"field": "name"},
         "angle": {"field": "angle", "type": "quantitative", "scale": None},
     }
     points = nodes.select("name", "documents", "community", "colour", "x", "y", "angle")
@@ -147,7 +147,14 @@ def network_chart(kind: str, network: Network) -> Chart:
             mark("text", names, labels.filter(side), align=align, limit=_LABEL_LENGTH, color=GREY)
             for align, side in (("left", pl.col("x") > 1e-9), ("right", pl.col("x") <= 1e-9))
         ),
-        mark("text", {"text": label("key")}, [{"key": _KEY}], x=_SIDE / 2, y=_SIDE - 6, color=GREY),
+        mark(
+            "text",
+            {"text": {"field": "key"}},
+            [{"key": _KEY}],
+            x=_SIDE / 2,
+            y=_SIDE - 6,
+            color=GREY,
+        ),
         width=_SIDE,
         height=_SIDE,
     )

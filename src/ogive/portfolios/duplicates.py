@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from ogive.findings import counted
+from ogive.findings import counted, listed
 from ogive.portfolios.cleaning import TWINS, Log
 from ogive.portfolios.groups import Groups
 from ogive.portfolios.names import with_name_forms
@@ -161,7 +161,7 @@ def _combined(records: pl.DataFrame, rule: str, log: Log) -> pl.DataFrame:
 
 def _report(twins: list[list[dict[str, Any]]], log: Log) -> None:
     for block in twins:
-        ids = ", ".join(record["id"] or record["doi"] or "no ID" for record in block)
+        ids = listed((record["id"] or record["doi"] or "no ID" for record in block), _MOST_TRIES)
         reason = f"They look alike, but have different IDs or DOIs: {ids}."
         cases = pl.DataFrame({"title": [record["title"] for record in block]})
         log.changed("records", TWINS, reason, cases)

@@ -19,7 +19,7 @@ _SIGNS: dict[Format, str] = {
     "ris": r"^TY  - \w",
     "wos": r"^FN .*\s+VR \d|^PT [A-Z]\s*\n[A-Z]{2} ",
     "bibtex": r"^@\w+\s*\{.*,\s*\n\s*\w+\s*=",
-    "openalex": r"authorships\.author\.|^.*publication_year.*\n.*openalex\.org/W\d",
+    "openalex": r"(?i)authorships.author.|^.*publication.year.*\n.*openalex\.org/W\d",
     "scopus": r"(?i:author\(s\) id|authors with affiliations"
     r"|^(?=.*\b(?:source )?title\b).*\beid\b|source title.*cited by)"
     r"|scopus\.com/(?:inward|pages|record)",

@@ -64,7 +64,7 @@ def with_texts(frame: pl.DataFrame, *names: str) -> pl.DataFrame:
 
 def scrubbed(cells: pl.DataFrame, log: Log) -> pl.DataFrame:
     """Text cells without e-mail addresses, placeholders or stray spaces. Blank ones become null."""
-    odd = cells.select(pl.all().str.contains(r"[@\t\r\n\u{a0}]|  ").any()).row(0, named=True)
+    odd = cells.select(pl.all().str.contains(r"[@\t\r\n\u{a0}\p{Mn}]|  ").any()).row(0, named=True)
     for name in (name for name, found in odd.items() if found):
         text = pl.col(name)
         clean = text.str.replace_all(EMAIL, "").str.replace_all(r"\s{2,}|[\t\r\n\u{a0}]", " ")
@@ -72,7 +72,7 @@ def scrubbed(cells: pl.DataFrame, log: Log) -> pl.DataFrame:
         reason = "Personal data is kept out of every output."
         cases = mailed.select(before=pl.lit("(not shown)"), after=clean)
         log.changed(name, "e-mail address removed", reason, cases)
-        cells = cells.with_columns(clean)
+        cells = cells.with_columns(clean.str.normalize("NFC"))
     cells = cells.select(filled(pl.all()))
     for column in cells:
         if (absent := column.str.contains(_PLACEHOLDER)).any():
@@ -92,21 +92,26 @@ def standardised(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
     kind = items(pl.col("type")).list.first().str.replace_all("-", " ")
     kind = kind.str.head(1).str.to_uppercase() + kind.str.slice(1).str.to_lowercase()
     tidy = frame.with_columns(
-        year=_digits(pl.col("year")).str.extract(YEAR).cast(pl.Int64),
-        citations=_digits(pl.col("citations")).cast(pl.Int64, strict=False),
+        year=digits(pl.col("year")).str.extract(YEAR).cast(pl.Int64),
+        citations=digits(pl.col("citations")).cast(pl.Int64, strict=False),
         doi=pl.col("doi").str.extract(r"(10\.\d+/.+)").str.to_lowercase(),
         type=kind.replace(_TYPE_NAMES),
         in_press=pl.col("in_press").fill_null(False)
         | pl.col("type").str.contains("(?i)in press|early access").fill_null(False),
         authors_cut=pl.col("authors_cut").fill_null(False),
     )
-    _log_changes(frame, tidy, log)
-    return tidy.select(*SCHEMA).cast(pl.Schema(SCHEMA))
+    # Such as a total that was added in a spreadsheet.
+    stray = tidy["id"].is_null() & tidy["year"].is_null() & (tidy["id"].count() > 0)
+    cases = frame.filter(stray).select(pl.coalesce("title", pl.col("names").list.first()))
+    log.changed("rows", "left out", "Unlike the others, it has no ID and no year.", cases)
+    _log_changes(frame.filter(~stray), tidy.filter(~stray), log)
+    return tidy.filter(~stray).select(*SCHEMA).cast(pl.Schema(SCHEMA))
 
 
-def _digits(text: pl.Expr) -> pl.Expr:
+def digits(text: pl.Expr) -> pl.Expr:
     """A whole number without the decimals or grouping that a spreadsheet may have given it."""
-    return text.str.replace(r"[.,]0{1,2}$", "").str.replace_all(r"(\d)[.,'’\s](\d{3})\b", "$1$2")
+    whole = text.str.normalize("NFKC").str.replace(r"[.,]0{1,2}$", "")
+    return whole.str.replace_all(r"(\d)[.,'’\s](\d{3})\b", "$1$2")
 
 
 def _log_changes(before: pl.DataFrame, after: pl.DataFrame, log: Log) -> None:

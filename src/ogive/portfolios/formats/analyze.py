@@ -7,28 +7,23 @@ import polars as pl
 from ogive.errors import FileError
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.formats.delimited import rows_of
-from ogive.portfolios.records import COUNTS_SCHEMA, YEAR, Export, scrubbed
+from ogive.portfolios.records import COUNTS_SCHEMA, YEAR, Export, digits, scrubbed
 
 
 def read_analysis(text: str, name: str, log: Log) -> Export:
-    last = re.search(r'([,;\t])"?\d+"?[,;\t]*\s*$', text[-200:])
-    field, stated = "", None
-    counts: list[tuple[str, str, int]] = []
+    start = re.search(r"Your query :|Scopus-\d+-Analyze-", text)
+    last = re.search(r'([,;\t])"?\d[\d.]*"?[,;\t]*\s*$', text[-200:])
+    opening = text.count("\n", 0, start.start() if start else 0) + 1
+    field, stated, rows = "", None, []
     for line, row in rows_of(text, last[1] if last else ","):
-        label, *rest = (cell.strip() for cell in row)
+        label, *rest = filter(None, map(str.strip, row))
         if found := re.match(r"Number of results\s*:\s*(\d+)", label):
             stated = int(found[1])
-        elif not counts and not any(rest):
+        elif field:
+            rows.append((line, label, rest[0] if rest else None))
+        elif line > opening and label.isupper() and not rest:
             field = label.lower()
-        elif rest and re.fullmatch(r"\d{1,12}", count := re.sub(r"[,.\s](?=\d{3})", "", rest[0])):
-            if field == "year" and not re.match(YEAR + "$", label):
-                raise FileError(f"Line {line} of '{name}' does not start with a year.")
-            counts.append((field, label, int(count)))
-        elif counts:
-            raise FileError(f"Line {line} of '{name}' is not a label and a count.")
-    if not counts:
-        raise FileError(f"'{name}' holds no counts.")
-    frame = pl.DataFrame(counts, COUNTS_SCHEMA, orient="row")
+    frame = _counts(rows, field, name)
     if field == "year" and stated not in (None, total := frame["documents"].sum()):
         log.found(
             "stated_total",
@@ -38,3 +33,18 @@ def read_analysis(text: str, name: str, log: Log) -> Export:
         )
     frame = frame.with_columns(scrubbed(frame.select("field", "label"), log))
     return Export(name, "Scopus Analyze results", counts=frame)
+
+
+def _counts(rows: list[tuple[int, str, str | None]], field: str, name: str) -> pl.DataFrame:
+    if not rows:
+        raise FileError(f"'{name}' holds no counts under a heading such as YEAR.")
+    label = pl.col("label")
+    schema = {"line": pl.Int64, "label": pl.String, "documents": pl.String}
+    frame = pl.DataFrame(rows, schema, orient="row").with_columns(
+        digits(pl.col("documents")).cast(pl.UInt32, strict=False).cast(pl.Int64),
+        label=digits(label).str.extract(YEAR + "$") if field == "year" else label,
+        field=pl.lit(field),
+    )
+    if lines := frame.filter(pl.any_horizontal(pl.all().is_null()))["line"].to_list():
+        raise FileError(f"Line {lines[0]} of '{name}' is not a {field} and a count.")
+    return frame.select(*COUNTS_SCHEMA)

@@ -28,13 +28,23 @@ class Columns:
     """The column at which the database is known to add or omit cells."""
 
 
+def places_of(header: Row, fields: Mapping[str, str]) -> dict[str, int]:
+    """Where each field is, by headings that are compared on their letters alone."""
+
+    def letters(heading: str) -> str:
+        return "".join(filter(str.isalnum, heading.lower()))
+
+    known = {letters(heading): field for heading, field in fields.items()}
+    return {known[key]: at for at, key in enumerate(map(letters, header)) if key in known}
+
+
 def separator_of(text: str) -> str:
     """The separator of the first line that has several."""
     for line in text[:HEAD].splitlines():
         inner = line.strip(",;\t ")
         if inner.count(separator := max(",;\t", key=inner.count)) > 1:
             return separator
-    return ","
+    return max(",;\t", key=text[:HEAD].count)
 
 
 def rows_of(text: str, separator: str) -> Iterator[tuple[int, Row]]:

@@ -4,7 +4,7 @@ import polars as pl
 
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.countries import country_names
-from ogive.portfolios.formats.delimited import Columns, Row, read_columns
+from ogive.portfolios.formats.delimited import Columns, Row, places_of, read_columns
 from ogive.portfolios.records import OPENALEX, Export, scrubbed, standardised, with_texts
 from ogive.portfolios.text import filled
 
@@ -49,8 +49,7 @@ def read_openalex(text: str, name: str, log: Log) -> Export:
 
 
 def _find(header: Row, _: list[Row]) -> Columns | None:
-    headings = [cell.strip().lower() for cell in header]
-    places = {_HEADINGS[heading]: at for at, heading in enumerate(headings) if heading in _HEADINGS}
+    places = places_of(header, _HEADINGS)
     patterns = {name: pattern for name, pattern in _PATTERNS.items() if name in places}
     return Columns(places, patterns) if len(places) > 1 else None
 

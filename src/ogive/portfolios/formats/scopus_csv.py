@@ -6,7 +6,7 @@ import polars as pl
 
 from ogive.errors import FileError
 from ogive.portfolios.cleaning import Log
-from ogive.portfolios.formats.delimited import Columns, Row, read_columns
+from ogive.portfolios.formats.delimited import Columns, Row, places_of, read_columns
 from ogive.portfolios.formats.scopus_authors import with_authors
 from ogive.portfolios.recognise import HEAD
 from ogive.portfolios.records import SCOPUS, Export, scopus_id, scrubbed, standardised, with_texts
@@ -76,11 +76,10 @@ def _columns(places: dict[str, int], elastic: int | None = None) -> Columns:
 
 
 def _by_heading(header: Row) -> Columns | None:
-    headings = [" ".join(re.split(r"[\s_]+", cell.strip().lower())) for cell in header]
-    places = {_HEADINGS[heading]: at for at, heading in enumerate(headings) if heading in _HEADINGS}
+    places = places_of(header, _HEADINGS)
     if len(places) < 2 or not places.keys() & {"title", "year", "authors"}:
         return None
-    funding = [at for at, heading in enumerate(headings) if heading.startswith("funding")]
+    funding = [at for at, heading in enumerate(header) if "funding" in heading.lower()]
     return _columns(places, min(funding, default=None))
 
 

@@ -66,7 +66,9 @@ _WOS: Tags = {
 
 def read_ris(text: str, name: str, log: Log) -> Export:
     # Scopus can leave the link on the end of the last reference.
-    lines = _lines(text.replace("UR  - http", "\nUR  - http"), r"^([A-Z][A-Z0-9])  -(?: |$)(.*)")
+    lines = _lines(
+        text.replace("UR  - http", "\nUR  - http"), r"^([A-Z][A-Z0-9])\s\s[-–](?:\s|$)(.*)"
+    )
     lines = lines.filter((pl.col("tag") != "N1") | pl.col("value").str.contains(_CITED))
     cells = _cells(lines, "TY", _RIS, log)
     return _from_scopus(cells, text, name, "RIS", log)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from itertools import product
 
 import polars as pl
 
@@ -13,6 +14,12 @@ from ogive.portfolios.text import folded
 from ogive.table.reading import read
 
 Aliases = Mapping[str, str | None] | pl.DataFrame | str | os.PathLike[str]
+
+# A column of the addresses and one of the aliases, the closest match first.
+_MATCHES = (
+    *(("address", "spelling"), ("spelling", "spelling")),
+    *(("address", "loose"), ("spelling", "loose"), ("automatic", "loose")),
+)
 
 
 def read_aliases(aliases: Aliases) -> pl.DataFrame:
@@ -39,13 +46,8 @@ def corrected(addresses: pl.DataFrame, aliases: pl.DataFrame, log: Log) -> pl.Da
     """Set `institution` by the closest match: the whole address, its spelling, or its group."""
     rules = aliases.with_columns(listed=True, loose=folded(pl.col("spelling")))
     frame = addresses.with_columns(automatic="institution", settled=False)
-    keys = [
-        (match, key, scoped)
-        for column in ("address", "spelling", "automatic")
-        for match, key in (("spelling", pl.col(column)), ("loose", folded(pl.col(column))))
-        for scoped in (True, False)
-    ]
-    for match, key, scoped in keys:
+    for (column, match), scoped in product(_MATCHES, (True, False)):
+        key = folded(pl.col(column)) if match == "loose" else pl.col(column)
         chosen = rules if scoped else rules.filter(pl.col("country").is_null())
         on = ["key", "country"] if scoped else ["key"]
         chosen = chosen.select("country", "listed", key=match, given="institution")
