@@ -22,7 +22,7 @@ from ogive.results.charts import (
 
 _LARGEST_TEAM = 12
 _MOST_NODES, _MOST_EDGES = 40, 120
-_SIDE, _RADIUS, _LABEL_LENGTH = 720, 165, 160
+_SIDE, _MARGIN, _LABEL_LENGTH, _LETTER = 720, 35, 160, 6
 _KEY = (
     "Colour is community (grey for the smaller ones), area is documents, width is shared documents."
 )
@@ -68,7 +68,7 @@ def trend_chart(trend: Trend) -> Chart:
     return Chart(title, view(*layers, rows=rows), "A bar for the documents of each year.")
 
 
-def groups_chart(table: pl.DataFrame) -> Chart:
+def groups_chart(table: pl.DataFrame, trend: Trend) -> Chart:
     by = table.columns[0]
     rows = table.rename({by: "group"}).with_columns(pl.col("group").fill_null("(missing)"))
     totals = rows.group_by("group").agg(pl.col("documents").sum())
@@ -81,12 +81,15 @@ def groups_chart(table: pl.DataFrame) -> Chart:
         "color": label("group", by, scale={"domain": largest.to_list()}),
         "tooltip": tooltips(group=by, year="Year", documents="Documents"),
     }
+    rows = rows.filter(pl.col("group").is_in(largest.to_list()))
+    complete = rows.join(trend.years.filter("complete"), on="year", how="semi")
     spec = view(
-        mark("line", encoding, point=True),
-        rows=rows.filter(pl.col("group").is_in(largest.to_list())),
+        mark("line", encoding, rows, strokeDash=[2, 3], strokeWidth=1),
+        mark("line", encoding, complete, point=True),
     )
+    dotted = ", dotted where incomplete" if complete.height < rows.height else ""
     cut = f" (the largest {len(largest)})" if totals.height > len(largest) else ""
-    return Chart(f"Documents per year by {by}{cut}", spec, f"A line for each {by}.")
+    return Chart(f"Documents per year by {by}{cut}{dotted}", spec, f"A line for each {by}.")
 
 
 def team_chart(sizes: pl.Series) -> Chart:
@@ -116,7 +119,9 @@ def network_chart(kind: str, network: Network) -> Chart:
         angle=np.where(degrees < 180, degrees + 270, degrees + 90) % 360,
         colour=pl.col("community").rle_id(),
     ).with_columns(pl.col("colour").replace_strict(dict(enumerate(PALETTE)), default=GREY))
-    reach = _SIDE / 2 / _RADIUS
+    # Short names leave room for a wider circle.
+    room = min(_LETTER * max(map(len, nodes["name"])), _LABEL_LENGTH)
+    reach = _SIDE / (_SIDE - 2 * (room + _MARGIN))
     axes = {
         name: number(name, scale={"domain": [-reach, reach], "nice": False}, axis=None)
         for name in "xy"
@@ -139,7 +144,7 @@ def network_chart(kind: str, network: Network) -> Chart:
         "angle": {"field": "angle", "type": "quantitative", "scale": None},
     }
     points = nodes.select("name", "documents", "community", "colour", "x", "y", "angle")
-    labels = points.with_columns(pl.col("x", "y") * 1.085)
+    labels = points.with_columns(pl.col("x", "y") * 1.08)
     spec = view(
         mark("line", curves, _curves(nodes, edges), interpolate="basis", opacity=0.5),
         mark("circle", dots, points, opacity=1),

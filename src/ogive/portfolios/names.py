@@ -10,7 +10,7 @@ GROUP = (
     r"(?i)\b(?:groups?|consortium|collaborat\w+|investigators|committee|team|network|society"
     r"|association|initiative|project|study|council|trial|panel|task force|on behalf)\b"
 )
-ET_AL = r"(?i)^(?:et al\.?|others|\.\.\.|…)$"
+ET_AL = r"(?i)^\W*(?:et al\.?|others)?\W*$"
 
 
 def with_name_forms(names: pl.DataFrame) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from ogive.findings import counted, figure, listed
+from ogive.findings import counted, figure, listed, quoted
 from ogive.portfolios import charts as draw
 from ogive.portfolios.networks import Network
 from ogive.results.document import Document, Section
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ogive.portfolios.result import Portfolio
     from ogive.results.charts import Chart
 
-_PAGE_ROWS, _TEXT_ROWS = 25, 10
+_PAGE_ROWS, _TEXT_ROWS = 100, 10
 _COMMUNITY_NAMES = 4
 _SINGULAR = {"authors": "author", "institutions": "institution", "countries": "country"}
 
@@ -78,7 +78,7 @@ def _overview_charts(portfolio: "Portfolio") -> Iterator["Chart"]:
     if portfolio.table.height:
         yield draw.trend_chart(portfolio.trend)
         if portfolio.table.width > 2:
-            yield draw.groups_chart(portfolio.table)
+            yield draw.groups_chart(portfolio.table, portfolio.trend)
     if portfolio.authors.height:
         yield draw.team_chart(portfolio.documents["authors"])
 
@@ -120,7 +120,7 @@ def _network_sentences(kind: str, network: Network) -> list[str]:
     most = members["documents"][0]
     leaders = members.filter(documents=most)["name"]
     sentences = [
-        f"Of {counted(members.height, _SINGULAR[kind], kind)}, {listed(leaders, 3)} "
+        f"Of {counted(members.height, _SINGULAR[kind], kind)}, {quoted(leaders, 3)} "
         f"{'has' if len(leaders) == 1 else 'have'} the most documents ({most:,})."
     ]
     if pairs.is_empty():
