@@ -209,6 +209,8 @@ def test_a_spreadsheets_own_csv_and_workbook_are_read(write, tmp_path):
     expected = og.portfolio(write(C)).authors
     assert og.portfolio(write("sep=;\n" + table.write_csv(separator=";"))).authors.equals(expected)
     assert og.portfolio(table).authors.equals(expected)
+    table.write_excel(tmp_path / "scopus.xlsx")
+    assert og.portfolio(tmp_path / "scopus.xlsx").authors.equals(expected)
 
 
 def test_analyze_results(write, codes):
