@@ -177,12 +177,23 @@ def test_leave_one_out_equals_refitting(method, shrinkage, weighted):
 
 
 @pytest.mark.parametrize("shrinkage", [0, 0.5])
-def test_screening_settles_only_rows_that_refitting_would(shrinkage):
+def test_screening_settles_only_rows_that_refitting_would(shrinkage, monkeypatch):
+    monkeypatch.setattr("ogive.models.discriminant.validation._WORTH_SCREENING", 0)
     x, y = blobs(900, 5, 3, apart=0.3)
     y[:3] = 3
     model = og.discriminate(frame(x, y), "y", shrinkage=shrinkage)
     assert validated(model, y).tolist() == refitted(x, y, "gaussian", shrinkage)
     assert (model.misclassified["predicted"] != model.misclassified["validated"]).any()
+
+
+def test_screening_changes_nothing_in_a_large_awkward_table(monkeypatch):
+    x, y = blobs(30_000, 7, 5, apart=0.3)
+    x[5, 0], y[:4] = 1e4, [5, 6, 6, 6]
+    weights = np.random.default_rng(0).lognormal(size=len(y))
+    data = frame(x, y).with_columns(w=weights, same=1.0)
+    screened = og.discriminate(data, "y", weights="w").to_dict()
+    monkeypatch.setattr("ogive.models.discriminant.validation._WORTH_SCREENING", 10**9)
+    assert og.discriminate(data, "y", weights="w").to_dict() == screened
 
 
 def test_a_feature_that_one_row_holds_is_left_out_with_it():

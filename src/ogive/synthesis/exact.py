@@ -17,7 +17,7 @@ from ogive.synthesis.stepping import CLOSE, stepped
 _COARSE = 0.02  # From this many SDs up, a grid's steps are what moves the moments.
 _NEAR = 0.005
 _ONE_ROW_IN = 25
-_WIDTH_KNOTS = np.linspace(0, 1, 41)
+_SLICES = np.linspace(0, 1, 41)
 
 
 @dataclass(frozen=True)
@@ -40,24 +40,26 @@ class ExactDraw:
             )
         ]
         block = shaped(scores, ladders, self._goal, pattern.links.given(indicators))
-        if self._goal.worst(self._goal.miss(block)) > _NEAR:
-            block, _ = polished(block, self._goal, self._ends, self._room(block), _NEAR / 2)
+        block, _ = polished(block, self._goal, self._ends, self._mobility(block), CLOSE / 2)
         if self._steps.any():
-            block = stepped(self._snapped(block), self._goal, self._ends, self._steps)
+            block = stepped(self._snapped(block, random), self._goal, self._ends, self._steps)
         return self._in_units(self._finished(block))
 
     def _finished(self, block: Floats) -> Floats:
         """Make the moments exact in the columns that no coarse grid holds."""
-        tolerance = EXACT if None in self.grids else CLOSE / 10
-        free = np.broadcast_to((self._steps == 0)[:, None], self.present.shape)
-        heaped = self._heaped(block)
-        best, least = polished(block, self._goal, self._ends, 1.0 * (free & ~heaped), tolerance)
+        tolerance = EXACT if None in self.grids else CLOSE
+        if self._goal.worst(self._goal.miss(block)) <= tolerance:
+            return block
+        free, heaped = (self._steps == 0)[:, None], self._heaped(block)
+        mobility = self._mobility(block) * free
+        best, least = polished(block, self._goal, self._ends, mobility, tolerance)
         if least <= tolerance or not heaped.any() or (any(self.grids) and least <= _NEAR):
             return best
         # Heaps are broken up only for a real gain, and at first only in a few rows.
         few = np.arange(block.shape[1]) % _ONE_ROW_IN == 0
-        for mobile in (free & (few | ~heaped), free):
-            moved, error = polished(best, self._goal, self._ends, 1.0 * mobile, tolerance)
+        for released in (heaped & few, heaped):
+            looser = np.where(released & free, 1, mobility)
+            moved, error = polished(best, self._goal, self._ends, looser, tolerance)
             if error <= tolerance:
                 return moved
             if least > 2 * _NEAR and error < least / 2:
@@ -93,14 +95,16 @@ class ExactDraw:
                 heaped[at] |= np.abs(block[at] - heap) < 1e-12
         return heaped
 
-    def _room(self, block: Floats) -> Floats:
-        """How far apart the real values lie around each new one: sparse tails can move most."""
-        room = np.empty(self.present.shape)
+    def _mobility(self, block: Floats) -> Floats:
+        """Heaps stay. Where equal moves would blur a column's crowded part, sparse values lead."""
+        mobility, error = 1.0 - self._heaped(block), self._goal.worst(self._goal.miss(block))
         for at, margin in enumerate(self.pattern.margins):
-            knots = self._standard(at, margin.quantiles(_WIDTH_KNOTS))
-            room[at] = np.interp(block[at], knots, np.gradient(knots))
-        room[self._heaped(block)] = 0
-        return room / room.mean(axis=1, keepdims=True).clip(1e-9)
+            knots = self._standard(at, margin.quantiles(_SLICES))
+            widths = np.gradient(knots)
+            if (widths[widths > 0] < error).any():
+                mobility[at] *= np.interp(block[at], knots, widths.clip(widths[widths > 0].min()))
+                mobility[at] /= mobility[at].mean() or 1
+        return mobility
 
     def _in_units(self, block: Floats) -> Floats:
         mean, sd = self._units[:, :, None]
@@ -115,7 +119,10 @@ class ExactDraw:
             np.clip(values[at], *margin.values[[0, -1]], out=values[at])
         return values
 
-    def _snapped(self, block: Floats) -> Floats:
-        mean, sd = self._units[:, :, None]
-        snapped = (self._in_units(block) - mean) / sd * self.present
-        return np.vstack([np.where(self._steps[:, None] > 0, snapped, block[:-1]), block[-1]])
+    def _snapped(self, block: Floats, random: Generator) -> Floats:
+        """Round up or down at random, so that moves of less than half a step survive on average."""
+        for at in np.flatnonzero(self._steps):
+            step, (low, high) = self._steps[at], self._ends[:, at]
+            steps = np.floor((block[at] - low) / step + random.random(block.shape[1]))
+            block[at] = np.minimum(low + steps * step, high) * self.present[at]
+        return block

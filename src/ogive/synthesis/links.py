@@ -10,7 +10,7 @@ from ogive.summaries.kernel import Codes, Floats, Integers
 FEWEST_ROWS = 5
 """The mean of fewer real rows than this would nearly give them away."""
 _MOST_LEVELS = 200
-_RIDGE, _RIDGES = 0.01, np.append(0, np.geomspace(1e-3, 10, 60))
+_RIDGE, _RIDGES = 0.01, np.append(0, np.geomspace(1e-7, 10, 80))
 _STRONGEST_LINK = 0.995
 
 
@@ -53,20 +53,28 @@ class Links:
     correlation: Floats
     cross: Floats
     among_levels: Floats
+    sizes: Floats
+    """How much each level matters: 1 for half of the rows, and towards 0 for few or nearly all."""
 
     @classmethod
-    def of(cls, correlation: Floats, values: Floats, indicators: Floats, weights: Floats) -> Self:
+    def of(
+        cls, correlation: Floats, values: Floats, design: Design, codes: Codes, weights: Floats
+    ) -> Self:
+        indicators, sizes = design.indicators(codes), 4 * design.shares * (1 - design.shares)
         weighted = indicators * (weights / weights.sum())
         filled = np.where(np.isnan(correlation), np.eye(len(correlation)), correlation)
-        return cls(filled, np.nan_to_num(values) @ weighted.T, indicators @ weighted.T)
+        return cls(
+            filled, np.nan_to_num(values) @ weighted.T, indicators @ weighted.T, sizes.clip(0.01)
+        )
 
     def given(self, indicators: Floats) -> "Regression":
         """The regression on new indicators that gives the real level means, if any can."""
         width, size = indicators.shape
         # The real covariance stands in where few new rows leave their own singular.
         among = (indicators @ indicators.T + width * self.among_levels) / (size + width)
-        variances, axes = np.linalg.eigh(among + _RIDGE * np.eye(width))
-        whiten = (axes / np.sqrt(variances)).T
+        among_sized = (among + _RIDGE * np.eye(width)) * np.outer(self.sizes, self.sizes)
+        variances, axes = np.linalg.eigh(among_sized)
+        whiten = (axes / np.sqrt(variances)).T * self.sizes
         canonical = power(self.correlation, -0.5) @ self.cross @ whiten.T
         cross = power(self.correlation, 0.5) @ _attainable(canonical, variances)
         slopes = cross @ whiten
@@ -77,7 +85,7 @@ class Links:
 def _attainable(canonical: Floats, variances: Floats) -> Floats:
     """The same with no canonical correlation above 1, which new labels can seem to demand.
 
-    The excess comes mostly from combinations of levels that hardly vary, so those give way first.
+    A ridge makes rare levels, and combinations of levels that hardly vary, give way first.
     """
     left, strengths, right = np.linalg.svd(canonical, full_matrices=False)
     links = strengths[:, None] * right

@@ -172,7 +172,6 @@ def _pattern(
     observations = weights if counted else weights / weights.mean()
     network = LabelNetwork.of(codes, observations, [*shares, *(gaps[at] for at in gapped)])
     design = Design.of(codes, weights, weights if counted else np.ones_like(weights))
-    indicators = design.indicators(codes)
 
     standard = (values[varied] - mean[varied, None]) / sd[varied, None]
     ranks = [margin.middle_ranks(values[at]) for at, margin in zip(varied, margins, strict=True)]
@@ -191,6 +190,6 @@ def _pattern(
         gapped,
         network,
         design,
-        Links.of(correlation, standard, indicators, weights),
-        Links.of(rank_correlation, scores, indicators, weights),
+        Links.of(correlation, standard, design, codes, weights),
+        Links.of(rank_correlation, scores, design, codes, weights),
     )

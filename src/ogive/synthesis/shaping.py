@@ -12,7 +12,7 @@ from ogive.synthesis.goal import BORDER, Goal, least_mixing
 from ogive.synthesis.links import Regression
 
 _MOST_ROUNDS, _PATIENCE = 60, 6
-_CLOSE, _CLOSE_LINKS = 0.004, 0.02
+_CLOSE, _CLOSE_LINKS = 0.008, 0.02
 
 
 def shaped(scores: Floats, ladders: list[Floats], goal: Goal, links: Regression) -> Floats:

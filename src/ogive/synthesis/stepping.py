@@ -45,7 +45,7 @@ def _candidates(
     gains = np.concatenate([pull - cost, -pull - cost]) + miss[column] * step
     allowed = np.array([values + step * 0.999 < high, values - step * 0.999 > low])
     moves = np.flatnonzero(allowed & present[column])
-    moves = moves[np.argsort(-gains[moves], kind="stable")]
+    moves = moves[np.argsort(-gains[moves])]
     many = max(_CANDIDATES, len(values) // 50)
     moves = np.append(moves[:many], moves[many :: max(len(moves) // _CANDIDATES, 1)])
     return moves % len(values), np.where(moves < len(values), 1.0, -1.0)

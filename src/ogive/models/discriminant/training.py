@@ -103,7 +103,7 @@ def _examiner(
     rival = None
     if isinstance(fit, LeastSquares):
         rival = Gaussian(fit.classes, fit.priors, fit.shrinkage).rule
-    return Examiner(sample.cells(group).start, fit, folds, rival)
+    return Examiner(sample.cells(group).start, int(before[-1].rows.sum()), fit, folds, rival)
 
 
 def _check_finite(sample: Sample, moments: CoMoments) -> None:

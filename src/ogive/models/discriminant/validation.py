@@ -11,12 +11,14 @@ from ogive.engine.batch import Batch
 from ogive.models.discriminant.fit import Fit
 from ogive.models.discriminant.gaussian import Gaussian
 from ogive.models.discriminant.rule import Rule
+from ogive.models.discriminant.screening import screen
 from ogive.models.splits import Split
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 
 MOST_LISTED = 1000
 TRAINED, VALIDATED, RIVAL = range(3)
-_TILE_VALUES = 2**18
+_TILE_VALUES = 2**17
+_WORTH_SCREENING = 20_000
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,17 @@ class Examiner:
     """One group's fit. Its classes are the cells from `first` on."""
 
     first: int
+    rows: int
     fit: Fit
     folds: dict[int, Rule] | None
     """For each tested part, the rule fitted on the others. None means leave-one-out."""
     rival: Rule | None
     """A rule whose training verdicts are counted for comparison."""
+
+    @property
+    def screens(self) -> bool:
+        """Whether leaving one out of so many rows is worth loading compiled code for."""
+        return self.folds is None and self.rows > _WORTH_SCREENING
 
 
 def examine(
@@ -123,31 +131,20 @@ class _Sitting:
     def _tile(self) -> int:
         return max(_TILE_VALUES // (len(self.columns) + len(self.examiner.fit.rule.constants)), 256)
 
-    def _units(self, rows: slice | Integers) -> Floats:
-        return np.ones(len(self.truth[rows])) if self.units is None else self.units[rows]
+    def _units(self, rows: Integers) -> Floats:
+        return np.ones(len(rows)) if self.units is None else self.units[rows]
 
     def _screen(self, verdicts: NDArray[np.int16]) -> tuple[Floats, Floats, Flags]:
         """Find each feature's range, and settle the rows that leaving out cannot change."""
-        fit, size, doubtful = self.examiner.fit, len(self.truth), np.ones(len(self.truth), bool)
-        if not isinstance(fit, Gaussian) or self.parts is not None:
-            low = [column.min(initial=np.inf) for column in self.columns]
-            high = [column.max(initial=-np.inf) for column in self.columns]
-            return np.array(low), np.array(high), doubtful
-        width, tile = len(self.columns), min(self._tile, size + 1)
-        lowest, highest = np.full(width, np.inf), np.full(width, -np.inf)
-        memory = np.empty((2 * width + len(fit.classes)) * tile)
-        for start in range(0, size, tile):
-            rows = slice(start, min(start + tile, size))
-            length = rows.stop - start
-            block = memory[: len(memory) // tile * length].reshape(-1, length)
-            np.concatenate([column[rows] for column in self.columns], out=memory[: width * length])
-            values, scratch = block[:width], block[width:]
-            np.minimum(lowest, values.min(axis=1), out=lowest)
-            np.maximum(highest, values.max(axis=1), out=highest)
-            values -= fit.classes.centre[:, None]
-            found = fit.screen(values, self.truth[rows], self._units(rows), scratch)
-            verdicts[:2, rows], doubtful[rows] = found
-        return lowest, highest, doubtful
+        fit, size = self.examiner.fit, len(self.truth)
+        if isinstance(fit, Gaussian) and self.examiner.screens and size:
+            unit = 1.0 if self.units is None else float(self.units.max())
+            (low, high), doubtful = screen(fit, self.columns, self.truth, unit, verdicts[TRAINED])
+            verdicts[VALIDATED] = verdicts[TRAINED]
+            return low, high, doubtful
+        low = np.array([column.min(initial=np.inf) for column in self.columns])
+        high = np.array([column.max(initial=-np.inf) for column in self.columns])
+        return low, high, np.ones(size, bool)
 
     def _tiles_by_class(self, rows: Integers) -> Iterator[tuple[int, Integers]]:
         truth = self.truth[rows]
