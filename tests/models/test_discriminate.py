@@ -317,6 +317,26 @@ def test_incomplete_rows_are_left_out_and_keep_their_numbers():
     assert model.predict(gappy).table["prediction"].head(3).to_list() == [None, None, "setosa"]
 
 
+def test_a_column_that_a_class_lacks_is_used_only_if_named():
+    data = IRIS.with_columns(x=pl.when(pl.col("species") != "setosa").then(pl.int_range(150) % 7))
+    model = og.discriminate(data, "species")
+    assert (model.table.height, "'x'" in message(model, "skipped")) == (3, True)
+    assert "'setosa'" in message(og.discriminate(data, "species", [*FEATURES, "x"]), "lost_class")
+
+
+@pytest.mark.parametrize("rounds", [0, 3])
+def test_lengths_without_a_row_lie_within_their_bound(rounds):
+    from ogive.models.discriminant.metric import Metric
+
+    x, _ = blobs(12, 20, 2)
+    metric = Metric.of(x.T @ x, np.zeros((20, 20)), 0.4)
+    found, slack = metric.lengths_without(x.T, np.ones(12), np.ones((1, 12)), x[:1] ** 2, rounds)
+    for row, length, most in zip(x, found[0], slack[0], strict=True):
+        rest, vector = x.T @ x - np.outer(row, row), row + x[0] ** 2
+        exact = vector @ np.linalg.solve(0.6 * rest + 0.4 * np.diag(np.diag(rest)), vector)
+        assert length <= exact * (1 + 1e-12) <= (length + most) * (1 + 2e-12)
+
+
 @pytest.mark.parametrize(
     ("data", "options", "error", "words"),
     [

@@ -97,12 +97,13 @@ def _missed_classes(outcome: Outcome) -> Iterator[Finding]:
     masked = np.flatnonzero((rival - own >= _MASKED) & (len(own) > 2))
     if len(masked):
         shares = listed(
-            f"{percent(own[at])} of '{outcome.names[at]}' (against {percent(rival[at])})"
+            f"'{outcome.names[at]}' ({percent(own[at])} right, where the method 'gaussian' gets "
+            f"{percent(rival[at])})"
             for at in masked
         )
         message = (
-            f"Least squares gets only {shares} beside the method 'gaussian'. A class between or "
-            "beside others is masked: its fitted indicator is seldom the largest."
+            f"Least squares masks {shares}. The fitted indicator of a class that lies between "
+            "others is seldom the largest."
         )
         yield Finding("masked", "warning", message)
     unused = np.flatnonzero(~outcome.marks.confusion[TRAINED].any(axis=0))
@@ -152,6 +153,6 @@ def _spread(outcome: Outcome) -> Iterator[Finding]:
         message = (
             f"The SD of '{name}' is {figure(ratios[at], 2)} times as large in "
             f"'{outcome.names[wide]}' as in '{outcome.names[narrow]}'. The model takes the classes "
-            "to spread alike, so its probabilities are rough; the validated accuracy still holds."
+            "to spread alike, so its probabilities are rough."
         )
         yield Finding("unequal_spread", "note", message, (name,))

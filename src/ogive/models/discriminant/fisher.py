@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.models.discriminant.fit import Fit
 from ogive.models.discriminant.rule import Rule
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Flags, Floats
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,11 @@ class Pair(Fit):
         weights = self.direction[None]
         return -weights @ middle, np.where(self.pooled.dropped, np.nan, weights)
 
-    def held_out(self, values: Floats, own: int, units: Floats) -> Floats:
-        classes, centred = self.classes, values - self.classes.centre[:, None]
+    @np.errstate(all="ignore")
+    def _closed_form(
+        self, centred: Floats, own: int, units: Floats, rounds: int
+    ) -> tuple[Floats, Floats]:
+        classes = self.classes
         stretch, gap = classes.stretch(own, units), classes.means[own] - classes.means[1 - own]
         # From the row to its own mean, from the row to the other, and between the two means.
         (near, far, apart), slack = self.pooled.lengths_without(
@@ -50,14 +53,14 @@ class Pair(Fit):
             units * stretch,
             np.array([stretch, np.ones_like(stretch), 1 - stretch]),
             np.array([0 * gap, gap, gap]),
+            rounds,
         )
-        with np.errstate(all="ignore"):
-            margins = (far - near) / 2 * np.sqrt(classes.divisor_without(units) / apart)
-        margins = (-margins if own else margins)[None]
-        sure = (np.abs(far - near) > slack[0] + slack[1]) & (apart > 0)
-        for at in np.flatnonzero(~sure):
-            margins[:, at] = self._refitted(values[:, at], own, units[at])
-        return margins
+        factor = np.sqrt(classes.divisor_without(units) / apart) / 2
+        margins = factor * (near - far if own else far - near)
+        return margins[None], factor * (slack[:1] + slack[1:2])
+
+    def _in_doubt(self, scores: Floats, slack: Floats) -> Flags:
+        return ~(np.abs(scores[0]) > slack[0]) | np.isinf(scores[0])
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,9 @@ import numpy as np
 from ogive.models.discriminant.classes import Classes
 from ogive.models.discriminant.metric import Metric
 from ogive.models.discriminant.rule import Rule
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Flags, Floats
+
+_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -40,17 +42,22 @@ class Fit:
             units: The weight that leaves with each.
         """
         centred = values - self.classes.centre[:, None]
-        scores, slack = self._closed_form(centred, own, units)
-        with np.errstate(invalid="ignore"):
-            rivals = np.count_nonzero(scores + slack >= np.max(scores - slack, axis=0), axis=0)
-        for at in np.flatnonzero(rivals != 1):
-            scores[:, at] = self._refitted(values[:, at], own, units[at])
+        scores, slack = self._closed_form(centred, own, units, 0)
+        unsure = np.flatnonzero(self._in_doubt(scores, slack))
+        if self.shrinkage and unsure.size:
+            finer, slack = self._closed_form(centred[:, unsure], own, units[unsure], _ROUNDS)
+            scores[:, unsure], unsure = finer, unsure[self._in_doubt(finer, slack)]
+        for at in unsure:
+            refit = replace(self, classes=self.classes.without(centred[:, at], own, units[at]))
+            scores[:, at] = refit.rule.scores(values[:, at, None])[:, 0]
         return scores
 
-    def _refitted(self, row: Floats, own: int, unit: float) -> Floats:
-        rest = self.classes.without(row - self.classes.centre, own, unit)
-        return replace(self, classes=rest).rule.scores(row[:, None])[:, 0]
-
-    def _closed_form(self, centred: Floats, own: int, units: Floats) -> tuple[Floats, Floats]:
-        """The same scores, and how far each may be off. Rows left in doubt are refitted."""
+    def _closed_form(
+        self, centred: Floats, own: int, units: Floats, rounds: int
+    ) -> tuple[Floats, Floats]:
+        """The same scores and how far each may be off, by `Metric.lengths_without`."""
         raise NotImplementedError
+
+    @np.errstate(invalid="ignore")
+    def _in_doubt(self, scores: Floats, slack: Floats) -> Flags:
+        return np.count_nonzero(scores + slack >= np.max(scores - slack, axis=0), axis=0) != 1

@@ -32,12 +32,14 @@ class Gaussian(Fit):
         with np.errstate(divide="ignore"):
             return np.log(self.priors * (self.classes.n > 0))
 
-    def _closed_form(self, centred: Floats, own: int, units: Floats) -> tuple[Floats, Floats]:
+    def _closed_form(
+        self, centred: Floats, own: int, units: Floats, rounds: int
+    ) -> tuple[Floats, Floats]:
         means, stretch = self.classes.means, self.classes.stretch(own, units)
         scales = np.ones((len(means), len(units)))
         scales[own] = stretch
         distances, slack = self.pooled.lengths_without(
-            centred - means[own, :, None], units * stretch, scales, means[own] - means
+            centred - means[own, :, None], units * stretch, scales, means[own] - means, rounds
         )
         half = self.classes.divisor_without(units) / 2
         return self.log_priors[:, None] - half * distances, half * slack

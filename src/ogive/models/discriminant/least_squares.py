@@ -36,7 +36,9 @@ class LeastSquares(Fit):
         constants = rule.constants - rule.weights @ rule.centre
         return constants, np.where(self._total.dropped, np.nan, rule.weights)
 
-    def _closed_form(self, centred: Floats, own: int, units: Floats) -> tuple[Floats, Floats]:
+    def _closed_form(
+        self, centred: Floats, own: int, units: Floats, rounds: int
+    ) -> tuple[Floats, Floats]:
         classes, total = self.classes, self.classes.weight.sum()
         stretch, is_own = total / (total - units), (np.arange(len(classes)) == own)[:, None]
         pulls = np.where(classes.n[own] > 1, units * stretch, np.nan)
@@ -47,6 +49,7 @@ class LeastSquares(Fit):
             pulls,
             np.vstack([total - lost, -total - lost]),
             np.vstack([self._cross, self._cross]),
+            rounds,
         )
         (plus, minus), factor = np.split(lengths, 2), stretch / (4 * total)
         shares = (classes.weight[:, None] - units * is_own) / (total - units)

@@ -56,7 +56,7 @@ class Metric:
 
     @np.errstate(all="ignore")
     def lengths_without(
-        self, residuals: Floats, pulls: Floats, scales: Floats, gaps: Floats
+        self, residuals: Floats, pulls: Floats, scales: Floats, gaps: Floats, rounds: int
     ) -> tuple[Floats, Floats]:
         """Squared lengths of `scale * r + gap` once `pull * r rᵀ` has left the scatter.
 
@@ -69,27 +69,46 @@ class Metric:
             pulls: A number for each of them.
             scales: A row per vector, and a column per row left out.
             gaps: A row per vector.
+            rounds: Each adds two more orders, at the cost of a solve per row and vector.
         """
         white, white_gaps = self.whiten @ residuals, gaps @ self.whiten.T
         leverage, products = np.einsum("ij,ij->j", white, white), white_gaps @ white
         room = 1 - (1 - self.shrinkage) * pulls * leverage
         toward = scales * leverage + products
-        swing = toward * ((1 - self.shrinkage) * pulls / room)
+        gain = (1 - self.shrinkage) * pulls / room
+        swing = toward * gain
         lengths = scales * (toward + products) + swing * toward
         lengths += np.sum(white_gaps**2, axis=1)[:, None]
         slack = np.zeros_like(lengths)
         if self.shrinkage:
-            lost, along = pulls * residuals**2, scales + swing
+            lost, along = self.shrinkage * pulls * residuals**2, scales + swing
             solved, solved_gaps = self.whiten.T @ white, white_gaps @ self.whiten
             growth = along**2 * np.sum(lost * solved**2, axis=0) + solved_gaps**2 @ lost
             growth += 2 * along * (solved_gaps @ (lost * solved))
-            share = np.max(lost / self.diagonal[:, None], axis=0)
-            lengths += self.shrinkage * growth
-            slack = self.shrinkage * growth * (share / (1 - share))
+            lengths += growth
+            for at in range(len(gaps) if rounds else 0):
+                start = along[at] * solved + solved_gaps[at, :, None]
+                more, growth[at] = self._higher_orders(start, lost, white, gain, rounds)
+                lengths[at] += more
+            share = np.max(lost / self.diagonal[:, None], axis=0) / self.shrinkage
+            slack = growth * (share / (1 - share))
             room = np.minimum(room, 1 - share)
         fragile = ~(room > _FRAGILE)
         lengths[:, fragile], slack[:, fragile] = 0, np.inf
         return lengths, slack
+
+    def _higher_orders(
+        self, solved: Floats, lost: Floats, white: Floats, gain: Floats, rounds: int
+    ) -> tuple[Floats, Floats]:
+        """The sum of the next terms of Neumann's series, and the last of them."""
+        total = last = np.zeros(len(gain))
+        for _ in range(rounds):
+            pushed = self.whiten @ (lost * solved)
+            moved = pushed + white * (gain * np.sum(white * pushed, axis=0))
+            solved = self.whiten.T @ moved
+            last = np.sum(lost * solved**2, axis=0)
+            total = total + np.sum(pushed * moved, axis=0) + last
+        return total, last
 
 
 def _cholesky(matrix: Floats) -> tuple[Floats, Flags]:

@@ -22,7 +22,7 @@ FRAMES = (
 )
 _FIGURES = ("accuracy", "validated_accuracy", "baseline", "wilks_lambda")
 _MISTAKES_SHOWN = 20
-_WELL_APART, _POORLY_APART = 6, 3  # Normal classes this many SDs apart overlap by 0.1% and 7%.
+_WELL_APART, _POORLY_APART = 5, 3  # Normal classes this many SDs apart are 0.6% and 7% confused.
 _WEAK = 0.1
 
 
@@ -117,6 +117,12 @@ def _about_features(features: pl.DataFrame) -> Iterator[str]:
     if len(ranked) < 2:
         return
     (best, most), (worst, least) = ranked[0], ranked[-1]
+    if most < _WEAK:
+        yield (
+            f"No feature separates the classes on its own: at most {percent(most)} of one's "
+            f"variance ('{best}') lies between them."
+        )
+        return
     yield (
         f"Alone, '{best}' separates the classes best ({percent(most)} of its variance lies "
         f"between them) and '{worst}' {'hardly at all' if least < _WEAK else 'least'} "
@@ -129,7 +135,7 @@ def _about_pairs(pairs: pl.DataFrame) -> Iterator[str]:
 
     def described(at: int) -> str:
         *names, distance = ranked.row(at)
-        verdict = "overlap a little" if distance >= _POORLY_APART else "overlap much"
+        verdict = "overlap a little" if distance >= _POORLY_APART else "overlap heavily"
         verdict = "separate well" if distance >= _WELL_APART else verdict
         return f"{quoted(names)}, lie {figure(distance, 2)} within-class SDs apart and {verdict}"
 

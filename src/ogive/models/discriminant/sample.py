@@ -1,27 +1,28 @@
 """Checks what was asked, and settles which rows, features and classes the model is fitted on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, quoted
 from ogive.models.complete import left_out
-from ogive.summaries.kernel import Codes, Floats
+from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.table.columns import pick
-from ogive.table.kinds import SAMPLE_ROWS
 from ogive.table.names import Names
 
 Priors = Mapping[Any, float] | Sequence[float] | str | None
 
-MOST_CLASSES, _FEW_CLASSES = 250, 10
+MOST_CLASSES = 250
+_FEW_CLASSES, _SIZABLE_CLASS = 10, 5
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,27 @@ class Sample:
         target, groups = whole.table.column(target), whole.table.resolve(by)
         if target in groups:
             raise OptionError(f"'{target}' cannot be both the target and a column of by.")
-        rows = whole.grouped([*groups, target])
-        features, findings = _features(rows, target, columns)
-        needed = [*rows.by, *features]
-        rows = rows.complete(needed)
-        findings = [*whole.findings, *findings, *left_out(whole, rows.size, needed)]
+        every = whole.grouped([*groups, target])
+        features = every.numbers(columns)
+        if target in features:
+            raise OptionError(f"'{target}' cannot be both the target and a feature.")
+        rows, findings = every.complete([*every.by, *features]), [*whole.findings]
+        if columns is None:
+            findings += _not_measurements(every, features)
+            if rows.size < whole.size and (gappy := _mostly_missing(whole, target, features)):
+                features = [name for name in features if name not in gappy]
+                rows = every.complete([*every.by, *features])
+                message = (
+                    f"Did not use {quoted(gappy)}: most values are missing, in all or in some "
+                    "class. Name the features to use them anyway."
+                )
+                findings.append(Finding("skipped", "note", message, tuple(gappy)))
+        findings += left_out(whole, rows.size, [*rows.by, *features])
+        if not features:
+            raise ColumnError(f"There is no number column to tell the classes of '{target}' by.")
         sample = cls(rows, target, features, findings)
+        if rows.size < whole.size:
+            findings += _lost_classes(whole.levels([target]), sample.classes)
         sample._check_classes()
         return sample
 
@@ -113,18 +129,32 @@ class Sample:
         return np.array(values, np.float64)
 
 
-def _features(rows: Rows, target: str, columns: Names) -> tuple[list[str], list[Finding]]:
-    features = rows.numbers(columns)
-    if target in features:
-        raise OptionError(f"'{target}' cannot be both the target and a feature.")
-    findings = []
-    if columns is None and rows.size:
-        start = rows.table.head(SAMPLE_ROWS)
-        suspects = [name for name in features if not start[name].drop_nans().count()]
-        features = [n for n in features if n not in suspects or rows.complete([n]).size]
-        if skipped := [name for name in rows.unused_columns() if name not in features]:
-            message = f"Did not use {quoted(skipped)}: only measurements are features."
-            findings.append(Finding("skipped", "note", message, tuple(skipped)))
-    if not features:
-        raise ColumnError(f"There is no number column to tell the classes of '{target}' apart by.")
-    return features, findings
+def _not_measurements(rows: Rows, features: list[str]) -> Iterator[Finding]:
+    if skipped := [name for name in rows.unused_columns() if name not in features]:
+        message = f"Did not use {quoted(skipped)}: only measurements are features."
+        yield Finding("skipped", "note", message, tuple(skipped))
+
+
+def _mostly_missing(whole: Rows, target: str, features: list[str]) -> list[str]:
+    """Features that would cost most of the rows, or most of a class's. Never all of them."""
+    rows = whole.grouped(target).complete([target])
+    if not rows.size or len(rows.groups) > MOST_CLASSES:
+        return []
+    gaps, sizes = rows.fold(partial(_gaps_by_class, features), features), rows.groups.rows
+    costly = ((2 * gaps > sizes) & (sizes >= _SIZABLE_CLASS)).any(axis=1)
+    costly |= 2 * gaps.sum(axis=1) > rows.size
+    return [] if costly.all() else [features[at] for at in np.flatnonzero(costly)]
+
+
+def _gaps_by_class(features: list[str], batch: Batch) -> Integers:
+    gappy = (batch.codes[~np.isfinite(batch.values(name))] for name in features)
+    counts = [np.bincount(codes, minlength=batch.n_groups) for codes in gappy]
+    return np.array(counts, np.int64).reshape(len(features), batch.n_groups)
+
+
+def _lost_classes(every: Levels, kept: Levels) -> Iterator[Finding]:
+    labels = every.labels.to_series()
+    lost = labels.filter(pl.Series(kept.codes(every.labels) < 0)).drop_nulls()
+    if len(lost):
+        message = f"The model cannot predict {quoted(lost)}: no row of theirs is complete."
+        yield Finding("lost_class", "warning", message, (labels.name,))
