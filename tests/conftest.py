@@ -40,3 +40,16 @@ def ogive(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """A Dask client of two worker processes on loopback."""
+    from distributed import Client, LocalCluster
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "silence_logs": 50}
+    with (
+        LocalCluster(dashboard_address="127.0.0.1:0", **options) as workers,
+        Client(workers, set_as_default=False) as client,
+    ):
+        yield client

@@ -68,14 +68,17 @@ level = click.option("--level", type=float, help="Confidence level of intervals.
 
 
 def analysis(
-    *, reads_table: bool = True, takes_name: bool = False, default_output: str | None = None
+    *,
+    reads_table: bool = True,
+    takes_as_is: Callable[[str], bool] | None = None,
+    default_output: str | None = None,
 ) -> Callable[[Callable[..., "Result"]], click.Command]:
     """Make a subcommand from a function that returns a result.
 
     The function gets the table read from DATA, then only the options that the user gave, so each
     default is stated once, in the library. Its docstring is the help; lines after `Examples:` are
-    kept as written. Without `reads_table` it gets its own options alone. With `takes_name`, a DATA
-    that is one word and no file reaches it as that word.
+    kept as written. Without `reads_table` it gets its own options alone. A DATA that passes
+    `takes_as_is` reaches it unread, unless there are options on how to read it.
     """
 
     def decorate(function: Callable[..., "Result"]) -> click.Command:
@@ -93,10 +96,8 @@ def analysis(
                 **{str(p.name): values.pop(str(p.name)) for p in writing}
             )
             source = _given(reading, values, ())
-            if takes_name and (word := source["data"]).isidentifier() and not Path(word).exists():
-                if len(source) > 1:
-                    raise click.UsageError(f"'{word}' is no file, so there is nothing to read.")
-                return destination.deliver(function(word, **_given(own, values, ())))
+            if takes_as_is and len(source) == 1 and takes_as_is(source["data"]):
+                return destination.deliver(function(source["data"], **_given(own, values, ())))
             with (
                 outputs.progress(),
                 inputs.opened(**source) if reads_table else nullcontext() as table,

@@ -73,7 +73,7 @@ class Destination:
                 click.echo(line(finding), err=True)
         else:
             width = shutil.get_terminal_size().columns if sys.stdout.isatty() else WIDTH
-            print(to_text(result.document(), max(width, 40)))
+            print(to_text(result.overview(), max(width, 40)))
         sys.stdout.flush()
         for path in saved:
             click.echo(printable(f"Wrote {path}"), err=True)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ _MOST_CHARTS, _MOST_GROUPS_DRAWN, _MOST_LEVELS_SHOWN = 60, 30, len(PALETTE) - 1
 class Description(Result):
     """`.table` has the number columns; if there are none, it has the others' counts."""
 
+    numbers: pl.DataFrame
     labels: pl.DataFrame
     """For label, yes/no, identifier and text columns: `column kind n missing distinct mode`."""
     levels: pl.DataFrame
@@ -42,19 +44,25 @@ class Description(Result):
     def sections(self) -> list[Section]:
         shown = [
             Section("Labels", self.labels, ["column"]),
-            Section("Levels", self._common_levels(), ["level"]),
+            Section("Levels", self.common_levels, ["level"]),
             Section("Dates", self.dates, ["column"]),
         ]
-        main = [] if self.table is self.labels or self.table is self.dates else super().sections()
+        main = super().sections() if self.numbers.height else []
         return [*main, *(section for section in shown if section.table.height)]
 
     def extras(self) -> dict[str, Any]:
         return {"labels": self.labels, "levels": self.levels, "dates": self.dates}
 
     def charts(self) -> list[Chart]:
-        return list(islice(chain(self._number_charts(), self._level_charts()), _MOST_CHARTS))
+        return [chart for _, chart in islice(self.column_charts(), _MOST_CHARTS)]
 
-    def _common_levels(self) -> pl.DataFrame:
+    def column_charts(self) -> Iterator[tuple[str, Chart]]:
+        """Each column that can be drawn, and its chart."""
+        yield from self._number_charts()
+        yield from self._level_charts()
+
+    @cached_property
+    def common_levels(self) -> pl.DataFrame:
         """Each column's commonest levels, the same in every group, and one row for the rest."""
         keys = [col(name) for name in self.levels.columns[:-3]]
         totals = self.levels.group_by("column", "level", maintain_order=True).agg(pl.sum("percent"))
@@ -84,24 +92,21 @@ class Description(Result):
         for (column,), rows in own.group_by("column", maintain_order=True):
             yield column, ", ".join(by) or None, cut, rows
 
-    def _number_charts(self) -> Iterator[Chart]:
-        if self.table is self.labels or self.table is self.dates:
-            return
-        own = self.table.columns[self.table.columns.index("column") + 1 :]
-        for column, grouping, cut, rows in self._by_column(self.table):
+    def _number_charts(self) -> Iterator[tuple[str, Chart]]:
+        own = self.numbers.columns[self.numbers.columns.index("column") + 1 :]
+        for column, grouping, cut, rows in self._by_column(self.numbers):
             if set(_BOX) <= set(own):
                 spec = column_charts.boxes(rows.select("group", *_BOX), column, grouping)
-                yield Chart(
-                    column + cut, spec, f"Range, quartiles, median and mean (diamond) of {column}."
-                )
+                described = f"Range, quartiles, median and mean (diamond) of {column}."
+                yield column, Chart(column + cut, spec, described)
             elif drawn := [name for name in own if rows.schema[name].is_numeric()]:
                 spec = column_charts.dots(rows.unpivot(drawn, index="group"), grouping)
-                yield Chart(column + cut, spec, f"The {listed(drawn)} of {column}.")
+                yield column, Chart(column + cut, spec, f"The {listed(drawn)} of {column}.")
 
-    def _level_charts(self) -> Iterator[Chart]:
-        for column, grouping, cut, rows in self._by_column(self._common_levels()):
+    def _level_charts(self) -> Iterator[tuple[str, Chart]]:
+        for column, grouping, cut, rows in self._by_column(self.common_levels):
             spec = column_charts.shares(rows.select("group", "level", "percent"), column, grouping)
-            yield Chart(column + cut, spec, f"The share of each level of {column}.")
+            yield column, Chart(column + cut, spec, f"The share of each level of {column}.")
 
 
 def describe(
@@ -169,6 +174,7 @@ def describe(
         findings=(*rows.findings, *dict.fromkeys(findings)),
         conventions=conventions,
         sources=rows.table.paths,
+        numbers=tables.numbers,
         labels=tables.labels,
         levels=tables.levels,
         dates=tables.dates,

@@ -8,6 +8,7 @@ import polars as pl
 
 from ogive.engine.batch import Batch
 from ogive.engine.frequencies import distinct
+from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.summaries.kernel import Codes
 from ogive.summaries.ordered import TIE_TOLERANCE
@@ -22,6 +23,13 @@ _OVERVIEW: dict[str, Any] = {
     "mode": pl.List(pl.String),
 }
 _LEVELS = {"column": pl.String, "level": pl.String, "count": pl.Int64, "percent": pl.Float64}
+_TALLY = {
+    "code": pl.Int32,
+    "column": pl.String,
+    "level": pl.String,
+    "count": pl.Int64,
+    "weight": pl.Float64,
+}
 _DATES = {
     "column": pl.String,
     "n": pl.Int64,
@@ -33,44 +41,51 @@ _DATES = {
 
 def describe_labels(rows: Rows, columns: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A row per column and group, and one per level. Identifiers and text get counts only."""
-    overviews, levels = [], []
-    for column in columns:
-        kind = rows.table.kind(column)
-        if kind in PRIVATE_KINDS and not rows.fits([column]):
-            different, n = distinct(rows, column)
-            codes = np.arange(len(n), dtype=np.int32)
-            overview = pl.DataFrame({"code": codes, "n": n, "distinct": different, "mode": None})
-        else:
-            tally = _tally(rows, column).with_columns(column=pl.lit(column))
-            is_mode = pl.col("weight") >= pl.col("weight").max() * (1 - TIE_TOLERANCE)
-            mode = pl.lit(None) if kind in PRIVATE_KINDS else pl.col("level").filter(is_mode)
-            overview = tally.group_by("code").agg(n=pl.sum("count"), distinct=pl.len(), mode=mode)
-        overview = _every_group(rows, overview).with_columns(
-            pl.col("distinct").fill_null(0), column=pl.lit(column), kind=pl.lit(kind)
-        )
-        overviews.append(overview.cast(pl.Schema(_OVERVIEW)))
-        if kind not in PRIVATE_KINDS:
-            percent = 100 * pl.col("weight") / pl.col("weight").sum().over("code")
-            ranked = tally.sort("code", "weight", descending=[False, True], maintain_order=True)
-            levels.append(ranked.with_columns(percent=percent))
-    return _stacked(rows, overviews, _OVERVIEW), _stacked(rows, levels, _LEVELS)
+    if not columns:
+        return _stacked(rows, [], _OVERVIEW), _stacked(rows, [], _LEVELS)
+    kinds = {name: rows.table.kind(name) for name in columns}
+    private = [name for name in columns if kinds[name] in PRIVATE_KINDS]
+    shown = [name for name in columns if name not in private]
+    found = rows.levels_of_each([list(dict.fromkeys([*rows.by, name])) for name in shown])
+    tallies = [_tally(rows, name, levels) for name, levels in zip(shown, found, strict=True)]
+    tally = pl.concat(tallies or [pl.DataFrame(schema=_TALLY)]).drop_nulls("level")
 
-
-def _tally(rows: Rows, column: str) -> pl.DataFrame:
-    dtype = rows.table.schema[column]
-    found = rows.levels(list(dict.fromkeys([*rows.by, column])))
-    labels = found.labels.get_column(column)
-    if dtype == pl.Binary:
-        labels = labels.bin.encode("hex")
-    tally = pl.DataFrame(
-        {
-            "code": rows.groups.codes(found.labels),
-            "level": labels.cast(pl.String),
-            "count": found.weight.astype(np.int64) if rows.counted else found.rows,
-            "weight": found.weight,
-        }
+    weight, cell = pl.col("weight"), ("code", "column")
+    mode = pl.col("level").filter(weight >= weight.max() * (1 - TIE_TOLERANCE))
+    counts = tally.group_by(cell).agg(
+        n=pl.sum("count"), distinct=pl.len().cast(pl.Int64), mode=mode
     )
-    return tally.drop_nulls("level")
+    counts = pl.concat([counts, *(_counts_only(rows, name) for name in private)], how="diagonal")
+    overview = _every_group(rows, columns, counts).with_columns(
+        pl.col("distinct").fill_null(0), kind=pl.col("column").replace_strict(kinds)
+    )
+    order = ["code", pl.col("column").cast(pl.Enum(shown)), -weight]
+    levels = tally.sort(order, maintain_order=True).with_columns(
+        percent=100 * weight / weight.sum().over(cell)
+    )
+    return _stacked(rows, [overview], _OVERVIEW), _stacked(rows, [levels], _LEVELS)
+
+
+def _tally(rows: Rows, column: str, found: Levels) -> pl.DataFrame:
+    labels = found.labels.get_column(column)
+    tally = {
+        "code": rows.groups.codes(found.labels),
+        "column": pl.Series([column]).new_from_index(0, len(found)),
+        "level": (labels.bin.encode("hex") if labels.dtype == pl.Binary else labels).cast(
+            pl.String
+        ),
+        "count": found.weight.astype(np.int64) if rows.counted else found.rows,
+        "weight": found.weight,
+    }
+    return pl.DataFrame(tally)
+
+
+def _counts_only(rows: Rows, column: str) -> pl.DataFrame:
+    different, n = distinct(rows, column)
+    codes = np.arange(len(n), dtype=np.int32)
+    return pl.DataFrame(
+        {"code": codes, "column": column, "n": n.astype(np.int64), "distinct": different}
+    )
 
 
 @dataclass(frozen=True)
@@ -104,7 +119,7 @@ def describe_dates(rows: Rows, columns: list[str]) -> pl.DataFrame:
 
     spans = rows.fold(build, columns) if columns else []
     frames = [
-        _every_group(rows, span.frame).with_columns(column=pl.lit(name))
+        _every_group(rows, [name], span.frame.with_columns(column=pl.lit(name)))
         for name, span in zip(columns, spans, strict=True)
     ]
     if len({rows.table.schema[name] for name in columns}) > 1:
@@ -112,11 +127,14 @@ def describe_dates(rows: Rows, columns: list[str]) -> pl.DataFrame:
     return _stacked(rows, frames, _DATES)
 
 
-def _every_group(rows: Rows, found: pl.DataFrame) -> pl.DataFrame:
+def _every_group(rows: Rows, columns: list[str], found: pl.DataFrame) -> pl.DataFrame:
     """Give groups with no values a row too, and count what is missing."""
     sizes = (rows.groups.weight if rows.counted else rows.groups.rows).astype(np.int64)
     groups = pl.DataFrame({"code": np.arange(len(sizes), dtype=np.int32), "size": sizes})
-    joined = groups.join(found, "code", "left").with_columns(pl.col("n").fill_null(0))
+    cells = groups.join(pl.DataFrame({"column": columns}), how="cross", maintain_order="left_right")
+    joined = cells.join(found, ["code", "column"], "left", maintain_order="left").with_columns(
+        pl.col("n").fill_null(0)
+    )
     return joined.with_columns(missing=pl.col("size") - pl.col("n"))
 
 

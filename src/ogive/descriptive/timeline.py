@@ -92,9 +92,9 @@ class Timeline(Result):
         columns = dict.fromkeys(course.column for course in self.courses)
         drawn = list(islice(columns, _MOST_COLUMNS_DRAWN))
         most = max(MOST_POINTS // min(len(drawn), 4), 1)
-        return [chart for column in drawn for chart in self._charts_of(column, most)]
+        return [chart for column in drawn for chart in self.charts_of(column, most)]
 
-    def _charts_of(self, column: str, most_points: int) -> Iterator[Chart]:
+    def charts_of(self, column: str, most_points: int) -> Iterator[Chart]:
         codes, cut = largest_groups(self.groups, len(PALETTE))
         courses = [each for each in self.courses if each.column == column and each.code in codes]
         if not courses:

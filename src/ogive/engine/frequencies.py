@@ -40,6 +40,8 @@ def _by_value(
 ) -> Iterator[R]:
     # Labels are only counted, so relative weights play no part for them.
     tally = partial(_tally, column, numbers, numbers or rows.counted)
+    if rows.room == np.inf:
+        return iter([consume(0, tally(1, rows.hold([column], "Counting")).drop(BUCKET))])
     n_buckets = max(int(np.ceil(_WORKING_COPIES * rows.bytes_of([column], 12) / rows.room)), 1)
     return rows.partition(partial(tally, n_buckets), [column], consume, n_buckets)
 

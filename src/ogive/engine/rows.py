@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -234,10 +234,16 @@ class Rows:
 
     def levels(self, columns: Sequence[str]) -> Levels:
         """The label combinations of these columns, with their rows and weights."""
-        names = list(columns)
-        return self.fold(
-            lambda batch: Tally.of(pick(batch.frame, names), batch.weights), names
-        ).levels()
+        return self.levels_of_each([columns])[0]
+
+    def levels_of_each(self, sets: Sequence[Sequence[str]]) -> list[Levels]:
+        """`levels` for several sets of columns, in one pass."""
+        lists = [list(names) for names in sets]
+
+        def tally(batch: Batch) -> list[Tally]:
+            return [Tally.of(pick(batch.frame, names), batch.weights) for names in lists]
+
+        return [each.levels() for each in self.fold(tally, [*chain(*lists)])] if lists else []
 
     def sample(self, columns: Sequence[str], size: int, seed: int = 0) -> Batch:
         """A simple random sample of rows in table order, with their weights; or all, if fewer."""

@@ -90,6 +90,10 @@ class Result:
             self.charts() if charts else [],
         )
 
+    def overview(self) -> Document:
+        """What a terminal shows: the whole document, unless that would be too long."""
+        return self.document()
+
     def to_dict(self) -> dict[str, Any]:
         """The whole result as JSON-ready values. What is undefined is None."""
         members = {
@@ -139,7 +143,7 @@ class Result:
     def __str__(self) -> str:
         from ogive.results.terminal import to_text
 
-        return to_text(self.document())
+        return to_text(self.overview())
 
     def __repr__(self) -> str:
         return str(self)

@@ -52,6 +52,16 @@ class Options:
             ) from None
         return options
 
+    def as_arguments(self) -> list[str]:
+        """The same choices, as the command takes them."""
+        plain = ("sheet", "separator", "decimal", "encoding", "header")
+        words = [f"--{name}={value}" for name in plain if (value := getattr(self, name))]
+        words += ["--no-header"] * (self.header is False)
+        words += {None: [], True: ["--day-first"], False: ["--month-first"]}[self.day_first]
+        for column, marks in self.missing.items():
+            words.append(f"--missing={f'{column}=' if column else ''}{','.join(marks)}")
+        return words + [f"--kinds={column}={kind}" for column, kind in self.kinds.items()]
+
     def marks(self, column: str) -> tuple[str, ...]:
         """The values that the user calls missing in this column."""
         return (*self.missing.get(None, ()), *(_entry(self.missing, column) or ()))

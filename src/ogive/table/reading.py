@@ -89,7 +89,16 @@ def read(
     content = _within_budget(table.content, sizes)
     declared = {**table.declared_kinds, **options.declared_kinds(table.schema)}
     return replace(
-        table, content=content, declared_kinds=declared, memory=sizes.memory, client=client
+        table,
+        content=content,
+        declared_kinds=declared,
+        memory=sizes.memory,
+        client=client,
+        origin=(
+            *table.origin,
+            *options.as_arguments(),
+            *(() if memory is None else ("--memory", str(memory))),
+        ),
     )
 
 
@@ -126,6 +135,7 @@ def _from_files(patterns: Sequence[Any], options: Options, sizes: Sizes, client:
         table,
         name=name if len(files) == 1 else f"{len(files):,} files",
         paths=paths,
+        origin=(str(patterns[0]) if len(patterns) == 1 else "DATA",),
         findings=(*table.findings, *find_subtotals(table)),
     )
 

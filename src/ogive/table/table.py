@@ -12,7 +12,7 @@ from ogive.errors import ColumnError, ExpressionError
 from ogive.findings import Finding
 from ogive.table.columns import pick
 from ogive.table.expressions import Expression, conjuncts, names_in
-from ogive.table.kinds import SAMPLE_ROWS, Kind, infer_kind
+from ogive.table.kinds import PRIVATE_KINDS, SAMPLE_ROWS, Kind, infer_kind
 from ogive.table.names import Names, as_names, folded, match_column
 from ogive.table.pieces import Derived, filtered, first_rows
 from ogive.table.pieces import Piece as Piece
@@ -37,6 +37,8 @@ class Table:
     """How values were spelled. Unlike `findings`, these reach `check` and the report only."""
     unsettled: Mapping[str, str] = field(default_factory=dict)
     """Columns left as text because they read in two ways, each with the error for using it."""
+    origin: tuple[str, ...] = ("DATA",)
+    """The arguments that would give the command this table."""
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:
@@ -76,6 +78,7 @@ class Table:
         table = self
         for name, text in expressions.items():
             table = table._derive(name, table._expression(text))
+            table = replace(table, origin=(*table.origin, "--derive", f"{name}={text}"))
         return table
 
     def _expression(self, text: str) -> Expression:
@@ -105,14 +108,16 @@ class Table:
         expression = self._expression(condition)
         if expression.dtype != pl.Boolean:
             raise ExpressionError(f"{condition!r} is not true or false; compare it with something.")
+        private = any(self.kind(name) in PRIVATE_KINDS for name in expression.inputs)
+        origin = (*self.origin, "--where", "CONDITION" if private else condition)
         if isinstance(self.content, Stream):
             # Each side of an `and` goes as near to the source as it can.
             pieces = list(self.content.pieces)
             for part in conjuncts(condition):
                 test = Expression.of(part, self.schema)
                 pieces = [filtered(piece, test) for piece in pieces]
-            return replace(self, content=Stream(self.schema, pieces))
-        return replace(self, content=self.content.filter(expression.polars))
+            return replace(self, content=Stream(self.schema, pieces), origin=origin)
+        return replace(self, content=self.content.filter(expression.polars), origin=origin)
 
     def frames(self, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
         """The rows in order, a piece at a time."""

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 import click
@@ -6,7 +7,7 @@ import ogive as og
 from ogive.cli import inference_options, options
 
 
-@options.analysis(takes_name=True)
+@options.analysis(takes_as_is=lambda data: data.isidentifier() and not Path(data).exists())
 @inference_options.column
 @click.option(
     "--size", type=options.NumberList(), help="Values in a sample: 10, or 2,10,50.  [default: 10]"

@@ -1,0 +1,1 @@
+"""Chooses analyses for a table and lays them out as one page."""

@@ -1,0 +1,142 @@
+"""The report's section with each column's centre, spread, shape and peaks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import polars as pl
+
+from ogive.descriptive.describe import describe
+from ogive.descriptive.histogram import histograms
+from ogive.descriptive.mixture import several_peaks
+from ogive.findings import Finding, counted, listed
+from ogive.reporting.brief import PEAKS_RATE, Brief
+from ogive.reporting.leads import Lead, Topic, each_column
+from ogive.results.charts import Chart
+from ogive.results.document import Document, Section
+from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS
+
+_MOST_GROUPS = 30
+_FEWEST_FOR_SHAPE = 6  # Distinct values. A column of fewer is a set of codes or a rare event.
+
+
+@dataclass
+class Profile:
+    """What has been gathered about one column."""
+
+    sentences: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+
+
+def columns(brief: Brief) -> tuple[Topic, dict[str, Chart]]:
+    """The section, and each column's main chart."""
+    table, names = brief.table, brief.rows.unused_columns()
+    profiles = {name: Profile() for name in names}
+    shown = [
+        name for name in names if table.kind(name) not in PRIVATE_KINDS and brief.present[name]
+    ]
+    numbers = [name for name in shown if table.kind(name) in NUMBER_KINDS]
+    others = [name for name in shown if name not in numbers]
+    leads: list[Lead] = []
+    steps = [
+        ("the histogram", partial(_add_histograms, brief, profiles, leads), numbers),
+        ("the peaks", partial(_add_peaks, brief, profiles, leads), brief.numbers),
+        ("the summary", partial(_add_summaries, brief, profiles, False), others),
+    ]
+    if brief.by:
+        compared = [name for name in shown if name not in brief.by]
+        steps.append(("the groups", partial(_add_summaries, brief, profiles, True), compared))
+    for what, step, which in steps:
+        for note in each_column(what, step, which)[1]:
+            profiles[note.columns[0]].findings.append(note)
+            leads.append(Lead(note, ""))
+    parts = [_part(brief, name, profile) for name, profile in profiles.items()]
+    drawn = {name: profile.charts[0] for name, profile in profiles.items() if profile.charts}
+    return Topic(Document("Columns", {}, [], [], [], parts=parts), leads), drawn
+
+
+def _part(brief: Brief, name: str, profile: Profile) -> Document:
+    kind, missing = brief.table.kind(name), 1 - brief.present[name]
+    facts = [kind, counted(brief.distinct[name], "distinct value")]
+    facts += [f"{missing:.1%} missing" if missing >= 0.001 else "under 0.1% missing"] * (
+        missing > 0
+    )
+    sentences = [f"{', '.join(facts).capitalize()}.", *profile.sentences]
+    if kind in PRIVATE_KINDS:
+        sentences.append("Its values are not shown.")
+    by = [] if name in brief.by else brief.by
+    command = brief.command("describe", name, by=by, **({"overall": True} if by else {}))
+    return Document(
+        name,
+        {},
+        sentences,
+        profile.sections,
+        profile.findings,
+        profile.charts,
+        command=command if profile.sections else "",
+    )
+
+
+def _add_histograms(
+    brief: Brief, profiles: dict[str, Profile], leads: list[Lead], names: list[str]
+) -> None:
+    found = histograms(brief.rows, names)
+    drawn = {name: replace(each.charts()[0], title="Distribution") for name, each in found.items()}
+    for name, histogram in found.items():
+        profile = profiles[name]
+        profile.sentences += histogram.sentences()[:2]
+        profile.charts.append(drawn[name])
+        summary = histogram.statistics.drop("modal_lower", "modal_upper")
+        profile.sections += [Section("Summary", summary)] * (not brief.by)
+        for finding in histogram.findings:
+            if finding.code == "skewed" and brief.distinct[name] >= _FEWEST_FOR_SHAPE:
+                profile.findings.append(finding)
+                chart = replace(drawn[name], title=name)
+                leads.append(Lead(finding, brief.command("histogram", name), partial(_the, chart)))
+
+
+def _the(chart: Chart) -> Chart:
+    return chart
+
+
+def _add_peaks(
+    brief: Brief, profiles: dict[str, Profile], leads: list[Lead], names: list[str]
+) -> None:
+    significance = float(f"{PEAKS_RATE / len(brief.numbers):.2g}")
+    for name, mixture in several_peaks(brief.rows, names, significance).items():
+        command = brief.command("mixture", name, significance=significance)
+        for finding in (f for f in mixture.findings if f.code == "multimodal"):
+            profiles[name].findings.append(finding)
+            cause = mixture.explained_by[0]
+            mention = f"'{name}'" + (f" (by '{cause}')" if cause else " (unexplained)")
+            chart = partial(lambda found: found.charts()[0], mixture)
+            leads.append(Lead(finding, command, chart, 1 if cause else -1, mention))
+
+
+def _add_summaries(
+    brief: Brief, profiles: dict[str, Profile], grouped: bool, names: list[str]
+) -> None:
+    by = brief.by if grouped else None
+    summary = describe(brief.table, names, by=by, overall=grouped, **brief.weighting)
+    title = f"By {listed(brief.by)}" if grouped else "Summary"
+    charts = dict(summary.column_charts())
+    tables = [(title, summary.numbers), (title, summary.dates)]
+    tables += [] if grouped else [("Levels", summary.common_levels)]
+    for heading, frame in tables:
+        for name, rows in _by_column(frame):
+            profiles[name].sections.append(_section(heading, rows, len(by or ())))
+    for name, chart in charts.items():
+        cut = chart.title.removeprefix(name)
+        profiles[name].charts.append(replace(chart, title=(title if grouped else "Shares") + cut))
+
+
+def _by_column(frame: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+    for (name,), rows in frame.partition_by("column", as_dict=True, include_key=False).items():
+        yield str(name), rows
+
+
+def _section(title: str, rows: pl.DataFrame, keys: int) -> Section:
+    shown = rows.head(_MOST_GROUPS + 1)
+    return Section(title, shown, rows.columns[:keys], partial=shown.height < rows.height)

@@ -1,0 +1,61 @@
+"""The report's section on whether the table can be trusted."""
+
+from dataclasses import replace
+from functools import partial
+
+from ogive.descriptive.check import Check
+from ogive.findings import Finding, quoted
+from ogive.reporting.brief import Brief
+from ogive.reporting.leads import Lead, Topic
+from ogive.results.charts import Chart
+from ogive.results.document import Document
+from ogive.table.kinds import PRIVATE_KINDS
+
+_QUOTE_NO_VALUES = {
+    "repeated_keys",
+    "label_variants",
+    "empty",
+    "constant",
+    "mostly_missing",
+    "na_label",
+    "repeated_names",
+}
+_ABOUT_GAPS = {"mostly_missing", "empty", "missing_weights"}
+
+
+def integrity(brief: Brief, checked: Check, drawn: dict[str, Chart]) -> Topic:
+    """`drawn` has each column's chart."""
+    findings = [
+        _discreet(brief, f) for f in dict.fromkeys([*brief.rows.findings, *checked.findings])
+    ]
+    gaps = checked.charts() if checked.complete_rows < checked.rows else []
+    command = brief.command("check", weighted=False)
+
+    def chart(finding: Finding) -> Chart | None:
+        if finding.code in _ABOUT_GAPS:
+            return gaps[0] if gaps else None
+        return drawn.get(finding.columns[0]) if finding.columns else None
+
+    document = Document(
+        "Integrity",
+        {},
+        checked.sentences()[1:],
+        checked.sections(),
+        findings,
+        gaps,
+        command=command,
+    )
+    return Topic(document, [Lead(f, command, partial(chart, f)) for f in findings])
+
+
+def _discreet(brief: Brief, finding: Finding) -> Finding:
+    """The finding, without any example that it quotes from an identifier or free text."""
+    table = brief.table
+    private = [n for n in finding.columns if n in table.schema and table.kind(n) in PRIVATE_KINDS]
+    if not private or finding.code in _QUOTE_NO_VALUES:
+        return finding
+    message = (
+        f"Reading {quoted(private)} needs a look ({finding.code.replace('_', ' ')}). The details "
+        "quote its values, so they are shown by the check command and not here."
+    )
+    return replace(finding, message=message)

@@ -1,0 +1,110 @@
+"""Findings that compete for a report's first screen, and how they are ranked and folded."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from ogive.errors import ClusterError, FileError, OgiveError
+from ogive.findings import Finding, listed, quoted
+from ogive.results.charts import Chart
+from ogive.results.document import Document
+
+T = TypeVar("T")
+
+# What makes every number wrong comes first, then what misleads, then what the table says.
+_IMPORTANCE = {
+    **dict.fromkeys(("subtotals", "total_row", "unreadable_values", "missing_codes"), 100),
+    **dict.fromkeys(("predictors", "separation"), 85),
+    "reversal": 75,
+    "multimodal": 70,
+    "seasonal": 66,
+    "influential": 55,
+    "trend": 52,
+    "skewed": 48,
+    "nonlinear": 45,
+    **dict.fromkeys(("difference", "relationship"), 40),
+    "mostly_missing": 38,
+    **dict.fromkeys(("outliers", "heaping"), 35),
+}
+_OTHER_WARNING, _OTHER_NOTE, _MILD_FORM = 90, 10, 30
+_WARNINGS_BY_NATURE = ("total_row", "multimodal", "reversal", "influential")
+LEADING = 30
+"""Findings of less importance stay in their sections."""
+
+
+@dataclass(frozen=True)
+class Lead:
+    finding: Finding
+    command: str
+    chart: Callable[[], Chart | None] = lambda: None
+    size: float = 0.5
+    """How large the effect is, from 0 to 1."""
+    mention: str = ""
+    """How to name it when it is folded into another. By default, its first column."""
+
+    def importance(self, prominence: Mapping[str, float]) -> float:
+        code, warning = self.finding.code, self.finding.severity == "warning"
+        base = _IMPORTANCE.get(code, _OTHER_WARNING if warning else _OTHER_NOTE)
+        if not warning and code in _WARNINGS_BY_NATURE:
+            base = _MILD_FORM
+        known = [prominence[name] for name in self.finding.columns if name in prominence]
+        return round(base + 10 * self.size + 10 * sum(known) / max(len(known), 1), 6)
+
+
+@dataclass(frozen=True)
+class Topic:
+    """One section of the page, and what it puts forward for the first screen."""
+
+    document: Document | None = None
+    leads: Sequence[Lead] = ()
+    prominence: Mapping[str, float] = field(default_factory=dict)
+    """How much of the table each column speaks for, from 0 to 1."""
+
+
+def ranked(leads: Iterable[Lead], prominence: Mapping[str, float]) -> list[Lead]:
+    """Most important first, each standing for its near-repeats too."""
+    unique = {lead.finding: lead for lead in leads}.values()
+    families: dict[object, list[Lead]] = {}
+    for lead in sorted(unique, key=lambda lead: -lead.importance(prominence)):
+        finding = lead.finding
+        # A finding about the whole table, or about a list of columns, repeats nothing.
+        alone = finding.message if not (lead.mention or len(finding.columns) == 1) else ""
+        families.setdefault((finding.code, finding.severity, alone), []).append(lead)
+    return [_folded(*family) for family in families.values()]
+
+
+def _folded(first: Lead, *others: Lead) -> Lead:
+    if not others:
+        return first
+    mentions = dict.fromkeys(lead.mention or quoted(lead.finding.columns) for lead in others)
+    columns = dict.fromkeys(name for lead in (first, *others) for name in lead.finding.columns)
+    message = f"{first.finding.message} Likewise {listed(mentions, 4)}."
+    return replace(first, finding=replace(first.finding, message=message, columns=tuple(columns)))
+
+
+def attempt(what: str, work: Callable[[], T], columns: Sequence[str] = ()) -> T | Finding:
+    """The work's result, or a note to stand in its place. Only unreadable data stops a report."""
+    try:
+        return work()
+    except (FileError, ClusterError, MemoryError):
+        raise
+    except Exception as error:
+        # Another library's message could quote a value that the page must not show.
+        cause = str(error) if isinstance(error, OgiveError) else f"{type(error).__name__}."
+        return Finding("skipped", "note", f"Left out {what}: {cause}", tuple(columns))
+
+
+def each_column(
+    what: str, work: Callable[[list[str]], T], columns: Sequence[str]
+) -> tuple[list[T], list[Finding]]:
+    """The work on all columns at once or, if that fails, on halves until the odd ones are found."""
+    if not columns:
+        return [], []
+    found = attempt(f"{what} of {quoted(columns)}", lambda: work(list(columns)), columns)
+    if not isinstance(found, Finding):
+        return [found], []
+    if len(columns) == 1:
+        return [], [found]
+    half = len(columns) // 2
+    first, second = each_column(what, work, columns[:half]), each_column(what, work, columns[half:])
+    return first[0] + second[0], first[1] + second[1]
