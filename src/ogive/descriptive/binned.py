@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -35,7 +36,7 @@ class _Frequencies:
     edges: Floats
     weight: Floats
 
-    @property
+    @cached_property
     def widths(self) -> Floats:
         """NaN for an open class."""
         closed = np.isfinite(self.edges)
@@ -78,6 +79,8 @@ class _Frequencies:
         return self.weight @ covered, self.weight.sum(axis=1)
 
     def merged(self, stretches: Sequence[Sequence[float]]) -> "_Frequencies":
+        if not stretches:
+            return self
         kept = np.ones(len(self.edges), bool)
         for lo, hi in stretches:
             for end in (lo, hi):
@@ -129,8 +132,8 @@ def binned(
     if column in (*rows.by, counts):
         raise OptionError(f"'{column}' is given twice; intervals, counts and by must differ.")
     # Classes with no frequency still shape the others' edges.
-    everything = Rows.of(rows.table, by)
-    classes, others = _read_classes(everything, column)
+    listing = Rows(rows.table).levels([*rows.by, column])
+    classes, others = _read_classes(listing, column)
     check_cells(len(rows.groups), len(classes.labels))
     tally = rows.levels([*rows.by, column])
     published = _Frequencies(_edges(classes, lower, upper), _weights(rows, tally, column, classes))
@@ -141,10 +144,11 @@ def binned(
     count = shown.weight.astype(np.int64) if whole else shown.weight
     bins = bin_table(shown.edges, shown.widths, count, shown.weight)
     overall = _Frequencies(published.edges, published.weight.sum(axis=0, keepdims=True))
+    statistics = published.statistics()
     findings = (
         *rows.findings,
         *_left_out(column, tally, others, float(overall.weight.sum())),
-        *_repeats(everything, column, counts, others),
+        *_repeats(rows, listing, column, others),
         *_readings(column, classes),
         *_open_ends(column, classes, overall),
         *unequal_widths(column, shown.edges, shown.widths, shown.weight.sum(axis=0)),
@@ -166,8 +170,9 @@ def binned(
         column=column,
         groups=rows.groups,
         bins=bins,
-        summary=summary_of(overall.statistics()) | {"interpolated": True},
-        statistics=published.statistics(),
+        summary=summary_of(overall.statistics() if rows.by else statistics)
+        | {"interpolated": True},
+        statistics=statistics,
         normal=normal,
         between=published.between,
     )
@@ -187,11 +192,11 @@ def _texts(levels: Levels, column: str) -> list[str]:
     return levels.labels.get_column(column).cast(pl.String).fill_null("").to_list()
 
 
-def _read_classes(rows: Rows, column: str) -> tuple[Classes, list[str]]:
+def _read_classes(listing: Levels, column: str) -> tuple[Classes, list[str]]:
     """The classes, and the labels that are totals or unknowns."""
-    if rows.table.schema[column].is_temporal():
+    if listing.labels.schema[column].is_temporal():
         raise ColumnError(f"'{column}' holds dates, and class labels such as 5 to 9 are needed.")
-    labels = _texts(rows.levels([column]), column)
+    labels = list(dict.fromkeys(_texts(listing, column)))
     if len(labels) > MOST_BINS:
         raise LimitError(
             f"'{column}' has {len(labels):,} labels, past the limit of {MOST_BINS:,} classes. "
@@ -261,13 +266,11 @@ def _left_out(column: str, tally: Levels, others: list[str], inside: float) -> I
             )
 
 
-def _repeats(rows: Rows, column: str, counts: str, others: list[str]) -> Iterator[Finding]:
-    tally = rows.levels([*rows.by, column])
-    labels = zip(_texts(tally, column), tally.rows, strict=True)
+def _repeats(rows: Rows, listing: Levels, column: str, others: list[str]) -> Iterator[Finding]:
+    labels = zip(_texts(listing, column), listing.rows, strict=True)
     if not (repeated := [label for label, n in labels if n > 1 and label not in others]):
         return
-    spare = [name for name in rows.unused_columns() if name not in (column, counts)]
-    if not spare:
+    if rows.unused_columns() == [column]:
         raise DataError(
             f"The class '{repeated[0]}' is listed more than once, so it overlaps itself. Correct "
             "the label, or add up its rows."

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import lru_cache
 from itertools import pairwise
 
 from ogive.errors import DataError
@@ -103,11 +104,7 @@ def _worded(label: str, text: str) -> Interval | None:
     ends = [_number(found) for found in numbers]
     if len(ends) == 2 and numbers[1]["k"] and not numbers[0]["k"] and ends[0] * 1000 < ends[1]:
         ends[0] = ends[0].scaleb(3)  # 10-20k
-    text = _NUMBER.sub(" # ", text).strip()
-    for phrase, sign in _PHRASES.items():
-        text = re.sub(rf"(?<![a-z])(?:{phrase})(?![a-z])", sign, text)
-    units = tuple(word.rstrip("s") for word in re.findall(r"[^\W\d]+", text))
-    shape = re.sub("-+", "-", re.sub(r"[^\W\d]+|[ /.,:()]", "", text))
+    shape, units = _shape(_NUMBER.sub(" # ", text).strip())
     if shape.count("#") != len(ends):
         return None
     if shape in ("<#", "<=#"):
@@ -118,6 +115,15 @@ def _worded(label: str, text: str) -> Interval | None:
         return Interval(label, -INFINITY, ends[0], False, units=units)
     high = ends[-1] if found["second"] or not (found["more"] or found["start"]) else INFINITY
     return Interval(label, ends[0], high, found["start"] != ">", found["stop"] != "<", units=units)
+
+
+@lru_cache(64)
+def _shape(text: str) -> tuple[str, tuple[str, ...]]:
+    """Wording with # for each number, as signs alone, and the words that are left: its units."""
+    for phrase, sign in _PHRASES.items():
+        text = re.sub(rf"(?<![a-z])(?:{phrase})(?![a-z])", sign, text)
+    units = tuple(word.rstrip("s") for word in re.findall(r"[^\W\d]+", text))
+    return re.sub("-+", "-", re.sub(r"[^\W\d]+|[ /.,:()]", "", text)), units
 
 
 def lay_out(intervals: Sequence[Interval]) -> Classes:

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ogive.descriptive.distribution import largest_groups
-from ogive.engine.levels import Levels, Tally
+from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed
@@ -19,7 +19,6 @@ from ogive.results.charts import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result
 from ogive.summaries.kernel import Floats, Integers
-from ogive.table.columns import pick
 from ogive.table.names import Names, unused
 from ogive.table.reading import Data
 
@@ -42,19 +41,27 @@ class CrossCounts:
     def of(cls, rows: Rows, down: str, across: str) -> "CrossCounts":
         """Tally two columns in one pass. Pass `rows.complete(...)` to leave out missing labels."""
         cells = rows.levels(list(dict.fromkeys([*rows.by, down, across])))
-        sides = [Tally.of(pick(cells.labels, [n]), cells.weight).levels() for n in (down, across)]
-        axes = [rows.groups, *sides]
-        shape = tuple(map(len, axes))
+        sides, places = zip(*(_margin(cells, name) for name in (down, across)), strict=True)
+        shape = len(rows.groups), *map(len, sides)
         if shape[0] * shape[1] * shape[2] > MOST_CELLS:
             groups = f" in {shape[0]:,} groups" if rows.by else ""
             raise LimitError(
                 f"'{down}' has {shape[1]:,} labels and '{across}' has {shape[2]:,}{groups}, which "
                 f"passes the limit of {MOST_CELLS:,} cells. Derive coarser labels first."
             )
-        where = tuple(axis.codes(cells.labels) for axis in axes)
+        where = rows.groups.codes(cells.labels), *places
         count, weight = np.zeros(shape, np.int64), np.zeros(shape)
         count[where], weight[where] = cells.weight if rows.counted else cells.rows, cells.weight
         return cls(rows.groups, sides[0], sides[1], count, weight)
+
+
+def _margin(cells: Levels, column: str) -> tuple[Levels, NDArray[np.intp]]:
+    """One column's levels, and the level of each cell."""
+    labels = cells.labels.get_column(column)
+    ranks = np.nan_to_num(labels.rank("dense").to_numpy(), nan=len(labels) + 1)
+    _, firsts, places = np.unique(ranks, return_index=True, return_inverse=True)
+    rows, weight = (np.bincount(places, each) for each in (cells.rows, cells.weight))
+    return Levels(labels[firsts].to_frame(), rows.astype(np.int64), weight), places
 
 
 @result

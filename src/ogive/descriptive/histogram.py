@@ -17,7 +17,7 @@ from ogive.descriptive.distribution import (
 from ogive.descriptive.statistics import Request, compute, settle_ddof
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.columns import Statistics
-from ogive.engine.rows import Rows
+from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.engine.slicing import Gathered
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed
@@ -113,7 +113,7 @@ def count_bins(rows: Rows, edges: Mapping[str, Floats]) -> dict[str, BinCounts]:
     """Count each column between its edges, per group, in one pass."""
     check_cells(len(rows.groups), max(map(len, edges.values()), default=0) - 1)
     stored = {name: _as_stored(rows, name, each) for name, each in edges.items()}
-    return rows.fold(partial(_count, stored), list(edges))
+    return rows.fold(partial(_count, stored), list(edges), batch_rows=4 * BATCH_ROWS)
 
 
 def check_cells(n_groups: int, n_bins: int) -> None:
@@ -233,6 +233,7 @@ def _result(
         columns = {name: found[name] for name in _SUMMARY} | modal_classes(edges, widths, weight)
         return pl.DataFrame(columns, nan_to_null=True)
 
+    per_group = statistics(each, weight)
     n, missing = int(overall["n"][0]), int(overall["missing"][0])
     grouping = f" by {listed(rows.by)}" if rows.by else ""
     gaps = f" ({missing:,} missing)" if missing else ""
@@ -254,8 +255,8 @@ def _result(
         column=column,
         groups=rows.groups,
         bins=bins,
-        summary=summary_of(statistics(overall, pooled[None])),
-        statistics=statistics(each, weight),
+        summary=summary_of(statistics(overall, pooled[None]) if rows.by else per_group),
+        statistics=per_group,
         normal=normal,
         between=partial(_between, rows, column, float(edges[-1])),
     )

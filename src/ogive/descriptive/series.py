@@ -15,7 +15,8 @@ from ogive.results.time_charts import MONTHS
 from ogive.summaries.periods import Series
 from ogive.summaries.trends import Line, Spacing, Trend, judge_seasons, judge_trend
 
-_LEVEL, _LEVEL_OVERALL = 0.01, 0.03
+_SEASONS_LEVEL = 0.01
+_TREND_LEVEL = 0.004  # At which about 3% of random walks pass for trends.
 _CLEAR_CHANGE = 0.5  # From first to last, in SDs of what the fit leaves.
 _CLEAR_SEASONS = 0.03  # Their share of the variance about a plain line.
 _MOSTLY_REGULAR = 0.9
@@ -42,20 +43,23 @@ class Course:
         cls, column: str, code: int, series: Series, months: NDArray[np.int64] | None, tests: int
     ) -> "Course":
         """`months` numbers each period's month through the years. `tests` counts all series."""
-        level, line = min(_LEVEL, _LEVEL_OVERALL / tests), Line.of(series)
+        strictness, line = max(tests / 2, 1), Line.of(series)
         seasons, p_value, share = None, np.nan, 0.0
         if months is not None:
             seasons = months[series.period] % 12
             if line.unexplained > 1e-12 * line.total:
                 p_value = judge_seasons(series, months[series.period])
-        if p_value < level:
+        if p_value * strictness < _SEASONS_LEVEL:
             joint = Line.of(series, seasons)
             share = 1 - joint.unexplained / line.unexplained
             line = joint if share >= _CLEAR_SEASONS else line
         trend = judge_trend(series, line)
         change = abs(line.slope) * (series.last[-1] - series.first[0])
         clear = change >= _CLEAR_CHANGE * np.sqrt(line.unexplained / series.weight.sum())
-        verdicts = share >= _CLEAR_SEASONS, bool(trend.p_value < level and clear)
+        verdicts = (
+            share >= _CLEAR_SEASONS,
+            bool(trend.p_value * strictness < _TREND_LEVEL and clear),
+        )
         spacing = Spacing.of(series)
         return cls(column, code, series, seasons, line, trend, spacing, p_value, share, *verdicts)
 

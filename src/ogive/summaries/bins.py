@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 
 from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel
-from ogive.summaries.runs import count_codes
 
-_GUESSES = 4096
+_CELLS, _CHUNK = 16_384, 512
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,15 @@ class BinCounts:
     ) -> Self:
         """Count the finite values."""
         width = len(edges) + 3
-        cells = _slots(values, edges)
-        if codes is not None and n_groups > 1:
-            cells += codes * np.int32(width)
-        size = n_groups * width
-        large = len(cells) >= LARGE_CALL
-        rows = count_codes(cells, 0, size) if large else np.bincount(cells, minlength=size)
-        weight = rows if weights is None else np.bincount(cells, weights, size)
+        grouped, size = codes is not None and n_groups > 1, n_groups * width
+        if len(values) >= LARGE_CALL and weights is None and not grouped:
+            rows = weight = _count(values, *_grid(edges))
+        else:
+            cells = _slots(values, edges)
+            if codes is not None and grouped:
+                cells += codes * np.int32(width)
+            rows = np.bincount(cells, minlength=size)
+            weight = rows if weights is None else np.bincount(cells, weights, size)
         return cls(rows.reshape(-1, width)[:, 1:-1], weight.reshape(-1, width)[:, 1:-1] * 1.0)
 
     def merge(self, other: Self) -> Self:
@@ -56,41 +57,82 @@ def bin_codes(values: Floats, edges: Floats) -> Codes:
     return codes
 
 
-def _slots(values: Floats, edges: Floats) -> Codes:
-    """0 for minus infinity, 1 below the edges, the bins, then above, and infinity or NaN last."""
+def _grid(edges: Floats) -> tuple[Floats, float, float]:
+    """The fences between slots, and the origin and scale of an even grid across them.
+
+    Slot 0 is minus infinity and 1 is below the edges. After the bins come the values above the
+    edges, and then infinity with NaN.
+    """
     lowest, past_last = np.finfo(np.float64).min, np.nextafter(edges[-1], np.inf)
     fences = np.concatenate([[lowest], edges[:-1], [past_last, np.inf]])
+    with np.errstate(all="ignore"):
+        return fences, float(edges[0]), float(np.nan_to_num(_CELLS / (edges[-1] - edges[0])))
+
+
+def _slots(values: Floats, edges: Floats) -> Codes:
+    fences, origin, scale = _grid(edges)
     if len(values) < LARGE_CALL:
         return np.searchsorted(fences, values, "right").astype(np.int32)
-    with np.errstate(all="ignore"):
-        scale = np.nan_to_num(_GUESSES / (edges[-1] - edges[0]))
-    slots = np.empty(len(values), np.int32)
-    _look_up(values, fences, edges[0], scale, slots)
-    return slots
+    return _look_up(values, fences, origin, scale)
 
 
 @kernel()
-def _cell(value: float, origin: float, scale: float) -> int:
-    """A value's place on an even grid. It never falls as the value rises, and NaN comes last."""
+def _cell(value: float, origin: float, scale: float) -> np.int32:
+    """A value's place on the grid. It never falls as the value rises, and NaN comes last."""
     place = (value - origin) * scale + 1.0
-    place = place if place < _GUESSES + 2.0 else _GUESSES + 2.0
-    return int(place if place > 0.0 else 0.0)
+    place = place if place < _CELLS + 2.0 else _CELLS + 2.0
+    return np.int32(place if place > 0.0 else 0.0)
 
 
-@kernel(writes=("slots",))
-def _look_up(values: Floats, fences: Floats, origin: float, scale: float, slots: Codes) -> None:
-    """A grid cell without a fence decides its values' slot, so that few need a search."""
-    table = np.zeros(_GUESSES + 3, np.int32)
+@kernel()
+def _table(fences: Floats, origin: float, scale: float) -> Codes:
+    """The slot of each cell's values, or -1 where a fence in the cell calls for a search."""
+    table = np.zeros(_CELLS + 3, np.int32)
     for fence in fences:
         table[_cell(fence, origin, scale)] += 1
     passed = 0
     for cell in range(table.size):
         passed += table[cell]
         table[cell] = -1 if table[cell] else passed
+    return table
+
+
+@kernel()
+def _place(values: Floats, origin: float, scale: float, cells: Codes) -> None:
     for row in range(values.size):
-        slots[row] = _cell(values[row], origin, scale)
+        cells[row] = _cell(values[row], origin, scale)
+
+
+@kernel()
+def _search(fences: Floats, value: float) -> int:
+    """The number of fences at or below a value, without a branch to mispredict."""
+    at, left = 0, fences.size
+    while left > 1:
+        half = left >> 1
+        at = at if value < fences[np.uint64(at + half)] else at + half
+        left -= half
+    return at if value < fences[0] else at + 1
+
+
+@kernel()
+def _look_up(values: Floats, fences: Floats, origin: float, scale: float) -> Codes:
+    table, slots = _table(fences, origin, scale), np.empty(values.size, np.int32)
+    _place(values, origin, scale, slots)
     for row in range(values.size):
         slot = table[np.uint32(slots[row])]
-        if slot < 0:
-            slot = np.searchsorted(fences, values[row], "right")
-        slots[row] = slot
+        slots[row] = slot if slot >= 0 else _search(fences, values[row])
+    return slots
+
+
+@kernel()
+def _count(values: Floats, fences: Floats, origin: float, scale: float) -> Integers:
+    """The values per slot, a chunk at a time so that their cells never leave the cache."""
+    table, cells = _table(fences, origin, scale), np.empty(_CHUNK, np.int32)
+    counts = np.zeros(fences.size + 1, np.int64)
+    for start in range(0, values.size, _CHUNK):
+        chunk = values[start : start + _CHUNK]
+        _place(chunk, origin, scale, cells)
+        for row in range(chunk.size):
+            slot = table[np.uint32(cells[row])]
+            counts[np.uint32(slot if slot >= 0 else _search(fences, chunk[row]))] += 1
+    return counts

@@ -1,15 +1,18 @@
 """Chooses bin edges. Each is the float nearest to its printed decimal, so 0.3 is not 3 * 0.1."""
 
 import math
+from decimal import Context, Decimal
 from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
 
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Flags, Floats
 
 MOST_ROUND_BINS = 60
-_MOST_DECIMALS = 9
+_POWERS = 10.0 ** np.arange(10)
+_EXACT = Context(prec=40)
+_LARGEST = int(np.finfo(np.float64).max)
 _COMB_STEPS = 20  # A bin of more recording steps than this hardly shows one step more or less.
 
 
@@ -67,29 +70,30 @@ def as_printed(edges: Floats) -> Floats:
 
 def widths(edges: Floats) -> Floats:
     """The distances between edges as printed, so that equal bins have equal widths."""
-    return np.array([_nearest(b - a) for a, b in pairwise(map(_printed, edges.tolist()))])
+    printed = (Decimal(repr(edge)) for edge in edges.tolist())
+    return np.array([float(_EXACT.subtract(b, a)) for a, b in pairwise(printed)])
 
 
 def recording_step(values: Floats) -> float:
     """The largest decimal step that separates all these values, or 0 if they show none."""
-    distinct = np.unique(values[np.abs(values) < 2.0**53 / 10**3])
-    for decimals in range(_MOST_DECIMALS + 1 if len(distinct) > 1 else 0):
-        scaled = distinct * 10.0**decimals
-        whole = np.rint(scaled)
-        # The tolerance lets through values that were once stored in single precision.
-        close = np.abs(scaled - whole) <= np.minimum(2e-7 * np.abs(whole), 1e-3)
-        if close.all() and np.abs(whole).max() < 2.0**53:
-            return int(np.gcd.reduce(np.diff(whole).astype(np.int64))) / 10.0**decimals
+    values = values[np.abs(values) < 2.0**53]
+    # A few values rule out most numbers of decimals.
+    for decimals in np.flatnonzero(_whole(values[:16] * _POWERS[:, None]).all(axis=1)):
+        if len(values) and _whole(scaled := values * _POWERS[decimals]).all():
+            return float(
+                np.gcd.reduce(np.diff(np.rint(scaled)).astype(np.int64)) / _POWERS[decimals]
+            )
     return 0.0
 
 
+def _whole(values: Floats) -> Flags:
+    """The tolerance lets through values that were once stored in single precision."""
+    size = np.abs(values)
+    return (np.abs(values - np.rint(values)) <= np.minimum(2e-7 * size, 1e-3)) & (size < 2.0**53)
+
+
 def _printed(value: float) -> Fraction:
-    return Fraction(repr(float(value)))
-
-
-def _nearest(value: Fraction) -> float:
-    largest = int(np.finfo(np.float64).max)
-    return float(max(min(value, largest), -largest))
+    return Fraction(Decimal(repr(float(value))))
 
 
 def _round_width(width: float) -> Fraction:
@@ -105,4 +109,8 @@ def _covering(low: float, high: float, width: Fraction) -> Floats:
 
 
 def _ladder(start: Fraction, width: Fraction, bins: int) -> Floats:
-    return np.unique([_nearest(start + width * at) for at in range(bins + 1)])
+    """Dividing whole numbers rounds each edge once."""
+    divisor = start.denominator * width.denominator
+    first, step, limit = int(start * divisor), int(width * divisor), _LARGEST * divisor
+    ends = (max(min(first + step * at, limit), -limit) for at in range(bins + 1))
+    return np.unique([end / divisor for end in ends])
