@@ -143,7 +143,8 @@ def lay_out(intervals: Sequence[Interval]) -> Classes:
     else:
         spans, kept = _spans(ordered, step)
     labels_of = {labels[0]: labels for labels in spellings.values()}
-    edges, labels = [spans[0][0]], []
+    edges = [spans[0][0]]
+    labels: list[list[str]] = []
     for each, (low, high) in zip(ordered, spans, strict=True):
         if low > edges[-1]:
             edges.append(low)

@@ -61,7 +61,9 @@ def _margin(cells: Levels, column: str) -> tuple[Levels, NDArray[np.intp]]:
     ranks = np.nan_to_num(labels.rank("dense").to_numpy(), nan=len(labels) + 1)
     _, firsts, places = np.unique(ranks, return_index=True, return_inverse=True)
     rows, weight = (np.bincount(places, each) for each in (cells.rows, cells.weight))
-    return Levels(labels[firsts].to_frame(), rows.astype(np.int64), weight), places
+    return Levels(
+        labels[firsts].to_frame(), rows.astype(np.int64), weight.astype(np.float64)
+    ), places
 
 
 @result

@@ -285,7 +285,7 @@ def _tails(column: str, scale: _Scale, batch: Batch) -> Floats:
         if batch.n_groups == 1 and batch.weights is None:
             return np.array([np.count_nonzero(out)], np.float64)
         weights = None if batch.weights is None else batch.weights[out]
-        return np.bincount(batch.codes[out], weights, batch.n_groups) * 1.0
+        return np.bincount(batch.codes[out], weights, batch.n_groups).astype(np.float64)
 
     return np.array([[weigh(z <= -k) for k in _LIMITS], [weigh(z >= k) for k in _LIMITS]])
 

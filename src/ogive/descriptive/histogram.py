@@ -265,7 +265,7 @@ def _result(
 def _between(rows: Rows, column: str, last: float, lo: float, hi: float) -> tuple[Floats, Floats]:
     start, stop = _as_stored(rows, column, np.array([lo, hi]))
 
-    def weigh(batch: Batch) -> tuple[Floats, Floats]:
+    def weigh(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         values = batch.values(column)
         present = np.isfinite(values) * (1.0 if batch.weights is None else batch.weights)
         inside = (values >= start) & (values <= stop if hi == last else values < stop)

@@ -150,7 +150,7 @@ def mixture(
     sliced = _sliced(rows, [column], significance).get(column)
     if sliced is None or not any(slices.n for slices in sliced.groups):
         raise no_values(column)
-    distinct = max(np.count_nonzero(slices.sums[ROWS]) for slices in sliced.groups)
+    distinct = max(slices.filled for slices in sliced.groups)
     if components is not None and distinct < components:
         raise DataError(
             f"'{column}' has {counted(distinct, 'distinct value')}, too few for {components} "
@@ -194,7 +194,7 @@ def _valleys(sliced: Sliced, significance: float) -> list[list[Valley]]:
 
 
 def _fit(slices: Slices, valleys: list[Valley], components: int | None) -> _Fit:
-    distinct, values = np.count_nonzero(slices.sums[ROWS]), slices.values
+    distinct, values = slices.filled, slices.values
     if not distinct:
         return _Fit(np.full((3, 1), np.nan), [])
     origin = float(values[len(values) // 2])

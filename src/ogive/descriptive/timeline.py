@@ -166,7 +166,7 @@ def timeline(
     subject = names[0] if len(names) == 1 else counted(len(names), "column")
     stated = {"trend": f"per {clock.unit}", "interval": "95%, allowing for autocorrelation"}
     return Timeline(
-        title=f"Timeline of {subject}{grouping}, {counted(table['n'].sum(), 'reading')}",
+        title=f"Timeline of {subject}{grouping}, {counted(sum(table['n']), 'reading')}",
         content=rows.groups.attach(table, np.array([course.code for course in courses])),
         findings=(
             *rows.findings,

@@ -29,7 +29,7 @@ def bands(rows: pl.DataFrame, grouping: str | None) -> Spec:
     """Bars beside their yardsticks, from the fields `group k observed normal chebyshev`."""
     names = {"normal": "normal law", "chebyshev": "least possible (Chebyshev)"}
     place = {"x": label("k", "k", axis={"labelAngle": 0}), "xOffset": label("group", grouping)}
-    share = {"axis": {"format": "%"}, "scale": {"domain": [0, 1]}}
+    share: Spec = {"axis": {"format": "%"}, "scale": {"domain": [0, 1]}}
     tooltip = [{"field": "group"}, {"field": "observed", "format": ".1%"}]
     bar = place | {"y": number("observed", "share", **share), "tooltip": tooltip}
     bar |= {"fill": label("group", grouping)} if grouping else {}

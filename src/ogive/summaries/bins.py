@@ -40,7 +40,9 @@ class BinCounts:
                 cells += codes * np.int32(width)
             rows = np.bincount(cells, minlength=size)
             weight = rows if weights is None else np.bincount(cells, weights, size)
-        return cls(rows.reshape(-1, width)[:, 1:-1], weight.reshape(-1, width)[:, 1:-1] * 1.0)
+        return cls(
+            rows.reshape(-1, width)[:, 1:-1], weight.reshape(-1, width)[:, 1:-1].astype(np.float64)
+        )
 
     def merge(self, other: Self) -> Self:
         return type(self)(self.rows + other.rows, self.weight + other.weight)

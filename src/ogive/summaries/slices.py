@@ -76,6 +76,11 @@ class Slices:
         return float(self.sums[ROWS].sum())
 
     @property
+    def filled(self) -> int:
+        """The slices that have values: as many as the distinct values, if those are few."""
+        return int(np.count_nonzero(self.sums[ROWS]))
+
+    @property
     def values(self) -> Floats:
         """The knots that are values of the data."""
         return self.knots[self.sums[ROWS, 1::2] > 0]

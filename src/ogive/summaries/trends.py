@@ -109,7 +109,7 @@ def _whitened_factors(t: Floats, columns: Floats) -> tuple[Floats, Floats]:
     lags = np.diff(t, prepend=-np.inf) * (len(t) - 1) / (t[-1] - t[0]) / _MEMORIES[:, None]
     scale = np.sqrt(-np.expm1(-2 * lags))
     white = (columns - np.exp(-lags)[:, :, None] * np.roll(columns, 1, axis=0)) / scale[:, :, None]
-    factors = np.linalg.qr(white, mode="r")
+    factors = np.asarray(np.linalg.qr(white, mode="r"))
     logs = np.log(np.maximum(np.abs(np.diagonal(factors, axis1=1, axis2=2)), 1e-300))
     spare = len(t) - columns.shape[1] + 1
     # The restricted likelihood, which allows for what the fitted terms absorb.
