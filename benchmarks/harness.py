@@ -4,8 +4,10 @@ import gc
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,7 +33,10 @@ def same_numbers(ours: Any, theirs: Any, tolerance: float = 1e-7) -> None:
 
 @dataclass(frozen=True)
 class Contest:
-    """`agree(our answer, a peer's answer)` raises if they differ. It is not timed."""
+    """`agree(our answer, a peer's answer)` raises if they differ. It is not timed.
+
+    A peer that cannot finish answers None.
+    """
 
     ours: Callable[[], Any]
     peers: Mapping[str, Callable[[], Any]]
@@ -46,21 +51,26 @@ class Finished:
     megabytes: float
 
 
-def process(*arguments: object) -> Finished:
+def process(*arguments: object, python: str = sys.executable) -> Finished:
     """Run Python with these arguments, as `process("-m", "ogive", "describe", path)`."""
-    child = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True
-    )
-    with child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(f"{arguments} failed")
-    return Finished(output, usage.ru_maxrss / 1024)
+    megabytes = 0.0
+    with tempfile.TemporaryFile("w+") as output:
+        child = subprocess.Popen(
+            [python, *map(str, arguments)], stdout=output, stderr=subprocess.DEVNULL
+        )
+        # Watched as it runs, because the peak that `wait4` reports includes this process's own.
+        while child.poll() is None:
+            with suppress(OSError, StopIteration):
+                megabytes = _status("VmHWM", child.pid)
+            time.sleep(0.004)
+        if child.returncode:
+            raise RuntimeError(f"{arguments} failed")
+        output.seek(0)
+        return Finished(output.read(), megabytes)
 
 
-def _status(field: str) -> float:
-    lines = Path("/proc/self/status").read_text().splitlines()
+def _status(field: str, pid: int | str = "self") -> float:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return next(int(line.split()[1]) / 1024 for line in lines if line.startswith(field))
 
 
@@ -94,8 +104,11 @@ def run(workload: Workload) -> str:
     peers = []
     for name, peer in contest.peers.items():
         theirs, their_seconds, their_megabytes = measure(peer)
-        contest.agree(answer, theirs)
-        peers.append((their_seconds, name, their_megabytes))
+        if theirs is not None:
+            contest.agree(answer, theirs)
+            peers.append((their_seconds, name, their_megabytes))
+    if not peers:
+        return f"| {workload.name} | {seconds:.3g} | none finished | | | {megabytes:.0f} | |"
     best, name, their_megabytes = min(peers)
     ratio = best / seconds
     return (

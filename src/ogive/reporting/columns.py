@@ -9,6 +9,7 @@ import polars as pl
 from ogive.descriptive.describe import describe
 from ogive.descriptive.histogram import histograms
 from ogive.descriptive.mixture import several_peaks
+from ogive.descriptive.statistics import Request
 from ogive.findings import Finding, counted, listed
 from ogive.reporting.brief import PEAKS_RATE, Brief
 from ogive.reporting.leads import Lead, Topic, each_column
@@ -54,7 +55,11 @@ def columns(brief: Brief) -> tuple[Topic, dict[str, Chart]]:
             leads.append(Lead(note, ""))
     parts = [_part(brief, name, profile) for name, profile in profiles.items()]
     drawn = {name: profile.charts[0] for name, profile in profiles.items() if profile.charts}
-    return Topic(Document("Columns", {}, [], [], [], parts=parts), leads), drawn
+    stated = Request.of(brief.rows, None, 1, 0.1, None, None).conventions
+    key = ["A box spans the middle half, with the median as a tick and the mean as a diamond."]
+    return Topic(
+        Document("Columns", stated, key * bool(brief.by), [], [], parts=parts), leads
+    ), drawn
 
 
 def _part(brief: Brief, name: str, profile: Profile) -> Document:

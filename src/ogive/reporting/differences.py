@@ -45,7 +45,7 @@ def differences(brief: Brief) -> Topic:
     ]
     found.sort(key=lambda each: (each.by not in brief.by, -round(each.share, 9)))
     searched = f"Of {counted(tests, 'pairing')} of a number with a column of labels"
-    rule = f"account for {_LEAST_SHARE:.0%} of the number's variance, beyond chance."
+    rule = f"account for at least {_LEAST_SHARE:.0%} of the number's variance, beyond chance."
     if not found:
         said = f"{searched}, none was found in which the groups {rule}"
         return Topic(Document("Groups", {}, [said], [], []))

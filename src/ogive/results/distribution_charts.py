@@ -66,7 +66,7 @@ def histogram(
     layers = [
         only(bars(bins, column), "isValid(datum.lower)"),
         only(rules, "isValid(datum.x) && !isValid(datum.y)"),
-        only(curve, "isValid(datum.y)"),
+        *[only(curve, "isValid(datum.y)")] * ("normal curve" in shown),
     ]
     return panels(layers, pl.concat([bins, guides], how="diagonal_relaxed"), grouping)
 
