@@ -21,13 +21,14 @@ COPULAS = """
 import io, sys, warnings
 import pandas as pd
 from copulas.multivariate import GaussianMultivariate
-from copulas.univariate import GaussianUnivariate
+from copulas.univariate import GaussianUnivariate, ParametricType, Univariate
 warnings.simplefilter("ignore")
 real = pd.read_json(io.StringIO(input()))
-options = {"distribution": GaussianUnivariate} if sys.argv[1] == "gaussian" else {}
+# Its default may choose kernel densities, which take minutes to draw from. These are quicker.
+margins = {"normal": GaussianUnivariate, "fitted": Univariate(parametric=ParametricType.PARAMETRIC)}
 print(flush=True)
 for line in sys.stdin:
-    model = GaussianMultivariate(**options)
+    model = GaussianMultivariate(distribution=margins[sys.argv[1]])
     model.fit(real)
     print(*model.sample(int(line)).head(100_000).median(), flush=True)
 """
@@ -57,15 +58,30 @@ def classes(rows: int, width: int, count: int, shape: str = "", **options: objec
     return Contest(lambda: og.discriminate(frame, "y", **options), peers, agree)
 
 
-def synthetic(rows: int, width: int, real_rows: int, method: str = "exact") -> Contest:
+def both_validated() -> Contest:
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.model_selection import LeaveOneOut, cross_val_predict
+
+    iris = og.example("iris").to_polars()
+    x, y = iris.drop("species").to_numpy(), iris["species"].to_numpy()
+    model = LinearDiscriminantAnalysis(priors=[1 / 3] * 3)
+    return Contest(
+        lambda: og.discriminate(iris, "species").validated_accuracy,
+        {"scikit-learn": lambda: np.mean(cross_val_predict(model, x, y, cv=LeaveOneOut()) == y)},
+    )
+
+
+def synthetic(
+    rows: int, width: int, real_rows: int, margins: str, method: str = "exact"
+) -> Contest:
     random = np.random.default_rng(0)
     x = random.normal(size=(real_rows, width)) @ random.normal(size=(width, width)) / width**0.5
-    if method != "gaussian":
+    if margins != "normal":
         x[:, ::2] = np.exp(x[:, ::2] / 2)
     real = pl.DataFrame({f"x{at}": x[:, at].round(1 + at % 4) for at in range(width)})
     python = os.environ.get("COPULAS_PYTHON", sys.executable)
     peer = subprocess.Popen(
-        [python, "-c", COPULAS, method], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        [python, "-c", COPULAS, margins], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     )
 
     def ask(request: object) -> np.ndarray:
@@ -80,9 +96,8 @@ def synthetic(rows: int, width: int, real_rows: int, method: str = "exact") -> C
         assert gaps.max() < 0.1 + 5 / min(rows, real_rows) ** 0.5
 
     ask(real.write_json())
-    name = "copulas, normal margins" if method == "gaussian" else "copulas"
     ours = partial(og.synthesize, real, rows=rows, method=method, seed=1)
-    return Contest(ours, {name: partial(ask, rows)}, agree)
+    return Contest(ours, {f"copulas, {margins} margins": partial(ask, rows)}, agree)
 
 
 def workloads() -> Iterator[Workload]:
@@ -91,10 +106,11 @@ def workloads() -> Iterator[Workload]:
     yield Workload("discriminate 5M x 20, 10 uneven classes", partial(large, "uneven"), 5)
     yield Workload("discriminate 5M x 20, 10 classes, 5 folds", partial(large, folds=5, seed=1))
     million = partial(synthetic, 1_000_000, 10, 1000)
-    yield Workload("synthesize 1M x 10, exact", million, 5)
-    yield Workload("synthesize 1M x 10, gaussian", partial(million, "gaussian"))
+    yield Workload("synthesize 1M x 10, exact, skewed columns", partial(million, "fitted"), 5)
+    yield Workload("synthesize 1M x 10, exact, normal columns", partial(million, "normal"))
+    yield Workload("synthesize 1M x 10, gaussian", partial(million, "normal", "gaussian"))
+    yield Workload("discriminate 150 rows, both validated", both_validated)
     for rows in (150, 100_000):
         yield Workload(f"sweep: discriminate {rows:,} rows", partial(classes, rows, 4, 3))
-        yield Workload(
-            f"sweep: synthesize {rows:,} rows", partial(synthetic, rows, 4, min(rows, 1000))
-        )
+        draw = partial(synthetic, rows, 4, min(rows, 1000), "fitted")
+        yield Workload(f"sweep: synthesize {rows:,} rows", draw)
