@@ -97,7 +97,8 @@ class ExactDraw:
 
     def _mobility(self, block: Floats) -> Floats:
         """Heaps stay. Where equal moves would blur a column's crowded part, sparse values lead."""
-        mobility, error = 1.0 - self._heaped(block), self._goal.worst(self._goal.miss(block))
+        mobility = (~self._heaped(block)).astype(np.float64)
+        error = self._goal.worst(self._goal.miss(block))
         for at, margin in enumerate(self.pattern.margins):
             knots = self._standard(at, margin.quantiles(_SLICES))
             widths = np.gradient(knots)
