@@ -13,7 +13,7 @@ from ogive.errors import OptionError
 _PIECES_PER_BUDGET = 16
 _LARGEST_PIECE = 128 * 10**6
 _PIECES_PER_CLUSTER = 16
-_CACHED_BLOCK = 12 * 10**6
+_HELD_BLOCK = 32 * 10**6
 _SMALLEST_BUDGET = 1000
 _ASSUMED_FREE = 4 * 10**9
 _UNITS = "kmgt"
@@ -76,9 +76,9 @@ class Sizes:
         return min(piece, max(total // _PIECES_PER_CLUSTER, 2**16)) if self.on_cluster else piece
 
     def block(self, total: int, columns: int) -> int:
-        """A table that will be held is parsed in blocks that stay in the processor's cache."""
+        """A table that will be held is parsed in smaller blocks, whose buffers get reused."""
         piece = self.piece(total)
-        return min(piece, max(_CACHED_BLOCK, columns * 2**15)) if total <= self.held else piece
+        return min(piece, max(_HELD_BLOCK, columns * 2**15)) if total <= self.held else piece
 
 
 @cache

@@ -118,13 +118,17 @@ class HeldBlock:
 
 def blank_rows(cells: pl.DataFrame) -> pl.Series:
     """The positions of rows with nothing but spaces in any cell."""
+    columns = sorted(cells, key=lambda column: column.dtype == pl.String)
     rows = None
-    for column in cells:
+    for column in columns:
+        if column.dtype != pl.String and not column.has_nulls():
+            return pl.Series(dtype=pl.UInt32)
         column = column if rows is None else column.gather(rows)
-        blank = column.is_null()
-        if column.dtype == pl.String:
-            blank |= (column < "!").fill_null(False) & ~column.str.contains(r"\S").fill_null(False)
-        rows = blank.arg_true() if rows is None else rows.filter(blank)
+        # Comparing finds the few cells that are worth a closer look.
+        maybe = (column < "!").fill_null(True) if column.dtype == pl.String else column.is_null()
+        rows = maybe.arg_true() if rows is None else rows.filter(maybe)
+        if column.dtype == pl.String and len(rows):
+            rows = rows.filter(~column.filter(maybe).str.contains(r"\S").fill_null(False))
         if rows.is_empty():
             break
     return pl.Series(dtype=pl.UInt32) if rows is None else rows

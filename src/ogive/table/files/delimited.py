@@ -18,7 +18,7 @@ from ogive.table.text import decode
 from ogive.table.values.rules import Habits
 
 _HEAD_BYTES = 2**15
-_SAMPLE_BYTES = 2**17
+_SAMPLE_BYTES = 2**16
 _TAIL_BYTES = 2**14
 _FEWEST_LINES = 30
 _CELL_BYTES = 12

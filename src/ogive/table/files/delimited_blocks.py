@@ -14,8 +14,10 @@ from ogive.table.files.records import Record, quoted_fields, records, tabbed
 from ogive.table.files.stores import Store
 from ogive.table.options import WHITESPACE
 from ogive.table.text import decode, encoding_of
+from ogive.table.values.evidence import stacked
 
-_CACHE_BYTES = 2**17
+_CACHE_BYTES = 2**18
+_FEW_COLUMNS = 3
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,9 @@ class DelimitedBlock:
 
     def scan(self, natives: Natives) -> Scan:
         content = self._content()
-        if any(dtype.is_integer() for dtype in natives.dtypes.values()) and self._pads(content):
+        # A few columns of whole numbers are quicker to check as text than by searching every byte.
+        wholes = sum(dtype.is_integer() for dtype in natives.dtypes.values())
+        if wholes and (wholes <= _FEW_COLUMNS or self._pads(content)):
             kept = {name: dtype for name, dtype in natives.dtypes.items() if dtype.is_float()}
             natives = replace(natives, dtypes=kept)
         cells = self._checked(content, natives)
@@ -50,7 +54,7 @@ class DelimitedBlock:
             return replace(self, encoding=encoding).scan(natives)
         if cells is None and natives.dtypes:
             cells = self._checked(content, Natives())
-        lines = cells.height if cells is not None and b'"' not in content else _lines(content)
+        lines = cells.height if cells is not None and b'"' not in content else _count(content, "\n")
         regular = cells is not None
         if cells is None:
             cells = self._line_by_line(content)
@@ -80,6 +84,8 @@ class DelimitedBlock:
 
     def _content(self) -> bytes:
         content = self.store.read()
+        if content[-1:] not in b"\n":
+            content += b"\n"  # Polars overlooks a separator too many at the very end.
         if self.encoding != "utf-8" and not content.isascii():
             content = decode(content, self.store.name, self.encoding).encode()
         if self.dialect.padded_quotes:
@@ -130,14 +136,16 @@ class DelimitedBlock:
         if cells is None:
             return None
         if cells.width == 1:
-            return cells if cells.height == _lines(content) else None
+            return cells if cells.height == _count(content, "\n") else None
         if not cells.to_series(-1).has_nulls():
             return cells
         # A row of NAs is not blank, but its numbers no longer show that.
         if natives.gaps and len(blank_rows(cells)):
             return None
-        short = cells.height * (cells.width - 1) - _separators(content, self.dialect.delimiter)
-        return cells if not short or short == _empty_lines(content) * (cells.width - 1) else None
+        separator, per_row = self.dialect.delimiter, cells.width - 1
+        quoted = _within(cells, separator) if b'"' in content else 0
+        lacking = cells.height * per_row - (_count(content, separator) - quoted)
+        return cells if not lacking or lacking == _empty_lines(content, cells) * per_row else None
 
     def _rows(self, content: bytes) -> Iterator[Record]:
         rows = records(content.decode(errors="replace"), self.dialect.delimiter)
@@ -157,25 +165,31 @@ class DelimitedBlock:
         return pl.DataFrame([column.replace("", None) for column in series])
 
 
-def _lines(content: bytes) -> int:
-    feeds = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))
-    return int(feeds) + (content[-1:] not in b"\n")
+def _count(content: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`, and other threads can run meanwhile."""
+    codes, starts = np.frombuffer(content, np.uint8), range(0, len(content), _CACHE_BYTES)
+    parts = (codes[at : at + _CACHE_BYTES] for at in starts)
+    return sum(int(np.count_nonzero(part == ord(character))) for part in parts)
 
 
-def _separators(content: bytes, separator: str) -> int:
+def _within(cells: pl.DataFrame, part: str) -> int:
+    """How often some text occurs inside the cells."""
+    texts = [column for column in cells if column.dtype == pl.String]
+    if not texts:
+        return 0
+    text = stacked(texts)
+    holders = text.filter(text.str.contains(part, literal=True))
+    return int(holders.str.count_matches(part, literal=True).sum())
+
+
+def _empty_lines(content: bytes, cells: pl.DataFrame) -> int:
+    """None are counted where one might be inside a cell."""
+    if b'"' in content and _within(cells, "\n"):
+        return 0
     codes = np.frombuffer(content, np.uint8)
-    found = codes == ord(separator)
-    if b'"' in content:
-        found &= ~np.logical_xor.accumulate(codes == ord('"'))
-    return int(np.count_nonzero(found))
-
-
-def _empty_lines(content: bytes) -> int:
-    codes = np.frombuffer(b"\n" + content.replace(b"\r\n", b"\n"), np.uint8)
-    feeds = codes == ord("\n")
-    if b'"' in content:
-        feeds &= ~np.logical_xor.accumulate(codes == ord('"'))
-    return int(np.count_nonzero(feeds[1:] & feeds[:-1]))
+    feeds = np.flatnonzero(codes == ord("\n"))
+    lengths = np.diff(feeds, prepend=-1) - 1
+    return int(np.count_nonzero((lengths == 0) | (lengths == 1) & (codes[feeds - 1] == ord("\r"))))
 
 
 def _unpadded(content: bytes, separator: str) -> bytes:

@@ -235,7 +235,7 @@ class _Top:
         """Whether a narrow row right above the data is their header, and not a title."""
         if row.line + 1 < data.line or row.cells[0].startswith("#") or self._has_values(row):
             return False
-        return len(row.filled) > 1
+        return len(row.filled) > 1 or (self.width == 2 and len(row.filled[0].split()) == 1)
 
 
 def _header_cells(

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
@@ -11,7 +11,7 @@ from ogive.table.files.assembly import Assembly
 from ogive.table.files.blocks import Aside, Opened
 from ogive.table.values import dates
 from ogive.table.values.dates import DATES, Moment
-from ogive.table.values.forms import EXAMPLES, MARK, TRIMMED, Example, Form
+from ogive.table.values.forms import EXAMPLES, MARK, TRIMMED, Evidence, Example, Form
 from ogive.table.values.labels import NA, Label
 from ogive.table.values.numbers import EITHER, NUMBERS, SURE, Number
 from ogive.table.values.rules import Rule, filled, unread
@@ -90,7 +90,7 @@ def _strays_in(assembly: Assembly, name: str, rule: Rule, forms: dict[Form, int]
     )
     are_not = f"is not a {noun}" if count == 1 else f"are not {noun}s"
     facts = f"{count:,} of the {filled(found):,} values in '{name}' {are_not}"
-    facts += f" ({'such as ' * (count > EXAMPLES)}{shown})" * bool(shown)
+    facts += f" ({'such as ' * (count > min(len(examples), EXAMPLES))}{shown})" * bool(shown)
     if isinstance(assembly.choices[name].rule, Label):
         way_out = f"To read the rest as {noun}s, set kinds={{{name!r}: {kind!r}}}."
         return Finding("mixed_values", "warning", f"{facts}, so it is text. {way_out}", (name,))
@@ -122,31 +122,36 @@ def _mixed_marks(assembly: Assembly) -> Iterator[Finding]:
 
 def unsettled(assembly: Assembly) -> dict[str, str]:
     """Why each ambiguous column was left as text, and the option that settles it."""
-    messages = {}
-    for name, choice in assembly.choices.items():
-        found = assembly.survey.evidence[name]
+    explain = {"decimal": _which_mark, "order": _which_order}
+    return {
+        name: f"In '{name}', {explain[choice.reason](assembly.survey.evidence[name])}"
+        for name, choice in assembly.choices.items()
+        if choice.reason in explain
+    }
 
-        def example(forms: Sequence[Form]) -> str:
-            return min(found.examples[form][0] for form in forms if form in found.examples).text  # noqa: B023
 
-        if choice.reason == "decimal":
-            shown = example(list(found.of(*EITHER["."], *EITHER[","])))
-            messages[name] = (
-                f"In '{name}', {shown} could have a decimal mark or a thousands separator, so the "
-                "column was left as text. Set decimal= to the file's decimal mark, '.' or ','."
-            )
-        elif choice.reason == "order":
-            forms = list(found.of(*DATES))
-            days, months = ([f for f in forms if dates.order_of(f) is o] for o in (True, False))
-            if days and months:
-                cause = f"{example(days)} has its day first and {example(months)} its month"
-            else:
-                shown = example([form for form in forms if dates.needs_order(form)])
-                cause = f"{shown} could have its day or its month first, and no other date tells"
-            messages[name] = (
-                f"In '{name}', {cause}. Set day_first=True or False (--day-first, --month-first)."
-            )
-    return messages
+def _which_mark(found: Evidence) -> str:
+    return (
+        f"{_example(found, found.of(*EITHER['.'], *EITHER[',']))} could have a decimal mark or a "
+        "thousands separator, so the column was left as text. Set decimal= to the file's decimal "
+        "mark, '.' or ','."
+    )
+
+
+def _which_order(found: Evidence) -> str:
+    forms = found.of(*DATES)
+    days, months = ([f for f in forms if dates.order_of(f) is order] for order in (True, False))
+    if days and months:
+        cause = f"{_example(found, days)} has its day first and {_example(found, months)} its month"
+    else:
+        shown = _example(found, filter(dates.needs_order, forms))
+        cause = f"{shown} could have its day or its month first, and no other date tells"
+    return f"{cause}. Set day_first=True or False (--day-first, --month-first)."
+
+
+def _example(found: Evidence, forms: Iterable[Form]) -> str:
+    examples = [example for form in forms for example in found.examples.get(form, ())]
+    return min(examples).text if examples else "an early value"
 
 
 def notes_of(assembly: Assembly) -> list[Finding]:

@@ -4,9 +4,11 @@ A guess saves counting every cell's form. The cells that it reads are counted un
 only the rest are looked at, so a wrong guess costs time and never changes a value.
 """
 
+import operator
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import TypeVar
 
 import polars as pl
@@ -20,6 +22,8 @@ from ogive.table.values.numbers import Number
 from ogive.table.values.rules import Choice, Rule, filled
 
 K = TypeVar("K")
+
+_PADDED = "^ *0[0-9]"
 
 
 @dataclass(frozen=True)
@@ -111,23 +115,30 @@ def try_guesses(cells: pl.DataFrame, guesses: Mapping[str, Guess], block: int) -
 def _attempt(rule: Rule, text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
     """The values under a guess, and the cells that need a closer look."""
     if isinstance(rule, Label):
-        distinct = text.unique() if _repeats(text) else text
-        untidy = labels.untidy(distinct)
-        odd = distinct.filter(untidy | distinct.is_in(list(labels.MARKS)))
-        if odd.is_empty():
-            return text, None
-        return labels.tidied(text) if untidy.any() else text, text.is_in(odd.implode())
-    if isinstance(rule, Moment) and rule.dtype == pl.Date:
+        return _attempt_labels(text)
+    doubts = []
+    if isinstance(rule, Moment) and rule.dtype == pl.Date and rule.has_times:
         moments = rule.moments(text)
         values = moments.cast(pl.Date)
-        doubtful = values.is_null() | (moments != values.cast(moments.dtype))
+        doubts.append((moments != values.cast(moments.dtype)).fill_null(False))
     else:
         values = rule.read(text)
-        doubtful = values.is_null()
+    if values.null_count() > text.null_count():
+        doubts.append(values.is_null() & text.is_not_null())
     if isinstance(rule, Number) and rule.whole:
-        doubtful |= text.str.contains("^ *0[0-9]")
-    doubtful &= text.is_not_null()
-    return values, doubtful if doubtful.any() else None
+        low = text.filter(text < "1")
+        if len(low) and low.str.contains(_PADDED).any():
+            doubts.append(text.str.contains(_PADDED).fill_null(False))
+    return values, reduce(operator.or_, doubts) if doubts else None
+
+
+def _attempt_labels(text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+    distinct = text.unique() if _repeats(text) else text
+    untidy = labels.untidy(distinct)
+    odd = distinct.filter(untidy | distinct.is_in(list(labels.MARKS)))
+    if odd.is_empty():
+        return text, None
+    return labels.tidied(text) if untidy.any() else text, text.is_in(odd.implode())
 
 
 def _repeats(text: pl.Series) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date
 from functools import cache, partial
 
 import polars as pl
@@ -44,7 +45,7 @@ _TIDYING = (
     ("(?i) ?(?:z|utc|gmt)$", "+00:00"),
 )
 _EXCEL_EPOCH_DAYS = -25_569
-_FIRST_YEAR = pl.datetime(1000, 1, 1)
+_MOMENT = pl.Datetime("us")
 
 
 @cache
@@ -76,7 +77,7 @@ def _tidied(text: pl.Series) -> pl.Series:
     return text.to_frame().select(cell).to_series()
 
 
-def _parse(text: pl.Series, spelling: str) -> pl.Series:
+def _parse(text: pl.Series, spelling: str, dtype: pl.DataType = _MOMENT) -> pl.Series:
     """Times in UTC, without a zone. A time of day falls on the first day of 1970."""
     cell = pl.first().str
     if spelling.startswith(("%H", "%I")):
@@ -85,10 +86,13 @@ def _parse(text: pl.Series, spelling: str) -> pl.Series:
         moment = cell.to_datetime(spelling, time_unit="us", strict=False, cache=False)
         moment = moment.dt.replace_time_zone(None) if "z" in spelling else moment
     else:
-        moment = cell.to_date(spelling, strict=False, cache="%Y-%m-%d" not in spelling)
-    parsed = text.to_frame().select(moment.cast(pl.Datetime("us")))
+        moment = cell.to_date(spelling, strict=False, cache="%B" in spelling)
+    parsed = text.to_frame().select(moment.cast(dtype)).to_series()
     # %Y would take the 24 of 1/2/24 for a year of the first century.
-    return parsed.select(pl.when(pl.first() >= _FIRST_YEAR).then(pl.first())).to_series()
+    first_year = pl.Series([date(1000, 1, 1)]).cast(dtype).to_physical()[0]
+    if (parsed.to_physical().min() or 0) >= first_year:
+        return parsed
+    return parsed.scatter((parsed.to_physical() < first_year).arg_true(), None)
 
 
 def date_forms(text: pl.Series) -> pl.DataFrame:
@@ -164,18 +168,27 @@ class Moment:
             return True
         return form.kind in DATES and spelling_of(form, self.day_first) in self.spellings
 
+    @property
+    def has_times(self) -> bool:
+        return any("%M" in spelling for spelling in self.spellings)
+
     def moments(self, text: pl.Series) -> pl.Series:
-        values = self._cascade(text)
-        values = fill_gaps(values, text, lambda rest: self._cascade(_tidied(rest)))
-        return fill_gaps(values, text, _numbered) if self.from_numbers else values
+        """With any time of day, even where the column is one of dates."""
+        dtype = _MOMENT if self.has_times else pl.Date()
+        values = self._cascade(text, dtype)
+        values = fill_gaps(values, text, lambda rest: self._cascade(_tidied(rest), dtype))
+        if self.from_numbers:
+            return fill_gaps(values, text, lambda rest: _numbered(rest).cast(dtype))
+        return values
 
     def read(self, text: pl.Series) -> pl.Series:
         return self.moments(text).cast(self.dtype)
 
-    def _cascade(self, text: pl.Series) -> pl.Series:
-        values = pl.Series(text.name, dtype=pl.Datetime("us")).extend_constant(None, len(text))
-        for spelling in self.spellings:
-            values = fill_gaps(values, text, partial(_parse, spelling=spelling))
+    def _cascade(self, text: pl.Series, dtype: pl.DataType) -> pl.Series:
+        first, *others = self.spellings or ("%Y-%m-%d",)
+        values = _parse(text, first, dtype)
+        for spelling in others:
+            values = fill_gaps(values, text, partial(_parse, spelling=spelling, dtype=dtype))
         return values
 
 
@@ -185,4 +198,4 @@ def _numbered(text: pl.Series) -> pl.Series:
     serial = (cell.cast(pl.Int32, strict=False) + _EXCEL_EPOCH_DAYS).cast(pl.Date)
     compact = pl.when(digits == 4).then(cell + "0101").when(digits == 8).then(cell)
     day = pl.when(digits == 5).then(serial).otherwise(compact.str.to_date("%Y%m%d", strict=False))
-    return text.to_frame().select(day.cast(pl.Datetime("us"))).to_series()
+    return text.to_frame().select(day).to_series()

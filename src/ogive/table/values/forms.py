@@ -35,7 +35,10 @@ class Evidence:
         for form, count in other.counts.items():
             self.add(form, count)
         for form, later in other.examples.items():
-            self.examples[form] = [*self.examples.get(form, ()), *later][:EXAMPLES]
+            earlier = self.examples.setdefault(form, [])
+            known = {example.text for example in earlier}
+            earlier += [example for example in later if example.text not in known]
+            del earlier[EXAMPLES:]
 
     def seen(self) -> "Evidence":
         """The same forms, with nothing counted."""

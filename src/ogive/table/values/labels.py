@@ -59,7 +59,7 @@ def without_marks(column: pl.Series, marks: Collection[str]) -> pl.Series:
     else:
         text = trimmed(column.cast(pl.String))
         found = text.is_in(list(marks)) | text.cast(pl.Float64, strict=False).is_in(values)
-    return column.to_frame().select(pl.when(~found).then(pl.first())).to_series()
+    return column.to_frame().select(pl.when(~found.fill_null(False)).then(pl.first())).to_series()
 
 
 @dataclass(frozen=True)

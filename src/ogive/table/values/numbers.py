@@ -149,10 +149,8 @@ class Number:
         return self.either_mark or form.kind not in SURE.get(OTHER_MARK.get(self.mark, ""), ())
 
     def read(self, text: pl.Series) -> pl.Series:
-        if not self.plain:
-            values = self._written(text, self.mark)
-        else:
-            values = fill_gaps(self.cast(text), text, lambda rest: self._written(rest, self.mark))
+        values = self.cast(text) if self.plain else self._usual(text)
+        values = fill_gaps(values, text, lambda rest: self._written(rest, self.mark))
         if self.either_mark:
             values = fill_gaps(
                 values, text, lambda rest: self._written(rest, OTHER_MARK[self.mark])
@@ -165,6 +163,20 @@ class Number:
             undotted = text.set(text.str.contains(".", literal=True), None)
             text = undotted.str.replace(",", ".", literal=True)
         return text.cast(self.dtype, strict=False)
+
+    def _usual(self, text: pl.Series) -> pl.Series:
+        """Digits in threes beside the unit, which plain replacements read in half the time."""
+        group = OTHER_MARK.get(self.mark, " ")
+        if self.unit:
+            text = (
+                text.str.strip_prefix(self.unit).str.strip_suffix(self.unit).str.strip_chars_end()
+            )
+        fraction = f"(?:[{self.mark}][0-9]+)?" if self.mark else ""
+        usual = f"^-?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+){fraction}$"
+        bare = text.set(~text.str.contains(usual), None).str.replace_all(group, "", literal=True)
+        if self.mark == ",":
+            bare = bare.str.replace(",", ".", literal=True)
+        return bare.cast(self.dtype, strict=False)
 
     def _infinite(self, text: pl.Series) -> pl.Series:
         """Spellings with no digits, which the patterns do not know: inf and NaN."""

@@ -1,0 +1,76 @@
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import ogive as og
+from tests.helpers import codes
+
+COLUMNS = {"x": [1.5, None], "g": ["a", None]}
+
+
+@pytest.mark.parametrize(
+    ("data", "expected"),
+    [
+        (COLUMNS, COLUMNS),
+        (pl.DataFrame(COLUMNS), COLUMNS),
+        (pl.LazyFrame(COLUMNS), COLUMNS),
+        (pa.table(COLUMNS), COLUMNS),
+        (pd.DataFrame(COLUMNS), COLUMNS),
+        (pd.DataFrame(COLUMNS).convert_dtypes(), COLUMNS),
+        (pd.DataFrame(COLUMNS).astype({"g": "category"}), COLUMNS),
+        (pd.DataFrame({"k": [1], 2: [3]}).set_index("k"), {"k": [1], "2": [3]}),
+        (pd.Series([1, 2]), {"value": [1, 2]}),
+        (pl.Series("s", [1]), {"s": [1]}),
+        ([{"x": 1.5, "g": "a"}, {}], COLUMNS),
+        ([1, 2.5, None], {"value": [1, 2.5, None]}),
+        (range(2), {"value": [0, 1]}),
+        ([(1, "a"), (2, "b")], {"column_1": [1, 2], "column_2": ["a", "b"]}),
+        (np.array([[1, 2], [3, 4]], ">i4"), {"column_1": [1, 3], "column_2": [2, 4]}),
+        (np.ma.masked_equal([1, -9], -9), {"value": [1, None]}),
+        (np.array([(1, 2.0)], [("a", "i8"), ("b", "f8")]), {"a": [1], "b": [2.0]}),
+        ({"id": [90000000000000000001]}, {"id": ["90000000000000000001"]}),
+        ({"g": ["a", float("nan"), 3]}, {"g": ["a", None, "3"]}),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_data_in_memory_becomes_a_table(data, expected):
+    assert og.read(data).to_polars().fill_nan(None).to_dict(as_series=False) == expected
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (5, "type int"),
+        ({"a": [1], "b": [1, 2]}, "same number"),
+        ({"a": 1}, "single value"),
+        ([[1], [1, 2]], "different lengths"),
+        (np.zeros((2, 2, 2)), "3 dimensions"),
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), "Two columns"),
+        (pl.LazyFrame({"a": [1]}).select("b"), "lazy frame fails"),
+    ],
+)
+def test_what_is_no_table_is_refused(data, cause):
+    with pytest.raises(og.DataError, match=cause):
+        og.read(data)
+
+
+@pytest.mark.parametrize("memory", [None, "1KB"])
+def test_missing_and_kinds_apply_to_frames_too(memory):
+    frame = pl.DataFrame({"x": ["1,5", "?", "oops"] * 9, "n": [-9, 20240131, 20240131] * 9})
+    table = og.read(
+        og.read(frame, memory=memory), missing=-9, kinds={"x": "continuous", "n": "date"}
+    )
+    assert table.head(3).rows() == [
+        (1.5, None),
+        (None, date(2024, 1, 31)),
+        (None, date(2024, 1, 31)),
+    ]
+    assert codes(table) == {"unreadable_values"}
+    with pytest.raises(og.ColumnError, match="no column 'y'"):
+        og.read(frame, kinds={"y": "date"})
+    with pytest.raises(og.OptionError, match="not a file"):
+        og.read(frame, sheet=1)
