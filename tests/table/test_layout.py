@@ -12,7 +12,7 @@ RESAVED = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", " | "),
-    "aligned with spaces": "  town  people rate\n  Lyon  510  1.5 \n  Nice  340\t2.25\n  Metz 120 0.5",
+    "aligned with spaces": " town  people rate\n Lyon  510  1.5 \n Nice  340\t2.25\nMetz 120 0.5",
     "spaces and quotes": QUOTED.replace(",", " "),
     "a space before each quote": QUOTED.replace(",", ", "),
     "Excel's hint": "sep=:\r\n" + CLEAN.replace(",", ":"),
@@ -33,6 +33,8 @@ SURROUNDED = {
     "a padded title": "Towns of France,,\n,,\n" + CLEAN,
     "export details": "Exported,2024-01-31\nRows,3\nBy,Ana\nVersion,2\n\n" + CLEAN,
     "comments": "# made by a script, version 2, in Lyon\n" + CLEAN,
+    "narrow details": "Exported,2024-01-31\nBy,Ana\n" + CLEAN,
+    "a rule": CLEAN.replace("rate\n", "rate\n----,---,---\n"),
     "group names": ",Counts,\n" + CLEAN,
     "units": CLEAN.replace("rate\n", "rate\n,(thousands),%\n"),
     "a footnote": CLEAN + "Source: the census, 2021\n",
@@ -103,6 +105,9 @@ def test_a_malformed_row_is_an_error_that_names_its_line(text, line, memory, sav
         ("x\n1\n\n3\n\n", {"x": [1, None, 3]}),
         ("full name\nAna Li\nBo Ek\n", {"full name": ["Ana Li", "Bo Ek"]}),
         ("a,b\nx,y\nz,w\n", {"a": ["x", "z"], "b": ["y", "w"]}),
+        ("People\nname,town\nAna,Pau\nBo,Metz\n", {"name": ["Ana", "Bo"], "town": ["Pau", "Metz"]}),
+        ("name\nLi, Ana\nEk, Bo\n", {"name": ["Li, Ana", "Ek, Bo"]}),
+        ("# run 7\n# x y\n1.5 2.5\n", {"x": [1.5], "y": [2.5]}),
         ("a,b\n", {"a": [], "b": []}),
         ("*,^a$\n1,2\n", {"*": [1], "^a$": [2]}),
         ('a,b\n1,"x\r\n""y"", z"\n2,w\n', {"a": [1, 2], "b": ['x\n"y", z', "w"]}),
@@ -137,3 +142,9 @@ def test_typed_names_match_despite_case_and_spaces(read):
     assert read(CLEAN).column(" PEOPLE ") == "people"
     with pytest.raises(og.ColumnError, match="could mean"):
         read("ab,AB\n1,2\n").column("Ab")
+
+
+def test_names_that_polars_takes_for_patterns_are_plain_names(read, either_way):
+    table = read("^a$,*,^b$\nx,1,2.5\nX,2,?\nTotal,3,2.5\nNA,5,1\n", missing={"^a$": "q"})
+    assert table.to_polars().row(1) == ("X", 2, None)
+    assert {"subtotals", "label_variants"} <= codes(og.check(table))

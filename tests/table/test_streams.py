@@ -132,7 +132,7 @@ def test_a_damaged_part_is_named(tmp_path):
     part = partitioned("write_parquet")(tmp_path) / "g=b" / "part-0"
     content = part.read_bytes()
     part.write_bytes(content[:6] + bytes(2000) + content[2006:])
-    with pytest.raises(og.FileError, match="g=b.part-0' is a damaged"):
+    with pytest.raises(og.FileError, match=r"g=b.part-0' is a damaged"):
         og.read(tmp_path, memory=BUDGET).to_polars()
 
 

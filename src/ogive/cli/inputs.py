@@ -87,7 +87,7 @@ def _keywords(
     for text in missing:
         column, _, listed = text.rpartition("=")
         marks.setdefault(column or None, []).extend(listed.split(","))
-    declared = {}
+    declared: dict[str, str] = {}
     for text in kinds:
         if "=" not in text:
             raise click.UsageError(f"--kinds needs COLUMN=KIND; got {text!r}.")

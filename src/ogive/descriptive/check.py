@@ -19,6 +19,7 @@ from ogive.results import charts
 from ogive.results.charts import Chart
 from ogive.results.result import Result, result
 from ogive.summaries.kernel import Integers
+from ogive.table.columns import unnamed
 from ogive.table.kinds import KINDS, NUMBER_KINDS, names_a_key
 from ogive.table.reading import Data
 from ogive.table.subtotals import find_subtotals
@@ -49,7 +50,7 @@ class Check(Result):
             coverage = (
                 f"{missing:,} of the {cells:,} values ({_percent(missing / cells)}) "
                 f"{'is' if missing == 1 else 'are'} missing, in "
-                f"{counted((self.table['missing'] > 0).sum(), 'column')}; "
+                f"{counted(self.gaps['column'].n_unique(), 'column')}; "
                 f"{counted(self.complete_rows, 'row is', 'rows are')} complete."
             )
         return [f"Columns by kind: {held or 'none'}.", *[coverage] * bool(cells)]
@@ -190,7 +191,7 @@ class _Gaps(NamedTuple):
                 gaps = np.flatnonzero(~np.isfinite(values))
                 infinities[at] = np.isinf(values[gaps]).sum()
             elif column.has_nulls():
-                gaps = np.flatnonzero(column.is_null().to_numpy())
+                gaps = np.flatnonzero(unnamed(column).is_null().to_numpy())
             else:
                 continue
             lacking[gaps] = True
@@ -237,7 +238,7 @@ def _unread(table: Table) -> Iterator[Finding]:
         return
     for column in table.head(1000):
         if column.dtype == pl.String and table.kind(column.name) != "text":
-            text = column.drop_nulls().str.strip_chars()
+            text = unnamed(column).drop_nulls().str.strip_chars()
             numbers = text.cast(pl.Float64, strict=False).count()
             if numbers > 0.9 * len(text) and not text.str.contains(r"^0\d|\d{16}$").any():
                 message = (
@@ -262,7 +263,14 @@ def _label_variants(rows: Rows, column: str, distinct: int, loose: int) -> Itera
         return
     examples = ""
     if kind == "category" and distinct <= _MOST_LABELS_COMPARED:
-        labels = rows.levels([column]).labels.to_series().drop_nulls().cast(pl.String).sort()
+        labels = (
+            rows.levels([column])
+            .labels.to_series()
+            .alias("label")
+            .drop_nulls()
+            .cast(pl.String)
+            .sort()
+        )
         frame = pl.DataFrame({"label": labels, "key": loosely(labels)})
         alike = frame.filter(pl.col("key").is_duplicated()).group_by("key", maintain_order=True)
         sets = [quoted(spellings) for spellings in alike.all()["label"].head(3)]

@@ -12,6 +12,7 @@ from ogive.engine.passes import BUCKET
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
 from ogive.summaries.kernel import Integers
+from ogive.table.columns import unnamed
 
 _BYTES_PER_KEY = 100
 """A fingerprint, with the copies that sorting it out takes."""
@@ -38,13 +39,13 @@ def count_distinct(rows: Rows, columns: Sequence[str], loose: Sequence[str]) -> 
     n_buckets = _buckets(rows, len(columns) + len(loose))
     split = partial(_value_keys, found, list(columns), n_buckets)
     tally = partial(_count_keys, 2 * len(columns))
-    return np.sum(
-        list(rows.partition(split, columns, tally, n_buckets)) or [tally(0, None)], 0
-    ).reshape(-1, 2)
+    nothing = np.zeros(2 * len(columns), np.int64)
+    return sum(rows.partition(split, columns, tally, n_buckets), nothing).reshape(-1, 2)
 
 
 def _distinct_values(loose: frozenset[str], column: pl.Series) -> tuple[pl.Series, pl.Series]:
-    values = column.filter(column.is_finite()) if column.dtype.is_float() else column.drop_nulls()
+    values = unnamed(column)
+    values = values.filter(values.is_finite()) if values.dtype.is_float() else values.drop_nulls()
     if isinstance(values.dtype, pl.Categorical | pl.Enum):
         values = values.unique().cast(pl.String)
     values = values.unique()
@@ -81,9 +82,8 @@ def _value_keys(
     return _bucketed(pl.concat(keys), n_buckets)
 
 
-def _count_keys(n_sets: int, _: int, keys: pl.DataFrame | None) -> Integers:
-    sets = [] if keys is None else keys.unique()["set"].to_numpy()
-    return np.bincount(np.asarray(sets, np.int64), minlength=n_sets)
+def _count_keys(n_sets: int, _: int, keys: pl.DataFrame) -> Integers:
+    return np.bincount(keys.unique()["set"].to_numpy(), minlength=n_sets)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,11 @@ def pick(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     return pl.DataFrame([frame.get_column(name) for name in names])
 
 
+def unnamed(column: pl.Series) -> pl.Series:
+    """Many methods of a series look it up by its name, which fails if that reads as a pattern."""
+    return column.alias("")
+
+
 def present(name: str, dtype: pl.DataType) -> pl.Expr:
     """True where the column has a usable value: not null, NaN or infinite."""
     if dtype.is_float():

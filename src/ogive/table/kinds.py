@@ -5,6 +5,8 @@ from typing import Literal, get_args
 
 import polars as pl
 
+from ogive.table.columns import unnamed
+
 Kind = Literal["continuous", "discrete", "category", "boolean", "date", "identifier", "text"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 NUMBER_KINDS: tuple[Kind, ...] = ("continuous", "discrete")
@@ -24,7 +26,7 @@ _ADDRESS = r"\S@\S+\.\w|https?://"
 
 
 def infer_kind(sample: pl.Series) -> Kind:
-    dtype = sample.dtype
+    name, dtype, sample = sample.name, sample.dtype, unnamed(sample)
     if dtype == pl.Boolean:
         return "boolean"
     if dtype.is_temporal():
@@ -32,9 +34,9 @@ def infer_kind(sample: pl.Series) -> Kind:
     if dtype.is_float() and any(0 < (value or 0) % 1 < 1 for value in sample.head(8).to_list()):
         return "continuous"  # A glance spares a wide table several queries a column.
     if dtype.is_numeric() or dtype == pl.Null:
-        return _number_kind(sample.drop_nulls().drop_nans())
+        return _number_kind(name, sample.drop_nulls().drop_nans())
     if dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum):
-        return _label_kind(sample.drop_nulls().cast(pl.String))
+        return _label_kind(name, sample.drop_nulls().cast(pl.String))
     return "text"
 
 
@@ -53,13 +55,13 @@ def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)] or [""]
 
 
-def _number_kind(values: pl.Series) -> Kind:
+def _number_kind(name: str, values: pl.Series) -> Kind:
     if values.is_empty() or not (values.dtype.is_integer() or (values == values.floor()).all()):
         return "continuous"
-    words, distinct = _words(values.name), values.n_unique()
+    words, distinct = _words(name), values.n_unique()
     many = distinct > _MOST_DISCRETE_VALUES
     unique = distinct == len(values)
-    if names_a_key(values.name) and (many or unique):
+    if names_a_key(name) and (many or unique):
         return "identifier"
     if values.dtype.is_integer() and (values.cast(pl.Float64).abs() > 2**53).all():
         return "identifier"  # Too long for float64, so no statistic would keep their digits.
@@ -71,11 +73,11 @@ def _number_kind(values: pl.Series) -> Kind:
     return "continuous" if many else "discrete"
 
 
-def _label_kind(values: pl.Series) -> Kind:
+def _label_kind(name: str, values: pl.Series) -> Kind:
     if values.is_empty():
         return "category"
     labels = values.unique()
-    words, variety = set(_words(values.name)), len(labels) / len(values)
+    words, variety = set(_words(name)), len(labels) / len(values)
     if labels.str.contains(_ADDRESS).sum() > len(labels) / 10:
         return "identifier"
     spaces = labels.str.count_matches(" ", literal=True).sum() / len(labels)

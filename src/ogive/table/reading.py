@@ -125,7 +125,10 @@ def _from_files(patterns: Sequence[Any], options: Options, sizes: Sizes, client:
 
     files: dict[Path | None, dict[str, str | None]] = {}
     for pattern in patterns:
-        files |= [(None, {})] if pattern == "-" else labelled_files(_example_path(pattern))
+        if pattern == "-":
+            files[None] = {}
+        else:
+            files.update(labelled_files(_example_path(pattern)))
     table = load(list(files.items()), options, sizes, client)
     paths = tuple(filter(None, files))
     name = paths[0].name if paths else "standard input"

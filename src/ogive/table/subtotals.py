@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ogive.findings import Finding, counted, figure, listed
+from ogive.table.columns import unnamed
 from ogive.table.kinds import names_a_code
 from ogive.table.table import Table
 
@@ -71,11 +72,13 @@ def _amounts(frame: pl.DataFrame) -> list[pl.Series]:
 def _labelled(texts: list[pl.Series], height: int) -> Mask:
     if not texts:
         return np.zeros(height, np.bool_)
-    return _is_total(pl.concat(texts)).reshape(len(texts), height).any(axis=0)
+    labelled: Mask = _is_total(pl.concat(texts)).reshape(len(texts), height).sum(axis=0) > 0
+    labelled[-1] |= texts[0].null_count() == 1 and texts[0][-1] is None  # A bare row of sums.
+    return labelled
 
 
 def _is_total(text: pl.Series) -> Mask:
-    return text.str.contains(_TOTAL).fill_null(False).to_numpy()
+    return unnamed(text).str.contains(_TOTAL).fill_null(False).to_numpy()
 
 
 @dataclass(frozen=True)
@@ -154,10 +157,13 @@ def _levels(texts: list[pl.Series]) -> list[_Level]:
         _Level(
             text.name,
             label,
-            *(test.fill_null(False).to_numpy() for test in (text == label, text != label)),
+            *(
+                test(label).fill_null(False).to_numpy()
+                for test in (unnamed(text).eq, unnamed(text).ne)
+            ),
         )
         for text in few[:_MOST_LEVEL_COLUMNS]
-        for label in text.drop_nulls().unique(maintain_order=True)
+        for label in unnamed(text).drop_nulls().unique(maintain_order=True)
     ]
 
 
@@ -189,13 +195,14 @@ def _conditions(
     tests += [(f"{_name(level.column)} != {level.label!r}", level.others) for level in levels]
     yield from tests
     for text in texts:
+        name, text = _name(text.name), unnamed(text)
         labels = text.filter(~keep).drop_nulls().unique(maintain_order=True)
         if 0 < len(labels) <= 12:
             rows = (~text.is_in(labels.implode())).fill_null(False).to_numpy()
             test = f"!= {labels[0]!r}" if len(labels) == 1 else f"not in {labels.to_list()!r}"
-            yield f"{_name(text.name)} {test}", rows
-            tests.append((f"{_name(text.name)} {test}", rows))
-        tests.append((f"{_name(text.name)} is not None", text.is_not_null().to_numpy()))
+            tests.append((f"{name} {test}", rows))
+            yield tests[-1]
+        tests.append((f"{name} is not None", text.is_not_null().to_numpy()))
         yield tests[-1]
     wider = [test for test in tests if test[1][keep].all()]
     narrower = [test for test in tests if keep[test[1]].all()]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from math import inf, isfinite
 
+import numpy as np
 import polars as pl
 
 from ogive.findings import Finding, counted, listed
@@ -38,7 +39,7 @@ class _Column:
 
 def judge_total(
     last: pl.DataFrame, above: Iterable[pl.DataFrame], label: str, place: str
-) -> tuple[bool, Finding]:
+) -> tuple[bool, list[Finding]]:
     """Whether to set the row aside, and the finding that says so. `above` has its columns."""
     columns = _beside_their_sums(last, above)
     right = [column for column in columns if column.adds_up and column.printed]
@@ -47,13 +48,15 @@ def judge_total(
     if right and not wrong:
         rows = counted(right[0].count, "row")
         message = f"Set aside {row}: it totals the {rows} above it ({_figures(right[0])})."
-        return True, Finding("total_row", "note", message)
+        return True, [Finding("total_row", "note", message)]
+    if not wrong and not label.lower().endswith("total") and len(label.split()) > 1:
+        return False, []  # Total Recall is a film like those above it.
     figures = listed(map(_figures, (wrong or columns)[:2])) or "it has no numbers to compare"
     message = (
         f"Kept {row} as data, because it is not the sum of the rows above it ({figures}). "
         "If it is a total all the same, leave it out with where."
     )
-    return False, Finding("total_row", "warning", message)
+    return False, [Finding("total_row", "warning", message)]
 
 
 def _figures(column: _Column) -> str:
@@ -66,7 +69,8 @@ def _beside_their_sums(last: pl.DataFrame, above: Iterable[pl.DataFrame]) -> lis
     sums = dict.fromkeys(last.columns, (0.0, 0, inf, -inf, 1.0))
     for frame in above:
         for values in frame.cast(pl.Float64):
-            array = values.filter(values.is_finite()).to_numpy()
+            array = values.to_numpy()
+            array = array[np.isfinite(array)]
             if len(array):
                 total, count, low, high, step = sums[values.name]
                 sums[values.name] = (

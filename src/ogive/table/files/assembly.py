@@ -88,12 +88,12 @@ class Assembly:
         guesses = {
             name: guess.widened(rule)
             for name, guess in self.survey.guesses.items()
-            if isinstance(rule := rules.get(name), Number) and name not in self._misguessed
+            if isinstance(rule := rules.get(name), Number)
         }
         return Reading(rules, natives_of(guesses), self.survey.options)
 
     @cached_property
-    def _misguessed(self) -> set[str]:
+    def misguessed(self) -> set[str]:
         guesses = self.survey.guesses
         return {
             name
@@ -109,15 +109,12 @@ class Assembly:
         return BlockPiece(part.block, part.height, self.reading)
 
     def frame(self, part: Part, names: list[str]) -> pl.DataFrame:
-        """A part's columns, from what the survey holds where that can be used."""
+        """A part's columns, from what the survey holds or else from its file."""
         trial, reading = part.trial, self.reading
         if trial is None:
             return self.piece(part)(names)
-        again = [name for name in names if name in self._misguessed and name in trial.read]
-        stale = set(again)
-        held = {n: trial.columns[n] for n in names if n in trial.columns and n not in stale}
+        held = {name: trial.columns[name] for name in names if name in trial.columns}
         columns = convert(held, reading.rules, trial.read)
-        columns |= {column.name: column for column in self.piece(part)(again)}
         return reading.frame(columns, part.height, names)
 
     def last_row(self, file: Opened) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 
 from ogive.errors import FileError
 from ogive.findings import Finding
-from ogive.table.columns import pick
+from ogive.table.columns import pick, unnamed
 from ogive.table.values.rules import Habits
 
 SAMPLE_ROWS = 2000
@@ -118,7 +118,7 @@ class HeldBlock:
 
 def blank_rows(cells: pl.DataFrame) -> pl.Series:
     """The positions of rows with nothing but spaces in any cell."""
-    columns = sorted(cells, key=lambda column: column.dtype == pl.String)
+    columns = sorted(map(unnamed, cells), key=lambda column: column.dtype == pl.String)
     rows = None
     for column in columns:
         if column.dtype != pl.String and not column.has_nulls():

@@ -80,7 +80,7 @@ def unwrapped(store: Store, encoding: str | None, room: int) -> tuple[Store, For
 
 
 def _refuse_what_is_no_table(name: str, head: bytes, whole: bool) -> None:
-    if whole and not head.strip():
+    if whole and not head.strip(b" ,;|\t\r\n"):
         raise empty(name)
     for signature, what in _FOREIGN.items():
         if re.match(signature, head):

@@ -19,7 +19,7 @@ from ogive.table.values import dates, labels, numbers
 HEAD_ROWS = 200
 TOTAL = (
     r"(?i)^\W*(?:(?:grand |overall )?(?:totals?|totale|totaal|totalt|sum|suma|summa|summe|somme"
-    r"|gesamt|gesamtsumme|insgesamt|razem|итого|всего|合计|总计|合計|कुल)(?:\W.{0,30})?|all|overall)\W*$"
+    r"|gesamt|gesamtsumme|insgesamt|razem|итого|всего|合计|总计|合計|कुल)(?:\W.{0,30})?|all|overall|mean|average)\W*$"
 )
 ROW_NAMES = "rownames"
 
@@ -35,6 +35,9 @@ _NOTE = re.compile(
     r"(?i)[*†‡©¹²³]|#\s|```|\x1a|[(\[]\w{1,2}[)\]] |\(?\d[\d,]* (?:rows?|records?)\b|[^:\d]+: \S"
     r"|(?:sources?|notes?|footnotes?|copyright|generated|exported|downloaded|last updated|end of)\b"
 )
+_YEAR = re.compile(r"(?:1[89]|2[01])\d\d\b")
+_COMMENT = "# "
+_RULE = re.compile(r"[-:+=| ]{3,}")
 _PROSE_WORDS = 4
 _LONGEST_PREAMBLE = 30
 
@@ -70,11 +73,12 @@ class Layout:
 
 
 def usual_width(rows: Sequence[Record]) -> int:
-    """The number of fields that most of the cells have beside them."""
+    """The commonest number of fields. Wide rows count for more, since titles are narrow."""
     votes: Counter[int] = Counter()
     for row in rows:
-        votes[len(row.cells)] += min(len(row.cells) - 0.99, 3)
-    return votes.most_common(1)[0][0]
+        if not row.cells[0].startswith(_COMMENT):
+            votes[len(row.cells)] += 1 + 100 * min(len(row.cells) - 1, 3)
+    return votes.most_common(1)[0][0] if votes else len(rows[0].cells)
 
 
 def column_looks(rows: Sequence[Record], width: int) -> list[Look]:
@@ -90,6 +94,7 @@ def find_layout(
 ) -> Layout:
     """`has_row_names` says that a header one name short is R's, if the first column is unique."""
     rows = [row for row in head if row.filled]
+    names: Record | None
     if isinstance(header, int) and not isinstance(header, bool):
         first = next((at for at, row in enumerate(rows) if row.line == header - 1), None)
         if first is None:
@@ -105,7 +110,7 @@ def find_layout(
     looks = top.looks if len(cells) == top.width else column_looks(body, len(cells))
     columns, unnamed, notes = _column_names(cells, body, has_header=names is not None)
     last_above = rows[start - 1].line if start else -1
-    findings = []
+    findings: list[Finding] = []
     if names is None and header is None:
         message = (
             f"The first row looks like data, so the columns are named "
@@ -145,20 +150,25 @@ class _Top:
             while at and len(rows[at - 1].cells) == self.width and self._has_values(rows[at - 1]):
                 at -= 1
             return (rows[at], at + 1) if declared else (None, at)
+        if at + 1 < len(rows) and all(map(_RULE.fullmatch, rows[at + 1].filled)):
+            return rows[at], at + 2
         if at + 2 < len(rows) and self._is_wordy(rows[at + 1]) and self._has_values(rows[at + 2]):
             upper, lower = rows[at].filled, rows[at + 1].filled
             units = sum(bool(_UNIT.fullmatch(cell)) for cell in lower)
             if len(set(lower)) > len(set(upper)) and 2 * units < len(lower):
                 return rows[at + 1], at + 2
-            if units or self._words_among_values(rows[at + 1]) > 1:
+            # "absent, absent" is a row of data; a second row of names has no such repeats.
+            if units or (
+                self._words_among_values(rows[at + 1]) > 1 and len(set(lower)) == len(lower)
+            ):
                 return rows[at], at + 2
         return rows[at], at + 1
 
     def _spans(self, row: Record) -> bool:
         """Whether a row is about as wide as the table, which a title is not."""
         filled = len(row.filled)
-        if self.width == 1 or row.cells[0].startswith("# "):
-            return self.width == 1 and not row.cells[0].startswith(("# ", "```"))
+        if self.width == 1 or row.cells[0].startswith(_COMMENT):
+            return self.width == 1 and not row.cells[0].startswith((_COMMENT, "```"))
         if filled == 1 and self.used == 2:
             return len(row.cells) == self.width and self._under_blank(row)
         return 2 * filled > self.used and (len(row.cells) >= self.width - 1 or filled >= self.used)
@@ -175,7 +185,8 @@ class _Top:
             if sum(map(self._has_values, rows[found + 1 : at])) >= max(2, at - found - 1):
                 break
             parted = rows[at].line > rows[at - 1].line + 1
-            if parted and self._spans(rows[at]) and self._opens_table(at, found):
+            wider = self.valued and len(rows[found].cells) < len(rows[at].cells) == self.width
+            if (parted or wider) and self._spans(rows[at]) and self._opens_table(at, found):
                 found = at
         if self.width == 1 and self.valued:
             while found + 2 < len(rows) and len(rows[found].filled[0].split()) >= _PROSE_WORDS:
@@ -226,15 +237,19 @@ class _Top:
         if wholes == list(range(self.width)):
             return self.width > 2 or not all(map(str.isdigit, values))
         steps = {later - earlier for earlier, later in pairwise(wholes)}
-        is_year = re.compile(r"(?:1[89]|2[01])\d\d").fullmatch
+        is_year = _YEAR.fullmatch
         if not all(map(is_year, names)) or min(steps, default=1) * max(steps, default=1) <= 0:
             return False
         return 2 * sum(map(bool, map(is_year, values))) < len(values)
 
     def _is_short_header(self, row: Record, data: Record) -> bool:
         """Whether a narrow row right above the data is their header, and not a title."""
-        if row.line + 1 < data.line or row.cells[0].startswith("#") or self._has_values(row):
+        if row.line + 1 < data.line or self._has_values(row):
             return False
+        if row.cells[0].startswith(_COMMENT):  # As NumPy writes its header.
+            return len(row.cells) == self.width > 1
+        if len(row.cells) == self.width and not row.cells[0].strip():
+            return True
         return len(row.filled) > 1 or (self.width == 2 and len(row.filled[0].split()) == 1)
 
 
@@ -246,6 +261,7 @@ def _header_cells(
     cells = [
         re.sub(r"\s+", " ", unicodedata.normalize("NFC", cell)).strip() for cell in names.cells
     ]
+    cells[0] = re.sub(f"^{_COMMENT}(?!of )", "", cells[0])
     while len(cells) > width and not cells[-1]:
         cells.pop()
     rows = [row.cells for row in body if len(row.cells) == width]
@@ -284,7 +300,9 @@ def _column_names(
         if any(row.cells[margin].strip() for row in body if len(row.cells) > margin):
             break
         margin += 1
-    names, unnamed, renamed = [], [], []
+    names: list[str] = []
+    unnamed: list[str] = []
+    renamed: list[str] = []
     given, repeats = set(cells), Counter[str]()
     for at, cell in enumerate(cells):
         name = base = cell or f"column_{at + 1 - margin}"
@@ -326,8 +344,10 @@ def find_foot(tail: Sequence[Record], layout: Layout) -> tuple[Record | None, li
 
 def _has_data(row: Record, layout: Layout) -> bool:
     """Whether a row is data, or what is left of a row of data."""
-    if _CITATION.match(row.filled[0]) and layout.wordiest < _PROSE_WORDS:
-        return False
+    if _CITATION.match(row.filled[0]) and not any(
+        look_of(cell) == "number" and not _YEAR.match(cell) for cell in row.filled
+    ):
+        return layout.wordiest >= _PROSE_WORDS and len(row.filled) > 1
     looks = zip(map(look_of, row.cells), layout.looks, strict=False)
     if any(look == usual != "word" for look, usual in looks if look):
         return True

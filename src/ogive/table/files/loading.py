@@ -1,8 +1,9 @@
 """Reads one or more files as one table."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,7 @@ def load(
     labels = _typed_labels([labels for _, labels in files], sources, options)
     typed_files = [source.store.name for source in sources if source.format in _COLUMNAR]
     if not typed_files:
-        return _load_cells(sources, labels, Survey(options, sizes, client))
+        return _load_cells(sources, labels, partial(Survey, options, sizes, client))
     if len(typed_files) < len(sources):
         raise FileError(
             f"'{typed_files[0]}' has typed columns and other files here are text or workbooks; "
@@ -90,10 +91,29 @@ def _load_columnar(sources: list[_Source], labels: pl.DataFrame, sizes: Sizes) -
     return table
 
 
-def _load_cells(sources: list[_Source], labels: pl.DataFrame, survey: Survey) -> Table:
-    files: list[Opened] = []
-    survey.read(_opened(sources, survey, files))
-    assembly, totals = _settle_totals(Assembly(survey, files))
+def _surveyed(
+    sources: list[_Source], new_survey: Callable[[set[str]], Survey]
+) -> tuple[Assembly, list[Finding]]:
+    """Survey the files, and again without any guess that they overturn."""
+    unguessed: set[str] = set()
+    while True:
+        survey = new_survey(unguessed)
+        files: list[Opened] = []
+        survey.read(_opened(sources, survey, files))
+        assembly, totals = Assembly(survey, files), list[Finding]()
+        if not assembly.misguessed:
+            assembly, totals = _settle_totals(assembly)
+        if not (wrong := assembly.misguessed):
+            return assembly, totals
+        unguessed |= wrong
+        del assembly
+
+
+def _load_cells(
+    sources: list[_Source], labels: pl.DataFrame, new_survey: Callable[[set[str]], Survey]
+) -> Table:
+    assembly, totals = _surveyed(sources, new_survey)
+    survey, files = assembly.survey, assembly.files
     if not assembly.names:
         raise FileError(f"'{files[0].name}' has no columns.")
     encodings = {source.encoding for source in sources} | survey.encodings
@@ -143,10 +163,10 @@ def _settle_totals(assembly: Assembly) -> tuple[Assembly, list[Finding]]:
             label = next(cell.strip() for cell in cells if cell and re.match(TOTAL, cell.strip()))
             place = f"{file.line_word} {survey.ends[id(file)] + file.total.lines_of([0])[0]:,}"
             place += f" of '{file.name}'" * (len(assembly.files) > 1)
-            is_total, finding = judge_total(
+            is_total, said = judge_total(
                 pl.DataFrame([last[n] for n in names]), above, label, place
             )
-            findings.append(finding)
+            findings += said
             stays += [] if is_total else [(file, file.total)]
     for file, block in stays:
         survey.read_last(file, block)

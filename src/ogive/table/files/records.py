@@ -29,7 +29,7 @@ def records(text: str, separator: str) -> Iterator[Record]:
     """Python's reader is slow, but forgives stray quotes and knows every line end."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     if separator == WHITESPACE:
-        text, separator = tabbed(text.encode()).decode(), "\t"
+        text, separator = re.sub("(?m)^#\t", "# ", tabbed(text.encode()).decode()), "\t"
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     line = 0
     for cells in reader:

@@ -150,8 +150,7 @@ def _which_order(found: Evidence) -> str:
 
 
 def _example(found: Evidence, forms: Iterable[Form]) -> str:
-    examples = [example for form in forms for example in found.examples.get(form, ())]
-    return min(examples).text if examples else "an early value"
+    return min(example for form in forms for example in found.examples[form]).text
 
 
 def notes_of(assembly: Assembly) -> list[Finding]:

@@ -15,6 +15,7 @@ _NO_SEPARATOR = "\x1f"
 
 def find_separator(head: str) -> str:
     """For a single column, a character that does not occur."""
+    head = re.sub("(?m)^# .*\n", "", head) or head
     present = [separator for separator in _CANDIDATES if separator in head]
     if not present or _is_one_column_of_values(head):
         return _NO_SEPARATOR
@@ -55,11 +56,9 @@ def _score(head: str, separator: str) -> float:
     if separator == WHITESPACE:
         is_table = share >= 0.6 and (values or '" "' in head)
         return share + values / 2 - 0.1 if is_table and len(rows[0].cells) > 1 else 0
-    if (
-        len(rows[0].cells) == 1
-        and not values
-        and (share < 0.6 or regular[0].line == 1 + rows[0].line)
-    ):
-        # A list of labels, some with a comma in them, has no title that could explain its top.
-        return share / 2 if share > 0.8 and len(rows[0].cells[0].split()) > 1 else 0
+    if len(rows[0].cells) == 1 and not values:
+        # One name above "Smith, John" and "Doe, Jane" heads a list, and is no title.
+        spaced = separator == "," and head.count(", ") == head.count(",")
+        if (spaced and regular[0].line == rows[0].line + 1) or share < 0.5:
+            return 0
     return share + values / 2

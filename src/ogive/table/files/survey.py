@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from ogive.table.columns import unnamed
 from ogive.table.files.blocks import BadLine, Block, Natives, Opened
 from ogive.table.limits import MAX_CELL_BYTES, too_long
 from ogive.table.memory import Sizes
@@ -47,7 +48,9 @@ class _Report:
 class Survey:
     options: Options
     sizes: Sizes
-    client: Any = None
+    client: Any
+    unguessed: set[str]
+    """Columns whose guess an earlier survey overturned."""
     guesses: dict[str, Guess] = field(default_factory=dict)
     evidence: dict[str, Evidence] = field(default_factory=lambda: defaultdict(Evidence))
     parts: list[Part] = field(default_factory=list)
@@ -67,7 +70,9 @@ class Survey:
             return
         sample = try_guesses(cells, {}, -1).evidence
         for name, choice in Judge(sample, self.options, file.habits).choices().items():
-            if guess := Guess.of(choice, sample[name], cells[name]):
+            if name not in self.unguessed and (
+                guess := Guess.of(choice, sample[name], cells[name])
+            ):
                 self.guesses[name] = guess
                 self.evidence[name].absorb(sample[name].seen())
 
@@ -154,7 +159,7 @@ def _examine(
 def _has_long_cell(column: pl.Series) -> bool:
     if column.dtype != pl.String or column.estimated_size() <= MAX_CELL_BYTES:
         return False
-    return (column.str.len_bytes() > MAX_CELL_BYTES).any()
+    return (unnamed(column).str.len_bytes() > MAX_CELL_BYTES).any()
 
 
 def natives_of(guesses: Mapping[str, Guess]) -> Natives:
@@ -177,4 +182,9 @@ def unmarked(cells: pl.DataFrame, options: Options) -> pl.DataFrame:
     """Without the values that the user calls missing."""
     if not (options.missing and cells.width):
         return cells
-    return pl.DataFrame([without_marks(column, options.marks(column.name)) for column in cells])
+    return pl.DataFrame(
+        [
+            without_marks(unnamed(column), options.marks(column.name)).alias(column.name)
+            for column in cells
+        ]
+    )

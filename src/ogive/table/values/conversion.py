@@ -1,7 +1,8 @@
 """Reads a block of cells: under rules guessed from a sample, and under the final ones.
 
 A guess saves counting every cell's form. The cells that it reads are counted under one form, and
-only the rest are looked at, so a wrong guess costs time and never changes a value.
+only the rest are looked at, and a guess that the whole file overturns is dropped and the
+file surveyed again. So a wrong guess costs time and never a value.
 """
 
 import operator
@@ -13,6 +14,7 @@ from typing import TypeVar
 
 import polars as pl
 
+from ogive.table.columns import unnamed
 from ogive.table.values import labels
 from ogive.table.values.dates import Moment
 from ogive.table.values.evidence import count_forms, stacked, unstacked
@@ -54,7 +56,7 @@ class Guess:
         native = False
         if isinstance(rule, Number) and rule.plain and cells.dtype == pl.String:
             gaps = cells.null_count() + max(marks.values(), default=0)
-            native = rule.cast(cells.str.strip_chars_start(" ")).null_count() <= gaps
+            native = rule.cast(unnamed(cells).str.strip_chars_start(" ")).null_count() <= gaps
         return cls(Label() if isinstance(rule, Label) else rule, commonest, gap, native)
 
     def widened(self, rule: Rule) -> "Guess":
@@ -88,7 +90,7 @@ def try_guesses(cells: pl.DataFrame, guesses: Mapping[str, Guess], block: int) -
         if blanks:
             found.add(Form(BLANK), blanks)
         if column.dtype == pl.String:
-            texts[name] = guess and guess.rule
+            texts[name] = guess.rule if guess else None
         elif blanks < len(column):
             as_guessed = guess and guess.rule.dtype == column.dtype
             found.add(
@@ -159,7 +161,7 @@ def convert(
     for name, column in columns.items():
         rule = rules[name]
         if isinstance(rule, Label) and name in read and column.dtype == pl.String:
-            done[name] = rule.unmarked(column)
+            done[name] = rule.unmarked(unnamed(column)).alias(name)
         elif column.dtype == pl.String:
             texts[name] = rule
         elif column.dtype == rule.dtype:
@@ -174,8 +176,8 @@ def convert(
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    text = column.cast(pl.String)
-    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
+    text = unnamed(column).cast(pl.String)
+    return (text.str.strip_suffix(".0") if column.dtype.is_float() else text).alias(column.name)
 
 
 def _alike(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from ogive.table.columns import unnamed
 from ogive.table.values import dates, labels, numbers
 from ogive.table.values.forms import BLANK, EXAMPLES, MARK, TRIMMED, Evidence, Example, Form
 
@@ -12,7 +13,7 @@ _LONGEST_VALUE = 60
 
 def stacked(columns: Sequence[pl.Series]) -> pl.Series:
     """Columns of one type and length, end to end."""
-    return pl.concat(columns, rechunk=len(columns[0]) < 10_000)
+    return unnamed(pl.concat(columns, rechunk=len(columns[0]) < 10_000))
 
 
 def unstacked(values: pl.Series, names: Sequence[str]) -> list[pl.Series]:

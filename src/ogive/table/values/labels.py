@@ -28,7 +28,7 @@ REGIONS = ("EU", "AF", "AS", "OC", "SA", "EMEA", "APAC", "LATAM", "EUW", "EUNE")
 TRUTHS = {"true": True, "false": False, "yes": True, "no": False}
 _SHORT_TRUTHS = {"t": True, "f": False, "y": True, "n": False, "1": True, "0": False}
 _PADDING = " \t\r\n\0\u00a0\u2009\u202f\u3000\u200b\ufeff"
-_UNTIDY = f"^[{_PADDING}]|[{_PADDING}]$|^$|[\r\u00a0\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
+_UNTIDY = f'^[{_PADDING}]|[{_PADDING}]$|^$|^="|[\r\u00a0\u0300-\u036f\u1100-\u11ff\u3099\u309a]'
 
 
 def trimmed(text: pl.Series) -> pl.Series:
@@ -44,6 +44,7 @@ def tidied(text: pl.Series) -> pl.Series:
     """Labels that look the same made the same: outer spaces, line ends, accents stored apart."""
     cell = pl.first().str.strip_chars(_PADDING).str.normalize("NFC")
     cell = cell.str.replace_many({"\r\n": "\n", "\r": "\n", "\u00a0": " "}, leftmost=True)
+    cell = cell.str.replace('^="([0-9]+)"$', "$1")  # How exports keep Excel from dropping zeros.
     return text.to_frame().select(cell.replace("", None)).to_series()
 
 
