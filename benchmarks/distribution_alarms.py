@@ -47,6 +47,9 @@ def main(size: int, tables: int) -> None:
     for name, memory in MEMORIES.items():
         results = (og.timeline(drifting(random, size, memory), "t") for _ in range(tables))
         print(name, Counter(f.code for result in results for f in result.findings), flush=True)
+    times = (random.random(size) for _ in range(tables))
+    results = (og.timeline({"t": t, "y": random.normal(size=size)}, "t") for t in times)
+    print("random times", Counter(f.code for result in results for f in result.findings))
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ class Clock:
     def typed(self, values: Floats) -> pl.Series:
         """Points of the axis in the column's own type."""
         if not self.dated:
-            return pl.Series(values, nan_to_null=True).cast(self.dtype)
+            return pl.Series(values, nan_to_null=True).cast(self.dtype, strict=False)
         ticks = pl.Series(np.rint(values * _MICROSECONDS), nan_to_null=True).cast(pl.Int64)
         return ticks.cast(pl.Datetime("us", getattr(self.dtype, "time_zone", None))).cast(
             self.dtype

@@ -203,7 +203,7 @@ def _fit(slices: Slices, valleys: list[Valley], components: int | None) -> _Fit:
     x, weight = slices.points(origin)
     weight /= weight.sum()
     mean = (weight * x).sum()
-    sd = np.sqrt((weight * (x - mean) ** 2).sum())
+    sd = np.hypot.reduce(np.sqrt(weight) * (x - mean))
     size = min(int(components or len(valleys) + 1), distinct)
     if size == 1:
         return _Fit(np.array([[1.0], [origin + mean], [sd]]), valleys)

@@ -159,7 +159,9 @@ def course_findings(courses: Sequence[Course], clock: Clock, groups: Levels) -> 
     yield from once("irregular_spacing", uneven, lambda course: _spacing(course, clock))
     broken = sorted((c for c in courses if len(c.spacing.gaps)), key=lambda c: -c.spacing.longest)
     yield from once("gaps", broken, lambda course: _gaps(course, clock))
-    constant = [c for c in courses if not c.line.total and c.series.n.sum() > 1]
+    constant = [
+        c for c in courses if c.series.high.max() == c.series.origin and c.series.n.sum() > 1
+    ]
     yield from once("constant", constant, lambda _: "is constant, so there is no trend to test.")
     short = [c for c in courses if np.isnan(c.trend.p_value) and not any(c is k for k in constant)]
     yield from once("small_sample", short, lambda _: "is read at too few times to test a trend.")

@@ -31,6 +31,7 @@ from ogive.table.table import Stream, Table
 
 MOST_SERIES = 2000
 _MOST_PERIODS, _FEWEST_PERIODS, _ALL_PERIODS = 2000, 100, 400_000
+_LARGEST_SUM = 1e150
 _MOST_CELLS = 3_000_000
 _MOST_COLUMNS_DRAWN = 20
 
@@ -231,6 +232,10 @@ def _courses(rows: Rows, clock: Clock, names: list[str], extent: _Extent) -> lis
     months = month_starts.searchsorted(starts, "right") - 1 if len(month_starts) else None
     origins = dict(zip(names, extent.lows, strict=True))
     found = rows.fold(partial(_summarise, clock, starts, origins), [clock.column, *names])
+    if vast := [name for name in names if not np.abs(found[name].sums).max() < _LARGEST_SUM]:
+        raise LimitError(
+            f"{quoted(vast)} or the times are too large to square. Rescale with derive."
+        )
     return [
         Course.of(
             name, code, found[name].series(code, starts, low[code], rows.counted), months, n_series

@@ -7,7 +7,9 @@ from ogive.results.charts import BLUE, GREY, RED, Spec, label, mark, number, too
 
 def stems(rows: pl.DataFrame, band: tuple[float, float] | None, column: str) -> Spec:
     """Values joined to their centres, from the fields `row value centre`, over a 1 SD band."""
-    x = number("row", "row", axis={"tickMinStep": 1, "grid": False}, scale={"padding": 8})
+    x = number(
+        "row", "row", axis={"tickMinStep": 1, "grid": False}, scale={"padding": 8, "nice": False}
+    )
     place = {"x": x, "y": number("value", column)}
     layers = [
         mark("rule", place | {"y2": {"field": "centre"}}, color=BLUE, opacity=0.6),

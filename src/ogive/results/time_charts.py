@@ -26,7 +26,7 @@ def readings(
     x = number("t", time, scale={"nice": False}, axis={"format": "~f"})
     if dated:
         x = {"field": "t", "type": "temporal", "title": time, "scale": {"type": "utc"}}
-    colour = {"color": label("group", grouping)} if grouping else {}
+    colour = {"color": label("group", grouping, legend={"symbolOpacity": 1})} if grouping else {}
     place = {"x": x, "y": number("y", column)} | colour
     ranges = place | {"y": number("low", column), "y2": {"field": "high"}}
     few = points.height <= _FEW_POINTS

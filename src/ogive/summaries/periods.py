@@ -25,6 +25,7 @@ class Periods:
     """Each group's earliest distinct times, up to `MOST_TIMES` of them."""
 
     @classmethod
+    @np.errstate(over="ignore", invalid="ignore")
     def of(
         cls,
         t: Floats,

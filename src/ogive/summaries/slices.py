@@ -54,6 +54,7 @@ class Slices:
         starts = (np.cumsum(sizes) - sizes)[filled]
         sums[[ROWS, WEIGHT, SQUARED_WEIGHT]] = sizes
         values -= np.repeat(_origins(knots), sizes)
+        values /= _unit(knots)
         terms = {OFFSETS: values}
         if weights is not None:
             weights = weights[finite]
@@ -90,12 +91,17 @@ class Slices:
         filled = self.sums[ROWS] > 0
         sums = self.sums[:, filled]
         weight = sums[WEIGHT]
-        offset = sums[OFFSETS] / weight
-        sd = np.sqrt(np.maximum(sums[SQUARED_OFFSETS] / weight - offset**2, 0))
-        mean = (_origins(self.knots)[filled] - origin) + offset
+        offset, unit = sums[OFFSETS] / weight, _unit(self.knots)
+        sd = unit * np.sqrt(np.maximum(sums[SQUARED_OFFSETS] / weight - offset**2, 0))
+        mean = (_origins(self.knots)[filled] - origin) + offset * unit
         wide = sd > 0
         shares = np.where(wide, weight / 2, weight)
         return np.append(mean - sd, (mean + sd)[wide]), np.append(shares, shares[wide])
+
+
+def _unit(knots: Floats) -> float:
+    """A power of two in which squared offsets neither overflow nor vanish."""
+    return float(np.ldexp(0.5, np.frexp(np.abs(knots).max())[1]))
 
 
 def _origins(knots: Floats) -> Floats:

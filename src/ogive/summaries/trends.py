@@ -137,7 +137,9 @@ class Spacing:
             return cls(np.nan, np.nan, np.nan, 1.0, np.empty((0, 2)))
         known = np.sort(lengths[: len(series.times) - 1])
         typical, long = known[(len(known) - 1) // 2], known[9 * (len(known) - 1) // 10]
-        gaps = _stand_out(lengths, lengths > 1.75 * long)
+        # Times drawn at random have an exponential tail of intervals, which are no gaps.
+        by_chance = long + (long - typical) * np.log(20 * len(lengths))
+        gaps = _stand_out(lengths, lengths > max(1.75 * long, by_chance))
         # Months and quarters differ in length by up to a tenth.
         near = np.abs(lengths[~gaps] / typical - 1) < 0.12
         return cls(typical, known[0], lengths.max(), near.mean(), np.c_[starts[gaps], ends[gaps]])
