@@ -12,8 +12,12 @@ from ogive.summaries.runs import Layout
 
 _TILE = 512  # Rows multiplied at a time: a few columns of them stay in the first-level cache.
 _BLOCK_VALUES = 2**20
-# BLAS spares small tables the loading of Numba, and is the quicker on very wide ones.
 _BLAS_ROWS, _BLAS_GROUPS, _BLAS_WIDTH = 20_000, 200, 256
+
+
+def suits_blas(size: int, width: int, n_groups: int) -> bool:
+    """BLAS spares small tables the loading of Numba, and is the quicker on very wide ones."""
+    return n_groups <= _BLAS_GROUPS and (size <= _BLAS_ROWS or width > _BLAS_WIDTH)
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class CoMoments:
         if size == 0:
             return summary
         codes = None if n_groups == 1 else codes
-        if n_groups <= _BLAS_GROUPS and (size <= _BLAS_ROWS or width > _BLAS_WIDTH):
+        if suits_blas(size, width, n_groups):
             for group in range(n_groups):
                 summary._fill_by_blas(group, columns, codes, weights)
             return summary
