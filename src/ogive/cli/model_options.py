@@ -9,3 +9,8 @@ validation = options.stack(
     click.option("--folds", type=int, help="Cross-validate with this many folds."),
     options.seed,
 )
+errors = click.option(
+    "--errors",
+    type=click.Choice(["classical", "robust"]),
+    help="Robust is HC3.  [default: classical; linearised with weights or a design]",
+)

@@ -93,7 +93,8 @@ def label_codes(labels: pl.DataFrame, new: pl.DataFrame) -> Codes:
     """Each row's position among the labels, or -1, though a new file may type them differently."""
     pairs = [_comparable(known, new.get_column(known.name)) for known in labels]
     known, given = (pl.DataFrame([pair[side] for pair in pairs]) for side in (0, 1))
-    return Levels(known, np.zeros(known.height, np.int64), np.zeros(known.height)).codes(given)
+    sizes = np.full(known.height, -(-given.height // known.height))  # They only choose the method.
+    return Levels(known, sizes, sizes * 1.0).codes(given)
 
 
 def _comparable(known: pl.Series, given: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -153,6 +154,8 @@ def _predict_batch(
         column = batch.frame.get_column(source).alias(name)
         if name in scope.inputs and column.null_count() == len(column):
             column = column.cast(scope.inputs[name], strict=False)
+        elif scope.inputs.get(name) == pl.String and column.dtype.is_integer():
+            column = column.cast(pl.String)
         frame = frame.with_columns(column)
     grouped = scope.groups.width > 0
     groups = label_codes(scope.groups, frame) if grouped else np.zeros(len(batch), np.int32)

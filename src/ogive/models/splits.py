@@ -13,7 +13,7 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import counted
-from ogive.summaries.kernel import Codes, Flags, Floats
+from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.random import settle_seed, uniforms
 
 MOST_FOLDS = 1000
@@ -99,6 +99,10 @@ class Split:
 
     def spread(self, batch: Batch) -> tuple[Batch, Codes]:
         """The batch and each row's part. With counts, a row recurs with its share of each part."""
+        return self.traced(batch)[:2]
+
+    def traced(self, batch: Batch) -> tuple[Batch, Codes, Integers | slice]:
+        """As `spread`, with where each row was in the batch given."""
         strata, draws = self._draws(batch)
         if self.holdout:
             parts = (draws < self.holdout).astype(np.int32)
@@ -107,7 +111,9 @@ class Split:
         if self.keys.size:
             dealt = np.flatnonzero(self.dealt[strata])
             parts[dealt] = self.places[np.searchsorted(self.keys, strata[dealt] + draws[dealt])]
-        return self._shared_out(batch, parts, draws) if self.counted else (batch, parts)
+        return (
+            self._shared_out(batch, parts, draws) if self.counted else (batch, parts, slice(None))
+        )
 
     def _draws(self, batch: Batch) -> tuple[Codes, Floats]:
         units = self.clusters.codes(batch.frame) if self.clusters else batch.row_numbers
@@ -123,7 +129,9 @@ class Split:
             places = turns % self.parts
         return replace(self, keys=np.sort(keys), places=places.astype(np.int32))
 
-    def _shared_out(self, batch: Batch, parts: Codes, draws: Floats) -> tuple[Batch, Codes]:
+    def _shared_out(
+        self, batch: Batch, parts: Codes, draws: Floats
+    ) -> tuple[Batch, Codes, Integers]:
         assert batch.weights is not None
         counts, every = batch.weights[:, None], np.arange(self.parts)
         if self.holdout:
@@ -134,7 +142,11 @@ class Split:
         picks, places = np.nonzero(shares > 0)
         weights = pl.Series(batch.weight_column, shares[picks, places])
         frame, positions = batch.frame[picks].with_columns(weights), batch.row_numbers - batch.start
-        return replace(batch, frame=frame, positions=positions[picks]), places.astype(np.int32)
+        return (
+            replace(batch, frame=frame, positions=positions[picks]),
+            places.astype(np.int32),
+            picks,
+        )
 
 
 @dataclass(frozen=True)

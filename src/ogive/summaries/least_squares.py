@@ -17,8 +17,8 @@ Gram = Any
 """Floats or Wide."""
 
 _EPSILON = 2.0**-53
-# What is left of a column after regressing it on those before, as a share of the sizes of the parts
-# that cancelled, below which the arithmetic or else the data's own last digits cannot tell it from 0.
+# What is left of a column after regressing it on those before, as a share of the sizes of the
+# parts that cancelled, below which the arithmetic, or the data's last digits, make it 0.
 _FLOAT_NOISE, _WIDE_NOISE, _DATA_NOISE = 1e-7, 2e-15, 1e-14
 
 

@@ -54,7 +54,9 @@ def project(
         for group, (start, stop) in enumerate(zip(layout.starts, layout.stops, strict=True)):
             step = max(_BLOCK_VALUES // len(columns), 1024)
             for first in range(start, stop, step):
-                _by_blas(arranged, forms, parts, group, slice(first, min(first + step, stop)), found)
+                _by_blas(
+                    arranged, forms, parts, group, slice(first, min(first + step, stop)), found
+                )
     else:
         bundle = Bundle.of(arranged)
         arrays = [np.ascontiguousarray(each) for each in forms]
@@ -110,7 +112,9 @@ def _add_block(root: Floats, i: int, j: int, z: Floats, sums: Floats, size: int)
 
 
 @kernel(fastmath=REORDER)
-def _add_squares(root: Floats, reach: Integers, tile: Floats, sums: Floats, squares: Floats) -> None:
+def _add_squares(
+    root: Floats, reach: Integers, tile: Floats, sums: Floats, squares: Floats
+) -> None:
     for i in range(0, len(root), 3):
         for j in range(0, reach[i // 3], 4):
             _add_block(root, i, j, tile[j * _STRIDE :], sums, squares.size)

@@ -1,0 +1,197 @@
+"""What linear and curved least-squares fits share: tables, intervals and predictions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ogive.engine.levels import Levels
+from ogive.engine.rows import Rows
+from ogive.errors import OptionError
+from ogive.inference.design import Design
+from ogive.inference.pivot import settle_level
+from ogive.models.formula import transform_of
+from ogive.models.prediction import Prediction, Predictor, Scope, predict_rows
+from ogive.models.saved import FittedModel, Saved, floats
+from ogive.results.document import Section
+from ogive.results.result import result
+from ogive.summaries.kernel import Codes, Flags, Floats
+from ogive.table.names import Names, choose
+from ogive.table.reading import Data
+
+_UNDO: dict[str, Any] = {
+    "log": np.exp,
+    "log2": np.exp2,
+    "log10": lambda value: 10.0**value,
+    "log1p": np.expm1,
+    "sqrt": lambda value: np.maximum(value, 0) ** 2,
+}
+
+
+def settle_errors(errors: str | None, design: Design | None) -> str:
+    """The kind of standard error: as asked, or else linearised if there are weights or a design."""
+    if errors is None:
+        return "linearised" if design else "classical"
+    choose("errors", errors, ("classical", "robust"))
+    if design and (design.strata or design.cluster or design.fpc):
+        raise OptionError("A survey design sets the standard errors itself; leave out errors.")
+    return errors
+
+
+def error_conventions(errors: str, rows: Rows, design: Design | None) -> dict[str, Any]:
+    if design and errors == "linearised":
+        return design.conventions
+    return rows.conventions | {"errors": "robust (HC3)" if errors == "robust" else errors}
+
+
+def reach(df: Floats, level: float) -> Floats:
+    """How many standard errors an interval spans on each side."""
+    from scipy.special import stdtrit
+
+    return -stdtrit(np.where(df > 0, df, np.nan), (1 - level) / 2)
+
+
+def frame_of(columns: Mapping[str, Any]) -> pl.DataFrame:
+    """`tidy` for arrays, without the cost of a query."""
+    return pl.DataFrame([pl.Series(name, each, nan_to_null=True) for name, each in columns.items()])
+
+
+@np.errstate(all="ignore")
+def coefficient_table(
+    groups: Levels,
+    names: Sequence[str],
+    shown: Flags,
+    estimates: Floats,
+    se: Floats,
+    df: Floats,
+    level: float,
+    **more: Floats,
+) -> pl.DataFrame:
+    """A row for each group (rows of the arrays) and term (columns) that is `shown`."""
+    statistic = np.where(se > 0, estimates / se, np.nan)
+    p_value = margin = se
+    if np.isfinite(se).any():  # Otherwise SciPy need not load.
+        from scipy.special import stdtr
+
+        p_value, margin = 2 * stdtr(df[:, None], -np.abs(statistic)), se * reach(df, level)[:, None]
+    columns = {"estimate": estimates, "se": se, "statistic": statistic, "p_value": p_value}
+    columns |= {"ci_low": estimates - margin, "ci_high": estimates + margin, **more}
+    codes, places = np.nonzero(shown)
+    terms = {"term": [names[at] for at in places.tolist()]}
+    return groups.attach(frame_of(terms | {k: v[shown] for k, v in columns.items()}), codes)
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """Makes the columns of a prediction from fitted values and their variances."""
+
+    response: str
+    reach: Floats
+    residual_sd: Floats
+
+    @np.errstate(all="ignore")
+    def around(self, fitted: Floats, variances: Floats, groups: Codes) -> pl.DataFrame:
+        fitted = np.where(np.isfinite(fitted), fitted, np.nan)
+        narrow = self.reach[groups] * np.sqrt(np.maximum(variances, 0))
+        wide = np.hypot(narrow, (self.reach * self.residual_sd)[groups])
+        columns = {"prediction": fitted, "ci_low": fitted - narrow, "ci_high": fitted + narrow}
+        columns |= {"pi_low": fitted - wide, "pi_high": fitted + wide}
+        function, name = transform_of(self.response)
+        if function in _UNDO:
+            median = f"median_{name}"
+            names = [median, f"{median}_ci_low", f"{median}_ci_high"]
+            names += [f"{name}_pi_low", f"{name}_pi_high"]
+            columns |= dict(zip(names, map(_UNDO[function], columns.values()), strict=True))
+        return frame_of(columns)
+
+
+@result
+class LeastSquares(FittedModel):
+    """A fitted line or curve for each group."""
+
+    response: str
+    statistics: Mapping[str, Floats]
+    """The columns of `fits`."""
+    scope: Scope
+
+    key_columns = ("term",)
+
+    @cached_property
+    def fits(self) -> pl.DataFrame:
+        """How well the model fits: a row for each group."""
+        whole = ("n", "df", "df_model", "validated_n")
+        frame = frame_of(self.statistics)
+        frame = frame.cast({name: pl.Int64 for name in whole if name in frame}, strict=False)
+        frame = frame.cast({"converged": pl.Boolean}) if "converged" in frame else frame
+        return self.groups.attach(frame)
+
+    @cached_property
+    def groups(self) -> Levels:
+        return Levels(
+            self.scope.groups, self.statistics["n"].astype(np.int64), self.statistics["n"]
+        )
+
+    @property
+    def fit(self) -> dict[str, Any]:
+        """`n r_squared adj_r_squared residual_sd f` and more. With groups each is a list."""
+        if self.scope.groups.width:
+            return self.fits.to_dict(as_series=False)
+        return self.fits.row(0, named=True)
+
+    def predict(self, new: Data, *, keep: Names = None, level: float | None = None) -> Prediction:
+        """Predict the response as written, with intervals for its mean (ci) and a new row (pi).
+
+        Args:
+            new: Rows with the model's inputs.
+            keep: Columns of `new` to copy in front, such as an identifier.
+            level: The intervals' confidence level; by default the model's.
+        """
+        level = settle_level(self.conventions["level"] if level is None else level)
+        conventions = {"predicts": self.response, "level": level}
+        predictor, batch_rows = self.predictor(level)
+        return predict_rows(
+            new,
+            self.scope,
+            predictor,
+            self,
+            conventions=conventions,
+            keep=keep,
+            batch_rows=batch_rows,
+        )
+
+    def predictor(self, level: float) -> tuple[Predictor, int | None]:
+        """The function of a batch, and the rows that a batch should have at most."""
+        raise NotImplementedError
+
+    def intervals(self, level: float) -> Intervals:
+        return Intervals(
+            self.response, reach(self.statistics["df"], level), self.statistics["residual_sd"]
+        )
+
+    def sections(self) -> list[Section]:
+        filled = [c for c in self.table if c.null_count() < len(c) or c.name == "estimate"]
+        sections = [Section("", pl.DataFrame(filled), self.key_columns)]
+        if by := self.fits.columns[: self.scope.groups.width]:
+            shown = ("n", "r_squared", "residual_sd", "validated_r_squared", "converged")
+            fits = [column for column in self.fits if column.name in (*by, *shown)]
+            sections.append(Section("Fit", pl.DataFrame(fits), by))
+        return sections
+
+    def extras(self) -> dict[str, Any]:
+        return {"fit": self.fit}
+
+    def parameters(self) -> dict[str, Any]:
+        statistics = [[name, values] for name, values in self.statistics.items()]
+        return {"response": self.response, **self.scope.pack(), "statistics": statistics}
+
+    @staticmethod
+    def shared(saved: Saved) -> dict[str, Any]:
+        """The fields of this class and of `Result`, from a file."""
+        scope = Scope.unpack(saved.model)
+        size = max(scope.groups.height, 1)
+        statistics = {name: floats(values, size) for name, values in saved.model["statistics"]}
+        own = {"response": saved.model["response"], "statistics": statistics, "scope": scope}
+        return saved.common() | own

@@ -1,0 +1,139 @@
+"""Charts of a fitted line or curve: the fit with its bands, the residuals and their QQ plot."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from statistics import NormalDist
+
+import numpy as np
+import polars as pl
+
+from ogive.engine.batch import Batch
+from ogive.engine.clouds import Cloud
+from ogive.engine.rows import Rows
+from ogive.models.estimates import LeastSquares
+from ogive.models.formula import Variable
+from ogive.results.charts import GREEN, GREY, MOST_POINTS, PALETTE, RED, Chart, Spec, mark
+from ogive.results.point_charts import Axes
+from ogive.summaries.kernel import Floats
+from ogive.table.kinds import PRIVATE_KINDS
+
+_GRID = 120
+
+
+@dataclass(frozen=True)
+class FittedRows:
+    """The rows behind a fit, which a saved model does not have."""
+
+    rows: Rows
+    response: Variable
+    by_row: Callable[[Batch], dict[str, Floats]]
+    """Gives `observed`, `fitted`, `residual` and perhaps more."""
+    columns: Sequence[str]
+    batch_rows: int | None = None
+
+
+def fit_charts(model: LeastSquares, fitted: FittedRows, reverse: bool = False) -> list[Chart]:
+    """With one numeric input, the fit is drawn along it; otherwise against the fitted values."""
+    rows, name = fitted.rows, model.response
+    if any(rows.table.kind(column) in PRIVATE_KINDS for column in fitted.response.inputs):
+        return []
+    coloured = bool(rows.by) and all(rows.table.kind(by) not in PRIVATE_KINDS for by in rows.by)
+    colour = ", ".join(rows.by) if coloured else None
+
+    def cloud(x: str | None, residuals: bool) -> Cloud:
+        locate = partial(_locate, fitted.by_row, x, residuals, coloured)
+        return Cloud.of(rows, locate, fitted.columns, MOST_POINTS)
+
+    inputs = list(model.scope.inputs)
+    drawable = len(rows.groups) == 1 or (coloured and len(rows.groups) <= len(PALETTE))
+    if (
+        len(inputs) == len(model.scope.ranges) == 1
+        and drawable
+        and rows.table.kind(inputs[0]) not in ("date", *PRIVATE_KINDS)
+    ):
+        first = _along_input(model, Axes(inputs[0], name, colour), cloud(inputs[0], False), reverse)
+    else:
+        first = _against_fitted(Axes(f"fitted {name}", name, colour), cloud(None, False))
+    axes, residuals = Axes(f"fitted {name}", "residual", colour), cloud(None, True)
+    spec = axes.view(*axes.cloud(residuals), axes.guide(y=0))
+    described = "Residuals against fitted values. A good fit leaves an even band around zero."
+    if not residuals.points.height:
+        return [first]
+    return [
+        first,
+        Chart("Residuals", spec, described),
+        _quantiles(residuals.points["y"].to_numpy()),
+    ]
+
+
+def _locate(
+    by_row: Callable[[Batch], dict[str, Floats]],
+    x: str | None,
+    residuals: bool,
+    coloured: bool,
+    batch: Batch,
+) -> pl.DataFrame:
+    found = by_row(batch)
+    y = found["residual"] if residuals else found["observed"]
+    points = pl.DataFrame({"x": found["fitted"] if x is None else batch.values(x), "y": y})
+    if not coloured:
+        return points
+    names = pl.Series([batch.groups.name(code) for code in range(batch.n_groups)])
+    return points.with_columns(colour=names.gather(batch.codes))
+
+
+def _along_input(model: LeastSquares, axes: Axes, cloud: Cloud, reverse: bool) -> Chart:
+    ((name, ranges),), level = model.scope.ranges.items(), model.conventions["level"]
+    groups = np.arange(len(ranges), dtype=np.int32).repeat(_GRID)
+    x = np.linspace(*ranges.T, _GRID).T.ravel()
+    found = model.predictor(level)[0](pl.DataFrame({name: x}), groups)
+    curve = found.select("ci_low", "ci_high", "pi_low", "pi_high", x=x, y="prediction")
+    tint: Spec = {}
+    if axes.colour:
+        curve = curve.with_columns(colour=pl.Series([model.groups.name(code) for code in groups]))
+        tint = {"color": axes.by_label}
+
+    def band(kind: str, opacity: float) -> Spec:
+        span = {"y": axes.position["y"] | {"field": f"{kind}_low"}, "y2": {"field": f"{kind}_high"}}
+        return mark("area", axes.position | span | tint, color=RED, opacity=opacity)
+
+    bands = [band("ci", 0.22), *([] if tint else [band("pi", 0.08)])]
+    bands = bands if curve["ci_low"].is_not_null().any() else []
+    layers = [*axes.cloud(cloud), *bands, mark("line", axes.position | tint, color=RED)]
+    described = f"{model.response} against {name}, with the fit"
+    if bands:
+        described += f" and {level:.0%} bands for the mean" + ("" if tint else " and a new row")
+    title = f"{model.response} against {name}"
+    if reverse:
+        layers += _reverse_lines(model, axes, cloud)
+        title += f"; dashed: {name} on {model.response}"
+    return Chart(title, axes.view(*layers, rows=curve), described + ".")
+
+
+def _reverse_lines(model: LeastSquares, axes: Axes, cloud: Cloud) -> list[Spec]:
+    y = np.array([cloud.points["y"].min(), cloud.points["y"].max()], np.float64)
+    lines = zip(
+        model.statistics["reverse_intercept"], model.statistics["reverse_slope"], strict=True
+    )
+    return [
+        axes.line(pl.DataFrame({"x": start + slope * y, "y": y}), color=GREEN, strokeDash=[6, 3])
+        for start, slope in lines
+    ]
+
+
+def _against_fitted(axes: Axes, cloud: Cloud) -> Chart:
+    ends = [{"x": end, "y": end} for end in (cloud.points["x"].min(), cloud.points["x"].max())]
+    spec = axes.view(*axes.cloud(cloud), axes.line(ends))
+    return Chart("Observed against fitted", spec, f"{axes.y} against its fitted values.")
+
+
+def _quantiles(residuals: Floats) -> Chart:
+    size, axes = len(residuals), Axes("normal quantile", "residual")
+    normal = [NormalDist().inv_cdf((at + 0.5) / size) for at in range(size)]
+    low, high = np.quantile(residuals, [0.25, 0.75])
+    slope = (high - low) / (2 * NormalDist().inv_cdf(0.75))
+    ends = [{"x": x, "y": (low + high) / 2 + slope * x} for x in (normal[0], normal[-1])]
+    points = axes.points(pl.DataFrame({"x": normal, "y": np.sort(residuals)}))
+    spec = axes.view(axes.line(ends, color=GREY), points)
+    return Chart("Normal QQ plot of residuals", spec, "Normal residuals would follow the line.")

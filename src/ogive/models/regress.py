@@ -1,0 +1,227 @@
+"""Linear least squares, by formula or by names."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ogive.engine.rows import Rows
+from ogive.errors import DataError, OptionError
+from ogive.findings import Finding, counted, listed
+from ogive.inference.design import Design
+from ogive.inference.pivot import settle_level
+from ogive.models.estimates import error_conventions, settle_errors
+from ogive.models.fitting import Penalty
+from ogive.models.formula import Factor, Reader, Term, sides
+from ogive.models.linear_findings import degenerate
+from ogive.models.linear_result import Regression
+from ogive.models.linear_solved import Solved
+from ogive.models.linear_sums import Selected, Splitting, Summed
+from ogive.models.residuals import Validation
+from ogive.models.usable import candidates
+from ogive.summaries.kernel import Floats
+from ogive.summaries.random import settle_seed
+from ogive.table.names import Names, as_names
+from ogive.table.reading import Data
+
+# The share of rows that automatic predictors must leave complete: to be compared, and to be fitted.
+_COMPARED_ON, _FITTED_ON = 0.8, 0.5
+
+
+def regress(
+    data: Data,
+    model: str,
+    predictors: Names = None,
+    *,
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+    strata: Names = None,
+    cluster: Names = None,
+    fpc: str | None = None,
+    errors: str | None = None,
+    level: float = 0.95,
+    ridge: float | str | None = None,
+    lasso: float | str | None = None,
+    standardize: bool = True,
+    best: int | None = None,
+    holdout: float | None = None,
+    folds: int | None = None,
+    seed: int | None = None,
+    reverse: bool = False,
+) -> Regression:
+    """Fit a linear model by least squares, on the rows that are complete in its columns.
+
+    Args:
+        data: A path, frame, dict, array or `Table`.
+        model: A formula such as `"log(price) ~ area + type"`, or the response alone.
+        predictors: With a response alone, the columns or terms; by default every usable column.
+        by: Columns whose labels form groups, each fitted separately.
+        weights: A column of relative weights. Errors are then linearised, as R's `svyglm` gives.
+        counts: A column saying how many identical rows each row stands for.
+        strata: Columns naming a survey's strata.
+        cluster: Columns naming its first-stage units.
+        fpc: A column with each stratum's population of units, or the share sampled.
+        errors: `"classical"` or `"robust"` (HC3).
+        level: The confidence level of intervals.
+        ridge: λ in RSS + λΣβ², or `"cv"` to choose it by cross-validation.
+        lasso: λ in RSS/2n + λΣ|β|, or `"cv"`.
+        standardize: Penalise slopes per standard deviation (1/n) of their columns, not per unit.
+        best: Keep only this many terms: those that fit best together.
+        holdout: Validate on this share of the rows. The model itself is fitted on all of them.
+        folds: Cross-validate with this many folds.
+        seed: Makes the splits repeatable.
+        reverse: With one predictor, also give and draw its regression on the response.
+
+    >>> regress({"x": [1, 2, 3, 4, 5], "y": [2, 4, 5, 4, 5]}, "y ~ x").equation
+    'y = 2.2 + 0.6 × x'
+    """
+    level, penalty = settle_level(level), Penalty.of(ridge, lasso, standardize)
+    _check_best(best, penalty)
+    rows = Rows.of(data, by, weights, counts)
+    design = Design.of(rows, strata, cluster, fpc)
+    kind = settle_errors(errors, design)
+    reserved = [*design.strata, *design.cluster, *filter(None, [design.fpc])] if design else []
+    findings = [*rows.findings, *(design.findings if design else ())]
+    rows = design.rows if design else rows
+    response, terms, intercept = _read(rows, model, predictors, reserved, best, findings)
+
+    inner = bool(penalty and penalty.strength is None)
+    splitting = Splitting(
+        holdout, folds, settle_seed(seed), design.cluster if design else (), inner
+    )
+    summed = Summed.of(rows, response, terms, intercept, splitting, alone=best is not None)
+    selected = Selected.of(summed, best) if best else None
+    summed, used = selected.refit(rows) if selected else (summed, summed.used)
+    if reverse and not (len(summed.matrix.blocks) == 1 and _is_plain(summed.matrix.blocks[0].term)):
+        raise OptionError("reverse needs a model with one predictor, a column of numbers.")
+
+    solved, tested = Solved.of(summed, used, penalty), not (penalty or selected)
+    found, scope = solved.inspect(splitting.validates and not selected, penalty)
+    uncertainty = solved.uncertainty(kind, design, found)
+    statistics = solved.statistics(uncertainty, tested) | (solved.reverse_line() if reverse else {})
+    if (held_out := selected.errors if selected else found.errors) is not None:
+        statistics |= Validation.statistics(held_out)
+    findings += [
+        *summed.findings,
+        *degenerate(statistics, response.name, summed.rows.groups),
+        *solved.findings(found, kind if tested else "none"),
+        *_caveats(penalty, selected, held_out),
+    ]
+    grouping = f" by {listed(rows.by)}" if rows.by else ""
+    return Regression(
+        title=f"Regression of {response.name}{grouping}, {counted(solved.n.sum(), 'row')}",
+        content=solved.table(uncertainty, tested, level),
+        findings=tuple(findings),
+        conventions=(rows.conventions if penalty else error_conventions(kind, rows, design))
+        | {"level": level}
+        | _method(solved, penalty, selected, splitting),
+        sources=rows.table.paths,
+        response=response.name,
+        statistics=statistics,
+        scope=scope,
+        model=solved.model(uncertainty),
+        selection=selected.table if selected else None,
+        fitted=solved.fitted_rows(),
+    )
+
+
+def _check_best(best: int | None, penalty: Penalty | None) -> None:
+    if best is not None and not (isinstance(best, int | np.integer) and best > 0):
+        raise OptionError(f"best must be a whole number from 1 up; got {best!r}.")
+    if best and penalty:
+        raise OptionError(f"Give best or {penalty.name}, not both.")
+
+
+def _is_plain(term: Term) -> bool:
+    variable = term[0].variable
+    return len(term) == term[0].power == 1 and not (variable.categorical or variable.expression)
+
+
+def _read(
+    rows: Rows,
+    model: str,
+    predictors: Names,
+    reserved: Sequence[str],
+    best: int | None,
+    findings: list[Finding],
+) -> tuple[Factor, list[Term], bool]:
+    """The response, terms and intercept. What automatic choice left out is added to `findings`."""
+    if not isinstance(model, str):
+        raise OptionError(f"model must be a formula or a column's name; got {model!r}.")
+    left, right = (model, None) if model in rows.table.schema else sides(model)
+    if right is not None and predictors is not None:
+        raise OptionError("Give the predictors in the formula or as a list, not both.")
+    response = Reader(rows).response(left)
+
+    def everything() -> list[str]:
+        share = _COMPARED_ON if best else _FITTED_ON
+        names, skipped = candidates(rows, response.variable, reserved, share, best or 1)
+        findings.extend(each for each in skipped if each not in findings)
+        if not names:
+            raise DataError(f"No column is left that could predict '{response.name}'.")
+        return names
+
+    parts = [right or "."] if predictors is None else as_names(predictors)
+    terms, intercept = Reader(rows, everything).terms(parts)
+    if (response,) in terms or (Factor("", replace(response.variable, categorical=True)),) in terms:
+        raise OptionError(f"'{response.name}' is the response, and cannot also be a predictor.")
+    if not terms and not intercept:
+        raise OptionError("The model has neither terms nor an intercept.")
+    if best and best > len(terms):
+        raise OptionError(
+            f"best is {best}, and the model has only {counted(len(terms), 'candidate')}."
+        )
+    return response, terms, intercept
+
+
+def _method(
+    solved: Solved, penalty: Penalty | None, selected: Selected | None, splitting: Splitting
+) -> dict[str, Any]:
+    stated: dict[str, Any] = {}
+    if not solved.summed.matrix.intercept:
+        stated["intercept"] = False
+    if penalty and solved.strengths is not None:
+        alike = penalty.strength or len(solved.strengths) == 1
+        stated[penalty.name] = float(solved.strengths[0]) if alike else "by group"
+        stated["standardize"] = penalty.standardize
+    if splitting.inner:
+        stated["strength"] = f"by {solved.products.plan.splits[-1].parts}-fold cross-validation"
+    if selected:
+        stated["search"] = "exhaustive" if selected.exhaustive else "forward steps and swaps"
+        stated["candidates"] = len(selected.candidates.matrix.blocks)
+    if splitting.validates:
+        stated |= (
+            {"holdout": splitting.holdout} if splitting.holdout else {"folds": splitting.folds}
+        )
+    return stated | ({"seed": splitting.seed} if splitting.validates or splitting.inner else {})
+
+
+def _caveats(
+    penalty: Penalty | None, selected: Selected | None, held_out: Floats | None
+) -> Iterator[Finding]:
+    if penalty:
+        message = (
+            f"The {penalty.name} pulls slopes towards zero, so ordinary standard errors, p-values "
+            "and intervals do not hold, and none are given."
+        )
+        yield Finding("no_inference", "note", message)
+    if selected:
+        compared = selected.candidates
+        message = (
+            f"The terms were chosen among {counted(len(compared.matrix.blocks), 'candidate')}, on "
+            f"{counted(compared.products.n.sum(), 'row')} complete in all of them. Chosen terms "
+            "look better than they are, so no standard errors or p-values are given, and "
+        ) + (
+            "R² flatters: add folds to measure it."
+            if held_out is None
+            else "the held-out R² is the one to trust."
+        )
+        yield Finding("no_inference", "note", message)
+    if held_out is not None and (untested := held_out[0].sum()):
+        message = (
+            f"Validation leaves out {counted(untested, 'row')} with a level that the training rows "
+            "did not have."
+        )
+        yield Finding("unseen_level", "note", message)

@@ -1,0 +1,249 @@
+"""The second pass over the rows: ranges, influence, held-out errors and a sample of residuals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ogive.engine.batch import Batch
+from ogive.engine.rows import Rows
+from ogive.models.lines import Lines
+from ogive.models.matrix import Encoded
+from ogive.models.products import Plan
+from ogive.summaries.kernel import Codes, Flags, Floats, Integers
+from ogive.summaries.projection import Projected
+from ogive.summaries.random import uniforms
+
+SAMPLE_ROWS = 5000
+FULL_LEVERAGE = 1 - 1e-9
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """What turns a batch into residuals, leverages and Cook's distances."""
+
+    plan: Plan
+    lines: Lines
+    variance: Floats
+    """Each group's residual variance, for a row of weight 1."""
+    rank: Floats
+    counted: bool
+
+    def leverage(self, batch: Batch, found: Projected) -> Floats:
+        """With counts, that of each of the identical rows."""
+        return (
+            found.squares
+            if self.counted or batch.weights is None
+            else found.squares * batch.weights
+        )
+
+    @np.errstate(all="ignore")
+    def influence(
+        self, batch: Batch, found: Projected, rows: Integers | slice
+    ) -> dict[str, Floats]:
+        residual, leverage = found.values[rows], np.minimum(self.leverage(batch, found)[rows], 1)
+        weights = 1 if self.counted or batch.weights is None else batch.weights[rows]
+        groups, room = batch.codes[rows], np.where(leverage < FULL_LEVERAGE, 1 - leverage, np.nan)
+        variance = np.where(self.variance > 0, self.variance, np.nan)[groups]
+        studentized = residual * np.sqrt(weights / (variance * room))
+        return {
+            "residual": residual,
+            "studentized": studentized,
+            "leverage": leverage,
+            "cooks_distance": studentized**2 * leverage / (room * self.rank[groups]),
+        }
+
+    def by_row(self, batch: Batch) -> dict[str, Floats]:
+        encoded = self.plan.encode(batch)
+        found = self.lines.apply(encoded, batch.codes)
+        if not self.lines.forms.root.size:
+            found.squares[:] = np.nan
+        y = encoded.columns[-1]
+        return {"observed": y, "fitted": y - found.values} | self.influence(
+            batch, found, slice(None)
+        )
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """A mergeable summary: each group's (rows) range of some columns."""
+
+    low: Floats
+    high: Floats
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+
+    def ranges(self, places: dict[str, int]) -> dict[str, Floats]:
+        return {
+            name: np.column_stack([self.low[:, at], self.high[:, at]])
+            for name, at in places.items()
+        }
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A mergeable summary: how many rows stand out, and `row score` for the highest of them."""
+
+    count: int
+    rows: Floats
+
+    @classmethod
+    def of(cls, count: int, rows: Floats) -> Self:
+        return cls(count, rows[np.lexsort((rows[:, 0], -rows[:, 1].round(9)))[:_MOST_NAMED]])
+
+    def merge(self, other: Self) -> Self:
+        return self.of(self.count + other.count, np.concatenate([self.rows, other.rows]))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A mergeable summary: some rows, as the columns of `block` (group, weight, residual,
+    leverage, the sparse blocks' offsets, then the built columns)."""
+
+    blocks: list[Floats]
+
+    def merge(self, other: "Sample") -> "Sample":
+        return Sample(self.blocks + other.blocks)
+
+
+class Survey(NamedTuple):
+    extremes: Extremes
+    influential: Marked
+    pinned: Marked
+    """Rows of leverage 1, through which the fit must pass."""
+    sample: Sample
+    errors: Floats | None
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Sums the errors of each held-out row under the line that was fitted without it."""
+
+    plan: Plan
+    known: list[Flags]
+    """For each block with categories: group by part by cell, whether its line can predict it."""
+    means: Floats
+    """Near each group's mean response."""
+
+    def errors(self, batch: Batch, encoded: Encoded, parts: Codes, residuals: Floats) -> Floats:
+        """For each group: rows untested, n, then the weighted sums of 1, |e|, e², y and y²."""
+        groups, tested = batch.codes, parts >= self.plan.splits[0].tested.start
+        scored = tested
+        for known, cells in zip(self.known, encoded.cells, strict=True):
+            scored = scored & known[groups, parts, cells]
+        weights = (
+            batch.weights
+            if scored.all()
+            else scored * (1.0 if batch.weights is None else batch.weights)
+        )
+        y = encoded.columns[-1] - (self.means[0] if batch.n_groups == 1 else self.means[groups])
+        sizes = batch.weights if self.plan.splits[0].counted else None
+
+        def total(values: Any, by: Floats | None) -> Any:
+            if batch.n_groups > 1:
+                return np.bincount(groups, values if by is None else values * by, batch.n_groups)
+            if by is None:
+                return [np.count_nonzero(values) if values.dtype == np.bool_ else values.sum()]
+            return [values @ by]
+
+        counts = [total(tested & ~scored, sizes), total(scored, sizes), total(scored, weights)]
+        squares = [total(e if weights is None else e * weights, e) for e in (residuals, y)]
+        sums = [total(np.abs(residuals), weights), squares[0], total(y, weights), squares[1]]
+        return np.array([*counts, *sums], np.float64)
+
+    def alone(self, lines: Lines, batch: Batch) -> Floats:
+        batch, parts = self.plan.splits[0].spread(batch)
+        encoded = self.plan.encode(batch)
+        return self.errors(
+            batch, encoded, parts, lines.apply(encoded, batch.codes, parts).part_values
+        )
+
+    @staticmethod
+    @np.errstate(all="ignore")
+    def statistics(errors: Floats) -> dict[str, Floats]:
+        _, n, weight, absolute, squares, total, total_squares = errors
+        spread = total_squares - total**2 / weight
+        varies = (n > 1) & (spread > 1e-13 * total_squares)
+        return {
+            "validated_n": n,
+            "validated_r_squared": np.where(varies, 1 - squares / spread, np.nan),
+            "validated_rmse": np.sqrt(squares / weight),
+            "validated_mae": absolute / weight,
+        }
+
+
+def survey(
+    rows: Rows,
+    residuals: Residuals,
+    limits: Floats,
+    more: Sequence[str],
+    validation: Validation | None,
+) -> Survey:
+    """`limits` are the Cook's distances that stand out, and `more` the other columns to range."""
+    build = partial(
+        _survey, residuals, limits, list(more), validation, -(-rows.size // SAMPLE_ROWS)
+    )
+    return rows.fold(build, residuals.plan.columns, batch_rows=residuals.plan.matrix.batch_rows)
+
+
+@np.errstate(all="ignore")
+def _survey(
+    residuals: Residuals,
+    limits: Floats,
+    more: list[str],
+    validation: Validation | None,
+    stride: int,
+    batch: Batch,
+) -> Survey:
+    encoded = residuals.plan.encode(batch)
+    parts = validation.plan.splits[0].spread(batch)[1] if validation else None
+    found = residuals.lines.apply(
+        encoded, batch.codes, parts, [batch.values(name) for name in more]
+    )
+    errors = None
+    if validation and parts is not None:
+        errors = validation.errors(batch, encoded, parts, found.part_values)
+    picks, leverage = _picks(batch, stride), residuals.leverage(batch, found)
+    weights = np.ones(len(picks)) if batch.weights is None else batch.weights[picks]
+    own = [batch.codes[picks], weights, found.values[picks], leverage[picks]]
+    sample = np.array([*own, *(column[picks] for column in (*encoded.offsets, *encoded.columns))])
+    marked = _standing_out(residuals, limits, batch, found, leverage)
+    return Survey(Extremes(found.low, found.high), *marked, Sample([sample]), errors)
+
+
+def _standing_out(
+    residuals: Residuals, limits: Floats, batch: Batch, found: Projected, leverage: Floats
+) -> tuple[Marked, Marked]:
+    # In a large table the largest residual and leverage together show that no row can matter.
+    top = leverage.max(initial=0)
+    largest = max(found.values.max(initial=0), -found.values.min(initial=0))
+    heaviest = 1 if batch.weights is None else batch.weights.max(initial=0)
+    bound = heaviest * largest**2 * top / (1 - top) ** 2
+    if top < 0.5 and bound < (limits * residuals.variance * residuals.rank).min():
+        nothing = Marked(0, np.empty((0, 2)))
+        return nothing, nothing
+    distances = residuals.influence(batch, found, slice(None))["cooks_distance"]
+    pinned = (leverage >= FULL_LEVERAGE) & (residuals.variance[batch.codes] > 0)
+    marked = [
+        Marked.of(int(which.sum()), np.column_stack([batch.row_numbers[which] + 1, scores[which]]))
+        for which, scores in ((distances > limits[batch.codes], distances), (pinned, leverage))
+    ]
+    return marked[0], marked[1]
+
+
+def _picks(batch: Batch, stride: int) -> Integers:
+    """One row at random from each stretch of `stride` row numbers, wherever batches are cut."""
+    if stride == 1 or not len(batch):
+        return np.arange(len(batch))
+    span = len(batch) if batch.positions is None else int(batch.positions[-1]) + 1
+    stretches = np.arange(batch.start // stride, (batch.start + span) // stride + 1)
+    wanted = stretches * stride + (uniforms(0, stretches) * stride).astype(np.int64) - batch.start
+    wanted = wanted[(wanted >= 0) & (wanted < span)]
+    if batch.positions is None:
+        return wanted
+    places = np.searchsorted(batch.positions, wanted)
+    return places[batch.positions[places] == wanted]
