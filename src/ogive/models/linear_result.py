@@ -148,7 +148,8 @@ class Regression(LeastSquares):
         if fit.get("reverse_slope") is not None:
             yield (
                 f"The reverse line, of {self.model.matrix.names[1]} on {self.response}, has "
-                f"intercept {figure(fit['reverse_intercept'])} and slope {figure(fit['reverse_slope'])}."
+                f"intercept {figure(fit['reverse_intercept'])} and slope "
+                f"{figure(fit['reverse_slope'])}."
             )
 
     def sections(self) -> list[Section]:

@@ -1,0 +1,256 @@
+"""Nonlinear least squares from an expression and starting values."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ogive.descriptive.column_findings import within
+from ogive.engine.batch import Batch
+from ogive.engine.levels import Levels
+from ogive.engine.rows import Rows
+from ogive.errors import DataError, ExpressionError, OptionError
+from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.inference.design import Design
+from ogive.inference.pivot import settle_level
+from ogive.models.curve import CurveFunction
+from ogive.models.curve_result import Curve, CurveModel
+from ogive.models.curve_search import Problem
+from ogive.models.estimates import coefficient_table, error_conventions, settle_errors
+from ogive.models.fit_charts import FittedRows
+from ogive.models.formula import Reader, Variable, sides
+from ogive.models.linear_findings import degenerate
+from ogive.models.prediction import Scope
+from ogive.models.uncertainty import hc3_weights, square_root
+from ogive.models.usable import usable_rows
+from ogive.summaries.comoments import CoMoments
+from ogive.summaries.descent import Outcome, minimise
+from ogive.summaries.kernel import Floats, Integers
+from ogive.summaries.least_squares import gram_of
+from ogive.summaries.moments import Moments
+from ogive.table.names import Names, choose
+from ogive.table.reading import Data
+
+Bounds = Mapping[str, Sequence[float | None]]
+
+
+def fit_curve(
+    data: Data,
+    model: str,
+    start: Mapping[str, float],
+    *,
+    bounds: Bounds | None = None,
+    by: Names = None,
+    weights: str | None = None,
+    counts: str | None = None,
+    errors: str | None = None,
+    level: float = 0.95,
+    max_evaluations: int = 5000,
+) -> Curve:
+    """Fit a curve by least squares. If it does not converge, its estimates are null.
+
+    Args:
+        data: A path, frame, dict, array or `Table`.
+        model: The response and the curve, as `"y ~ a * exp(-b * x)"`. `=` may stand for `~`.
+        start: Each parameter's name and starting value.
+        bounds: For any of them, its lowest and highest value. None leaves a side open.
+        by: Columns whose labels form groups, each fitted separately.
+        weights: A column of relative weights. Errors are then linearised.
+        counts: A column saying how many identical rows each row stands for.
+        errors: `"classical"` or `"robust"` (HC3).
+        level: The confidence level of intervals.
+        max_evaluations: How often the search may evaluate the curve before giving up.
+
+    >>> rows = {"x": [0, 1, 2, 3], "y": [3, 6, 12, 24]}
+    >>> fit_curve(rows, "y ~ a * b^x", {"a": 1, "b": 1.5}).table["estimate"].round(9).to_list()
+    [3.0, 2.0]
+    """
+    level, (first, low, high) = settle_level(level), _limits(start, bounds or {})
+    if max_evaluations < 1:
+        raise OptionError(f"max_evaluations must be 1 or more; got {max_evaluations}.")
+    whole = Rows.of(data, by, weights, counts)
+    design = Design.of(whole)
+    kind, (name, problem) = settle_errors(errors, design), _read(whole, model, list(start))
+    function = problem.function
+    rows, findings = usable_rows(whole, [problem.response, *function.data])
+    n = rows.groups.weight if rows.counted else rows.groups.rows * 1.0
+    if n.max() < len(first):
+        raise DataError(f"{counted(n.max(), 'usable row')} cannot settle {len(first)} parameters.")
+
+    outcomes = [
+        minimise(each, first, low, high, max_evaluations) for each in problem.objectives(rows)
+    ]
+    converged = np.array([outcome.fault is None for outcome in outcomes])
+    free = np.array([outcome.free for outcome in outcomes])
+    values = np.where(converged[:, None], [outcome.values for outcome in outcomes], np.nan)
+    unknown = np.full((len(first), len(first)), np.nan)
+    unit = CurveModel(
+        function, values, np.array([unknown if o.fault else o.inverse_root() for o in outcomes])
+    )
+    squares = np.where(converged, [outcome.squares for outcome in outcomes], np.nan)
+    root, df = _uncertainty(
+        rows, design, kind, problem.response, unit, squares, n, free.sum(axis=1)
+    )
+    se = np.where(free, np.sqrt((root**2).sum(axis=1)), np.nan)
+    statistics, scope = _describe(rows, problem, squares, n, free.sum(axis=1))
+    statistics |= {"df": df, "converged": converged * 1.0}
+    findings += _cautions(outcomes, function.parameters, rows.groups)
+    if (statistics["df"] <= 0).any() or (statistics["total_squares"] == 0).any():
+        findings += degenerate(statistics, name, rows.groups)
+    grouping = f" by {listed(rows.by)}" if rows.by else ""
+    fitted = replace(unit, root=root)
+    return Curve(
+        title=f"Curve for {name}{grouping}, {counted(n.sum(), 'row')}",
+        content=coefficient_table(
+            rows.groups, function.parameters, free | True, values, se, df, level
+        ),
+        findings=(*whole.findings, *findings),
+        conventions=error_conventions(kind, rows, design) | {"level": level},
+        sources=rows.table.paths,
+        response=name,
+        statistics=statistics,
+        scope=scope,
+        model=fitted,
+        fitted=FittedRows(
+            rows, problem.response, partial(_by_row, problem.response, fitted), problem.columns
+        ),
+    )
+
+
+def _limits(start: Mapping[str, float], bounds: Bounds) -> tuple[Floats, Floats, Floats]:
+    try:
+        first = np.array([float(value) for value in start.values()])
+        pairs = np.array([bounds.get(name, (None, None)) for name in start], np.float64)
+        low, high = np.where(np.isnan(pairs), [-np.inf, np.inf], pairs).T
+    except (AttributeError, TypeError, ValueError):
+        raise OptionError(
+            "start gives each parameter a number, as {'a': 1, 'b': 0.5}, and bounds gives any of "
+            "them a pair, as {'a': (0, None)}."
+        ) from None
+    for name in bounds:
+        choose("bounds", name, list(start))
+    for name, value, least, most in zip(start, first, low, high, strict=True):
+        if not (np.isfinite(value) and least <= value <= most and least < most):
+            raise OptionError(
+                f"'{name}' starts at {value:g}, and needs a finite start within a range; its "
+                f"bounds are {least:g} to {most:g}."
+            )
+    return first, low, high
+
+
+def _read(rows: Rows, model: str, parameters: list[str]) -> tuple[str, Problem]:
+    left, right = sides(model)
+    if right is None:
+        left, right = sides(model.replace("=", "~", 1))
+    if right is None:
+        raise ExpressionError(f"Write the model as 'y ~ a * exp(-b * x)'; got {model!r}.")
+    response, function = (
+        Reader(rows).response(left),
+        CurveFunction.of(right, parameters, rows.table.schema),
+    )
+    for variable in function.data:
+        if variable.expression is None:
+            rows.number(variable.source)
+    return response.name, Problem(function, response.variable)
+
+
+@np.errstate(all="ignore")
+def _uncertainty(
+    rows: Rows,
+    design: Design | None,
+    kind: str,
+    response: Variable,
+    unit: CurveModel,
+    squares: Floats,
+    n: Floats,
+    rank: Integers,
+) -> tuple[Floats, Floats]:
+    """The root of each group's covariance, and its degrees of freedom."""
+    df, columns = n - rank, Problem(unit.function, response).columns
+    if kind == "classical":
+        return unit.root * np.sqrt(squares / np.where(df > 0, df, np.nan))[:, None, None], df
+    if design and kind == "linearised":
+        covariance, units = design.covariance(rows, partial(_scores, response, unit), columns)
+        df = units + 1 - rank
+    else:
+        summary = rows.fold(partial(_middle, response, unit, rows.counted), columns)
+        covariance = gram_of(summary, np.zeros(summary.anchor.shape))[:, 1:, 1:]
+    root = square_root(np.nan_to_num(covariance)) @ unit.root
+    return root * np.where(df > 0, 1.0, np.nan)[:, None, None], df
+
+
+def _scores(response: Variable, unit: CurveModel, batch: Batch) -> list[Floats]:
+    fitted, slopes = unit.evaluate(batch.frame, batch.codes)
+    return list(np.nan_to_num(slopes * (response.values(batch.frame) - fitted)))
+
+
+def _middle(response: Variable, unit: CurveModel, counted: bool, batch: Batch) -> CoMoments:
+    fitted, slopes = unit.evaluate(batch.frame, batch.codes)
+    leverage = (slopes**2).sum(axis=0) * (1 if counted or batch.weights is None else batch.weights)
+    shares = hc3_weights(response.values(batch.frame) - fitted, leverage, batch.weights, counted)
+    return CoMoments.by_code(list(slopes), batch.codes, batch.n_groups, np.fmax(shares, 1e-300))
+
+
+def _by_row(response: Variable, model: CurveModel, batch: Batch) -> dict[str, Floats]:
+    y, fitted = response.values(batch.frame), model.evaluate(batch.frame, batch.codes)[0]
+    return {"observed": y, "fitted": fitted, "residual": y - fitted}
+
+
+@np.errstate(all="ignore")
+def _describe(
+    rows: Rows, problem: Problem, squares: Floats, n: Floats, rank: Integers
+) -> tuple[dict[str, Floats], Scope]:
+    schema, inputs = rows.table.schema, problem.function.inputs
+    ranged = [name for name in inputs if schema[name].is_numeric() or schema[name].is_temporal()]
+    y, *others = rows.fold(
+        partial(_spreads, [problem.response, *map(Variable, ranged)]), problem.columns
+    )
+    ranges = {
+        name: np.column_stack([x.low, x.high]) for name, x in zip(ranged, others, strict=True)
+    }
+    total, scale = np.where(y.squares > 0, y.squares, np.nan), n / y.weight
+    variance = squares / np.where(n > rank, n - rank, np.nan)
+    statistics = {
+        "n": n,
+        "r_squared": 1 - squares / total,
+        "adj_r_squared": 1 - variance / (total / (n - 1)),
+        "residual_sd": np.sqrt(variance * scale),
+        "f": n * np.nan,  # A curve need not contain the constant that F compares it with.
+        "residual_squares": squares * scale,
+        "total_squares": y.squares * scale,
+    }
+    return statistics, Scope({name: schema[name] for name in inputs}, rows.groups.labels, ranges)
+
+
+def _spreads(variables: list[Variable], batch: Batch) -> list[Moments]:
+    return [Moments.of(batch.layout.runs(variable.values(batch.frame))) for variable in variables]
+
+
+def _cautions(outcomes: list[Outcome], names: Sequence[str], groups: Levels) -> Iterator[Finding]:
+    faults = np.array([outcome.fault or "" for outcome in outcomes])
+    for fault in dict.fromkeys(faults[faults != ""]):
+        outcome = outcomes[int(np.argmax(faults == fault))]
+        point = listed(
+            f"{name} = {figure(x)}" for name, x in zip(names, outcome.values, strict=True)
+        )
+        if fault == "undefined":
+            cause = f"the curve or its slope is undefined in some row at the start, {point}"
+        elif fault == "dependent":
+            loose = quoted(np.array(names)[outcome.dependent()])
+            cause = f"it stopped at {point}, where {loose} can change without changing the curve"
+        else:
+            cause = f"it stopped at {point}, which is not a minimum"
+        message = (
+            f"The fit did not converge{within(groups, faults == fault)}: {cause}. No estimates are "
+            "given. Try other starting values, bounds or a simpler curve."
+        )
+        yield Finding("not_converged", "warning", message)
+    held = np.array([~outcome.free & (outcome.fault is None) for outcome in outcomes])
+    if held.any():
+        message = (
+            f"A bound holds {quoted(np.array(names)[held.any(axis=0)])}"
+            f"{within(groups, held.any(axis=1))}. Such a parameter has no standard error, and the "
+            "others' take it as fixed."
+        )
+        yield Finding("at_bound", "warning", message)
