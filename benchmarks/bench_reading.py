@@ -73,7 +73,7 @@ def as_r_writes() -> Contest:
     return contest(path, null_values="NA")
 
 
-def messy() -> Contest:
+def messy(encoding: str) -> Contest:
     """A title, semicolons, decimal commas, thousands, a currency, n/a, dotted dates, a footnote."""
     frame = table(ROWS).with_columns(pl.when(pl.col("units") > 20).then("x1"))
     twin, path = folder() / "twin.csv", folder() / "messy.csv"
@@ -83,7 +83,7 @@ def messy() -> Contest:
     text = frame.with_columns(amount + " €", pl.col("day").dt.strftime("%d.%m.%Y")).write_csv(
         separator=";", decimal_comma=True, null_value="n/a", line_terminator="\r\n"
     )
-    path.write_bytes(f"Sales by town\r\n\r\n{text}\r\nSource: the ledger\r\n".encode("cp1252"))
+    path.write_bytes(f"Sales by town\r\n\r\n{text}\r\nSource: the ledger\r\n".encode(encoding))
     return contest(path, twin)
 
 
@@ -118,7 +118,8 @@ def workloads() -> Iterator[Workload]:
     yield Workload("read: clean CSV, 30 MB", lambda: contest(clean_file(ROWS // 10)), 0.33)
     yield Workload("read: numbers only, 300 MB", partial(numbers_only, 3_200_000, 10), 0.77)
     yield Workload("read: quotes and NA, 300 MB", as_r_writes, 0.77)
-    yield Workload("read: messy CSV, 330 MB", messy, 0.33)
+    for encoding in ("utf-8", "cp1252"):
+        yield Workload(f"read: messy CSV, 300 MB, {encoding}", partial(messy, encoding), 0.33)
     for columns in (300, 3000):
         yield Workload(f"read: 2,000 x {columns:,}", partial(numbers_only, 2000, columns), 0.33)
     if (ames := DATA / "tables" / "ames_train.csv").exists():

@@ -30,7 +30,7 @@ def test_a_dask_frame_is_data(cluster, frame):
 
 
 def test_another_version_is_refused(cluster, frame, monkeypatch):
-    monkeypatch.setattr("ogive.engine.cluster.__version__", "99.0")
+    monkeypatch.setattr("ogive.table.clients.__version__", "99.0")
     with pytest.raises(og.ClusterError, match=r"ogive 99\.0.*same version"):
         og.describe(og.read(frame, client=cluster))
 

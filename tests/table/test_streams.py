@@ -183,14 +183,20 @@ def test_a_dask_frame_has_a_piece_for_each_partition():
     assert fed(travelling, delayed_of(piece).compute())(["n"]).height == 5
 
 
-def test_workers_survey_the_file(saved):
+def test_workers_survey_the_file(saved, monkeypatch):
     distributed = pytest.importorskip("distributed")
     text = FRAME.write_csv()
-    with distributed.Client(processes=False, dashboard_address=None, n_workers=1) as client:
+    local = {"processes": False, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with distributed.Client(n_workers=1, dashboard_address=None, **local) as client:
         table = og.read(saved(text), client=client, memory=BUDGET)
         assert table.to_polars().equals(FRAME)
         with pytest.raises(og.FileError, match="has 2 fields"):
             og.read(saved(text + "1,2\n"), client=client, memory=BUDGET)
+        dask_frame = pytest.importorskip("dask.dataframe").from_pandas(FRAME.to_pandas(), 2)
+        assert og.read(dask_frame).client is client
+        monkeypatch.setattr("ogive.table.clients.__version__", "99.0")
+        with pytest.raises(og.ClusterError, match="same version"):
+            og.read(saved(text), client=client, memory=BUDGET)
 
 
 def test_sizes():

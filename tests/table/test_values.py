@@ -109,6 +109,7 @@ def test_ambiguous_dates_are_an_error_only_when_used(read, columns):
     text = "day,x\n01/02/2024,1\n03/04/2024,2\n"
     table = read(text)
     assert og.describe(table).table["mean"][0] == 1.5
+    assert "ambiguous_dates" in codes(og.describe(table)) - codes(og.describe(table, "x"))
     for use in (lambda: og.describe(table, "day"), lambda: table.where("DAY > '2024-02-01'")):
         with pytest.raises(og.ColumnError, match=r"01/02/2024 could have.*day_first"):
             use()

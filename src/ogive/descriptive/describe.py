@@ -157,6 +157,8 @@ def describe(
         raise DataError(f"The table has {cause}, so there is nothing to describe.")
 
     tables, findings = _describe(rows, names, request, named=columns is not None)
+    notes = rows.table.notes
+    findings += [n for n in notes if n.code == "ambiguous_dates" and n.columns[0] in names]
     if overall and rows.by:
         whole, more = _describe(rows.grouped(None), names, request, named=columns is not None)
         tables = _Tables(*map(_above, vars(whole).values(), vars(tables).values()))

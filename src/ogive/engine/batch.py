@@ -13,12 +13,14 @@ from ogive.engine.passes import bounds
 from ogive.engine.workers import merge
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.summaries.runs import Layout, Runs
+from ogive.table.columns import unnamed
 
 S = TypeVar("S")
 
 
 def to_floats(column: pl.Series) -> Floats:
     """Contiguous float64 with NaN for missing, not copied if it already is. Dates are in days."""
+    column = unnamed(column)
     if column.dtype in (pl.Date, pl.Datetime):
         column = column.dt.epoch("us") / 86_400e6
     if column.dtype != pl.Float64:

@@ -10,19 +10,17 @@ from typing import Any, Self, TypeVar
 
 import polars as pl
 
-from ogive import __version__
 from ogive.engine.passes import Part, Work, buckets_of, run_part
 from ogive.engine.progress import Step, announce
 from ogive.engine.workers import merge
 from ogive.errors import ClusterError
-from ogive.findings import quoted
+from ogive.table.clients import explained, ready_threads
 from ogive.table.lazy_frames import delayed_of, fed
 
 R = TypeVar("R")
 
 _BRANCHES = 8
 _CONNECT_SECONDS = 10
-_WORKER_SECONDS = 60
 
 
 @contextmanager
@@ -54,24 +52,6 @@ def connected(address: str) -> Iterator[Any]:
         yield Cluster.of(client).client
 
 
-@contextmanager
-def _explained() -> Iterator[None]:
-    from concurrent.futures import CancelledError
-
-    from distributed import KilledWorker
-    from distributed.client import ClosedClientError, FutureCancelledError
-
-    try:
-        yield
-    except KilledWorker:
-        raise ClusterError(
-            "One piece of the work killed every worker that tried it, most likely for lack of "
-            "memory. Lower the memory budget, or give the workers more."
-        ) from None
-    except (OSError, CancelledError, FutureCancelledError, ClosedClientError) as error:
-        raise ClusterError(f"Lost the Dask cluster: {str(error).rstrip('.')}.") from None
-
-
 @dataclass(frozen=True)
 class Cluster:
     client: Any
@@ -79,39 +59,14 @@ class Cluster:
 
     @classmethod
     def of(cls, client: Any) -> Self:
-        """Check that there are workers, and that they would compute what this process would."""
-
-        def installed() -> str:  # Sent by value, so that it runs where ogive is absent.
-            try:
-                return __import__("ogive").__version__
-            except ImportError:
-                return "none"
-
-        if client.status != "running":
-            raise ClusterError(f"The Dask client is {client.status}. Connect again.")
-        with _explained():
-            if not client.nthreads():
-                try:
-                    client.wait_for_workers(1, _WORKER_SECONDS)
-                except TimeoutError:
-                    raise ClusterError("The Dask scheduler has no workers. Start some.") from None
-            versions = client.run(installed, on_error="ignore")
-            threads = sum(client.nthreads().values())
-        if others := {
-            address: found for address, found in versions.items() if found != __version__
-        }:
-            raise ClusterError(
-                f"This is ogive {__version__}, but the version on worker {quoted(others, 3)} is "
-                f"{quoted(sorted(set(others.values())))}. Install the same version everywhere."
-            )
-        return cls(client, max(threads, 1))
+        return cls(client, ready_threads(client))
 
     def each(self, work: Work[R], columns: list[str], parts: Sequence[Part]) -> Iterator[R]:
         """Each part's result, in order. Few are computed ahead of their use."""
         tasks = iter(_tasks(work, columns, parts))
         waiting: deque[Any] = deque()
         for done in range(1, len(parts) + 1):
-            with _explained():
+            with explained():
                 while len(waiting) < 2 * self.threads and (task := next(tasks, None)) is not None:
                     waiting.append(self.client.compute(task))
                 height, result = waiting.popleft().result()
@@ -151,7 +106,7 @@ class Cluster:
         heights = [_task(itemgetter(0), leaf) for leaf in leaves]
         futures = []
         try:
-            with _explained():
+            with explained():
                 futures = self.client.compute([*tasks, *heights], optimize_graph=False)
                 for done, future in enumerate(
                     as_completed(futures[len(tasks) :], loop=self.client.loop), 1

@@ -10,6 +10,7 @@ import polars as pl
 
 from ogive.errors import OptionError
 from ogive.findings import quoted
+from ogive.table.clients import current_client
 from ogive.table.files.paths import expand as expand
 from ogive.table.files.paths import labelled_files
 from ogive.table.frames import to_frame
@@ -80,6 +81,8 @@ def read(
         if options == Options() and memory is None and client is None:
             return source
         memory, client = memory or source.memory, client or source.client
+    if client is None and hasattr(source, "to_delayed"):
+        client = current_client()
     sizes = Sizes(None if memory is None else parse_size(memory), client is not None)
     patterns = source if isinstance(source, list | tuple) else [source]
     if patterns and all(isinstance(pattern, str | os.PathLike) for pattern in patterns):

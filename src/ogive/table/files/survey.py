@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
@@ -9,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from ogive.table.clients import explained, ready_threads
 from ogive.table.columns import unnamed
 from ogive.table.files.blocks import BadLine, Block, Natives, Opened
 from ogive.table.limits import MAX_CELL_BYTES, too_long
@@ -78,8 +80,9 @@ class Survey:
 
     def read(self, files: Iterable[Opened]) -> None:
         places = ((file, block) for file in files for block in file.blocks)
-        for file, report in self._reports(places):
-            self._add(file, report)
+        with explained() if self.client else nullcontext():
+            for file, report in self._reports(places):
+                self._add(file, report)
 
     def read_last(self, file: Opened, block: Block) -> None:
         """Add the row that was held back as a possible total."""
@@ -103,7 +106,7 @@ class Survey:
         from concurrent.futures import ThreadPoolExecutor
 
         threads = min(pl.thread_pool_size(), _MOST_THREADS)
-        ahead = 2 * max(sum(self.client.nthreads().values()), 1) if self.client else threads
+        ahead = 2 * ready_threads(self.client) if self.client else threads
         waiting: deque[tuple[Opened, Any]] = deque()
         with ThreadPoolExecutor(threads) as pool:
             for number, (file, block) in enumerate(chain(first, places)):
