@@ -61,6 +61,11 @@ def test_rounded_iris_is_faithful_and_new(seed):
     assert (predicted == IRIS["species"]).mean() >= 0.96
 
 
+def test_many_rounded_rows_are_as_faithful():
+    new = og.synthesize(IRIS, by="species", rows_per_group=20_000, seed=1).data
+    assert_matches(IRIS, new, FEATURES, "species", 0.003)
+
+
 @pytest.mark.parametrize("size", [12, 100, 90_000])
 def test_unrounded_moments_are_exact(size):
     found = og.synthesize(IRIS, by="species", rows_per_group=size, round=False, seed=1)

@@ -7,7 +7,7 @@ from ogive.synthesis.goal import Goal
 
 CLOSE = 0.001
 _MOST_SWEEPS, _PATIENCE = 200, 3
-_CANDIDATES = 96
+_CANDIDATES, _WINDOW = 96, 6000
 
 
 def stepped(block: Floats, goal: Goal, ends: Floats, steps: Floats) -> Floats:
@@ -15,7 +15,8 @@ def stepped(block: Floats, goal: Goal, ends: Floats, steps: Floats) -> Floats:
     block, size = block.copy(), block.shape[1]
     best, least, waited = block, np.inf, 0
     aimed = goal.overlap > 0
-    for _ in range(_MOST_SWEEPS):
+    windows = -(-size // _WINDOW)
+    for sweep in range(_MOST_SWEEPS):
         miss = goal.miss(block)
         error = np.sum(miss**2)
         waited = 0 if error < 0.98 * least else waited + 1
@@ -23,9 +24,11 @@ def stepped(block: Floats, goal: Goal, ends: Floats, steps: Floats) -> Floats:
             best, least = block.copy(), error
         if goal.worst(miss * (np.append(steps, 0) > 0)) <= CLOSE or waited == _PATIENCE:
             break
+        # A large block has steps enough to choose from in a part of its rows.
+        window = np.arange(sweep % windows, size, windows)
         for column in np.flatnonzero(steps).tolist():
             step = steps[column]
-            rows, signs = _candidates(block, column, miss[column], goal.present, ends, step)
+            rows, signs = _candidates(block, window, column, miss[column], goal.present, ends, step)
             effects = block[:, rows].T * (signs * step / size)[:, None]
             effects[:, column] = 2 * effects[:, column] + step**2 / size
             effects *= aimed[column]
@@ -36,19 +39,26 @@ def stepped(block: Floats, goal: Goal, ends: Floats, steps: Floats) -> Floats:
 
 
 def _candidates(
-    block: Floats, column: int, miss: Floats, present: Flags, ends: Floats, step: float
+    block: Floats,
+    window: Integers,
+    column: int,
+    miss: Floats,
+    present: Flags,
+    ends: Floats,
+    step: float,
 ) -> tuple[Integers, Floats]:
     """Rows that may step, with directions: the most helpful first, then a spread of the others."""
+    size, block = block.shape[1], block.take(window, axis=1)
     values, (low, high) = block[column], ends[:, column]
     pull = miss @ block + miss[column] * values
-    cost = step * (np.einsum("ij,ij->j", block, block) + 3 * values**2) / (2 * len(values))
+    cost = step * (np.einsum("ij,ij->j", block, block) + 3 * values**2) / (2 * size)
     gains = np.concatenate([pull - cost, -pull - cost]) + miss[column] * step
     allowed = np.array([values + step * 0.999 < high, values - step * 0.999 > low])
-    moves = np.flatnonzero(allowed & present[column])
+    moves = np.flatnonzero(allowed & present[column, window])
     moves = moves[np.argsort(-gains[moves])]
-    many = max(_CANDIDATES, len(values) // 50)
+    many = max(_CANDIDATES, min(size // 50, len(values) // 4))
     moves = np.append(moves[:many], moves[many :: max(len(moves) // _CANDIDATES, 1)])
-    return moves % len(values), np.where(moves < len(values), 1.0, -1.0)
+    return window[moves % len(values)], np.where(moves < len(values), 1.0, -1.0)
 
 
 def _best_set(effects: Floats, miss: Floats, rows: Integers) -> Integers:
