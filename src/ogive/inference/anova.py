@@ -59,13 +59,16 @@ class Anova(MeansTest):
         return tidy(table | {"mean_square": sums / df})
 
     @cached_property
+    @np.errstate(all="ignore")
     def pairs(self) -> pl.DataFrame:
         """`first second difference se df p_value ci_low ci_high`, holding for all pairs at once."""
         groups = self.sample.groups
         k = len(groups) if len(groups) <= MOST_GROUPS_PAIRED else 0
         first, second = np.triu_indices(k, 1)
         names = pl.Series([groups.name(code) for code in range(k)], dtype=pl.String)
-        found = compare_pairs(self.sample, first, second, len(groups), self.pooled, self.level)
+        found = compare_pairs(self.sample, first, second, len(groups), self.pooled)
+        reach = range_quantile(1 - self.level, len(groups), found["df"]) * found["se"] / np.sqrt(2)
+        found |= {"ci_low": found["difference"] - reach, "ci_high": found["difference"] + reach}
         return tidy({"first": names.gather(first), "second": names.gather(second), **found})
 
     def sentences(self) -> list[str]:
@@ -155,7 +158,7 @@ def as_means(sample: Sample, weighted: bool, groups: int | None = None) -> Means
 
 @np.errstate(all="ignore")
 def compare_pairs(
-    sample: Sample, first: Integers, second: Integers, k: int, pooled: bool, level: float
+    sample: Sample, first: Integers, second: Integers, k: int, pooled: bool
 ) -> dict[str, Floats]:
     """Games and Howell's (1976) comparisons among k means, or if pooled Tukey and Kramer's."""
     one, other = sample.take(first), sample.take(second)
@@ -165,14 +168,9 @@ def compare_pairs(
     if pooled:
         df = np.full(len(se), (sample.n - 1).sum())
         se = np.sqrt(sample.moments.squares.sum() / df * (1 / one.n + 1 / other.n))
-    difference, defined = one.moments.mean_minus(other.moments), se > 0
-    p, reach = np.full((2, len(se)), np.nan)
-    if defined.any():
-        unit = se[defined] / np.sqrt(2)
-        p[defined] = range_tail(np.abs(difference[defined]) / unit, k, df[defined])
-        reach[defined] = range_quantile(1 - level, k, df[defined]) * unit
-    ends = {"ci_low": difference - reach, "ci_high": difference + reach}
-    return {"difference": difference, "se": se, "df": df, "p_value": p, **ends}
+    difference, df = one.moments.mean_minus(other.moments), np.where(se > 0, df, np.nan)
+    p = range_tail(np.abs(difference) / se * np.sqrt(2), k, df)
+    return {"difference": difference, "se": se, "df": df, "p_value": p}
 
 
 def _comparable(sample: Sample, pooled: bool) -> Sample:

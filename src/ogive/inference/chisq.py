@@ -220,6 +220,7 @@ def _tests(counts: Counts, alternative: str, seed: int) -> list[Line]:
     ]
 
 
+@np.errstate(all="ignore")
 def _rao_scott(design: Design, domain: Rows, table: _Table, alternative: str) -> Line:
     counts = table.counts
     shares = counts.observed.reshape(len(counts.n), -1) / counts.n[:, None]

@@ -17,6 +17,7 @@ from ogive.results import distribution_charts
 from ogive.results.charts import GREY, PALETTE, Chart, label, mark, number, view
 from ogive.results.point_charts import Axes
 from ogive.summaries.kernel import Flags, Floats
+from ogive.table.columns import col
 
 _POINTS = 200
 _MOST_GROUPS = 4
@@ -29,8 +30,15 @@ def _each_group(rows: Rows, sample: Sample, usable: Flags) -> Iterator[tuple[int
         if not rows.by:
             yield code, rows, ""
             continue
-        own = rows.only_groups(np.arange(len(usable)) == code)
+        labels = sample.groups.labels.row(code, named=True).items()
+        own = rows.where(*(_is(name, label) for name, label in labels), inputs=rows.by).grouped(
+            None
+        )
         yield code, own, f" in {sample.groups.name(code)}{cut}"
+
+
+def _is(column: str, label: object) -> pl.Expr:
+    return col(column).eq_missing(pl.lit(label))
 
 
 def _values_at(rows: Rows, column: str, shares: Floats) -> Floats:

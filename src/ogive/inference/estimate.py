@@ -170,11 +170,8 @@ def _proportion(sample: Sample, design: Design | None, level: float) -> Line:
     share, n = sample.moments.mean, sample.n
     se, size, more = np.sqrt(share * (1 - share) / n), n, {}
     if design:
-        # The size of a simple sample that would be as precise (Korn and Graubard, 1998).
-        se, tail = sample.se, (1 - level) / 2
-        shortfall = (critical(n - 1, tail) / critical(sample.df, tail)) ** 2
-        size = np.where(se > 0, shortfall * share * (1 - share) / se**2, sample.size)
-        more = {"df": sample.df}
+        se, more = sample.se, {"df": sample.df}
+        size = _effective_size(sample, share * (1 - share) / se**2, level)
     line = _line("proportion", share, se, intervals.wilson_interval(share, size, level))
     if sample.measure.label is not None:
         line = {"parameter": "proportion", "level": str(sample.measure.label)} | line
@@ -255,14 +252,24 @@ def _spread(
 
 def _surveyed_df(sample: Sample, level: float) -> Floats:
     """One less than the size of a simple sample whose variance would be as precise."""
-    n, tail = sample.n, (1 - level) / 2
+    n = sample.n
     simple = sample.sd**2 * np.sqrt(np.maximum(sample.moments.kurtosis - 1, 0) / (n - 1))
     measured = n * (simple / sample.variance_se) ** 2
-    measured *= (critical(n - 1, tail) / critical(sample.weighted_df, tail)) ** 2
-    # In a small sample the measured design effect is mostly noise, and the weights say more.
-    size = np.where(np.isfinite(measured), measured, sample.size)
-    size = np.where(sample.df < _FEW_FOR_TAILS * 2, np.minimum(size, sample.size), size)
+    size = _effective_size(sample, measured, level)
+    # A variance's design effect is noisier still, so very uneven weights get half the say.
+    uneven = (sample.weighted_df < np.minimum(sample.df, _FEW_FOR_TAILS)) & (measured > 0)
+    size = np.where(uneven, (np.minimum(measured, 2 * sample.size) + sample.size) / 2, size)
     return np.where(sample.df > 0, np.maximum(size - 1, 1), np.nan)
+
+
+def _effective_size(sample: Sample, measured: Floats, level: float) -> Floats:
+    """The size of a simple sample that would be as precise (Korn and Graubard, 1998)."""
+    tail = (1 - level) / 2
+    size = measured * (critical(sample.n - 1, tail) / critical(sample.df, tail)) ** 2
+    size = np.where(np.isfinite(measured), size, sample.size)
+    # Where few rows carry the weight, a measured gain is mostly noise, and the weights say more.
+    doubtful = (sample.weighted_df < _FEW_FOR_TAILS) & (sample.size < sample.n * (1 - 1e-9))
+    return np.where(doubtful, np.minimum(size, sample.size), size)
 
 
 def _tails(sample: Sample, where: Any, severity: Any, doubt: str) -> Iterator[Finding]:

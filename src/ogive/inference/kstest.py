@@ -19,6 +19,7 @@ from ogive.inference.sample import Measure, Sample
 from ogive.inference.steps import Steps, find_grid, staircase
 from ogive.inference.ttest import too_few_groups
 from ogive.inference.verdict import Inference, Line
+from ogive.summaries.kernel import Floats
 from ogive.summaries.random import settle_seed
 from ogive.table.names import Names
 from ogive.table.reading import Data
@@ -78,7 +79,9 @@ def kstest(
             raise too_few_groups(sample, "this test compares two. Keep two with where")
         chosen = np.isin(np.arange(len(everyone)), everyone.codes(sample.groups.labels))
         rows = rows if chosen.all() else rows.only_groups(chosen)
-        line = two_samples(staircase(rows, column), sample, rows.weighted, alternative)
+        line = two_samples(
+            staircase(rows, column), sample.size, sample.moments.weight, rows.weighted, alternative
+        )
         outcome, law = Outcome([line], [True], []), None
         sides = [f"'{sample.groups.name(code)}'" for code in (0, 1)]
         subject, claim = f"in {sides[0]} and {sides[1]}", "both groups came from one distribution"
@@ -165,8 +168,10 @@ def _line(name: str, fit: Fit) -> Line:
     return start | {"p_value": fit.p_value, "effect_size": fit.distance}
 
 
-def two_samples(slices: Iterable[Steps], sample: Sample, weighted: bool, alternative: str) -> Line:
-    (m, n), totals = sample.size, sample.moments.weight
+def two_samples(
+    slices: Iterable[Steps], sizes: Floats, totals: Floats, weighted: bool, alternative: str
+) -> Line:
+    m, n = sizes
     exact = not weighted and m + n <= lattice.MOST_EXACT
     above = below = concentration = 0.0
     pooled = []

@@ -59,7 +59,7 @@ class Profile:
         for steps in staircase(rows, sample.measure.column):
             z = (steps.values - steps.spread(moments.mean)) / steps.spread(sample.sd)
             gap.see(steps)
-            inside += [steps.total(np.abs(z) <= k * (1 + 1e-12)) for k in _SDS]
+            inside += [steps.total(np.abs(z) < k * (1 - 1e-12)) for k in _SDS]
             slope += _shapiro_slope(steps, z, np.where(shapiro, n, 0))
             crowding = max(crowding, fitting.crowding(steps, sample))
         w = np.where(shapiro, np.minimum(slope**2 / (n - 1), 1), np.nan)

@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, combinations
 from pathlib import Path
 from typing import Any, Self
@@ -16,11 +17,20 @@ from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure
 from ogive.inference.families import FAMILIES, Parameters
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.urn import DRAWS_PER_BLOCK, Urn, blocks, stream
+from ogive.inference.urn import (
+    DRAWS_PER_BLOCK,
+    QuantileTable,
+    Urn,
+    blocks,
+    means_and_squares,
+    stream,
+)
 from ogive.summaries.kernel import Floats
 
 MOST_ENUMERATED = 100_000
 _MOST_WITHOUT_REPLACEMENT = 10**9
+_WORTH_A_TABLE = 2_000_000
+_QUICK = {"norm", "uniform", "expon", "lognorm", "gamma", "laplace", "logistic", "weibull_min"}
 _USUAL = {"normal": (0, 1), "uniform": (0, 1), "exponential": (1,), "lognormal": (0, 1)}
 
 
@@ -32,6 +42,8 @@ class Distribution:
     mean: float
     variance: float
     source: Callable[[np.random.Generator, tuple[int, int]], Any]
+    quantile: Callable[[Floats], Floats] | None = None
+    """Given only where it is smooth and quick."""
 
     @classmethod
     def find(cls, population: Any, parameters: Parameters | None) -> Self | None:
@@ -52,7 +64,9 @@ class Distribution:
             law = FAMILIES[name].given(_USUAL.get(name, ()) if parameters is None else parameters)
             with np.errstate(over="ignore"):
                 mean, variance = map(_finite, law.moments)
-            return cls(f"the {law}", mean, variance, law.draw)
+            return cls(
+                f"the {law}", mean, variance, law.draw, None if law.discrete else law.quantile
+            )
         from scipy import stats
 
         family = getattr(stats, name, None)
@@ -92,7 +106,13 @@ class Distribution:
         given = [*map(figure, law.args), *(f"{k} {figure(v)}" for k, v in law.kwds.items())]
         name = f"the {law.dist.name} distribution" + f" ({', '.join(given)})" * bool(given)
         mean, variance = map(_finite, law.stats())
-        return cls(name, mean, variance, lambda r, size: law.rvs(size, random_state=r))
+        return cls(
+            name,
+            mean,
+            variance,
+            lambda r, size: law.rvs(size, random_state=r),
+            law.ppf if law.dist.name in _QUICK else None,
+        )
 
     def variance_of_mean(self, size: Any) -> Any:
         return self.variance / size
@@ -100,10 +120,23 @@ class Distribution:
     def every_sample(self, size: int) -> None:
         return None
 
-    def samples(self, seed: int, trials: range, size: int) -> Iterator[Floats]:
-        random = np.random.Generator(np.random.SFC64([seed, size, trials.start]))
-        for part in blocks(trials, size, DRAWS_PER_BLOCK):
-            yield np.asarray(self.source(random, (len(part), size)), np.float64)
+    def summariser(self, seed: int, size: int, trials: int) -> Callable[[range], Floats]:
+        """A function that draws some of the trials and gives their `means_and_squares`."""
+        worthwhile = size * trials >= _WORTH_A_TABLE
+        table = QuantileTable.of(self.quantile) if self.quantile and worthwhile else None
+        key = stream(seed, size)
+
+        def draw(part: range) -> Floats:
+            if table:
+                return table.draw(key, part, size)
+            random = np.random.Generator(np.random.SFC64([seed, size, part.start]))
+            return np.asarray(self.source(random, (len(part), size)), np.float64)
+
+        def summarise(some: range) -> Floats:
+            parts = blocks(some, size, DRAWS_PER_BLOCK)
+            return np.hstack([means_and_squares(draw(part)) for part in parts])
+
+        return summarise
 
 
 def _finite(value: Any) -> float:
@@ -171,10 +204,8 @@ class Listed:
         positions = np.fromiter(chain.from_iterable(combinations(range(span), size)), np.int64)
         return self.urn.at(positions.reshape(count, size))
 
-    def samples(self, seed: int, trials: range, size: int) -> Iterator[Floats]:
-        key = stream(seed, size)
-        for part in blocks(trials, size, DRAWS_PER_BLOCK):
-            yield self.urn.draw(key, part, size, self.replace)
+    def summariser(self, seed: int, size: int, trials: int) -> Callable[[range], Floats]:
+        return partial(self.urn.summarise, stream(seed, size), size=size, replace=self.replace)
 
 
 Population = Distribution | Listed

@@ -85,6 +85,8 @@ class Resampler:
         if self.weights is not None or not self._from_moments:
             return self._at(draw_positions(key, trials, n, n))
         urn = Urn(self.values)
+        if self.name == "mean":  # The commonest request needs none of the higher moments.
+            return urn.summarise(key, trials, n)[0]
         parts = [_moments(urn.draw(key, part, n)) for part in blocks(trials, n, DRAWS_PER_BLOCK)]
         return self._read(Moments(np.concatenate([part.state for part in parts])))
 

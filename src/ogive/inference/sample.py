@@ -211,7 +211,9 @@ def _contrast_scores(
 def _worth_of_weights(domain: Rows, totals: Floats) -> tuple[Floats, Floats, Floats]:
     """The effective size, and the bias and degrees of freedom of a linearised variance.
 
-    They are the exact moments for independent normal values (Bell and McCaffrey, 2002).
+    The bias is exact for independent normal values (Bell and McCaffrey, 2002). Their degrees of
+    freedom are too few under very uneven weights and the effective size gives too many; the
+    geometric mean of the two holds in the calibration run.
     """
 
     def powers(batch: Batch) -> list[Floats]:
@@ -222,7 +224,8 @@ def _worth_of_weights(domain: Rows, totals: Floats) -> tuple[Floats, Floats, Flo
     s2, s3, s4, s5 = domain.fold(powers, [])
     trace = s2 - 2 * s3 + s2 * s2
     squares = s4 - 4 * s5 + 4 * s2 * s4 + 2 * s3 * s3 - 4 * s2 * s2 * s3 + s2**4
-    return 1 / s2, s2 / trace, np.maximum(trace * trace / squares, 1)
+    df = np.sqrt(trace * trace / squares * (1 / s2 - 1))
+    return 1 / s2, s2 / trace, np.maximum(df, 1)
 
 
 def _missing(measure: Measure, count: float) -> Iterator[Finding]:

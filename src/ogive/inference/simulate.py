@@ -149,13 +149,9 @@ def _run(source: Population, size: int, trials: int, seed: int, exact: bool) -> 
         order = np.random.default_rng(0).permutation(len(samples))
         return Trials.of(means_and_squares(samples[order]), size, exact=True)
 
-    def task(part: range) -> Trials:
-        return Trials.of(
-            np.hstack([*map(means_and_squares, source.samples(seed, part, size))]), size
-        )
-
-    tasks = blocks(range(trials), max(size, _SHORTEST_COUNTED), DRAWS_PER_TASK // 4)
-    return reduce(Trials.merge, in_parallel(task, tasks))
+    summarise = source.summariser(seed, size, trials)
+    tasks = blocks(range(trials), max(size, _SHORTEST_COUNTED), DRAWS_PER_TASK // 2)
+    return reduce(Trials.merge, in_parallel(lambda part: Trials.of(summarise(part), size), tasks))
 
 
 def _table(source: Population, runs: list[Trials]) -> dict[str, Any]:

@@ -154,7 +154,7 @@ def ttest(
     name = "design-based t" if design else name
     lines = [_line(name, found.plain, found.sd, mean, alternative, level)]
     if (found.leaning | found.uneven)[0]:
-        name += ", allowing for " + ("skew" if found.leaning[0] else "uneven weights")
+        name += ", allowing for " + ("skew" if found.leaning[0] else "few units")
         corrected = _line(name, found.cautious, found.sd, mean, alternative, level)
         lines.insert(len(lines) if equal_variance else 0, corrected)
     return MeansTest(
@@ -255,7 +255,9 @@ def _findings(sample: Sample, found: Comparison, pooled: bool) -> Iterator[Findi
         risk = "If it is strongly skewed, the test can reject more often than it claims."
         yield from verdict.unseen_shape(sample, few, risk)
     remedy = "Rely on the first test, which allows for it."
-    yield from verdict.uneven_weights(sample, sample.varies & found.uneven[0], remedy)
+    yield from verdict.uneven_weights(
+        sample, (sample.size < 0.999 * sample.n) & found.uneven[0], remedy
+    )
     if pooled:
         yield from unequal_spreads(sample)
 

@@ -1,20 +1,24 @@
-"""Draws from a list of values. A draw depends only on the seed and its own number.
+"""Draws from values or a law. A draw depends on the seed and its place, never on threads.
 
 The generator is SplitMix64, as in `summaries.random`, here inside the loops that use it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ogive.errors import LimitError, OptionError
 from ogive.summaries.kernel import REORDER, Flags, Floats, Integers, kernel
 
-DRAWS_PER_BLOCK = 2**16
+DRAWS_PER_BLOCK = 2**17
 """A block stays in the processor's cache between being drawn and being summarised."""
 DRAWS_PER_TASK = 2**21
 _FINE = 2**52
+_MOST_FOR_HALF_WORDS = 2**18  # Up to here, 32 bits give each value its chance to 1 part in 16,000.
+_CELLS, _TAIL_CELLS = 2**12, 24
 
 
 def settle_count(option: str, count: float, fewest: int, most: int) -> int:
@@ -63,11 +67,50 @@ class Urn:
 
     def draw(self, key: np.uint64, trials: range, size: int, replace: bool = True) -> Floats:
         """A row of values for each trial."""
-        if replace and self.weights is None:
+        if replace and self._plain:
             drawn = np.empty(len(trials) * size)
             _draw_values(key, trials.start * size, self.values, drawn)
             return drawn.reshape(-1, size)
         return self.at(draw_positions(key, trials, size, self.span, replace))
+
+    def summarise(self, key: np.uint64, trials: range, size: int, replace: bool = True) -> Floats:
+        """`means_and_squares` of a sample for each trial."""
+        if replace and self._plain:
+            found = np.empty((2, len(trials)))
+            _summarise_draws(key, trials.start * size, self.values, size, found)
+            return found
+        parts = blocks(trials, size, DRAWS_PER_BLOCK)
+        return np.hstack([means_and_squares(self.draw(key, part, size, replace)) for part in parts])
+
+    @property
+    def _plain(self) -> bool:
+        return self.weights is None and len(self.values) <= _MOST_FOR_HALF_WORDS
+
+
+@dataclass(frozen=True)
+class QuantileTable:
+    """Draws from a smooth law by cubics through its quantile function, and exactly in the tails."""
+
+    quantile: Callable[[Floats], Floats]
+    cubics: Floats
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, quantile: Callable[[Floats], Floats]) -> "QuantileTable | None":
+        """None if the cubics would be out by a hundred-millionth of the interquartile range."""
+        nodes, starts = (1 + np.polynomial.chebyshev.chebpts1(4)) / 2, np.arange(_CELLS)[:, None]
+        exact = quantile((starts + nodes) / _CELLS)
+        cubics = np.linalg.solve(np.vander(nodes), (exact - exact[:, :1]).T).T.copy()
+        cubics[:, 3] += exact[:, 0]
+        errors = np.abs(cubics[:, 3] - quantile(starts[:, 0] / _CELLS))[_TAIL_CELLS:-_TAIL_CELLS]
+        spread = exact[3 * _CELLS // 4, 0] - exact[_CELLS // 4, 0]
+        return cls(quantile, cubics) if errors.max() < 1e-8 * spread else None
+
+    def draw(self, key: np.uint64, trials: range, size: int) -> Floats:
+        drawn, tails = np.empty(len(trials) * size), np.empty(len(trials) * size, np.uint32)
+        tails = tails[: _draw_smooth(key, trials.start * size, self.cubics, drawn, tails)]
+        drawn[tails] = self.quantile(drawn[tails])
+        return drawn.reshape(-1, size)
 
 
 def draw_positions(
@@ -89,12 +132,16 @@ def means_and_squares(samples: Floats) -> Floats:
 
 
 @kernel()
-def _position(key: np.uint64, counter: int, span: int) -> np.uint64:
+def _bits(key: np.uint64, counter: int) -> np.uint64:
     state = key + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    # The generator's last step only stirs low bits, which are dropped here.
-    return np.uint64(np.int64(np.int64(state >> np.uint64(12)) * (span * 2.0**-52)))
+    return state ^ (state >> np.uint64(31))
+
+
+@kernel()
+def _position(key: np.uint64, counter: int, span: int) -> np.int64:
+    return np.int64(np.int64(_bits(key, counter) >> np.uint64(12)) * (span * 2.0**-52))
 
 
 @kernel(writes=("positions",))
@@ -105,13 +152,60 @@ def _draw_positions(key: np.uint64, first: int, span: int, positions: Integers) 
 
 @kernel(writes=("drawn",), work=lambda key, first, values, drawn: drawn.size)
 def _draw_values(key: np.uint64, first: int, values: Floats, drawn: Floats) -> None:
-    # Positions come in short runs of their own, since that loop vectorises and a gather may not.
-    positions = np.empty(512, np.int64)
-    for start in range(0, drawn.size, 512):
-        part = drawn[start : start + 512]
-        _draw_positions(key, first + start, values.size, positions[: part.size])
-        for at in range(part.size):
-            part[at] = values[np.uint64(positions[at])]
+    front, back = drawn[: drawn.size // 2], drawn[drawn.size // 2 :]
+    for at in range(front.size):
+        front[at], back[at] = _pair(key, first + at, values)
+    if drawn.size % 2:
+        drawn[-1] = _pair(key, first + front.size, values)[0]
+
+
+@kernel()
+def _pair(key: np.uint64, counter: int, values: Floats) -> tuple[float, float]:
+    """Each half of a random word picks a value."""
+    bits, span, half = _bits(key, counter), np.uint64(values.size), np.uint64(32)
+    return values[((bits >> half) * span) >> half], values[
+        (((bits << half) >> half) * span) >> half
+    ]
+
+
+@kernel(writes=("found",), work=lambda key, first, values, size, found: size * found.shape[1])
+def _summarise_draws(key: np.uint64, first: int, values: Floats, size: int, found: Floats) -> None:
+    """Sums as it draws, which spares storing the values and reading them back."""
+    for trial in range(found.shape[1]):
+        start = first + trial * size
+        anchor, second = _pair(key, start, values)
+        total = (second - anchor) * (1 - size % 2)
+        squares = total * total
+        for counter in range(start + 1, start + (size + 1) // 2):
+            one, other = _pair(key, counter, values)
+            one, other = one - anchor, other - anchor
+            total += one + other
+            squares += one * one + other * other
+        found[0, trial], found[1, trial] = _settled(anchor, total, squares, size)
+
+
+@kernel()
+def _settled(anchor: float, total: float, squares: float, size: int) -> tuple[float, float]:
+    """The anchor is one of the values, so the subtraction loses at most a factor of `size`."""
+    shift = total / size
+    return anchor + shift, max(squares - total * shift, 0.0)
+
+
+@kernel(writes=("drawn", "tails"), work=lambda key, first, cubics, drawn, tails: drawn.size)
+def _draw_smooth(key: np.uint64, first: int, cubics: Floats, drawn: Floats, tails: Any) -> int:
+    """Leaves a uniform draw at each of the places that it lists in `tails`."""
+    count = 0
+    for at in range(drawn.size):
+        bits = _bits(key, first + at)
+        cell = bits >> np.uint64(52)
+        if _TAIL_CELLS <= np.int64(cell) < _CELLS - _TAIL_CELLS:
+            t = np.int64(bits & np.uint64(2**52 - 1)) * 2.0**-52
+            near = (cubics[cell, 0] * t + cubics[cell, 1]) * t + cubics[cell, 2]
+            drawn[at] = near * t + cubics[cell, 3]
+        else:
+            drawn[at], tails[count] = (np.int64(bits >> np.uint64(12)) + 0.5) * 2.0**-52, at
+            count += 1
+    return count
 
 
 @kernel(writes=("taken", "positions"), work=lambda key, first, taken, positions: positions.size)
@@ -145,6 +239,4 @@ def _means_and_squares(samples: Floats, found: Floats) -> None:
             step = _deviation(samples[trial, at], anchor)
             total += step
             squares += step * step
-        # The anchor is one of the values, so this subtraction loses at most a factor of `size`.
-        found[0, trial] = anchor + total / size
-        found[1, trial] = max(squares - total * total / size, 0.0)
+        found[0, trial], found[1, trial] = _settled(anchor, total, squares, size)

@@ -1,0 +1,361 @@
+"""`python -m benchmarks.calibration [PATTERN]` measures how often each default method errs.
+
+A case's trials are the groups of one table, so one call to the library's own code runs them all.
+An error is a true null rejected at the 5% level, or a 95% interval that misses the truth.
+"""
+
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy import stats
+
+import ogive as og
+from ogive.engine.rows import Rows
+from ogive.inference import kstest, verdict
+from ogive.inference.anova import as_means, compare_pairs
+from ogive.inference.design import Design
+from ogive.inference.distance import simulations_for
+from ogive.inference.sample import Measure, Sample
+from ogive.inference.steps import Steps, staircase
+from ogive.inference.ttest import Comparison
+
+TRIALS = 10_000
+LAWS = {
+    "normal": stats.norm(),
+    "uniform": stats.uniform(),
+    "exponential": stats.expon(),
+    "lognormal": stats.lognorm(1),
+    "gamma": stats.gamma(4),
+    "t5": stats.t(5),
+    "Laplace": stats.laplace(),
+    "poisson": stats.poisson(4),
+    "binomial": stats.binom(12, 0.4),
+}
+CAUTIONS = {"skewed", "heavy_tails", "small_sample", "few_clusters"}
+_MOST_REREAD = 150
+
+
+@dataclass(frozen=True)
+class Data:
+    """How each trial is drawn. Groups share a mean, and `spreads` scales them about it."""
+
+    sizes: tuple[int, ...]
+    law: str = "normal"
+    spreads: tuple[float, ...] = ()
+    step: float = 0
+    weights: str = ""
+    clusters: int = 0
+
+    def __str__(self) -> str:
+        alike = len(self.sizes) > 2 and len(set(self.sizes)) == 1
+        sizes = f"{len(self.sizes)} of {self.sizes[0]}" if alike else _joined(self.sizes)
+        parts = [
+            f"{self.law}, n {sizes}",
+            self.spreads and f"SDs {_joined(self.spreads)}",
+            self.step and f"rounded to {self.step:g}",
+            self.weights and f"{self.weights} weights",
+            self.clusters and f"{self.clusters} clusters",
+        ]
+        return ", ".join(filter(None, parts))
+
+    def draw(self, trials: int, random: np.random.Generator) -> pl.DataFrame:
+        law, n = LAWS[self.law], sum(self.sizes)
+        group = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        x = law.rvs((trials, n), random_state=random)
+        if self.spreads:
+            x = law.mean() + (x - law.mean()) * np.array(self.spreads)[group]
+        cluster = np.arange(n) % max(self.clusters, 1)
+        if self.clusters:
+            x = 0.9**0.5 * x + 0.1**0.5 * random.normal(size=(trials, self.clusters))[:, cluster]
+        x = np.round(x / self.step) * self.step if self.step else x
+        w = np.ones(x.size)
+        if self.weights:
+            mild = self.weights == "mild"
+            w = random.uniform(1, 5, x.size) if mild else random.lognormal(0, 1, x.size)
+        columns = {"trial": np.arange(trials).repeat(n), "x": x.ravel(), "w": w}
+        return pl.DataFrame(columns | {"g": np.tile(group, trials), "c": np.tile(cluster, trials)})
+
+    @property
+    def options(self) -> dict:
+        weights = {"weights": "w"} if self.weights else {}
+        return weights | ({"cluster": "c"} if self.clusters else {})
+
+    @property
+    def each_trial_a_survey(self) -> dict:
+        return self.options | {"strata": "trial"} if self.options else {}
+
+
+def _joined(numbers) -> str:
+    return "/".join(f"{number:,g}" for number in numbers)
+
+
+class Errors(NamedTuple):
+    """Which trials erred, and the public call that a user would make on one of them."""
+
+    erred: np.ndarray
+    call: Callable[[pl.DataFrame], og.Result] | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    method: str
+    data: Data
+    run: Callable[[Data, pl.DataFrame], Errors]
+    standard: str = "exact"
+    """`exact` must err 4% to 6% of the time, `interval` 3% to 7%, `discrete` at most 6%, and
+    `strained` at most 7.5% without saying so."""
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return {"exact": (4, 6), "interval": (3, 7), "discrete": (0, 6), "strained": (0, 7.5)}[
+            self.standard
+        ]
+
+    def rates(self, trials: int) -> tuple[float, float]:
+        """The percent of trials that err, and that err with no finding to caution the reader."""
+        random = np.random.default_rng(zlib.crc32(f"{self.method} {self.data}".encode()))
+        frame = self.data.draw(trials, random)
+        erred, call = self.run(self.data, frame)
+        rate, n = 100 * erred.mean(), sum(self.data.sizes)
+        if self.standard != "strained" or rate <= self.limits[1] or call is None:
+            return rate, rate
+        results = [call(frame.slice(at * n, n)) for at in np.flatnonzero(erred)[:_MOST_REREAD]]
+        return rate, rate * np.mean([not CAUTIONS & {f.code for f in r.findings} for r in results])
+
+
+def _misses(table: pl.DataFrame, truth) -> np.ndarray:
+    low, high = (table[end].to_numpy() for end in ("ci_low", "ci_high"))
+    return ~((low <= truth) & (truth <= high))
+
+
+def _first_rejects(table: pl.DataFrame) -> np.ndarray:
+    return table.unique("trial", keep="first", maintain_order=True)["p_value"].to_numpy() <= 0.05
+
+
+def _sample(data: Data, frame: pl.DataFrame, by: list[str]) -> tuple[Sample, Design | None]:
+    options = data.each_trial_a_survey
+    rows = Rows.of(frame, by, options.get("weights"))
+    design = Design.of(rows, options.get("strata"), options.get("cluster"))
+    return Sample.of(rows, Measure("x"), design), design
+
+
+def estimate(parameter: str, data: Data, frame: pl.DataFrame, **known) -> Errors:
+    law = LAWS[data.law]
+    truth = law.mean() if parameter == "mean" else law.var() + data.step**2 / 12
+    table = og.estimate(frame, "x", by="trial", **data.each_trial_a_survey, **known).table
+    missed = _misses(table.filter(parameter=parameter), truth)
+    return Errors(missed, lambda one: og.estimate(one, "x", **data.options, **known))
+
+
+def proportion(data: Data, frame: pl.DataFrame) -> Errors:
+    truth = np.linspace(0.05, 0.95, frame["trial"][-1] + 1)
+    frame = frame.with_columns(x=frame["x"] < stats.norm.ppf(truth)[frame["trial"]])
+    table = og.estimate(frame, "x", by="trial", **data.each_trial_a_survey).table
+    return Errors(_misses(table, truth))
+
+
+def ttest(data: Data, frame: pl.DataFrame, pooled=False, alternative="two-sided") -> Errors:
+    if len(data.sizes) == 1:
+        mean, (sample, _) = LAWS[data.law].mean(), _sample(data, frame, ["trial"])
+        found, given = Comparison.of_one(sample, mean), {"mean": mean}
+    else:
+        sample, design = _sample(data, frame, ["trial", "g"])
+        signs = np.resize([1.0, -1.0], len(sample.n))
+        surveyed = sample.contrast(design, signs, ["trial"]) if design else None
+        pair = sample.take(signs > 0), sample.take(signs < 0)
+        found, given = Comparison.of_two(*pair, 0, pooled, surveyed), {"by": "g"}
+    p = (found.plain if pooled else found.cautious).p_value(alternative)
+    return Errors(p <= 0.05, lambda one: og.ttest(one, "x", **given, **data.options))
+
+
+def anova(data: Data, frame: pl.DataFrame, pooled=False) -> Errors:
+    sample, _ = _sample(data, frame, ["trial", "g"])
+    means = as_means(sample, bool(data.weights), len(data.sizes))
+    tests, shown = means.tests(simulations_for(len(means.n)))
+    p = verdict.leading([test._asdict() for test in tests.values()], shown, "p_value")
+    p = means.classical().p_value if pooled else p
+    return Errors(p <= 0.05, lambda one: og.anova(one, "x", by="g", **data.options))
+
+
+def pairs(data: Data, frame: pl.DataFrame) -> Errors:
+    (sample, _), k = _sample(data, frame, ["trial", "g"]), len(data.sizes)
+    starts = np.arange(0, len(sample.n), k)[:, None]
+    first, second = ((starts + side).ravel() for side in np.triu_indices(k, 1))
+    p = compare_pairs(sample, first, second, k, pooled=False)["p_value"]
+    return Errors(p.reshape(len(starts), -1).min(axis=1) <= 0.05)
+
+
+def chisq(data: Data, frame: pl.DataFrame, labels=3) -> Errors:
+    shares = np.arange(1, labels + 1) / (labels * (labels + 1) / 2)
+    frame = frame.with_columns(x=stats.norm.ppf(shares.cumsum()[:-1]).searchsorted(frame["x"]))
+    given = {"columns": "g"} if len(data.sizes) > 1 else {"expected": dict(enumerate(shares))}
+    table = og.chisq(frame, "x", by="trial", **given, **data.each_trial_a_survey).table
+    return Errors(_first_rejects(table))
+
+
+def normality(data: Data, frame: pl.DataFrame) -> Errors:
+    return Errors(_first_rejects(og.normality(frame, "x", by="trial", **data.options).table))
+
+
+def ks_one(data: Data, frame: pl.DataFrame, parameters=None) -> Errors:
+    rows = Rows.of(frame, "trial", **data.options)
+    judge = kstest.one_sample(rows, Sample.weighed(rows, Measure("x")), data.law, parameters)
+    for steps in staircase(rows, "x"):
+        judge.see(steps)
+    return Errors(judge.best().p_value <= 0.05)
+
+
+def ks_two(data: Data, frame: pl.DataFrame) -> Errors:
+    rows = Rows.of(frame, ["trial", "g"], **data.options)
+    sample, (steps,) = Sample.weighed(rows, Measure("x")), staircase(rows, "x")
+    bounds, p = np.searchsorted(steps.codes, np.arange(0, len(sample.n) + 1, 2)), []
+    for trial in range(len(bounds) - 1):
+        own, pair = slice(bounds[trial], bounds[trial + 1]), slice(2 * trial, 2 * trial + 2)
+        parts = (steps.values[own], steps.weights[own], steps.below[own], steps.codes[own] % 2)
+        sizes, totals = sample.size[pair], sample.moments.weight[pair]
+        line = kstest.two_samples([Steps(*parts, 2)], sizes, totals, rows.weighted, "two-sided")
+        p.append(line["p_value"][0])
+    return Errors(np.array(p) <= 0.05)
+
+
+def fit(data: Data, frame: pl.DataFrame) -> Errors:
+    table = og.fit_distribution(frame, "x", data.law, by="trial", **data.options).table
+    return Errors(_first_rejects(table))
+
+
+def bootstrap(statistic: str, data: Data, frame: pl.DataFrame) -> Errors:
+    law = LAWS[data.law]
+    truth = {"mean": law.mean(), "median": law.median(), "sd": law.std(), "p90": law.ppf(0.9)}
+    call = partial(og.bootstrap, column="x", statistic=statistic, resamples=999, seed=1)
+    table = call(frame, by="trial", **data.options).table
+    return Errors(_misses(table, truth[statistic]), partial(call, **data.options))
+
+
+def cases() -> Iterator[Case]:
+    def each(method, run, standard, *data) -> Iterator[Case]:
+        return (Case(method, one, run, standard) for one in data)
+
+    def n(*sizes, **more) -> Data:
+        return Data(sizes, **more)
+
+    def laws(names: str, *data: Data) -> list[Data]:
+        return [replace(one, law=name) for name in names.split() for one in data]
+
+    surveys = n(30, weights="mild"), n(100, weights="wild"), n(200, weights="mild", clusters=20)
+    plain = n(5), n(30), n(500), n(30, step=0.5), *surveys
+    skewed = laws("exponential lognormal", n(10), n(30), n(100))
+    yield from each("mean", partial(estimate, "mean"), "interval", *plain)
+    yield from each("mean", partial(estimate, "mean"), "strained", *skewed, n(30, law="t5"))
+    yield from each("mean, known σ", partial(estimate, "mean", sigma=1), "interval", n(5))
+    variance = partial(estimate, "variance")
+    yield from each("variance", variance, "interval", *plain)
+    tailed = laws("Laplace t5 exponential lognormal", n(20), n(100), n(500))
+    yield from each("variance", variance, "strained", *tailed, n(200, law="uniform"))
+    yield from each("variance, known mean", partial(variance, mean=0), "interval", n(5), n(100))
+    yield from each("proportion", proportion, "interval", n(10), n(200), *surveys)
+
+    unequal = n(10, 40, spreads=(3, 1))
+    yield from each("one-sample or paired t", ttest, "exact", *plain)
+    yield from each("one-sample or paired t", ttest, "strained", *skewed)
+    below = partial(ttest, alternative="less")
+    yield from each("one-sided t", below, "exact", n(10))
+    yield from each("one-sided t", below, "strained", n(30, law="exponential"))
+    two = n(6, 6), n(200, 300), unequal, n(10, 40, spreads=(1, 3)), n(20, 30, step=0.5)
+    weighted = replace(unequal, weights="mild"), n(100, 100, weights="wild")
+    yield from each("Welch t", ttest, "exact", *two, *weighted, n(100, 100, clusters=20))
+    yield from each(
+        "Welch t",
+        ttest,
+        "strained",
+        *laws("exponential lognormal t5", n(20, 20), n(15, 60), unequal),
+    )
+    yield from each("pooled t", partial(ttest, pooled=True), "exact", n(5, 20))
+    uneven = n(10, 20, 40, spreads=(3, 2, 1))
+    several = (
+        n(6, 6, 6),
+        n(*[100] * 4),
+        uneven,
+        n(*[5] * 10),
+        n(*[10] * 20),
+        n(20, 20, 20, step=0.5),
+    )
+    yield from each("Welch ANOVA", anova, "exact", *several, replace(uneven, weights="mild"))
+    yield from each(
+        "Welch ANOVA", anova, "strained", *laws("exponential lognormal t5", n(*[30] * 10), uneven)
+    )
+    yield from each("classical ANOVA", partial(anova, pooled=True), "exact", n(5, 10, 20))
+    yield from each("any Games-Howell pair", pairs, "exact", uneven)
+
+    tables = n(60, 90), n(300, 200, 100), n(300), n(100, 100, weights="mild")
+    yield from each(
+        "chi-squared", chisq, "exact", *tables, n(150, 150, clusters=30), n(200, weights="mild")
+    )
+    yield from each("chi-squared, few expected", chisq, "discrete", n(8, 12), n(12))
+    yield from each("Fisher's exact", partial(chisq, labels=2), "discrete", n(8, 12))
+
+    rounded = n(50, step=0.1), n(50, step=0.3), n(50, step=0.6), n(500, step=0.1), n(500, step=0.6)
+    yield from each(
+        "normality",
+        normality,
+        "exact",
+        n(5),
+        n(30),
+        n(500),
+        *rounded,
+        n(10, step=0.5),
+        n(100, weights="mild"),
+    )
+    given = partial(ks_one, parameters=(0, 1))
+    yield from each("KS, given", given, "exact", n(10), n(100, step=0.5), n(100, weights="mild"))
+    yield from each(
+        "KS, fitted",
+        ks_one,
+        "exact",
+        n(6),
+        n(50),
+        n(1000),
+        n(50, step=0.6),
+        n(50, step=0.04),
+        n(100, weights="mild"),
+    )
+    yield from each("KS, two samples", ks_two, "discrete", n(10, 15), n(40, 55, step=0.5))
+    yield from each("KS, two samples", ks_two, "exact", n(97, 150), n(100, 150, weights="mild"))
+    yield from each(
+        "fit", fit, "exact", *laws("uniform exponential lognormal gamma", n(20), n(400))
+    )
+    yield from each("fit", fit, "exact", n(100, law="exponential", step=0.25))
+    yield from each("fit", fit, "discrete", *laws("poisson binomial", n(50)))
+
+    for statistic in ("mean", "median", "p90", "sd"):
+        yield Case(f"bootstrap {statistic}", n(100), partial(bootstrap, statistic), "interval")
+    mean = partial(bootstrap, "mean")
+    yield from each("bootstrap mean", mean, "interval", n(100, weights="mild"))
+    yield from each("bootstrap mean", mean, "strained", *laws("exponential lognormal", n(100)))
+    yield Case("bootstrap sd", n(100, law="exponential"), partial(bootstrap, "sd"), "strained")
+
+
+def main(pattern: str = "", trials: str = str(TRIALS)) -> int:
+    print("| method | data | errors, % | allowed, % | |\n|---|---|---:|---|---|")
+    failures = 0
+    for case in cases():
+        if re.search(pattern, f"{case.method}: {case.data}"):
+            (rate, silent), (low, high) = case.rates(int(trials)), case.limits
+            note = "" if silent == rate else f"{silent:.1f}% with no finding"
+            failures += (failed := not low <= silent <= high)
+            print(
+                f"| {case.method} | {case.data} | {rate:.1f} | {low:g} to {high:g} | "
+                f"{note}{' **outside**' * failed} |",
+                flush=True,
+            )
+    return failures
+
+
+if __name__ == "__main__":
+    sys.exit(bool(main(*sys.argv[1:])))
