@@ -104,6 +104,31 @@ UT WOS:2
 ER
 
 EF""",
+    "wos.tsv": "PT\tAF\tTI\tC1\tTC\tPY\tUT\n"
+    "J\tMean, Ada; Mode, Bo\tTeapots\t[Mean, Ada] Example Univ, Exampleton, Denmark; "
+    "[Mean, Ada; Mode, Bo] Sample Inst Technol, Sampleville, India\t3\t2016\tWOS:1\n"
+    "C\tMean, Ada\tSocks\t[Mean, Ada] Example Univ, Exampleton, Denmark\t0\t2018\tWOS:2\n",
+    "wos.bib": """@article{ WOS:1,
+Author = {Mean, Ada and Mode,
+   Bo},
+Title = {{Teapots}},
+Year = {{2016}},
+Affiliation = {Mean, A (Corresponding Author), Example Univ, Exampleton, Denmark.
+   Mean, Ada, Example Univ, Dept Tea, Exampleton, Denmark.
+   Mean, Ada; Mode, Bo, Sample Inst Technol, Sampleville, India.},
+Affiliations = {Example University; Sample System},
+Times-Cited = {3},
+Unique-ID = {WOS:1},
+}
+@inproceedings{ WOS:2,
+Author = {Mean, Ada},
+Title = {Socks},
+Year = {2018},
+Affiliation = {Mean, Ada, Example Univ, Exampleton, Denmark.},
+Times-Cited = {0},
+Unique-ID = {WOS:2},
+}
+""",
     "openalex.csv": """id,display_name,publication_year,cited_by_count,\
 authorships.author.display_name,authorships.author.id,authorships.countries,\
 authorships.institutions.display_name,authorships.institutions.id
@@ -130,7 +155,7 @@ def test_every_layout_gives_the_same_counts(write, name, newline):
         assert found.documents["citations"].to_list() == [3, 0]
 
 
-@pytest.mark.parametrize("name", ["A.csv", "B.csv", "C.csv", "D.csv", "wos.txt"])
+@pytest.mark.parametrize("name", ["A.csv", "B.csv", "C.csv", "D.csv", "wos.txt", "wos.tsv"])
 def test_authors_are_linked_to_their_own_addresses(write, name):
     links = og.portfolio(write(LAYOUTS[name], name)).authorships
     assert links.select("position", "country").rows() == [
@@ -243,3 +268,47 @@ def test_a_total_row_and_retyped_headings_change_nothing(write):
     found = og.portfolio(write(text))
     assert found.authors["id"].to_list() == ["90000000001", "90000000002"]
     assert found.cleaning.filter(change="left out")["before"].to_list() == ["Total"]
+
+
+def test_bibtex_in_any_arrangement_and_with_latex(write):
+    text = r"""@comment{a note, title = {No paper}}
+@article{a, author = {M{\"u}ller, J. AND Gar\c{c}\'{i}a, B. and S{\o}e, C.}, title = {Tea \& {DNA}},
+  month = jan,
+  abstract = {An open { brace}, year = 2016, keywords = {tea}} @book{b,
+  title = "Socks, n = 3",
+% a remark
+  year = "2017"
+}
+"""
+    found = og.portfolio(write(text, "a.bib"))
+    assert found.documents.select("title", "year").rows() == [
+        ("Tea & DNA", 2016),
+        ("Socks, n = 3", 2017),
+    ]
+    assert set(found.authors["name"]) == {"Müller, J.", "Garçía, B.", "Søe, C."}
+    assert found.keywords["name"].to_list() == ["tea"]
+
+
+@pytest.mark.parametrize("name", ["scopus.ris", "scopus.bib", "wos.txt"])
+def test_a_file_that_stops_inside_a_record_is_reported(write, codes, name):
+    text = LAYOUTS[name]
+    assert "cut_file" not in codes(og.portfolio(write(text, name)))
+    assert "cut_file" in codes(og.portfolio(write(text[: text.index("2018")], name)))
+
+
+def test_another_databases_table_is_refused_not_half_read(write):
+    with pytest.raises(og.FileError, match="'Publication Year' where Scopus has 'Year'"):
+        og.portfolio(write("Authors,Source Title,Publication Year\nMean A.,Tea,2016\n"))
+
+
+def test_disguised_addresses_are_removed_and_other_at_signs_stay(export):
+    titles = ["A ann＠example.org", "A ann @ example.org", "A ann[at]example.org", "A mAP@0.5"]
+    found = og.portfolio(export(*({"Title": title} for title in titles)))
+    assert found.documents["title"].to_list() == ["A", "A", "A", "A mAP@0.5"]
+
+
+def test_the_story_names_only_the_years_and_counts_that_it_used(write, codes):
+    counts = write('"Your query : (tea)"\n\n"YEAR",\n"2019","40"\n', "counts.csv")
+    found = og.portfolio([write(C), counts], years="2000-2020")
+    assert found.sentences()[0] == "The files hold 2 documents from 2016-2018."
+    assert "counts_unused" in codes(found)

@@ -25,6 +25,13 @@ def test_the_organisation_is_picked_out(institutions):
         "Department of Physics Jeje University, Japan": "Jeje University",
         "University of Keke Business School, United Kingdom": "University of Keke",
         "Lele Research": "Lele Research",
+        "Meme Institute for Tea, KU Meme, Meme, Belgium": "KU Meme",
+        "Tea Vision Lab, ABC Nene, Switzerland": "ABC Nene",
+        "Pepe College of Business, Rere Tech, Town, VA, United States": "Rere Tech",
+        "Sese University637335, Singapore": "Sese University",
+        "Tete Business School Centre for Tea, Denmark": "Tete Business School",
+        "Government College University Veve, Pakistan": "Government College University Veve",
+        "Independent Researcher, Town, Germany": None,
         "Department of Economics, Town, 8210, Denmark": None,
         "Town, Denmark": None,
     }
@@ -40,6 +47,7 @@ SAME = [
         "University of California, Davis, CA, United States",
         "University of California at Davis, USA",
     ],
+    ["TU Fefe, Fefe, Netherlands", "Fefe University of Technology, Fefe, Netherlands"],
     ["Dede University, Town, Malaysia", "Dede University Malaysia, Malaysia"],
 ]
 DIFFERENT = [
@@ -59,6 +67,8 @@ DIFFERENT = [
     "Indian Institute of Technology, Delhi, India",
     "Shizuoka University, Shizuoka, Japan",
     "University of Shizuoka, Shizuoka, Japan",
+    "Xi'an University of Technology, Xi'an, China",
+    "Xi'an Technological University, Xi'an, China",
     "Shanxi Normal University, China",
     "Shaanxi Normal University, China",
     "Université Libre de Bruxelles, Brussels, Belgium",
@@ -92,7 +102,14 @@ def test_countries_get_standard_names_and_codes(export):
         "Cote d'Ivoire": "CI",
         "Trinidad and Tobago": "TT",
         "Namibia": "NA",
-        "New Mexico": None,
+        "New Mexico": "US",
+        "Atlanta, Georgia 30322": "US",
+        "Cambridge, MA 02138": "US",
+        "Beijing 100871 China": "CN",
+        "Seoul, Korea, Republic of": "KR",
+        "Taiwan, Republic of China": "TW",
+        "Brasil": "BR",
+        "Norway, Fax: +47 1234": "NO",
         "9490": None,
     }
     found = og.portfolio(export(*({"Affiliations": f"Aa University, {end}"} for end in ends)))

@@ -21,10 +21,12 @@ _EXAMPLE_LENGTH = 160
 TWINS = "likely twins kept apart"
 """The one kind of change that has a row for each case. They come last."""
 
-# Also "{ann,bo}@example.org", and the label that may stand before an address.
+# Also "{ann,bo}@example.org", "ann [at] example.org", and the label that may stand before one.
+# The last label is a word, so that "mAP@0.5" stays.
+AT_SIGN = r"[@＠]|[\[({](?i:at)[\])}]"
 EMAIL = (
     r"(?i)[,;.]?\s*(?:(?:e-?mail|electronic)(?: address)?(?:es)?\s*:?\s*)?"
-    r"(?:\{[^{}]*\}\s*|[\w.%+'’=-]+)@[\w-]+(?:\.[\w-]+)+"
+    rf"(?:\{{[^{{}}]*\}}|[\w.%+'’=-]+)\s*(?:{AT_SIGN})\s*(?:[\w-]+\.)+\p{{L}}{{2,}}"
 )
 
 

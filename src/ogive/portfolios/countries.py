@@ -8,26 +8,32 @@ from ogive.portfolios.text import folded
 
 _NOT_COUNTRIES = {"EU", "EZ", "QO", "UN", "XA", "XB", "ZZ"}
 _SHORTER = {"HK": "Hong Kong", "MO": "Macao", "MM": "Myanmar", "PS": "Palestine"}
-# The databases' own spellings, and former names.
+# The databases' own spellings, former names, and the commonest native ones.
 _SPELLINGS = {
     "AE": "U Arab Emirates|UAE",
+    "AT": "Österreich",
     "BA": "Bosnia & Herceg",
     "BN": "Brunei Darussalam",
+    "BR": "Brasil",
     "CD": "Democratic Republic Congo|Democratic Republic of the Congo|Dem Rep Congo|DR Congo"
     "|Democratic Republic of Congo|Zaire",
     "CF": "Cent Afr Republ",
     "CG": "Congo|Rep Congo|Republic of the Congo",
+    "CH": "Schweiz|Suisse",
     "CI": "Cote Ivoire|Ivory Coast",
     "CN": "Peoples R China|PR China|P. R. China|People's Republic of China|PRC",
     "CV": "Cabo Verde",
     "CZ": "Czech Republic",
-    "DE": "Fed Rep Ger|West Germany",
+    "DE": "Fed Rep Ger|West Germany|Federal Republic of Germany|Deutschland",
     "DO": "Dominican Rep",
+    "ES": "España",
     "FK": "Falkland Islands (Malvinas)",
     "FM": "Federated States of Micronesia",
     "GB": "UK|U.K.|England|Scotland|Wales|Northern Ireland|North Ireland|Great Britain",
     "HK": "Hong Kong SAR",
     "IR": "Islamic Republic of Iran",
+    "IT": "Italia",
+    "KP": "Democratic People's Republic of Korea",
     "KR": "Korea|Republic of Korea",
     "LA": "Lao PDR|Lao People's Democratic Republic",
     "LY": "Libyan Arab Jamahiriya",
@@ -42,7 +48,7 @@ _SPELLINGS = {
     "SY": "Syrian Arab Republic",
     "SZ": "Swaziland",
     "TR": "Turkey",
-    "TW": "Taiwan ROC|ROC|R.O.C.",
+    "TW": "Taiwan ROC|ROC|R.O.C.|Republic of China|Province of China",
     "TZ": "United Republic of Tanzania",
     "US": "USA|U.S.A.|United States of America",
     "VA": "Vatican|Vatican City State|Holy See",

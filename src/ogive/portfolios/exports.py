@@ -11,9 +11,11 @@ from pathlib import Path
 from ogive.errors import FileError, OptionError
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.formats.analyze import read_analysis
+from ogive.portfolios.formats.bibtex import read_bibtex
 from ogive.portfolios.formats.openalex import read_openalex
+from ogive.portfolios.formats.ris import read_ris
 from ogive.portfolios.formats.scopus_csv import read_scopus_csv, read_scopus_table
-from ogive.portfolios.formats.tagged import read_bibtex, read_ris, read_web_of_science
+from ogive.portfolios.formats.web_of_science import read_web_of_science
 from ogive.portfolios.recognise import HEAD, Format, format_of
 from ogive.portfolios.records import Export
 from ogive.table.reading import Data, expand, read

@@ -97,8 +97,8 @@ def _largest_team(teams: pl.DataFrame, noun: str, asked: int | None, log: Log) -
             "large_teams",
             "note",
             f"{counted(large, 'document has', 'documents have')} more than {largest:,} {noun} (up "
-            f"to {sizes['size'][-1]:,}). Such documents count in every total, but {noun} who share "
-            "nothing else are not listed as a pair. max_team changes this limit.",
+            f"to {sizes['size'][-1]:,}). Such documents count in every total, but {noun} that "
+            "share nothing else are not listed as a pair. max_team changes this limit.",
         )
     return largest
 

@@ -50,11 +50,11 @@ def team_sentences(portfolio: "Portfolio") -> list[str]:
     if teams["median_authors"] is not None:
         sentences.append(
             f"There are {counted(portfolio.authors.height, 'author')}. The median document has "
-            f"{figure(teams['median_authors'])}, and {teams['single_author_percent']:.0f}% have "
-            "one."
+            f"{figure(teams['median_authors'])}, and {_share(teams['single_author_percent'])} "
+            "have a single author."
         )
     shares = [
-        f"{teams[name]:.0f}% involve more than one {noun}"
+        f"{_share(teams[name])} involve more than one {noun}"
         for name, noun in (
             ("multi_institution_percent", "institution"),
             ("international_percent", "country"),
@@ -62,8 +62,15 @@ def team_sentences(portfolio: "Portfolio") -> list[str]:
         if teams[name] is not None
     ]
     if shares:
-        sentences.append(f"Of the documents with addresses, {listed(shares)}.")
+        sentences.append(f"Of the documents where it is known, {listed(shares)}.")
     return sentences
+
+
+def _share(percent: float) -> str:
+    """A whole percentage, which is 0% or 100% only if that is exact."""
+    if 0 < percent < 1 or 99 < percent < 100:
+        return "under 1%" if percent < 1 else "over 99%"
+    return f"{percent:.0f}%"
 
 
 def _by_year(table: pl.DataFrame) -> pl.DataFrame:

@@ -16,9 +16,9 @@ HEAD = 16_384
 
 _SIGNS: dict[Format, str] = {
     "analyze": r'\A\W*Scopus-\d+-Analyze-|^"?Your query :',
-    "ris": r"^TY  - \w",
-    "wos": r"^FN .*\s+VR \d|^PT [A-Z]\s*\n[A-Z]{2} ",
-    "bibtex": r"^@\w+\s*\{.*,\s*\n\s*\w+\s*=",
+    "ris": r"^TY  ?- \w",
+    "wos": r"^FN .*\s+VR \d|^PT [A-Z]\s*\n[A-Z]{2} |\APT\t[A-Z]{2}\t",
+    "bibtex": r"^\s*@\w+\s*\{[^,\n]*,\s*[\w-]+\s*=",
     "openalex": r"(?i)authorships.author.|^.*publication.year.*\n.*openalex\.org/W\d",
     "scopus": r"(?i:author\(s\) id|authors with affiliations"
     r"|^(?=.*\b(?:source )?title\b).*\beid\b|source title.*cited by)"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ogive.portfolios.cleaning import EMAIL, Log
+from ogive.portfolios.cleaning import AT_SIGN, EMAIL, Log
 from ogive.portfolios.text import filled, items
 
 SCOPUS, WEB_OF_SCIENCE, OPENALEX = "Scopus", "Web of Science", "OpenAlex"
@@ -64,7 +64,8 @@ def with_texts(frame: pl.DataFrame, *names: str) -> pl.DataFrame:
 
 def scrubbed(cells: pl.DataFrame, log: Log) -> pl.DataFrame:
     """Text cells without e-mail addresses, placeholders or stray spaces. Blank ones become null."""
-    odd = cells.select(pl.all().str.contains(r"[@\t\r\n\u{a0}\p{Mn}]|  ").any()).row(0, named=True)
+    signs = AT_SIGN + r"|[\t\r\n\u{a0}\p{Mn}]|  "
+    odd = cells.select(pl.all().str.contains(signs).any()).row(0, named=True)
     for name in (name for name, found in odd.items() if found):
         text = pl.col(name)
         clean = text.str.replace_all(EMAIL, "").str.replace_all(r"\s{2,}|[\t\r\n\u{a0}]", " ")

@@ -42,6 +42,13 @@ def yearly_counts(
     """The best counts on offer, the years that a cap spoils, and whether they are Scopus's own."""
     capped, analysed = capped_years(exports, log), analysed_years(exports)
     if analysed.is_empty() or not (capped or documents.is_empty()):
+        if analysed.height:
+            log.found(
+                "counts_unused",
+                "note",
+                "The trend counts the records, not the 'Analyze results' file. Give that file "
+                "alone for the trend of the whole search.",
+            )
         return dict(documents["year"].drop_nulls().value_counts().iter_rows()), capped, False
     if (searches := analysed["search"].n_unique()) > 1:
         log.found(
@@ -87,7 +94,9 @@ def story(trend: Trend) -> list[str]:
     if not (total := sum(shown["documents"])):
         return []
     verb = "Scopus counts" if trend.from_analysis else "The files hold"
-    sentences = [f"{verb} {counted(total, 'document')} from {span_of(shown['year'].to_list())}."]
+    held = shown.filter(pl.col("documents") > 0)["year"]
+    span = span_of([year for year in shown["year"] if held[0] <= year <= held[-1]])
+    sentences = [f"{verb} {counted(total, 'document')} from {span}."]
     complete = shown.filter("complete").select(*_SCHEMA).rows()
     if len(complete) > 1:
         (start, first), (end, final) = complete[0], complete[-1]

@@ -55,7 +55,7 @@ def read_scopus_csv(text: str, name: str, log: Log) -> Export:
         )
 
     def find(header: Row, rows: list[Row]) -> Columns | None:
-        return _by_heading(header) or _by_content(header, rows, name, log)
+        return _by_heading(header, name) or _by_content(header, rows, name, log)
 
     cells, skipped = read_columns(text, name, find, log)
     return Export(name, "Scopus CSV", _records(cells, log), skipped=skipped)
@@ -63,7 +63,7 @@ def read_scopus_csv(text: str, name: str, log: Log) -> Export:
 
 def read_scopus_table(table: pl.DataFrame, name: str, log: Log) -> Export:
     """An export that is already a table: a workbook, or a frame in memory."""
-    if not (columns := _by_heading(table.columns)):
+    if not (columns := _by_heading(table.columns, name)):
         raise FileError(f"'{name}' does not have Scopus's columns, such as Title and Year.")
     cells = table.select(pl.nth(at).alias(key) for key, at in columns.places.items())
     whole = cells.with_columns(pl.selectors.float().cast(pl.Int64, strict=False))
@@ -75,10 +75,16 @@ def _columns(places: dict[str, int], elastic: int | None = None) -> Columns:
     return Columns(places, patterns, [name for name in ("eid", "link") if name in places], elastic)
 
 
-def _by_heading(header: Row) -> Columns | None:
+def _by_heading(header: Row, name: str) -> Columns | None:
     places = places_of(header, _HEADINGS)
     if len(places) < 2 or not places.keys() & {"title", "year", "authors"}:
         return None
+    if "year" not in places and (other := [h for h in header if re.search(r"(?i)\Byear| year", h)]):
+        raise FileError(
+            f"'{name}' has '{other[0]}' where Scopus has 'Year', so it seems to be another "
+            "database's table. From Web of Science, export plain text or tab-delimited; from "
+            "others, RIS or BibTeX."
+        )
     funding = [at for at, heading in enumerate(header) if "funding" in heading.lower()]
     return _columns(places, min(funding, default=None))
 

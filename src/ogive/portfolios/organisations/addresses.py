@@ -7,11 +7,21 @@ from typing import NamedTuple
 import polars as pl
 
 from ogive.portfolios.organisations.parts import Part, Rank, read_parts
-from ogive.portfolios.organisations.vocabulary import CAMPUS_TOWNS, US_STATES
+from ogive.portfolios.organisations.vocabulary import CAMPUS_TOWNS, US_STATE_CODES, US_STATES
 from ogive.portfolios.records import OPENALEX, WEB_OF_SCIENCE
 
 _REGISTERED = r"^(.*) \[(I\d*)\](?:, (.*))?$"
 _LOST_COMMA = r"(Universit\p{Ll}+|Technology|Institute|School|College|Sciences?)(\p{Lu})"
+_STATES = "|".join(sorted(US_STATES - {"georgia"}))
+# Rewrites that leave the country as the last part. Old Web of Science records omit 'USA'.
+_ENDINGS = {
+    r"(?i)[,;.]\s*(?:fax|tel|telephone|phone)\b[.:\s]*[+(\d].*$": "",
+    r", ([^,]+), ((?:Islamic |United |Democratic People's )?Republic of)$": ", $2 $1",
+    r", Congo, The Democratic Republic of the$": ", DR Congo",
+    r"(\d{4}) ([^\d,]+)$": "$1, $2",
+    rf"(,\s*(?:(?i:{_STATES})(?: \d{{5}})?|(?:{US_STATE_CODES}|Georgia) \d{{5}}|Atlanta, Georgia))"
+    r"(?:-\d{4})?\.?$": "$1, USA",
+}
 # Names that several separate campuses share, by their stems.
 _SYSTEMS = re.compile(
     r"univ california|california state univ|state univ new york|suny"
@@ -55,8 +65,11 @@ def read_addresses(addresses: pl.DataFrame) -> list[Address]:
     joined = (
         text.str.replace_all(r", ((?:Inc|Ltd|LLC|Co|GmbH|Corp)\b)", " $1")
         .str.replace_all(_LOST_COMMA, "$1, $2")
+        .str.replace_all(r"(\p{Ll}{3})(\d{4})", "$1, $2")
         .str.replace(r"\s*\(([^()]*\p{Ll})\)\s*$", ", $1")
     )
+    for ending, plain in _ENDINGS.items():
+        joined = joined.str.replace(ending, plain)
     frame = addresses.select(
         "database",
         registry_id=pl.when(database=OPENALEX).then(registered.field("2")),
@@ -145,7 +158,7 @@ def _choose(parts: list[Part], towns: set[str]) -> int | None:
             return at
         if rank == Rank.PLAIN:
             rank = _plain_rank(parts, at, towns)
-        elif rank == Rank.ACRONYM and 0 < at == len(parts) - 1 and best is not None:
+        elif part.kinds == "A" and 0 < at == len(parts) - 1 and best is not None:
             continue
         if rank > highest or (rank == highest and (best is None or rank != Rank.PLAIN)):
             best, highest = at, rank

@@ -77,9 +77,10 @@ _RANKS = [
     ("[nR]", Rank.NONE),
     ("[xA]", Rank.PLAIN),
 ]
-# Where commas were lost or two bodies share a part, group 1 is the university.
+# Where commas were lost or two bodies share a part, group 1 is the university or school.
 _CUTS = [
-    r"^o*[gq]*[DSKLIG].*?((?:[qx]+g*U|q*U.).*)$",
+    r"^(x[xqg]*S)[LD]o[^U]*$",
+    r"^(?![gq]*KU)o*[gq]*[DSKLIG].*?((?:[qx]+g*U|q*U.).*)$",
     r"^.*[DG]([qx].*U.*)$",
     r"^[g&]+o([qx]+g*U.*)$",
     r"^A&(.*U.*)$",
@@ -90,6 +91,8 @@ _CUTS = [
 ]
 _SCHOOL_KINDS = {"bus", "med", "law", "grad", "dental", "manage"}
 _INDEPENDENT = re.compile(r"\b(?:inst (?:\w+ )?tech|acad (?:\w+ )?sci)\b")
+# 'KU Leuven', 'UC San Diego' and 'Virginia Tech', which would pass for towns.
+_SHORT_UNIVERSITY = re.compile(r"(?:[A-Z]?[A-DF-Z]U|U[CT])(?: \w[^\W\dA-Z]+){1,2}|[^\W\d]+ Tech")
 # Brackets, and the marks that some databases leave for tabs and line ends.
 _BRACKETS = r"\([^()]*\)?|#(?:TAB|N|R)#"
 
@@ -122,7 +125,8 @@ def _tokens(texts: pl.Series) -> dict[str, _Token]:
     joined = pl.col("text").str.replace_all(r"\b(\p{Lu})\.", "$1")
     tokens, meaning = {}, cache(look_up)
     for text, words in texts.to_frame("text").with_columns(words=folded(joined)).iter_rows():
-        meanings = [meaning(word) for word in words.split()]
+        spelt_out = "technical university" if text == "TU" else words
+        meanings = [meaning(word) for word in spelt_out.split()]
         shape = "".join(kind for kind, _ in meanings)
         if text[0] == "\x1f":
             shape = "C" * len(shape)
@@ -140,21 +144,29 @@ def _part(tokens: list[_Token], acronym: str, country: str | None) -> Part:
     kinds = "".join([token.kind for token in tokens])
     if "A" in kinds and len(tokens) > 1 and all(token.text.isupper() for token in tokens):
         kinds = kinds.replace("A", "x")
-    if "U" in kinds and "H" not in kinds:
+    if ("U" in kinds or "S" in kinds) and "H" not in kinds:
         tokens, kinds = _university(tokens, kinds)
     if len(kinds) > 3 and kinds.startswith("A&") and tokens[1].text in "-–":
         acronym, tokens, kinds = tokens[0].stems[0], tokens[2:], kinds[2:]
     stems = tuple([stem for token in tokens for stem in token.stems])
     shape = "".join([token.shape for token in tokens])
-    rank, place = _rank(kinds), ""
-    if rank == Rank.NAMED_INSTITUTE and _INDEPENDENT.search(" ".join(stems)):
-        rank = Rank.INDEPENDENT
-    if country or (rank == Rank.ACRONYM and (len(stems[0]) < 3 or stems[0] in REGION_CODES)):
-        rank = Rank.NONE
-    if rank <= Rank.PLAIN and _is_place(kinds):
-        place = _town(zip(shape, stems, strict=True))
     name = " ".join([token.text for token in tokens])
+    rank = Rank.NONE if country else _refined(_rank(kinds), name, kinds, stems)
+    is_place = rank <= Rank.PLAIN and _is_place(kinds)
+    place = _town(zip(shape, stems, strict=True)) if is_place else ""
     return Part(name, rank, kinds, shape, stems, acronym, place, _is_street(kinds, stems), country)
+
+
+def _refined(rank: Rank, name: str, kinds: str, stems: tuple[str, ...]) -> Rank:
+    """The rank, where the words say more than their kinds do."""
+    if rank == Rank.NAMED_INSTITUTE and _INDEPENDENT.search(" ".join(stems)):
+        return Rank.INDEPENDENT
+    if rank == Rank.PLAIN and _SHORT_UNIVERSITY.fullmatch(name):
+        return Rank.INDEPENDENT
+    if rank == Rank.ACRONYM or kinds == "Ax":
+        is_code = len(stems[0]) < 3 or stems[0] in REGION_CODES
+        return (Rank.NONE if kinds == "A" else rank) if is_code else Rank.ACRONYM
+    return rank
 
 
 def _university(tokens: list[_Token], kinds: str) -> tuple[list[_Token], str]:

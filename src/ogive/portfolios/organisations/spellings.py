@@ -10,7 +10,7 @@ from ogive.portfolios.groups import Groups
 from ogive.portfolios.organisations.addresses import Address, Spelling, is_system
 
 # There, 'University of Shizuoka' and 'Shizuoka University' are different places in one town.
-_ORDER_MATTERS = {"JP", "KR", "TW"}
+_ORDER_MATTERS = {"CN", "JP", "KR", "TW"}
 _DOMINANT = 0.8
 _LARGEST_BLOCK = 200
 

@@ -19,7 +19,8 @@ _WORDS = {
         clinic=clinics?|\w*klinik""",
     "U": r"""univ=univ|univers|universit(?:y|ys|ies|e|a|at|aet|eit|et|etet|i|as|atea|esi|ato|ade)
         |universidade?|univer[sz]i(?:ta|tet|teti)|univerza|uniwersytet|yliopisto|egyetem
-        |sveuciliste|universitetas|ulikool
+        |sveuciliste|universitetas|ulikool|universitie|univeristy|unversity|univesity|universty
+        |\w*vidyapeeth\w*|\w*vishwavidyalaya|daigaku
         =\w+universit(?:at|aet|et|etet|eit)|\w+egyetem""",
     "T": r"""polytech=polytech\w*|politec\w+|politehnica
         =\w*hochschule|\w*hogskol\w+|hogeschool|\w*hojskole\w*|hoyskole\w*|ecole|\w*korkeakoulu""",
@@ -28,7 +29,9 @@ _WORDS = {
     "D": r"""dept=dep|dept|dpto?|depart\w+|dipart\w+|dip|abteilung|afdeling|fachbereich|fachgebiet
         =div|divisi\w+|fac|facul\w+|fakul\w+|facolta|\w+fakultat|section|sect|seccion|sezione|units?
         |unidade?|unite|chair|lehrstuhl|catedra|program\w*|discipline|area|office|servicio
-        |wydzial|katedra|laitos|institutionen|jabatan|professor|dean|student|candidate""",
+        |wydzial|katedra|laitos|institutionen|jabatan|bolumu|professor\w*|professur|dean|student
+        |candidate|researcher|scholar|practice|practitioner|freelancer?|retired|umr|upr|ufr
+        |uos|uoc""",
     "G": "grp=grp|groups?|grupo|groupe|team|equipe|platform|cluster|project",
     "I": r"""inst=inst|institut(?:e|es|o|s|t|et|tet|ul|ion)?|istituto|instituut|instytut
         acad=acad|academy|academia|academie|akademie|akademia|accademia
@@ -119,7 +122,12 @@ US_STATES = frozenset(
     rhode island,south carolina,south dakota,tennessee,texas,utah,vermont,virginia,washington,
     west virginia,wisconsin,wyoming""".replace("\n    ", "").split(",")
 )
-REGION_CODES = frozenset(["nsw", "qld", "vic", "act", "tas", "cdmx"])
+# Without DE and ID, which also stand before German and Indonesian postcodes.
+US_STATE_CODES = (
+    "A[KLRZ]|C[AOT]|DC|FL|GA|HI|I[ALN]|K[SY]|LA|M[ADEINOST]|N[CDEHJMVY]|O[HKR]|PA|RI|S[CD]|T[NX]|UT"
+    "|V[AT]|W[AIVY]"
+)
+REGION_CODES = frozenset(["nsw", "qld", "vic", "act", "tas", "cdmx", "dki"])
 CAMPUS_TOWNS = {
     "jolla": "san diego",
     "urbana": "urbana champaign",
