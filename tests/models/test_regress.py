@@ -65,6 +65,7 @@ def test_five_homes():
     assert og.regress(HOMES, "price ~ area", holdout=0.2).fit["validated_r_squared"] is None
     assert_renders(line)
     assert_renders(both)
+    assert "% in price" in " ".join(og.regress(HOMES, "log(price) ~ area").sentences())
 
 
 @pytest.mark.parametrize("route", ["blas", "kernel"])
@@ -214,7 +215,7 @@ def test_gaps_and_degenerate_fits_are_explained():
         assert_renders(fit)
 
 
-def test_anscombe(shared):
+def test_anscombe():
     x, x4 = [10, 8, 13, 9, 11, 14, 6, 4, 12, 7, 5], [8] * 7 + [19] + [8] * 3
     sets = [
         (x, [8.04, 6.95, 7.58, 8.81, 8.33, 9.96, 7.24, 4.26, 10.84, 4.82, 5.68], set()),

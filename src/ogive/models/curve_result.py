@@ -56,7 +56,7 @@ class Curve(LeastSquares):
         return partial(self.model.predict, self.intervals(level)), 2**16
 
     def sentences(self) -> list[str]:
-        sentences, fit = [f"{self.response} = {self.model.function.text}"], self.fit
+        sentences, fit = [f"{self.response} = {self.model.function.text}."], self.fit
         if self.scope.groups.width:
             return [*sentences, f"A separate fit for each of {counted(len(self.groups), 'group')}."]
         if not fit["converged"]:

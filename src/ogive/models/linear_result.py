@@ -1,5 +1,6 @@
 """The result of `regress`, and how it reads."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any, Self
@@ -86,7 +87,7 @@ class Regression(LeastSquares):
     def sentences(self) -> list[str]:
         if self.equation is None:
             return [f"A separate fit for each of {counted(len(self.groups), 'group')}."]
-        return [self.equation, *self._choice(), *self._effects(), *self._quality()]
+        return [f"{self.equation}.", *self._choice(), *self._effects(), *self._quality()]
 
     def _choice(self) -> Iterator[str]:
         if self.selection is not None:
@@ -115,7 +116,7 @@ class Regression(LeastSquares):
         for row in sorted(rows, key=lambda row: -abs(row["standardized"] or 0))[:_TERMS_EXPLAINED]:
             sizes = [row[key] for key in ("estimate", "ci_low", "ci_high") if row[key] is not None]
             if percent := function == "log" and max(sizes) < 10:
-                sizes = [100 * np.expm1(size) for size in sizes]
+                sizes = [100 * math.expm1(size) for size in sizes]
             size, *ends = (f"{'+' * (each > 0)}{figure(each)}{'%' * percent}" for each in sizes)
             interval = f" ({self.conventions['level']:.0%} interval {' to '.join(ends)})" * bool(
                 ends

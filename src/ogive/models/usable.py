@@ -71,9 +71,13 @@ def candidates(
     unfit = [name for name in others if not _can_predict(rows, sample.get_column(name))]
     names = [name for name in others if name not in unfit]
     kept, findings = _full_enough(rows.complete(response.inputs), names, least_share, fewest)
+    private = [name for name in unfit if table.kind(name) in PRIVATE_KINDS]
     reasons = {
+        "as identifiers or free text": private,
         "as tied to the response by a formula": related,
-        f"as identifiers, text, times or labels of over {_MOST_LEVELS} levels": unfit,
+        f"as times of day, durations or labels of over {_MOST_LEVELS} levels": [
+            name for name in unfit if name not in private
+        ],
     }
     for reason, skipped in reasons.items():
         if skipped:
