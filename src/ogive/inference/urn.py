@@ -100,7 +100,7 @@ class QuantileTable:
         """None if the cubics would be out by a hundred-millionth of the interquartile range."""
         nodes, starts = (1 + np.polynomial.chebyshev.chebpts1(4)) / 2, np.arange(_CELLS)[:, None]
         exact = quantile((starts + nodes) / _CELLS)
-        cubics = np.linalg.solve(np.vander(nodes), (exact - exact[:, :1]).T).T.copy()
+        cubics: Any = np.linalg.solve(np.vander(nodes), (exact - exact[:, :1]).T).T.copy()
         cubics[:, 3] += exact[:, 0]
         errors = np.abs(cubics[:, 3] - quantile(starts[:, 0] / _CELLS))[_TAIL_CELLS:-_TAIL_CELLS]
         spread = exact[3 * _CELLS // 4, 0] - exact[_CELLS // 4, 0]
