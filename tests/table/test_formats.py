@@ -130,6 +130,7 @@ def test_json_lines_keep_their_key_order_and_mixed_values(columns):
         '{"b": 1, "c": true}\n{"a": 2, "b": 1.5, "c": 7}\n{"b": "x", "a": 1, "c": 8}\n' * 3
     )
     assert list(found) == ["b", "c", "a"]
+    assert list(columns('{"b": 1}\n{"a": 2, "b": 3}\n' * 9)) == ["b", "a"]
     assert found["c"][:2] == ["true", "7"]
     assert found["b"][:3] == ["1", "1.5", "x"]
 

@@ -14,7 +14,7 @@ from ogive.table.files.separators import find_separator
 from ogive.table.files.stores import Store
 from ogive.table.memory import Sizes
 from ogive.table.options import SEPARATORS, WHITESPACE, Options
-from ogive.table.text import decode
+from ogive.table.text import decode, encoding_of
 from ogive.table.values.rules import Habits
 
 _HEAD_BYTES = 2**15
@@ -28,7 +28,8 @@ _HINT = re.compile(r'(?i)"?sep=(.)"?[,;\t]*\r?\n')
 def open_delimited(store: Store, options: Options, sizes: Sizes, spell: Spell) -> Opened:
     header_line = int(options.header or 0)
     head = first_lines(store, _HEAD_BYTES, _FEWEST_LINES + header_line)
-    text = decode(head, store.name)
+    encoding = encoding_of(head)
+    text = decode(head, store.name, encoding)
     if hint := _HINT.match(text):
         text = "\n" + text[hint.end() :]
     start = sum(map(len, text.splitlines(keepends=True)[: max(header_line - 1, 0)]))
@@ -41,7 +42,7 @@ def open_delimited(store: Store, options: Options, sizes: Sizes, spell: Spell) -
     layout = find_layout(rows, store.name, options.header, _names_rows(text, rows, separator))
     body = store.part(_offset(head, layout.body))
     padded = separator != WHITESPACE and bool(re.search(f'{re.escape(separator)} +"', text))
-    dialect = Dialect(tuple(spell(layout.names)), separator, padded)
+    dialect = Dialect(tuple(spell(layout.names)), separator, padded, encoding)
     # Numbers take 8 bytes however short their text, and labels 16.
     growth = max(1.0, _CELL_BYTES * len(layout.names) * head.count(b"\n") / len(head))
     size = int(len(body) * growth)
@@ -93,7 +94,7 @@ def _na_habit(text: str, separator: str) -> bool | None:
 
 
 def _sample(body: Store, dialect: Dialect) -> Block:
-    size = max(_SAMPLE_BYTES, 100 * _CELL_BYTES * len(dialect.names))
+    size = max(_SAMPLE_BYTES, _FEWEST_LINES * _CELL_BYTES * len(dialect.names))
     return DelimitedBlock(
         next(cut(body, min(size, len(body) // 2 + 1), dialect.separator)), dialect
     )

@@ -26,6 +26,7 @@ class Dialect:
     separator: str
     padded_quotes: bool = False
     """Whether spaces come between a separator and a quote, which Polars does not allow for."""
+    encoding: str = "utf-8"
 
     @property
     def delimiter(self) -> str:
@@ -37,7 +38,6 @@ class Dialect:
 class DelimitedBlock:
     store: Store
     dialect: Dialect
-    encoding: str = "utf-8"
     regular: bool = False
     """Whether a scan found that Polars reads it rightly, with no blank row to drop."""
     line_a_row: bool = False
@@ -50,8 +50,9 @@ class DelimitedBlock:
             kept = {name: dtype for name, dtype in natives.dtypes.items() if dtype.is_float()}
             natives = replace(natives, dtypes=kept)
         cells = self._checked(content, natives)
-        if cells is None and self.encoding == "utf-8" != (encoding := encoding_of(content)):
-            return replace(self, encoding=encoding).scan(natives)
+        if cells is None and self.dialect.encoding == "utf-8" != (encoding := encoding_of(content)):
+            # The first accent of a Windows file can come after any number of plain rows.
+            return replace(self, dialect=replace(self.dialect, encoding=encoding)).scan(natives)
         if cells is None and natives.dtypes:
             cells = self._checked(content, Natives())
         lines = cells.height if cells is not None and b'"' not in content else _count(content, "\n")
@@ -63,7 +64,7 @@ class DelimitedBlock:
         block = replace(
             self, store=self.store.released(), regular=regular, line_a_row=lines == cells.height
         )
-        return Scan(cells, block, lines, self.encoding)
+        return Scan(cells, block, lines, self.dialect.encoding)
 
     def cells(self, names: list[str], natives: Natives) -> pl.DataFrame:
         if self.regular:
@@ -86,8 +87,8 @@ class DelimitedBlock:
         content = self.store.read()
         if content[-1:] not in b"\n":
             content += b"\n"  # Polars overlooks a separator too many at the very end.
-        if self.encoding != "utf-8" and not content.isascii():
-            content = decode(content, self.store.name, self.encoding).encode()
+        if self.dialect.encoding != "utf-8" and not content.isascii():
+            content = decode(content, self.store.name, self.dialect.encoding).encode()
         if self.dialect.padded_quotes:
             return _unpadded(content, self.dialect.separator)
         return tabbed(content) if self.dialect.separator == WHITESPACE else content

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -66,6 +67,13 @@ def _document_cells(store: Store) -> pl.DataFrame:
     if not rows:
         raise empty(store.name)
     return _cells(rows, store.name)
+
+
+def _first_mention(content: bytes, key: str) -> int:
+    """Columns go in the order in which their keys first occur, however the lines are cut."""
+    spellings = (json.dumps(key, ensure_ascii=escaped).encode() for escaped in (False, True))
+    found = re.search(rb"(?:%b)\s*:" % b"|".join(map(re.escape, spellings)), content)
+    return found.start() if found else len(content)
 
 
 def _invalid(error: Exception) -> str:
@@ -200,7 +208,9 @@ class LinesBlock:
         floats = (column for column in cells if column.dtype == pl.Float64)
         rounded = any((column.abs() >= 2.0**63).any() for column in floats)
         padded = any(name != name.strip() for name in cells.columns)
-        return cells if plain and cells.width and not (rounded or padded) else None
+        if not plain or not cells.width or rounded or padded:
+            return None
+        return pick(cells, sorted(cells.columns, key=partial(_first_mention, content)))
 
     def _records(self) -> Iterator[tuple[int, Any]]:
         for at, line in enumerate(decode(self.store.read(), self.store.name).split("\n")):
