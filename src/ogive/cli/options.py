@@ -125,7 +125,8 @@ def _given(
     given = {}
     for parameter in parameters:
         value = values[str(parameter.name)]
-        if value is None or value == ():
+        unset_flag = value is False and not parameter.secondary_opts
+        if value is None or value == () or unset_flag:
             continue
         if isinstance(parameter.type, NameList):
             value = [

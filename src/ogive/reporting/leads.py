@@ -94,6 +94,13 @@ def attempt(what: str, work: Callable[[], T], columns: Sequence[str] = ()) -> T 
         return Finding("skipped", "note", f"Left out {what}: {cause}", tuple(columns))
 
 
+def topic_or_note(title: str, search: Callable[[], Topic]) -> Topic:
+    found = attempt(f"the section '{title}'", search)
+    if isinstance(found, Finding):
+        return Topic(Document(title, {}, [], [], [found]), [Lead(found, "")])
+    return found
+
+
 def each_column(
     what: str, work: Callable[[list[str]], T], columns: Sequence[str]
 ) -> tuple[list[T], list[Finding]]:

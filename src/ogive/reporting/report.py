@@ -13,7 +13,7 @@ from ogive.reporting.brief import Brief
 from ogive.reporting.columns import columns
 from ogive.reporting.differences import differences
 from ogive.reporting.integrity import integrity
-from ogive.reporting.leads import LEADING, Lead, Topic, attempt, ranked
+from ogive.reporting.leads import LEADING, Lead, Topic, attempt, ranked, topic_or_note
 from ogive.reporting.over_time import over_time
 from ogive.reporting.relationships import relationships
 from ogive.results.charts import Chart
@@ -21,6 +21,7 @@ from ogive.results.document import Document, Highlight
 from ogive.results.result import Result, result
 from ogive.table.names import Names
 from ogive.table.reading import Data
+from ogive.table.table import Table
 
 _MOST_HIGHLIGHTS = 7
 
@@ -79,10 +80,11 @@ def report(
     >>> [finding.code for finding in report("example:iris").findings[:2]]
     ['multimodal', 'reversal']
     """
-    if not (by or target or weights or counts) and is_export(data):
+    files = data.paths if isinstance(data, Table) and len(data.origin) == 1 else data
+    if not (by or target or weights or counts) and is_export(files):
         from ogive.portfolios.portfolio import portfolio
 
-        return portfolio(data)
+        return portfolio(files)
     rows, target = Brief.open(data, by, target, weights, counts)
     checked = check(rows.table)
     brief = Brief.of(rows, target, checked.table.to_dicts())
@@ -131,15 +133,8 @@ def _topics(brief: Brief, checked: Check) -> list[Topic]:
         from ogive.reporting.target import explain_target
 
         searches = {"Target": partial(explain_target, brief, brief.target), **searches}
-    found = [_or_note(title, search) for title, search in searches.items()]
+    found = [topic_or_note(title, search) for title, search in searches.items()]
     return [integrity(brief, checked, drawn), *found, profiles]
-
-
-def _or_note(title: str, search: Callable[[], Topic]) -> Topic:
-    found = attempt(f"the section '{title}'", search)
-    if isinstance(found, Finding):
-        return Topic(Document(title, {}, [], [], [found]), [Lead(found, "")])
-    return found
 
 
 def _highlight(lead: Lead) -> Highlight:

@@ -1,0 +1,116 @@
+"""The report's section on the column that the user wants explained."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ogive.errors import DataError
+from ogive.findings import Finding, quoted
+from ogive.reporting.brief import Brief
+from ogive.reporting.leads import Lead, Topic, topic_or_note
+from ogive.results.document import Document, Section
+from ogive.results.result import Result
+
+_MOST_CORRELATES, _MOST_PREDICTORS, _MOST_FEATURES = 10, 4, 50
+_FOLDS, _SEED, _ROWS_PER_PREDICTOR = 5, 1, 15
+_LEAST_PRESENT = 0.9
+_USEFUL_SHARE = 0.02
+
+
+def explain_target(brief: Brief, target: str) -> Topic:
+    if brief.distinct[target] < 2:
+        raise DataError(f"'{target}' does not vary, so there is nothing to explain.")
+    is_number = target in brief.numbers and brief.distinct[target] > 2
+    parts, leads = [], []
+    for title, step in (_NUMBER_STEPS if is_number else _LABEL_STEPS).items():
+        found = topic_or_note(title, partial(step, brief, target))
+        parts += [replace(found.document, title=title)] if found.document else []
+        leads += found.leads
+    return Topic(Document(f"Target: {target}", {}, [], [], [], parts=parts), leads)
+
+
+def _document(brief: Brief, found: Result, sections: list[Section], command: str) -> Document:
+    """A model's own cautions stay beside it: they are not held to the page's false-alarm rate."""
+    findings = [finding for finding in found.findings if finding not in brief.rows.findings]
+    charts = found.charts()[:2]
+    return Document(
+        "", found.conventions, found.sentences(), sections, findings, charts, command=command
+    )
+
+
+def _correlates(brief: Brief, target: str) -> Topic:
+    from ogive.association.correlate import correlate
+
+    if len(brief.searched) < 2:
+        return Topic()
+    found = correlate(brief.table, brief.searched, target=target, **brief.weighting)
+    closest = Section(
+        "The closest", found.table.drop("y", "covariance").head(_MOST_CORRELATES), ["x"]
+    )
+    document = _document(brief, found, [closest], brief.command("correlate", target=target))
+    return Topic(replace(document, findings=()))
+
+
+def _regression(brief: Brief, target: str) -> Topic:
+    from ogive.models.regress import regress
+
+    usable = [
+        n
+        for n in (*brief.numbers, *brief.categories)
+        if n != target and brief.present[n] >= _LEAST_PRESENT
+    ]
+    size = brief.rows.groups.weight.sum() if brief.rows.counted else brief.rows.size
+    room = int(size * brief.present[target]) // _ROWS_PER_PREDICTOR
+    # Columns that the target was derived from are no candidates.
+    free = len(set(usable) - set(brief.table.derived_from.get(target, ())))
+    options: dict[str, Any] = {
+        "best": max(min(_MOST_PREDICTORS, free, room), 1),
+        "folds": _FOLDS,
+        "seed": _SEED,
+    }
+    model = regress(brief.table, target, **options, **brief.weighting)
+    command = brief.command("regress", target, **options)
+    chosen, share = list(model.scope.inputs), model.fit["validated_r_squared"] or 0
+    message = (
+        f"{quoted(chosen)} {'together predict' if len(chosen) > 1 else 'predicts'} '{target}' best "
+        f"of the sets of {len(chosen)} tried: {share:.0%} of its variance in rows held out from "
+        "the choice and the fit."
+    )
+    if share < _USEFUL_SHARE:
+        message = (
+            f"No linear model tried predicts '{target}' in held-out rows much better than its mean."
+        )
+    table = model.table.select("term", "estimate", "standardized")
+    document = _document(brief, model, [Section("Coefficients", table, ["term"])], command)
+    finding = Finding("predictors", "note", message, (target, *chosen * (share >= _USEFUL_SHARE)))
+    return Topic(document, [Lead(finding, command, lambda: next(iter(document.charts), None))])
+
+
+def _discriminant(brief: Brief, target: str) -> Topic:
+    from ogive.models.discriminate import discriminate
+
+    derived = brief.table.derived_from
+    features = [
+        name
+        for name in brief.searched
+        if brief.present[name] >= _LEAST_PRESENT
+        and target not in (name, *derived.get(name, ()))
+        and name not in derived.get(target, ())
+    ][:_MOST_FEATURES]
+    if not features:
+        raise DataError("No number column is full enough to tell the classes apart.")
+    options: dict[str, Any] = {"shrinkage": "auto"} if brief.rows.size < 5 * len(features) else {}
+    model = discriminate(brief.table, target, features, **options, **brief.weighting)
+    command = brief.command("discriminate", target, *features, **options)
+    message = f"Telling '{target}' apart by {quoted(features, 4)}: "
+    first = model.sentences()[0]
+    finding = Finding("separation", "note", message + first[0].lower() + first[1:], (target,))
+    shown = [
+        each for each in model.sections() if each.title in ("Accuracy by class", "Features alone")
+    ]
+    document = _document(brief, model, shown, command)
+    return Topic(document, [Lead(finding, command, lambda: next(iter(document.charts), None))])
+
+
+_NUMBER_STEPS = {"Correlates": _correlates, "Regression": _regression}
+_LABEL_STEPS = {"Discriminant": _discriminant}

@@ -1,0 +1,122 @@
+"""Every analysis gives the same result in memory, in tiny pieces and on a cluster."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import ogive as og
+from ogive.descriptive.statistics import NAMES
+
+SIZE = 1200
+NUMBERS = ["x", "y", "z"]
+ANALYSES = {
+    "describe": lambda t: og.describe(t, by="g", stats=NAMES, overall=True),
+    "describe, weights": lambda t: og.describe(t, by="g", weights="w", stats=NAMES),
+    "describe, many groups": lambda t: og.describe(t, NUMBERS, by="area", counts="k"),
+    "check": lambda t: og.check(t),
+    "deviations": lambda t: og.deviations(t, "x"),
+    "histogram": lambda t: og.histogram(t, "z", by="g", weights="w"),
+    "binned": lambda t: og.binned(t, "band", counts="k"),
+    "crosstab": lambda t: og.crosstab(t, "g", "side"),
+    "mixture": lambda t: og.mixture(t, "x"),
+    "timeline": lambda t: og.timeline(t, "day", ["y"]),
+    "scatter": lambda t: og.scatter(t, "x", "z"),
+    "correlate": lambda t: og.correlate(t, NUMBERS, by="side"),
+    "spearman": lambda t: og.correlate(t, NUMBERS, method="spearman"),
+    "kendall": lambda t: og.correlate(t, NUMBERS, method="kendall"),
+    "ecological": lambda t: og.ecological(t, "x", "y", by="g", centre="median"),
+    "information": lambda t: og.information(t, ["x", "y", "g"]),
+    "regress": lambda t: og.regress(t, "y ~ x + log(z) + g", folds=3, seed=1),
+    "regress, robust": lambda t: og.regress(t, "y ~ x + z", errors="robust", by="side"),
+    "regress, best": lambda t: og.regress(t, "y", best=2, holdout=0.2, seed=1),
+    "predict": lambda t: og.regress(t, "y ~ x + g").predict(t),
+    "fit_curve": lambda t: og.fit_curve(t, "y ~ a + b * exp(c * x)", {"a": 0, "b": 1, "c": 0.1}),
+    "estimate": lambda t: og.estimate(t, "y", weights="w", strata="g", cluster="area"),
+    "fit_distribution": lambda t: og.fit_distribution(t, "z", seed=1),
+    "ttest": lambda t: og.ttest(t, "y", by="side"),
+    "anova": lambda t: og.anova(t, "y", by="g"),
+    "chisq": lambda t: og.chisq(t, "g", "side"),
+    "kstest": lambda t: og.kstest(t, "y", by="side"),
+    "normality": lambda t: og.normality(t, "y"),
+    "simulate": lambda t: og.simulate(t, "z", size=5, trials=200, seed=1),
+    "bootstrap": lambda t: og.bootstrap(t, "z", statistic="median", resamples=200, seed=1),
+    "discriminate": lambda t: og.discriminate(t, "g", NUMBERS),
+    "synthesize": lambda t: og.synthesize(t, NUMBERS, by="side", rows=200, seed=1),
+    "report": lambda t: og.report(t, target="y"),
+}
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    random = np.random.default_rng(0)
+    g = random.integers(3, size=SIZE)
+    x = random.normal(5 * g)
+    frame = pl.DataFrame(
+        {
+            "g": np.array(list("abc"))[g],
+            "side": random.choice(["left", "right"], SIZE),
+            "area": 100 * g + random.integers(60, size=SIZE),
+            "band": random.choice(["0 to 4", "5 to 9", "10 to 14"], SIZE),
+            "day": np.datetime64("2020-01-01") + np.arange(SIZE),
+            "email": [f"{at}@example.org" for at in range(SIZE)],
+            "x": x,
+            "y": np.where(random.random(SIZE) < 0.05, np.nan, random.normal(np.exp(x / 6))),
+            "z": random.lognormal(size=SIZE).round(1) + 0.1,
+            "w": random.uniform(1, 5, SIZE),
+            "k": random.integers(4, size=SIZE),
+        },
+        nan_to_null=True,
+    )
+    path = tmp_path_factory.mktemp("data") / "table.parquet"
+    frame.write_parquet(path, row_group_size=170)
+    return path
+
+
+def assert_same(ours, expected, scale=0.0, where="result"):
+    """Whole numbers and text exactly; other numbers to 1e-12 of the largest in their table."""
+    if isinstance(expected, dict):
+        assert ours.keys() == expected.keys(), where
+        scale = max([scale, *(abs(each) for each in expected.values() if isinstance(each, float))])
+        for key in expected.keys() - {"checksum"}:
+            assert_same(ours[key], expected[key], scale, f"{where}.{key}")
+    elif isinstance(expected, list):
+        assert len(ours) == len(expected), where
+        for first, second in zip(ours, expected, strict=True):
+            assert_same(first, second, scale, where)
+    elif isinstance(expected, float) and not where.endswith(
+        (".min", ".max", ".median", ".q25", ".q75")
+    ):
+        assert ours == pytest.approx(expected, rel=1e-12, abs=1e-12 * max(scale, 1)), where
+    else:
+        assert ours == expected, where
+
+
+@pytest.mark.parametrize("place", ["tiny pieces", "cluster"])
+@pytest.mark.parametrize("name", ANALYSES)
+def test_the_same_answer(request, path, name, place):
+    client = request.getfixturevalue("cluster") if place == "cluster" else None
+    table = og.read(path, memory="800KB" if client else "200KB", client=client)
+    assert len(table.content.pieces) > 3
+    assert_same(ANALYSES[name](table).to_dict(), ANALYSES[name](og.read(path)).to_dict())
+
+
+def test_spilling_gives_the_same_summaries_and_leaves_no_files(path, monkeypatch, tmp_path):
+    def summary(table):
+        return og.describe(table, by="area", weights="w", stats=NAMES).to_dict()
+
+    expected = summary(og.read(path))
+    monkeypatch.setattr("ogive.engine.rows.LEAST_ROOM", 0)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    assert_same(summary(og.read(path, memory="200KB")), expected)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_method_that_must_hold_its_rows_says_so_first(path, monkeypatch):
+    monkeypatch.setattr("ogive.engine.rows.LEAST_ROOM", 0)
+    with pytest.raises(og.LimitError, match="rows in memory"):
+        og.bootstrap(og.read(path, memory="10KB"), "x")
+
+
+def test_every_analysis_of_a_table_is_covered():
+    public = {name for name in og.__all__ if name.islower()}
+    assert public - set(ANALYSES) == {"example", "load", "portfolio", "read"}

@@ -1,0 +1,164 @@
+import json
+import re
+import shlex
+
+import numpy as np
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+import ogive as og
+from ogive.cli.main import main
+from tests.helpers import assert_renders, codes, message
+
+
+def leading(report):
+    return {each.finding.code: each.finding for each in report.page.highlights}
+
+
+def commands(section):
+    yield section.get("command")
+    for part in (*section.get("highlights", ()), *section.get("sections", ())):
+        yield from commands(part)
+
+
+def test_iris_opens_on_what_species_hides():
+    report = og.report("example:iris")
+    assert leading(report)["reversal"].columns[:3] == ("sepal_length", "sepal_width", "species")
+    assert leading(report)["multimodal"].columns[:2] == ("petal_length", "species")
+    assert_renders(report)
+
+
+def test_subtotals_come_first(shared):
+    assert og.report(shared / "tables" / "thane_2001_towns.csv").findings[0].code == "subtotals"
+
+
+def test_ames(shared):
+    table = og.read(shared / "tables" / "ames_train.csv")
+    report = og.report(table)
+    assert leading(report)["skewed"].columns[0] == "SalePrice"
+    assert len(report.to_html().encode()) < 3e6
+    predictors = leading(og.report(table, target="SalePrice"))["predictors"]
+    assert {"OverallQual", "GrLivArea"} < set(predictors.columns)
+
+
+def test_groundwater_has_seasons(shared):
+    assert "seasonal" in leading(og.report(shared / "tables" / "groundwater_nl_heads.csv"))
+
+
+def test_counts_carry_through(shared):
+    report = og.report(shared / "tables" / "ucb_admissions.csv", counts="Freq")
+    assert set(leading(report)["reversal"].columns) == {"Admit", "Gender", "Dept"}
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("penguins_raw.csv", {"by": "Species", "target": "Sex"}),
+        ("apistrat.csv", {"weights": "pw", "target": "api00"}),
+        ("nhanes.csv", {"weights": "WTMEC2YR", "by": ["race", "RIAGENDR"]}),
+        *((name, {}) for name in ("drinks_na.csv", "anscombe.csv", "canada_age_2007.csv")),
+    ],
+)
+def test_real_tables_need_no_section_left_out(shared, name, options):
+    assert message(og.report(shared / "tables" / name, **options), "skipped") == ""
+
+
+@pytest.mark.parametrize("target", ["species", "ratio"])
+def test_every_command_on_the_page_runs(target):
+    table = og.example("iris").derive(ratio="petal_length / petal_width").where("sepal_width > 2")
+    found = set(filter(None, commands(og.report(table, by=None, target=target).to_dict())))
+    assert len(found) > 8
+    for command in found:
+        run = CliRunner().invoke(main, shlex.split(command)[1:])
+        assert run.exit_code == 0, (command, run.output)
+        assert "149" in run.output, command
+
+
+def noise(seed, rows=300, columns=8):
+    random = np.random.default_rng(seed)
+    numbers = {f"x{at}": random.normal(size=rows) for at in range(columns - 2)}
+    return pl.DataFrame(numbers | {name: random.choice(list("abc"), rows) for name in "gh"})
+
+
+def test_noise_seldom_gets_a_warning():
+    reports = [og.report(noise(seed)) for seed in range(40)]
+    assert sum(any(f.severity == "warning" for f in report.findings) for report in reports) <= 2
+
+
+PLANTS = {
+    "reversal": lambda g, x, e: (x + 4 * g, x - 4 * g + e),
+    "multimodal": lambda g, x, e: (x + 5 * (g == 1), e),
+    "nonlinear": lambda g, x, e: (x, x * x + e / 2),
+    "influential": lambda g, x, e: (np.append(x[1:], 25), np.append(e[1:], 25)),
+}
+
+
+@pytest.mark.parametrize("code", PLANTS)
+def test_planted_patterns_are_found(code):
+    frame = noise(1)
+    x, y = PLANTS[code](frame["g"].rank("dense").to_numpy(), *frame["x0", "x1"].to_numpy().T)
+    assert code in codes(og.report(frame.with_columns(x0=x, x1=y)))
+
+
+def test_identifiers_and_free_text_are_never_shown(tmp_path):
+    frame = noise(2).with_columns(
+        customer_id=np.arange(300) + 7_654_000,
+        email=pl.format("secret{}@example.org", pl.int_range(300)),
+        notes=pl.format("the secret remark of number {} goes here", pl.int_range(300)),
+    )
+    frame.write_csv(tmp_path / "people.csv")
+    table = og.read(tmp_path / "people.csv").where("email != 'secret1@example.org'")
+    report = og.report(table, by="g", target="x0")
+    for text in (report.to_html(), report.to_markdown(), json.dumps(report.to_dict())):
+        assert "customer_id" in text.replace("\\", "")
+        assert not re.search(r"secret|(?<![\d.])7,?654,?\d{3}", text)
+    with pytest.raises(og.ColumnError, match="identifier"):
+        og.report(frame, by="email")
+
+
+def test_an_odd_column_leaves_a_note(monkeypatch):
+    from ogive.descriptive.histogram import histograms
+
+    def fussy(rows, columns):
+        if "x3" in columns:
+            raise ValueError("a value that must not be quoted")
+        return histograms(rows, columns)
+
+    monkeypatch.setattr("ogive.reporting.columns.histograms", fussy)
+    report = og.report(noise(3))
+    assert message(report, "skipped") == "Left out the histogram of 'x3': ValueError."
+    assert sum(bool(part.charts) for part in report.page.parts[-1].parts) == 7
+
+
+@pytest.mark.parametrize("rows", [1, 2, 40])
+def test_awkward_columns(rows):
+    random = np.random.default_rng(4)
+    frame = pl.DataFrame(
+        {
+            "constant": [0.1] * rows,
+            "empty": pl.Series([None] * rows, dtype=pl.Float64),
+            "infinite": np.where(np.arange(rows) % 3, np.inf, random.normal(size=rows)),
+            "huge": random.normal(size=rows) * 1e300,
+            "-tiny": random.normal(size=rows) * 1e-300,
+            "lists": [[1, 2]] * rows,
+            "flag": np.arange(rows) % 2 == 0,
+            "column": ["a"] * rows,
+        }
+    )
+    report = og.report(frame)
+    assert message(report, "skipped") == ""
+    assert "huge" in report.to_html()
+
+
+def test_the_page_is_linear_in_columns_and_bounded_in_rows():
+    def size(rows, columns):
+        return len(og.report(noise(5, rows, columns)).to_html())
+
+    assert size(200, 120) - size(200, 60) < 1.3 * (size(200, 64) - size(200, 4))
+    assert size(100_000, 8) < 1.1 * size(10_000, 8)
+
+
+def test_an_export_gets_the_portfolio_page(ogive, tmp_path):
+    assert ogive("report", "example:papers").returncode == 0
+    assert og.portfolio("example:papers").title in (tmp_path / "report.html").read_text("utf-8")
