@@ -43,7 +43,7 @@ def in_parallel(
     pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_thread, "is_worker", True))
     waiting: deque[Future[R]] = deque()
     try:
-        with _blas().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             for item in items:
                 waiting.append(pool.submit(function, item))
                 if len(waiting) > 2 * threads:
@@ -52,6 +52,11 @@ def in_parallel(
                 yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def one_blas_thread() -> Any:
+    """A context for many small products, where waking BLAS's threads costs more than it gains."""
+    return _blas().limit(limits=1, user_api="blas")
 
 
 @cache

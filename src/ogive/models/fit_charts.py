@@ -86,12 +86,14 @@ def _locate(
 def _along_input(model: LeastSquares, axes: Axes, cloud: Cloud, reverse: bool) -> Chart:
     ((name, ranges),), level = model.scope.ranges.items(), model.conventions["level"]
     groups = np.arange(len(ranges), dtype=np.int32).repeat(_GRID)
-    x = np.linspace(*ranges.T, _GRID).T.ravel()
+    x = np.linspace(ranges[:, 0], ranges[:, 1], _GRID).T.ravel()
     found = model.predictor(level)[0](pl.DataFrame({name: x}), groups)
     curve = found.select("ci_low", "ci_high", "pi_low", "pi_high", x=x, y="prediction")
     tint: Spec = {}
     if axes.colour:
-        curve = curve.with_columns(colour=pl.Series([model.groups.name(code) for code in groups]))
+        curve = curve.with_columns(
+            colour=pl.Series([model.groups.name(code) for code in groups.tolist()])
+        )
         tint = {"color": axes.by_label}
 
     def band(kind: str, opacity: float) -> Spec:

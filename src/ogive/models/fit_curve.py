@@ -74,7 +74,7 @@ def fit_curve(
     kind, (name, problem) = settle_errors(errors, design), _read(whole, model, list(start))
     function = problem.function
     rows, findings = usable_rows(whole, [problem.response, *function.data])
-    n = rows.groups.weight if rows.counted else rows.groups.rows * 1.0
+    n = rows.groups.weight if rows.counted else rows.groups.rows.astype(np.float64)
     if n.max() < len(first):
         raise DataError(f"{counted(n.max(), 'usable row')} cannot settle {len(first)} parameters.")
 
@@ -250,7 +250,7 @@ def _cautions(outcomes: list[Outcome], names: Sequence[str], groups: Levels) -> 
     if held.any():
         message = (
             f"A bound holds {quoted(np.array(names)[held.any(axis=0)])}"
-            f"{within(groups, held.any(axis=1))}. Such a parameter has no standard error, and the "
-            "others' take it as fixed."
+            f"{within(groups, held.sum(axis=1) > 0)}. Such a parameter has no standard error, "
+            "and the others' take it as fixed."
         )
         yield Finding("at_bound", "warning", message)

@@ -5,11 +5,13 @@ from the cross-products of each training part.
 """
 
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ogive.engine.rows import Rows
+from ogive.engine.workers import one_blas_thread
 from ogive.errors import OptionError
 from ogive.models.matrix import Matrix
 from ogive.models.products import Products
@@ -92,8 +94,9 @@ def shrink(products: Products, penalty: Penalty, used: Flags, sets: Floats | Non
     folds = products.plan.splits[-1].parts if penalty.strength is None else 1
     sets = np.ones((1, products.plan.parts)) if sets is None else sets
     lines, strengths = [], []
-    for grams, sizes, mask in zip(rounded(products.gram), products.n, used, strict=True):
-        for cells in sets:
+    groups = zip(rounded(products.gram), products.n, used, strict=True)
+    with one_blas_thread():
+        for (grams, sizes, mask), cells in product(groups, sets):
             own = np.einsum(
                 "ab,abij->bij", cells.reshape(-1, folds), grams.reshape(-1, folds, *grams.shape[1:])
             )

@@ -181,8 +181,13 @@ class Solved:
         standardized = estimates * np.sqrt(self.squares[:, :-1] / spread)
         standardized[:, 0] = np.nan
         return coefficient_table(
-            *(self.summed.rows.groups, self.summed.matrix.names, self.used[:, :-1]),
-            *(estimates, se, errors.df, level),
+            self.summed.rows.groups,
+            self.summed.matrix.names,
+            self.used[:, :-1],
+            estimates,
+            se,
+            errors.df,
+            level,
             standardized=standardized,
         )
 

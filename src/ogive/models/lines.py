@@ -29,7 +29,7 @@ class Lines:
         places = matrix.dense[matrix.dense < lines.shape[2]]
         own, inverse = np.empty((len(lines), 0, 0)) if root is None else root, None
         if root is not None and matrix.sparse:
-            own, inverse = np.linalg.qr(root[:, :, matrix.dense[:-1]], "r"), root.mT @ root
+            own, inverse = np.linalg.qr(root[:, :, matrix.dense[:-1]]).R, root.mT @ root
         return cls(matrix, lines, Forms(centre[:, places[1:]], lines[:, :, places], own), inverse)
 
     def without_root(self) -> Self:

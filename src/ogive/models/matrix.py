@@ -192,7 +192,7 @@ class Matrix:
 
     @np.errstate(all="ignore")
     def encode(self, frame: pl.DataFrame, exact: bool = False) -> Encoded:
-        read = {
+        read: dict[Variable, Any] = {
             each: label_codes(self.labels[each].to_frame(), each.read(frame).to_frame())
             if each.categorical
             else each.values(frame)

@@ -8,7 +8,7 @@ import numpy as np
 from ogive.descriptive.column_findings import within
 from ogive.engine.levels import Levels
 from ogive.findings import Finding, figure
-from ogive.models.formula import inputs_of
+from ogive.models.formula import Term, inputs_of, term_name
 from ogive.models.products import Plan
 from ogive.models.residuals import Sample
 from ogive.summaries.kernel import Floats
@@ -60,10 +60,10 @@ def residual_findings(
     def named(found: dict[int, tuple[int, float]]) -> tuple[str, float, str, tuple[str, ...]]:
         at, size = found[min(found)]
         at = 1 if at == 0 and matrix.size == 2 and plain else at
-        term = owners[plain[at - 1]].term if at else ()
+        term: Term = owners[plain[at - 1]].term if at else ()
         columns = inputs_of([plan.response.variable, *(factor.variable for factor in term)])
         place = within(groups, np.isin(np.arange(len(groups)), list(found)))
-        return f"'{term[0].name}'" if at else "the fitted values", size, place, tuple(columns)
+        return f"'{term_name(term)}'" if at else "the fitted values", size, place, tuple(columns)
 
     if curves:
         name, gain, place, columns_named = named(curves)

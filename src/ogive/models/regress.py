@@ -1,12 +1,14 @@
 """Linear least squares, by formula or by names."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ogive.engine.rows import Rows
+from ogive.engine.workers import one_blas_thread
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, counted, listed
 from ogive.inference.design import Design
@@ -91,8 +93,9 @@ def regress(
     splitting = Splitting(
         holdout, folds, settle_seed(seed), design.cluster if design else (), inner
     )
-    summed = Summed.of(rows, response, terms, intercept, splitting, alone=best is not None)
-    selected = Selected.of(summed, best) if best else None
+    with one_blas_thread() if best else nullcontext():
+        summed = Summed.of(rows, response, terms, intercept, splitting, alone=best is not None)
+        selected = Selected.of(summed, best) if best else None
     summed, used = selected.refit(rows) if selected else (summed, summed.used)
     if reverse and not (len(summed.matrix.blocks) == 1 and _is_plain(summed.matrix.blocks[0].term)):
         raise OptionError("reverse needs a model with one predictor, a column of numbers.")

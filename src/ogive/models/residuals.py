@@ -135,7 +135,7 @@ class Validation:
         scored = tested
         for known, cells in zip(self.known, encoded.cells, strict=True):
             scored = scored & known[groups, parts, cells]
-        weights = (
+        weights: Any = (
             batch.weights
             if scored.all()
             else scored * (1.0 if batch.weights is None else batch.weights)

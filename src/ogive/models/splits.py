@@ -73,8 +73,15 @@ class Split:
         dealt[order] = np.cumsum(strata.rows[order]) <= _MOST_DEALT
         dealt = np.ones(1, np.bool_) if clusters else dealt & (strata.rows <= _LARGEST_DEALT)
         split = cls(
-            *(folds or 2, holdout, settle_seed(seed), rows.counted and not together),
-            *(strata, dealt, np.empty(0), np.empty(0, np.int32), clusters),
+            folds or 2,
+            holdout,
+            settle_seed(seed),
+            rows.counted and not together,
+            strata,
+            dealt,
+            np.empty(0),
+            np.empty(0, np.int32),
+            clusters,
         )
         if clusters:
             return split._dealing(uniforms(split.seed, np.arange(len(clusters))))

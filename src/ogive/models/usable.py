@@ -106,7 +106,7 @@ def _full_enough(
     order = [at for at in np.argsort(gaps, kind="stable") if gaps[at]]
     gappy = [names[at] for at in order]
     lost = rows.fold(lambda batch: np.logical_or.accumulate(_gaps(gappy, batch)).sum(axis=1), gappy)
-    dropped = order[max(np.count_nonzero(lost <= spare), fewest - len(names) + len(order)) :][::-1]
+    dropped = order[max(int((lost <= spare).sum()), fewest - len(names) + len(order)) :][::-1]
     if not dropped:
         return names, []
     message = (

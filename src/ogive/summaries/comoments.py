@@ -284,9 +284,9 @@ def _assign(codes: Codes, stops: Integers, slots: Integers) -> None:
     for group in range(stops.size):
         stops[group] = 0
     for at in range(codes.size):
-        group = np.uint32(codes[at])
-        slots[at] = stops[group]
-        stops[group] += 1
+        code = np.uint32(codes[at])
+        slots[at] = stops[code]
+        stops[code] += 1
     for group in range(1, stops.size):
         stops[group] += stops[group - 1]
     for at in range(codes.size):

@@ -66,7 +66,7 @@ def _lasso(matrix: Floats, costs: Floats, tried: Floats) -> Floats:
         free = ~active & (swept.diagonal()[:-1] > _DEPENDENT) & (room > 1e-9 * costs)
         turns = np.minimum(leaves + np.where(free, np.abs(base) / room, 0), strength)
         at = int(np.argmax(turns >= turns.max() * (1 - 1e-12)))
-        strength, stop = turns[at], np.count_nonzero(tried >= turns[at])
+        strength, stop = turns[at], int((tried >= turns[at]).sum())
         path[done:stop] = (base + tried[done:stop, None] * pull) * active
         if (done := stop) == len(tried):
             # Solving afresh removes what rounding the sweeps have gathered.

@@ -59,8 +59,9 @@ def project(
                 )
     else:
         bundle = Bundle.of(arranged)
-        arrays = [np.ascontiguousarray(each) for each in forms]
-        _project(bundle.memory, bundle.origins, layout.starts, layout.stops, *arrays, parts, *found)
+        contiguous = Forms(*map(np.ascontiguousarray, forms))
+        places = bundle.memory, bundle.origins, layout.starts, layout.stops
+        _project(*places, *contiguous, parts, *found)
     if layout.slots is None:
         return found
     values, part_values, squares = (each[layout.slots] if each.size else each for each in found[:3])

@@ -46,7 +46,7 @@ class Search:
         for width in np.unique(widths):
             members = np.flatnonzero(widths == width)
             places = np.full((len(members), width), -1)
-            for row, member in zip(places, members, strict=True):
+            for row, member in zip(places, members.tolist(), strict=True):
                 row[: len(blocks[member])] = blocks[member]
             self._shelves.append((members, places, places >= 0))
 

@@ -139,7 +139,7 @@ def cross_products(
         block[at, :size] = Wide(layout.arrange(column.high), layout.arrange(column.low))
     padded = None if layout.weights is None else np.append(layout.weights, 0)
     sums, lengths = Wide.zeros((n_groups, width, width)), layout.stops - layout.starts
-    step = min(_TILE, size // max(np.count_nonzero(lengths), 1) + 1)
+    step = min(_TILE, size // max(int(np.count_nonzero(lengths)), 1) + 1)
     for done in range(0, lengths.max(initial=0), step):
         busy = np.flatnonzero(lengths > done)
         places = (layout.starts[busy] + done)[:, None] + np.arange(step)
