@@ -72,7 +72,9 @@ def test_a_capped_download_gives_no_growth_unless_scopus_counts_are_added(export
     assert "export_cap" in codes(found)
     assert found.growth is None
     counts = 'Scopus-1-Analyze-Year\n"YEAR",\n2013,8000\n2012,4000\n2011,2000\n2010,1000\n'
-    assert og.portfolio([capped, write(counts, "years.csv")]).growth["rate"] == pytest.approx(1)
+    both = og.portfolio([capped, write(counts, "years.csv")])
+    assert both.growth["rate"] == pytest.approx(1)
+    assert "too low" not in " ".join(finding.message for finding in both.findings)
 
 
 @pytest.mark.parametrize("years", ["2011-2012", (2011, 2012), [2011, 2012], range(2011, 2013)])

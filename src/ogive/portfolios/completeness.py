@@ -51,13 +51,13 @@ def report_partial(years: list[int], reason: str, log: Log) -> None:
         log.found(
             "partial_year",
             "warning",
-            f"{listed(map(str, years))} may be unfinished: {reason}. A lower count there is not a "
-            "decline, and is not used to measure growth. If you know the last complete year, give "
-            "it as complete_through.",
+            f"{listed(map(str, years))} may be unfinished: {reason}. A lower count there need not "
+            "be a decline, and is not used to measure growth. If you know the last complete year, "
+            "give it as complete_through.",
         )
 
 
-def capped_years(exports: Sequence[Export], log: Log) -> set[int]:
+def capped_years(exports: Sequence[Export], has_counts: bool, log: Log) -> set[int]:
     """The years that lost documents if a file stopped at its database's limit."""
     capped = [export for export in exports if _is_capped(export, exports)]
     years: set[int] = set()
@@ -69,13 +69,18 @@ def capped_years(exports: Sequence[Export], log: Log) -> set[int]:
     if capped:
         sizes = listed(f"{size:,}" for size in sorted({_size(export) for export in capped}))
         harmed = f"The count for {min(years)} is" if len(years) == 1 else "The yearly counts are"
+        effect = (
+            "The trend comes from the 'Analyze results' file; all else covers only these records."
+            if has_counts
+            else f"{harmed} then too low, and not used to measure growth. Export the search in "
+            "smaller parts, or add its 'Analyze results' counts by year."
+        )
         log.found(
             "export_cap",
             "warning",
             f"{quoted(export.name for export in capped)} {'has' if len(capped) == 1 else 'have'} "
             f"exactly {sizes} records, a limit on one download, so the search probably found more. "
-            f"{harmed} then too low, and not used to measure growth. Export the search in smaller "
-            "parts, or add its 'Analyze results' counts by year.",
+            + effect,
         )
     return years
 

@@ -169,6 +169,6 @@ def _report(twins: list[list[dict[str, Any]]], log: Log) -> None:
         log.found(
             "likely_twins",
             "note",
-            f"{counted(len(twins), 'set')} of records may be one document each, but their IDs "
-            "differ, so every record is counted. The cleaning table lists them.",
+            f"In {counted(len(twins), 'case')}, records look like one document but have different "
+            "IDs, so each is counted. The cleaning table lists them.",
         )

@@ -49,8 +49,8 @@ def team_sentences(portfolio: "Portfolio") -> list[str]:
     teams, sentences = portfolio.teams, []
     if teams["median_authors"] is not None:
         sentences.append(
-            f"There are {counted(portfolio.authors.height, 'author')}. The median document has "
-            f"{figure(teams['median_authors'])}, and {_share(teams['single_author_percent'])} "
+            f"The records name {counted(portfolio.authors.height, 'author')}. The median document "
+            f"has {figure(teams['median_authors'])}, and {_share(teams['single_author_percent'])} "
             "have a single author."
         )
     shares = [

@@ -40,7 +40,8 @@ def yearly_counts(
     documents: pl.DataFrame, exports: Sequence[Export], log: Log
 ) -> tuple[dict[int, int], set[int], bool]:
     """The best counts on offer, the years that a cap spoils, and whether they are Scopus's own."""
-    capped, analysed = capped_years(exports, log), analysed_years(exports)
+    analysed = analysed_years(exports)
+    capped = capped_years(exports, analysed.height > 0, log)
     if analysed.is_empty() or not (capped or documents.is_empty()):
         if analysed.height:
             log.found(

@@ -40,8 +40,8 @@ def command(
 ) -> "og.Result":
     """Count publications: the trend, collaborations and what was cleaned.
 
-    FILES are exports from Scopus (CSV, RIS, BibTeX, Analyze results), Web of Science (plain text)
-    or OpenAlex (CSV), in any mix, or example:papers.
+    FILES are exports from Scopus (CSV, RIS, BibTeX, Analyze results), Web of Science (plain text,
+    tab-delimited, RIS, BibTeX) or OpenAlex (CSV), in any mix, or example:papers.
 
     Examples:
       ogive portfolio --fields

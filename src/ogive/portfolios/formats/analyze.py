@@ -29,7 +29,7 @@ def read_analysis(text: str, name: str, log: Log) -> Export:
             "stated_total",
             "note",
             f"'{name}' says that the search had {stated:,} results, but its years add up to "
-            f"{total:,}. The yearly counts are used.",
+            f"{total:,}. The stated number is ignored.",
         )
     frame = frame.with_columns(scrubbed(frame.select("field", "label"), log))
     return Export(name, "Scopus Analyze results", counts=frame)
