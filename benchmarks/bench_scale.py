@@ -2,6 +2,7 @@
 
 Capped runs are whole processes under RLIMIT_DATA of the budget plus a fixed allowance for code and
 thread stacks. `python -m benchmarks.bench_scale` prints each analysis's peak memory instead.
+The files, 2 GB of them, are kept for later runs in `ogive-benchmarks` in the temporary folder.
 """
 
 import json
@@ -23,16 +24,11 @@ BUDGET, ALLOWANCE = 200 * 10**6, 1300 * 10**6
 ROWS, FILE_ROWS = 30_000_000, 1_000_000
 
 
-@cache
-def _folder() -> tempfile.TemporaryDirectory:
-    return tempfile.TemporaryDirectory()
-
-
 def files(rows: int = ROWS) -> str:
     """A glob of this many rows: 8 numbers, and labels of 3, 100 and 5 million groups."""
-    folder = Path(_folder().name) / str(rows)
-    if not folder.exists():
-        folder.mkdir()
+    folder = Path(tempfile.gettempdir()) / "ogive-benchmarks" / str(rows)
+    if len(list(folder.glob("*.parquet"))) < rows // FILE_ROWS:
+        folder.mkdir(parents=True, exist_ok=True)
         random = np.random.default_rng(0)
         for at in range(rows // FILE_ROWS):
             sizes = {"kind": 3, "g": 100, "many": 5_000_000}

@@ -7,6 +7,7 @@ from html import escape
 from typing import Any
 
 from ogive.descriptive.check import Check, check
+from ogive.engine.workers import one_blas_thread
 from ogive.findings import Finding, counted, listed
 from ogive.portfolios.recognise import is_export
 from ogive.reporting.brief import Brief
@@ -88,7 +89,8 @@ def report(
     rows, target = Brief.open(data, by, target, weights, counts)
     checked = check(rows.table)
     brief = Brief.of(rows, target, checked.table.to_dicts())
-    topics = _topics(brief, checked)
+    with one_blas_thread():
+        topics = _topics(brief, checked)
     prominence = {name: value for topic in topics for name, value in topic.prominence.items()}
     prominence |= {target: 2.0} if target else {}
     leads = ranked((lead for topic in topics for lead in topic.leads), prominence)
