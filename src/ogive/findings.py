@@ -1,6 +1,6 @@
 """What a result tells its reader beyond the numbers, and the phrases that messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -43,3 +43,8 @@ def listed(items: Iterable[str], most: int = 5) -> str:
 def quoted(names: Iterable[object], most: int = 5) -> str:
     """Users' names in a sentence: 'a', 'b' and 'c'."""
     return listed((f"'{name}'" for name in names), most)
+
+
+def titled(subject: str, by: Sequence[str], size: str) -> str:
+    """A result's title: 'Histogram of age by sex, 150 values'."""
+    return f"{subject}{f' by {listed(by)}' if by else ''}, {size}"

@@ -250,3 +250,9 @@ def test_odd_names_are_kept(names):
         assert y in found.title
         assert_renders(found)
     assert og.information(frame, by=by).table["y"][0] == y
+
+
+def test_the_title_counts_the_rows_that_counts_stand_for():
+    table = {"x": [1, 2, 4], "y": [1, 3, 2], "k": [10, 20, 5]}
+    assert og.correlate(table, counts="k").title.endswith(", 35 rows")
+    assert og.correlate(table, weights="k").title.endswith(", 3 rows")

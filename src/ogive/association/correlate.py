@@ -13,7 +13,7 @@ from ogive.association.pair_findings import caveats, patterns
 from ogive.association.pair_results import PairResult, pair_table
 from ogive.association.survey import MOST_GROUPS_EXAMINED, Overview
 from ogive.association.variables import Variables, choose_columns
-from ogive.association.wording import NO_CAUSE, heading, r_text, strength
+from ogive.association.wording import NO_CAUSE, r_text, strength
 from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.rows import Rows
 from ogive.findings import counted, listed
@@ -166,7 +166,7 @@ def correlate(
     measures = {"n": overview.moments.n(rows.counted).astype(np.int64), "covariance": covariance}
     order = np.argsort(-np.abs(found.r).round(12), axis=1, kind="stable") if target else None
     return Correlations(
-        title=heading(f"Correlations with {target}" if target else "Correlations", rows),
+        title=rows.title(f"Correlations with {target}" if target else "Correlations"),
         content=pair_table(
             rows.groups, variables.names, overview.pairs, measures | vars(found), order
         ),

@@ -12,7 +12,7 @@ from ogive.association.group_picture import LEVELS, Picture
 from ogive.association.pair_findings import RATE
 from ogive.association.survey import Sample, draw_samples
 from ogive.association.variables import Variables, choose_columns
-from ogive.association.wording import heading, r_text
+from ogive.association.wording import r_text
 from ogive.descriptive.column_findings import infinite
 from ogive.engine.batch import Batch
 from ogive.engine.columns import quantiles
@@ -129,7 +129,7 @@ def compare_levels(
     x, y = variables.names
     private = any(rows.table.kind(name) in PRIVATE_KINDS for name in rows.by)
     return Ecological(
-        title=heading(f"{x} and {y}", used),
+        title=used.title(f"{x} and {y}"),
         content=tidy({"level": LEVELS, "n": [int(n.sum()), int(n.sum()), len(n)], "r": r}),
         findings=tuple(findings),
         conventions=rows.conventions

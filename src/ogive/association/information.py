@@ -10,7 +10,7 @@ import polars as pl
 
 from ogive.association.pair_results import PairResult, pair_table
 from ogive.association.survey import check_size
-from ogive.association.wording import heading, percent_text
+from ogive.association.wording import percent_text
 from ogive.descriptive.column_findings import infinite
 from ogive.engine.batch import Batch
 from ogive.engine.columns import quantiles
@@ -117,7 +117,7 @@ def information(
     binned = [coder.name for coder in coders if coder.edges is not None]
     findings = [f for name, n in zip(names, infinities, strict=True) for f in infinite(name, n)]
     return Information(
-        title=heading("Information", rows),
+        title=rows.title("Information"),
         content=pair_table(rows.groups, names, pairs, measures),
         findings=(*rows.findings, *findings, *_caveats(names, pairs, measures)),
         conventions=rows.conventions

@@ -13,7 +13,7 @@ from ogive.association.pair_findings import caveats, patterns
 from ogive.association.pair_results import PairResult, pair_table
 from ogive.association.survey import Overview
 from ogive.association.variables import Variables, choose_columns
-from ogive.association.wording import heading, r_text, strength
+from ogive.association.wording import r_text, strength
 from ogive.engine.batch import Batch
 from ogive.engine.clouds import Cloud
 from ogive.engine.levels import Tally
@@ -180,7 +180,7 @@ def scatter(
         quadrants = _quadrants(overview)
     colours = tuple(rows.by if z is None else [rows.table.column(z)])
     return Scatter(
-        title=heading(listed(variables.names), rows),
+        title=rows.title(listed(variables.names)),
         content=table,
         findings=tuple(findings),
         conventions=rows.conventions | variables.conventions | {"rows": "pairwise complete"},

@@ -1,16 +1,8 @@
 """How correlations are put into words."""
 
-from ogive.engine.rows import Rows
-from ogive.findings import counted, listed
-
 _STRENGTHS = ((0.9, "very strong"), (0.7, "strong"), (0.4, "moderate"), (0.1, "weak"))
 
 NO_CAUSE = "A correlation does not show that one thing causes another."
-
-
-def heading(subject: str, rows: Rows) -> str:
-    grouping = f" by {listed(rows.by)}" if rows.by else ""
-    return f"{subject} in {rows.table.name}{grouping}, {counted(rows.size, 'row')}"
 
 
 def r_text(r: float | None) -> str:

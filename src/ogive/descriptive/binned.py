@@ -19,7 +19,7 @@ from ogive.descriptive.histogram import MOST_BINS, check_cells
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, figure, listed
+from ogive.findings import Finding, counted, figure, listed, titled
 from ogive.summaries.edges import widths
 from ogive.summaries.kernel import Floats
 from ogive.summaries.ordered import TIE_TOLERANCE
@@ -153,10 +153,9 @@ def binned(
         *_open_ends(column, classes, overall),
         *unequal_widths(column, shown.edges, shown.widths, shown.weight.sum(axis=0)),
     )
-    grouping = f" by {listed(rows.by)}" if rows.by else ""
     size = counted(len(shown.edges) - 1, "class", "classes")
     return Distribution(
-        title=f"Frequency table of {column}{grouping}, {size}",
+        title=titled(f"Frequency table of {column}", rows.by, size),
         content=rows.groups.attach(bins.drop("code"), bins["code"].to_numpy()),
         findings=findings,
         conventions={

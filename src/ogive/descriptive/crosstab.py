@@ -13,7 +13,7 @@ from ogive.descriptive.distribution import largest_groups
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, figure, listed
+from ogive.findings import Finding, counted, figure, titled
 from ogive.results import distribution_charts
 from ogive.results.charts import Chart
 from ogive.results.document import Section
@@ -182,9 +182,8 @@ def crosstab(
     if not source.size:
         raise DataError("The table has no rows that count, so there is nothing to tabulate.")
     cells = CrossCounts.of(source, down, across)
-    grouping = f" by {listed(source.by)}" if source.by else ""
     return Crosstab(
-        title=f"{down} against {across}{grouping}, {counted(cells.count.sum(), 'row')}",
+        title=titled(f"{down} against {across}", source.by, counted(cells.count.sum(), "row")),
         content=_long(cells),
         findings=(*source.findings, *_missing_labels(cells)),
         conventions=source.conventions | {"missing_labels": "counted as a label"},

@@ -15,7 +15,7 @@ from ogive.descriptive.statistics import Request, compute, settle_ddof
 from ogive.engine.columns import Statistics
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
-from ogive.findings import Finding, counted, listed, quoted
+from ogive.findings import Finding, counted, listed, quoted, titled
 from ogive.results import column_charts
 from ogive.results.charts import PALETTE, Chart
 from ogive.results.document import Section
@@ -169,9 +169,8 @@ def describe(
     main = next(
         (t for t in (tables.numbers, tables.labels, tables.dates) if t.height), tables.labels
     )
-    grouping = f" by {listed(rows.by)}" if rows.by else ""
     return Description(
-        title=f"Summary of {rows.table.name}{grouping}, {counted(rows.size, 'row')}",
+        title=titled(f"Summary of {rows.table.name}", rows.by, counted(rows.size, "row")),
         content=main,
         findings=(*rows.findings, *dict.fromkeys(findings)),
         conventions=conventions,

@@ -18,7 +18,7 @@ from ogive.engine.columns import moments, quantiles
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
-from ogive.findings import Finding, counted, figure, listed
+from ogive.findings import Finding, counted, figure, listed, titled
 from ogive.results import deviation_charts
 from ogive.results.charts import Chart
 from ogive.results.document import Section
@@ -230,9 +230,8 @@ def deviations(
         "variance_about_centre": curve.variance if scale.centre is None else curve.at(centres),
     }
     tails = rows.fold(partial(_tails, column, scale), [column])
-    grouping = f" by {listed(rows.by)}" if rows.by else ""
     return Deviations(
-        title=f"Deviations of {column}{grouping}, {counted(n.sum(), 'value')}",
+        title=titled(f"Deviations of {column}", rows.by, counted(n.sum(), "value")),
         content=rows.map(partial(_listing, column, scale, rows.counted), [column]),
         findings=(
             *rows.findings,

@@ -20,7 +20,7 @@ from ogive.engine.columns import Statistics
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.engine.slicing import Gathered
 from ogive.errors import DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, figure, listed
+from ogive.findings import Finding, counted, figure, listed, titled
 from ogive.summaries import edges as bin_edges
 from ogive.summaries.bins import BinCounts
 from ogive.summaries.kernel import Floats
@@ -235,7 +235,6 @@ def _result(
 
     per_group = statistics(each, weight)
     n, missing = int(overall["n"][0]), int(overall["missing"][0])
-    grouping = f" by {listed(rows.by)}" if rows.by else ""
     gaps = f" ({missing:,} missing)" if missing else ""
     findings = (
         *rows.findings,
@@ -247,7 +246,7 @@ def _result(
     )
     stated = {"bins": "closed on the left, the last on both sides", "density": "percent per unit"}
     return Distribution(
-        title=f"Histogram of {column}{grouping}, {counted(n, 'value')}{gaps}",
+        title=titled(f"Histogram of {column}", rows.by, f"{counted(n, 'value')}{gaps}"),
         content=rows.groups.attach(bins.drop("code"), bins["code"].to_numpy()),
         findings=findings,
         conventions=rows.conventions | stated | request.conventions,

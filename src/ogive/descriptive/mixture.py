@@ -16,7 +16,7 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.engine.slicing import Sliced, slice_columns
 from ogive.errors import DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, figure, listed
+from ogive.findings import Finding, counted, figure, listed, titled
 from ogive.results import distribution_charts
 from ogive.results.charts import PALETTE, Chart
 from ogive.results.result import Result, result
@@ -258,10 +258,9 @@ def _result(
         *_spike(column, rows.groups, sliced.groups),
     )
     choice = f"one per peak, at significance {significance:g}" if components is None else "as asked"
-    grouping = f" by {listed(rows.by)}" if rows.by else ""
     n = sum(slices.n for slices in sliced.groups)
     return Mixture(
-        title=f"Mixture of {column}{grouping}, {counted(n, 'value')}",
+        title=titled(f"Mixture of {column}", rows.by, counted(n, "value")),
         content=rows.groups.attach(table, codes),
         findings=findings,
         conventions=rows.conventions | {"components": choice, "variance": "population (n)"},

@@ -17,7 +17,7 @@ from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, listed, quoted
+from ogive.findings import Finding, counted, quoted, titled
 from ogive.results import time_charts
 from ogive.results.charts import MOST_POINTS, PALETTE, Chart
 from ogive.results.document import Section
@@ -163,11 +163,10 @@ def timeline(
     table = table.with_columns(
         clock.typed(table[end].to_numpy()).alias(end) for end in ("first", "last")
     )
-    grouping = f" by {listed(rows.by)}" if rows.by else ""
     subject = names[0] if len(names) == 1 else counted(len(names), "column")
     stated = {"trend": f"per {clock.unit}", "interval": "95%, allowing for autocorrelation"}
     return Timeline(
-        title=f"Timeline of {subject}{grouping}, {counted(sum(table['n']), 'reading')}",
+        title=titled(f"Timeline of {subject}", rows.by, counted(sum(table["n"]), "reading")),
         content=rows.groups.attach(table, np.array([course.code for course in courses])),
         findings=(
             *rows.findings,

@@ -14,7 +14,7 @@ from ogive.engine.census import Census, Selection, take_census
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.passes import Part, Work, parts_of, runner
 from ogive.errors import ColumnError, LimitError, OptionError
-from ogive.findings import Finding, counted
+from ogive.findings import Finding, counted, titled
 from ogive.summaries.kernel import Flags, Integers
 from ogive.summaries.random import uniforms
 from ogive.table.columns import pick, present
@@ -95,6 +95,11 @@ class Rows:
         if self.selection.weight is None:
             return {}
         return {"counts" if self.counted else "weights": self.selection.weight}
+
+    def title(self, subject: str) -> str:
+        """'Correlations in iris by species, 150 rows'. A row with a count is that many rows."""
+        size = self.groups.weight.sum() if self.counted else self.size
+        return titled(f"{subject} in {self.table.name}", self.by, counted(size, "row"))
 
     # Choosing columns
 

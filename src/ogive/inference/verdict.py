@@ -9,7 +9,7 @@ import polars as pl
 from ogive.descriptive.column_findings import within
 from ogive.engine.levels import Levels
 from ogive.errors import DataError
-from ogive.findings import Finding, counted, figure, listed
+from ogive.findings import Finding, counted, figure, titled
 from ogive.inference.sample import Sample
 from ogive.results.charts import Chart
 from ogive.results.document import Section
@@ -128,7 +128,7 @@ def span(low: float, high: float, level: float) -> str:
 
 
 def heading(what: str, by: Sequence[str], n: Floats) -> str:
-    return f"{what}{f' by {listed(by)}' if by else ''}, {counted(n.sum(), 'value')}"
+    return titled(what, by, counted(n.sum(), "value"))
 
 
 def without_spread(sample: Sample, consequence: str, fewest: int = 2) -> list[Finding]:

@@ -11,7 +11,7 @@ from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, ExpressionError, OptionError
-from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.findings import Finding, counted, figure, listed, quoted, titled
 from ogive.inference.design import Design
 from ogive.inference.pivot import settle_level
 from ogive.models.curve import CurveFunction
@@ -98,10 +98,9 @@ def fit_curve(
     findings += _cautions(outcomes, function.parameters, rows.groups)
     if (statistics["df"] <= 0).any() or (statistics["total_squares"] == 0).any():
         findings += degenerate(statistics, name, rows.groups)
-    grouping = f" by {listed(rows.by)}" if rows.by else ""
     fitted = replace(unit, root=root)
     return Curve(
-        title=f"Curve for {name}{grouping}, {counted(n.sum(), 'row')}",
+        title=titled(f"Curve for {name}", rows.by, counted(n.sum(), "row")),
         content=coefficient_table(
             rows.groups, function.parameters, free | True, values, se, df, level
         ),

@@ -10,7 +10,7 @@ import numpy as np
 from ogive.engine.rows import Rows
 from ogive.engine.workers import one_blas_thread
 from ogive.errors import DataError, OptionError
-from ogive.findings import Finding, counted, listed
+from ogive.findings import Finding, counted, titled
 from ogive.inference.design import Design
 from ogive.inference.pivot import settle_level
 from ogive.models.estimates import error_conventions, settle_errors
@@ -112,9 +112,8 @@ def regress(
         *solved.findings(found, kind if tested else "none"),
         *_caveats(penalty, selected, held_out),
     ]
-    grouping = f" by {listed(rows.by)}" if rows.by else ""
     return Regression(
-        title=f"Regression of {response.name}{grouping}, {counted(solved.n.sum(), 'row')}",
+        title=titled(f"Regression of {response.name}", rows.by, counted(solved.n.sum(), "row")),
         content=solved.table(uncertainty, tested, level),
         findings=tuple(findings),
         conventions=(rows.conventions if penalty else error_conventions(kind, rows, design))
