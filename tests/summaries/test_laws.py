@@ -105,7 +105,7 @@ def test_compiled_and_uncompiled_kernels_agree(monkeypatch, weighted):
         monkeypatch.setattr(kernel, "_PATIENCE_SECONDS", patience)
         monkeypatch.setattr(kernel, "_PATIENCE_ONCE_LOADED", patience)
         monkeypatch.setattr(kernel, "LARGE_CALL", large)
-        monkeypatch.setattr("ogive.engine.columns.LARGE_GROUP", 500)
+        monkeypatch.setattr("ogive.engine.columns.LARGE_GROUP", 100)
         data = {"x": x, "g": codes, "w": weights}
         found = og.describe(data, "x", by="g", weights="w" if weighted else None)
         return found.table.drop("column").to_numpy()

@@ -139,7 +139,8 @@ def _every_group(rows: Rows, columns: list[str], found: pl.DataFrame) -> pl.Data
 
 
 def _stacked(rows: Rows, frames: list[pl.DataFrame], schema: dict[str, Any]) -> pl.DataFrame:
-    empty = pl.DataFrame(schema={"code": pl.Int32, **schema})
-    stacked = pl.concat([frame.select("code", *schema) for frame in frames] or [empty])
+    if not frames:
+        return rows.groups.attach(pl.DataFrame(schema=schema), np.arange(0))
+    stacked = pl.concat([frame.select("code", *schema) for frame in frames])
     stacked = stacked.sort("code", maintain_order=True)
     return rows.groups.attach(stacked.drop("code"), stacked["code"].to_numpy())

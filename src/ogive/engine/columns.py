@@ -20,6 +20,7 @@ __all__ = ["Needs", "Statistics", "Summaries", "moments", "quantiles", "summaris
 
 LARGE_GROUP = 30_000
 """The average group size from which sifting beats sorting."""
+_SIFTING_OVERHEAD = 12  # What its extra steps cost, in such groups sorted.
 _MANY_GROUPS = 4096
 
 
@@ -45,7 +46,7 @@ def quantiles(
 def summarise(rows: Rows, columns: Sequence[str], needs: Needs, read: Reader) -> list[Statistics]:
     """What `read` makes of each column's summaries. It may be given the groups a few at a time."""
     columns, n_groups = list(columns), len(rows.groups)
-    small_groups = rows.size < LARGE_GROUP * n_groups
+    small_groups = rows.size < LARGE_GROUP * max(n_groups, _SIFTING_OVERHEAD)
     sorts = needs.modes or n_groups > _MANY_GROUPS or bool(needs.order and small_groups)
     capacity = sorting.capacity(rows, columns)
     if not rows.size or (sorts and rows.size <= capacity and not rows.on_cluster):

@@ -14,6 +14,7 @@ from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.runs import count_codes, look_up_codes
 from ogive.table.names import unused
 
+_TINY = 1000  # Below this many rows a dict is quicker than starting a query.
 _SMALL = 20_000  # Below this many rows Polars is as quick as the kernels, and needs no compiling.
 
 
@@ -70,7 +71,8 @@ class Tally:
     def levels(self) -> "Levels":
         combined = self._combined()
         names = combined.columns[:-2]
-        combined = combined.with_columns(pl.col(pl.Categorical).cast(pl.String))
+        if pl.Categorical in combined.dtypes:
+            combined = combined.with_columns(pl.col(pl.Categorical).cast(pl.String))
         combined = combined.sort(names, nulls_last=True)
         labels = pl.DataFrame(
             [combined[key].alias(name) for key, name in zip(names, self.names, strict=True)]
@@ -113,6 +115,9 @@ class Levels:
 
     def _match(self, keys: pl.DataFrame) -> Codes:
         key = keys.to_series()
+        if max(keys.height, len(self)) <= _TINY and self._is_plain(keys):
+            rows = zip(*(column.to_list() for column in keys), strict=True)
+            return np.array([self._positions.get(row, -1) for row in rows], np.int32)
         if self._enum is not None:
             found = key.cast(self._enum, strict=False).to_physical().cast(pl.Int32).fill_null(-1)
             if self.labels.to_series().has_nulls():
@@ -134,6 +139,15 @@ class Levels:
         table[values.astype(np.int64) - lowest] = np.arange(len(self))
         return lowest, table
 
+    def _is_plain(self, keys: pl.DataFrame) -> bool:
+        """Whether the labels compare in Python as they do in Polars."""
+        dtypes = keys.dtypes
+        return dtypes == self.labels.dtypes and not any(each.is_temporal() for each in dtypes)
+
+    @cached_property
+    def _positions(self) -> dict[tuple[Any, ...], int]:
+        return {row: code for code, row in enumerate(self.labels.rows())}
+
     @cached_property
     def _enum(self) -> pl.Enum | None:
         if self.labels.dtypes != [pl.String] or len(self) > _SMALL:
@@ -147,10 +161,12 @@ class Levels:
         """
         if not self.labels.width:
             return frame
-        labels = self.labels if codes is None else self.labels[codes]
+        labels = self.labels
+        if codes is not None:
+            labels = labels[pl.Series(np.asarray(codes, np.uint32))]
         taken = [*frame.columns, *labels.columns]
         names = {name: unused(name, taken, "_group") for name in labels.columns if name in frame}
-        return labels.rename(names).hstack(frame)
+        return (labels.rename(names) if names else labels).hstack(frame)
 
     def name(self, code: int) -> str:
         """A level as a reader would write it."""
