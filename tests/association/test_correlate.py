@@ -93,11 +93,27 @@ def test_a_weighted_interval_agrees_with_the_jackknife():
         c = np.cov(x[kept], y[kept], aweights=w[kept])
         return np.arctanh(c[0, 1] / np.sqrt(c[0, 0] * c[1, 1]))
 
-    se = np.std([z(np.arange(400) != at) for at in range(400)]) * np.sqrt(399)
+    without = np.array([z(np.arange(400) != at) for at in range(400)])
+    squares = (without - without.mean()) ** 2
+    se, df = without.std() * np.sqrt(399), squares.sum() ** 2 / (squares**2).sum()
     row = og.correlate({"x": x, "y": y, "w": w}, weights="w").table.row(0, named=True)
     width = np.arctanh(row["ci_high"]) - np.arctanh(row["ci_low"])
     # The jackknife and linearisation differ by terms in 1/n.
-    assert width / 2 / stats.t.ppf(0.975, 398) == pytest.approx(se, rel=0.04)
+    assert width / 2 / stats.t.ppf(0.975, df) == pytest.approx(se, rel=0.04)
+
+
+@pytest.mark.parametrize("size", [30, 100])
+def test_uneven_weights_keep_the_stated_error_rate(size):
+    x, y, logs = np.random.default_rng(0).normal(size=(3, 600 * size))
+    table = {"x": x, "y": y, "w": np.exp(logs), "g": np.arange(len(x)) // size}
+    chances = og.correlate(table, ["x", "y"], by="g", weights="w").table["p_value"]
+    assert 0.02 < (chances < 0.05).mean() < 0.075  # 5%, give or take three standard errors.
+
+
+def test_three_rows_in_order_are_no_proof():
+    # Two of the six orders of three rows give a rho of 1 or -1.
+    found = og.correlate({"x": [1, 2, 3], "y": [1, 5, 6]}, method="spearman")
+    assert found.table["p_value"].item() == pytest.approx(1 / 3)
 
 
 @pytest.mark.parametrize("scale", [1e100, 1e-100, 1e300, 1e-300])

@@ -83,3 +83,11 @@ def test_too_many_labels_are_refused():
 def test_the_command(ogive):
     done = ogive("information", "example:iris", "species", "--format", "json")
     assert json.loads(done.stdout)["table"][0]["entropy_x"] == pytest.approx(np.log2(3))
+
+
+def test_labels_that_never_repeat_are_no_evidence():
+    found = og.information({"x": list("abcdefgh"), "y": list("uv" * 4)}, ["x", "y"])
+    assert found.table["p_value"].item() == 1
+    assert "share 1 bit." in found.sentences()[0]
+    flat = og.information({"x": [1, 1], "y": [2, 2], "z": [3, 3]})
+    assert flat.sentences() == ["No two columns share any information."]

@@ -130,3 +130,11 @@ def test_command(ogive, tmp_path):
     options = ["--counts", "n", "--upper", 20, "--merge", "0,10", "--format", "json"]
     done = ogive("binned", "ages.csv", "age", *options)
     assert [row["density"] for row in json.loads(done.stdout)["table"]] == [5, 5]
+
+
+def test_a_lone_s_is_a_decade_or_a_unit():
+    assert read("1990s|2000's").table.select("lower", "upper").rows() == [
+        (1990, 2000),
+        (2000, 2010),
+    ]
+    assert read("0-5 s|5-10 s").summary["mean"] == 5

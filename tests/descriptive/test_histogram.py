@@ -143,3 +143,14 @@ def test_command(ogive):
         "histogram", "example:iris", "petal_length", "--bins", "0,2.5,7", "--format", "json"
     )
     assert [row["count"] for row in json.loads(done.stdout)["table"]] == [50, 100]
+
+
+def test_sentences_keep_the_digits_that_differ():
+    far = [1e6 + tenths / 10 for tenths in (1, 2, 3, 4, 5)]
+    for analysis in (og.histogram, og.deviations):
+        assert "mean is 1,000,000.3" in analysis(far).sentences()[0]
+    years = og.histogram([1900, 1960, 1990], bins=[1900, 1950, 2000])
+    assert years.sentences()[0].startswith("The mean is 1950, the median is 1960")
+    assert years.sentences()[-1] == "Values are densest from 1950 to 2000."
+    with pytest.raises(og.OptionError, match="higher number"):
+        years.share("1900", 2000)

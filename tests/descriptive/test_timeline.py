@@ -110,3 +110,15 @@ def test_command(ogive, tmp_path):
     (tmp_path / "wells.csv").write_text("year,level\n2001,9\n2002,8.5\n2010,4.5\n")
     done = ogive("timeline", "wells.csv", "year", "--format", "json")
     assert json.loads(done.stdout)["trends"][0]["trend"] == pytest.approx(-0.5)
+
+
+def test_the_interval_and_test_are_of_the_trend_reported():
+    # A high start, read seldom, pulls a line through stretches of time but hardly the trend.
+    random = np.random.default_rng(1)
+    t = np.r_[np.arange(10.0), np.linspace(10, 40, 900)]
+    found = og.timeline({"t": t, "y": (t < 10) + t / 200 + random.normal(size=910)}, "t")
+    row = found.trends.row(0, named=True)
+    assert (row["ci_low"] + row["ci_high"]) / 2 == pytest.approx(row["trend"])
+    assert row["ci_low"] < 0 < row["ci_high"]
+    assert 0.05 < row["p_value"] < 1
+    assert found.sentences() == ["'y' shows no clear trend."]

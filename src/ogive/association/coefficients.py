@@ -41,13 +41,16 @@ def coefficients(overview: Overview, method: str, level: float) -> Coefficients:
     else:
         r = (overview.moments if method == "pearson" else _rank_moments(overview)).r
     if rows.weighted:
-        se, df = _weighted_se(overview, method, r), np.where(n > 2, n - 2, np.nan)
+        se, df = _weighted_se(overview, method, r)
         low, high = uncertainty.interval(r, se, level, df)
-        return Coefficients(r, low, high, uncertainty.wald_test(r, se, df))
-    low, high = uncertainty.interval(r, uncertainty.fisher_se(method, r, n), level)
-    chances = (
-        uncertainty.kendall_test(found, n) if method == "kendall" else uncertainty.t_test(r, n)
-    )
+        chances = uncertainty.wald_test(r, se, df)
+    else:
+        low, high = uncertainty.interval(r, uncertainty.fisher_se(method, r, n), level)
+        chances = (
+            uncertainty.kendall_test(found, n) if method == "kendall" else uncertainty.t_test(r, n)
+        )
+    if method != "pearson":
+        chances = uncertainty.allowing_for_perfect_order(chances, r, n)
     return Coefficients(r, low, high, chances)
 
 
@@ -77,22 +80,26 @@ def _concordance(batch: Batch, pair: tuple[Ranking, Ranking]) -> Concordance:
 
 
 @np.errstate(all="ignore")
-def _weighted_se(overview: Overview, method: str, r: Floats) -> Floats:
-    """Of atanh(r): linearised for Pearson's, and from Kish's effective rows for ranks."""
+def _weighted_se(overview: Overview, method: str, r: Floats) -> tuple[Floats, Floats]:
+    """Of atanh(r), with its degrees of freedom: linearised for Pearson's, and from Kish's
+    effective rows for ranks."""
     rows, variables, moments = overview.rows, overview.variables, overview.moments
+    n = moments.n(counted=False)
+    df = np.where(n > 2, n - 2, np.nan)
     if method != "pearson":
         heaviest = overview.extremes.heaviest
         squares = rows.fold(
             partial(_squared_weights, variables, overview.pairs, heaviest), variables.names
         )
-        return uncertainty.fisher_se(method, r, (moments.weight / heaviest) ** 2 / squares)
-    squares = rows.fold(
+        return uncertainty.fisher_se(method, r, (moments.weight / heaviest) ** 2 / squares), df
+    squares, fourths = rows.fold(
         partial(_influences, variables, overview.pairs, moments),
         variables.names,
         batch_rows=max(_INFLUENCE_BATCH_VALUES // len(variables), 16 * len(rows.groups)),
     )
-    n = moments.n(counted=False)
-    return np.where(np.abs(r) < 1, np.sqrt(squares * n / (n - 1)) / (1 - r * r), 0.0)
+    # An error that rests on a few heavy rows is itself unsure (Satterthwaite, 1946).
+    df = np.where(fourths > 0, np.minimum(df, squares**2 / fourths), df)
+    return np.where(np.abs(r) < 1, np.sqrt(squares * n / (n - 1)) / (1 - r * r), 0.0), df
 
 
 def _influences(variables: Variables, pairs: Integers, moments: Pairwise, batch: Batch) -> Floats:

@@ -52,12 +52,12 @@ class Information(PairResult):
         best = {name: values[ranked[0]] for name, values in found.items()}
         x, y = self.pair_names(ranked[0])
         if x == y:
-            return self.opening(
-                code, f"'{x}' has an entropy of {figure(best['entropy_x'], 3)} bits."
-            )
+            return self.opening(code, f"'{x}' has an entropy of {_bits(best['entropy_x'], 3)}.")
+        if not best["mutual_information"] and not np.nanmax(found["mutual_information"]):
+            return self.opening(code, "no two columns share any information.")
         text = (
-            f"'{x}' and '{y}' share {figure(best['mutual_information'], 3)} bits"
-            f"{f', the most of {len(self.pairs):,} pairs' * (len(self.pairs) > 1)}. "
+            f"'{x}' and '{y}' share {_bits(best['mutual_information'], 3)}"
+            f"{f', the clearest link of {len(self.pairs):,} pairs' * (len(self.pairs) > 1)}. "
             f"Unrelated columns would seem to share {figure(best['bias'], 2)} in so many rows"
         )
         if not real.any():
@@ -129,6 +129,11 @@ def information(
         pairs=pairs,
         measures=measures,
     )
+
+
+def _bits(amount: float, digits: int) -> str:
+    text = figure(amount, digits)
+    return f"{text} bit{'s' * (text != '1')}"
 
 
 def _choose(rows: Rows, columns: Names) -> list[str]:
@@ -259,6 +264,10 @@ def _statistics(layers: Floats) -> dict[str, Any]:
     entropies = entropy(weight.sum(axis=2)), entropy(weight.sum(axis=1))
     df = ((down > 0).sum(axis=1) - 1) * ((across > 0).sum(axis=1) - 1)
     bias = np.minimum(chance_information(down, across) * n / effective, np.minimum(*entropies))
+    # The G test, scaled to have the right mean in a sparse table.
+    chances = np.where(df > 0, chdtrc(df, df * shared / bias), np.nan)
+    # If no label of a column repeats, every shuffle of the rows shares as much.
+    chances[(df > 0) & ((down <= 1).all(axis=1) | (across <= 1).all(axis=1))] = 1.0
     return {
         "entropy_x": entropies[0],
         "entropy_y": entropies[1],
@@ -266,8 +275,7 @@ def _statistics(layers: Floats) -> dict[str, Any]:
         "n": n.astype(np.int64),
         "bias": bias,
         "corrected": np.maximum(shared - bias, 0),
-        # The G test, scaled to have the right mean in a sparse table.
-        "p_value": np.where(df > 0, chdtrc(df, df * shared / bias), np.nan),
+        "p_value": chances,
     }
 
 
@@ -295,7 +303,7 @@ def _caveats(names: list[str], pairs: Integers, measures: dict[str, Any]) -> Ite
         worst = tuple(names[i] for i in pairs[at])
         message = (
             f"With {counted(measures['n'][code, at], 'row')}, {quoted(worst)} would seem to share "
-            f"{figure(measures['bias'][code, at], 2)} bits even if unrelated. Compare pairs by the "
+            f"{_bits(measures['bias'][code, at], 2)} even if unrelated. Compare pairs by the "
             "corrected column."
         )
         yield Finding("small_sample", "note", message, worst)

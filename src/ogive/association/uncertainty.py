@@ -47,6 +47,13 @@ def wald_test(r: Floats, se: Floats, df: Floats) -> Floats:
     return 2 * stdtr(df, -np.abs(np.arctanh(r)) / se)
 
 
+def allowing_for_perfect_order(chances: Floats, r: Floats, n: Floats) -> Floats:
+    """Ranks agree or disagree wholly in 2 of n! orders, where Student's law would say none."""
+    from scipy.special import rgamma
+
+    return np.where(np.abs(r) > 1 - 1e-14, np.maximum(chances, 2 * rgamma(n + 1)), chances)
+
+
 @np.errstate(all="ignore")
 def kendall_test(found: Concordance, n: Floats) -> Floats:
     """Exact for up to 50 untied rows; otherwise normal, with the variance corrected for ties."""

@@ -26,6 +26,7 @@ _NUMBER = re.compile(rf"(?P<sign>-?)(?P<digits>(?:{_DIGITS})(?:e[+-]?\d{{1,2}})?
 _JOINING_DASH = re.compile(r"(?<=\d)(?!e-\d)( ?(?!to\b|and\b|thr)[a-z]* ?)-")
 _BRACKETS = re.compile(r"([\[(\]])(.+?)(?:;|, |,(?=[^,]*$))(.+)([\])\[])")
 _MONTH = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b|\d{4}-\d\d-\d\d")
+_DECADE = re.compile(r"(?:the )?([12]\d\d0)['’]?s")
 _SIGNS = {"≤": "<=", "≥": ">=", "−": "-", "–": "-", "—": "-", "‐": "-", "∞": "inf", "&": " and "}
 
 # Phrases become signs, the longest first. A sign before a number bounds the class at that number.
@@ -77,6 +78,8 @@ def parse_class(label: str) -> Interval | None:
             f"The class '{label}' looks like a date: spreadsheets turn labels such as 5-9 into "
             "dates. Retype it as 5 to 9."
         )
+    if found := _DECADE.fullmatch(text):
+        return Interval(label, Decimal(found[1]), Decimal(found[1]) + 10, has_high=False)
     if found := _BRACKETS.fullmatch(text):
         low, high = (_end(part.strip()) for part in found.group(2, 3))
         if low is None or high is None:
@@ -122,8 +125,12 @@ def _shape(text: str) -> tuple[str, tuple[str, ...]]:
     """Wording with # for each number, as signs alone, and the words that are left: its units."""
     for phrase, sign in _PHRASES.items():
         text = re.sub(rf"(?<![a-z])(?:{phrase})(?![a-z])", sign, text)
-    units = tuple(word.rstrip("s") for word in re.findall(r"[^\W\d]+", text))
+    units = tuple(_singular(word) for word in re.findall(r"[^\W\d]+", text))
     return re.sub("-+", "-", re.sub(r"[^\W\d]+|[ /.,:()]", "", text)), units
+
+
+def _singular(word: str) -> str:
+    return word.rstrip("s") or word
 
 
 def lay_out(intervals: Sequence[Interval]) -> Classes:
@@ -167,7 +174,7 @@ def _check_units(intervals: Sequence[Interval]) -> None:
 
 def _has_unit_inside(interval: Interval) -> bool:
     after_first = re.search(r"\d\s*([^\W\d]+).*\d", interval.label.casefold())
-    return after_first is not None and after_first[1].rstrip("s") in interval.units
+    return after_first is not None and _singular(after_first[1]) in interval.units
 
 
 def _mixed_units(labels: list[str]) -> DataError:

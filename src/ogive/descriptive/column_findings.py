@@ -34,7 +34,7 @@ def within(groups: Levels, which: Flags) -> str:
         return ""
     if len(codes) > 3:
         return (
-            f" in {len(codes):,} of the {len(groups):,} groups, such as '{groups.name(codes[0])}'"
+            f" in {len(codes):,} of the {len(groups):,} groups (such as '{groups.name(codes[0])}')"
         )
     return f" in {quoted(map(groups.name, codes))}"
 

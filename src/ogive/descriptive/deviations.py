@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.column_findings import infinite, small_samples, within
-from ogive.descriptive.distribution import largest_groups
+from ogive.descriptive.distribution import largest_groups, position
 from ogive.descriptive.histogram import no_values, one_number
 from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.batch import Batch
@@ -97,13 +97,14 @@ class Deviations(Result):
             return []
         observed = listed(f"{figure(100 * share, 3)}%" for share in self.shares["observed"])
         said = [
-            f"The mean is {figure(first['mean'])} and the SD is {figure(first['sd'])}.",
+            f"The mean is {position(first['mean'], first['sd'])} and the SD is "
+            f"{figure(first['sd'])}.",
             f"Within 1, 2 and 3 SDs lie {observed} of the values; a normal law has 68.3%, 95.4% "
             "and 99.7%.",
         ]
         if self.curve.scale.centre is not None:
             said.append(
-                f"About {figure(first['centre'])} the variance is "
+                f"About {position(first['centre'], first['sd'])} the variance is "
                 f"{figure(first['variance_about_centre'])}; about the mean it is least, at "
                 f"{figure(first['variance'])}."
             )

@@ -1,6 +1,8 @@
 """What `histogram` and `binned` have in common: a table of bins, its summary and its charts."""
 
 from collections.abc import Callable, Iterator, Mapping
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -44,8 +46,8 @@ class Distribution(Result):
 
         Like the last bin, a stretch that ends on the last edge includes it.
         """
-        if not lo <= hi:
-            raise OptionError(f"A share runs from a lower to a higher value; got {lo} and {hi}.")
+        if not (all(isinstance(end, Real | Decimal) for end in (lo, hi)) and lo <= hi):
+            raise OptionError(f"A share runs from a lower to a higher number; got {lo} and {hi}.")
         which = slice(None) if group is None else self._code(group)
         inside, whole = (float(part[which].sum()) for part in self.between(float(lo), float(hi)))
         return 100 * inside / whole if whole else float("nan")
@@ -59,16 +61,17 @@ class Distribution(Result):
         return labels.index(wanted)
 
     def sentences(self) -> list[str]:
-        known = {name: figure(value) for name, value in self.summary.items() if _is_number(value)}
+        numbers = {name: value for name, value in self.summary.items() if _is_number(value)}
+        known = {name: position(value, numbers.get("sd", 0)) for name, value in numbers.items()}
         parts = [f"the {name} is {known[name]}" for name in ("mean", "median") if name in known]
-        parts += [f"the SD is {known['sd']}"] if "sd" in known else []
+        parts += [f"the SD is {figure(numbers['sd'])}"] if "sd" in known else []
         said = [listed(parts)] if parts else []
         if "q25" in known and "q75" in known:
             said.append(f"the middle half lies between {known['q25']} and {known['q75']}")
         if said and self.groups.labels.width:
             said[0] = f"over all groups, {said[0]}"
         if modal := self.summary["modal_class"]:
-            said.append(f"values are densest from {modal[0]:,.12g} to {modal[1]:,.12g}")
+            said.append(f"values are densest from {edge_text(modal[0])} to {edge_text(modal[1])}")
         if self.summary.get("interpolated"):
             said.append("these are interpolated, taking each class as evenly filled")
         return [f"{sentence[0].upper()}{sentence[1:]}." for sentence in said]
@@ -125,6 +128,22 @@ class Distribution(Result):
                 found += [(name, "normal curve", x, y) for x, y in curve if low <= x <= high]
         fields = ("group", "guide", "x", "y")
         return {field: [row[at] for row in found] for at, field in enumerate(fields)}
+
+
+def position(value: float, spread: float) -> str:
+    """A place on a column's scale, with the digits to show a tenth of its spread."""
+    ratio = abs(value) / spread if spread > 0 else 0
+    return _ungrouped_years(figure(value, int(np.clip(np.log10(max(ratio, 1)) + 3, 4, 17))))
+
+
+def edge_text(edge: float) -> str:
+    """An edge in full, so that no two read alike."""
+    return _ungrouped_years(f"{float(edge) + 0.0:,}".removesuffix(".0"))
+
+
+def _ungrouped_years(text: str) -> str:
+    """Four digits may be a year, which takes no comma."""
+    return text.replace(",", "") if text.lstrip("-").rfind(",") == 1 else text
 
 
 def normal_density(x: Floats, mean: Floats | float, sd: Floats | float) -> Floats:
@@ -185,8 +204,8 @@ def unequal_widths(column: str, edges: Floats, widths: Floats, weight: Floats) -
     fullest = int(np.argmax(np.where(np.isnan(widths), 0, weight)))
     if density[fullest] < density.max() * (1 - 1e-9):
         message += (
-            f" The bin from {edges[fullest]:,.12g} to {edges[fullest + 1]:,.12g} holds the most "
-            "only because it is wide."
+            f" The bin from {edge_text(edges[fullest])} to {edge_text(edges[fullest + 1])} holds "
+            "the most only because it is wide."
         )
     yield Finding("unequal_widths", "note", message, (column,))
 

@@ -10,6 +10,7 @@ from ogive.descriptive.column_findings import column_findings, small_samples
 from ogive.descriptive.distribution import (
     Distribution,
     bin_table,
+    edge_text,
     modal_classes,
     summary_of,
     unequal_widths,
@@ -278,7 +279,7 @@ def _between(rows: Rows, column: str, last: float, lo: float, hi: float) -> tupl
 
 def _outside(column: str, edges: Floats, count: np.ndarray) -> Iterator[Finding]:
     sides = [(count[0], "below", edges[0]), (count[-1], "above", edges[-1])]
-    if parts := [f"{counted(n, 'value')} {side} {edge:,.12g}" for n, side, edge in sides if n]:
+    if parts := [f"{counted(n, 'value')} {side} {edge_text(at)}" for n, side, at in sides if n]:
         message = (
             f"The bins of '{column}' leave out {listed(parts)}. Their percents are of the "
             f"{count[1:-1].sum():,} inside; the summary and shares are of all {count.sum():,}."

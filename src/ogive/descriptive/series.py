@@ -142,7 +142,7 @@ def course_findings(courses: Sequence[Course], clock: Clock, groups: Levels) -> 
     def once(code: str, which: list[Course], say: Callable[[Course], str]) -> Iterator[Finding]:
         """Series of one table are mostly read alike, so one of them stands for the rest."""
         if which:
-            more = f" The like holds for {counted(len(which) - 1, 'more series', 'more series')}."
+            more = f" The same goes for {counted(len(which) - 1, 'more series', 'more series')}."
             message = f"{name(which[0])} {say(which[0])}{more * (len(which) > 1)}"
             columns = dict.fromkeys([clock.column, *(course.column for course in which)])
             yield Finding(code, "note", message, tuple(columns))

@@ -80,6 +80,15 @@ class Timeline(Result):
         codes = np.repeat([course.code for course in self.courses], [f.height for f in frames])
         return self.groups.attach(pl.concat(frames), codes)
 
+    def sentences(self) -> list[str]:
+        """Clear trends are findings, so this speaks for the series that were tested in vain."""
+        tested = [course for course in self.courses if not np.isnan(course.trend.p_value)]
+        if not (level := [course for course in tested if not course.trending]):
+            return []
+        if len(self.courses) == 1:
+            return [f"'{level[0].column}' shows no clear trend."]
+        return [f"There is no clear trend in {len(level):,} of the {len(tested):,} series tested."]
+
     def sections(self) -> list[Section]:
         shown = [Section("", self.trends, ["column"])]
         if len(self.courses) == 1 and not np.isnan(self.courses[0].seasons_p_value):

@@ -23,7 +23,8 @@ def readings(
 
     Where a point is the mean of several readings, a stroke shows their range.
     """
-    x = number("t", time, scale={"nice": False}, axis={"format": "~f"})
+    ticks: Spec = {"tickMinStep": 1} if (points["t"] == points["t"].round(0)).all() else {}
+    x = number("t", time, scale={"nice": False}, axis={"format": "~f"} | ticks)
     if dated:
         x = {"field": "t", "type": "temporal", "title": time, "scale": {"type": "utc"}}
     colour = {"color": label("group", grouping, legend={"symbolOpacity": 1})} if grouping else {}

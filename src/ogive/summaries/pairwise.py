@@ -257,12 +257,15 @@ def linearised_squares(
     codes: Codes,
     weights: Floats,
 ) -> Floats:
-    """Sums of squares of each row's weighted influence on r, whose total estimates its variance."""
+    """Sums of squares and of fourth powers of each row's weighted influence on r.
+
+    The first estimates the variance of r, and the second says how well.
+    """
     scales = np.sqrt(summary.weight[..., None] / summary.squares)
     anchors, offsets = (
         field.reshape(scales.shape) for field in (summary.cells.anchor, summary.cells.offset)
     )
-    sums = np.zeros(summary.shape)
+    sums = np.zeros((2, *summary.shape))
     _add_influences(
         *(np.array(columns), pairs, codes, weights),
         *(anchors, offsets, scales, summary.r, 1 / summary.weight, sums),
@@ -290,4 +293,6 @@ def _add_influences(
             x = (xs[at] - anchors[g, pair, 0] - offsets[g, pair, 0]) * scales[g, pair, 0]
             y = (ys[at] - anchors[g, pair, 1] - offsets[g, pair, 1]) * scales[g, pair, 1]
             influence = (x * y - 0.5 * r[g, pair] * (x * x + y * y)) * weights[at] * shares[g, pair]
-            sums[g, pair] += influence * influence if abs(influence) < np.inf else 0.0
+            square = influence * influence if abs(influence) < np.inf else 0.0
+            sums[0, g, pair] += square
+            sums[1, g, pair] += square * square

@@ -15,7 +15,7 @@ from ogive.summaries.periods import Series
 
 _BLOCKS = 40
 _MEMORIES = np.array([0.05, 0.35, 0.5, 0.7, 1, 1.5, 2.5, 4, 8, 20, 1e4])  # In intervals.
-_STEPS = np.array([-3.2, -2.0, 2.0, 3.2])
+_REACHES = 40  # Half-widths tried for an interval.
 _FEWEST_SPARE = 3
 _ROUNDING = 1e-20  # Of a sum of squares.
 
@@ -60,7 +60,7 @@ class Trend:
 
 def judge_trend(series: Series, line: Line) -> Trend:
     """A 95% interval and a p-value for the slope, from the means of up to 40 stretches of time."""
-    from scipy.special import stdtr
+    from scipy.special import stdtr, stdtrit
 
     span = series.t[-1] - series.t[0]
     if len(series.t) < 2 + _FEWEST_SPARE or not line.total:
@@ -72,15 +72,18 @@ def judge_trend(series: Series, line: Line) -> Trend:
     if (spare := len(t) - 2) < _FEWEST_SPARE:
         return Trend()
     factors, belief = _whitened_factors(t, np.column_stack([np.ones(len(t)), t, y]))
-    slopes = factors[:, 1, 2] / factors[:, 1, 1] / span
-    errors = np.abs(factors[:, 2, 2] / factors[:, 1, 1]) / np.sqrt(spare) / span
+    # Each memory gives its own error to the one slope that is reported.
+    weight = np.bincount(np.unique(blocks, return_inverse=True)[1], series.weight)
+    centred = t - np.average(t, weights=weight)
+    pull = weight * centred / (weight @ centred**2)
+    lags = np.abs(t - t[:, None]) * (len(t) - 1) / (t[-1] - t[0])
+    variances = np.expm1(-lags / _MEMORIES[:, None, None]) @ pull @ pull  # The pulls add to 0.
+    errors = np.abs(factors[:, 2, 2]) * np.sqrt(variances / spare) / span
     errors = np.maximum(errors, 1e-15 * np.sqrt(line.total / series.weight.sum()) / span)
-    # The interval comes from the same mixture of t laws, read off a grid that suits each of them.
-    grid = np.sort((slopes + errors * _STEPS[:, None]).ravel())
-    below = stdtr(spare, (grid[:, None] - slopes) / errors) @ belief
-    low, high = np.interp([0.025, 0.975], below, grid)
-    beyond_zero = stdtr(spare, -np.sign(line.slope) * slopes / errors) @ belief
-    return Trend(min(low, line.slope), max(high, line.slope), min(2 * beyond_zero, 1.0))
+    reaches = np.geomspace(*(stdtrit(spare, 0.975) * np.sort(errors)[[0, -1]]), _REACHES)
+    reach = np.interp(0.975, stdtr(spare, reaches[:, None] / errors) @ belief, reaches)
+    p_value = 2 * stdtr(spare, -abs(line.slope) / errors) @ belief
+    return Trend(line.slope - reach, line.slope + reach, min(p_value, 1.0))
 
 
 def judge_seasons(series: Series, months: NDArray[np.int64]) -> float:
