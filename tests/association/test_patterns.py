@@ -107,3 +107,11 @@ def test_a_value_whose_square_overflows_is_named(size):
     (found,) = og.correlate({"x": np.r_[x, 1e200], "y": np.r_[x + noise, 0]}).patterns
     assert found.rows == (size + 1,)
     assert found.r_without == pytest.approx(np.corrcoef(x, x + noise)[0, 1], rel=1e-12)
+
+
+@pytest.mark.parametrize("stray", [1e6, np.inf])
+def test_one_late_value_in_a_large_table_is_noticed(stray):
+    values = np.random.default_rng(0).normal(size=(3, 25_000))
+    values[:2, -7] = stray
+    found = og.correlate(dict(zip("xyz", values, strict=True)))
+    assert ("infinite" if np.isinf(stray) else "influential") in codes(found)

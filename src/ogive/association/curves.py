@@ -14,6 +14,7 @@ from ogive.association.survey import FEWEST_ROWS, Sample, Survey, standardised
 from ogive.association.tails import apart
 from ogive.association.wording import percent_text, r_text
 from ogive.engine.clouds import Cloud
+from ogive.engine.workers import in_parallel
 from ogive.findings import Finding, counted
 from ogive.results.charts import Chart
 from ogive.results.point_charts import Axes
@@ -25,6 +26,7 @@ _CLEAR_FAN = 0.1  # The share of the variance in residuals' sizes that shows an 
 _NOMINAL = 0.01
 _RANK_ALLOWANCE = 10  # Ranks only guard against long tails, so their test need not be as strict.
 _MOST_TESTED = 60
+_BASIS_VALUES = 200_000  # Made at a time, so that they are still in the cache when multiplied.
 _KNOTS_FROM_ROWS = (0, 0, 0, 20, 60, 200, 600, 1500)
 
 
@@ -115,25 +117,36 @@ def _shares_explained(sample: Sample, degree: int) -> tuple[Floats, Floats, Floa
     """For each x and y, roughly: the share of y's rank and of y that polynomials in x's rank
     account for, and the share of y that a line does."""
     width, size = sample.values.shape
-    basis = np.empty((width, degree + 1, size))
-    basis[:, 0], unit = sample.scores, sample.ranks / np.sqrt(3)
-    basis[:, 1] = unit
-    for power in range(2, degree + 1):
-        np.multiply(basis[:, power - 1], unit, out=basis[:, power])
-    own = np.maximum(np.diagonal(sample.shared), 1)
-    basis -= basis.sum(axis=2, keepdims=True) / own[:, None, None]
-    if not sample.present.all():
-        basis *= sample.present[:, None, :]
-    gram, flat = basis @ basis.transpose(0, 2, 1), basis.reshape(-1, size)
+    responses, own = np.vstack([sample.ranks, sample.scores]), np.diagonal(sample.shared).clip(1)
+    step = max(_BASIS_VALUES // (size * (degree + 1)), 1)
 
-    def explained(responses: Floats, terms: slice) -> Floats:
-        products = (flat @ responses.T).reshape(width, degree + 1, width)[:, terms]
-        inverse = np.linalg.pinv(gram[:, terms, terms], 1e-10, hermitian=True)
-        squares = (products * (inverse @ products)).sum(axis=1)
+    def multiply(start: int) -> tuple[Floats, Floats]:
+        part = slice(start, start + step)
+        basis = _polynomials(sample.scores[part], sample.ranks[part], degree)
+        basis -= basis.sum(axis=2, keepdims=True) / own[part, None, None]
+        if not sample.present[part].all():
+            basis *= sample.present[part, None, :]
+        return basis @ basis.transpose(0, 2, 1), basis.reshape(-1, size) @ responses.T
+
+    parts = in_parallel(multiply, list(range(0, width, step)), worthwhile=width > step)
+    gram, products = (np.concatenate(each) for each in zip(*parts, strict=True))
+    with_ranks, with_scores = np.split(products.reshape(width, degree + 1, -1), 2, axis=2)
+
+    def explained(products: Floats, gram: Floats) -> Floats:
+        squares = (products * (np.linalg.pinv(gram, 1e-10, hermitian=True) @ products)).sum(axis=1)
         return np.minimum(squares * own[:, None] / sample.shared**2, 1.0)
 
-    line = (sample.scores @ sample.scores.T / sample.shared) ** 2
-    return explained(sample.ranks, slice(1, None)), explained(sample.scores, slice(None)), line
+    line = (with_scores[:, 0] / sample.shared) ** 2
+    return explained(with_ranks[:, 1:], gram[:, 1:, 1:]), explained(with_scores, gram), line
+
+
+def _polynomials(scores: Floats, ranks: Floats, degree: int) -> Floats:
+    """For each variable: its scores, then the powers of its rank."""
+    basis = np.empty((len(scores), degree + 1, scores.shape[1]))
+    basis[:, 0], basis[:, 1] = scores, ranks / np.sqrt(3)
+    for power in range(2, degree + 1):
+        np.multiply(basis[:, power - 1], basis[:, 1], out=basis[:, power])
+    return basis
 
 
 @dataclass(frozen=True)

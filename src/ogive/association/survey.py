@@ -133,8 +133,12 @@ class Extremes:
     heaviest: float
 
     @classmethod
-    def of(cls, columns: Sequence[Floats], weights: Floats | None) -> Self:
-        low, high, infinite = np.array([_extent(column) for column in columns]).T
+    def of(cls, columns: Sequence[Floats], weights: Floats | None, ranges: Floats | None) -> Self:
+        """`ranges` are the lows and highs, if they are known and every value is finite."""
+        if ranges is None:
+            low, high, infinite = np.array([_extent(column) for column in columns]).T
+        else:
+            low, high, infinite = *ranges, np.zeros(len(columns))
         heaviest = 1.0 if weights is None else weights.max(initial=0.0)
         return cls(low, high, infinite.astype(np.int64), heaviest)
 
@@ -229,8 +233,11 @@ def _batch_rows(rows: Rows, variables: Variables, samples: dict[int, Sample]) ->
 
 def _summarise(variables: Variables, pairs: Integers, batch: Batch) -> tuple[Pairwise, Extremes]:
     columns, codes = variables.read(batch), batch.codes if batch.n_groups > 1 else None
-    moments = Pairwise.of(columns, pairs, codes, batch.n_groups, batch.weights)
-    return moments, Extremes.of(columns, batch.weights)
+    ranges = np.outer([1, -1], np.full(len(columns), np.finfo(np.float64).max))
+    moments = Pairwise.of(columns, pairs, codes, batch.n_groups, batch.weights, ranges)
+    gapless = (moments.n(counted=False).sum(axis=0) == len(batch)).all()
+    known = gapless and len(np.unique(pairs)) == len(columns) and (ranges[0] <= ranges[1]).all()
+    return moments, Extremes.of(columns, batch.weights, ranges if known else None)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError
 from ogive.findings import figure
 from ogive.summaries.kernel import Floats
+from ogive.table.columns import unnamed
 
 DAYS_PER_YEAR = 365.25
 _MICROSECONDS = 86_400e6
@@ -38,7 +39,7 @@ class Clock:
             return cls(column, dtype)
         if dtype != pl.String:
             raise ColumnError(f"'{column}' holds {dtype} values, and dates or numbers are needed.")
-        days = rows.table.head(1000).get_column(column).str.contains(_ISO_DATE).all()
+        days = unnamed(rows.table.head(1000).get_column(column)).str.contains(_ISO_DATE).all()
         return cls(column, pl.Date() if days else pl.Datetime("us"), DAYS_PER_YEAR)
 
     def spanning(self, first: float, last: float) -> "Clock":
@@ -55,7 +56,7 @@ class Clock:
         return "year" if self.year else f"unit of {self.column}"
 
     def times(self, batch: Batch) -> pl.Series:
-        column = batch.frame.get_column(self.column)
+        column = unnamed(batch.frame.get_column(self.column))
         return self._parsed(column) if column.dtype == pl.String else column
 
     def values(self, batch: Batch) -> Floats:

@@ -205,7 +205,9 @@ def _spaced_values(rows: Rows, columns: list[str]) -> dict[str, Floats]:
     stride = (rows.size // _STEP_SAMPLE) | 1
 
     def pick(batch: Batch) -> dict[str, Gathered]:
-        if batch.positions is None:
+        if stride == 1:
+            frame = batch.frame
+        elif batch.positions is None:
             frame = batch.frame.gather_every(stride, -batch.start % stride)
         else:
             frame = batch.frame.filter(batch.row_numbers % stride == 0)

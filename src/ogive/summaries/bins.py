@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel
 
-_CELLS, _CHUNK = 16_384, 512
+_CELLS, _CHUNK, _LANES = 16_384, 512, 4
 
 
 @dataclass(frozen=True)
@@ -130,11 +130,13 @@ def _look_up(values: Floats, fences: Floats, origin: float, scale: float) -> Cod
 def _count(values: Floats, fences: Floats, origin: float, scale: float) -> Integers:
     """The values per slot, a chunk at a time so that their cells never leave the cache."""
     table, cells = _table(fences, origin, scale), np.empty(_CHUNK, np.int32)
-    counts = np.zeros(fences.size + 1, np.int64)
+    # Neighbouring rows count in lanes of their own, so that neither waits for the other's store.
+    counts = np.zeros((fences.size + 1) * _LANES, np.int64)
     for start in range(0, values.size, _CHUNK):
         chunk = values[start : start + _CHUNK]
         _place(chunk, origin, scale, cells)
         for row in range(chunk.size):
             slot = table[np.uint32(cells[row])]
-            counts[np.uint32(slot if slot >= 0 else _search(fences, chunk[row]))] += 1
-    return counts
+            slot = slot if slot >= 0 else _search(fences, chunk[row])
+            counts[np.uint32(slot * _LANES + (row & (_LANES - 1)))] += 1
+    return counts.reshape(-1, _LANES).sum(axis=1)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ogive.summaries.bundle import Bundle
-from ogive.summaries.kernel import REORDER, Codes, Floats, Integers, kernel
+from ogive.summaries.kernel import REORDER, REORDER_FINITE, Codes, Floats, Integers, kernel
 from ogive.summaries.runs import Layout
 
 _TILE = 512  # Rows multiplied at a time: a few columns of them stay in the first-level cache.
@@ -55,8 +55,13 @@ class CoMoments:
         codes: Codes | None = None,
         n_groups: int = 1,
         weights: Floats | None = None,
+        ranges: Floats | None = None,
     ) -> Self:
-        """The same from each row's group code, which spares making a layout."""
+        """The same from each row's group code, which spares making a layout.
+
+        `ranges`, a row of lows and one of highs, is widened to hold the values where that spares
+        reading them again, and is otherwise left alone. It means nothing if a row has a gap.
+        """
         size, width = len(columns[0]), len(columns)
         summary = cls.empty(n_groups, width)
         if size == 0:
@@ -74,6 +79,7 @@ class CoMoments:
             np.empty(0, np.int32) if codes is None else np.ascontiguousarray(codes, np.int32),
             np.empty(0) if weights is None else np.ascontiguousarray(weights, np.float64),
             *(summary.rows, summary.weight, summary.anchor, summary.offset, summary.scatter),
+            np.empty((2, 0)) if ranges is None else ranges,
         )
         return summary
 
@@ -144,6 +150,14 @@ class CoMoments:
 def _minus(value: float, centre: float) -> float:
     # Apart from its callers, so that their licence to reorder cannot split this subtraction.
     return value - centre
+
+
+@kernel(fastmath=REORDER_FINITE)
+def _widened(values: Floats, low: float, high: float) -> tuple[float, float]:
+    for at in range(values.size):
+        low = values[at] if values[at] < low else low
+        high = values[at] if values[at] > high else high
+    return low, high
 
 
 @kernel(fastmath=REORDER)
@@ -295,7 +309,7 @@ def _assign(codes: Codes, stops: Integers, slots: Integers) -> None:
 
 
 @kernel(
-    writes=("rows", "weight", "anchor", "offset", "scatter"),
+    writes=("rows", "weight", "anchor", "offset", "scatter", "ranges"),
     work=lambda memory, origins, size, *_: size * (origins.size + 2) ** 2,
 )
 def _summarise(
@@ -310,6 +324,7 @@ def _summarise(
     anchor: Floats,
     offset: Floats,
     scatter: Floats,
+    ranges: Floats,
 ) -> None:
     """Empty `codes` mean one group, and empty `weights` equal ones."""
     width = origins.size
@@ -322,6 +337,9 @@ def _summarise(
     stops = np.empty(rows.size, np.int64)
     for first in range(0, size, block_rows):
         height = stops[0] = min(block_rows, size - first)
+        for j in range(ranges.shape[1]):
+            values = memory[origins[j] + first : origins[j] + first + height]
+            ranges[0, j], ranges[1, j] = _widened(values, ranges[0, j], ranges[1, j])
         if codes.size:
             _assign(codes[first : first + height], stops, slots)
             _sort_block(memory, origins, first, slots[:height], block)

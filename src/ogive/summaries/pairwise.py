@@ -37,14 +37,18 @@ class Pairwise:
         codes: Codes | None = None,
         n_groups: int = 1,
         weights: Floats | None = None,
+        ranges: Floats | None = None,
     ) -> Self:
-        """Summarise each pair of positions in `pairs` over the rows where both are finite."""
+        """Summarise each pair of positions in `pairs` over the rows where both are finite.
+
+        `ranges` may be widened on the way: see `CoMoments.by_code`.
+        """
         summary = cls.empty(n_groups, len(pairs))
         if not len(columns[0]):
             return summary
         together = len(pairs) > 1 and len(columns) ** 2 < _PRODUCTS_PER_PAIR * len(pairs)
         if together and np.isfinite([column[:_GLANCE] for column in columns]).all():
-            complete = CoMoments.by_code(columns, codes, n_groups, weights)
+            complete = CoMoments.by_code(columns, codes, n_groups, weights, ranges)
             if complete.rows.sum() == len(columns[0]):
                 return cls.picked(complete, pairs)
         if together and n_groups <= 2 * len(pairs):
