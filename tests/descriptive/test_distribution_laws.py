@@ -77,3 +77,17 @@ def test_rescaling_weights(name):
 def test_no_rows_is_a_clear_error(name):
     with pytest.raises(og.DataError):
         (ANALYSES | ROW_WISE)[name](table(5).clear())
+
+
+@pytest.mark.parametrize("column", ["x", "a", "b", "t", "g"])
+def test_a_name_that_reads_as_a_pattern(column):
+    frame, odd = table(200), f"^{column}$"
+    x, a, b, t, g = (odd if name == column else name for name in "xabtg")
+    renamed = frame.rename({column: odd})
+    for found, n in [
+        (og.histogram(renamed, x, by=g), frame["x"].is_finite().sum()),
+        (og.crosstab(renamed, a, b, by=g), 200),
+    ]:
+        assert sum(row["count"] for row in found.to_dict()["table"]) == n
+    assert og.timeline(renamed, t, x, by=g).table.height == frame["x"].is_finite().sum()
+    assert len(og.correlate(renamed, [x, b]).to_dict()["matrix"]) == 2

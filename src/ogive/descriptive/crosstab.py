@@ -19,6 +19,7 @@ from ogive.results.charts import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result
 from ogive.summaries.kernel import Floats, Integers
+from ogive.table.columns import unnamed
 from ogive.table.names import Names, unused
 from ogive.table.reading import Data
 
@@ -58,7 +59,7 @@ class CrossCounts:
 def _margin(cells: Levels, column: str) -> tuple[Levels, NDArray[np.intp]]:
     """One column's levels, and the level of each cell."""
     labels = cells.labels.get_column(column)
-    ranks = np.nan_to_num(labels.rank("dense").to_numpy(), nan=len(labels) + 1)
+    ranks = np.nan_to_num(unnamed(labels).rank("dense").to_numpy(), nan=len(labels) + 1)
     _, firsts, places = np.unique(ranks, return_index=True, return_inverse=True)
     rows, weight = (np.bincount(places, each) for each in (cells.rows, cells.weight))
     return Levels(

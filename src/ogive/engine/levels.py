@@ -152,7 +152,7 @@ class Levels:
     def _enum(self) -> pl.Enum | None:
         if self.labels.dtypes != [pl.String] or len(self) > _SMALL:
             return None
-        return pl.Enum(self.labels.to_series().drop_nulls())
+        return pl.Enum(_keys(self.labels).to_series().drop_nulls())
 
     def attach(self, frame: pl.DataFrame, codes: NDArray[Any] | None = None) -> pl.DataFrame:
         """Put the labels in front of a result that has a row per level, or a row per code.
@@ -180,9 +180,8 @@ def _keys(labels: pl.DataFrame) -> pl.DataFrame:
     for at, column in enumerate(labels):
         if column.dtype.is_nested() or column.dtype == pl.Object:
             raise ColumnError(f"'{column.name}' holds nested values, which cannot be labels.")
-        keys.append(
-            (column.fill_nan(None) if column.dtype.is_float() else column).alias(f"key{at}")
-        )
+        key = column.alias(f"key{at}")
+        keys.append(key.fill_nan(None) if key.dtype.is_float() else key)
     return pl.DataFrame(keys)
 
 
