@@ -74,3 +74,46 @@ def test_missing_and_kinds_apply_to_frames_too(memory):
         og.read(frame, kinds={"y": "date"})
     with pytest.raises(og.OptionError, match="not a file"):
         og.read(frame, sheet=1)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([1, pd.NA, 3], [1, None, 3]),
+        ([pd.Timestamp("2024"), pd.NaT], [datetime(2024, 1, 1), None]),
+        ([Decimal("1.5"), 2, 0.25, None], [1.5, 2.0, 0.25, None]),
+        ({"a": 1, "b": 2}, [1, 2]),
+        (pd.arrays.SparseArray([0, 1.5]), [0, 1.5]),
+        (pd.period_range("2024-02", periods=1, freq="M"), [datetime(2024, 2, 1)]),
+        (pd.Categorical([3, None, 1]), [3, None, 1]),
+        (pd.Index(["a", None], dtype=object), ["a", None]),
+        (np.array(["2024-02"], "M8[M]"), [date(2024, 2, 1)]),
+    ],
+)
+def test_awkward_columns_keep_their_values(values, expected):
+    assert og.read({"x": values}).to_polars()["x"].to_list() == expected
+
+
+def test_a_decimal_nan_is_missing():
+    found = og.describe([Decimal("1.5"), Decimal("NaN")], stats=["missing", "mean"])
+    assert found.table.row(0) == ("value", 1, 1.5)
+
+
+def test_columns_with_keys_are_matched_by_key():
+    columns = {"x": {"a": 1, "b": 2}, "y": {"b": 20, "a": 10}}
+    for data in (columns, {name: pd.Series(values) for name, values in columns.items()}):
+        assert og.read(data).to_polars().rows() == [(1, 10), (2, 20)]
+
+
+def test_bins_from_pandas_are_groups_in_their_own_order():
+    frame = pd.DataFrame({"x": [1, 5, 12, 30]})
+    frame["bin"] = pd.cut(frame["x"], [0, 2, 10, 100])
+    found = og.describe(frame, by="bin", stats="mean").table.select("bin", "mean")
+    assert found.rows() == [(str(k), v) for k, v in frame.groupby("bin")["x"].mean().items()]
+    assert og.read(frame).where("bin != 'other'").to_polars().height == 4
+
+
+def test_blank_and_stacked_names_are_spelled_as_in_a_file():
+    frame = pd.DataFrame({"g": ["a"], "x": [1]}).groupby("g").agg({"x": ["mean", "sum"]})
+    assert og.read(frame).columns == ["g", "x mean", "x sum"]
+    assert og.read({"": [1]}).columns == ["column_1"]

@@ -148,3 +148,35 @@ def test_names_that_polars_takes_for_patterns_are_plain_names(read, either_way):
     table = read("^a$,*,^b$\nx,1,2.5\nX,2,?\nTotal,3,2.5\nNA,5,1\n", missing={"^a$": "q"})
     assert table.to_polars().row(1) == ("X", 2, None)
     assert {"subtotals", "label_variants"} <= codes(og.check(table))
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Pupils of 4B", "Heights", "School survey", "Survey, 2024", "Table 1: Pupils\nMeasured in May"],
+)
+@pytest.mark.parametrize("values", ["1.5\n1.75\n1.25\n", "1,5\n1,75\n1,25\nSource: nurse, 2024\n"])
+def test_a_title_right_above_one_column_is_no_header(tmp_path, title, values):
+    (path := tmp_path / "t.csv").write_text(f"{title}\nheight\n{values}")
+    table = og.read(path)
+    assert table.to_polars().to_dict(as_series=False) == {"height": [1.5, 1.75, 1.25]}
+    assert set(codes(table)) == {"lines_set_aside"}
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "height"),
+    [
+        ("Sales by town, 2024\ntown,sales\nLyon,12\nNice,13\n", ["town", "sales"], 2),
+        ("Sales, by town, 2024\ntown,sales,n\nLyon,12,1\nNice,13,2\n", ["town", "sales", "n"], 2),
+        ("Year:,2024\ntown,sales\nLyon,12\nNice,13\nMetz,5\n", ["town", "sales"], 3),
+        ("Staff, May 2024\nname,team\nAl,red\nBo,red\n", ["name", "team"], 2),
+        ("Table 1: Sold\nfruit\napple\npear\napple\n", ["fruit"], 3),
+        ("Fruit sold in May\nfruit\napple\npear\napple\n", ["fruit"], 3),
+        ("Apple or pear?\napple\npear\npear\n", ["Apple or pear?"], 3),
+        ("Height in cm\nabsent\n170\n165\n180\n", ["Height in cm"], 4),
+        ("first name, last name\nAl,Ray\nBo,Lee\n", ["first name", "last name"], 2),
+    ],
+)
+def test_titles_and_names_are_told_apart_in_narrow_tables(tmp_path, text, names, height):
+    (path := tmp_path / "t.csv").write_text(text)
+    frame = og.read(path).to_polars()
+    assert (frame.columns, frame.height) == (names, height)

@@ -82,3 +82,11 @@ def test_census_tables_count_each_person_once(name, height, population, shared):
     table = og.read(shared / "tables" / name)
     assert table.to_polars().height == height
     assert table.where(suggested(table)).to_polars()["TOT_P"].sum() == population
+
+
+@pytest.mark.parametrize(("printed", "rows"), [(15, 3), (19, 4)])
+def test_a_last_row_of_means_is_judged_against_the_means(tmp_path, printed, rows):
+    (path := tmp_path / "t.csv").write_text(f"town,x\nLyon,12\nNice,13\nMetz,20\nMean,{printed}\n")
+    table = og.read(path)
+    assert table.to_polars().height == rows
+    assert f"it gives {printed} and their mean is 15" in table.findings[0].message

@@ -196,3 +196,8 @@ def test_declared_kinds_decide_the_type(read):
 def test_an_impossible_option_is_refused(options, saved):
     with pytest.raises(og.OptionError):
         og.read(saved("a\n1\n"), **options)
+
+
+def test_codes_with_an_e_are_not_powers_of_ten(tmp_path):
+    (path := tmp_path / "t.csv").write_text("code,size\n1E5,1E5\n2E3,2E3\n")
+    assert og.read(path).to_polars().row(1) == ("2E3", 2000.0)

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.column_findings import column_findings, small_samples
-from ogive.descriptive.labels import describe_dates, describe_labels
+from ogive.descriptive.labels import as_text, describe_dates, describe_labels
 from ogive.descriptive.statistics import Request, compute, settle_ddof
 from ogive.engine.columns import Statistics
 from ogive.engine.rows import Rows
@@ -163,7 +163,7 @@ def describe(
         whole, more = _describe(rows.grouped(None), names, request, named=columns is not None)
         tables = _Tables(*map(_above, vars(whole).values(), vars(tables).values()))
         findings = [*more, *findings]
-    conventions = rows.conventions | request.conventions
+    conventions = rows.conventions | (request.conventions if tables.numbers.height else {})
     if rows.weighted and "se" in request.names:
         conventions["se"] = "linearised, rows taken as independently drawn"
     main = next(
@@ -236,7 +236,7 @@ def _number_table(rows: Rows, found: dict[str, Statistics], names: tuple[str, ..
 def _above(whole: pl.DataFrame, grouped: pl.DataFrame) -> pl.DataFrame:
     """The whole table's rows above its groups', whose labels become text to sit beside `all`."""
     by = grouped.columns[: grouped.width - whole.width]
-    grouped = grouped.with_columns(col(name).cast(pl.String) for name in by)
+    grouped = grouped.with_columns(as_text(grouped[name]) for name in by)
     marks = [
         pl.lit(unused("all", grouped[name].alias("label").unique(), " rows")).alias(name)
         for name in by

@@ -12,6 +12,7 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.summaries.kernel import Codes
 from ogive.summaries.ordered import TIE_TOLERANCE
+from ogive.table.columns import unnamed
 from ogive.table.kinds import PRIVATE_KINDS
 
 _OVERVIEW: dict[str, Any] = {
@@ -66,14 +67,17 @@ def describe_labels(rows: Rows, columns: list[str]) -> tuple[pl.DataFrame, pl.Da
     return _stacked(rows, [overview], _OVERVIEW), _stacked(rows, [levels], _LEVELS)
 
 
+def as_text(labels: pl.Series) -> pl.Series:
+    text = unnamed(labels).bin.encode("hex") if labels.dtype == pl.Binary else unnamed(labels)
+    return text.cast(pl.String).alias(labels.name)
+
+
 def _tally(rows: Rows, column: str, found: Levels) -> pl.DataFrame:
     labels = found.labels.get_column(column)
     tally = {
         "code": rows.groups.codes(found.labels),
         "column": pl.Series([column]).new_from_index(0, len(found)),
-        "level": (labels.bin.encode("hex") if labels.dtype == pl.Binary else labels).cast(
-            pl.String
-        ),
+        "level": as_text(labels),
         "count": found.weight.astype(np.int64) if rows.counted else found.rows,
         "weight": found.weight,
     }

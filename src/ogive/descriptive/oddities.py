@@ -145,7 +145,7 @@ def oddities(rows: Rows, sizes: dict[str, int]) -> Iterator[Finding]:
 
 def _likely_codes(seen: _Seen) -> dict[float, int]:
     """Codes that stand apart: negative among values that are not, or beyond a wide gap."""
-    if not (spread := seen.high - seen.low) >= 0:
+    if not (spread := float(seen.high) - float(seen.low)) >= 0:
         return {}
     ordinary = max(seen.high, -seen.low)
     return {

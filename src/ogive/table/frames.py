@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ogive.errors import DataError
+from ogive.findings import counted
 
 _LONE_COLUMN = "value"
 
@@ -25,7 +27,7 @@ def to_frame(data: Any) -> pl.DataFrame:
     if pandas and isinstance(data, pandas.DataFrame):
         return _from_pandas(data)
     if isinstance(data, Mapping):
-        return _from_columns(data.items())
+        return _from_mapping(data)
     if hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__"):
         return pl.DataFrame(data)
     if isinstance(data, np.ndarray):
@@ -35,6 +37,25 @@ def to_frame(data: Any) -> pl.DataFrame:
     raise DataError(
         f"Cannot make a table from a value of type {type(data).__name__}. Pass a path, a Polars, "
         "pandas or Arrow table, a dict of columns, an array or a list."
+    )
+
+
+def _from_mapping(columns: Mapping[Any, Any]) -> pl.DataFrame:
+    """Columns whose values have keys, as dicts and pandas's series do, are matched by key."""
+    given, pandas = list(columns.values()), sys.modules.get("pandas")
+    indexes = [each.index for each in given if pandas and isinstance(each, pandas.Series)]
+    if pandas and not all(index.equals(indexes[0]) for index in indexes):
+        try:
+            return _from_pandas(pandas.DataFrame(dict(columns)))
+        except (ValueError, TypeError):
+            raise DataError(
+                "The series have different indexes, so their rows cannot be matched. Give them "
+                "one index, or pass their values alone."
+            ) from None
+    keys = dict.fromkeys(key for each in given if isinstance(each, Mapping) for key in each)
+    return _from_columns(
+        (name, list(map(values.get, keys)) if isinstance(values, Mapping) else values)
+        for name, values in columns.items()
     )
 
 
@@ -70,18 +91,24 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
 
 
 def _from_columns(columns: Iterable[tuple[Any, Any]]) -> pl.DataFrame:
-    series = [_series(str(name), values) for name, values in columns]
+    series = [_series(_name(key, at), values) for at, (key, values) in enumerate(columns, 1)]
     names = set()
     for column in series:
         if column.name in names:
             raise DataError(f"Two columns are called '{column.name}'; rename one.")
         if len(column) != len(series[0]):
             raise DataError(
-                f"'{column.name}' has {len(column):,} values and '{series[0].name}' has "
-                f"{len(series[0]):,}; every column needs the same number."
+                f"'{column.name}' has {counted(len(column), 'value')} and '{series[0].name}' "
+                f"has {len(series[0]):,}; every column needs the same number."
             )
         names.add(column.name)
     return pl.DataFrame(series)
+
+
+def _name(key: Any, position: int) -> str:
+    """As in a file: a blank is numbered, and pandas's rows of names are joined."""
+    parts = key if isinstance(key, tuple) else (key,)
+    return " ".join(filter(None, map(str, parts))) or f"column_{position}"
 
 
 def _series(name: str, values: Any) -> pl.Series:
@@ -90,21 +117,42 @@ def _series(name: str, values: Any) -> pl.Series:
     if isinstance(values, str) or not hasattr(values, "__iter__"):
         raise DataError(f"'{name}' is a single value; give each column a list of values.")
     if hasattr(values, "isna"):
-        if isinstance(values.dtype, np.dtype) and values.dtype != object:
-            values = values.to_numpy()
-        elif values.dtype != object and "pyarrow" in sys.modules:
-            return pl.Series(name, values)
-        else:
-            values = values.astype(object).where(values.notna(), None).tolist()
+        return _from_pandas_column(name, sys.modules["pandas"].Series(values, copy=False))
     if isinstance(values, np.ma.MaskedArray):
         return _series(name, values.data).set(pl.Series(np.ma.getmaskarray(values)), None)
     if isinstance(values, np.ndarray) and values.dtype != object:
-        if values.dtype == "datetime64[s]":
-            values = values.astype("datetime64[ms]")
+        if values.dtype.kind == "c":
+            raise DataError(f"'{name}' holds complex numbers; pass their real parts or sizes.")
+        if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] in ("h", "m", "s"):
+            values = values.astype(f"{values.dtype.kind}8[ms]")
+        elif values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] in ("Y", "M", "W"):
+            values = values.astype("M8[D]")
         return pl.Series(name, values.astype(values.dtype.newbyteorder("="), copy=False))
     if hasattr(values, "__arrow_c_array__") or hasattr(values, "__arrow_c_stream__"):
         return pl.Series(values).alias(name)
     return _from_objects(name, list(values))
+
+
+def _from_pandas_column(name: str, column: Any) -> pl.Series:
+    pandas, dtype = sys.modules["pandas"], column.dtype
+    if isinstance(dtype, pandas.SparseDtype):
+        return _series(name, column.sparse.to_dense())
+    if isinstance(dtype, pandas.PeriodDtype):
+        return _series(name, column.dt.start_time)
+    if isinstance(dtype, pandas.IntervalDtype):
+        return _series(name, column.astype("category"))
+    if isinstance(dtype, pandas.CategoricalDtype):
+        levels = _series(name, dtype.categories.astype(object).tolist())
+        if levels.dtype == pl.String:
+            is_ranked = dtype.ordered or isinstance(dtype.categories, pandas.IntervalIndex)
+            levels = levels.cast(pl.Enum(levels.unique(maintain_order=True)) if is_ranked else pl.Categorical)
+        codes = pl.Series(column.cat.codes.to_numpy())
+        return levels.gather(codes.set(codes < 0, None))
+    if isinstance(dtype, np.dtype) and dtype != object:
+        return _series(name, column.to_numpy())
+    if dtype != object and "pyarrow" in sys.modules:
+        return pl.Series(name, column)
+    return _from_objects(name, column.astype(object).where(column.notna(), None).tolist())
 
 
 def _from_objects(name: str, values: list[Any]) -> pl.Series:
@@ -112,10 +160,14 @@ def _from_objects(name: str, values: list[Any]) -> pl.Series:
     if any(issubclass(kind, np.generic) for kind in types):
         values = [value.item() if isinstance(value, np.generic) else value for value in values]
         types = set(map(type, values))
-    types.discard(type(None))
+    if gaps := {kind for kind in types if kind.__name__ in ("NAType", "NaTType")}:
+        values = [None if type(value) in gaps else value for value in values]
+    types -= {type(None), *gaps}
+    if Decimal in types and types <= {Decimal, int, float}:
+        values, types = [None if value is None else float(value) for value in values], {float}
     if types <= {int, float} and types != {int}:
         return pl.Series(name, values, pl.Float64, strict=False)
-    if float in types:  # NaN marks a gap among labels and dates too.
+    if types & {float, Decimal}:  # NaN marks a gap among labels and dates too.
         values = [None if value != value else value for value in values]
     try:
         series = pl.Series(name, values)

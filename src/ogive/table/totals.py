@@ -8,7 +8,7 @@ from math import inf, isfinite
 import numpy as np
 import polars as pl
 
-from ogive.findings import Finding, counted, listed
+from ogive.findings import Finding, counted, figure, listed
 
 _TOLERANCE = 0.005
 
@@ -32,6 +32,11 @@ class _Column:
         return abs(self.sum - self.printed) <= max(_TOLERANCE * abs(self.sum), rounding)
 
     @property
+    def is_mean(self) -> bool:
+        mean = self.sum / self.count
+        return abs(mean - self.printed) <= max(_TOLERANCE * abs(mean), self.step / 2)
+
+    @property
     def is_additive(self) -> bool:
         """The total of a rate or a mean lies among its values; a sum of several does not."""
         return not self.low - self.step <= self.printed <= self.high + self.step
@@ -45,6 +50,8 @@ def judge_total(
     right = [column for column in columns if column.adds_up and column.printed]
     wrong = [column for column in columns if column.is_additive and not column.adds_up]
     row = f"the last row ('{label}', {place})"
+    if columns and label.strip(" :").lower() in ("mean", "average"):
+        return _judge_mean(columns, row)
     if right and not wrong:
         rows = counted(right[0].count, "row")
         message = f"Set aside {row}: it totals the {rows} above it ({_figures(right[0])})."
@@ -55,6 +62,23 @@ def judge_total(
     message = (
         f"Kept {row} as data, because it is not the sum of the rows above it ({figures}). "
         "If it is a total all the same, leave it out with where."
+    )
+    return False, [Finding("total_row", "warning", message)]
+
+
+def _judge_mean(columns: list[_Column], row: str) -> tuple[bool, list[Finding]]:
+    wrong = [column for column in columns if not column.is_mean]
+    shown = (wrong or columns)[0]
+    figures = (
+        f"in '{shown.name}' it gives {figure(shown.printed)} and their mean is "
+        f"{figure(shown.sum / shown.count)}"
+    )
+    if not wrong:
+        message = f"Set aside {row}: it is the mean of the rows above it ({figures})."
+        return True, [Finding("total_row", "note", message)]
+    message = (
+        f"Kept {row} as data, because it is not the mean of the rows above it ({figures}). "
+        "If it is a summary all the same, leave it out with where."
     )
     return False, [Finding("total_row", "warning", message)]
 

@@ -35,6 +35,10 @@ _NOTE = re.compile(
     r"(?i)[*†‡©¹²³]|#\s|```|\x1a|[(\[]\w{1,2}[)\]] |\(?\d[\d,]* (?:rows?|records?)\b|[^:\d]+: \S"
     r"|(?:sources?|notes?|footnotes?|copyright|generated|exported|downloaded|last updated|end of)\b"
 )
+_CAPTION = re.compile(r"(?i)(?:table|tab\.|tabelle|tableau|tabla|figure|exhibit) [A-Z]?\d\S* \S")
+_NO_ANSWER = re.compile(
+    r"(?i)[<>~\d]|(?:absent|unknown|refused|pending|error|invalid|tb[acd]|n\.?d|not? \w+)\W*$"
+)
 _YEAR = re.compile(r"(?:1[89]|2[01])\d\d\b")
 _COMMENT = "# "
 _RULE = re.compile(r"[-:+=| ]{3,}")
@@ -188,12 +192,27 @@ class _Top:
             wider = self.valued and len(rows[found].cells) < len(rows[at].cells) == self.width
             if (parted or wider) and self._spans(rows[at]) and self._opens_table(at, found):
                 found = at
-        if self.width == 1 and self.valued:
-            while found + 2 < len(rows) and len(rows[found].filled[0].split()) >= _PROSE_WORDS:
-                if not self._is_wordy(rows[found + 1]):
-                    break
-                found += 1
+        while found + 2 < len(rows) and self._is_title(found):
+            found += 1
         return found
+
+    def _is_title(self, at: int) -> bool:
+        """Whether a row as wide as the table is a title, with the names right below it."""
+        row, below = self.rows[at : at + 2]
+        if self.valued and (not self._is_wordy(below) or all(map(_UNIT.fullmatch, below.filled))):
+            return False
+        if any(below.filled == later.filled for later in self.rows[at + 2 :]):
+            return False
+        text = " ".join(row.filled)
+        if _CAPTION.match(text):
+            return self.width == 1 or len(below.filled) > len(row.filled) or _is_split(row, below)
+        if self.width == 1:
+            return _heads(text, below.filled[0], bool(self.valued))
+        if self.valued and row.filled[0].endswith(":") and len(row.filled) == 2:
+            return not row.filled[1].endswith(":")
+        is_dated = bool(_YEAR.search(text))
+        is_phrase = bool(self.valued) and len(text.split()) > len(row.filled) + 1
+        return _is_split(row, below) and (is_dated or is_phrase)
 
     def _opens_table(self, at: int, rival: int) -> bool:
         row = self.rows[at]
@@ -251,6 +270,23 @@ class _Top:
         if len(row.cells) == self.width and not row.cells[0].strip():
             return True
         return len(row.filled) > 1 or (self.width == 2 and len(row.filled[0].split()) == 1)
+
+
+def _is_split(row: Record, below: Record) -> bool:
+    """Whether a row's commas are a sentence's: spaces follow them, and not those below."""
+    spaced, rest = ([cell[:1] == " " for cell in each.cells[1:] if cell] for each in (row, below))
+    return bool(spaced) and all(spaced) and not any(rest)
+
+
+def _heads(title: str, name: str, above_values: bool) -> bool:
+    """Whether two lines over one column are a title and a name, not a name and a first value."""
+    words = len(title.split())
+    if _NO_ANSWER.match(name):
+        return False
+    echoes = bool(re.search(rf"(?i)\b{re.escape(name)}s?\b", title))
+    if above_values:
+        return echoes or words > 2 or (words == 2 and title[0].isupper() and "(" not in title)
+    return echoes and words > 2 and not re.search(r"[?/(]| or ", title)
 
 
 def _header_cells(
@@ -354,6 +390,10 @@ def _has_data(row: Record, layout: Layout) -> bool:
     if len(layout.names) == 1:
         return layout.looks[0] == "word" and row.filled != ["```"]
     return len(row.cells) == len(layout.names) and len(row.filled) > 1
+
+
+def starts_like_a_note(line: str) -> bool:
+    return bool(_NOTE.match(line))
 
 
 def _is_note(row: Record, after_blank: bool, layout: Layout) -> bool:

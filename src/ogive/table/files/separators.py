@@ -3,13 +3,14 @@
 import re
 from itertools import islice
 
-from ogive.table.files.layout import column_looks, look_of, usual_width
+from ogive.table.files.layout import column_looks, look_of, starts_like_a_note, usual_width
 from ogive.table.files.records import Record, records
 from ogive.table.options import WHITESPACE
 
 _CANDIDATES = ("\t", ";", "|", ",", WHITESPACE)
 """In a tie the rarer character wins: 1,5;2,5 is two numbers."""
 _ROWS = 60
+_MOST_TITLES = 4
 _NO_SEPARATOR = "\x1f"
 
 
@@ -29,8 +30,13 @@ def _rows(head: str, separator: str) -> list[Record]:
 
 
 def _is_one_column_of_values(head: str) -> bool:
-    """One name above 1,5 and 2,25, or above 12 kg."""
+    """One name above 1,5 and 2,25, or above 12 kg, whatever its titles and notes hold."""
     lines = [line.strip() for line in head.splitlines()[:_ROWS] if line.strip()]
+    first = next((at for at, line in enumerate(lines) if look_of(line) != "word"), 0)
+    if 1 < first <= min(_MOST_TITLES + 1, len(lines) - first):
+        lines = lines[first - 1 :]
+    while len(lines) > 3 and starts_like_a_note(lines[-1]):
+        lines.pop()
     if len(lines) < 2 or re.search("[\t;|,]", lines[0]) or look_of(lines[0]) != "word":
         return False
     one_number = (

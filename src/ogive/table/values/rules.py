@@ -91,7 +91,9 @@ class Judge:
             return Choice(Label())
         if found.of("padded", "long") and found.weight(*WHOLE) == found.weight(*NUMBERS):
             return Choice(Label(), "codes")
-        if names_a_code(name) and found.count(*NUMBERS) < total:
+        # Among codes, 2E3 is no 2,000.
+        is_lettered = found.of("real") and found.weight("real", *WHOLE) == found.weight(*NUMBERS)
+        if names_a_code(name) and (is_lettered or found.count(*NUMBERS) < total):
             return Choice(Label(), "codes")
         return _unless_mixed(self._number(found), found, tolerant=kind is None)
 
