@@ -152,7 +152,13 @@ def test_names_that_polars_takes_for_patterns_are_plain_names(read, either_way):
 
 @pytest.mark.parametrize(
     "title",
-    ["Pupils of 4B", "Heights", "School survey", "Survey, 2024", "Table 1: Pupils\nMeasured in May"],
+    [
+        "Pupils of 4B",
+        "Heights",
+        "School survey",
+        "Survey, 2024",
+        "Table 1: Pupils\nMeasured in May",
+    ],
 )
 @pytest.mark.parametrize("values", ["1.5\n1.75\n1.25\n", "1,5\n1,75\n1,25\nSource: nurse, 2024\n"])
 def test_a_title_right_above_one_column_is_no_header(tmp_path, title, values):

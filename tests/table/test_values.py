@@ -201,3 +201,21 @@ def test_an_impossible_option_is_refused(options, saved):
 def test_codes_with_an_e_are_not_powers_of_ten(tmp_path):
     (path := tmp_path / "t.csv").write_text("code,size\n1E5,1E5\n2E3,2E3\n")
     assert og.read(path).to_polars().row(1) == ("2E3", 2000.0)
+
+
+def test_a_result_has_the_findings_on_the_columns_that_it_depends_on(tmp_path):
+    (path := tmp_path / "t.csv").write_text("a,b,c\n1,2,7\n2,x,1\n3,4,8\n4,5,2\n6,9,5\n")
+    table = og.read(path)
+    unaffected = [og.describe(table, "a"), og.histogram(table, "A"), og.regress(table, "a ~ c")]
+    affected = [
+        og.describe(table),
+        og.describe(table, "B"),
+        og.describe(table, "a", by="b"),
+        og.describe(table, "a", weights="b"),
+        og.describe(table.derive(d="b + 1", e="2 * d"), "e"),
+        og.describe(table.derive(d="b + 1").where("d > 0"), "a"),
+        og.regress(table, "a ~ log(b)"),
+        og.regress(table, "a ~ ."),
+    ]
+    assert not any("unreadable_values" in codes(result) for result in unaffected)
+    assert all("unreadable_values" in codes(result) for result in affected)

@@ -154,7 +154,8 @@ def correlate(
     """
     choose("method", method, METHODS)
     settle_level(level)
-    divisor, rows = settle_ddof(population, ddof), Rows.of(data, by, weights, counts)
+    divisor = settle_ddof(population, ddof)
+    rows = Rows.of(data, by, weights, counts).about(columns, target)
     target = None if target is None else rows.table.column(target)
     variables = Variables.of(rows, choose_columns(rows, columns, target))
     others = np.arange(1, len(variables))

@@ -103,7 +103,7 @@ def ecological(
     choose("centre", centre, ("mean", "median"))
     if not as_names(by):
         raise OptionError("Name the column whose labels form the groups, with by.")
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(x, y)
     return compare_levels(rows, Variables.of(rows, choose_columns(rows, [x, y])), centre)
 
 

@@ -103,7 +103,7 @@ def information(
     """
     if bins is not None and not (isinstance(bins, int | np.integer) and 2 <= bins <= _MOST_BINS):
         raise OptionError(f"bins must be a whole number from 2 to {_MOST_BINS:,}; got {bins!r}.")
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(columns)
     names = _choose(rows, columns)
     check_size(rows, len(names) * (len(names) - 1) // 2)
     pairs = all_pairs(len(names)) if len(names) > 1 else np.zeros((1, 2), np.int64)

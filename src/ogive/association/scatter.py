@@ -148,7 +148,7 @@ def scatter(
     >>> scatter({"a": [1, 2, 3, 4], "b": [2, 1, 4, 3]}, "a", "b").table.row(0)
     (4, 2.5, 2.5, 0.6)
     """
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(x, y, z)
     named = None if x is None and y is None else [*as_names(x), *as_names(y)]
     variables = Variables.of(rows, choose_columns(rows, named))
     if len(variables) > _MOST_IN_MATRIX:

@@ -127,7 +127,7 @@ def binned(
     ([4.0, 6.0, 5.0], 55.0)
     """
     stretches = _stretches(merge)
-    rows = Rows.of(data, by, weights=counts)
+    rows = Rows.of(data, by, weights=counts).about(intervals)
     column, counts = rows.table.column(intervals), rows.table.column(counts)
     if column in (*rows.by, counts):
         raise OptionError(f"'{column}' is given twice; intervals, counts and by must differ.")

@@ -175,7 +175,7 @@ def crosstab(
     >>> crosstab(pets, "pet", "home").wide.rows()
     [('cat', 1, 1, 2), ('dog', 0, 1, 1), ('total', 1, 2, 3)]
     """
-    source = Rows.of(data, by, weights, counts)
+    source = Rows.of(data, by, weights, counts).about(rows, columns)
     down, across = source.table.column(rows), source.table.column(columns)
     for name in (down, across):
         if [*source.by, down, across].count(name) > 1:

@@ -145,7 +145,7 @@ def describe(
     >>> describe([1, 3, 4, 5, 7], stats=["mean", "variance"]).table.row(0)
     ('value', 4.0, 5.0)
     """
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(columns)
     request = Request.of(
         rows, stats, settle_ddof(population, ddof), trim, trim_count, quantile_method
     )

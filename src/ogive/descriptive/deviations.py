@@ -210,7 +210,7 @@ def deviations(
     ([-1.5, -0.5, 0.0, 0.5, 1.5], 20.0)
     """
     ddof = settle_ddof(population, ddof)
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(column)
     column = one_number(rows, column)
     found = moments(rows, [column])[0] if rows.size else None
     if found is None or not found.rows.any():

@@ -70,7 +70,7 @@ def histogram(
     >>> pressures.table["density"].to_list(), pressures.share(70, 80)
     ([4.0, 4.0, 4.0], 40.0)
     """
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(column)
     column = one_number(rows, column)
     found = histograms(rows, [column], bins, normal=normal, ddof=settle_ddof(population, ddof))
     if not found:

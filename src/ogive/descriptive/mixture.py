@@ -145,7 +145,7 @@ def mixture(
         raise OptionError(
             f"components must be a whole number from 1 to {MOST_COMPONENTS}; got {components}."
         )
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(column)
     column = one_number(rows, column)
     sliced = _sliced(rows, [column], significance).get(column)
     if sliced is None or not any(slices.n for slices in sliced.groups):

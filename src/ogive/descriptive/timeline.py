@@ -153,7 +153,7 @@ def timeline(
     >>> round(timeline(wells, "year").trends["trend"].item(), 6)
     -0.5
     """
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(columns, time)
     clock = Clock.of(rows, rows.table.column(time))
     names = [name for name in rows.numbers(columns) if name != clock.column]
     if not names:

@@ -133,6 +133,13 @@ class Rows:
 
     # Other views of the same rows. Row numbers do not change.
 
+    def about(self, columns: Names, *others: Names) -> "Rows":
+        """Without the reader's findings on unused columns. With no `columns`, any may be used."""
+        if columns is None or any(isinstance(names, Iterator) for names in (columns, *others)):
+            return self
+        table = self.table.about(self._needed([*chain(*map(as_names, (columns, *others)))]))
+        return self if table is self.table else replace(self, table=table)
+
     def grouped(self, by: Names) -> "Rows":
         names = tuple(self.table.resolve(by))
         return self if names == self.by else replace(self, by=names)

@@ -116,7 +116,7 @@ def anova(
     27.0
     """
     level, seed = settle_level(level), settle_seed(seed)
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(column)
     if not rows.by:
         raise OptionError("Name the groups to compare in by.")
     if equal_variance and rows.weighted:

@@ -82,7 +82,7 @@ def bootstrap(
     """
     level, seed = settle_level(level), settle_seed(seed)
     resamples = settle_count("resamples", resamples, _FEWEST_RESAMPLES, MOST_RESAMPLES)
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(column)
     column, names = one_number(rows, column), as_names(statistic) or ["mean"]
     if {"n", "missing"} & set(names):
         raise OptionError("n and missing count the sample's rows; they estimate nothing.")

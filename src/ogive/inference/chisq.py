@@ -98,7 +98,7 @@ def chisq(
     0.0455
     """
     alternative, seed = settle_alternative(alternative), settle_seed(seed)
-    source = Rows.of(data, by, weights, counts)
+    source = Rows.of(data, by, weights, counts).about(rows, columns, strata, cluster, fpc)
     design = Design.of(source, strata, cluster, fpc)
     source = design.rows if design else source
     names = [source.table.column(name) for name in (rows, columns) if name is not None]

@@ -72,7 +72,7 @@ def estimate(
     """
     level = settle_level(level)
     _check_known(sigma, mean, success)
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(column, strata, cluster, fpc)
     design = Design.of(rows, strata, cluster, fpc)
     rows = design.rows if design else rows
     if design and sigma is not None:

@@ -119,7 +119,7 @@ def fit_distribution(
     seed, shares = settle_seed(seed), _shares(quantiles)
     if between is not None and len(between) != 2:
         raise OptionError(f"between is a low and a high value; got {between!r}.")
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(column)
     column = one_number(rows, column)
     sample = Sample.weighed(rows, Measure(column))
     usable, findings = verdict.usable_groups(sample, "no distribution can be fitted", _FEWEST)

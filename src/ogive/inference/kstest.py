@@ -67,7 +67,7 @@ def kstest(
     ('Lilliefors', 0.008)
     """
     alternative, seed = settle_alternative(alternative), settle_seed(seed)
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(column)
     column = one_number(rows, column)
     sample = Sample.weighed(rows, Measure(column))
     stated: dict[str, Any] = {"alternative": alternative, "effect_size": "the distance D"}

@@ -107,7 +107,7 @@ def normality(
     (0.3238, [0.5, 1.0, 1.0])
     """
     seed = settle_seed(seed)
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(column)
     column = one_number(rows, column)
     sample = Sample.weighed(rows, Measure(column))
     fewest = normal_tests.FEWEST_FOR_MOMENTS if rows.weighted else 3

@@ -118,7 +118,7 @@ def simulate(
     if source is None:
         if parameters is not None:
             raise OptionError("parameters belong to a named distribution, and this is data.")
-        rows = Rows.of(population, None, weights, counts)
+        rows = Rows.of(population, None, weights, counts).about(column)
         source, stated = (
             Listed.of(rows, column, replace, sizes[-1]),
             rows.conventions | {"replace": replace},

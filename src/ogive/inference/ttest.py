@@ -133,7 +133,7 @@ def ttest(
     0.5842
     """
     alternative, level = settle_alternative(alternative), settle_level(level)
-    rows = Rows.of(data, by, weights, counts)
+    rows = Rows.of(data, by, weights, counts).about(column, paired_with, strata, cluster, fpc)
     design = Design.of(rows, strata, cluster, fpc)
     rows = design.rows if design else rows
     _check(rows, design, mean, paired_with, equal_variance)

@@ -85,7 +85,8 @@ def discriminate(
     if priors is not None and method != "gaussian":
         raise OptionError(f"The method '{method}' has no priors. Use 'gaussian', or drop priors.")
     amount = _settle_shrinkage(shrinkage)
-    sample = Sample.of(Rows.of(data, None, weights, counts), by, target, columns)
+    whole = Rows.of(data, None, weights, counts).about(columns, target, by)
+    sample = Sample.of(whole, by, target, columns)
     rows, features = sample.rows, sample.features
     recipe = Recipe(method, sample.priors(priors), amount, rows.counted)
     split = Split.of(rows, holdout, folds, seed)

@@ -70,6 +70,7 @@ def fit_curve(
     if max_evaluations < 1:
         raise OptionError(f"max_evaluations must be 1 or more; got {max_evaluations}.")
     whole = Rows.of(data, by, weights, counts)
+    whole = whole.about(whole.table.mentioned_in(model))
     design = Design.of(whole)
     kind, (name, problem) = settle_errors(errors, design), _read(whole, model, list(start))
     function = problem.function

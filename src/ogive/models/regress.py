@@ -1,5 +1,6 @@
 """Linear least squares, by formula or by names."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -82,6 +83,8 @@ def regress(
     level, penalty = settle_level(level), Penalty.of(ridge, lasso, standardize)
     _check_best(best, penalty)
     rows = Rows.of(data, by, weights, counts)
+    if predictors is not None or ("~" in model and not re.search(r"(?<!\w)\.(?!\w)", model)):
+        rows = rows.about(rows.table.mentioned_in(model), predictors, strata, cluster, fpc)
     design = Design.of(rows, strata, cluster, fpc)
     kind = settle_errors(errors, design)
     reserved = [*design.strata, *design.cluster, *filter(None, [design.fpc])] if design else []

@@ -145,7 +145,9 @@ def _from_pandas_column(name: str, column: Any) -> pl.Series:
         levels = _series(name, dtype.categories.astype(object).tolist())
         if levels.dtype == pl.String:
             is_ranked = dtype.ordered or isinstance(dtype.categories, pandas.IntervalIndex)
-            levels = levels.cast(pl.Enum(levels.unique(maintain_order=True)) if is_ranked else pl.Categorical)
+            levels = levels.cast(
+                pl.Enum(levels.unique(maintain_order=True)) if is_ranked else pl.Categorical
+            )
         codes = pl.Series(column.cat.codes.to_numpy())
         return levels.gather(codes.set(codes < 0, None))
     if isinstance(dtype, np.dtype) and dtype != object:

@@ -1,5 +1,6 @@
 """A table: rows that are held in memory, or read piece by piece when they are needed."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,6 +18,15 @@ from ogive.table.names import Names, as_names, folded, match_column
 from ogive.table.pieces import Derived, filtered, first_rows
 from ogive.table.pieces import Piece as Piece
 from ogive.table.pieces import Stream as Stream
+
+_ABOUT_VALUES = [
+    "ambiguous_numbers",
+    "mixed_decimals",
+    "mixed_values",
+    "na_label",
+    "na_missing",
+    "unreadable_values",
+]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +49,8 @@ class Table:
     """Columns left as text because they read in two ways, each with the error for using it."""
     origin: tuple[str, ...] = ("DATA",)
     """The arguments that would give the command this table."""
+    filtered_on: tuple[str, ...] = ()
+    """The columns that `where` has read."""
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:
@@ -57,6 +69,26 @@ class Table:
 
     def resolve(self, names: Names) -> list[str]:
         return list(dict.fromkeys(map(self.column, as_names(names))))
+
+    def about(self, names: list[str]) -> "Table":
+        """The same rows, without the findings on values that these columns do not depend on."""
+        wanted = set(map(folded, [*names, *self.filtered_on]))
+        for name, roots in self.derived_from.items():
+            if folded(name) in wanted:
+                wanted.update(map(folded, roots))
+        kept = tuple(
+            finding
+            for finding in self.findings
+            if finding.code not in _ABOUT_VALUES or wanted & set(map(folded, finding.columns))
+        )
+        return self if kept == self.findings else replace(self, findings=kept)
+
+    def mentioned_in(self, text: str) -> list[str]:
+        """The columns whose names a formula holds."""
+        words = set(re.findall(r"\w+", text := folded(text)))
+        return [
+            name for name in self.schema if folded(name) in (words if name.isidentifier() else text)
+        ]
 
     def kind(self, column: str) -> Kind:
         """What the column is for, as declared or as judged from a sample of its values."""
@@ -110,14 +142,15 @@ class Table:
             raise ExpressionError(f"{condition!r} is not true or false; compare it with something.")
         private = any(self.kind(name) in PRIVATE_KINDS for name in expression.inputs)
         origin = (*self.origin, "--where", "CONDITION" if private else condition)
+        table = replace(self, origin=origin, filtered_on=(*self.filtered_on, *expression.inputs))
         if isinstance(self.content, Stream):
             # Each side of an `and` goes as near to the source as it can.
             pieces = list(self.content.pieces)
             for part in conjuncts(condition):
                 test = Expression.of(part, self.schema)
                 pieces = [filtered(piece, test) for piece in pieces]
-            return replace(self, content=Stream(self.schema, pieces), origin=origin)
-        return replace(self, content=self.content.filter(expression.polars), origin=origin)
+            return replace(table, content=Stream(self.schema, pieces))
+        return replace(table, content=self.content.filter(expression.polars))
 
     def frames(self, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
         """The rows in order, a piece at a time."""
