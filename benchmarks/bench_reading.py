@@ -66,11 +66,11 @@ def numbers_only(rows: int, columns: int) -> Contest:
     return contest(path)
 
 
-def as_r_writes() -> Contest:
+def as_r_writes(**their_options) -> Contest:
     path = folder() / "r.csv"
     gaps = pl.when(pl.col("units") > 20).then(pl.col("x1", "x4"))
     table(ROWS).with_columns(gaps).write_csv(path, quote_style="non_numeric", null_value="NA")
-    return contest(path, null_values="NA")
+    return contest(path, null_values="NA", **their_options)
 
 
 def messy(encoding: str) -> Contest:
@@ -118,6 +118,10 @@ def workloads() -> Iterator[Workload]:
     yield Workload("read: clean CSV, 30 MB", lambda: contest(clean_file(ROWS // 10)), 0.33)
     yield Workload("read: numbers only, 300 MB", partial(numbers_only, 3_200_000, 10), 0.77)
     yield Workload("read: quotes and NA, 300 MB", as_r_writes, 0.77)
+    # A plain Polars read leaves the dates as text. Here it parses them, as ogive does.
+    dated = {"schema_overrides": {"day": pl.Date}}
+    yield Workload("read: clean, dates parsed", lambda: contest(clean_file(), **dated), 0.77)
+    yield Workload("read: quotes and NA, dates parsed", partial(as_r_writes, **dated), 0.77)
     for encoding in ("utf-8", "cp1252"):
         yield Workload(f"read: messy CSV, 300 MB, {encoding}", partial(messy, encoding), 0.33)
     for columns in (300, 3000):

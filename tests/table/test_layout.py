@@ -157,7 +157,7 @@ def test_names_that_polars_takes_for_patterns_are_plain_names(read, either_way):
         "Heights",
         "School survey",
         "Survey, 2024",
-        "Table 1: Pupils\nMeasured in May",
+        "Table 1: Pupils\nAs of May",
     ],
 )
 @pytest.mark.parametrize("values", ["1.5\n1.75\n1.25\n", "1,5\n1,75\n1,25\nSource: nurse, 2024\n"])
@@ -186,3 +186,18 @@ def test_titles_and_names_are_told_apart_in_narrow_tables(tmp_path, text, names,
     (path := tmp_path / "t.csv").write_text(text)
     frame = og.read(path).to_polars()
     assert (frame.columns, frame.height) == (names, height)
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("memory", [None, "1MB"])
+def test_files_joined_end_to_end_lose_their_later_headers(tmp_path, mark, memory):
+    part = mark + "town,people\n" + "Lyon,510\nNice,340\n" * 10_000
+    (path := tmp_path / "t.csv").write_text(part * 3 + "Metz,few\nMetz,1\n", encoding="utf-8")
+    table = og.read(path, memory=memory)
+    assert table.to_polars()["town"].value_counts(sort=True)["count"].to_list() == [
+        30_000,
+        30_000,
+        2,
+    ]
+    assert "line 20,002 and line 40,003" in message(table, "lines_set_aside")
+    assert "'few' in line 60,004" in message(table, "unreadable_values")

@@ -110,7 +110,7 @@ class Brief:
         for option, value in (options | (self.weighting if weighted else {})).items():
             for each in value if isinstance(value, list | tuple) else [value]:
                 words += [f"--{option.replace('_', '-')}", *([] if each is True else [str(each)])]
-        source, *reading = self.table.origin
+        source, *reading = self.table.arguments
         if any(argument.startswith("-") for argument in arguments):
             return shlex.join(["ogive", name, *words, *reading, "--", source, *arguments])
         return shlex.join(["ogive", name, source, *arguments, *words, *reading])

@@ -150,9 +150,9 @@ def _from_pandas_column(name: str, column: Any) -> pl.Series:
             )
         codes = pl.Series(column.cat.codes.to_numpy())
         return levels.gather(codes.set(codes < 0, None))
-    if isinstance(dtype, np.dtype) and dtype != object:
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _series(name, column.to_numpy())
-    if dtype != object and "pyarrow" in sys.modules:
+    if not isinstance(dtype, np.dtype) and "pyarrow" in sys.modules:
         return pl.Series(name, column)
     return _from_objects(name, column.astype(object).where(column.notna(), None).tolist())
 

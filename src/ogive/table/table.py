@@ -1,9 +1,9 @@
 """A table: rows that are held in memory, or read piece by piece when they are needed."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,7 @@ class Table:
     """How values were spelled. Unlike `findings`, these reach `check` and the report only."""
     unsettled: Mapping[str, str] = field(default_factory=dict)
     """Columns left as text because they read in two ways, each with the error for using it."""
-    origin: tuple[str, ...] = ("DATA",)
+    origin: tuple[str | Callable[[], str], ...] = ("DATA",)
     """The arguments that would give the command this table."""
     filtered_on: tuple[str, ...] = ()
     """The columns that `where` has read."""
@@ -140,8 +140,9 @@ class Table:
         expression = self._expression(condition)
         if expression.dtype != pl.Boolean:
             raise ExpressionError(f"{condition!r} is not true or false; compare it with something.")
-        private = any(self.kind(name) in PRIVATE_KINDS for name in expression.inputs)
-        origin = (*self.origin, "--where", "CONDITION" if private else condition)
+        # Judging kinds reads a stream's first rows, which the condition may be there to skip.
+        shown = partial(self._shown, condition, expression.inputs)
+        origin = (*self.origin, "--where", shown if isinstance(self.content, Stream) else shown())
         table = replace(self, origin=origin, filtered_on=(*self.filtered_on, *expression.inputs))
         if isinstance(self.content, Stream):
             # Each side of an `and` goes as near to the source as it can.
@@ -151,6 +152,15 @@ class Table:
                 pieces = [filtered(piece, test) for piece in pieces]
             return replace(table, content=Stream(self.schema, pieces))
         return replace(table, content=self.content.filter(expression.polars))
+
+    def _shown(self, condition: str, inputs: Iterable[str]) -> str:
+        private = any(self.kind(name) in PRIVATE_KINDS for name in inputs)
+        return "CONDITION" if private else condition
+
+    @property
+    def arguments(self) -> list[str]:
+        """`origin` as text, with no value of an identifier or free-text column."""
+        return [part if isinstance(part, str) else part() for part in self.origin]
 
     def frames(self, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
         """The rows in order, a piece at a time."""

@@ -34,6 +34,8 @@ class Scan:
     block: "Block"
     lines: int
     encoding: str = ""
+    headers: Sequence[int] = ()
+    """The lines that repeat the header, and are no rows."""
 
 
 class Block(Protocol):
@@ -90,6 +92,8 @@ class Opened:
     findings: list[Finding] = field(default_factory=list)
     notes: list[Finding] = field(default_factory=list)
     above: Sequence[Aside] = ()
+    headers: list[int] = field(default_factory=list)
+    """The lines among the data that repeat the header."""
     total: Block | None = None
     """The last row, if it is labelled as a total. It is not among the blocks."""
     below: Sequence[Aside] = ()

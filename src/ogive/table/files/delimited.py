@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from ogive.table.files.blocks import Block, Opened, Spell
 from ogive.table.files.delimited_blocks import DelimitedBlock, Dialect
 from ogive.table.files.formats import empty
-from ogive.table.files.layout import HEAD_ROWS, Layout, aside, find_foot, find_layout
+from ogive.table.files.layout import HEAD_ROWS, Layout, aside, find_foot, find_layout, look_of
 from ogive.table.files.records import Record, cut, last_row_end, records
 from ogive.table.files.separators import find_separator
 from ogive.table.files.stores import Store
@@ -39,10 +39,13 @@ def open_delimited(store: Store, options: Options, sizes: Sizes, spell: Spell) -
         rows.pop()  # It may end inside a quoted field.
     if not any(row.filled for row in rows):
         raise empty(store.name)
+    if separator == ",":
+        rows = _with_spacing(rows, text)
     layout = find_layout(rows, store.name, options.header, _names_rows(text, rows, separator))
     body = store.part(_offset(head, layout.body))
     padded = separator != WHITESPACE and bool(re.search(f'{re.escape(separator)} +"', text))
-    dialect = Dialect(tuple(spell(layout.names)), separator, padded, encoding)
+    names = tuple(spell(layout.names))
+    dialect = Dialect(names, separator, padded, encoding, _telltale(names, layout))
     # Numbers take 8 bytes however short their text, and labels 16.
     growth = max(1.0, _CELL_BYTES * len(layout.names) * head.count(b"\n") / len(head))
     size = int(len(body) * growth)
@@ -72,6 +75,21 @@ def first_lines(store: Store, size: int, lines: int) -> bytes:
         if len(head) == len(store) or head.count(b"\n") >= lines or size > 2**24:
             return head
         size *= 4
+
+
+def _with_spacing(rows: list[Record], text: str) -> list[Record]:
+    lines = [line.rstrip(", ") for line in re.split("\r\n?|\n", text, maxsplit=rows[-1].line + 1)]
+    return [
+        row._replace(spaced=0 < lines[row.line].count(",") == lines[row.line].count(", "))
+        for row in rows
+    ]
+
+
+def _telltale(names: tuple[str, ...], layout: Layout) -> str | None:
+    """A column of numbers if there is one: parsing it shows at no cost that it holds no name."""
+    columns = list(zip(names, layout.looks, strict=True))[::-1]
+    valued = (name for kind in ("number", "date") for name, look in columns if look == kind)
+    return next((name for name in valued if look_of(name) == "word"), None)
 
 
 def _offset(content: bytes, line: int) -> int:

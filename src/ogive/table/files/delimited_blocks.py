@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import filterfalse, islice
 
 import numpy as np
 import polars as pl
 
 from ogive.findings import counted
-from ogive.table.columns import pick
+from ogive.table.columns import pick, unnamed
 from ogive.table.files.blocks import BadLine, Block, Natives, Scan, blank_rows, without_rows
 from ogive.table.files.records import Record, quoted_fields, records, tabbed
 from ogive.table.files.stores import Store
@@ -27,6 +27,8 @@ class Dialect:
     padded_quotes: bool = False
     """Whether spaces come between a separator and a quote, which Polars does not allow for."""
     encoding: str = "utf-8"
+    telltale: str | None = None
+    """A column of numbers or dates named by a word, which shows where the header comes again."""
 
     @property
     def delimiter(self) -> str:
@@ -56,15 +58,17 @@ class DelimitedBlock:
         if cells is None and natives.dtypes:
             cells = self._checked(content, Natives())
         lines = cells.height if cells is not None and b'"' not in content else _count(content, "\n")
-        regular = cells is not None
+        if cells is not None and self._may_repeat_header(cells):
+            cells = None
+        regular, headers = cells is not None, list[int]()
         if cells is None:
-            cells = self._line_by_line(content)
+            cells, headers = self._line_by_line(content)
         elif cells.width > 1 and len(blank := blank_rows(cells)):
             cells, regular = without_rows(cells, blank), False
         block = replace(
             self, store=self.store.released(), regular=regular, line_a_row=lines == cells.height
         )
-        return Scan(cells, block, lines, self.dialect.encoding)
+        return Scan(cells, block, lines, self.dialect.encoding, headers)
 
     def cells(self, names: list[str], natives: Natives) -> pl.DataFrame:
         if self.regular:
@@ -77,7 +81,8 @@ class DelimitedBlock:
     def lines_of(self, rows: Sequence[int]) -> list[int]:
         if self.line_a_row:
             return list(rows)
-        lines = [row.line for row in islice(self._rows(self._content()), max(rows) + 1)]
+        data = filterfalse(self._is_header, self._rows(self._content()))
+        lines = [row.line for row in islice(data, max(rows) + 1)]
         return [lines[row] for row in rows]
 
     def released(self) -> Block:
@@ -152,18 +157,34 @@ class DelimitedBlock:
         rows = records(content.decode(errors="replace"), self.dialect.delimiter)
         return rows if len(self.dialect.names) == 1 else (row for row in rows if row.filled)
 
-    def _line_by_line(self, content: bytes) -> pl.DataFrame:
-        names, rows = self.dialect.names, []
+    def _may_repeat_header(self, cells: pl.DataFrame) -> bool:
+        name = self.dialect.telltale
+        if name is None or cells[name].dtype != pl.String:
+            return False
+        return (unnamed(cells[name]) == name).any()
+
+    def _is_header(self, row: Record) -> bool:
+        """As where files were joined end to end, each perhaps with its byte-order mark."""
+        if self.dialect.telltale not in row.cells:
+            return False
+        return tuple(cell.strip(' "\ufeff') for cell in row.cells) == self.dialect.names
+
+    def _line_by_line(self, content: bytes) -> tuple[pl.DataFrame, list[int]]:
+        """The cells, and the lines that repeat the header."""
+        names, rows, headers = self.dialect.names, [], []
         _check_quotes(content, self.dialect.delimiter)
         for row in self._rows(content):
             if row.cells and len(row.cells) != len(names):
                 raise BadLine(row.line, _wrong_width(row, len(names), self.dialect.delimiter))
-            rows.append(row.cells or [""])
+            if self._is_header(row):
+                headers.append(row.line)
+            else:
+                rows.append(row.cells or [""])
         columns = zip(*rows, strict=True) if rows else [()] * len(names)
         series = [
             pl.Series(name, cells, pl.String) for name, cells in zip(names, columns, strict=True)
         ]
-        return pl.DataFrame([column.replace("", None) for column in series])
+        return pl.DataFrame([column.replace("", None) for column in series]), headers
 
 
 def _count(content: bytes, character: str) -> int:

@@ -203,16 +203,16 @@ class _Top:
             return False
         if any(below.filled == later.filled for later in self.rows[at + 2 :]):
             return False
-        text = " ".join(row.filled)
+        text, is_split = " ".join(row.filled), row.spaced and not below.spaced
         if _CAPTION.match(text):
-            return self.width == 1 or len(below.filled) > len(row.filled) or _is_split(row, below)
+            return self.width == 1 or len(below.filled) > len(row.filled) or is_split
         if self.width == 1:
             return _heads(text, below.filled[0], bool(self.valued))
         if self.valued and row.filled[0].endswith(":") and len(row.filled) == 2:
             return not row.filled[1].endswith(":")
         is_dated = bool(_YEAR.search(text))
         is_phrase = bool(self.valued) and len(text.split()) > len(row.filled) + 1
-        return _is_split(row, below) and (is_dated or is_phrase)
+        return is_split and (is_dated or is_phrase)
 
     def _opens_table(self, at: int, rival: int) -> bool:
         row = self.rows[at]
@@ -270,12 +270,6 @@ class _Top:
         if len(row.cells) == self.width and not row.cells[0].strip():
             return True
         return len(row.filled) > 1 or (self.width == 2 and len(row.filled[0].split()) == 1)
-
-
-def _is_split(row: Record, below: Record) -> bool:
-    """Whether a row's commas are a sentence's: spaces follow them, and not those below."""
-    spaced, rest = ([cell[:1] == " " for cell in each.cells[1:] if cell] for each in (row, below))
-    return bool(spaced) and all(spaced) and not any(rest)
 
 
 def _heads(title: str, name: str, above_values: bool) -> bool:

@@ -19,6 +19,8 @@ class Record(NamedTuple):
 
     line: int
     cells: list[str]
+    spaced: bool = False
+    """Whether a space follows each comma, as in a sentence. Known for a file's first rows only."""
 
     @property
     def filled(self) -> list[str]:

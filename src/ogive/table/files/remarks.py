@@ -22,7 +22,9 @@ _MOST_FILES = 3
 
 def findings_of(assembly: Assembly) -> list[Finding]:
     findings = list(dict.fromkeys(f for file in assembly.files for f in file.findings))
-    for file in [file for file in assembly.files if file.above or file.below][:_MOST_FILES]:
+    for file in [file for file in assembly.files if file.above or file.below or file.headers][
+        :_MOST_FILES
+    ]:
         findings += _set_aside(file, assembly.survey.ends[id(file)], len(assembly.files) > 1)
     for name, message in unsettled(assembly).items():
         if assembly.choices[name].reason == "decimal":
@@ -43,6 +45,12 @@ def _set_aside(file: Opened, end: int, name_file: bool) -> Iterator[Finding]:
             )
             hint = " If the header is elsewhere, set header= to its line." * (place == "above")
             yield Finding("lines_set_aside", "note", message + hint)
+    if file.headers:
+        repeats = listed(f"line {line:,}" for line in file.headers)
+        message = (
+            f"Set aside {repeats}{f' of {file.name!r}' * name_file}, where the header comes again."
+        )
+        yield Finding("lines_set_aside", "note", message)
 
 
 def _short(text: str) -> str:

@@ -1,7 +1,7 @@
 """One pass over every block: checks each row, gathers the evidence, and holds what fits."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -44,6 +44,7 @@ class _Report:
     lines: int
     size: float
     encoding: str
+    headers: Sequence[int]
 
 
 @dataclass
@@ -126,6 +127,7 @@ class Survey:
         if isinstance(report, BadLine):
             raise report.error(file, line)
         self.ends[id(file)] = line + report.lines
+        file.headers += [line + at for at in report.headers]
         self.encodings.add(report.encoding)
         for name, found in report.trial.evidence.items():
             self.evidence[name].absorb(found)
@@ -156,7 +158,9 @@ def _examine(
     trial = try_guesses(unmarked(scan.cells, options), guesses, number)
     size = max(size, 8 * scan.cells.height * scan.cells.width)
     trial = trial if keep else replace(trial, columns={})
-    return _Report(scan.block, trial, scan.cells.height, scan.lines, size, scan.encoding)
+    return _Report(
+        scan.block, trial, scan.cells.height, scan.lines, size, scan.encoding, scan.headers
+    )
 
 
 def _has_long_cell(column: pl.Series) -> bool:
