@@ -21,7 +21,7 @@ from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, counted, listed, quoted
 from ogive.results.charts import Chart
 from ogive.results.document import Section
-from ogive.results.result import Result, result, tidy
+from ogive.results.result import Result, result
 from ogive.summaries.comoments import CoMoments
 from ogive.summaries.kernel import Floats
 from ogive.summaries.pairwise import Pairwise, correlation
@@ -120,6 +120,7 @@ def compare_levels(
     between = _between(relative, contrast.total_scatter[0] / moments.weight.sum())
     scatters = np.array([contrast.total_scatter[0], contrast.within_scatter[0], between])
     r, n = correlation(scatters), moments.n(used.counted)[:, 0].astype(np.int64)
+    levels = {"level": LEVELS, "n": [int(n.sum()), int(n.sum()), len(n)], "r": r}
     groups = {"n": n, "centre_x": centres[:, 0], "centre_y": centres[:, 1], "r": moments.r[:, 0]}
     findings = [*rows.findings, *variables.findings(), *_left_out(rows, used, variables)]
     findings += _undefined(variables, scatters, len(n), int(n.sum()), centre)
@@ -130,7 +131,7 @@ def compare_levels(
     private = any(rows.table.kind(name) in PRIVATE_KINDS for name in rows.by)
     return Ecological(
         title=used.title(f"{x} and {y}"),
-        content=tidy({"level": LEVELS, "n": [int(n.sum()), int(n.sum()), len(n)], "r": r}),
+        content=pl.DataFrame(levels, nan_to_null=True),
         findings=tuple(findings),
         conventions=rows.conventions
         | variables.conventions
@@ -140,7 +141,7 @@ def compare_levels(
         y=y,
         by=rows.by,
         centre=centre,
-        groups=used.groups.attach(tidy(groups)),
+        groups=used.groups.attach(pl.DataFrame(groups, nan_to_null=True)),
         picture=Picture(used.groups, variables, sample, codes, moments, centres, scatters, private),
     )
 

@@ -28,6 +28,7 @@ _MOST_RESULTS = 20_000_000
 _SAMPLE_VALUES, _SAMPLE_ROWS = 250_000, (2500, 10_000)
 _BATCH_VALUES = 2**23
 _MOST_DRAWN = 500
+_DRAWS_AT_ONCE = 2**15
 
 
 class Block(NamedTuple):
@@ -344,8 +345,9 @@ def draw_samples(
     found = rows.fold(partial(_draw, shares, rows.counted), [*variables.names, *carried])
     frames, numbers, codes = zip(*found.parts, strict=True)
     drawn = Batch(pl.concat(frames), rows.groups, rows.selection.weight if rows.weighted else None)
-    variables = variables.scaled_for(drawn, reach)
-    values = np.array(variables.read(drawn))
+    values = np.array(replace(variables, units={}).read(drawn))
+    variables = variables.scaled_for(values, reach)
+    values /= variables.scale[:, None]
     values[np.isinf(values)] = np.nan
     every = Sample(drawn.frame, values, drawn.weights, np.concatenate(numbers), False)
     return variables, {
@@ -359,7 +361,9 @@ def _draw(shares: Floats, counted: bool, batch: Batch) -> Gathered:
     if counted and batch.weights is not None:
         expected = expected * batch.weights
     numbers = batch.row_numbers
-    draws = uniforms(0, numbers)
+    # A few at a time, the draws stay in the cache while they are mixed.
+    parts = np.array_split(numbers, len(numbers) // _DRAWS_AT_ONCE + 1)
+    draws = np.concatenate([uniforms(0, part) for part in parts])
     picks = np.flatnonzero(draws < expected)
     if counted:
         picks = picks.repeat(np.ceil(expected[picks] - draws[picks]).astype(np.int64))

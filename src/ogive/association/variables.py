@@ -54,12 +54,12 @@ class Variables:
     def only(self, positions: Sequence[int] | Integers) -> Self:
         return replace(self, names=tuple(self.names[at] for at in positions))
 
-    def scaled_for(self, sample: Batch, reach: Floats | None = None) -> Self:
+    def scaled_for(self, sample: Floats, reach: Floats | None = None) -> Self:
         """With units that keep within float64 the squares of values like the sample's.
 
         A unit lies midway between the typical size and the largest, which `reach` may know better.
         """
-        sizes = np.abs(self.read(sample))
+        sizes = np.abs(sample)
         sizes[~np.isfinite(sizes)] = 0.0
         largest = sizes.max(axis=1, initial=0.0) if reach is None else reach
         units = {}
