@@ -80,7 +80,7 @@ def judge_trend(series: Series, line: Line) -> Trend:
     variances = np.expm1(-lags / _MEMORIES[:, None, None]) @ pull @ pull  # The pulls add to 0.
     errors = np.abs(factors[:, 2, 2]) * np.sqrt(variances / spare) / span
     errors = np.maximum(errors, 1e-15 * np.sqrt(line.total / series.weight.sum()) / span)
-    reaches = np.geomspace(*(stdtrit(spare, 0.975) * np.sort(errors)[[0, -1]]), _REACHES)
+    reaches = stdtrit(spare, 0.975) * np.geomspace(errors.min(), errors.max(), _REACHES)
     reach = np.interp(0.975, stdtr(spare, reaches[:, None] / errors) @ belief, reaches)
     p_value = 2 * stdtr(spare, -abs(line.slope) / errors) @ belief
     return Trend(line.slope - reach, line.slope + reach, min(p_value, 1.0))
