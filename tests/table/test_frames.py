@@ -1,3 +1,5 @@
+from collections import namedtuple
+from dataclasses import make_dataclass
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -84,6 +86,7 @@ def test_missing_and_kinds_apply_to_frames_too(memory):
         ([pd.Timestamp("2024"), pd.NaT], [datetime(2024, 1, 1), None]),
         ([Decimal("1.5"), 2, 0.25, None], [1.5, 2.0, 0.25, None]),
         ({"a": 1, "b": 2}, [1, 2]),
+        ([date(2024, 1, 1), datetime(2024, 1, 2)], [datetime(2024, 1, 1), datetime(2024, 1, 2)]),
         (pd.arrays.SparseArray([0, 1.5]), [0, 1.5]),
         (pd.period_range("2024-02", periods=1, freq="M"), [datetime(2024, 2, 1)]),
         (pd.Categorical([3, None, 1]), [3, None, 1]),
@@ -118,3 +121,24 @@ def test_blank_and_stacked_names_are_spelled_as_in_a_file():
     frame = pd.DataFrame({"g": ["a"], "x": [1]}).groupby("g").agg({"x": ["mean", "sum"]})
     assert og.read(frame).columns == ["g", "x mean", "x sum"]
     assert og.read({"": [1]}).columns == ["column_1"]
+
+
+@pytest.mark.parametrize("form", ["frame", "lazy", "arrow", "parquet"])
+def test_a_column_with_no_name_gets_one(tmp_path, form):
+    frame = pl.DataFrame({"x": [1, 3], "y": [2, 6]}).rename({"y": ""})
+    frame.write_parquet(path := tmp_path / "t.parquet")
+    data = {"frame": frame, "lazy": frame.lazy(), "arrow": pa.table({"x": [1, 3], "": [2, 6]})}
+    found = og.describe(data.get(form, path), stats="mean").table
+    assert found["mean"].to_list() == [2, 4]
+    assert found["column"][1].startswith("column_")
+    assert og.check(data.get(form, path)).table.height == 2
+
+
+def test_rows_with_named_fields_give_their_names():
+    for row in (namedtuple("Row", "a b"), make_dataclass("Row", ["a", "b"])):
+        assert og.read([row(1, 2)]).to_polars().to_dicts() == [{"a": 1, "b": 2}]
+
+
+def test_values_in_place_of_a_name_are_refused():
+    with pytest.raises(og.ColumnError, match="name is needed here, not a list"):
+        og.describe([1, 2], weights=[1, 2])

@@ -219,3 +219,9 @@ def test_a_result_has_the_findings_on_the_columns_that_it_depends_on(tmp_path):
     ]
     assert not any("unreadable_values" in codes(result) for result in unaffected)
     assert all("unreadable_values" in codes(result) for result in affected)
+
+
+def test_two_digit_years_of_birth_are_not_decades_ahead(tmp_path):
+    (path := tmp_path / "t.csv").write_text("DOB,due\n01/31/55,01/31/55\n02/15/05,02/15/05\n")
+    years = [[day.year for day in row] for row in og.read(path).to_polars().rows()]
+    assert years == [[1955, 2055], [2005, 2005]]

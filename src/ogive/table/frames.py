@@ -2,7 +2,10 @@
 
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import fields, is_dataclass
+from datetime import date, datetime, time
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,7 @@ import polars as pl
 
 from ogive.errors import DataError
 from ogive.findings import counted
+from ogive.table.names import blank_name
 
 _LONE_COLUMN = "value"
 
@@ -17,9 +21,9 @@ _LONE_COLUMN = "value"
 def to_frame(data: Any) -> pl.DataFrame:
     pandas = sys.modules.get("pandas")
     if isinstance(data, pl.DataFrame):
-        return data
+        return data.rename(blank_name(data.columns)) if "" in data.columns else data
     if isinstance(data, pl.LazyFrame):
-        return data.collect()
+        return to_frame(data.collect())
     if isinstance(data, pl.Series):
         return data.alias(data.name or _LONE_COLUMN).to_frame()
     if pandas and isinstance(data, pandas.Series):
@@ -29,9 +33,9 @@ def to_frame(data: Any) -> pl.DataFrame:
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__"):
-        return pl.DataFrame(data)
+        return to_frame(pl.DataFrame(data))
     if isinstance(data, np.ndarray):
-        return _from_array(data)
+        return _from_array(np.asarray(data) if isinstance(data, np.matrix) else data)
     if isinstance(data, Iterable) and not isinstance(data, bytes):
         return _from_rows(list(data))
     raise DataError(
@@ -59,7 +63,18 @@ def _from_mapping(columns: Mapping[Any, Any]) -> pl.DataFrame:
     )
 
 
+def _as_record(row: Any) -> Any:
+    """Named tuples and dataclasses have names for their values."""
+    if hasattr(row, "_asdict"):
+        return row._asdict()
+    return (
+        {each.name: getattr(row, each.name) for each in fields(row)} if is_dataclass(row) else row
+    )
+
+
 def _from_rows(rows: list[Any]) -> pl.DataFrame:
+    if rows and _as_record(rows[0]) is not rows[0]:
+        rows = list(map(_as_record, rows))
     if rows and all(isinstance(row, Mapping) for row in rows):
         names = dict.fromkeys(name for row in rows for name in row)
         return _from_columns((name, [row.get(name) for row in rows]) for name in names)
@@ -165,7 +180,9 @@ def _from_objects(name: str, values: list[Any]) -> pl.Series:
     if gaps := {kind for kind in types if kind.__name__ in ("NAType", "NaTType")}:
         values = [None if type(value) in gaps else value for value in values]
     types -= {type(None), *gaps}
-    if Decimal in types and types <= {Decimal, int, float}:
+    if {date, datetime} <= types:
+        values = [datetime.combine(each, time()) if type(each) is date else each for each in values]
+    if types & {Decimal, Fraction} and types <= {Decimal, Fraction, int, float}:
         values, types = [None if value is None else float(value) for value in values], {float}
     if types <= {int, float} and types != {int}:
         return pl.Series(name, values, pl.Float64, strict=False)

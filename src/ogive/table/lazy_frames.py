@@ -13,6 +13,7 @@ from ogive.table.files.columnar import ColumnarFile, ColumnarPiece
 from ogive.table.files.stores import Store
 from ogive.table.frames import to_frame
 from ogive.table.memory import Sizes
+from ogive.table.names import blank_name
 from ogive.table.pieces import Piece, Step, Stream, decoded_size, split
 from ogive.table.scratch import Scratch
 
@@ -25,6 +26,7 @@ def from_lazy(query: pl.LazyFrame, sizes: Sizes) -> pl.DataFrame | Stream:
     A result too large to hold goes to temporary files.
     """
     try:
+        query = query.rename(blank_name(query.collect_schema().names()))
         schema, held, size = query.collect_schema(), [], 0.0
         batches = iter(query.collect_batches(chunk_size=_BATCH_ROWS))
         for batch in batches:

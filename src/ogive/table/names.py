@@ -1,6 +1,6 @@
 """Matches the names that users type to the names that exist."""
 
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container, Hashable, Iterable, Sequence
 
 from ogive.errors import ColumnError, OptionError
 from ogive.findings import quoted
@@ -21,6 +21,11 @@ def as_names(names: Names) -> list[str]:
 
 def match_column(name: str, columns: Collection[str]) -> str:
     """The column of that name, or the only one that differs just in case or outer spaces."""
+    if not isinstance(name, Hashable):
+        raise ColumnError(
+            f"A column's name is needed here, not a {type(name).__name__}. Put the values in the "
+            "table as a column, and name that."
+        )
     if name in columns:
         return name
     alike = [column for column in columns if folded(column) == folded(str(name))]
@@ -60,3 +65,8 @@ def unused(name: str, taken: Container[str], suffix: str = "_") -> str:
     while name in taken:
         name += suffix
     return name
+
+
+def blank_name(names: Sequence[str]) -> dict[str, str]:
+    """A name for the column that has none, which Polars would lose track of."""
+    return {"": unused(f"column_{names.index('') + 1}", names)} if "" in names else {}

@@ -17,6 +17,7 @@ from ogive.table.files.formats import Format, damaged, locked
 from ogive.table.files.stores import Store
 from ogive.table.limits import check_width
 from ogive.table.memory import Sizes
+from ogive.table.names import blank_name
 from ogive.table.pieces import Piece, decoded_size, slices
 
 _SAMPLE_ROWS = 1000
@@ -110,7 +111,9 @@ class Columnar:
                 schema, height = rows.collect_schema(), rows.select(pl.len()).collect().item()
             check_width(len(schema), file.store.name)
             own = [name for name in schema if name != _PANDAS_INDEX or schema[name] != pl.Int64]
-            names = dict(zip(spell(own), own, strict=True))
+            names = dict(
+                zip(spell([name or blank_name(own)[""] for name in own]), own, strict=True)
+            )
             shapes.append(_Shape(file, names, {n: schema[names[n]] for n in names}, height))
             first = shapes[0]
             check_same_columns(first.file.store.name, [*first.names], file.store.name, [*names])

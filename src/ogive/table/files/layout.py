@@ -207,12 +207,21 @@ class _Top:
         if _CAPTION.match(text):
             return self.width == 1 or len(below.filled) > len(row.filled) or is_split
         if self.width == 1:
-            return _heads(text, below.filled[0], bool(self.valued))
+            return self._stands_apart(at) or _heads(text, below.filled[0], bool(self.valued))
+        if self.valued and len(row.filled) > len(below.cells) == self.width:
+            return True
         if self.valued and row.filled[0].endswith(":") and len(row.filled) == 2:
             return not row.filled[1].endswith(":")
         is_dated = bool(_YEAR.search(text))
         is_phrase = bool(self.valued) and len(text.split()) > len(row.filled) + 1
         return is_split and (is_dated or is_phrase)
+
+    def _stands_apart(self, at: int) -> bool:
+        """Whether a phrase is above the only blank line in a column of labels that repeat."""
+        row, *rest = self.rows[at:]
+        is_phrase = len(row.filled[0].split()) > 2 and "?" not in row.filled[0]
+        is_parted = row.line + 1 < rest[0].line == rest[-1].line - len(rest) + 1
+        return is_phrase and is_parted and len({each.filled[0] for each in rest}) < len(rest)
 
     def _opens_table(self, at: int, rival: int) -> bool:
         row = self.rows[at]

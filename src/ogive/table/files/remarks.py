@@ -201,6 +201,7 @@ def _remarks_on(assembly: Assembly, name: str) -> Iterator[tuple[str, str]]:
     if isinstance(rule, Moment) and any(re.match("%[dm].%[dm]", text) for text in rule.spellings):
         yield "date_format", f"Read the dates in \0 {'day' if rule.day_first else 'month'} first."
     if isinstance(rule, Moment) and any("%y" in text for text in rule.spellings):
-        yield "date_format", "Read the two-digit years in \0 as 1970 to 2069."
+        years = "1930 to 2029" if rule.are_births else "1970 to 2069"
+        yield "date_format", f"Read the two-digit years in \0 as {years}."
     if rule.dtype == pl.Datetime("us", "UTC"):
         yield "date_format", "Converted the times in \0 to UTC."

@@ -22,6 +22,12 @@ def find_separator(head: str) -> str:
         return _NO_SEPARATOR
     scores = {separator: _score(head, separator) for separator in present}
     best = max(scores, key=scores.__getitem__)
+    # Spaces fit a title better than tabs do, and the rows below it no better.
+    if best == WHITESPACE and scores.get("\t"):
+        tabbed, spaced = (_rows(head, separator) for separator in ("\t", WHITESPACE))
+        rest = [row for row in tabbed if len(row.cells) > 1]
+        if [row.cells for row in rest] == [row.cells for row in spaced[-len(rest) :]]:
+            return "\t"
     return best if scores[best] else _NO_SEPARATOR
 
 
@@ -61,7 +67,9 @@ def _score(head: str, separator: str) -> float:
     values = 1 - looks.count("word") / len(looks) if looks else 0
     if separator == WHITESPACE:
         is_table = share >= 0.6 and (values or '" "' in head)
-        return share + values / 2 - 0.1 if is_table and len(rows[0].cells) > 1 else 0
+        # One word above "12 Oak" is a name. Above names and numbers it is a title.
+        has_names = values == 1 and set(map(look_of, regular[0].cells)) == {"word"}
+        return share + values / 2 - 0.1 if is_table and (len(rows[0].cells) > 1 or has_names) else 0
     if len(rows[0].cells) == 1 and not values:
         # One name above "Smith, John" and "Doe, Jane" heads a list, and is no title.
         spaced = separator == "," and head.count(", ") == head.count(",")

@@ -162,6 +162,8 @@ class Moment:
     day_first: bool = True
     from_numbers: bool = False
     """Whether 2024, 20240131 and a spreadsheet's 45322 are dates."""
+    are_births: bool = False
+    """Whether two-digit years are 1930 to 2029, and not 1970 to 2069."""
 
     def accepts(self, form: Form) -> bool:
         if self.from_numbers and form == Form("whole"):
@@ -186,10 +188,18 @@ class Moment:
 
     def _cascade(self, text: pl.Series, dtype: pl.DataType) -> pl.Series:
         first, *others = self.spellings or ("%Y-%m-%d",)
-        values = _parse(text, first, dtype)
+        values = self._spelled(text, first, dtype)
         for spelling in others:
-            values = fill_gaps(values, text, partial(_parse, spelling=spelling, dtype=dtype))
+            values = fill_gaps(values, text, partial(self._spelled, spelling=spelling, dtype=dtype))
         return values
+
+    def _spelled(self, text: pl.Series, spelling: str, dtype: pl.DataType) -> pl.Series:
+        values = _parse(text, spelling, dtype)
+        if not (self.are_births and "%y" in spelling):
+            return values
+        day = pl.first()
+        past = pl.when(day.dt.year() >= 2030).then(day.dt.offset_by("-100y")).otherwise(day)
+        return values.to_frame().select(past).to_series()
 
 
 def _numbered(text: pl.Series) -> pl.Series:

@@ -20,6 +20,7 @@ Rule = Number | Moment | Truth | Label
 
 _STRAY_SHARE = 0.05
 _FEW_STRAYS = 2
+_BIRTH = re.compile(r"(?i)birth|geburt|naissance|nacimiento|(?<![a-z])(?:dob|born)(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Judge:
         if kind in NUMBER_KINDS:
             return self._number(found)
         if kind == "date":
-            return self._moment(found, declared=True)
+            return self._moment(name, found, declared=True)
         if kind == "boolean" or (total and found.count("truth") == total):
             return Choice(Truth(short=kind == "boolean"))
         if not total:
@@ -86,7 +87,7 @@ class Judge:
             return Choice(Number() if is_empty or not marks else Label())
         if 2 * found.count(*DATES) > total and found.of("day", "instant", "month", "clock"):
             tolerant = bool(found.of("day", "instant")) and kind is None
-            return _unless_mixed(self._moment(found), found, tolerant)
+            return _unless_mixed(self._moment(name, found), found, tolerant)
         if 2 * found.count(*NUMBERS) <= total:
             return Choice(Label())
         if found.of("padded", "long") and found.weight(*WHOLE) == found.weight(*NUMBERS):
@@ -140,7 +141,7 @@ class Judge:
 
     # Dates
 
-    def _moment(self, found: Evidence, declared: bool = False) -> Choice:
+    def _moment(self, name: str, found: Evidence, declared: bool = False) -> Choice:
         kinds = next(
             (kinds for kinds in (("day", "instant"), ("month", "season")) if found.of(*kinds)),
             ("clock",),
@@ -153,7 +154,8 @@ class Judge:
         dtype: pl.DataType = pl.Time() if forms and kinds == ("clock",) else pl.Date()
         if found.of("instant"):
             dtype = pl.Datetime("us", "UTC" if any("z" in text for text in spellings) else None)
-        return Choice(Moment(tuple(spellings), dtype, day_first, declared))
+        are_births = bool(_BIRTH.search(name))
+        return Choice(Moment(tuple(spellings), dtype, day_first, declared, are_births))
 
     def _day_first(self, forms: list[Form]) -> bool | None:
         if self.options.day_first is not None:
