@@ -11,6 +11,7 @@ from ogive.engine.rows import Rows
 from ogive.errors import DataError
 from ogive.findings import Finding, Severity, counted, listed
 from ogive.summaries.kernel import Integers
+from ogive.table.columns import unnamed
 
 _MUCH_LEFT_OUT = 0.1
 
@@ -45,7 +46,7 @@ def left_out(rows: Rows, kept: int, columns: Sequence[str]) -> list[Finding]:
 def _gaps(columns: list[str], batch: Batch) -> Integers:
     counts = np.zeros((2, len(columns)), np.int64)
     for at, name in enumerate(columns):
-        column = batch.frame.get_column(name)
+        column = unnamed(batch.frame.get_column(name))
         counts[0, at] = column.null_count()
         if column.dtype.is_float():
             counts[:, at] = len(column) - column.is_finite().sum(), column.is_infinite().sum()

@@ -160,4 +160,8 @@ def tidy(columns: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> pl.DataFra
         frame = pl.DataFrame(columns, nan_to_null=False, strict=False)
     else:
         frame = pl.DataFrame(list(columns), infer_schema_length=None, strict=False)
-    return frame.cast({pl.Null: pl.Float64}).fill_nan(None)
+    # Polars would read a column named `*` or `^x$` as a pattern.
+    names, frame.columns = frame.columns, list(map(str, range(frame.width)))
+    frame = frame.cast({pl.Null: pl.Float64}).fill_nan(None)
+    frame.columns = names
+    return frame
