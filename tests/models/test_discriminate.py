@@ -312,7 +312,7 @@ def test_incomplete_rows_are_left_out_and_keep_their_numbers():
     ).with_columns(empty=pl.lit(None, pl.Float64))
     model = og.discriminate(gappy, "species")
     assert "3 of 150 rows" in message(model, "missing")
-    assert {"infinite", "skipped"} <= codes(model)
+    assert {"infinite", "mostly_missing"} <= codes(model)
     assert model.misclassified["row"].to_list() == [71, 84, 134]
     assert model.predict(gappy).table["prediction"].head(3).to_list() == [None, None, "setosa"]
 
@@ -320,8 +320,47 @@ def test_incomplete_rows_are_left_out_and_keep_their_numbers():
 def test_a_column_that_a_class_lacks_is_used_only_if_named():
     data = IRIS.with_columns(x=pl.when(pl.col("species") != "setosa").then(pl.int_range(150) % 7))
     model = og.discriminate(data, "species")
-    assert (model.table.height, "'x'" in message(model, "skipped")) == (3, True)
+    assert model.table.height == 3
+    assert "mostly missing in 'setosa'" in message(model, "mostly_missing")
     assert "'setosa'" in message(og.discriminate(data, "species", [*FEATURES, "x"]), "lost_class")
+
+
+def test_columns_whose_gaps_add_up_are_skipped_as_regress_skips_them():
+    random = np.random.default_rng(0)
+    gappy = {
+        f"x{k}": np.where(np.arange(150) % 5 == k, np.nan, random.random(150)) for k in range(5)
+    }
+    data = IRIS.with_columns(**gappy)
+    model = og.discriminate(data, "species")
+    assert model.classes["n"].sum() == 90
+    said = message(og.regress(data, "sepal_length"), "mostly_missing")
+    assert message(model, "mostly_missing") == said
+
+
+@pytest.mark.parametrize("name", ["*", "^s.*$"])
+def test_names_that_read_as_patterns(name, tmp_path):
+    data = IRIS.rename({"sepal_length": name})
+    model = og.load(og.discriminate(data, "species").save(tmp_path / "model.json"))
+    assert model.table.get_column(name)[0] == pytest.approx(23.54416672)
+    assert (model.predict(data).table["prediction"] == IRIS["species"]).sum() == 147
+    gappy = IRIS.with_columns(IRIS["petal_width"].scatter(0, None))
+    assert "missing" in codes(og.discriminate(gappy.rename({"petal_width": name}), "species"))
+    model = og.discriminate(gappy.rename({"species": name}), name)
+    assert model.predict(IRIS).table["prediction"][0] == "setosa"
+    assert_renders(model)
+
+
+def test_a_holdout_too_small_or_too_large_is_named():
+    small = og.discriminate(IRIS, "species", holdout=0.02, seed=1)
+    assert "3 rows held out" in message(small, "small_sample")
+    assert "small_sample" not in codes(og.discriminate(IRIS[::10], "species"))
+    with pytest.raises(og.DataError, match="Hold out less"):
+        og.discriminate(IRIS, "species", holdout=0.99, seed=1)
+
+
+def test_the_target_is_no_feature():
+    with pytest.raises(og.OptionError, match="both the target and a feature"):
+        og.discriminate(IRIS, "species", ["petal_width", "species"])
 
 
 @pytest.mark.parametrize("rounds", [0, 3])

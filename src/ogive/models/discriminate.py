@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, counted, listed, quoted
@@ -104,15 +105,17 @@ def discriminate(
     n = sum(outcome.fit.classes.n.sum() for outcome in outcomes.values())
     subject = f"{sample.target} in {rows.table.name}"
     subject += f" by {listed(rows.by[:-1])}" * (len(rows.by) > 1)
+    frame = partial(_frame, sample.groups, outcomes)
     return Discriminant(
         title=f"Discriminant for {subject}, {counted(n, 'row')}",
+        content=frame("content"),
+        frame=frame,
         findings=(*sample.findings, *failures, *_findings(sample, outcomes)),
         conventions=rows.conventions | _conventions(recipe, split, outcomes),
         sources=rows.table.paths,
         classifier=_classifier(sample, method, outcomes),
         row_charts=partial(_row_charts, sample, outcomes),
         **_figures(sample, outcomes),
-        **_frames(sample, outcomes),
     )
 
 
@@ -180,15 +183,13 @@ def _figures(sample: Sample, outcomes: Mapping[int, Outcome]) -> dict[str, Any]:
     }
 
 
-def _frames(sample: Sample, outcomes: Mapping[int, Outcome]) -> dict[str, Any]:
-    frames = {}
-    for name, build in _FRAMES.items():
-        parts = [build(outcome) for outcome in outcomes.values()]
-        groups = np.repeat(list(outcomes), [part.height for part in parts])
-        frames[name] = sample.groups.attach(pl.concat(parts, how="diagonal"), groups)
-    return frames | {
-        "misclassified": frames["misclassified"].sort("row", maintain_order=True).head(MOST_LISTED)
-    }
+def _frame(groups: Levels, outcomes: Mapping[int, Outcome], name: str) -> pl.DataFrame:
+    parts = [_FRAMES[name](outcome) for outcome in outcomes.values()]
+    codes = np.repeat(list(outcomes), [part.height for part in parts])
+    frame = groups.attach(pl.concat(parts, how="diagonal"), codes)
+    if name == "misclassified":
+        return frame.sort("row", maintain_order=True).head(MOST_LISTED)
+    return frame
 
 
 def _classifier(sample: Sample, method: str, outcomes: Mapping[int, Outcome]) -> Classifier:

@@ -22,14 +22,14 @@ from ogive.models.linear_result import Regression
 from ogive.models.linear_solved import Solved
 from ogive.models.linear_sums import Selected, Splitting, Summed
 from ogive.models.residuals import Validation
-from ogive.models.usable import candidates
+from ogive.models.usable import FITTED_ON, candidates
 from ogive.summaries.kernel import Floats
 from ogive.summaries.random import settle_seed
 from ogive.table.names import Names, as_names
 from ogive.table.reading import Data
 
 # The share of rows that automatic predictors must leave complete: to be compared, and to be fitted.
-_COMPARED_ON, _FITTED_ON = 0.8, 0.5
+_COMPARED_ON = 0.8
 
 
 def regress(
@@ -161,7 +161,7 @@ def _read(
     response = Reader(rows).response(left)
 
     def everything() -> list[str]:
-        share = _COMPARED_ON if best else _FITTED_ON
+        share = _COMPARED_ON if best else FITTED_ON
         names, skipped = candidates(rows, response.variable, reserved, share, best or 1)
         findings.extend(each for each in skipped if each not in findings)
         if not names:

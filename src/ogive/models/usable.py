@@ -17,6 +17,8 @@ from ogive.table.columns import present
 from ogive.table.kinds import PRIVATE_KINDS, SAMPLE_ROWS
 
 _MOST_LEVELS = 200
+FITTED_ON = 0.5
+"""The share of rows that must stay complete when a model chooses its own columns."""
 
 
 def usable_rows(rows: Rows, variables: Sequence[Variable]) -> tuple[Rows, list[Finding]]:
@@ -70,7 +72,7 @@ def candidates(
     sample = table.head(SAMPLE_ROWS)
     unfit = [name for name in others if not _can_predict(rows, sample.get_column(name))]
     names = [name for name in others if name not in unfit]
-    kept, findings = _full_enough(rows.complete(response.inputs), names, least_share, fewest)
+    kept, findings = full_enough(rows.complete(response.inputs), names, least_share, fewest)
     private = [name for name in unfit if table.kind(name) in PRIVATE_KINDS]
     reasons = {
         "as identifiers or free text": private,
@@ -93,8 +95,8 @@ def _can_predict(rows: Rows, sample: pl.Series) -> bool:
     return kind != "category" or sample.n_unique() <= _MOST_LEVELS
 
 
-def _full_enough(
-    rows: Rows, names: list[str], least_share: float, fewest: int
+def full_enough(
+    rows: Rows, names: list[str], least_share: float = FITTED_ON, fewest: int = 1
 ) -> tuple[list[str], list[Finding]]:
     """Take columns from the fullest down, for as long as enough rows are complete in all."""
     if not names:

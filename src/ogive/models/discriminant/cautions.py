@@ -12,6 +12,7 @@ from ogive.models.discriminant.validation import RIVAL, TRAINED, VALIDATED
 from ogive.summaries.kernel import Flags, Floats
 
 _MASKED, _OVERFIT = 0.15, 0.05
+_ENOUGH_HELD_OUT = 20
 _UNEQUAL_SPREAD, _ENOUGH_FOR_SPREAD = 4, 20
 
 
@@ -119,8 +120,15 @@ def _worth(outcome: Outcome) -> Iterator[Finding]:
     trained, validated = accuracy(confusion[TRAINED]) or 0, accuracy(confusion[VALIDATED])
     if validated is None:
         return
-    # A small holdout falls short of the training accuracy by chance alone.
     tested = confusion[VALIDATED].sum()
+    if tested < min(_ENOUGH_HELD_OUT, classes.n.sum() - 0.5):
+        about = "" if outcome.whole else "the weight of about "
+        message = (
+            f"The validated accuracy rests on {about}{counted(max(round(tested), 1), 'row')} held "
+            "out, so chance can move it far. Hold out more, or use leave-one-out, the default."
+        )
+        yield Finding("small_sample", "warning", message)
+    # A small holdout falls short of the training accuracy by chance alone.
     chance = 2 * np.sqrt(trained * (1 - trained) * max(1 / tested - 1 / classes.n.sum(), 0))
     if trained - validated > _OVERFIT + chance:
         message = (

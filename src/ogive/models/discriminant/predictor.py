@@ -22,6 +22,7 @@ from ogive.models.discriminant.rule import Rule
 from ogive.models.prediction import Scope
 from ogive.models.saved import floats, pack, unpack
 from ogive.summaries.kernel import Codes, Floats
+from ogive.table.columns import unnamed
 
 _PREFIXES = {"gaussian": "p_", "fisher": "votes_", "least_squares": "score_"}
 _TILE_VALUES = 2**18
@@ -57,7 +58,9 @@ class Classifier:
                 found = np.zeros((len(self.labels), len(rows)))
                 found[members] = self._figures(rule, scores)
                 figures[:, rows] = found
-        prediction = self.labels.gather(pl.Series(codes).replace(-1, None)).alias("prediction")
+        prediction = (
+            unnamed(self.labels).gather(pl.Series(codes).replace(-1, None)).alias("prediction")
+        )
         names = [f"{_PREFIXES[self.method]}{label}" for label in self.labels]
         return pl.DataFrame([prediction, *map(pl.Series, names, figures)])
 

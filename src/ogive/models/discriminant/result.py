@@ -1,6 +1,7 @@
 """What `discriminate` returns."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, Self
 
 import polars as pl
@@ -42,24 +43,51 @@ class Discriminant(FittedModel):
     """The accuracy of always answering the largest class."""
     wilks_lambda: float | None
     """det W / det(W + B): near 0 if the classes lie apart. With `by`, see `axes`."""
-    confusion: pl.DataFrame
-    """In training: a row per true `class`, and a column per predicted one."""
-    validated_confusion: pl.DataFrame
-    classes: pl.DataFrame
-    """`class n share accuracy validated_accuracy`."""
-    pairs: pl.DataFrame
-    """`first second distance` in within-class SDs; for Fisher's method, each pair's confusion."""
-    features: pl.DataFrame
-    """`column separability f`, best first: the share of its variance that lies between classes."""
-    axes: pl.DataFrame
-    """`axis eigenvalue share canonical_correlation wilks_lambda`, and a column per feature."""
-    centroids: pl.DataFrame
-    """Each class's mean on the axes."""
-    misclassified: pl.DataFrame
-    """`row class predicted validated` for the first 1,000 rows that either verdict gets wrong."""
+    frame: Callable[[str], pl.DataFrame]
+    """Lays out one of `FRAMES`, when it is first read."""
     classifier: Classifier
     row_charts: Callable[[], list[Chart]] | None = None
     """Draws the charts that need the fitted rows, which a saved model does not keep."""
+
+    @cached_property
+    def confusion(self) -> pl.DataFrame:
+        """In training: a row per true `class`, and a column per predicted one."""
+        return self.frame("confusion")
+
+    @cached_property
+    def validated_confusion(self) -> pl.DataFrame:
+        """The same for rows that were left out of the fit."""
+        return self.frame("validated_confusion")
+
+    @cached_property
+    def classes(self) -> pl.DataFrame:
+        """`class n share accuracy validated_accuracy`."""
+        return self.frame("classes")
+
+    @cached_property
+    def pairs(self) -> pl.DataFrame:
+        """`first second distance` in within-class SDs; for Fisher, each pair's confusion."""
+        return self.frame("pairs")
+
+    @cached_property
+    def features(self) -> pl.DataFrame:
+        """`column separability f`, best first: the share of its variance between classes."""
+        return self.frame("features")
+
+    @cached_property
+    def axes(self) -> pl.DataFrame:
+        """`axis eigenvalue share canonical_correlation wilks_lambda`, and a column per feature."""
+        return self.frame("axes")
+
+    @cached_property
+    def centroids(self) -> pl.DataFrame:
+        """Each class's mean on the axes."""
+        return self.frame("centroids")
+
+    @cached_property
+    def misclassified(self) -> pl.DataFrame:
+        """`row class predicted validated` for the first 1,000 rows wrong in either verdict."""
+        return self.frame("misclassified")
 
     def predict(self, new: Data, *, keep: Names = None) -> Prediction:
         """`prediction`, and `p_<class>` (Gaussian), `votes_<class>` or `score_<class>`."""
@@ -74,8 +102,9 @@ class Discriminant(FittedModel):
     @classmethod
     def restore(cls, saved: Saved) -> Self:
         members = {name: saved.members[name] for name in _FIGURES}
-        members |= {name: saved.frame(name) for name in FRAMES}
-        return cls(**saved.common(), **members, classifier=Classifier.unpack(saved.model))
+        frame = {name: saved.frame(name) for name in FRAMES}.__getitem__
+        classifier = Classifier.unpack(saved.model)
+        return cls(**saved.common(), **members, frame=frame, classifier=classifier)
 
     def sentences(self) -> list[str]:
         shares = f"{percent(self.accuracy)} of the rows that it was fitted on"

@@ -15,8 +15,9 @@ from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, quoted
 from ogive.models.complete import left_out
+from ogive.models.usable import FITTED_ON, full_enough
 from ogive.summaries.kernel import Codes, Floats, Integers
-from ogive.table.columns import pick
+from ogive.table.columns import pick, unnamed
 from ogive.table.names import Names
 
 Priors = Mapping[Any, float] | Sequence[float] | str | None
@@ -40,20 +41,16 @@ class Sample:
         if target in groups:
             raise OptionError(f"'{target}' cannot be both the target and a column of by.")
         every = whole.grouped([*groups, target])
-        features = every.numbers(columns)
-        if target in features:
+        if columns is not None and target in whole.table.resolve(columns):
             raise OptionError(f"'{target}' cannot be both the target and a feature.")
+        features = every.numbers(columns)
         rows, findings = every.complete([*every.by, *features]), [*whole.findings]
         if columns is None:
             findings += _not_measurements(every, features)
-            if rows.size < whole.size and (gappy := _mostly_missing(whole, target, features)):
-                features = [name for name in features if name not in gappy]
+            if rows.size < whole.size:
+                features, skipped = _usable_features(every, features)
                 rows = every.complete([*every.by, *features])
-                message = (
-                    f"Did not use {quoted(gappy)}: most values are missing, in all or in some "
-                    "class. Name the features to use them anyway."
-                )
-                findings.append(Finding("skipped", "note", message, tuple(gappy)))
+                findings += skipped
         findings += left_out(whole, rows.size, [*rows.by, *features])
         if not features:
             raise ColumnError(f"There is no number column to tell the classes of '{target}' by.")
@@ -135,15 +132,24 @@ def _not_measurements(rows: Rows, features: list[str]) -> Iterator[Finding]:
         yield Finding("skipped", "note", message, tuple(skipped))
 
 
-def _mostly_missing(whole: Rows, target: str, features: list[str]) -> list[str]:
-    """Features that would cost most of the rows, or most of a class's. Never all of them."""
-    rows = whole.grouped(target).complete([target])
-    if not rows.size or len(rows.groups) > MOST_CLASSES:
-        return []
-    gaps, sizes = rows.fold(partial(_gaps_by_class, features), features), rows.groups.rows
-    costly = ((2 * gaps > sizes) & (sizes >= _SIZABLE_CLASS)).any(axis=1)
-    costly |= 2 * gaps.sum(axis=1) > rows.size
-    return [] if costly.all() else [features[at] for at in np.flatnonzero(costly)]
+def _usable_features(every: Rows, features: list[str]) -> tuple[list[str], list[Finding]]:
+    """Those that `regress` would keep, less any that would cost a class most of its rows."""
+    labelled = every.complete(every.by).grouped(every.by[-1])
+    if not labelled.size or len(labelled.groups) > MOST_CLASSES:
+        return features, []
+    features, findings = full_enough(labelled, features)
+    gaps, sizes = labelled.fold(partial(_gaps_by_class, features), features), labelled.groups.rows
+    costly = (gaps > (1 - FITTED_ON) * sizes) & (sizes >= _SIZABLE_CLASS)
+    gappy = [features[at] for at in np.flatnonzero(costly.any(axis=1))]
+    if len(gappy) in (0, len(features)):
+        return features, findings
+    classes = quoted(map(labelled.groups.name, np.flatnonzero(costly.any(axis=0)).tolist()))
+    message = (
+        f"Left {quoted(gappy)} out of the predictors, as mostly missing in {classes}. Name a "
+        "column in the model to use it."
+    )
+    findings.append(Finding("mostly_missing", "note", message, tuple(gappy)))
+    return [name for name in features if name not in gappy], findings
 
 
 def _gaps_by_class(features: list[str], batch: Batch) -> Integers:
@@ -154,7 +160,7 @@ def _gaps_by_class(features: list[str], batch: Batch) -> Integers:
 
 def _lost_classes(every: Levels, kept: Levels) -> Iterator[Finding]:
     labels = every.labels.to_series()
-    lost = labels.filter(pl.Series(kept.codes(every.labels) < 0)).drop_nulls()
+    lost = unnamed(labels).filter(pl.Series(kept.codes(every.labels) < 0)).drop_nulls()
     if len(lost):
         message = f"The model cannot predict {quoted(lost)}: no row of theirs is complete."
         yield Finding("lost_class", "warning", message, (labels.name,))

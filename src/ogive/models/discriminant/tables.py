@@ -13,6 +13,7 @@ from ogive.models.discriminant.fit import Fit
 from ogive.models.discriminant.validation import TRAINED, VALIDATED, Marks
 from ogive.results.result import tidy
 from ogive.summaries.kernel import Codes, Floats
+from ogive.table.columns import unnamed
 from ogive.table.names import unused
 
 
@@ -34,7 +35,7 @@ class Outcome:
 
     @cached_property
     def _own(self) -> pl.Series:
-        return self.labels.gather(self.members)
+        return unnamed(self.labels).gather(self.members)
 
     @cached_property
     def names(self) -> list[str]:

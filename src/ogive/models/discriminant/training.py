@@ -98,12 +98,23 @@ def _examiner(
     if split:
         folds, after = {}, CoMoments.empty(len(fit.classes), len(sample.features))
         for part in reversed(split.tested):
-            folds[part] = recipe.fit(before[part - 1].merge(after) if part else after).rule
+            trained = recipe.fit(before[part - 1].merge(after) if part else after)
+            _check_trainable(trained.classes, split)
+            folds[part] = trained.rule
             after = parts[part].merge(after)
     rival = None
     if isinstance(fit, LeastSquares):
         rival = Gaussian(fit.classes, fit.priors, fit.shrinkage).rule
     return Examiner(sample.cells(group).start, int(before[-1].rows.sum()), fit, folds, rival)
+
+
+def _check_trainable(classes: Classes, split: Split) -> None:
+    if not classes.degrees:
+        way_out = "Hold out less" if split.holdout else "Use more folds"
+        raise DataError(
+            f"Validation would train on {counted(classes.n.sum(), 'row')}, with no two of one "
+            f"class. {way_out}, or leave out both holdout and folds."
+        )
 
 
 def _check_finite(sample: Sample, moments: CoMoments) -> None:
