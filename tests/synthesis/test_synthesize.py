@@ -218,6 +218,81 @@ def test_bad_input_gets_its_cause(data, options, error, words):
         og.synthesize(data, **options)
 
 
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("patient_id", [f"secret{at // 6}" for at in range(60)]),
+        ("who", [f"secret{at}" for at in range(8)]),
+        ("feedback", ["none"] * 59 + ["she told us a secret by phone"]),
+        ("contact", [*"abcdefghijkl"] * 5 + ["secret@example.org"]),
+        ("late", [None] * 20_000 + [f"secret{at}" for at in range(50)]),
+    ],
+)
+def test_private_values_that_pass_for_labels_are_not_copied(name, labels):
+    real = pl.DataFrame({"x": np.arange(len(labels)) / 7, name: labels})
+    found = og.synthesize(real, rows=60, seed=1)
+    assert found.data.columns == ["x"]
+    assert name in message(found, "skipped")
+    with pytest.raises(og.ColumnError, match="never copied") as refusal:
+        og.synthesize(real, by=name)
+    assert "secret" not in str(refusal.value)
+    declared = og.read(real, kinds={name: "category"})
+    assert og.synthesize(declared, rows=60, seed=1).data.columns == ["x", name]
+
+
+def test_numbered_keys_are_left_out_but_a_few_may_form_groups():
+    real = IRIS.with_columns(patient_id=900_000 + np.arange(150) // 10, arm_id=np.arange(150) % 2)
+    assert og.synthesize(real, by="arm_id", seed=1).data.columns == [*IRIS.columns, "arm_id"]
+
+
+def test_a_rare_label_as_wordy_as_the_others_is_kept():
+    real = {"school": ["Finished high school"] * 20 + ["Some college but no degree"]}
+    assert og.synthesize(real, seed=1).data["school"].n_unique() == 2
+
+
+def test_rare_categories_are_kept(shared):
+    ames = og.read(shared / "tables" / "ames_train.csv")
+    rare = ["Condition2", "Utilities", "RoofMatl", "Exterior1st", "MiscFeature", "3SsnPorch"]
+    assert set(og.synthesize(ames, rare, seed=1).data.columns) == set(rare)
+
+
+def test_rows_that_carry_all_the_weight_are_not_given_away():
+    with pytest.raises(og.DataError, match=r"most of the weight in 'w'.*give them away"):
+        og.synthesize(IRIS.with_columns(w=np.r_[1e9, 1e9, np.ones(148)]), weights="w")
+
+
+@pytest.mark.parametrize("dtype", [pl.Date, pl.Datetime("ms")])
+def test_monthly_dates_stay_monthly(dtype):
+    firsts = pl.date_range(date(1968, 1, 1), date(1977, 12, 1), "3mo", eager=True).cast(dtype)
+    real = pl.DataFrame({"first": firsts, "last": firsts.dt.month_end().scatter(3, None)})
+    found = og.synthesize(real, rows=200, seed=1)
+    assert found.data.schema == real.schema
+    assert set(found.data["first"]) <= set(firsts)
+    assert set(found.data["last"]) <= {None, *firsts.dt.month_end()}
+    assert found.data["last"].null_count() == 5
+
+
+def test_names_that_read_as_patterns():
+    days = [date(2020, 1, 1) + timedelta(at) for at in range(150)]
+    real = IRIS.with_columns(day=pl.Series(days)).rename({"species": "^s$", "day": "^d$"})
+    assert og.synthesize(real, seed=1).data.schema == real.schema
+
+
+def test_lost_digits_are_not_blamed_on_the_range():
+    found = og.synthesize(1e12 + np.random.default_rng(0).normal(size=(60, 2)), seed=1)
+    assert "too few digits" in message(found, "not_matched")
+
+
+def test_one_row_is_said_to_have_no_spread():
+    assert "too few for an SD" in message(og.synthesize(IRIS, rows=1, seed=1), "not_matched")
+
+
+def test_sentences_tell_exact_moments_from_missed_ones():
+    exact = og.synthesize(IRIS, round=False, seed=1).sentences()
+    assert "have the real means, SDs and correlations" in exact[0]
+    assert "SDs by" in og.synthesize(IRIS, method="gaussian", seed=1).sentences()[0]
+
+
 def test_the_seed_alone_decides_the_rows(tmp_path, monkeypatch):
     first = og.synthesize(IRIS, by="species", rows=30_000)
     seed = first.conventions["seed"]

@@ -1,6 +1,7 @@
 """Chooses bin edges. Each is the float nearest to its printed decimal, so 0.3 is not 3 * 0.1."""
 
 import math
+from collections.abc import Callable
 from decimal import Context, Decimal
 from fractions import Fraction
 from itertools import pairwise
@@ -76,14 +77,17 @@ def widths(edges: Floats) -> Floats:
 
 def recording_step(values: Floats) -> float:
     """The largest decimal step that separates all these values, or 0 if they show none."""
-    values = values[np.abs(values) < 2.0**53]
+    stride, scale = decimal_step(values[np.abs(values) < 2.0**53], _whole) or (0, 1)
+    return stride / scale
+
+
+def decimal_step(values: Floats, whole: Callable[[Floats], Flags]) -> tuple[int, float] | None:
+    """The step as a whole number over the least power of ten that makes every value `whole`."""
     # A few values rule out most numbers of decimals.
-    for decimals in np.flatnonzero(_whole(values[:16] * _POWERS[:, None]).all(axis=1)):
-        if len(values) and _whole(scaled := values * _POWERS[decimals]).all():
-            return float(
-                np.gcd.reduce(np.diff(np.rint(scaled)).astype(np.int64)) / _POWERS[decimals]
-            )
-    return 0.0
+    for scale in _POWERS[whole(values[:16] * _POWERS[:, None]).all(axis=1)]:
+        if len(values) and whole(scaled := values * scale).all():
+            return int(np.gcd.reduce(np.diff(np.rint(scaled).astype(np.int64)))), float(scale)
+    return None
 
 
 def _whole(values: Floats) -> Flags:

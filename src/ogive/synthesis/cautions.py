@@ -8,9 +8,9 @@ from ogive.engine.levels import Levels
 from ogive.findings import Finding, counted, figure, listed, quoted
 from ogive.summaries.kernel import Integers
 from ogive.synthesis.fidelity import Measures
-from ogive.synthesis.patterns import Study
+from ogive.synthesis.patterns import Pattern, Study
 
-_ROUNDED_TOLERANCE, _EXACT_TOLERANCE = 0.01, 1e-9
+_ROUNDED_TOLERANCE, EXACT_TOLERANCE = 0.01, 1e-9
 _MANY_COPIES = 0.1
 _MISSES = {
     "mean_error": "the mean of {name} is off by {size} SD",
@@ -56,6 +56,26 @@ def about_fidelity(
         yield Finding("out_of_range", "warning", message, tuple(strayed))
     if method in ("exact", "rescale") and names:
         yield from _misses(study, measures, sizes, method)
+        yield from _spreadless(study, measures, names)
+
+
+def _spreadless(
+    study: Study, measures: Mapping[int, Measures], names: list[str]
+) -> Iterator[Finding]:
+    """Columns that vary among a group's real rows, and got too few values to vary."""
+    lone = {
+        group: [names[at] for at in study.patterns[group].varied if each.present[at] < 2]
+        for group, each in measures.items()
+    }
+    if columns := tuple(dict.fromkeys(name for each in lone.values() for name in each)):
+        groups = study.sample.groups
+        where = f" in {quoted(groups.name(group) for group in lone if lone[group])}"
+        message = (
+            f"Fewer than two values of {quoted(columns)} were drawn"
+            f"{where * bool(groups.labels.width)}, too few for an SD or a correlation. Ask for "
+            "more rows."
+        )
+        yield Finding("not_matched", "warning", message, columns)
 
 
 def _misses(
@@ -63,7 +83,7 @@ def _misses(
 ) -> Iterator[Finding]:
     numbers, groups = study.fields.numbers, study.sample.groups
     rounded = any(number.grid for number in numbers)
-    tolerance = _ROUNDED_TOLERANCE if rounded else _EXACT_TOLERANCE
+    tolerance = _ROUNDED_TOLERANCE if rounded else EXACT_TOLERANCE
     errors = [each.errors(study.patterns[group]) for group, each in measures.items()]
     misses, columns, fewest = [], [], sizes.max()
     for kind, phrase in _MISSES.items():
@@ -83,12 +103,20 @@ def _misses(
         rows = counted(fewest, "new row")
         cause = f"With {rows}, the moments could not all be met within the real {limits}"
     serious = max(np.nan_to_num(each[kind]).max() for each in errors for kind in _MISSES)
+    if method == "exact" and serious <= max(map(_resolution, study.patterns)):
+        cause = "Numbers that lie so far from zero keep too few digits for exact moments"
     yield Finding(
         "not_matched",
         "warning" if serious > _ROUNDED_TOLERANCE else "note",
         f"{cause}. At worst, {listed(misses)}.",
         tuple(dict.fromkeys(columns)),
     )
+
+
+def _resolution(pattern: Pattern) -> float:
+    """The widest gap between neighbouring floats in any column, in its SDs."""
+    gaps = np.spacing(np.abs(pattern.mean[pattern.varied])) / pattern.sd[pattern.varied]
+    return float(gaps.max(initial=0))
 
 
 def about_copies(copies: int, checked: int, total: int) -> Iterator[Finding]:
@@ -98,6 +126,7 @@ def about_copies(copies: int, checked: int, total: int) -> Iterator[Finding]:
     message = (
         f"{copies:,} of {which} ({figure(100 * copies / checked, 3)}%) "
         f"{'equals' if copies == 1 else 'equal'} a real row in every column. None was copied: "
-        "draws coincide with real rows where the columns have few possible values."
+        "draws coincide with real rows where the columns have few possible values, or at the ends "
+        "of their ranges."
     )
     yield Finding("copies", "warning" if copies > _MANY_COPIES * checked else "note", message)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
+from ogive.engine.workers import one_blas_thread
 from ogive.summaries.kernel import Flags, Floats
 from ogive.synthesis.exact import ExactDraw
 from ogive.synthesis.fields import Fields
@@ -53,7 +54,8 @@ class Block:
         values = np.repeat(pattern.mean[:, None], self.size, axis=1)
         if pattern.varied.size:
             indicators = pattern.design.indicators(codes)
-            values[pattern.varied] = self._numbers(indicators, present[pattern.varied], random)
+            with one_blas_thread():
+                values[pattern.varied] = self._numbers(indicators, present[pattern.varied], random)
         values[~present] = np.nan
         groups = [label.new_from_index(0, self.size) for label in recipe.labels]
         drawn = recipe.fields.columns(values, codes[:n_labels])

@@ -42,7 +42,7 @@ class Measures(NamedTuple):
         errors = {name: np.where(self.present > 0, 0.0, np.nan) for name in ERRORS}
         errors["max_correlation_error"][:] = np.nan
         # A column that came out constant has lost all of its correlations.
-        reached = np.where(self.sums.rows > 2, np.nan_to_num(self.sums.correlation), np.nan)
+        reached = np.where(self.sums.n() > 2, np.nan_to_num(self.sums.correlation), np.nan)
         gaps = np.abs(reached - pattern.correlation)
         np.fill_diagonal(gaps, np.nan)
         counts = zip(pattern.margins, self.below, self.present[pattern.varied], strict=True)

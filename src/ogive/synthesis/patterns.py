@@ -125,7 +125,7 @@ def _survey(numbers: list[str], labels: list[str], batch: Batch) -> tuple[list[T
 
 
 def _units(values: Floats) -> Floats:
-    """A centre and a scale for each column, which keep raw sums from cancelling or overflowing."""
+    """A centre and a scale for each column, which keep its squares from overflowing."""
     ends = Range.of(values)
     low, high = np.where(np.isfinite(ends.low), [ends.low, ends.high], 0)
     scale = np.where(high > low, high - low, 1)
@@ -155,7 +155,7 @@ def _pattern(
     from scipy.special import ndtri
 
     sums, ends, (centre, scale) = totals.sums, totals.range, units
-    n = sums.weight if counted else sums.rows
+    n = sums.n(counted)
     sd = np.where(ends.high > ends.low, scale * np.sqrt(sums.variance(1, counted)), 0)
     varied = np.flatnonzero(sd > 0)
     mean = np.where(ends.high == ends.low, ends.low, centre + scale * sums.mean)

@@ -1,6 +1,6 @@
 """What `synthesize` returns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,16 @@ from ogive.findings import figure, listed
 from ogive.results.charts import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result
+from ogive.synthesis.cautions import EXACT_TOLERANCE
 from ogive.synthesis.patterns import Study
 from ogive.table.table import Table
+
+_ERRORS = {
+    "mean_error": ("means", " SD"),
+    "sd_error": ("SDs", " of their size"),
+    "max_correlation_error": ("correlations", ""),
+    "ks": ("cumulative shares", ""),
+}
 
 
 @result
@@ -42,21 +50,28 @@ class Synthesis(Result):
         return self.output
 
     def sentences(self) -> list[str]:
-        found = []
-        phrases = {
-            "mean_error": "means by {} SD",
-            "max_correlation_error": "correlations by {}",
-            "ks": "cumulative shares by {}",
-        }
-        worst = [(phrase, self.table[name].max()) for name, phrase in phrases.items()]
-        if gaps := [text.format(figure(gap, 2)) for text, gap in worst if isinstance(gap, float)]:
-            found.append(f"At most, the new rows differ from the real ones in {listed(gaps)}.")
+        found = list(self._about_fidelity())
         if self.distance_ratio is not None:
+            ratio = figure(self.distance_ratio, 2)
             found.append(
-                f"A typical new row is {figure(self.distance_ratio, 2)} times as far from its "
-                "nearest real row as real neighbours are from each other."
+                f"A typical new row is {'about' if ratio == '1' else f'{ratio} times'} as far from "
+                "its nearest real row as real neighbours are from each other."
             )
         return [*found, "These rows reveal the real ranges and moments, and guarantee no privacy."]
+
+    def _about_fidelity(self) -> Iterator[str]:
+        matched, gaps = [], []
+        for column, (what, unit) in _ERRORS.items():
+            if not isinstance(gap := self.table[column].max(), float):
+                continue
+            if gap < EXACT_TOLERANCE:
+                matched.append(what)
+            else:
+                gaps.append(f"{what} by {figure(gap, 2)}{unit}")
+        if matched:
+            yield f"The new rows have the real {listed(matched)}, but for rounding error."
+        if gaps:
+            yield f"At most, the new rows differ from the real ones in {listed(gaps)}."
 
     def sections(self) -> list[Section]:
         shown = [

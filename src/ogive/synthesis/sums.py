@@ -1,71 +1,46 @@
-"""Means, variances and correlations of standardised columns that may have gaps."""
+"""Means, variances and correlations of columns that may have gaps, as vectors and matrices."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ogive.summaries.kernel import Floats
-
-_FLAT = 1e-12  # A spread this small beside the sum of squares is rounding error.
+from ogive.summaries.pairwise import Pairwise
 
 
 class Sums(NamedTuple):
-    """A mergeable summary. Entry (j, k) sums column j over the rows that have both j and k.
+    """A mergeable summary of every pair of columns, and of each column paired with itself."""
 
-    The sums are raw, so the values must already lie about zero.
-    """
-
-    rows: Floats
-    weight: Floats
-    first: Floats
-    second: Floats
-    cross: Floats
+    pairs: Pairwise
 
     @classmethod
     def of(cls, values: Floats, weights: Floats | None = None) -> Self:
         """From a row of values per column, with NaN for missing."""
-        missing = np.isnan(values)
-        if not missing.any():
-            return cls.of_filled(values, None, weights)
-        return cls.of_filled(np.where(missing, 0, values), 1.0 - missing, weights)
+        if not len(values):
+            return cls(Pairwise.empty(1, 0))
+        pairs = np.stack(np.triu_indices(len(values)), axis=1)
+        return cls(Pairwise.of(list(values), pairs, weights=weights))
 
-    @classmethod
-    def of_filled(
-        cls, values: Floats, present: Floats | None, weights: Floats | None = None
-    ) -> Self:
-        """From values that are 0 wherever `present` is."""
-        weighted = values if weights is None else values * weights
-        cross = weighted @ values.T
-        if present is None:
-            size, ones = values.shape[1], np.ones_like(cross)
-            weight = ones * (size if weights is None else weights.sum())
-            first, second = weighted.sum(axis=1)[:, None], np.diag(cross)[:, None]
-            return cls(ones * size, weight, ones * first, ones * second, cross)
-        rows = present @ present.T
-        weight = rows if weights is None else (present * weights) @ present.T
-        return cls(rows, weight, weighted @ present.T, (weighted * values) @ present.T, cross)
+    def n(self, counted: bool = False) -> Floats:
+        """The observations that each pair has."""
+        return _square(self.pairs.n(counted))
 
     @property
     def mean(self) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.diag(self.first) / np.diag(self.weight)
+        return np.where(np.diag(self.n()) > 0, np.diag(_square(self.pairs.mean[..., 0])), np.nan)
 
     def variance(self, ddof: float = 1, counted: bool = False) -> Floats:
-        weight = np.diag(self.weight)
-        n = weight if counted else np.diag(self.rows)
-        with np.errstate(all="ignore"):
-            return np.where(n > ddof, np.diag(self._squares()) / weight * n / (n - ddof), np.nan)
+        return np.diag(_square(self.pairs.covariance(ddof, counted)))
 
     @property
     def correlation(self) -> Floats:
         """NaN where either column is constant over the rows that have both."""
-        squares = self._squares()
-        spread = np.sqrt(squares * squares.T)
-        with np.errstate(all="ignore"):
-            scatter = self.cross - self.first * self.first.T / self.weight
-            return np.where(spread > 0, scatter / spread, np.nan)
+        return _square(self.pairs.r)
 
-    def _squares(self) -> Floats:
-        with np.errstate(all="ignore"):
-            squares = self.second - self.first**2 / self.weight
-        return np.where(squares > _FLAT * self.second, squares, 0)
+
+def _square(triangle: Floats) -> Floats:
+    width = int(np.sqrt(2 * triangle.size))
+    first, second = np.triu_indices(width)
+    square = np.empty((width, width))
+    square[first, second] = square[second, first] = triangle.ravel()
+    return square

@@ -3,20 +3,19 @@
 import numpy as np
 
 from ogive.engine.rows import Rows
-from ogive.errors import ColumnError, DataError, LimitError, OptionError
+from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import counted, listed, quoted
 from ogive.summaries.kernel import Integers
 from ogive.summaries.random import settle_seed
-from ogive.synthesis import cautions
+from ogive.synthesis import cautions, withheld
 from ogive.synthesis.drawing import METHODS, Recipe
 from ogive.synthesis.fidelity import label_table, number_table
 from ogive.synthesis.labels import apportion
-from ogive.synthesis.links import FEWEST_ROWS
 from ogive.synthesis.novelty import count_copies, distance_ratio
 from ogive.synthesis.output import Output, appended
 from ogive.synthesis.patterns import Study
 from ogive.synthesis.result import Synthesis
-from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS
+from ogive.table.kinds import NUMBER_KINDS
 from ogive.table.names import Names, choose
 from ogive.table.reading import Data
 
@@ -64,7 +63,9 @@ def synthesize(
     choose("method", method, METHODS)
     seed, real = settle_seed(seed), Rows.of(data, by, weights, counts)
     numbers, labels, left_out = _choose_columns(real, columns)
-    _refuse_small_groups(real, len(numbers))
+    withheld.refuse_private_groups(real)
+    withheld.refuse_small_groups(real, len(numbers))
+    withheld.refuse_dominated_groups(real)
     sizes = _sizes(real, rows, rows_per_group)
 
     study = Study.of(real, numbers, labels, round)
@@ -104,42 +105,20 @@ def _choose_columns(real: Rows, columns: Names) -> tuple[list[str], list[str], l
     """The numbers and dates, the labels, and the columns that must not be imitated."""
     table, usable = real.table, real.unused_columns()
     names = usable if columns is None else [n for n in table.resolve(columns) if n in usable]
-    left_out = [name for name in names if table.kind(name) in PRIVATE_KINDS]
+    left_out = withheld.private_columns(real, names)
+    names = [name for name in names if name not in left_out]
     numbers = [name for name in names if table.kind(name) in (*NUMBER_KINDS, "date")]
     labels = [name for name in names if table.kind(name) in ("category", "boolean")]
     if not numbers and not labels:
         private = f" Identifiers and free text ({quoted(left_out)}) are never copied."
-        raise ColumnError("There is no column to imitate." + private * bool(left_out))
+        besides = f" besides {quoted(real.by)}, which forms the groups" if real.by else ""
+        raise ColumnError(f"There is no column to imitate{besides}." + private * bool(left_out))
     if len(numbers) > MOST_NUMBERS:
         raise LimitError(
             f"{len(numbers):,} number columns are more than the {MOST_NUMBERS:,} whose "
             "covariances can be matched. Name the columns to imitate."
         )
     return numbers, labels, left_out
-
-
-def _refuse_small_groups(real: Rows, width: int) -> None:
-    if not real.size:
-        raise DataError("The table has no rows to imitate.")
-    groups, needed = real.groups, max(FEWEST_ROWS, width + 1)
-    n = groups.weight if real.counted else groups.rows
-    if not (small := np.flatnonzero(n < needed)).size:
-        return
-    found = f"The table has {counted(n[0], 'real row')}"
-    ways = ["gather more rows"]
-    if real.by:
-        sizes = listed(
-            f"'{groups.name(at)}' has {counted(n[at], 'real row')}" for at in small.tolist()
-        )
-        found = f"In {quoted(real.by)}, {sizes}"
-        ways = ["leave such groups out with where", "merge them with others", "draw without by"]
-    if n[small].max() >= FEWEST_ROWS:
-        ways.append(f"name at most {counted(n[small].max() - 1, 'number column')}")
-    way_out = " or ".join(filter(None, [", ".join(ways[:-1]), ways[-1]])).capitalize()
-    raise DataError(
-        f"{found}, and any faithful draw would give them away. It takes at least {FEWEST_ROWS} "
-        f"rows, and more rows than number columns (here {width}). {way_out}."
-    )
 
 
 def _sizes(real: Rows, rows: int | None, rows_per_group: int | None) -> Integers:

@@ -22,7 +22,7 @@ _CONTACT_WORDS = {"email", "mail", "phone", "telephone", "mobile", "postcode", "
 _NUMBERING_WORDS = {"code", "key", "index", "no", "nr", "number", "serial", "account", "mrn"}
 _PERSON_WORDS = {"name", "surname", "firstname", "lastname", "username", "address"}
 _PROSE_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
-_ADDRESS = r"\S@\S+\.\w|https?://"
+ADDRESS = r"\S@\S+\.\w|https?://"
 
 
 def infer_kind(sample: pl.Series) -> Kind:
@@ -78,7 +78,7 @@ def _label_kind(name: str, values: pl.Series) -> Kind:
         return "category"
     labels = values.unique()
     words, variety = set(_words(name)), len(labels) / len(values)
-    if labels.str.contains(_ADDRESS).sum() > len(labels) / 10:
+    if labels.str.contains(ADDRESS).sum() > len(labels) / 10:
         return "identifier"
     spaces = labels.str.count_matches(" ", literal=True).sum() / len(labels)
     many = len(labels) > _MOST_DISCRETE_VALUES
