@@ -38,11 +38,7 @@ def private_columns(real: Rows, names: list[str]) -> list[str]:
     tallies = real.fold(partial(_tallies, doubtful), doubtful) if doubtful else []
     for name, tally in zip(doubtful, tallies, strict=True):
         levels = tally.levels()
-        labels = unnamed(levels.labels.to_series()).cast(pl.String)
-        lone = pl.Series((levels.weight if real.counted else levels.rows) == 1)
-        if _keys(name, levels, name in real.by) or _personal(
-            labels.filter(lone).drop_nulls(), labels.filter(~lone).drop_nulls()
-        ):
+        if _keys(name, levels, name in real.by) or _personal(levels, real.counted):
             private.add(name)
     return [name for name in names if name in private]
 
@@ -60,8 +56,13 @@ def _keys(name: str, levels: Levels, grouping: bool) -> bool:
     return not labels.dtype.is_numeric() or bool(2 * rows.max() <= rows.sum())
 
 
-def _personal(lone: pl.Series, repeated: pl.Series) -> bool:
+def _personal(levels: Levels, counted: bool) -> bool:
     """Whether the labels that only one row has read as names, prose or addresses."""
+    labels = unnamed(levels.labels.to_series())
+    if labels.dtype.is_numeric():
+        return False
+    once = pl.Series((levels.weight if counted else levels.rows) == 1)
+    lone, repeated = (labels.cast(pl.String).filter(each).drop_nulls() for each in (once, ~once))
     if lone.is_empty():
         return False
     if len(lone) >= FEWEST_ROWS and len(lone) > 2 * len(repeated):
