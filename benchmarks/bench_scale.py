@@ -1,7 +1,7 @@
 """Beyond memory and on a cluster, from Parquet.
 
-Capped runs are whole processes under RLIMIT_DATA of the budget plus a fixed allowance for code and
-thread stacks. `python -m benchmarks.bench_scale` prints each analysis's peak memory instead.
+Capped runs are whole processes, killed if their resident memory passes the budget plus 500 MB.
+`python -m benchmarks.bench_scale` prints each analysis's peak memory instead.
 The files, 2 GB of them, are kept for later runs in `ogive-benchmarks` in the temporary folder.
 """
 
@@ -20,7 +20,8 @@ import ogive as og
 from benchmarks.harness import Contest, Finished, Workload, process, same_numbers
 
 COLUMNS = [f"x{at}" for at in range(8)]
-BUDGET, ALLOWANCE = 200 * 10**6, 1300 * 10**6
+BUDGET, ALLOWANCE = 200 * 10**6, 500 * 10**6
+RESULT_OF_5M_GROUPS = 510 * 10**6
 ROWS, FILE_ROWS = 30_000_000, 1_000_000
 
 
@@ -41,13 +42,11 @@ def files(rows: int = ROWS) -> str:
     return str(folder / "*.parquet")
 
 
-def capped(code: str, path: str, allowance: int = ALLOWANCE) -> Finished | None:
+def capped(code: str, path: str, more: int = 0) -> Finished | None:
     """None if the process could not finish under the cap."""
-    cap = f"import resource; resource.setrlimit(resource.RLIMIT_DATA, ({BUDGET + allowance},) * 2)"
+    names = f"path, columns, budget = {path!r}, {COLUMNS}, {BUDGET}"
     try:
-        return process(
-            "-c", f"{cap}\npath, columns, budget = {path!r}, {COLUMNS}, {BUDGET}\n{code}"
-        )
+        return process("-c", f"{names}\n{code}", cap=(BUDGET + ALLOWANCE + more) / 1e6)
     except RuntimeError:
         return None
 
@@ -60,7 +59,7 @@ table = og.describe(og.read(path, memory=budget), columns, by="g", stats=stats).
 print(table.filter(column="x0")["median"].to_list())""",
     "DuckDB": """
 import duckdb, tempfile
-connection = duckdb.connect(config={"memory_limit": f"{budget + 500_000_000}B",
+connection = duckdb.connect(config={"memory_limit": f"{budget + 300_000_000}B",
                                     "temp_directory": tempfile.gettempdir() + "/duckdb-spill"})
 calls = ", ".join(f"quantile_cont({x}, [.25, .5, .75]), count({x}), avg({x}), stddev({x})"
                   for x in columns)
@@ -150,7 +149,7 @@ def peaks(names: list[str]) -> None:
                 f"print({CALLS[name]}.table.estimated_size('mb'))"
             )
             path, began = files(rows), time.perf_counter()
-            run = capped(code, path, ALLOWANCE + 10**9 * ("5M" in name))
+            run = capped(code, path, RESULT_OF_5M_GROUPS * ("5M" in name))
             figures = f"{run.megabytes:.0f} | {float(run.output):.0f}" if run else "failed |"
             print(
                 f"| {name} | {rows:,} | {time.perf_counter() - began:.1f} | {figures} |", flush=True

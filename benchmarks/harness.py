@@ -51,8 +51,11 @@ class Finished:
     megabytes: float
 
 
-def process(*arguments: object, python: str = sys.executable) -> Finished:
-    """Run Python with these arguments, as `process("-m", "ogive", "describe", path)`."""
+def process(*arguments: object, python: str = sys.executable, cap: float = np.inf) -> Finished:
+    """Run Python with these arguments, as `process("-m", "ogive", "describe", path)`.
+
+    Like a container, it kills a process whose resident memory passes `cap` megabytes.
+    """
     megabytes = 0.0
     with tempfile.TemporaryFile("w+") as output:
         child = subprocess.Popen(
@@ -62,6 +65,8 @@ def process(*arguments: object, python: str = sys.executable) -> Finished:
         while child.poll() is None:
             with suppress(OSError, StopIteration):
                 megabytes = _status("VmHWM", child.pid)
+            if megabytes > cap:
+                child.kill()
             time.sleep(0.004)
         if child.returncode:
             raise RuntimeError(f"{arguments} failed")

@@ -78,3 +78,12 @@ def test_text_labels_of_any_length_keep_apart(shared_storage):
     table = og.describe(frame, by="g", stats=["min", "max", "n"]).table
     expected = {labels[at]: (at, at, n) for at, n in enumerate(np.bincount(picks[7:]))}
     assert {row[0]: row[2:] for row in table.rows()} == expected
+
+
+def test_many_labels_are_tallied_a_share_at_a_time(monkeypatch):
+    monkeypatch.setattr("ogive.engine.levels._MOST_GROUPED", 50)
+    monkeypatch.setattr("ogive.engine.rows.BATCH_ROWS", 100)
+    labels = np.random.default_rng(0).integers(300, size=1000) * 10**9
+    levels = Rows.of({"g": labels}).levels(["g"])
+    values, rows = np.unique(labels, return_counts=True)
+    assert (levels.labels["g"].to_list(), levels.rows.tolist()) == (values.tolist(), rows.tolist())

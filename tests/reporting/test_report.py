@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 import ogive as og
+from benchmarks.report_alarms import PLANTS, noise, planted
 from ogive.cli.main import main
 from tests.helpers import assert_renders, codes, message
 
@@ -75,30 +76,14 @@ def test_every_command_on_the_page_runs(target):
         assert "149" in run.output, command
 
 
-def noise(seed, rows=300, columns=8):
-    random = np.random.default_rng(seed)
-    numbers = {f"x{at}": random.normal(size=rows) for at in range(columns - 2)}
-    return pl.DataFrame(numbers | {name: random.choice(list("abc"), rows) for name in "gh"})
-
-
 def test_noise_seldom_gets_a_warning():
     reports = [og.report(noise(seed)) for seed in range(40)]
     assert sum(any(f.severity == "warning" for f in report.findings) for report in reports) <= 2
 
 
-PLANTS = {
-    "reversal": lambda g, x, e: (x + 4 * g, x - 4 * g + e),
-    "multimodal": lambda g, x, e: (x + 5 * (g == 1), e),
-    "nonlinear": lambda g, x, e: (x, x * x + e / 2),
-    "influential": lambda g, x, e: (np.append(x[1:], 25), np.append(e[1:], 25)),
-}
-
-
 @pytest.mark.parametrize("code", PLANTS)
 def test_planted_patterns_are_found(code):
-    frame = noise(1)
-    x, y = PLANTS[code](frame["g"].rank("dense").to_numpy(), *frame["x0", "x1"].to_numpy().T)
-    assert code in codes(og.report(frame.with_columns(x0=x, x1=y)))
+    assert code in codes(og.report(planted(code, noise(1))))
 
 
 def test_identifiers_and_free_text_are_never_shown(tmp_path):

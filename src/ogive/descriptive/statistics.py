@@ -151,7 +151,7 @@ class Request:
     def read(self, summaries: Summaries) -> Statistics:
         """Everything that one column's summaries give at once. `n` and `infinite` always come."""
         n = (summaries.weight if self.counted else summaries.rows).astype(np.int64)
-        infinite = np.zeros(len(n), np.min_scalar_type(summaries.infinite))
+        infinite = np.zeros(len(n), np.int64)
         infinite[:1] = summaries.infinite  # Only the total is reported.
         found: Statistics = {"n": n, "infinite": infinite}
         if summaries.moments is not None:

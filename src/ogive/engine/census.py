@@ -18,7 +18,7 @@ from ogive.table.columns import col, pick
 from ogive.table.table import Table
 
 _PART_ROWS = 2**20
-_taken: WeakKeyDictionary[Table, dict[object, "Census"]] = WeakKeyDictionary()
+_taken: WeakKeyDictionary[Table, dict[object, "Roll"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,29 +100,38 @@ class Census:
             f"{found}, and {kind} must be finite and not negative. Correct or drop that row."
         )
 
-    @cached_property
-    def groups(self) -> Levels:
+    def roll(self) -> "Roll":
         if self.tally is None:
-            return Levels(pl.DataFrame(), np.array([self.rows]), np.array([self.weight]))
-        return self.tally.levels()
+            whole = Levels(pl.DataFrame(), np.array([self.rows]), np.array([self.weight]))
+            return Roll(self.heights, whole, self.missing_weights)
+        groups, coded = self.tally.levels(), list(filter(None, self.tally.coded))
+        if len(coded) < len(self.heights):
+            return Roll(self.heights, groups, self.missing_weights)
+        codes = RowCodes(list(in_parallel(groups.recode, coded)))
+        return Roll(self.heights, groups, self.missing_weights, codes)
+
+
+@dataclass(frozen=True)
+class Roll:
+    """What a census found."""
+
+    heights: tuple[int, ...]
+    groups: Levels
+    missing_weights: int
+    codes: RowCodes | None = None
+    """Every row's group, where counting the groups has already found it."""
 
     @cached_property
-    def codes(self) -> "RowCodes | None":
-        """Every row's group, where counting the groups has already found it."""
-        coded = list(filter(None, self.tally.coded if self.tally else ()))
-        if len(coded) < len(self.heights):
-            return None
-        return RowCodes(list(in_parallel(self.groups.recode, coded)))
+    def keeps_all(self) -> bool:
+        return int(self.groups.rows.sum()) == sum(self.heights)
 
 
-def take_census(
-    table: Table, selection: Selection, by: Sequence[str], columns: list[str]
-) -> Census:
+def take_census(table: Table, selection: Selection, by: Sequence[str], columns: list[str]) -> Roll:
     """One pass over the columns that decide groups and weights, shared by a table's analyses."""
     in_memory = isinstance(table.content, pl.DataFrame)
     if isinstance(table.content, pl.DataFrame) and not columns:
         height = table.content.height
-        return Census((height,), None, height, float(height))
+        return Census((height,), None, height, float(height)).roll()
     known = {} if selection.conditions else _taken.setdefault(table, {})
     key = tuple(by), selection.weight, selection.counted
     if key not in known:
@@ -132,5 +141,5 @@ def take_census(
             parts_of(table, _PART_ROWS),
         )
         census.check(selection)
-        known[key] = census
+        known[key] = census.roll()
     return known[key]

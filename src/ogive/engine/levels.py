@@ -15,6 +15,7 @@ from ogive.summaries.runs import count_codes, look_up_codes
 from ogive.table.names import unused
 
 _TINY = 1000  # Below this many rows a dict is quicker than starting a query.
+_MOST_GROUPED = 1_000_000
 _SMALL = 20_000  # Below this many rows Polars is as quick as the kernels, and needs no compiling.
 
 
@@ -36,12 +37,8 @@ class Tally:
         if integers is not None:
             values, lowest, span = integers
             rows = count_codes(values, lowest, span)
-            found = np.flatnonzero(rows)
-            weight = (
-                rows if weights is None else np.bincount(values.astype(np.int64) - lowest, weights)
-            )
-            key = pl.Series("key0", found + lowest).cast(keys.dtypes[0])
-            part = pl.DataFrame({"key0": key, "rows": rows[found], "weight": weight[found] * 1.0})
+            weight = rows if weights is None else _sums(values, lowest, weights)
+            part = _from_counts(keys.dtypes[0], lowest, rows, weight)
         elif keys.height > _SMALL and (repeats := Repeats.of(keys)):
             size = repeats.labels.height
             rows = count_codes(repeats.codes, 0, size)
@@ -66,7 +63,17 @@ class Tally:
     def _combined(self) -> pl.DataFrame:
         if len(self.parts) == 1:
             return self.parts[0]
-        return pl.concat(self.parts).group_by(self.parts[0].columns[:-2]).sum()
+        rows, keys = pl.concat(self.parts), self.parts[0].columns[:-2]
+        if rows.height > _SMALL and (integers := _dense_integers(rows.select(keys))):
+            sums = (_sums(*integers[:2], rows[name].to_numpy()) for name in ("rows", "weight"))
+            return _from_counts(rows.dtypes[0], integers[1], *sums)
+        if (shares := -(-rows.height // _MOST_GROUPED)) <= 1:
+            return rows.group_by(keys).sum()
+        # A hash table takes several times the room of its rows, so group a share at a time.
+        share = pl.concat(
+            (part.select(keys).hash_rows() % shares).cast(pl.UInt16) for part in self.parts
+        )
+        return pl.concat(rows.filter(share == at).group_by(keys).sum() for at in range(shares))
 
     def levels(self) -> "Levels":
         combined = self._combined()
@@ -172,6 +179,21 @@ class Levels:
         """A level as a reader would write it."""
         labels = self.labels.row(int(code)) if self.labels.width else ("all",)
         return ", ".join("(missing)" if label is None else str(label) for label in labels)
+
+
+def _sums(values: NDArray[Any], lowest: int, amounts: NDArray[Any]) -> NDArray[Any]:
+    return np.bincount(values.astype(np.int64, copy=False) - lowest, amounts)
+
+
+def _from_counts(
+    dtype: pl.DataType, lowest: int, rows: NDArray[Any], weight: NDArray[Any]
+) -> pl.DataFrame:
+    """A tally from the rows and weight of every integer from `lowest` up."""
+    found = np.flatnonzero(rows)
+    key = pl.Series(found + lowest).cast(dtype)
+    return pl.DataFrame(
+        {"key0": key, "rows": rows[found].astype(np.int64), "weight": weight[found] * 1.0}
+    )
 
 
 def _keys(labels: pl.DataFrame) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch, Batcher
-from ogive.engine.census import Census, Selection, take_census
+from ogive.engine.census import Roll, Selection, take_census
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.passes import Part, Work, parts_of, runner
 from ogive.errors import ColumnError, LimitError, OptionError
@@ -173,7 +173,7 @@ class Rows:
         """The bytes that may be held beside the pieces being read. Rows in memory set no limit."""
         if not isinstance(self.table.content, Stream):
             return np.inf
-        return max(budget(self.table.memory) / 2, LEAST_ROOM)
+        return budget(self.table.memory) / 2 + LEAST_ROOM
 
     def bytes_of(self, columns: Sequence[str], more_per_row: int = 0) -> int:
         """About how large these columns would be in memory."""
@@ -282,16 +282,14 @@ class Rows:
         return list(dict.fromkeys([*columns, *self._own_columns, *self.selection.inputs]))
 
     @cached_property
-    def _census(self) -> Census:
+    def _census(self) -> Roll:
         return take_census(self.table, self.selection, self.by, self._needed([]))
 
     def _batcher(self, batch_rows: int | None) -> Batcher:
-        # Most selections leave every row in, and then the batches need no filtering.
-        whole = self._census.rows == sum(self._census.heights)
         return Batcher(
             self.groups,
             self.selection.weight,
-            None if whole else self.selection.keeps(),
+            None if self._census.keeps_all else self.selection.keeps(),
             self.chosen is not None,
             batch_rows or max(BATCH_ROWS, _ROWS_PER_GROUP * len(self.groups)),
             self._census.codes,

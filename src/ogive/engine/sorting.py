@@ -43,12 +43,23 @@ def sort_spilled(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> 
     split = partial(_split, columns, needs, firsts)
     limits = np.append(firsts, len(rows.groups))
     consume = partial(_consume, columns, needs, rows.weighted, read, limits)
-    pieces: list[dict[str, list[Any]]] = [{} for _ in columns]
-    for found in rows.partition(split, columns, consume, len(firsts)):
-        for gathered, statistics in zip(pieces, found, strict=True):
-            for name, values in statistics.items():
-                gathered.setdefault(name, []).append(values)
-    return [{name: joined(gathered.pop(name)) for name in list(gathered)} for gathered in pieces]
+    gathered: list[Statistics] = [{} for _ in columns]
+    buckets = rows.partition(split, columns, consume, len(firsts))
+    for first, found in zip(firsts, buckets, strict=True):
+        for whole, part in zip(gathered, found, strict=True):
+            _fill(whole, part, int(first), len(rows.groups))
+    return gathered
+
+
+def _fill(whole: Statistics, part: Statistics, first: int, n_groups: int) -> None:
+    """Write the next groups' statistics in place. Joining them later would double them."""
+    for name, values in part.items():
+        if isinstance(values, pl.Series):
+            whole[name] = joined([whole[name], values]) if name in whole else values
+            continue
+        if name not in whole:
+            whole[name] = np.zeros((n_groups, *values.shape[1:]), values.dtype)
+        whole[name][first : first + len(values)] = values
 
 
 def joined(parts: list[Any]) -> NDArray[Any] | pl.Series:

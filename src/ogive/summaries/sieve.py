@@ -116,7 +116,13 @@ class Sifted:
         starts = np.concatenate([[0], stops[:-1]])
         ordered = Ordered(values, weights, starts, stops, relative, kept.infinite)
         return Sketch(
-            ordered, self.rows + kept.stops - kept.starts, span_of, spans, stride, squares
+            ordered,
+            self.rows + kept.stops - kept.starts,
+            span_of,
+            spans,
+            stride,
+            squares,
+            kept.weights is not None,
         )
 
 
@@ -130,6 +136,7 @@ class Sketch:
     spans: Spans
     stride: int
     squared_shares: Floats
+    weighted: bool
 
     def settles(self, wanted: Wanted) -> bool:
         """Whether statistics read at the wanted positions are exact."""
@@ -179,6 +186,8 @@ class Sketch:
             return np.zeros_like(positions)
         error = np.sqrt(self.squared_shares)[:, None]
         if self.spans.lows.size:
+            # Without weights the kept values' total is known, which at least halves the error.
+            error = error if self.weighted else error / 2
             return np.broadcast_to(_STANDARD_ERRORS * error * weight, positions.shape)
         p = np.nan_to_num(positions / weight)
         return _STANDARD_ERRORS * error * (np.sqrt(p * (1 - p)) + error) * weight
