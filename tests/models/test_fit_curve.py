@@ -120,7 +120,7 @@ def test_a_failed_fit_gives_no_estimates(model, start, options, cause):
         ("y ~ a * x", {"a": 1, "b": 1}, "does not use"),
         ("y ~ a * expp(a * x)", {"a": 1}, "Did you mean 'exp'"),
         ("y ~ a * x", [1], "start gives each"),
-        ("y ~ a * x", {}, "start gives each"),
+        ("y ~ a * x", {}, "start names no"),
         ("a * x", {"a": 1}, "Write the model"),
     ],
 )
@@ -136,3 +136,24 @@ def test_rows_beyond_memory_give_the_same_curve(tmp_path, monkeypatch):
     monkeypatch.setattr("ogive.engine.rows.LEAST_ROOM", 0)
     streamed = og.fit_curve(og.read(path, memory="15KB"), *arguments, by="g")
     assert_allclose(*(fit.table["estimate", "se"].to_numpy() for fit in (streamed, held)), 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "cause"), [(3, "a pair"), ((0, 1, 2), "a pair"), ((1, 1), "no room")]
+)
+def test_malformed_bounds_are_named(bounds, cause):
+    with pytest.raises(og.OgiveError, match=cause):
+        og.fit_curve(decay(), "y ~ exp(-b * x)", {"b": 1}, bounds={"b": bounds})
+
+
+def test_rounding_is_not_tested_and_a_poor_curve_says_so():
+    rows = {"x": [1, 2, 3, 4], "y": [2, 4, 8, 16]}
+    exact = og.fit_curve(rows, "y ~ a * exp(k * x)", {"a": 1, "k": 1})
+    assert codes(exact) == {"perfect_fit"}
+    assert exact.table["p_value"].is_null().all()
+    assert "worse than the mean" in og.fit_curve(rows, "y ~ a / x", {"a": 1}).sentences()[1]
+
+
+def test_predictions_say_that_the_fit_failed():
+    failed = og.fit_curve(decay(), "y ~ a * b * x", {"a": 1, "b": 1})
+    assert "not_converged" in codes(failed.predict({"x": [1]}))

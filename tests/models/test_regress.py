@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -75,14 +77,32 @@ def test_five_homes():
 )
 def test_agrees_with_statsmodels(monkeypatch, right, errors, route):
     monkeypatch.setattr(comoments, "_BLAS_GROUPS", 200 if route == "blas" else 0)
-    data, new = draw(), draw(30, seed=1)
-    ours = og.regress(data, f"y ~ {right}", errors=errors)
+    assert_as_statsmodels(draw(), f"y ~ {right}", errors, draw(30, seed=1))
+
+
+@pytest.mark.parametrize("errors", ["classical", "robust"])
+@pytest.mark.parametrize(
+    ("name", "formula"),
+    [
+        ("ames_train", "SalePrice ~ GrLivArea * CentralAir + LotFrontage + YearBuilt + MSZoning"),
+        ("apipop", "api00 ~ meals * stype + ell + enroll"),
+        ("faithful", "waiting ~ eruptions"),
+    ],
+)
+def test_agrees_with_statsmodels_on_real_tables(shared, name, formula, errors):
+    data = pd.read_csv(shared / "tables" / f"{name}.csv")
+    complete = data.dropna(subset=re.findall(r"\w+", formula))
+    assert_as_statsmodels(data, formula, errors, complete.head(50))
+
+
+def assert_as_statsmodels(data, formula, errors, new):
+    ours = og.regress(data, formula, errors=errors)
     kind = "HC3" if errors == "robust" else "nonrobust"
-    theirs = smf.ols(f"y ~ {right}", data).fit(cov_type=kind, use_t=True)
+    theirs = smf.ols(formula, data).fit(cov_type=kind, use_t=True)
     expected = np.column_stack([theirs.params, theirs.bse, theirs.pvalues, theirs.conf_int()])
     found = numbers(ours, "estimate", "se", "p_value", "ci_low", "ci_high")
     assert_allclose(found[found[:, 0].argsort()], expected[expected[:, 0].argsort()], 1e-8)
-    if not right.startswith("0"):  # statsmodels finds the constant that the levels add up to.
+    if "~ 0" not in formula:  # statsmodels finds the constant that the levels add up to.
         assert_allclose(
             [ours.fit["r_squared"], ours.fit["f"]], [theirs.rsquared, theirs.fvalue], 1e-8
         )
@@ -275,3 +295,33 @@ def test_tiny_batches_change_nothing(tmp_path, options):
     assert_allclose(numbers(cut), numbers(whole), 1e-9)
     assert_allclose(*(np.array(list(fit.statistics.values())) for fit in (cut, whole)), 1e-9)
     assert cut.findings == whole.findings
+
+
+def test_a_line_from_sums_alone():
+    n, x, y, xy, xx = 7, 270, 3.03, 152.4, 13900
+    steps = np.arange(-3, 4) / 28**0.5  # They sum to 0 and their squares to 1.
+    spread = (xx - x**2 / n) ** 0.5
+    rows = {"x": x / n + steps * spread, "y": y / n + steps * (xy - x * y / n) / spread}
+    rows["y"] += np.array([1, 0, 0, -2, 0, 0, 1]) / 10  # This changes none of the sums.
+    fit = og.regress(rows, "y ~ x")
+    assert_allclose(fit.table["estimate"], [0.03971311475, 0.01019262295], 1e-9)
+    assert fit.predict({"x": [30]}).table["prediction"][0] == pytest.approx(0.3454918033, 1e-9)
+
+
+def test_sentences_stay_true():
+    named = og.regress({"intercept": LINE["x"], "y": LINE["y"]}, "y ~ intercept", level=0.999)
+    assert named.equation == "y = 2.2 + 0.6 × `intercept`"
+    assert " ".join(named.sentences()).count("99.9% interval") == 1
+    assert "over 99.9%" in og.regress(LINE | {"y": [1, 2, 3, 4, 5.01]}, "y ~ x").sentences()[-1]
+    endless = og.regress(LINE | {"x": [1, 2, 3, 4, np.inf]}, "y ~ x")
+    assert "missing or infinite" in message(endless, "missing")
+
+
+def test_charts_of_groups_keep_the_groups_apart():
+    data = draw()
+    data["y"] = data["x"] + data["z"] * np.where(data["g"] == "a", 100, 1)
+    fit = og.regress(data, "y ~ x", by="g", reverse=True)
+    assert "reverse_slope" in str(fit)
+    assert_renders(fit)
+    points = fit.charts()[2].spec["layer"][1]["data"]["values"]
+    assert pl.DataFrame(points)["y"].abs().max() < 2.1  # A uniform variable ends at √3 SDs.

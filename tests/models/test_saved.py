@@ -81,3 +81,28 @@ def test_new_rows_of_the_wrong_kind_are_named():
     for new, cause in ({"size": [1]}, "needs 'area'"), ({"area": [date.max]}, "holds dates"):
         with pytest.raises(og.ColumnError, match=cause):
             model.predict(new)
+
+
+@pytest.mark.parametrize("right", ["x + twice", "0 + x + twice", "x + C(h) + block", "x + g + one"])
+@pytest.mark.parametrize("by", [None, "k"])
+def test_no_prediction_depends_on_which_collinear_term_was_dropped(tmp_path, right, by):
+    data = pl.from_pandas(draw()).with_columns(
+        twice=pl.col("x") * 0.2, block=(pl.col("h") // 20).cast(pl.String), one=0.0
+    )
+    model = og.load(og.regress(data, f"y ~ {right}", by=by).save(tmp_path / "model.json"))
+    assert model.predict(data).table["prediction"].null_count() == 0
+    parted = data.filter(block="0").with_columns(
+        twice=-pl.col("twice"), block=pl.lit("2"), one=0.001
+    )
+    found = model.predict(parted)
+    assert found.table["prediction"].is_null().all()
+    assert codes(found) == {"collinear"}
+
+
+def test_true_and_false_match_as_text():
+    data = {"b": [True, False, True, False], "y": [3, 1, 5, 3]}
+    found = og.regress(data, "y ~ b").predict({"b": ["True", "false", "unsure"]})
+    assert found.table["prediction"].to_list() == [4, 2, None]
+    data = {"b": ["True", "False", "unsure", "True"], "y": [3, 1, 5, 5]}
+    found = og.regress(data, "y ~ b").predict({"b": [True, False]})
+    assert_allclose(found.table["prediction"], [4, 1])

@@ -25,13 +25,14 @@ def left_out(rows: Rows, kept: int, columns: Sequence[str]) -> list[Finding]:
     gaps, infinities = rows.fold(partial(_gaps, list(columns)), columns)
     order = [at for at in np.argsort(-gaps, kind="stable") if gaps[at]]
     causes = listed(f"'{columns[at]}' ({gaps[at]:,})" for at in order)
+    absent = "missing or infinite" if infinities.any() else "missing"
     if not kept:
         raise DataError(
-            f"None of the {rows.size:,} rows is complete: values are missing in {causes}. Leave "
+            f"None of the {rows.size:,} rows is complete: values are {absent} in {causes}. Leave "
             "out the emptiest columns."
         )
     lost = rows.size - kept
-    message = f"Left out {lost:,} of {counted(rows.size, 'row')} for missing values in {causes}."
+    message = f"Left out {lost:,} of {counted(rows.size, 'row')} for {absent} values in {causes}."
     severity: Severity = "warning" if lost > _MUCH_LEFT_OUT * rows.size else "note"
     return [
         Finding("missing", severity, message, tuple(columns[at] for at in order)),

@@ -62,10 +62,13 @@ class Curve(LeastSquares):
         if not fit["converged"]:
             return [*sentences, "The fit did not converge, so there are no estimates."]
         if None not in (fit["r_squared"], fit["residual_sd"]):
-            sentences.append(
-                f"The curve leaves {1 - fit['r_squared']:.2%} of the variation about the mean "
-                f"(residual SD {figure(fit['residual_sd'])})."
+            left = fit["residual_squares"] / fit["total_squares"]
+            quality = (
+                f"fits worse than the mean of {self.response} alone"
+                if left > 1 + 1e-9
+                else f"leaves {figure(100 * left, 3)}% of the variation about the mean"
             )
+            sentences.append(f"The curve {quality} (residual SD {figure(fit['residual_sd'])}).")
         return sentences
 
     def charts(self) -> list[Chart]:

@@ -1,7 +1,7 @@
 """What linear and curved least-squares fits share: tables, intervals and predictions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -152,7 +152,7 @@ class LeastSquares(FittedModel):
         level = settle_level(self.conventions["level"] if level is None else level)
         conventions = {"predicts": self.response, "level": level}
         predictor, batch_rows = self.predictor(level)
-        return predict_rows(
+        found = predict_rows(
             new,
             self.scope,
             predictor,
@@ -161,6 +161,8 @@ class LeastSquares(FittedModel):
             keep=keep,
             batch_rows=batch_rows,
         )
+        failures = [each for each in self.findings if each.code == "not_converged"]
+        return replace(found, findings=(*failures, *found.findings))
 
     def predictor(self, level: float) -> tuple[Predictor, int | None]:
         """The function of a batch, and the rows that a batch should have at most."""
@@ -175,7 +177,8 @@ class LeastSquares(FittedModel):
         filled = [c for c in self.table if c.null_count() < len(c) or c.name == "estimate"]
         sections = [Section("", pl.DataFrame(filled), self.key_columns)]
         if by := self.fits.columns[: self.scope.groups.width]:
-            shown = ("n", "r_squared", "residual_sd", "validated_r_squared", "converged")
+            shown = ["n", "r_squared", "residual_sd", "validated_r_squared", "converged"]
+            shown += ["penalty", "reverse_intercept", "reverse_slope"]
             fits = [column for column in self.fits if column.name in (*by, *shown)]
             sections.append(Section("Fit", pl.DataFrame(fits), by))
         return sections

@@ -1,6 +1,6 @@
 """Charts of a fitted line or curve: the fit with its bands, the residuals and their QQ plot."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import NormalDist
@@ -60,11 +60,7 @@ def fit_charts(model: LeastSquares, fitted: FittedRows, reverse: bool = False) -
     described = "Residuals against fitted values. A good fit leaves an even band around zero."
     if not residuals.points.height:
         return [first]
-    return [
-        first,
-        Chart("Residuals", spec, described),
-        _quantiles(residuals.points["y"].to_numpy()),
-    ]
+    return [first, Chart("Residuals", spec, described), *_quantiles(model, fitted)]
 
 
 def _locate(
@@ -103,9 +99,12 @@ def _along_input(model: LeastSquares, axes: Axes, cloud: Cloud, reverse: bool) -
     bands = [band("ci", 0.22), *([] if tint else [band("pi", 0.08)])]
     bands = bands if curve["ci_low"].is_not_null().any() else []
     layers = [*axes.cloud(cloud), *bands, mark("line", axes.position | tint, color=RED)]
-    described = f"{model.response} against {name}, with the fit"
+    drawn = curve["y"].is_not_null().any()
+    described = f"{model.response} against {name}, with {'the' if drawn else 'no'} fit"
     if bands:
-        described += f" and {level:.0%} bands for the mean" + ("" if tint else " and a new row")
+        described += f" and {100 * level:g}% bands for the mean" + (
+            "" if tint else " and a new row"
+        )
     title = f"{model.response} against {name}"
     if reverse:
         layers += _reverse_lines(model, axes, cloud)
@@ -114,14 +113,16 @@ def _along_input(model: LeastSquares, axes: Axes, cloud: Cloud, reverse: bool) -
 
 
 def _reverse_lines(model: LeastSquares, axes: Axes, cloud: Cloud) -> list[Spec]:
-    y = np.array([cloud.points["y"].min(), cloud.points["y"].max()], np.float64)
-    lines = zip(
-        model.statistics["reverse_intercept"], model.statistics["reverse_slope"], strict=True
-    )
-    return [
-        axes.line(pl.DataFrame({"x": start + slope * y, "y": y}), color=GREEN, strokeDash=[6, 3])
-        for start, slope in lines
-    ]
+    """Each over its own group's values of the response, and in that group's colour."""
+    layers, tint = [], {"color": axes.by_label} if axes.colour else {}
+    for code, (start, slope) in enumerate(model.fits["reverse_intercept", "reverse_slope"].rows()):
+        name = model.groups.name(code)
+        own = cloud.points.filter(colour=name) if tint else cloud.points
+        if own.height and slope is not None:
+            y = np.array([own["y"].min(), own["y"].max()], np.float64)
+            ends = pl.DataFrame({"x": start + slope * y, "y": y, "colour": name})
+            layers.append(mark("line", axes.position | tint, ends, color=GREEN, strokeDash=[6, 3]))
+    return layers
 
 
 def _against_fitted(axes: Axes, cloud: Cloud) -> Chart:
@@ -130,12 +131,20 @@ def _against_fitted(axes: Axes, cloud: Cloud) -> Chart:
     return Chart("Observed against fitted", spec, f"{axes.y} against its fitted values.")
 
 
-def _quantiles(residuals: Floats) -> Chart:
-    size, axes = len(residuals), Axes("normal quantile", "residual")
+def _quantiles(model: LeastSquares, fitted: FittedRows) -> Iterator[Chart]:
+    sample = fitted.rows.sample(fitted.columns, MOST_POINTS)
+    residuals, title = fitted.by_row(sample)["residual"], "residual"
+    if fitted.rows.by:  # Pooled as they are, groups of unequal spread would look heavy-tailed.
+        spreads, title = model.statistics["residual_sd"], "residual, in its group's SDs"
+        residuals = residuals / np.where(spreads > 0, spreads, np.nan)[sample.codes]
+    residuals = residuals[np.isfinite(residuals)]
+    if not residuals.size:
+        return
+    size, axes = len(residuals), Axes("normal quantile", title)
     normal = [NormalDist().inv_cdf((at + 0.5) / size) for at in range(size)]
     low, high = np.quantile(residuals, [0.25, 0.75])
     slope = (high - low) / (2 * NormalDist().inv_cdf(0.75))
     ends = [{"x": x, "y": (low + high) / 2 + slope * x} for x in (normal[0], normal[-1])]
     points = axes.points(pl.DataFrame({"x": normal, "y": np.sort(residuals)}))
     spec = axes.view(axes.line(ends, color=GREY), points)
-    return Chart("Normal QQ plot of residuals", spec, "Normal residuals would follow the line.")
+    yield Chart("Normal QQ plot of residuals", spec, "Normal residuals would follow the line.")

@@ -34,6 +34,8 @@ from ogive.table.reading import Data
 
 Bounds = Mapping[str, Sequence[float | None]]
 
+_ROUNDING = 1e-15  # Residuals of this share of the largest response are the arithmetic's own.
+
 
 def fit_curve(
     data: Data,
@@ -90,15 +92,15 @@ def fit_curve(
         function, values, np.array([unknown if o.fault else o.inverse_root() for o in outcomes])
     )
     squares = np.where(converged, [outcome.squares for outcome in outcomes], np.nan)
+    statistics, scope = _describe(rows, problem, squares, n, free.sum(axis=1))
     root, df = _uncertainty(
         rows, design, kind, problem.response, unit, squares, n, free.sum(axis=1)
     )
+    root = root * (statistics["residual_sd"] != 0)[:, None, None]
     se = np.where(free, np.sqrt((root**2).sum(axis=1)), np.nan)
-    statistics, scope = _describe(rows, problem, squares, n, free.sum(axis=1))
     statistics |= {"df": df, "converged": converged * 1.0}
     findings += _cautions(outcomes, function.parameters, rows.groups)
-    if (statistics["df"] <= 0).any() or (statistics["total_squares"] == 0).any():
-        findings += degenerate(statistics, name, rows.groups)
+    findings += degenerate(statistics, name, rows.groups)
     fitted = replace(unit, root=root)
     return Curve(
         title=titled(f"Curve for {name}", rows.by, counted(n.sum(), "row")),
@@ -122,16 +124,24 @@ def _limits(start: Mapping[str, float], bounds: Bounds) -> tuple[Floats, Floats,
     try:
         first = np.array([float(value) for value in start.values()])
         pairs = np.array([bounds.get(name, (None, None)) for name in start], np.float64)
+        pairs = pairs.reshape(len(first), 2)
         low, high = np.where(np.isnan(pairs), [-np.inf, np.inf], pairs).T
     except (AttributeError, TypeError, ValueError):
         raise OptionError(
             "start gives each parameter a number, as {'a': 1, 'b': 0.5}, and bounds gives any of "
             "them a pair, as {'a': (0, None)}."
         ) from None
+    if not start:
+        raise OptionError("start names no parameter. Give each a number, as {'a': 1, 'b': 0.5}.")
     for name in bounds:
         choose("bounds", name, list(start))
     for name, value, least, most in zip(start, first, low, high, strict=True):
-        if not (np.isfinite(value) and least <= value <= most and least < most):
+        if least >= most:
+            raise OptionError(
+                f"The bounds of '{name}', {least:g} to {most:g}, leave it no room. To fix a "
+                "parameter, write its value in the curve."
+            )
+        if not (np.isfinite(value) and least <= value <= most):
             raise OptionError(
                 f"'{name}' starts at {value:g}, and needs a finite start within a range; its "
                 f"bounds are {least:g} to {most:g}."
@@ -209,6 +219,8 @@ def _describe(
     ranges = {
         name: np.column_stack([x.low, x.high]) for name, x in zip(ranged, others, strict=True)
     }
+    rounding = y.weight * (_ROUNDING * np.maximum(np.abs(y.low), np.abs(y.high))) ** 2
+    squares = np.where(squares <= rounding, 0.0, squares)
     total, scale = np.where(y.squares > 0, y.squares, np.nan), n / y.weight
     variance = squares / np.where(n > rank, n - rank, np.nan)
     statistics = {

@@ -186,7 +186,8 @@ class Reader:
             if dtype.is_nested() or dtype in (pl.Object, pl.Time, pl.Duration, pl.Binary):
                 raise ColumnError(f"'{column}' holds neither numbers, dates nor labels.")
             declared = self.rows.table.declared_kinds.get(column) == "category"
-            return Factor(column, Variable(column, declared or not _measures(dtype)))
+            name = "`intercept`" if column == "intercept" else column  # Apart from the model's own.
+            return Factor(name, Variable(column, declared or not _measures(dtype)))
         match _call(text):
             case "I", [inner]:
                 return replace(self._factor(inner, powers), name=text)

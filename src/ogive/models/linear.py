@@ -12,7 +12,7 @@ import polars as pl
 from ogive.models.estimates import Intervals
 from ogive.models.lines import Lines
 from ogive.models.matrix import Matrix
-from ogive.models.prediction import name_levels
+from ogive.models.prediction import UNTIED, name_levels
 from ogive.models.saved import floats
 from ogive.summaries.kernel import Codes, Flags, Floats
 
@@ -28,6 +28,8 @@ class LinearModel:
     root: Floats
     seen: list[Flags]
     """For each block with categories, the cells that can be predicted."""
+    ties: Floats | None = None
+    """With collinear terms, |`ties`·z| passes 1 where the answer depends on which was left null."""
 
     @cached_property
     def _lines(self) -> Lines:
@@ -38,6 +40,10 @@ class LinearModel:
         encoded = self.matrix.encode(frame)
         found = self._lines.apply(encoded, groups)
         unseen = pl.repeat(None, frame.height, dtype=pl.String, eager=True).alias("unseen")
+        if self.ties is not None:
+            breach = Lines.of(self.matrix, self.centre, self.ties[:, None]).apply(encoded, groups)
+            untied = np.flatnonzero((np.abs(breach.values) > 1) & np.isfinite(found.values))
+            found.values[untied], unseen = np.nan, unseen.scatter(untied, UNTIED)
         for block, seen, cells in zip(self.matrix.labelled, self.seen, encoded.cells, strict=True):
             if (strange := np.flatnonzero((cells < 0) | ~seen[groups, cells])).size:
                 labels = pl.DataFrame([f.variable.read(frame[strange]) for f in block.categories])
@@ -48,6 +54,7 @@ class LinearModel:
 
     def pack(self) -> dict[str, Any]:
         arrays = {"centre": self.centre, "coefficients": self.coefficients, "root": self.root}
+        arrays |= {} if self.ties is None else {"ties": self.ties}
         return self.matrix.pack() | arrays | {"seen": self.seen}
 
     @classmethod
@@ -60,4 +67,5 @@ class LinearModel:
             floats(saved["coefficients"], groups, matrix.size),
             floats(saved["root"], groups, len(saved["root"][0]), matrix.size),
             [floats(cells, groups, math.prod(block.shape)) > 0 for block, cells in seen],
+            floats(saved["ties"], groups, matrix.size) if "ties" in saved else None,
         )

@@ -118,9 +118,8 @@ class Regression(LeastSquares):
             if percent := function == "log" and max(sizes) < 10:
                 sizes = [100 * math.expm1(size) for size in sizes]
             size, *ends = (f"{'+' * (each > 0)}{figure(each)}{'%' * percent}" for each in sizes)
-            interval = f" ({self.conventions['level']:.0%} interval {' to '.join(ends)})" * bool(
-                ends
-            )
+            level = 100 * self.conventions["level"]
+            interval = f" ({level:g}% interval {' to '.join(ends)})" if ends else ""
             dated = (
                 row["term"] in self.scope.inputs and self.scope.inputs[row["term"]].is_temporal()
             )
@@ -139,7 +138,9 @@ class Regression(LeastSquares):
                 f"{name} {figure(fit[key])}" for key, name in names.items() if fit[key] is not None
             )
             about = "" if self.model.matrix.intercept else " about zero"
-            yield f"The model explains {fit['r_squared']:.1%} of the variation{about} ({details})."
+            nearly_all = fit["r_squared"] > 0.999 and fit["residual_squares"] > 0
+            share = "over 99.9%" if nearly_all else f"{fit['r_squared']:.1%}"
+            yield f"The model explains {share} of the variation{about} ({details})."
         if fit.get("validated_n"):
             names = {"validated_r_squared": "R²", "validated_rmse": "RMSE", "validated_mae": "MAE"}
             scores = listed(

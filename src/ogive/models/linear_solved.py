@@ -200,7 +200,10 @@ class Solved:
             cells | (~self.used & self.summed.used)[:, block.positions].any(axis=1, keepdims=True)
             for block, cells in zip(matrix.labelled, self.summed.seen, strict=True)
         ]
-        return LinearModel(matrix, centre[:, :-1], coefficients, errors.root, seen)
+        ties = None
+        if self.solution and (lost := self.used[:, :-1] & ~self.solution.kept).any():
+            ties = self.solution.ties(lost, centre, self.gram[:, 0, 0])
+        return LinearModel(matrix, centre[:, :-1], coefficients, errors.root, seen, ties)
 
     def fitted_rows(self) -> FittedRows:
         plan = self.products.plan

@@ -10,7 +10,7 @@ from ogive.engine.levels import Levels
 from ogive.findings import Finding, figure
 from ogive.models.formula import Term, inputs_of, term_name
 from ogive.models.products import Plan
-from ogive.models.residuals import Sample
+from ogive.models.splits import Gathered
 from ogive.summaries.kernel import Floats
 
 _CHANCE = 0.005
@@ -32,10 +32,10 @@ class _Rows:
 
 
 def residual_findings(
-    sample: Sample, plan: Plan, groups: Levels, noisy: Floats, counted: bool, errors: str
+    sample: Gathered, plan: Plan, groups: Levels, noisy: Floats, counted: bool, errors: str
 ) -> Iterator[Finding]:
     """The largest groups with any residual variance (`noisy`) are searched."""
-    matrix, block = plan.matrix, np.concatenate(sample.blocks, axis=1)
+    matrix, block = plan.matrix, np.concatenate(sample.arrays, axis=1)
     owners = [matrix.owners[position - 1] for position in matrix.dense[1:-1]]
     plain = [at for at, b in enumerate(owners) if len(b.term) == len(b.numbers) == b.term[0].power]
     plain = plain[:_MOST_PREDICTORS]

@@ -25,8 +25,10 @@ Predictor = Callable[[pl.DataFrame, Codes], pl.DataFrame]
 """From the model's inputs and each row's group, the columns of a prediction.
 
 The first is null where there is no prediction. A last text column `unseen` may name a level that
-is the cause. It must be picklable, as for `Rows.map`.
+is the cause, or be `UNTIED`. It must be picklable, as for `Rows.map`.
 """
+
+UNTIED = "untied"
 
 
 @result
@@ -106,6 +108,11 @@ def _comparable(known: pl.Series, given: pl.Series) -> tuple[pl.Series, pl.Serie
         given = given.set(given != given.floor(), None)  # A cast would take 1.5 for 1.
     if isinstance(known.dtype, pl.Datetime) and given.dtype == pl.Datetime:
         return known.dt.epoch("us"), given.dt.epoch("us")
+    if {known.dtype, given.dtype} == {pl.Boolean, pl.String}:
+        # One odd label makes a file's column of True and False text.
+        texts = known.cast(pl.String).str.to_lowercase(), given.cast(pl.String).str.to_lowercase()
+        if texts[0].n_unique() == known.n_unique():
+            return texts
     if known.dtype == pl.Boolean and given.dtype != pl.Boolean:
         return known.cast(pl.Float64), given.cast(pl.Float64, strict=False)
     return known, given.cast(known.dtype, strict=False)
@@ -138,7 +145,10 @@ def _check_numbers(rows: Rows, column: str) -> None:
 
 def _check_empty(rows: Rows, column: str) -> None:
     if not _is_empty(rows, column):
-        raise ColumnError(f"'{column}' held dates when the model was fitted, and here does not.")
+        raise ColumnError(
+            f"'{column}' held dates when the model was fitted, and here does not. Give dates, "
+            "such as datetime.date(2024, 1, 31), or 2024-01-31 in a file."
+        )
 
 
 def _frame(batch: Batch) -> pl.DataFrame:
@@ -204,7 +214,14 @@ def _cautions(marked: Table, cause: str, outside: str, scope: Scope) -> list[Fin
             "model is undefined. Such rows keep their place, with nulls."
         )
         findings.append(Finding("missing_inputs", "note", message))
-    if (unseen := (causes != "").fill_null(False)).any():
+    if untied := tally.rows[(causes == UNTIED).fill_null(False).to_numpy()].sum():
+        message = (
+            f"There is no prediction for {counted(untied, 'row')} whose inputs part terms that "
+            "were collinear in the fitted rows, which cannot show their separate effects. Fit "
+            "again without the terms that were left null."
+        )
+        findings.append(Finding("collinear", "warning", message))
+    if (unseen := (~causes.is_in(["", UNTIED])).fill_null(False)).any():
         message = (
             f"There is no prediction for {counted(tally.rows[unseen.to_numpy()].sum(), 'row')} "
             f"with a label that the model was not fitted on: {listed(causes.filter(unseen))}."

@@ -12,6 +12,7 @@ from ogive.engine.rows import Rows
 from ogive.models.lines import Lines
 from ogive.models.matrix import Encoded
 from ogive.models.products import Plan
+from ogive.models.splits import Gathered
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.projection import Projected
 from ogive.summaries.random import uniforms
@@ -99,23 +100,14 @@ class Marked:
         return self.of(self.count + other.count, np.concatenate([self.rows, other.rows]))
 
 
-@dataclass(frozen=True)
-class Sample:
-    """A mergeable summary: some rows, as the columns of `block` (group, weight, residual,
-    leverage, the sparse blocks' offsets, then the built columns)."""
-
-    blocks: list[Floats]
-
-    def merge(self, other: "Sample") -> "Sample":
-        return Sample(self.blocks + other.blocks)
-
-
 class Survey(NamedTuple):
     extremes: Extremes
     influential: Marked
     pinned: Marked
     """Rows of leverage 1, through which the fit must pass."""
-    sample: Sample
+    sample: Gathered
+    """Some rows, each as a column: its group, weight, residual and leverage, the sparse blocks'
+    offsets, then the built columns."""
     errors: Floats | None
 
 
@@ -212,7 +204,7 @@ def _survey(
     own = [batch.codes[picks], weights, found.values[picks], leverage[picks]]
     sample = np.array([*own, *(column[picks] for column in (*encoded.offsets, *encoded.columns))])
     marked = _standing_out(residuals, limits, batch, found, leverage)
-    return Survey(Extremes(found.low, found.high), *marked, Sample([sample]), errors)
+    return Survey(Extremes(found.low, found.high), *marked, Gathered([sample]), errors)
 
 
 def _standing_out(

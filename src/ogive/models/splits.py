@@ -157,16 +157,18 @@ class Split:
 
 
 @dataclass(frozen=True)
-class _Gathered:
+class Gathered:
+    """A mergeable summary: an array from each batch."""
+
     arrays: list[Floats]
 
-    def merge(self, other: "_Gathered") -> "_Gathered":
-        return _Gathered(self.arrays + other.arrays)
+    def merge(self, other: "Gathered") -> "Gathered":
+        return Gathered(self.arrays + other.arrays)
 
 
-def _dealt_keys(split: Split, batch: Batch) -> _Gathered:
+def _dealt_keys(split: Split, batch: Batch) -> Gathered:
     strata, draws = split._draws(batch)
-    return _Gathered([(strata + draws)[split.dealt[strata]]])
+    return Gathered([(strata + draws)[split.dealt[strata]]])
 
 
 def _check(holdout: float | None, folds: int | None) -> None:

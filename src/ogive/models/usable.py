@@ -38,7 +38,7 @@ def usable_rows(rows: Rows, variables: Sequence[Variable]) -> tuple[Rows, list[F
         return complete, findings
     defined = complete.where(*tests.values(), inputs=columns)
     names = [source for source, count in zip(tests, faults, strict=True) if count]
-    cause = f"{listed(names)} is infinite or undefined"
+    cause = f"{' or '.join(names)} is infinite or undefined"
     if not defined.size:
         raise DataError(f"No row is left to fit: {cause} in all {complete.size:,}.")
     message = f"Left out {counted(complete.size - defined.size, 'row')} where {cause}."

@@ -11,6 +11,7 @@ import numpy as np
 
 from ogive.summaries.comoments import CoMoments
 from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.random import uniforms
 from ogive.summaries.wide import Wide, rounded
 
 Gram = Any
@@ -120,6 +121,16 @@ class Solution:
         """How large a part each column plays in each relation, from 0 to 1."""
         parts = np.abs(self.relations) * self.sizes[:, None, :]
         return parts / np.maximum(parts.max(axis=2, keepdims=True), np.finfo(float).tiny)
+
+    def ties(self, lost: Flags, centre: Floats, weight: Floats) -> Floats:
+        """A combination of the centred columns that is within ±1 for a row that obeys the relations
+        which determine the `lost` columns, and far outside for one that breaks any."""
+        relations = self.relations[:, :-1, :-1]
+        spreads = self.sizes[:, :-1] / np.sqrt(weight)[:, None]
+        slack = np.abs(relations) @ (1e-5 * spreads + 1e-12 * np.abs(centre[:, :-1]))[:, :, None]
+        # Unrelated multiples, so that two breaches do not cancel.
+        multiples = lost * (1 + uniforms(0, np.arange(lost.shape[1]))) / 2
+        return np.einsum("gk,gkj->gj", multiples / np.maximum(slack[:, :, 0], 1e-150), relations)
 
     @np.errstate(all="ignore")
     def relative_error(self, numbers: Flags, centre: Floats, df: Floats | None = None) -> float:
