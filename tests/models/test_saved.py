@@ -106,3 +106,8 @@ def test_true_and_false_match_as_text():
     data = {"b": ["True", "False", "unsure", "True"], "y": [3, 1, 5, 5]}
     found = og.regress(data, "y ~ b").predict({"b": [True, False]})
     assert_allclose(found.table["prediction"], [4, 1])
+
+
+def test_the_input_with_gaps_is_named():
+    found = og.regress(HOMES, "price ~ area + type").predict({"area": [None], "type": ["house"]})
+    assert "gaps in 'area'." in message(found, "missing_inputs")

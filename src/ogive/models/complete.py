@@ -22,7 +22,7 @@ def left_out(rows: Rows, kept: int, columns: Sequence[str]) -> list[Finding]:
         raise DataError("The table has no rows to fit a model on.")
     if kept == rows.size:
         return []
-    gaps, infinities = rows.fold(partial(_gaps, list(columns)), columns)
+    gaps, infinities = count_gaps(rows, columns)
     order = [at for at in np.argsort(-gaps, kind="stable") if gaps[at]]
     causes = listed(f"'{columns[at]}' ({gaps[at]:,})" for at in order)
     absent = "missing or infinite" if infinities.any() else "missing"
@@ -42,6 +42,11 @@ def left_out(rows: Rows, kept: int, columns: Sequence[str]) -> list[Finding]:
             for each in infinite(name, count)
         ),
     ]
+
+
+def count_gaps(rows: Rows, columns: Sequence[str]) -> Integers:
+    """Each column's missing or infinite values, and then the infinite alone."""
+    return rows.fold(partial(_gaps, list(columns)), columns)
 
 
 def _gaps(columns: list[str], batch: Batch) -> Integers:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError
 from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.models.complete import count_gaps
 from ogive.models.saved import floats, pack, type_name, type_named, unpack
 from ogive.results.result import Result, result
 from ogive.summaries.kernel import Codes, Floats
@@ -82,10 +84,11 @@ def predict_rows(
     compute = partial(_predict_batch, scope, predictor, sources, kept)
     marked = rows.map(compute, [*sources.values(), *kept], batch_rows=batch_rows)
     *shown, cause, outside = marked.columns
+    cautions = _cautions(marked, cause, outside, scope, partial(_gapped, rows, sources))
     return Prediction(
         title=f"Predictions for {rows.table.name}, {counted(rows.size, 'row')}",
         content=Rows.of(marked).map(_frame, shown),
-        findings=(*rows.findings, *_cautions(marked, cause, outside, scope)),
+        findings=(*rows.findings, *cautions),
         conventions={"model": model.title, **(conventions or {})},
         sources=(*rows.table.paths, *model.sources),
     )
@@ -204,7 +207,14 @@ def _first_outside(scope: Scope, frame: pl.DataFrame, groups: Codes) -> Codes:
     return outside
 
 
-def _cautions(marked: Table, cause: str, outside: str, scope: Scope) -> list[Finding]:
+def _gapped(rows: Rows, sources: dict[str, str]) -> list[str]:
+    names = list(sources.values())
+    return list(compress(names, count_gaps(rows, names)[0])) if names else []
+
+
+def _cautions(
+    marked: Table, cause: str, outside: str, scope: Scope, gapped: Callable[[], list[str]]
+) -> list[Finding]:
     tally = Rows.of(marked).levels([cause, outside])
     causes, columns = (tally.labels.to_series(at) for at in (0, 1))
     findings = []
@@ -213,7 +223,9 @@ def _cautions(marked: Table, cause: str, outside: str, scope: Scope) -> list[Fin
             f"There is no prediction for {counted(gaps, 'row')} where an input is missing or the "
             "model is undefined. Such rows keep their place, with nulls."
         )
-        findings.append(Finding("missing_inputs", "note", message))
+        if names := gapped():
+            message += f" There are gaps in {quoted(names)}."
+        findings.append(Finding("missing_inputs", "note", message, tuple(names)))
     if untied := tally.rows[(causes == UNTIED).fill_null(False).to_numpy()].sum():
         message = (
             f"There is no prediction for {counted(untied, 'row')} whose inputs part terms that "
