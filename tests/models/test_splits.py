@@ -5,6 +5,7 @@ from numpy.testing import assert_array_equal
 import ogive as og
 from ogive.engine.rows import Rows
 from ogive.models.splits import Split
+from ogive.summaries.random import uniform_parts, uniforms
 
 
 def sizes(rows, split, batch_rows=None):
@@ -58,3 +59,8 @@ def test_a_cluster_stays_in_one_part():
 def test_impossible_splits_are_refused(holdout, folds):
     with pytest.raises(og.OgiveError, match=r"holdout|folds"):
         Split.of(Rows.of(list(range(10))), holdout, folds, seed=0)
+
+
+def test_compiled_parts_are_those_of_the_draws():
+    counters = np.arange(40_000) * 7 + 2**40
+    assert (uniform_parts(3, counters, 10) == np.floor(uniforms(3, counters) * 10)).all()

@@ -13,8 +13,8 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import counted
-from ogive.summaries.kernel import Codes, Flags, Floats, Integers
-from ogive.summaries.random import settle_seed, uniforms
+from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
+from ogive.summaries.random import settle_seed, uniform_parts, uniforms
 
 MOST_FOLDS = 1000
 # Dealing evenly needs the draws in order, so large strata are left to even out by chance.
@@ -110,6 +110,8 @@ class Split:
 
     def traced(self, batch: Batch) -> tuple[Batch, Codes, Integers | slice]:
         """As `spread`, with where each row was in the batch given."""
+        if len(batch) >= LARGE_CALL and not (self.holdout or self.keys.size or self.counted):
+            return batch, uniform_parts(self.seed, batch.row_numbers, self.parts), slice(None)
         strata, draws = self._draws(batch)
         if self.holdout:
             parts = (draws < self.holdout).astype(np.int32)
