@@ -51,6 +51,9 @@ class Table:
     """The arguments that would give the command this table."""
     filtered_on: tuple[str, ...] = ()
     """The columns that `where` has read."""
+    unfiltered: "Table | None" = None
+    """The table as it was before its first `where`."""
+    derived_since: tuple[tuple[str, Expression], ...] = ()
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:
@@ -133,6 +136,7 @@ class Table:
             declared_kinds={key: kind for key, kind in self.declared_kinds.items() if key != name},
             unsettled={key: why for key, why in self.unsettled.items() if key != name},
             derived_from={**self.derived_from, name: (*expression.inputs, *roots)},
+            derived_since=(*self.derived_since, (name, expression)) if self.unfiltered else (),
         )
 
     def where(self, condition: str) -> "Table":
@@ -144,6 +148,7 @@ class Table:
         shown = partial(self._shown, condition, expression.inputs)
         origin = (*self.origin, "--where", shown if isinstance(self.content, Stream) else shown())
         table = replace(self, origin=origin, filtered_on=(*self.filtered_on, *expression.inputs))
+        table = replace(table, unfiltered=self.unfiltered or self)
         if isinstance(self.content, Stream):
             # Each side of an `and` goes as near to the source as it can.
             pieces = list(self.content.pieces)
@@ -161,6 +166,13 @@ class Table:
     def arguments(self) -> list[str]:
         """`origin` as text, with no value of an identifier or free-text column."""
         return [part if isinstance(part, str) else part() for part in self.origin]
+
+    def without_where(self) -> "Table":
+        """These columns for the rows that `where` left out too, which a survey design needs."""
+        table = self.unfiltered or self
+        for name, expression in self.derived_since:
+            table = table._derive(name, expression)
+        return table
 
     def frames(self, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
         """The rows in order, a piece at a time."""
