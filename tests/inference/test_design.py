@@ -159,3 +159,22 @@ def test_counts_are_not_weights():
 def test_impossible_designs_are_named(columns, options, cause):
     with pytest.raises(og.DataError, match=cause):
         og.estimate({"x": [1, 2, 4, 8], **columns}, "x", **options)
+
+
+def test_where_keeps_a_domain_of_the_whole_design(api, nhanes):
+    # p <- subset(d, meals > 80); svymean(~api00, p); svyglm(api00 ~ ell, p)
+    poor, near = api.where("meals > 80"), partial(pytest.approx, rel=1e-8)
+    assert og.estimate(poor, "api00", **API).table["se"][0] == near(12.8306318)
+    late = poor.derive(layer="stype").where("pw > 0")
+    assert og.estimate(late, "api00", **API | {"strata": "layer"}).table["se"][0] == near(
+        12.8306318
+    )
+    errors = og.regress(poor, "api00 ~ ell", **API).table["se"].to_list()
+    assert errors == near([35.61370299181, 0.57781223436])
+    # svyttest(HI_CHOL ~ I(race == 4), subset(h, race > 2)), where some strata keep one cluster;
+    # svychisq(~agecat + HI_CHOL, subset(h, race == 4))
+    design = {"weights": "WTMEC2YR", "strata": "SDMVSTRA", "cluster": "SDMVPSU"}
+    test = og.ttest(nhanes.where("race > 2"), "HI_CHOL", by="race", **design)
+    assert test.table.row(-1)[1:4] == near((-0.89815528576, 14, 0.38428938870))
+    table = og.chisq(nhanes.where("race == 4"), "agecat", "HI_CHOL", **design).table
+    assert table.row(0)[1:3] == near((2.784301523540, 2.175487392577))

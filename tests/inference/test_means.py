@@ -10,11 +10,8 @@ from statsmodels.stats.oneway import anova_oneway
 from statsmodels.stats.proportion import proportion_confint
 
 import ogive as og
-from ogive.inference.oneway import compare_means
 from ogive.inference.pivot import Pivot
 from ogive.inference.studentized import range_quantile, range_tail
-from ogive.summaries.moments import Moments
-from ogive.summaries.runs import Runs
 from tests.helpers import codes, digits, message
 
 PRESSURES = [76, 64, 62, 81, 70, 72, 81, 63, 67, 77]
@@ -153,19 +150,13 @@ def test_anova_matches_statsmodels_and_scipy():
     assert classical.table.select("statistic", "p_value").row(0) == close(
         stats.f_oneway(*groups)[:2]
     )
-    assert "unequal_spreads" in codes(classical)
+    assert "unequal_spread" in codes(classical)
     for found in welch, classical:
         pairs, upper = stats.tukey_hsd(*groups, equal_var=found is classical), np.triu_indices(3, 1)
         assert found.pairs["p_value"].to_numpy() == pytest.approx(pairs.pvalue[upper], rel=1e-7)
         assert found.pairs["ci_low"].to_numpy() == pytest.approx(
             pairs.confidence_interval().low[upper], rel=1e-7
         )
-    moments = Moments.of(
-        Runs.of(data["x"], np.repeat(np.arange(3, dtype=np.int32), [12, 30, 20]), 3)
-    )
-    assert compare_means(moments, moments.rows) == close(
-        (expected.pvalue, welch.table["effect_size"][0])
-    )
 
 
 def test_a_constant_group_gets_brown_and_forsythes_test():

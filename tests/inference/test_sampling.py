@@ -142,7 +142,7 @@ def test_one_seed_gives_one_result_on_any_threads(call, monkeypatch):
         (lambda: og.simulate([1, 2], size=0), "from 1 up"),
         (lambda: og.simulate("normal", size=10**6, trials=10**9), "past the limit"),
         (lambda: og.simulate("normall"), "neither a file nor a distribution"),
-        (lambda: og.simulate("gamma"), "takes shape and rate"),
+        (lambda: og.simulate("gamma"), "shape and rate in parameters"),
         (lambda: og.simulate("t"), "takes df"),
         (lambda: og.simulate(stats.norm(0, -1)), "valid parameters"),
     ],

@@ -18,7 +18,7 @@ from ogive.inference.oneway import FTest, Means, eta_squared
 from ogive.inference.pivot import settle_level
 from ogive.inference.sample import Measure, Sample
 from ogive.inference.studentized import range_quantile, range_tail
-from ogive.inference.ttest import MeansTest, group_means, too_few_groups, unequal_spreads
+from ogive.inference.ttest import MeansTest, group_means, too_few_groups, unequal_spread
 from ogive.results.charts import Chart
 from ogive.results.result import result, tidy
 from ogive.summaries.kernel import Floats, Integers
@@ -125,12 +125,15 @@ def anova(
     sample = Sample.of(rows, Measure(one_number(rows, column)), design).compared()
     sample = _comparable(sample, equal_variance)
     means, effect = as_means(sample, rows.weighted), eta_squared(sample.moments)
+    simulations = int(np.clip(_MOST_DRAWS // len(sample.n), 199, 9999))
     if equal_variance:
         tests, shown = {"classical F": means.classical()}, [np.ones(1, bool)]
     else:
-        tests, shown = means.tests(int(np.clip(_MOST_DRAWS // len(sample.n), 199, 9999)), seed)
+        tests, shown = means.tests(simulations, seed)
     lines = [{"test": name, **_columns(test, effect)} for name, test in tests.items()]
     first = str(verdict.leading(lines, shown, "test")[0])
+    p = tests[first].p_value[0]
+    bounded = "simulated" in first and p < 1 / simulations
     stated = {"pairs": "Tukey" if equal_variance else "Games-Howell", "level": level}
     stated |= {"effect_size": "eta squared"} | ({"seed": seed} if "simulated" in first else {})
     return Anova(
@@ -141,7 +144,7 @@ def anova(
         findings=(*sample.findings, *_findings(sample, means, first, equal_variance)),
         conventions=(design or rows).conventions | stated,
         sources=rows.table.paths,
-        statements=tuple(_statements(sample, effect, tests[first].p_value[0])),
+        statements=tuple(_statements(sample, effect, p, bounded)),
         groups=verdict.stacked(sample.groups, [each := group_means(sample, level)]),
         draw=partial(drawings.group_means, sample, each, level),
         sample=sample,
@@ -195,7 +198,7 @@ def _columns(test: FTest, effect: float) -> dict[str, Floats | float]:
 def _findings(sample: Sample, means: Means, first: str, pooled: bool) -> Iterator[Finding]:
     columns, k = tuple(sample.measure.columns), len(sample.groups)
     if pooled:
-        yield from unequal_spreads(sample)
+        yield from unequal_spread(sample)
     else:
         consequence = "Welch's test is undefined and Brown and Forsythe's takes its place"
         yield from verdict.without_spread(sample, consequence)
@@ -214,7 +217,7 @@ def _findings(sample: Sample, means: Means, first: str, pooled: bool) -> Iterato
         yield Finding("many_groups", "note", message, columns)
 
 
-def _statements(sample: Sample, effect: float, p: float) -> Iterator[str]:
+def _statements(sample: Sample, effect: float, p: float, bounded: bool) -> Iterator[str]:
     mean, name = sample.moments.mean, sample.groups.name
     yield (
         f"Across {counted(len(mean), 'group')} the mean of {sample.measure} runs from "
@@ -222,5 +225,5 @@ def _statements(sample: Sample, effect: float, p: float) -> Iterator[str]:
         f"('{name(int(mean.argmax()))}'). The groups account for {figure(100 * effect, 3)}% of its "
         "variance in this sample."
     )
-    yield verdict.reading(p, "the populations' means were all equal")
+    yield verdict.reading(p, "the populations' means were all equal", bounded)
     yield verdict.P_VALUE_LIMITS

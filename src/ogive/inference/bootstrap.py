@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.descriptive.column_findings import within
 from ogive.descriptive.histogram import one_number
-from ogive.descriptive.statistics import Request, compute, settle_ddof
+from ogive.descriptive.statistics import Request, compute, settle_ddof, share_of
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
 from ogive.findings import Finding, counted, figure
@@ -82,6 +82,11 @@ def bootstrap(
     """
     level, seed = settle_level(level), settle_seed(seed)
     resamples = settle_count("resamples", resamples, _FEWEST_RESAMPLES, MOST_RESAMPLES)
+    if resamples < (needed := round(2 / (1 - level))):
+        raise OptionError(
+            f"The ends of a {level * 100:.6g}% interval lie beyond {resamples:,} resamples. Draw "
+            f"at least {needed:,}, or lower level."
+        )
     rows = Rows.of(data, by, weights, counts).about(column)
     column, names = one_number(rows, column), as_names(statistic) or ["mean"]
     if {"n", "missing"} & set(names):
@@ -105,7 +110,7 @@ def bootstrap(
         for name in request.names
     ]
     lines = [{**each.line, "n": sample.n.astype(np.int64)} for each in found]
-    findings += [finding for each in found for finding in _findings(sample, usable, each)]
+    findings += [finding for each in found for finding in _findings(sample, usable, each, level)]
     findings += verdict.unseen_shape(
         sample,
         usable & (sample.size < _FEW_VALUES),
@@ -159,9 +164,12 @@ def _resample(
     )
 
 
-def _findings(sample: Sample, usable: Flags, found: _Found) -> Iterator[Finding]:
+def _findings(sample: Sample, usable: Flags, found: _Found, level: float) -> Iterator[Finding]:
     line, name = found.line, found.line["parameter"]
-    erratic = usable & (name in _ERRATIC)
+    share = share_of(name) or 0.5
+    # The chance that the true quantile lies beyond every value, where no interval can reach it.
+    beyond = max(share, 1 - share) ** sample.size * (share_of(name) is not None)
+    erratic = usable & ((name in _ERRATIC) | (beyond > 1 - level))
     lopsided = (np.abs(found.acceleration) > _LOPSIDED) | (usable & (name in _FAR_TAILS))
     skewed = sample.skewed & (np.abs(found.acceleration) > _LOPSIDED / 2)
     short = "so its interval may miss more often than it claims"

@@ -18,8 +18,9 @@ from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed, quoted
 from ogive.inference import drawings, verdict
 from ogive.inference.contingency import Counts
-from ogive.inference.design import Design
+from ogive.inference.design import Design, sum_by
 from ogive.inference.pivot import settle_alternative, tail_for
+from ogive.inference.sample import means_label
 from ogive.inference.verdict import Inference, Line
 from ogive.results.result import result, tidy
 from ogive.summaries.kernel import Floats
@@ -119,6 +120,7 @@ def chisq(
         *_unlabelled(source, domain, names),
     ]
     findings += [*_untestable(table), *_few_expected(table, design is not None)]
+    findings += _few_by_weight(domain, table) if domain.weighted else ()
     shown: list[Any]
     if design:
         lines, shown = [_rao_scott(design, domain, table, alternative)], [True]
@@ -135,7 +137,7 @@ def chisq(
         findings=tuple(findings),
         conventions=(design or source).conventions | stated,
         sources=source.table.paths,
-        statements=tuple(_statements(table, p)),
+        statements=tuple(_statements(table, p, alternative, design is None)),
         residuals=_cells(table, design is None),
         draw=list if private else partial(drawings.cells, table.groups, table.sides, found),
     )
@@ -192,9 +194,7 @@ def _matched(levels: Levels, expected: Mapping[Any, float]) -> tuple[Levels, lis
     labels, rest = levels.labels.to_series(), dict(expected)
 
     def take(label: Any) -> float:
-        # The command line gives text, whatever the column holds.
-        spellings = [label] if isinstance(label, str) else [label, str(label), str(label).lower()]
-        for key in filter(rest.__contains__, spellings):
+        for key in [label] if label in rest else [k for k in rest if means_label(k, label)]:
             return rest.pop(key)
         raise OptionError(f"expected has no share for the label '{label}' of '{labels.name}'.")
 
@@ -300,7 +300,25 @@ def _few_expected(table: _Table, surveyed: bool) -> Iterator[Finding]:
         yield Finding("few_expected", "warning", message, tuple(table.names))
 
 
-def _statements(table: _Table, p: Floats) -> Iterator[str]:
+def _few_by_weight(rows: Rows, table: _Table) -> Iterator[Finding]:
+    """Cochran's rule again, at the effective sample size."""
+    counts, totals = table.counts, rows.groups.weight
+
+    def squares(batch: Batch) -> Floats:
+        assert batch.weights is not None
+        return sum_by(batch.codes, (batch.weights / totals[batch.codes]) ** 2, len(totals))
+
+    size = 1 / rows.fold(squares, [])
+    worth = Counts(counts.observed * (size / counts.n)[:, None, None], counts.shares)
+    if (few := (worth.few | (size < 2)) & ~counts.few & (counts.df > 0)).any():
+        message = (
+            f"With these weights the rows{within(table.groups, few)} are worth as few as "
+            f"{figure(size[few].min(), 2)} equal ones, too few for these cells: p may be too small."
+        )
+        yield Finding("uneven_weights", "warning", message, tuple(table.names))
+
+
+def _statements(table: _Table, p: Floats, alternative: str, plain: bool) -> Iterator[str]:
     counts, paired = table.counts, len(table.names) == 2
     null = f"{quoted(table.names)} were independent"
     null = null if paired else f"{quoted(table.names)} had the expected shares"
@@ -311,11 +329,17 @@ def _statements(table: _Table, p: Floats) -> Iterator[str]:
             each[code, row, column] for each in (counts.observed, counts.expected)
         )
         size = "Cramér's V" if paired else "Cohen's w"
-        yield (
-            f"{size}{place} is {figure(counts.effect_size[code], 2)}. The cell furthest from "
-            f"expectation is {table.cell(row, column)}: {figure(observed)} against "
-            f"{figure(expected)}."
+        furthest = (
+            f"The cell furthest from expectation is {table.cell(row, column)}: {figure(observed)} "
+            f"against {figure(expected)}."
         )
-        yield verdict.reading(p[code], null)
+        cells = furthest if sizes.max() > 1e-9 else "Every cell has just its expected count."
+        yield f"{size}{place} is {figure(counts.effect_size[code], 2)}. {cells}"
+        claim = null
+        if alternative != "two-sided":
+            first = table.cell(*np.argwhere(counts.expected[code] > 0)[0])
+            claim += f" and only {'fewer' if alternative == 'less' else 'more'} of {first} counted"
+        simulated = plain and counts.few[code] and counts.df[code] > 1
+        yield verdict.reading(p[code], claim, simulated and p[code] < 1 / counts.simulations)
     yield from verdict.tally(table.groups, p, null)
     yield verdict.P_VALUE_LIMITS

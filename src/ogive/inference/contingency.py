@@ -98,11 +98,15 @@ class Counts:
         shares = None if self.shares is None else self.shares[down]
         return Counts(self.observed[group][down][:, across][None], shares)
 
+    @property
+    def simulations(self) -> int:
+        affordable = _MOST_DRAWS // max(self.observed[self.few].size, 1) // 100 * 100 - 1
+        return int(np.clip(affordable, _FEWEST_SIMULATIONS, _MOST_SIMULATIONS))
+
     def small_sample_p(self, alternative: str, seed: int) -> Floats:
         """Where counts are few: exact p-values on one degree of freedom, simulated ones on more."""
         p, random = np.full(len(self.n), np.nan), np.random.default_rng(seed)
-        affordable = _MOST_DRAWS // max(self.observed[self.few].size, 1) // 100 * 100 - 1
-        count = int(np.clip(affordable, _FEWEST_SIMULATIONS, _MOST_SIMULATIONS))
+        count = self.simulations
         for group in np.flatnonzero(self.few).tolist():
             table = self.occurring(group)
             if self.df[group] == 1:

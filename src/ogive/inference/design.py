@@ -20,7 +20,7 @@ from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.errors import DataError
 from ogive.findings import Finding, counted, figure, quoted
 from ogive.summaries.comoments import CoMoments
-from ogive.summaries.kernel import Codes, Floats
+from ogive.summaries.kernel import Codes, Flags, Floats
 from ogive.summaries.moments import Moments
 from ogive.summaries.runs import Layout
 from ogive.table.names import Names, unused
@@ -67,7 +67,7 @@ class Design:
             needed = [*filter(None, [rows.selection.weight]), *named]
             raise DataError(f"No row has a usable value in {quoted(needed)}.")
         by_stratum = placed.grouped(layers)
-        levels, units = by_stratum.groups, _count_units(by_stratum, clusters)
+        levels, units = by_stratum.groups, _sampled_units(by_stratum, clusters, named)
         shares = np.zeros(len(levels)) if sizes is None else _shares(by_stratum, sizes, units)
         _check_pairs(levels, (units < 2) & (shares < 1), "cluster" if clusters else "row")
         findings = tuple(_unplaced(rows.size - placed.size, named))
@@ -77,9 +77,15 @@ class Design:
 
     @property
     def conventions(self) -> dict[str, Any]:
-        stated = {"strata": list(self.strata), "cluster": list(self.cluster), "fpc": self.fpc}
+        stated: dict[str, Any] = {
+            "strata": list(self.strata),
+            "cluster": list(self.cluster),
+            "fpc": self.fpc,
+        }
         drawn = "" if self.strata or self.cluster else ", rows taken as independently drawn"
         given = {name: value for name, value in stated.items() if value}
+        if given and self.rows.table.unfiltered:
+            given["where"] = "a domain of the whole design"
         return self.rows.conventions | given | {"errors": f"linearised{drawn}"}
 
     @property
@@ -87,6 +93,15 @@ class Design:
         """The rows in the population, as `fpc` implies them. Infinite without it."""
         sampled = self.levels.weight if self.rows.counted else self.levels.rows
         return float((sampled / self.shares).sum()) if self.fpc else np.inf
+
+    def enumerated(self) -> Flags:
+        """The groups that lie wholly in strata where every unit was taken."""
+        groups = self.rows.groups
+        if (self.shares < 1).all():
+            return np.zeros(len(groups), bool)
+        cells = self.rows.grouped([*self.rows.by, *self.strata]).groups
+        left = 1 - self.shares[enclosing(self.levels, cells)]
+        return sum_by(enclosing(groups, cells), left, len(groups)) == 0
 
     def covariance(
         self, domain: Rows, scores: Scores, columns: Sequence[str], batch_rows: int | None = None
@@ -175,6 +190,25 @@ def _summarise_rows(
 def _unit_totals(scores: Scores, units: Levels, batch: Batch) -> list[Floats]:
     codes = units.codes(batch.frame)
     return [sum_by(codes, score, len(units)) for score in _weighted(scores, batch)]
+
+
+def _sampled_units(by_stratum: Rows, cluster: Sequence[str], named: list[str]) -> Floats:
+    """Each stratum's units, with those that `where` left out: what it keeps is a domain."""
+    table, selection = by_stratum.table, by_stratum.selection
+    if not named or table.unfiltered is None:
+        return _count_units(by_stratum, cluster)
+    whole = table.without_where()
+    if any(whole.schema.get(name) != table.schema[name] for name in named):
+        raise DataError(
+            f"The design ({quoted(named)}) was read again after where. Set kinds before where."
+        )
+    everyone = Rows(whole, by_stratum.by, selection)
+    if by_stratum.weighted:  # Only whether a row counts matters, so a bad weight is no error here.
+        everyone = Rows(whole, by_stratum.by).where(
+            selection.keeps(), inputs=[str(selection.weight), *selection.inputs]
+        )
+    everyone = everyone.complete(named)
+    return _count_units(everyone, cluster)[enclosing(everyone.groups, by_stratum.groups)]
 
 
 def _count_units(by_stratum: Rows, cluster: Sequence[str]) -> Floats:

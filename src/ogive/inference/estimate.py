@@ -15,10 +15,10 @@ from ogive.errors import ColumnError, OptionError
 from ogive.findings import Finding, figure, quoted
 from ogive.inference import drawings, intervals, shape, verdict
 from ogive.inference.design import Design
-from ogive.inference.pivot import Pivot, critical, settle_level
-from ogive.inference.sample import Measure, Sample
+from ogive.inference.pivot import Pivot, critical, settle_level, settle_number
+from ogive.inference.sample import Measure, Sample, means_label
 from ogive.inference.verdict import Inference, Line
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Flags, Floats
 from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names
 from ogive.table.reading import Data
@@ -87,6 +87,13 @@ def estimate(
     else:
         lines, remarks = _normal(sample, design, mean, level, assume_normal)
         findings += remarks
+    if design and (complete := design.enumerated() & (sample.n > 0)).any():
+        lines = [_without_error(line, complete) for line in lines]
+        message = (
+            f"'{design.fpc}' says that every unit was taken{within(sample.groups, complete)}, so "
+            "there is no sampling error and each interval is a point."
+        )
+        findings.append(Finding("census", "note", message, (str(design.fpc),)))
     known = {"known_sigma": sigma, "known_mean": mean}
     table = verdict.stacked(sample.groups, lines)
     return Inference(
@@ -102,13 +109,18 @@ def estimate(
     )
 
 
+def _without_error(line: Line, where: Flags) -> Line:
+    exact = {"ci_low": line["estimate"], "ci_high": line["estimate"], "method": "census"}
+    return {**line, **{name: np.where(where, value, line[name]) for name, value in exact.items()}}
+
+
 def _check_known(sigma: float | None, mean: float | None, success: Any) -> None:
     if sum(value is not None for value in (sigma, mean, success)) > 1:
         raise OptionError("Give at most one of sigma, mean and success.")
-    if sigma is not None and not 0 < sigma < np.inf:
+    if sigma is not None and settle_number("sigma", sigma) <= 0:
         raise OptionError(f"sigma is the population's SD, a number above 0; got {sigma}.")
-    if mean is not None and not np.isfinite(mean):
-        raise OptionError(f"mean must be a finite number; got {mean}.")
+    if mean is not None:
+        settle_number("mean", mean)
 
 
 def _measures(rows: Rows, column: str | None, success: Any, unknown: bool) -> list[Measure]:
@@ -121,9 +133,10 @@ def _measures(rows: Rows, column: str | None, success: Any, unknown: bool) -> li
         return [Measure(rows.number(column))]
     labels = rows.complete([column]).levels([column]).labels.to_series().to_list()
     if success is not None:
-        # The command line gives text, whatever the column holds.
-        wanted = [x for x in labels if x == success or str(x) == success]
+        wanted = [x for x in labels if means_label(success, x)]
         wanted = wanted or [x for x in labels if str(x).lower() == str(success).lower()]
+        if not wanted and len(labels) == 1:  # No successes at all is a result, not a misspelling.
+            wanted = _other_label(success, dtype)
         if len(wanted) != 1:
             shown = rows.table.kind(column) not in PRIVATE_KINDS
             hint = f" Its labels are {quoted(labels, 12)}." if shown else ""
@@ -136,6 +149,13 @@ def _measures(rows: Rows, column: str | None, success: Any, unknown: bool) -> li
             "in success."
         )
     return [Measure(column, label=label) for label in labels]
+
+
+def _other_label(success: Any, dtype: pl.DataType) -> list[Any]:
+    """The label as a column of this type would hold it, if it can."""
+    if dtype == pl.Boolean:
+        return [label for label in (False, True) if means_label(success, label)]
+    return pl.Series([success]).cast(dtype, strict=False).drop_nulls().to_list()
 
 
 def _is_binary(sample: Sample) -> bool:
@@ -267,6 +287,7 @@ def _effective_size(sample: Sample, measured: Floats, level: float) -> Floats:
     tail = (1 - level) / 2
     size = measured * (critical(sample.n - 1, tail) / critical(sample.df, tail)) ** 2
     size = np.where(np.isfinite(measured), size, sample.size)
+    size = np.where(np.isnan(sample.df) & (sample.n > 1), np.nan, size)
     # Where few rows carry the weight, a measured gain is mostly noise, and the weights say more.
     doubtful = (sample.weighted_df < _FEW_FOR_TAILS) & (sample.size < sample.n * (1 - 1e-9))
     return np.where(doubtful, np.minimum(size, sample.size), size)
@@ -300,6 +321,6 @@ def _statements(sample: Sample, lines: list[Line], level: float) -> Iterator[str
                 f"{figure(value)} ({interval})."
             )
     yield (
-        f"Intervals made this way hold the true value in {level * 100:.6g}% of random samples. "
+        f"Such intervals are built to hold the true value in {level * 100:.6g}% of random samples. "
         "They allow for chance, not for bias in who was sampled."
     )

@@ -42,6 +42,7 @@ class Candidate:
     log_likelihood: Floats
     aic: Floats
     fit: Fit
+    bounded: Flags
 
 
 @result
@@ -274,7 +275,8 @@ def _fit(
         estimated = len(law.parameters) - (
             isinstance(law, Binomial) and evidence.trials is not None
         )
-        candidates.append(Candidate(law, total, 2 * estimated - 2 * total, judge.best()))
+        fit, aic = judge.best(), 2 * estimated - 2 * total
+        candidates.append(Candidate(law, total, aic, fit, judge.bounded(fit.p_value)))
     rounded = any(judge.rounded.any() for judge in judges)
     return candidates, [] if laws[0].discrete else list(
         fitting.ties(column, grid, rounded, crowding)
@@ -283,7 +285,9 @@ def _fit(
 
 @np.errstate(invalid="ignore")
 def _table(groups: Levels, candidates: list[Candidate], aic: Floats, order: Any) -> pl.DataFrame:
-    names = list(dict.fromkeys(name for each in candidates for name in each.law.parameters))
+    # Longer lists first, so that a shared name keeps its place in them: shape, then rate.
+    lists = sorted((each.law.parameters for each in candidates), key=len, reverse=True)
+    names = list(dict.fromkeys(name for parameters in lists for name in parameters))
     lines = [
         {
             "family": each.law.name(),
@@ -331,7 +335,7 @@ def _statements(
         ]:
             yield f"The data cannot tell it from the {listed(close)}."
         if np.isfinite(p := first.fit.p_value[code]):
-            yield verdict.reading(p, f"the population were {best[code]}")
+            yield verdict.reading(p, f"the population were {best[code]}", first.bounded[code])
         if between is not None:
             low, high = between
             chance = figure(100 * float(_between(low, high, first.law[code])))

@@ -11,7 +11,7 @@ from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
 from ogive.findings import Finding, figure
-from ogive.inference.distance import Gap, Null, rounding_matters
+from ogive.inference.distance import Gap, Null, rounding_matters, simulations_for
 from ogive.inference.families import Binomial, Evidence, Law, log_ratio
 from ogive.inference.sample import Sample
 from ogive.inference.steps import Grid, Steps, staircase
@@ -93,6 +93,10 @@ class Judge:
         p = self.null.rounded(distance, self.n, self.grid) if self.rounded.any() else distance
         return Fit(distance, p)
 
+    def bounded(self, p: Floats) -> Flags:
+        """Where the p-value to rely on is too small to simulate, and so an upper bound."""
+        return (self.rounded | (not self.null.by_formula)) & (p < 1 / simulations_for(len(p)))
+
     def best(self) -> "Fit":
         plain, rounded = self.plain(~self.rounded), self.on_grid()
         return Fit(
@@ -116,7 +120,7 @@ def ties(column: str, grid: Grid, rounded: Any, commonest: float) -> Iterator[Fi
         yield Finding("rounded", "note", message, (column,))
     elif grid.tied and not grid.step and commonest > 0.5:
         message = (
-            f"Many values of '{column}' are tied, though not on an even grid. If rounding caused "
+            f"Many values of '{column}' are tied, with no sign of an even grid. If rounding caused "
             "that, p is too small: test the values as they were recorded."
         )
         yield Finding("ties", "warning", message, (column,))

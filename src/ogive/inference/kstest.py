@@ -76,19 +76,20 @@ def kstest(
             raise OptionError("by compares two samples; leave out against and parameters.")
         everyone, sample = sample.groups, sample.compared()
         if len(sample.groups) != 2:
-            raise too_few_groups(sample, "this test compares two. Keep two with where")
+            way = ". Keep two with where" * (len(sample.groups) > 2)
+            raise too_few_groups(sample, f"this test compares two{way}")
         chosen = np.isin(np.arange(len(everyone)), everyone.codes(sample.groups.labels))
-        rows = rows if chosen.all() else rows.only_groups(chosen)
-        line = two_samples(
-            staircase(rows, column), sample.size, sample.moments.weight, rows.weighted, alternative
-        )
-        outcome, law = Outcome([line], [True], []), None
+        steps = staircase(rows if chosen.all() else rows.only_groups(chosen), column)
+        line = two_samples(steps, sample.size, sample.moments.weight, rows.weighted, alternative)
+        outcome, law, bounded = Outcome([line], [True], []), None, False
         sides = [f"'{sample.groups.name(code)}'" for code in (0, 1)]
         subject, claim = f"in {sides[0]} and {sides[1]}", "both groups came from one distribution"
     else:
         judge = one_sample(rows, sample, against, parameters, alternative, seed)
         outcome, law = judged(rows, sample, judge), judge.null.law[0]
         subject = f"and of the {'fitted ' * judge.null.fitted}{law}"
+        subject += ", rounded alike," * bool(judge.rounded[0] and not law.discrete)
+        bounded = judge.bounded(verdict.leading(outcome.lines, outcome.shown, "p_value"))[0]
         claim = f"the population were {'any' if judge.null.fitted else 'that'} {law.name()} law"
         stated |= {"against": law.name(), "fitted": judge.null.fitted, **law.parameters}
         stated |= {"seed": seed} if judge.rounded[0] or not judge.null.by_formula else {}
@@ -103,7 +104,7 @@ def kstest(
         sources=rows.table.paths,
         statements=(
             f"The cumulative curves of '{column}' {subject} {gap}{side}.",
-            verdict.reading(table["p_value"][0], claim),
+            verdict.reading(table["p_value"][0], claim, bounded),
             verdict.P_VALUE_LIMITS,
         ),
         draw=partial(curves.cumulative, rows, sample, law),

@@ -157,23 +157,6 @@ def _welch(n: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
     return between / (k - 1) / (1 + 2 * (k - 2) * doubt / (k * k - 1)), doubt
 
 
-def compare_means(moments: Moments, n: Floats) -> tuple[float, float]:
-    """The p-value for equal means, and eta squared: a quick screen of many columns.
-
-    The p is Welch's, or Brown and Forsythe's where that is larger and the groups are too small or
-    skewed for Welch's. Groups of one are left out. Both are NaN if nothing can be compared.
-    """
-    kept = n > 1
-    moments = Moments(moments.state[kept])
-    if kept.sum() < 2 or not (moments.high > moments.low).any():
-        return np.nan, np.nan
-    means = Means.of(moments, n[kept])
-    p = means.welch().p_value
-    if np.isnan(p[0]) or (means.skewed | means.strained)[0]:
-        p = np.fmax(p, means.brown_forsythe().p_value)
-    return float(p[0]), eta_squared(moments)
-
-
 def eta_squared(moments: Moments) -> float:
     """The share of the variance that lies between the groups' means, by weight."""
     whole = moments.pooled()

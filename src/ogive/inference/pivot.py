@@ -1,6 +1,7 @@
 """Tests and intervals for an estimate whose standardised error follows Student's t."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -14,9 +15,15 @@ _LEAST_WIDENING = 1.025  # Less than this moves a 5% error rate by under 0.6 poi
 
 
 def settle_level(level: float) -> float:
-    if not 0 < level < 1:
+    if not 0 < settle_number("level", level) < 1:
         raise OptionError(f"level is a share between 0 and 1, such as 0.95; got {level}.")
     return float(level)
+
+
+def settle_number(option: str, value: float) -> float:
+    if not (isinstance(value, Real) and np.isfinite(float(value))):
+        raise OptionError(f"{option} must be a finite number; got {value!r}.")
+    return value
 
 
 def settle_alternative(alternative: str) -> str:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from itertools import chain, combinations
 from pathlib import Path
@@ -14,7 +14,7 @@ import numpy as np
 from ogive.descriptive.histogram import one_number
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, figure
+from ogive.findings import Finding, counted, figure, listed
 from ogive.inference.families import FAMILIES, Parameters
 from ogive.inference.sample import Measure, Sample
 from ogive.inference.urn import (
@@ -61,7 +61,10 @@ class Distribution:
     @classmethod
     def _named(cls, name: str, parameters: Parameters | None) -> Self | None:
         if name in FAMILIES:
-            law = FAMILIES[name].given(_USUAL.get(name, ()) if parameters is None else parameters)
+            if parameters is None and name not in _USUAL:
+                needs = listed(field.name for field in fields(FAMILIES[name]))
+                raise OptionError(f"Give the {name} family's {needs} in parameters.")
+            law = FAMILIES[name].given(_USUAL[name] if parameters is None else parameters)
             with np.errstate(over="ignore"):
                 mean, variance = map(_finite, law.moments)
             return cls(
@@ -175,7 +178,7 @@ class Listed:
                 f"Without replacement the limit is {_MOST_WITHOUT_REPLACEMENT:,} values."
             )
         name, moments = f"the {counted(n, 'value')} of '{column}'", sample.moments
-        urn = Urn(values, weights, rows.counted)
+        urn = Urn.of(values, weights, rows.counted)
         return cls(
             name,
             moments.mean[0],

@@ -12,13 +12,21 @@ from ogive.descriptive.statistics import Request, compute, share_of
 from ogive.engine.columns import Statistics, Summaries
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
-from ogive.inference.urn import DRAWS_PER_BLOCK, DRAWS_PER_TASK, Urn, blocks, draw_positions
+from ogive.inference.urn import (
+    DRAWS_PER_BLOCK,
+    DRAWS_PER_TASK,
+    Shelves,
+    Urn,
+    blocks,
+    draw_positions,
+)
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.moments import Moments
 from ogive.summaries.ordered import Ordered, quantile_ranks
 from ogive.summaries.runs import Runs
 
 _WORTH_COUNTING = 100  # Copies per distinct value, from which drawing counts beats drawing values.
+_WORTH_SHELVES = 500
 _MOST_LEFT_OUT = 200
 _ROWS_PER_TASK = 2**19
 
@@ -61,6 +69,10 @@ class Resampler:
     def n(self) -> int:
         return len(self.values) if self.repeats is None else int(self.repeats.sum())
 
+    @cached_property
+    def _shelves(self) -> Shelves:
+        return Shelves.of(self.values)
+
     @property
     def name(self) -> str:
         return self.request.names[0]
@@ -86,6 +98,8 @@ class Resampler:
             return self._at(draw_positions(key, trials, n, n))
         urn = Urn(self.values)
         if self.name == "mean":  # The commonest request needs none of the higher moments.
+            if n >= _WORTH_SHELVES:
+                return self._shelves.means(key, trials)
             return urn.summarise(key, trials, n)[0]
         parts = [_moments(urn.draw(key, part, n)) for part in blocks(trials, n, DRAWS_PER_BLOCK)]
         return self._read(Moments(np.concatenate([part.state for part in parts])))

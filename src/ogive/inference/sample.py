@@ -77,11 +77,12 @@ class Sample:
         if not n.any():
             raise DataError(f"{measure} has no finite values in the rows that count.")
         total = rows.groups.weight.sum() if rows.counted else rows.size
+        endless = _infinite_rows(rows, measure) if moments.infinite else {}
         findings = (
             *rows.findings,
             *(design.findings if design else ()),
-            *infinite(measure.column, moments.infinite),
-            *_missing(measure, total - n.sum() - moments.infinite),
+            *(finding for name, count in endless.items() for finding in infinite(name, count)),
+            *_missing(measure, total - n.sum() - sum(endless.values())),
         )
         se, df = moments.sd(1, rows.counted) / np.sqrt(n), np.where(n > 1, n - 1, np.nan)
         ones = np.ones(len(n))
@@ -188,8 +189,31 @@ class Sample:
         return np.sqrt(variances[:, 0]) * unit, df
 
 
+def means_label(typed: Any, label: Any) -> bool:
+    """Whether a user means this label. The command line gives text, whatever the column holds."""
+    if isinstance(label, str) or not isinstance(typed, str):
+        return bool(typed == label)
+    spellings = {str(label).lower(), str(label).removesuffix(".0")}
+    if isinstance(label, bool):  # Columns of yes and no are read as true and false.
+        spellings |= {"1", "yes"} if label else {"0", "no"}
+    return typed.lower() in spellings
+
+
 def _moments(measure: Measure, batch: Batch) -> Moments:
     return Moments.of(batch.layout.runs(measure(batch)))
+
+
+def _infinite_rows(rows: Rows, measure: Measure) -> dict[str, int]:
+    """The rows where the measure is infinite, by the first column that makes it so."""
+    repeats = rows.counted
+
+    def count(batch: Batch) -> Floats:
+        lost = np.isinf(measure(batch))
+        second = np.isfinite(batch.values(measure.column)[lost]).astype(np.int64)
+        copies = batch.weights if repeats and batch.weights is not None else np.ones(len(batch))
+        return sum_by(second, copies[lost], 2)
+
+    return dict(zip(measure.columns, map(int, rows.fold(count, measure.columns)), strict=False))
 
 
 def _scores(
@@ -225,7 +249,8 @@ def _worth_of_weights(domain: Rows, totals: Floats) -> tuple[Floats, Floats, Flo
     trace = s2 - 2 * s3 + s2 * s2
     squares = s4 - 4 * s5 + 4 * s2 * s4 + 2 * s3 * s3 - 4 * s2 * s2 * s3 + s2**4
     df = np.sqrt(trace * trace / squares * (1 / s2 - 1))
-    return 1 / s2, s2 / trace, np.maximum(df, 1)
+    df[s2 > 0.99] = 1  # One row has nearly all the weight, and the sums above cancel to noise.
+    return 1 / s2, s2 / trace, np.fmax(df, 1)
 
 
 def _missing(measure: Measure, count: float) -> Iterator[Finding]:
@@ -242,3 +267,9 @@ def _few_clusters(design: Design, df: Floats) -> Iterator[Finding]:
         effect = "may be too short" if df.min() else "need at least one"
         message = f"The clusters leave only {spare}{place}, and intervals {effect}."
         yield Finding("few_clusters", "warning", message, design.cluster)
+    elif design.strata and df.min(initial=np.inf) == 0:
+        message = (
+            f"No stratum has two rows with a value{' in some groups' if design.rows.by else ''}, "
+            "which leaves no degree of freedom for an interval. Merge similar strata."
+        )
+        yield Finding("small_sample", "warning", message, design.strata)

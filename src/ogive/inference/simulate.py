@@ -26,6 +26,7 @@ from ogive.summaries.runs import Runs
 
 MOST_SIZE, MOST_DRAWS, MOST_SIZES = 10**7, 10**11, 24
 STATISTICS = ("mean", "variance_n", "variance_n1", "sd_n1")
+_MOST_VARIANCE = 1e140
 _TRIALS_PICTURED = 100_000
 _SHORTEST_COUNTED = 32  # A trial's own results take as much room as this many draws.
 
@@ -125,6 +126,11 @@ def simulate(
         )
     elif not replace or any(name is not None for name in (column, weights, counts)):
         raise OptionError("column, weights, counts and replace apply to data, not a distribution.")
+    if source.variance > _MOST_VARIANCE:
+        raise LimitError(
+            f"The variance of {source.name} is past {_MOST_VARIANCE:g}, too large for its squared "
+            "error to be held. Use larger units."
+        )
     runs = [_run(source, each, trials, seed, exact) for each in sizes]
     table = tidy(_table(source, runs))
     drawn = not all(run.exact for run in runs)
@@ -222,7 +228,7 @@ def _statements(source: Population, runs: list[Trials]) -> Iterator[str]:
     finite = isinstance(source, Listed) and not source.replace
     yield (
         f"The sample mean has variance {figure(observed)}; σ²/n"
-        f"{', less the share of the population drawn,' * finite} is "
+        f"{' × (N-n)/(N-1), for drawing without replacement,' * finite} is "
         f"{figure(source.variance_of_mean(run.size))}."
     )
     if (

@@ -126,6 +126,8 @@ def find_grid(rows: Rows, column: str) -> Grid:
     repeated = rows.counted and batch.weights is not None and (batch.weights[finite] > 1).any()
     if len(distinct) < 2 or not (repeated or len(distinct) < finite.sum()):
         return Grid()
+    if len(distinct) == 2:  # Any two values lie on a grid, and nearly any law rounds to them.
+        return Grid(tied=True)
     return Grid(float(distinct[0]), recording_step(distinct) or _common_gap(distinct), True)
 
 

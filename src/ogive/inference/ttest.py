@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.histogram import one_number
+from ogive.engine.columns import moments
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, counted, figure, quoted
 from ogive.inference import drawings, shape, verdict
 from ogive.inference.design import Design
-from ogive.inference.pivot import Pivot, settle_alternative, settle_level
+from ogive.inference.pivot import Pivot, settle_alternative, settle_level, settle_number
 from ogive.inference.sample import Measure, Sample
 from ogive.inference.verdict import Inference, Line
 from ogive.results.result import result
@@ -133,10 +134,11 @@ def ttest(
     0.5842
     """
     alternative, level = settle_alternative(alternative), settle_level(level)
+    mean = settle_number("mean", mean)
     rows = Rows.of(data, by, weights, counts).about(column, paired_with, strata, cluster, fpc)
     design = Design.of(rows, strata, cluster, fpc)
     rows = design.rows if design else rows
-    _check(rows, design, mean, paired_with, equal_variance)
+    _check(rows, design, paired_with, equal_variance)
     minus = None if paired_with is None else rows.number(paired_with)
     sample = Sample.of(rows, Measure(one_number(rows, column), minus), design)
     if rows.by:
@@ -148,6 +150,8 @@ def ttest(
         name = "Student t, pooled" if equal_variance else "Welch t"
     else:
         verdict.usable_groups(sample, "there is no spread to judge its mean by")
+        if minus:
+            _check_differences(rows, sample)
         found, name = Comparison.of_one(sample, mean), "paired t" if minus else "one-sample t"
     if not (found.plain.se[0] > 0 and found.plain.df[0] > 0):
         raise DataError("The design leaves no variation between sampled units to test against.")
@@ -184,7 +188,7 @@ def group_means(sample: Sample, level: float) -> Line:
     }
 
 
-def unequal_spreads(sample: Sample) -> Iterator[Finding]:
+def unequal_spread(sample: Sample) -> Iterator[Finding]:
     """A warning for tests that pool variances."""
     sds = sample.sd[sample.n > 1]
     if len(sds) > 1 and sds.max() > 2 * sds.min():
@@ -192,7 +196,7 @@ def unequal_spreads(sample: Sample) -> Iterator[Finding]:
             f"The SDs of {sample.measure} run from {figure(sds.min())} to {figure(sds.max())}, "
             "and pooling takes them to be equal. Leave out equal_variance for Welch's test."
         )
-        yield Finding("unequal_spreads", "warning", message, (sample.measure.column,))
+        yield Finding("unequal_spread", "warning", message, (sample.measure.column,))
 
 
 def too_few_groups(sample: Sample, needs: str) -> DataError:
@@ -205,17 +209,28 @@ def too_few_groups(sample: Sample, needs: str) -> DataError:
     )
 
 
-def _check(
-    rows: Rows, design: Design | None, mean: float, paired_with: str | None, pooled: bool
-) -> None:
-    if not np.isfinite(mean):
-        raise OptionError(f"mean must be a finite number; got {mean}.")
+def _check(rows: Rows, design: Design | None, paired_with: str | None, pooled: bool) -> None:
     if rows.by and paired_with is not None:
         raise OptionError("Give by (two groups of rows) or paired_with (two columns), not both.")
     if pooled and not rows.by:
         raise OptionError("equal_variance pools two groups' variances; name the groups in by.")
     if pooled and design:
         raise OptionError("A survey's errors come from its design. Leave out equal_variance.")
+
+
+def _check_differences(rows: Rows, sample: Sample) -> None:
+    """A constant shift leaves differences that vary in their last bits, which is no spread."""
+    columns, gaps = sample.measure.columns, sample.moments
+    found = moments(rows.complete(columns), columns)
+    size = max(max(-each.low[0], each.high[0]) for each in found)
+    whole = all(rows.table.schema[name].is_integer() for name in columns)
+    single = any(rows.table.schema[name] == pl.Float32 for name in columns)
+    rounding = 2 * size * np.finfo(np.float32 if single else np.float64).eps
+    if not whole and gaps.high[0] - gaps.low[0] <= rounding:
+        raise DataError(
+            f"{sample.measure} is constant but for rounding, so there is no spread to judge its "
+            "mean by."
+        )
 
 
 def _two_groups(sample: Sample, pooled: bool) -> Sample:
@@ -255,11 +270,9 @@ def _findings(sample: Sample, found: Comparison, pooled: bool) -> Iterator[Findi
         risk = "If it is strongly skewed, the test can reject more often than it claims."
         yield from verdict.unseen_shape(sample, few, risk)
     remedy = "Rely on the first test, which allows for it."
-    yield from verdict.uneven_weights(
-        sample, (sample.size < 0.999 * sample.n) & found.uneven[0], remedy
-    )
+    yield from verdict.uneven_weights(sample, (sample.n > 0) & found.uneven[0], remedy)
     if pooled:
-        yield from unequal_spreads(sample)
+        yield from unequal_spread(sample)
 
 
 def _statements(

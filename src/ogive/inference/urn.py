@@ -18,6 +18,7 @@ DRAWS_PER_BLOCK = 2**17
 DRAWS_PER_TASK = 2**21
 _FINE = 2**52
 _MOST_FOR_HALF_WORDS = 2**18  # Up to here, 32 bits give each value its chance to 1 part in 16,000.
+_SHELF_BITS = 12
 _CELLS, _TAIL_CELLS = 2**12, 24
 
 
@@ -48,6 +49,13 @@ class Urn:
     values: Floats
     weights: Floats | None = None
     counted: bool = False
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats | None, counted: bool) -> "Urn":
+        """A small counted urn is expanded, so that a seed draws what it would from the copies."""
+        if counted and weights is not None and weights.sum() <= _MOST_FOR_HALF_WORDS:
+            return cls(values.repeat(weights.astype(np.int64)))
+        return cls(values, weights, counted)
 
     @cached_property
     def _reached(self) -> Floats:
@@ -85,6 +93,33 @@ class Urn:
     @property
     def _plain(self) -> bool:
         return self.weights is None and len(self.values) <= _MOST_FOR_HALF_WORDS
+
+
+@dataclass(frozen=True)
+class Shelves:
+    """Values in runs whose lengths are powers of two, for the means of resamples.
+
+    A resample first shares its draws among the shelves. Each draw then takes twelve random bits,
+    is exactly uniform, and reads a shelf that stays in the processor's cache.
+    """
+
+    centre: float
+    deviations: Floats
+    lengths: Integers
+
+    @classmethod
+    def of(cls, values: Floats) -> "Shelves":
+        full, rest = divmod(len(values), 2**_SHELF_BITS)
+        short = [2**bit for bit in range(_SHELF_BITS) if rest >> bit & 1]
+        centre = float(values[len(values) // 2])
+        return cls(centre, values - centre, np.array([2**_SHELF_BITS] * full + short))
+
+    def means(self, key: np.uint64, trials: range) -> Floats:
+        n, totals = len(self.deviations), np.zeros(len(trials))
+        random = np.random.default_rng([int(key), trials.start])
+        counts = random.multinomial(n, self.lengths / n, len(trials))
+        _sum_shelves(key, trials.start * n, self.deviations, self.lengths, counts, totals)
+        return self.centre + totals / n
 
 
 @dataclass(frozen=True)
@@ -182,6 +217,38 @@ def _summarise_draws(key: np.uint64, first: int, values: Floats, size: int, foun
             total += one + other
             squares += one * one + other * other
         found[0, trial], found[1, trial] = _settled(anchor, total, squares, size)
+
+
+@kernel(writes=("totals",), work=lambda key, first, values, *rest: values.size * rest[-1].size)
+def _sum_shelves(
+    key: np.uint64, first: int, values: Floats, lengths: Integers, counts: Integers, totals: Floats
+) -> None:
+    start = 0
+    for at in range(lengths.size):
+        shelf = values[start : start + lengths[at]]
+        start += lengths[at]
+        for trial in range(totals.size):
+            totals[trial] += _sum_shelf(key, first, shelf, counts[trial, at])
+            first += counts[trial, at]
+
+
+@kernel()
+def _sum_shelf(key: np.uint64, first: int, shelf: Floats, count: int) -> float:
+    """Five draws from each random word, in separate sums so that none waits for another."""
+    mask, step = np.uint64(shelf.size - 1), np.uint64(_SHELF_BITS)
+    a = b = c = d = e = 0.0
+    for counter in range(first, first + count // 5):
+        bits = _bits(key, counter)
+        a += shelf[bits & mask]
+        b += shelf[(bits >> step) & mask]
+        c += shelf[(bits >> np.uint64(2 * _SHELF_BITS)) & mask]
+        d += shelf[(bits >> np.uint64(3 * _SHELF_BITS)) & mask]
+        e += shelf[(bits >> np.uint64(4 * _SHELF_BITS)) & mask]
+    bits = _bits(key, first + count // 5)
+    for _ in range(count % 5):
+        a += shelf[bits & mask]
+        bits >>= step
+    return float(a + b + c + d + e)
 
 
 @kernel()

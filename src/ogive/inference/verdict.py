@@ -97,13 +97,15 @@ def tally(groups: Levels, p_values: Floats, null: str) -> Iterator[str]:
         )
 
 
-def reading(p: float, null: str) -> str:
-    """What a p-value says. `null` completes "If ...", in the subjunctive."""
+def reading(p: float, null: str, bounded: Any = False) -> str:
+    """What a p-value, or an upper bound on one, says. `null` completes "If ..."."""
+    sign = "≤" if bounded else "="
     if p >= 0.001:
-        share, value = f"{figure(100 * p, 2 if p < 0.99 else 3)}%", f"p = {figure(p, 2)}"
+        share, value = f"{figure(100 * p, 2 if p < 0.99 else 3)}%", f"p {sign} {figure(p, 2)}"
+        share = f"at most {share}" if bounded else share
     else:
         share = "under 0.1%"
-        value = f"p = {p:.1e}" if p > _SMALLEST_P else f"p < {_SMALLEST_P}"
+        value = f"p {sign} {p:.1e}" if p > _SMALLEST_P else f"p < {_SMALLEST_P}"
     quiet = "no clear evidence against that, which does not show that it is true"
     verdict = next((words for limit, words in _VERDICTS if p < limit), quiet)
     return f"If {null}, {share} of samples would depart at least this far ({value}): {verdict}."
@@ -135,8 +137,13 @@ def without_spread(sample: Sample, consequence: str, fewest: int = 2) -> list[Fi
     """Findings for the groups that are too small or constant."""
     few, measure = sample.n < fewest, sample.measure
     amount = "only one value" if (sample.n[few] == 1).all() else f"fewer than {fewest} values"
+    amount = "no values" if not sample.n[few].any() else amount
     causes = {
         "small_sample": (few, f"has {amount}"),
+        "uneven_weights": (
+            ~few & sample.varies & _outweighed(sample, fewest),
+            f"has weights so uneven that its rows are worth fewer than {fewest} equal ones",
+        ),
         "constant": (~few & ~sample.varies, "is constant"),
     }
     return [
@@ -151,9 +158,14 @@ def without_spread(sample: Sample, consequence: str, fewest: int = 2) -> list[Fi
     ]
 
 
+def _outweighed(sample: Sample, fewest: int) -> Flags:
+    """Methods that need more than two values go by the effective size."""
+    return (np.round(sample.size) < fewest) & (fewest > 2)
+
+
 def usable_groups(sample: Sample, consequence: str, fewest: int = 2) -> tuple[Flags, list[Finding]]:
     """The groups that can be tested and findings for the rest, or an error if there are none."""
-    usable = (sample.n >= fewest) & sample.varies
+    usable = (sample.n >= fewest) & sample.varies & ~_outweighed(sample, fewest)
     findings = without_spread(sample, consequence, fewest)
     if not usable.any():
         raise DataError(" ".join(finding.message for finding in findings))
@@ -187,8 +199,10 @@ def uneven_weights(sample: Sample, where: Flags, remedy: str) -> Iterator[Findin
     if where.any():
         at = int(np.where(where, sample.size, np.inf).argmin())
         place = f" in '{sample.groups.name(at)}'" if sample.groups.labels.width else ""
+        n, size = sample.n[at], sample.size[at]
+        worth = f", worth about {figure(size, 2)} of equal weight," * bool(size < 0.97 * n)
         message = (
-            f"With these weights the {counted(sample.n[at], 'row')}{place} are worth about "
-            f"{figure(sample.size[at], 2)} equal ones, too few for linearised errors. {remedy}"
+            f"A linearised error from the {counted(n, 'row')}{place}{worth} is itself uncertain. "
+            f"{remedy}"
         )
         yield Finding("uneven_weights", "note", message, tuple(sample.measure.columns))
