@@ -73,7 +73,7 @@ def as_r_writes(**their_options) -> Contest:
     return contest(path, null_values="NA", **their_options)
 
 
-def messy(encoding: str) -> Contest:
+def messy(encoding: str, decodes: bool = False) -> Contest:
     """A title, semicolons, decimal commas, thousands, a currency, n/a, dotted dates, a footnote."""
     frame = table(ROWS).with_columns(pl.when(pl.col("units") > 20).then("x1"))
     twin, path = folder() / "twin.csv", folder() / "messy.csv"
@@ -84,7 +84,9 @@ def messy(encoding: str) -> Contest:
         separator=";", decimal_comma=True, null_value="n/a", line_terminator="\r\n"
     )
     path.write_bytes(f"Sales by town\r\n\r\n{text}\r\nSource: the ledger\r\n".encode(encoding))
-    return contest(path, twin)
+    if decodes:
+        twin.write_bytes(twin.read_text("utf-8").encode(encoding))
+    return contest(path, twin, encoding=encoding if decodes else "utf8")
 
 
 def two_of_a_hundred() -> Contest:
@@ -124,6 +126,7 @@ def workloads() -> Iterator[Workload]:
     yield Workload("read: quotes and NA, dates parsed", partial(as_r_writes, **dated), 0.77)
     for encoding in ("utf-8", "cp1252"):
         yield Workload(f"read: messy CSV, 300 MB, {encoding}", partial(messy, encoding), 0.33)
+    yield Workload("read: messy, Polars decodes cp1252 too", partial(messy, "cp1252", True), 0.33)
     for columns in (300, 3000):
         yield Workload(f"read: 2,000 x {columns:,}", partial(numbers_only, 2000, columns), 0.33)
     if (ames := DATA / "tables" / "ames_train.csv").exists():

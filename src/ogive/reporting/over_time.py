@@ -18,7 +18,7 @@ def over_time(brief: Brief) -> Topic:
     if time is None or not names:
         return Topic()
     found = timeline(brief.table, time, names, **brief.weighting)
-    leads = []
+    leads: list[Lead] = []
     for finding in (f for f in found.findings if f not in brief.rows.findings):
         if finding.code in ("trend", "seasonal"):
             column = finding.columns[0]

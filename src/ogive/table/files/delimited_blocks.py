@@ -194,14 +194,13 @@ def _count(content: bytes, character: str) -> int:
     return sum(int(np.count_nonzero(part == ord(character))) for part in parts)
 
 
-def _within(cells: pl.DataFrame, part: str) -> int:
-    """How often some text occurs inside the cells."""
+def _within(cells: pl.DataFrame, character: str) -> int:
+    """How often a character occurs inside the cells."""
     texts = [column for column in cells if column.dtype == pl.String]
     if not texts:
         return 0
-    text = stacked(texts)
-    holders = text.filter(text.str.contains(part, literal=True))
-    return int(holders.str.count_matches(part, literal=True).sum())
+    # One search of the joined text is quicker than one for each short cell.
+    return _count(stacked(texts).str.join("").cast(pl.Binary).item(), character)
 
 
 def _empty_lines(content: bytes, cells: pl.DataFrame) -> int:
