@@ -21,7 +21,8 @@ def explain_target(brief: Brief, target: str) -> Topic:
     if brief.distinct[target] < 2:
         raise DataError(f"'{target}' does not vary, so there is nothing to explain.")
     is_number = target in brief.numbers and brief.distinct[target] > 2
-    parts, leads = [], []
+    parts = []
+    leads: list[Lead] = []
     for title, step in (_NUMBER_STEPS if is_number else _LABEL_STEPS).items():
         found = topic_or_note(title, partial(step, brief, target))
         parts += [replace(found.document, title=title)] if found.document else []
