@@ -35,8 +35,8 @@ def beside_polars_ds(rows: int, width: int) -> Contest:
         found = frame.select(report.alias("report")).unnest("report")
         return np.roll(found["beta", "std_err"].to_numpy(), 1, axis=0)
 
-    peer()  # Its first call pays for fresh pages, and takes three times as long.
-    return Contest(partial(estimates, frame), {"polars-ds": peer})
+    # After any pause its next call pays for fresh pages, and takes three times as long.
+    return Contest(partial(estimates, frame), {"polars-ds": peer}, warm_peers=True)
 
 
 def beside_arrays(rows: int, width: int) -> Contest:

@@ -35,12 +35,14 @@ def same_numbers(ours: Any, theirs: Any, tolerance: float = 1e-7) -> None:
 class Contest:
     """`agree(our answer, a peer's answer)` raises if they differ. It is not timed.
 
-    A peer that cannot finish answers None.
+    A peer that cannot finish answers None. `warm_peers` calls each just before it is timed, for a
+    peer whose first call is much the slowest.
     """
 
     ours: Callable[[], Any]
     peers: Mapping[str, Callable[[], Any]]
     agree: Callable[[Any, Any], None] = same_numbers
+    warm_peers: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ def run(workload: Workload) -> str:
     answer, seconds, megabytes = measure(contest.ours, warm_up=True)
     peers = []
     for name, peer in contest.peers.items():
-        theirs, their_seconds, their_megabytes = measure(peer)
+        theirs, their_seconds, their_megabytes = measure(peer, warm_up=contest.warm_peers)
         if theirs is not None:
             contest.agree(answer, theirs)
             peers.append((their_seconds, name, their_megabytes))
