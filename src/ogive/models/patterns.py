@@ -1,12 +1,14 @@
 """Looks for curvature and unequal spread in a bounded sample of a fit's residuals."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from ogive.descriptive.column_findings import within
 from ogive.engine.levels import Levels
+from ogive.engine.workers import one_blas_thread
 from ogive.findings import Finding, figure
 from ogive.models.formula import Term, inputs_of, term_name
 from ogive.models.products import Plan
@@ -16,6 +18,7 @@ from ogive.summaries.kernel import Floats
 _CHANCE = 0.005
 _LEAST_GAIN, _LEAST_RATIO = 0.03, 1.5
 _MOST_GROUPS, _MOST_PREDICTORS, _FEWEST_DF = 30, 40, 4
+_WAKES_BLAS = 10_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,9 @@ def residual_findings(
         rows = _Rows(
             weights, counts, residuals, own[3], own[4 : 4 + len(matrix.sparse)], columns, along
         )
-        with np.errstate(all="ignore"):
+        # Once woken, BLAS's threads would spin for longer than the whole fit takes.
+        threads = one_blas_thread() if own.size > _WAKES_BLAS else nullcontext()
+        with np.errstate(all="ignore"), threads:
             if curve := _curvature(rows, _CHANCE / len(searched)):
                 curves[group] = curve
             if spread := _spread(rows, errors != "linearised", _CHANCE / len(searched)):
