@@ -40,7 +40,7 @@ def _route(request, monkeypatch):
         monkeypatch.setattr("ogive.engine.rows.Rows.room", 500_000)
         monkeypatch.setattr("ogive.engine.sifting.LEAST_SAMPLE", 2000)
     if request.param == "sift after misses":
-        monkeypatch.setattr("ogive.summaries.sieve._STANDARD_ERRORS", 0.01)
+        monkeypatch.setattr("ogive.summaries.sieve._RISK", 1e9)
 
 
 @pytest.mark.usefixtures("_route")
@@ -68,7 +68,8 @@ def test_exact_on_any_shape_of_data(shape, kind):
         assert row["distinct"] == len(distinct)
         # Ten copies make a tenth of the weight a whole number of values.
         trimmed = stats.trim_mean(values.repeat(10 if kind == "weights" else 1), 0.1)
-        assert_allclose(row["trimmed_mean"], trimmed, rtol=1e-12, atol=1e-15)
+        # A mean near zero is only as exact as the sums of unit-sized values that cancel in it.
+        assert_allclose(row["trimmed_mean"], trimmed, rtol=1e-12, atol=1e-13)
 
 
 @pytest.mark.usefixtures("_route")

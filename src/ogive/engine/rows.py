@@ -120,9 +120,10 @@ class Rows:
                 values.is_not_null() & values.cast(pl.Float64, strict=False).is_null()
             ).arg_true()
             found += f" ('{values[words[0]][:40]}' in row {words[0] + 1})" if len(words) else ""
+        way_out = ", or list any marks for missing values in missing= when reading"
         raise ColumnError(
-            f"'{column}' holds {found}, and numbers are needed here. Choose another column, "
-            "or list any marks for missing values in missing= when reading."
+            f"'{column}' holds {found}, and numbers are needed here. Choose another column"
+            f"{way_out * (dtype == pl.String)}."
         )
 
     def numbers(self, columns: Names = None) -> list[str]:

@@ -17,7 +17,7 @@ from ogive.summaries.ordered import TIE_TOLERANCE, Ordered
 from ogive.summaries.runs import Layout, Runs
 
 _CHUNK = 1024
-_STANDARD_ERRORS = 4.5  # A rank escapes its bracket, costing a pass, once in 150,000 tries.
+_RISK = 0.02  # At most this often does a rank escape its bracket, which costs another pass.
 
 
 @dataclass(frozen=True)
@@ -185,12 +185,13 @@ class Sketch:
         if self.stride == 1:
             return np.zeros_like(positions)
         error = np.sqrt(self.squared_shares)[:, None]
+        z = np.sqrt(2 * np.log(max(positions.size / _RISK, 1)))
         if self.spans.lows.size:
             # Without weights the kept values' total is known, which at least halves the error.
             error = error if self.weighted else error / 2
-            return np.broadcast_to(_STANDARD_ERRORS * error * weight, positions.shape)
+            return np.broadcast_to(z * error * weight, positions.shape)
         p = np.nan_to_num(positions / weight)
-        return _STANDARD_ERRORS * error * (np.sqrt(p * (1 - p)) + error) * weight
+        return z * error * (np.sqrt(p * (1 - p)) + error) * weight
 
     def _bracket_end(
         self, positions: Floats, upper: bool
