@@ -79,7 +79,7 @@ def _candidates(brief: Brief) -> list[tuple[str, str]]:
     sample = brief.rows.sample([*numbers, *categories], _SAMPLE)
     shares = _shares_of_variance(sample, numbers, categories, brief.rows.counted)
     asked = np.isin(categories, brief.by)[:, None] | np.isin(numbers, [brief.target or ""])
-    keys = np.where(shares > _LEAST_SHARE / 2, shares.round(9) + asked, 0)
+    keys = np.where(shares > 0, shares.round(9) + asked, 0)
     pairs: list[tuple[str, str]] = []
     for at in np.argsort(-keys, axis=None, kind="stable")[: np.count_nonzero(keys)]:
         category, number = divmod(int(at), len(numbers))
@@ -97,7 +97,10 @@ def _candidates(brief: Brief) -> list[tuple[str, str]]:
 def _shares_of_variance(
     sample: Batch, numbers: list[str], categories: list[str], counted: bool
 ) -> Floats:
-    """Eta squared less what chance would give, for each category (down) and number (across)."""
+    """For each category (down) and number (across), eta squared less what chance would give.
+
+    It is scaled by the share of rows that have both, so that a few rows cannot lead.
+    """
     values = np.column_stack([sample.values(name) for name in numbers])
     present = np.isfinite(values)
     values = np.where(present, values, 0)
@@ -108,6 +111,7 @@ def _shares_of_variance(
         [weights, weights * values, weights * values**2, weights if counted else present]
     )
     shares = []
+    size_of_sample = sample.weights.sum() if counted and sample.weights is not None else len(sample)
     for name in categories:
         codes = sample.frame.get_column(name).rank("dense").fill_null(0).to_numpy()
         members = np.arange(1, min(int(codes.max()), 100) + 1)[:, None] == codes
@@ -115,13 +119,17 @@ def _shares_of_variance(
         level = total.sum(axis=0) ** 2 / weight.sum(axis=0)
         share = (np.nansum(total**2 / weight, axis=0) - level) / (squares.sum(axis=0) - level)
         size, groups = n.sum(axis=0), np.count_nonzero(n, axis=0)
-        shares.append(1 - (1 - share) * (size - 1) / (size - groups))
+        share = 1 - (1 - share) * (size - 1) / (size - groups)
+        clear = (share > _LEAST_SHARE / 2) & (level < (1 - 1e-9) * squares.sum(axis=0))
+        shares.append(np.where(clear, share * size / size_of_sample, 0))
     return np.nan_to_num(shares, posinf=0, neginf=0)
 
 
 def _test(brief: Brief, column: str, by: str) -> _Difference:
     tested = anova(brief.table, column, by=by, **brief.weighting)
-    share, p_value = tested.table.select("effect_size", "p_value").row(0)
+    # A simulated p cannot fall low enough to pass a limit shared among many tests.
+    computed = tested.table.filter(~pl.col("test").str.contains("simulated"))
+    share, p_value = computed.select("effect_size", "p_value").row(0)
     sentence = f"'{column}' differs by '{by}'. {tested.sentences()[0]}"
     return _Difference(column, by, share or 0.0, 1.0 if p_value is None else p_value, sentence)
 
