@@ -205,3 +205,9 @@ def test_files_joined_end_to_end_lose_their_later_headers(tmp_path, mark, memory
     ]
     assert "line 20,002 and line 40,003" in message(table, "lines_set_aside")
     assert "'few' in line 60,004" in message(table, "unreadable_values")
+
+
+def test_a_word_in_the_first_row_of_numbers_may_be_the_header(tmp_path):
+    (path := tmp_path / "t.csv").write_text("Details,Values\ntown,sales\nLyon,1\nNice,2\nMetz,4\n")
+    assert "set header=2." in message(og.read(path), "unreadable_values")
+    assert og.read(path, header=2).columns == ["town", "sales"]

@@ -59,7 +59,7 @@ def _fill(whole: Statistics, part: Statistics, first: int, n_groups: int) -> Non
             continue
         if name not in whole:
             whole[name] = np.zeros((n_groups, *values.shape[1:]), values.dtype)
-        whole[name][first : first + len(values)] = values
+        np.asarray(whole[name])[first : first + len(values)] = values
 
 
 def joined(parts: list[Any]) -> NDArray[Any] | pl.Series:

@@ -106,6 +106,10 @@ def _strays_in(assembly: Assembly, name: str, rule: Rule, forms: dict[Form, int]
         f"{facts} and {'is' if count == 1 else 'are'} left out as missing. Correct the file, "
         f"list the marks in missing=, or keep the text with kinds={{{name!r}: 'category'}}."
     )
+    if count == 1 and examples and examples[0][:2] == (0, 0):
+        first = assembly.survey.parts[0]
+        line = first.first_line + first.block.lines_of([0])[0]
+        message += f" If that {first.file.line_word} holds the names, set header={line}."
     return Finding("unreadable_values", "warning", message, (name,))
 
 
