@@ -143,6 +143,7 @@ class Rows:
 
     def grouped(self, by: Names) -> "Rows":
         names = tuple(self.table.resolve(by))
+        assert self.chosen is None or names == self.by, "chosen groups cannot be regrouped"
         return self if names == self.by else replace(self, by=names)
 
     def complete(self, columns: Sequence[str]) -> "Rows":

@@ -9,6 +9,8 @@ for (const part of ["axis", "legend", "header"]) {
   Object.assign(theme[part], { labelColor: "currentColor", titleColor: "currentColor" });
 }
 
+if (innerWidth < 600) Object.assign(theme.legend, { orient: "bottom", direction: "vertical" });
+
 const undrawn = new Set(all(".chart"));
 const watcher = new IntersectionObserver(
   (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => draw(entry.target)),
