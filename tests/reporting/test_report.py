@@ -147,3 +147,40 @@ def test_the_page_is_linear_in_columns_and_bounded_in_rows():
 def test_an_export_gets_the_portfolio_page(ogive, tmp_path):
     assert ogive("report", "example:papers").returncode == 0
     assert og.portfolio("example:papers").title in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        ("name", "Secret {}"),
+        ("last_name", "Secret{}"),
+        ("patientID", "Secret-{}"),
+        ("phone", "Secret 020 7946 0001 {}"),
+        ("address", "1 Secret {}"),
+    ],
+)
+def test_people_with_many_rows_each_are_not_shown(name, pattern):
+    people = [pattern.format("ABCDE"[row % 5]) for row in range(60)]
+    assert "Secret" not in og.report({name: people, "x": np.arange(60.0)}).to_html()
+
+
+def test_the_way_out_of_subtotals_quotes_no_identifier():
+    amounts = np.random.default_rng(1).integers(10**5, 10**6, (12, 2))
+    amounts = np.vstack([amounts.sum(axis=0), amounts])
+    people = [f"secret{row}@example.org" for row in range(13)]
+    report = og.report({"email": people, "a": amounts[:, 0], "b": amounts[:, 1]})
+    assert "subtotals" in codes(report)
+    assert "secret" not in report.to_html()
+
+
+def test_folding_does_not_lend_one_direction_to_the_rest():
+    tail = np.random.default_rng(2).lognormal(size=(2, 300))
+    said = message(og.report({"right": tail[0], "left": -tail[1]}), "skewed")
+    assert "Also skewed: '" in said
+
+
+def test_a_table_of_labels_claims_only_what_was_searched():
+    labels = ["a", "b"] * 50
+    page = og.report({"u": labels, "v": labels}, by="u").to_markdown()
+    assert "do not test one column of labels against another" in page
+    assert not re.search("beyond what chance|No two numbers|A box|ogive correlate", page)

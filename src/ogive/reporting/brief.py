@@ -47,7 +47,7 @@ class Brief:
                 raise ColumnError(
                     f"'{name}' looks like {what}, "
                     "whose values a report never shows. If they may be shown, say what it is: "
-                    f"kinds={{{name!r}: 'category'}}."
+                    f"kinds={{{name!r}: 'category'}}, or --kinds {shlex.quote(f'{name}=category')}."
                 )
         if target is not None and target not in rows.unused_columns():
             raise OptionError(f"'{target}' cannot be both the target and a group or weight.")

@@ -56,10 +56,9 @@ def columns(brief: Brief) -> tuple[Topic, dict[str, Chart]]:
     parts = [_part(brief, name, profile) for name, profile in profiles.items()]
     drawn = {name: profile.charts[0] for name, profile in profiles.items() if profile.charts}
     stated = Request.of(brief.rows, None, 1, 0.1, None, None).conventions
+    boxed = bool(brief.by) and any(name not in brief.by for name in numbers)
     key = ["A box spans the middle half, with the median as a tick and the mean as a diamond."]
-    return Topic(
-        Document("Columns", stated, key * bool(brief.by), [], [], parts=parts), leads
-    ), drawn
+    return Topic(Document("Columns", stated, key * boxed, [], [], parts=parts), leads), drawn
 
 
 def _part(brief: Brief, name: str, profile: Profile) -> Document:

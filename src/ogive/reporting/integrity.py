@@ -1,5 +1,6 @@
 """The report's section on whether the table can be trusted."""
 
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -51,6 +52,13 @@ def integrity(brief: Brief, checked: Check, drawn: dict[str, Chart]) -> Topic:
 def _discreet(brief: Brief, finding: Finding) -> Finding:
     """The finding, without any example that it quotes from an identifier or free text."""
     table = brief.table
+    if finding.code == "subtotals":
+        found, _, condition = finding.message.partition(" Keep the others with where ")
+        tested = [
+            n for n in table.schema if re.search(rf"{re.escape(n)}`? (==|!=|not) ", condition)
+        ]
+        if any(table.kind(name) in PRIVATE_KINDS for name in tested):
+            return replace(finding, message=f"{found} The check command says how to drop them.")
     private = [n for n in finding.columns if n in table.schema and table.kind(n) in PRIVATE_KINDS]
     if not private or finding.code in _QUOTE_NO_VALUES:
         return finding

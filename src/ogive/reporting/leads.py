@@ -28,6 +28,19 @@ _IMPORTANCE = {
 }
 _OTHER_WARNING, _OTHER_NOTE, _MILD_FORM = 90, 10, 30
 _WARNINGS_BY_NATURE = ("total_row", "multimodal", "reversal", "influential")
+# "Likewise" would claim the first one's direction, count or months for the rest.
+_ALSO = {
+    "skewed": "Also skewed:",
+    "trend": "Also rising or falling:",
+    "seasonal": "Also seasonal:",
+    "outliers": "Also with outlying values:",
+    "multimodal": "Also with several peaks:",
+    "nonlinear": "Also curved:",
+    "relationship": "Also correlated:",
+    "reversal": "Also changed by grouping:",
+    "heaping": "Also heaped:",
+    "difference": "Likewise",
+}
 LEADING = 30
 """Findings of less importance stay in their sections."""
 
@@ -78,7 +91,8 @@ def _folded(first: Lead, *others: Lead) -> Lead:
         return first
     mentions = dict.fromkeys(lead.mention or quoted(lead.finding.columns) for lead in others)
     columns = dict.fromkeys(name for lead in (first, *others) for name in lead.finding.columns)
-    message = f"{first.finding.message} Likewise {listed(mentions, 4)}."
+    also = _ALSO.get(first.finding.code, "Findings of this kind also concern")
+    message = f"{first.finding.message} {also} {listed(mentions, 4)}."
     return replace(first, finding=replace(first.finding, message=message, columns=tuple(columns)))
 
 

@@ -30,7 +30,13 @@ def relationships(brief: Brief, peaked: set[str]) -> Topic:
     found = _of_measurements(found, set(two_valued))
     said = [f"Searched {counted(len(columns) * (len(columns) - 1) // 2, 'pair')} of columns"]
     said[0] += f", among the {MOST_SEARCHED} fullest." if brief.searched != brief.numbers else "."
-    said.append(NO_CAUSE if found.strongest else "No two numbers were found to go together.")
+    has_pairs = len(brief.searched) > 1
+    if found.strongest or found.reversals or found.curves:
+        said.append(NO_CAUSE)
+    elif has_pairs:
+        said.append("No two numbers were found to go together.")
+    else:
+        return Topic()
     parts = [_reversal_part(brief, each) for each in found.reversals]
     patterns = [*_influences(brief, found), *_curves(brief, found, peaked)]
     parts += [
@@ -58,7 +64,7 @@ def relationships(brief: Brief, peaked: set[str]) -> Topic:
         [],
         [each.chart() for each in found.strongest],
         parts=parts,
-        command=brief.command("correlate"),
+        command=brief.command("correlate") if has_pairs else "",
     )
     leads = [*_reversals(brief, found), *patterns, *_lines(brief, found)]
     return Topic(document, leads, _prominence(found, columns))

@@ -103,7 +103,7 @@ def report(
     page = Document(
         f"Report on {rows.table.name}{grouping}",
         {**rows.table.reading, **rows.conventions, "target": target},
-        _introduction(checked, bool(highlights)),
+        _introduction(brief, checked, bool(highlights)),
         [],
         [],
         parts=[topic.document for topic in topics if topic.document],
@@ -144,10 +144,14 @@ def _highlight(lead: Lead) -> Highlight:
     return Highlight(lead.finding, None if isinstance(chart, Finding) else chart, lead.command)
 
 
-def _introduction(checked: Check, has_highlights: bool) -> list[str]:
+def _introduction(brief: Brief, checked: Check, has_highlights: bool) -> list[str]:
     shape = f"{counted(checked.rows, 'row')} by {counted(checked.table.height, 'column')}."
-    nothing = ["Nothing stands out beyond what chance would give."] * (not has_highlights)
-    return [shape, *checked.sentences(), *nothing]
+    said = [shape, *checked.sentences()]
+    if not has_highlights:
+        said.append("The searches on this page found nothing that stands out.")
+        if len(brief.categories) > 1:
+            said.append("They do not test one column of labels against another: crosstab does.")
+    return said
 
 
 def _walk(document: Document) -> Iterator[Document]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from ogive.association.wording import percent_text
 from ogive.errors import DataError
 from ogive.findings import Finding, quoted
 from ogive.reporting.brief import Brief
@@ -74,8 +75,8 @@ def _regression(brief: Brief, target: str) -> Topic:
     chosen, share = list(model.scope.inputs), model.fit["validated_r_squared"] or 0
     message = (
         f"{quoted(chosen)} {'together predict' if len(chosen) > 1 else 'predicts'} '{target}' best "
-        f"of the sets of {len(chosen)} tried: {share:.0%} of its variance in rows held out from "
-        "the choice and the fit."
+        f"of the sets of {len(chosen)} tried: {percent_text(share)} of its variance in rows held "
+        "out from the choice and the fit."
     )
     if share < _USEFUL_SHARE:
         message = (
@@ -99,7 +100,10 @@ def _discriminant(brief: Brief, target: str) -> Topic:
         and name not in derived.get(target, ())
     ][:_MOST_FEATURES]
     if not features:
-        raise DataError("No number column is full enough to tell the classes apart.")
+        raise DataError(
+            f"It needs a number column that varies, with values in {_LEAST_PRESENT:.0%} of the "
+            f"rows. To compare '{target}' with other labels, use crosstab."
+        )
     options: dict[str, Any] = {"shrinkage": "auto"} if brief.rows.size < 5 * len(features) else {}
     model = discriminate(brief.table, target, features, **options, **brief.weighting)
     command = brief.command("discriminate", target, *features, **options)

@@ -21,6 +21,10 @@ _KEY_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rownames", "ssn", "iba
 _CONTACT_WORDS = {"email", "mail", "phone", "telephone", "mobile", "postcode", "zip", "zipcode"}
 _NUMBERING_WORDS = {"code", "key", "index", "no", "nr", "number", "serial", "account", "mrn"}
 _PERSON_WORDS = {"name", "surname", "firstname", "lastname", "username", "address"}
+_PEOPLE = {"patient", "customer", "client", "user", "employee", "student", "person", "member"}
+_NAME_PARTS = {"first", "last", "full", "given", "family"}
+_PERSONAL = {"ssn", "iban", "passport", "mrn", "surname", "firstname", "lastname", "username"}
+_FULL_NAME = r"^\p{Lu}[\p{L}.'-]*,?(?: \p{Lu}[\p{L}.'-]*)+$"
 _PROSE_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
 ADDRESS = r"\S@\S+\.\w|https?://"
 
@@ -50,6 +54,14 @@ def names_a_code(name: str) -> bool:
     return names_a_key(name) or _words(name)[-1] in _CONTACT_WORDS | {"code", "no"}
 
 
+def _names_people(name: str) -> bool:
+    """Such a column identifies people however few they are, and however many rows each has."""
+    *before, last = _words(name)
+    if last == "name":
+        return bool(before) and before[-1] in _PEOPLE | _NAME_PARTS
+    return last in _PERSONAL or (last in _KEY_WORDS and bool(_PEOPLE.intersection(before)))
+
+
 def _words(name: str) -> list[str]:
     """'customerID' and 'customer_id' both give customer, id."""
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)] or [""]
@@ -61,7 +73,7 @@ def _number_kind(name: str, values: pl.Series) -> Kind:
     words, distinct = _words(name), values.n_unique()
     many = distinct > _MOST_DISCRETE_VALUES
     unique = distinct == len(values)
-    if names_a_key(name) and (many or unique):
+    if (names_a_key(name) and (many or unique)) or (_names_people(name) and distinct > 2):
         return "identifier"
     if values.dtype.is_integer() and (values.cast(pl.Float64).abs() > 2**53).all():
         return "identifier"  # Too long for float64, so no statistic would keep their digits.
@@ -85,6 +97,14 @@ def _label_kind(name: str, values: pl.Series) -> Kind:
     if spaces >= 1 and words & _PROSE_WORDS and len(labels) > 1:
         return "text"
     if words & (_KEY_WORDS | _CONTACT_WORDS | _PERSON_WORDS) and (variety > 0.5 or many):
+        return "identifier"
+    if _names_people(name) and len(labels) > 2:
+        return "identifier"
+    if words == {"name"} and labels.str.contains(_FULL_NAME).sum() > len(labels) / 2:
+        return "identifier"
+    if words & _CONTACT_WORDS and labels.str.contains(r"(?:\d\D{0,2}){7}").all():
+        return "identifier"
+    if words & {"address"} and labels.str.contains(r"\d").any():
         return "identifier"
     if spaces >= 4 and (variety > 0.5 or many):
         return "text"
