@@ -184,3 +184,33 @@ def test_a_table_of_labels_claims_only_what_was_searched():
     page = og.report({"u": labels, "v": labels}, by="u").to_markdown()
     assert "do not test one column of labels against another" in page
     assert not re.search("beyond what chance|No two numbers|A box|ogive correlate", page)
+
+
+@pytest.mark.parametrize(
+    ("code", "ending"),
+    [
+        ("lines_set_aside", "\nBy Secret O'Neil (HR)\nAsk secret@example.org"),
+        ("unreadable_values", "a,secret@example.org"),
+        ("unreadable_values", "a,secret@example.org\nb,secret's\nc,secret 3\nd,secret 4"),
+        ("total_row", "Total secret@example.org,19900"),
+    ],
+)
+def test_stray_text_beside_identifiers_is_located_and_not_quoted(tmp_path, code, ending):
+    rows = "".join(f"p{row}@example.org,{row}\n" for row in range(200))
+    (tmp_path / "people.csv").write_text(f"email,x\n{rows}{ending}\n")
+    report = og.report(tmp_path / "people.csv")
+    assert "line 20" in message(report, code)
+    assert "secret" not in (report.to_html() + json.dumps(report.to_dict())).lower()
+
+
+def test_a_damaged_file_stops_the_report(tmp_path):
+    (tmp_path / "part.parquet").write_bytes(b"PAR1\xff" + bytes(200))
+    with pytest.raises(og.FileError, match="damaged Parquet"):
+        og.report(tmp_path / "part.parquet")
+
+
+def test_stray_text_in_a_declared_column_is_not_quoted():
+    columns = {"email": ["a@example.org", "b@example.org", "c"], "x": ["1", "2", "secret"]}
+    said = message(og.report(og.read(columns, kinds={"x": "continuous"})), "unreadable_values")
+    assert "'x'" in said
+    assert "secret" not in said

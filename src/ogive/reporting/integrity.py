@@ -21,6 +21,15 @@ _QUOTE_NO_VALUES = {
     "na_label",
     "repeated_names",
 }
+# Text from outside its column, which may have slipped out of a private one.
+_STRAY_TEXT = {
+    "lines_set_aside": r"(?<=\d) \('.*?'\)(?=(?:,| and) \w+ \d| and \d|\.(?: If the|$))",
+    "total_row": r"(?<=the last row \()'(?!(?i:grand )?\w+:?', ).*', ",
+    "unreadable_values": (
+        r"(?:(?<=\()|(?<=such as )|(?<=[\d'], )|(?<=[\d'] and ))'.*?' in (?=\w+ \d)"
+        r"|(?<='): '(?!category'}).*(?=\.$)"
+    ),
+}
 _ABOUT_GAPS = {"mostly_missing", "empty", "missing_weights"}
 
 
@@ -60,10 +69,17 @@ def _discreet(brief: Brief, finding: Finding) -> Finding:
         if any(table.kind(name) in PRIVATE_KINDS for name in tested):
             return replace(finding, message=f"{found} The check command says how to drop them.")
     private = [n for n in finding.columns if n in table.schema and table.kind(n) in PRIVATE_KINDS]
+    if not private and finding.code in _STRAY_TEXT and brief.of_kind(*PRIVATE_KINDS):
+        return _without_stray_text(finding)
     if not private or finding.code in _QUOTE_NO_VALUES:
         return finding
     message = (
         f"Reading {quoted(private)} needs a look ({finding.code.replace('_', ' ')}). The details "
         "quote its values, so they are shown by the check command and not here."
     )
+    return replace(finding, message=message)
+
+
+def _without_stray_text(finding: Finding) -> Finding:
+    message = re.sub(_STRAY_TEXT[finding.code], "", finding.message, flags=re.DOTALL)
     return replace(finding, message=message)

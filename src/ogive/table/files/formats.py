@@ -87,6 +87,8 @@ def _refuse_what_is_no_table(name: str, head: bytes, whole: bool) -> None:
             raise FileError(f"'{name}' is {what}; save the table as CSV, Excel or Parquet.")
     controls = len(head) - len(head.translate(None, _CONTROLS))
     if controls > 2 + len(head) / 25:
+        if head.startswith(b"PAR1"):
+            raise FileError(f"'{name}' is a damaged Parquet file.")
         hint = "; if it is UTF-16, set encoding='utf-16-le'" if head[1:8:2] == bytes(4) else ""
         raise FileError(f"'{name}' holds binary data, not a table{hint}.")
 
