@@ -103,7 +103,8 @@ def contest(
         f"Polars {engine}": partial(in_polars, frame.lazy(), stats, by, engine, formulas)
         for engine in ("in-memory", "streaming")
     }
-    if not weights and "trimmed_mean" not in stats:
+    # DuckDB takes minutes over the quantiles of a heavily tied column.
+    if not weights and "trimmed_mean" not in stats and (shape, stats) != ("tied", QUARTILES):
         connection = duckdb.connect()
         connection.sql("CREATE TABLE t AS FROM frame")
         peers["DuckDB"] = partial(in_duckdb, connection, stats, by)
@@ -136,3 +137,6 @@ def workloads() -> Iterator[Workload]:
                 name = f"{shape}: {work}, groups: {groups:,}"
                 yield Workload(name, partial(contest, WORK[work][0], groups, shape))
     yield Workload("iris, whole process", start_up)
+    for rows in (150, 100_000):
+        work = partial(contest, WORK["default columns"][0], 3, rows=rows)
+        yield Workload(f"sweep: describe, {rows:,} rows", work)

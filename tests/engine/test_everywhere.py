@@ -77,7 +77,7 @@ def assert_same(ours, expected, scale=0.0, where="result"):
     if isinstance(expected, dict):
         assert ours.keys() == expected.keys(), where
         scale = max([scale, *(abs(each) for each in expected.values() if isinstance(each, float))])
-        for key in expected.keys() - {"checksum"}:
+        for key in expected.keys() - {"checksum", "command"}:
             assert_same(ours[key], expected[key], scale, f"{where}.{key}")
     elif isinstance(expected, list):
         assert len(ours) == len(expected), where

@@ -27,7 +27,7 @@ def parameters() -> list[click.Parameter]:
         click.Option(
             ["--header"], type=click.IntRange(1), metavar="LINE", help="The line of column names."
         ),
-        click.Option(["--no-header"], is_flag=True, help="The first row is data."),
+        click.Option(["--no-header"], is_flag=True, default=None, help="The first row is data."),
         click.Option(["--day-first/--month-first"], default=None, help="How to read 01/02/2024."),
         click.Option(
             ["--missing"],

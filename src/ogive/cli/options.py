@@ -125,8 +125,7 @@ def _given(
     given = {}
     for parameter in parameters:
         value = values[str(parameter.name)]
-        unset_flag = value is False and not parameter.secondary_opts
-        if value is None or value == () or unset_flag:
+        if value is None or value == ():
             continue
         if isinstance(parameter.type, NameList):
             value = [

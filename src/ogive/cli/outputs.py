@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ogive.results.result import Result
 
 _QUIET_SECONDS = 1.0
+_ROWS_BESIDE_A_FILE = 20
 _ERASE_LINE = "\r\x1b[K"
 
 
@@ -59,7 +60,7 @@ class Destination:
     def deliver(self, result: "Result") -> None:
         from ogive.results.saving import frames_of, to_json
         from ogive.results.spreadsheets import write_delimited
-        from ogive.results.terminal import WIDTH, line, printable, to_text
+        from ogive.results.terminal import MOST_ROWS, WIDTH, line, printable, to_text
 
         saved = [result.save(path) for path in (self.plot, self.output) if path]
         _erase_progress()
@@ -73,7 +74,8 @@ class Destination:
                 click.echo(line(finding), err=True)
         else:
             width = shutil.get_terminal_size().columns if sys.stdout.isatty() else WIDTH
-            print(to_text(result.overview(), max(width, 40)))
+            rows = _ROWS_BESIDE_A_FILE if self.output else MOST_ROWS
+            print(to_text(result.overview(), max(width, 40), rows))
         sys.stdout.flush()
         for path in saved:
             click.echo(printable(f"Wrote {path}"), err=True)

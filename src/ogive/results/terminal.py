@@ -8,7 +8,7 @@ from ogive.findings import Finding
 from ogive.results.document import Document, Grid
 
 WIDTH = 80
-_MOST_ROWS = 200
+MOST_ROWS = 200
 _MOST_FINDINGS = 30
 _GAP = "  "
 # Control characters and direction overrides would let a label rewrite the screen.
@@ -19,8 +19,8 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def to_text(document: Document, width: int = WIDTH) -> str:
-    return "\n\n".join(filter(None, _blocks(document, width)))
+def to_text(document: Document, width: int = WIDTH, most_rows: int = MOST_ROWS) -> str:
+    return "\n\n".join(filter(None, _blocks(document, width, most_rows)))
 
 
 def line(finding: Finding) -> str:
@@ -37,13 +37,13 @@ def wrapped(text: str, width: int = WIDTH, indent: str = "") -> str:
     return lines.replace("\0", "")
 
 
-def _blocks(document: Document, width: int) -> Iterator[str]:
+def _blocks(document: Document, width: int, most_rows: int) -> Iterator[str]:
     yield "\n".join(wrapped(text, width) for text in (document.title, document.subtitle) if text)
     yield wrapped(" ".join(document.sentences), width)
     for rank, highlight in enumerate(document.highlights, 1):
         yield wrapped(f"{rank}. {line(highlight.finding)}", width, "   ")
     for section in document.sections:
-        grid = section.grid(_MOST_ROWS)
+        grid = section.grid(most_rows)
         heading = f"{wrapped(section.title, width)}\n" if section.title else ""
         yield heading + "\n\n".join(_panels(grid, width))
         yield wrapped(grid.footnote, width)
@@ -55,7 +55,7 @@ def _blocks(document: Document, width: int) -> Iterator[str]:
         )
     yield "\n".join(wrapped(text, width, "  ") for text in lines)
     for part in document.parts:
-        yield from _blocks(part, width)
+        yield from _blocks(part, width, most_rows)
 
 
 def _length(text: str) -> int:
