@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import signal
 import sys
 from collections.abc import Iterator
 from importlib import import_module
@@ -45,10 +46,13 @@ def store_of(path: Path | None, room: int) -> Store:
     """A file's bytes; with no path, standard input's. A pipe is kept, to be read again."""
     name = "standard input" if path is None else str(path)
     try:
+        if path is not None and path.is_file():
+            return Store.of_file(path, name)
+        if sys.platform != "win32":
+            # Polars' handler restarts reads, which would leave a waiting pipe deaf to Ctrl-C.
+            signal.siginterrupt(signal.SIGINT, True)
         if path is None:
             return Store.of_chunks(chunks_of(sys.stdin.buffer), name, room)
-        if path.is_file():
-            return Store.of_file(path, name)
         with path.open("rb") as pipe:
             return Store.of_chunks(chunks_of(pipe), name, room)
     except OSError as error:
