@@ -102,8 +102,8 @@ def test_compiled_and_uncompiled_kernels_agree(monkeypatch, weighted):
     x, codes, weights = draw(4, size=3000)
 
     def table(patience, large):
-        monkeypatch.setattr(kernel, "_PATIENCE_SECONDS", patience)
-        monkeypatch.setattr(kernel, "_PATIENCE_ONCE_LOADED", patience)
+        monkeypatch.setattr(kernel, "_PATIENCE_IN_ALL", patience)
+        monkeypatch.setattr(kernel, "_PATIENCE_EACH", patience)
         monkeypatch.setattr(kernel, "LARGE_CALL", large)
         monkeypatch.setattr("ogive.engine.columns.LARGE_GROUP", 100)
         data = {"x": x, "g": codes, "w": weights}

@@ -48,6 +48,11 @@ def _distinct_values(loose: frozenset[str], column: pl.Series) -> tuple[pl.Serie
     values = values.filter(values.is_finite()) if values.dtype.is_float() else values.drop_nulls()
     if isinstance(values.dtype, pl.Categorical | pl.Enum):
         values = values.unique().cast(pl.String)
+    if values.dtype == pl.Float64:  # NumPy's vectorised sort beats hashing several times over.
+        ordered = np.sort(values.to_numpy())
+        return pl.Series(
+            np.append(ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]])
+        ), values.clear()
     values = values.unique()
     return values, loosely(values).unique() if column.name in loose else values.clear()
 

@@ -28,7 +28,7 @@ from ogive.table.table import Stream, Table
 S = TypeVar("S")
 
 BATCH_ROWS = 2**18
-LEAST_ROOM = 100 * 10**6
+LEAST_ROOM = 50 * 10**6
 """Holding this much is always allowed: it is less than Python and its libraries take."""
 _ROWS_PER_GROUP = 64  # Keeps a batch's summary small beside the batch.
 

@@ -15,7 +15,7 @@ from ogive.summaries.moments import Moments
 from ogive.summaries.runs import Runs
 from ogive.summaries.sieve import Kept, Sifted, Spans, spread_picks
 
-LEAST_SAMPLE = 10_000
+LEAST_SAMPLE = 5000
 """Values per group from which each pass is sure to narrow the brackets well."""
 
 

@@ -29,8 +29,7 @@ REORDER_FINITE = REORDER | {"nnan", "ninf"}
 """Lets minima and maxima vectorise too. For values known to be finite."""
 
 LARGE_CALL = 30_000
-_PATIENCE_SECONDS = 0.3
-_PATIENCE_ONCE_LOADED = 0.02
+_PATIENCE_IN_ALL, _PATIENCE_EACH = 0.4, 0.02  # Seconds: to load Numba, and then each kernel.
 _building = threading.RLock()
 
 
@@ -40,6 +39,8 @@ class Kernel(Generic[P, R]):
     Numba's cache watches only the file of the outermost kernel, so a helper kept in another file
     would go stale.
     """
+
+    _all_interpreted_seconds = 0.0
 
     def __init__(
         self,
@@ -73,13 +74,16 @@ class Kernel(Generic[P, R]):
             work = max((arg.size for arg in args if isinstance(arg, np.ndarray)), default=0)
         if work >= LARGE_CALL:
             return self._build("fast")(*inputs, **kwargs)
-        patience = _PATIENCE_ONCE_LOADED if "numba" in sys.modules else _PATIENCE_SECONDS
-        if self._interpreted_seconds >= patience:
+        if self._interpreted_seconds >= _PATIENCE_EACH and (
+            "numba" in sys.modules or Kernel._all_interpreted_seconds >= _PATIENCE_IN_ALL
+        ):
             return self._build("strict")(*inputs, **kwargs)
         began = time.thread_time()
         with np.errstate(all="ignore"):
             answer = self._build("python")(*inputs, **kwargs)
-        self._interpreted_seconds += time.thread_time() - began
+        spent = time.thread_time() - began
+        self._interpreted_seconds += spent
+        Kernel._all_interpreted_seconds += spent
         return answer
 
     def _helpers(self) -> dict[str, "Kernel[..., Any]"]:
