@@ -46,7 +46,7 @@ def capped(code: str, path: str, more: int = 0) -> Finished | None:
     """None if the process could not finish under the cap."""
     names = f"path, columns, budget = {path!r}, {COLUMNS}, {BUDGET}"
     try:
-        return process("-c", f"{names}\n{code}", cap=(BUDGET + ALLOWANCE + more) / 1e6)
+        return process("-c", f"{names}\n{code}", cap=(BUDGET + ALLOWANCE + more) / 2**20)
     except RuntimeError:
         return None
 
@@ -88,9 +88,9 @@ def quartiles() -> Contest:
 def _client(workers: int):
     from distributed import Client
 
-    options = {"host": "127.0.0.1", "dashboard_address": None, "set_as_default": False}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "set_as_default": False}
     one_core = {"POLARS_MAX_THREADS": "1"}
-    return Client(n_workers=workers, threads_per_worker=1, env=one_core, **options)
+    return Client(n_workers=workers, threads_per_worker=1, env=one_core, silence_logs=50, **options)
 
 
 def _moments(workers: int, path: str):

@@ -243,12 +243,6 @@ def _origin(low: float, high: float) -> float:
 
 
 @kernel()
-def _deviation(value: float, centre: float) -> float:
-    # Apart from its callers, so that their licence to reorder cannot split this subtraction.
-    return value - centre
-
-
-@kernel()
 def _unmark_four(
     values: Floats, bounds: Floats, first: bool, keep: Integers
 ) -> tuple[int, int, int, int]:
@@ -266,19 +260,28 @@ def _unmark_four(
 
 
 @kernel(fastmath=REORDER)
-def _span_sums(
-    values: Floats, weights: Floats | None, low: float, high: float, means: bool
-) -> tuple[float, float]:
-    """The weight of the values in a span, and their sum about its origin."""
-    origin = _origin(low, high)
-    weight = total = 0.0
+def _span_weight(values: Floats, weights: Floats, low: float, high: float) -> float:
+    weight = 0.0
     for at in range(values.size):
-        inside = (values[at] >= low) & (values[at] <= high)
-        w = 1.0 if weights is None else weights[at]
-        weight += w if inside else 0.0
-        if means:
-            total += w * _deviation(values[at], origin) if inside else 0.0
-    return weight, total
+        weight += weights[at] * ((values[at] >= low) & (values[at] <= high))
+    return weight
+
+
+@kernel()
+def _inside(value: float, low: float, high: float, origin: float) -> float:
+    # Apart from its caller, whose licence to reorder must not split this subtraction.
+    deviation = value - origin
+    return deviation if (value >= low) & (value <= high) else 0.0
+
+
+@kernel(fastmath=REORDER)
+def _span_sum(values: Floats, weights: Floats | None, low: float, high: float) -> float:
+    """The sum of the values in a span, about its origin."""
+    origin, total = _origin(low, high), 0.0
+    for at in range(values.size):
+        deviation = _inside(values[at], low, high, origin)
+        total += deviation if weights is None else deviation * weights[at]
+    return total
 
 
 @kernel()
@@ -328,13 +331,16 @@ def _sift(
             for four in range(0, max(used, 1), 4):
                 counts = _unmark_four(chunk, bounds[2 * four :], four == 0, keep)
                 for at in range(four, min(four + 4, used)):
-                    weight, total = float(counts[at - four]), 0.0
-                    if weight and (means or weights is not None):
-                        low, high = bounds[2 * at], bounds[2 * at + 1]
-                        weight, total = _span_sums(chunk, chunk_weights, low, high, means)
-                    rows[group] += counts[at - four]
-                    totals[group, spans[at], 0] += weight
-                    totals[group, spans[at], 1] += total
+                    count, low, high = counts[at - four], bounds[2 * at], bounds[2 * at + 1]
+                    rows[group] += count
+                    if weights is None:
+                        totals[group, spans[at], 0] += count
+                    elif count:
+                        totals[group, spans[at], 0] += _span_weight(
+                            chunk, weights[start:], low, high
+                        )
+                    if means and count and low < high:
+                        totals[group, spans[at], 1] += _span_sum(chunk, chunk_weights, low, high)
             if weights is not None:
                 _append_marked(weights[start:stop], keep, kept_weights, filled)
             filled = _append_marked(chunk, keep, kept_values, filled)
