@@ -17,6 +17,9 @@ import numpy as np
 DATA = Path(os.environ.get("OGIVE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 _SECONDS_PER_CONTENDER = 1.5
 
+# An installed package has its bytecode, so child processes of a checkout need to keep theirs.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @dataclass(frozen=True)
 class Workload:

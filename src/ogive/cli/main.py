@@ -1,9 +1,11 @@
 """The `ogive` command: finds a subcommand, runs it, and ends cleanly whatever happens."""
 
+import atexit
 import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -79,7 +81,19 @@ def run() -> None:
     # Unwinding removes draft and spill files, which the default handler would leave.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    status: list[int] = []
+    atexit.register(_leave, status)  # Registered first, so it runs after every other clean-up.
     try:
         main(prog_name="ogive")
-    finally:
-        gc.freeze()
+    except SystemExit as stop:
+        status.append(stop.code if isinstance(stop.code, int) else 1)
+        raise
+
+
+def _leave(status: list[int]) -> None:
+    """Skip the interpreter's slow unloading of modules, unless it is leaving on a traceback."""
+    if status:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(status[0])

@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -45,7 +44,7 @@ def format_of(path: Path) -> str:
 def replacing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Give a draft file that takes the path's place only once it is complete."""
     target = path.expanduser().resolve()
-    draft = target.with_name(f".ogive-{secrets.token_hex(6)}.tmp")
+    draft = target.with_name(f".ogive-{os.urandom(6).hex()}.tmp")
     try:
         if target.exists() and any(used.exists() and used.samefile(target) for used in inputs):
             raise FileError(

@@ -12,7 +12,7 @@ from ogive.summaries.kernel import Codes, Floats, Integers, kernel
 def settle_seed(seed: int | None) -> int:
     """The user's seed, or a fresh one for the result to report."""
     if seed is None:
-        return secrets.randbelow(2**31)
+        return int(np.random.default_rng().integers(2**31))
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
         raise OptionError(f"seed must be a whole number from 0 up; got {seed!r}.")
     return int(seed)
