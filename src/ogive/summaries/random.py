@@ -1,6 +1,5 @@
 """Random numbers that depend only on a seed and a counter, never on threads or batches."""
 
-import secrets
 from typing import Any
 
 import numpy as np
