@@ -1,11 +1,13 @@
 """Beyond memory and on a cluster, from Parquet.
 
 Capped runs are whole processes, killed if their resident memory passes the budget plus 500 MB.
-`python -m benchmarks.bench_scale` prints each analysis's peak memory instead.
+`python -m benchmarks.bench_scale` prints each analysis's peak memory instead,
+or with `tasks` the cost of a task.
 The files, 2 GB of them, are kept for later runs in `ogive-benchmarks` in the temporary folder.
 """
 
 import json
+import pickle
 import sys
 import tempfile
 import time
@@ -18,6 +20,8 @@ import polars as pl
 
 import ogive as og
 from benchmarks.harness import Contest, Finished, Workload, process, same_numbers
+from ogive.engine.columns import moments
+from ogive.engine.rows import Rows
 
 COLUMNS = [f"x{at}" for at in range(8)]
 BUDGET, ALLOWANCE = 200 * 10**6, 500 * 10**6
@@ -156,5 +160,17 @@ def peaks(names: list[str]) -> None:
             )
 
 
+def task_cost(pieces: int = 1000) -> None:
+    """What Dask charges for a piece with next to nothing in it, and what a summary weighs."""
+    frame = pl.DataFrame({"x": np.arange(pieces * 100.0)})
+    rows = Rows.of(og.read(frame, memory=16 * 800, client=_client(2)))
+    rows.fold(len, ["x"])
+    began = time.perf_counter()
+    rows.fold(len, ["x"])
+    milliseconds = 1000 * (time.perf_counter() - began) / len(rows.table.content.pieces)
+    summary = moments(Rows.of(pl.read_parquet(files(), n_rows=10_000), by="g"), COLUMNS)
+    print(f"{milliseconds:.1f} ms a piece; {len(pickle.dumps(summary)):,} bytes a summary")
+
+
 if __name__ == "__main__":
-    peaks(sys.argv[1:])
+    task_cost() if sys.argv[1:] == ["tasks"] else peaks(sys.argv[1:])

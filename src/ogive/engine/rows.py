@@ -12,11 +12,12 @@ import polars as pl
 from ogive.engine.batch import Batch, Batcher
 from ogive.engine.census import Roll, Selection, take_census
 from ogive.engine.levels import Levels, Tally
-from ogive.engine.passes import Part, Work, parts_of, runner
+from ogive.engine.passes import Part, Work, frames, parts_of, runner
 from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding, counted, titled
-from ogive.summaries.kernel import Flags, Integers
+from ogive.summaries.kernel import LARGE_CALL, Flags, Integers
 from ogive.summaries.random import uniforms
+from ogive.summaries.runs import count_codes
 from ogive.table.columns import pick, present
 from ogive.table.kinds import NUMBER_KINDS
 from ogive.table.memory import budget, format_size
@@ -186,6 +187,15 @@ class Rows:
     def fits(self, columns: Sequence[str]) -> bool:
         """Whether `hold` will give these columns."""
         return self.room == np.inf or self.bytes_of(columns) <= self.room
+
+    def loaded(self) -> "Rows":
+        """The same rows for many passes over every column: read just once, if there is room."""
+        table = self.table
+        if self.room == np.inf or self.on_cluster or self.bytes_of(table.columns) > self.room / 2:
+            return self
+        if self.size > BATCH_ROWS:
+            count_codes.prepare(np.zeros(LARGE_CALL, np.int32), 0, 1)
+        return replace(self, table=replace(table, content=pl.concat(frames(table), rechunk=True)))
 
     # The operations
 

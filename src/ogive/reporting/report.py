@@ -87,6 +87,7 @@ def report(
 
         return portfolio(files)
     rows, target = Brief.open(data, by, target, weights, counts)
+    rows = rows.loaded()
     checked = check(rows.table)
     brief = Brief.of(rows, target, checked.table.to_dicts())
     with one_blas_thread():

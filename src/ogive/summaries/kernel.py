@@ -86,6 +86,10 @@ class Kernel(Generic[P, R]):
         Kernel._all_interpreted_seconds += spent
         return answer
 
+    def prepare(self, *args: P.args, **kwargs: P.kwargs) -> None:
+        """Make this call in the background, so that Numba loads while something else is read."""
+        threading.Thread(target=self, args=args, kwargs=kwargs).start()
+
     def _helpers(self) -> dict[str, "Kernel[..., Any]"]:
         scope, names = self._source.__globals__, self._source.__code__.co_names
         return {name: scope[name] for name in names if isinstance(scope.get(name), Kernel)}
