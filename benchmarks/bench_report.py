@@ -61,5 +61,5 @@ def workloads() -> Iterator[Workload]:
         return DATA / "tables" / "ames_train.csv"
 
     yield Workload("Ames, whole process", partial(contest, ames, "skrub"), 3)
-    yield Workload("Ames, whole process, again", partial(contest, ames, "fg-data-profiling"), 30)
+    yield Workload("Ames, beside the profiler", partial(contest, ames, "fg-data-profiling"), 30)
     yield Workload("1M x 50, whole process", partial(contest, million_rows, "skrub"), 3)
