@@ -225,3 +225,9 @@ def test_two_digit_years_of_birth_are_not_decades_ahead(tmp_path):
     (path := tmp_path / "t.csv").write_text("DOB,due\n01/31/55,01/31/55\n02/15/05,02/15/05\n")
     years = [[day.year for day in row] for row in og.read(path).to_polars().rows()]
     assert years == [[1955, 2055], [2005, 2005]]
+
+
+def test_ip_addresses_are_not_grouped_digits(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("client_ip;sum\n192.168.100.200;192.168.100.200\n172.116.254.101;1.000.000\n")
+    assert og.read(path).to_polars().row(0) == ("192.168.100.200", 192_168_100_200)

@@ -46,7 +46,11 @@ def infer_kind(sample: pl.Series) -> Kind:
 
 def names_a_key(name: str) -> bool:
     words = _words(name)
-    return bool(_KEY_WORDS & {words[0], words[-1]})
+    return words[-1] in _KEY_WORDS or (words[0] in _KEY_WORDS and not name[:1].isdigit())
+
+
+def names_an_ip_address(name: str) -> bool:
+    return bool({"ip", "ipv"} & set(_words(name)))
 
 
 def names_a_code(name: str) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
-from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS, names_a_code
+from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS, names_a_code, names_an_ip_address
 from ogive.table.options import Options
 from ogive.table.values import dates, labels
 from ogive.table.values.dates import DATES, Moment
@@ -91,6 +91,8 @@ class Judge:
         if 2 * found.count(*NUMBERS) <= total:
             return Choice(Label())
         if found.of("padded", "long") and found.weight(*WHOLE) == found.weight(*NUMBERS):
+            return Choice(Label(), "codes")
+        if names_an_ip_address(name) and found.of("comma_whole"):  # 192.168.100.200 is no amount.
             return Choice(Label(), "codes")
         # Among codes, 2E3 is no 2,000.
         is_lettered = found.of("real") and found.weight("real", *WHOLE) == found.weight(*NUMBERS)
