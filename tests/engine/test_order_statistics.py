@@ -106,3 +106,24 @@ def test_many_groups_of_uneven_size():
     table = og.describe(frame, by="g", stats=["mean", "sd", "median", "max"]).table
     assert table["g"].to_list() == expected.index.to_list()
     assert_allclose(table.drop("g", "column").to_numpy(), expected, rtol=1e-9)
+
+
+def test_a_missed_rank_does_not_bring_a_whole_span_into_memory(monkeypatch):
+    from ogive.summaries.sieve import Sifted
+
+    monkeypatch.setattr("ogive.engine.columns.LARGE_GROUP", 1)
+    monkeypatch.setattr("ogive.engine.rows.Rows.room", 0)
+    monkeypatch.setattr("ogive.engine.sifting.affordable", lambda rows, columns: 5000)
+    monkeypatch.setattr("ogive.summaries.sieve._RISK", 0.9)
+    held, sketch = [], Sifted.sketch
+
+    def watched(self, *arguments):
+        held.append(sum(len(part.values) for part in self.kept))
+        return sketch(self, *arguments)
+
+    monkeypatch.setattr(Sifted, "sketch", watched)
+    for seed in range(6):
+        x = np.random.default_rng(seed).normal(size=100_000)
+        assert og.describe(x, stats="median").table["median"][0] == np.median(x)
+    assert len(held) > 2 * 6  # Some ranks were missed.
+    assert max(held) < 10_000

@@ -17,6 +17,7 @@ from ogive.summaries.sieve import Kept, Sifted, Spans, spread_picks
 
 LEAST_SAMPLE = 5000
 """Values per group from which each pass is sure to narrow the brackets well."""
+_MOST_SAMPLING_PASSES = 25  # Never reached in practice; it makes the end certain.
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,13 @@ class _Plan:
 
     spans: Spans
     stride: int = 1
+    passes: int = 0
 
 
 def affordable(rows: Rows, columns: list[str]) -> float:
     """How many values of each column may be kept: 10 bytes each, and more while being sorted."""
     per_value = 10 if rows.selection.weight is None else 18
-    return rows.room / (per_value * len(columns) + 100)
+    return rows.room / (per_value * len(columns) + 130)
 
 
 def sift(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Statistics]:
@@ -55,9 +57,10 @@ def sift(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Sta
         if sketch.settles(wanted):
             return read(Summaries.of(column, all_moments[column], sketch.ordered, sketch.rows))
         spans, shares = sketch.narrowed(wanted)
-        # A pass that did not sample has placed every rank, so the next is sure to be the last.
-        stride = 1 if plan.stride == 1 else int(np.ceil(shares @ rows.groups.rows / most))
-        return _Plan(spans, max(1, min(stride, plan.stride - 1)))
+        # After a miss the brackets take in a whole span, which may have to be sampled afresh.
+        stride = int(np.ceil(shares @ rows.groups.rows / most))
+        samples = stride > 1 and plan.passes < _MOST_SAMPLING_PASSES
+        return _Plan(spans, stride if samples else 1, plan.passes + 1)
 
     while True:
         outcomes = dict(zip(plans, in_parallel(advance, list(plans)), strict=True))
