@@ -5,12 +5,11 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.harness import run
+from benchmarks.harness import HEADER, run
 
 
 def main(patterns: list[str]) -> None:
-    print("| work | ogive, s | fastest peer, s | ratio | target | ogive, MB | peer, MB |")
-    print("|---|---:|---|---:|---:|---:|---:|")
+    print(HEADER)
     for path in sorted(Path(__file__).parent.glob("bench_*.py")):
         for workload in import_module(f"benchmarks.{path.stem}").workloads():
             label = f"{path.stem.removeprefix('bench_')}: {workload.name}"

@@ -2,12 +2,13 @@
 
 import gc
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ from typing import Any
 import numpy as np
 
 DATA = Path(os.environ.get("OGIVE_DATA", Path(__file__).parents[2] / "shared" / "data"))
-_SECONDS_PER_CONTENDER = 1.5
+HEADER = """| work | ogive, s | fastest peer, s | ratio | target | ogive, MB | peer, MB |
+|---|---:|---|---:|---:|---:|---:|"""
 
 # An installed package has its bytecode, so child processes of a checkout need to keep theirs.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -67,12 +69,14 @@ def process(*arguments: object, python: str = sys.executable, cap: float = np.in
             [python, *map(str, arguments)], stdout=output, stderr=subprocess.DEVNULL
         )
         # Watched as it runs, because the peak that `wait4` reports includes this process's own.
-        while child.poll() is None:
-            with suppress(OSError, StopIteration):
-                megabytes = _status("VmHWM", child.pid)
-            if megabytes > cap:
-                child.kill()
-            time.sleep(0.004)
+        try:
+            while child.poll() is None and megabytes <= cap:
+                with suppress(OSError, StopIteration):
+                    megabytes = _status("VmHWM", child.pid)
+                time.sleep(0.004)
+        finally:
+            child.kill()
+            child.wait()
         if child.returncode:
             raise RuntimeError(f"{arguments} failed")
         output.seek(0)
@@ -84,16 +88,19 @@ def _status(field: str, pid: int | str = "self") -> float:
     return next(int(line.split()[1]) / 1024 for line in lines if line.startswith(field))
 
 
-def measure(function: Callable[[], Any], warm_up: bool = False) -> tuple[Any, float, float]:
+def measure(
+    function: Callable[[], Any], seconds: float, warm_up: bool = False
+) -> tuple[Any, float, float]:
     """The answer, the best time in seconds, and the most resident memory that a run added, in MB.
 
     Memory is read from Linux's /proc. Pages that an allocator kept from an earlier run go unseen.
     """
     if warm_up:
         function()
+    gc.freeze()  # Collecting between runs then visits only what the runs made.
     times: list[float] = []
     answer, extra = None, 0.0
-    while not times or (sum(times) < _SECONDS_PER_CONTENDER and len(times) < 30):
+    while not times or (sum(times) < seconds and len(times) < 100):
         answer = None
         gc.collect()
         if sys.platform == "linux":
@@ -104,21 +111,42 @@ def measure(function: Callable[[], Any], warm_up: bool = False) -> tuple[Any, fl
         times.append(time.perf_counter() - began)
         if sys.platform == "linux":
             extra = max(extra, _status("VmHWM") - before)
+    gc.unfreeze()
     return answer, min(times), answer.megabytes if isinstance(answer, Finished) else extra
 
 
-def run(workload: Workload) -> str:
-    """One row of the results table."""
+@contextmanager
+def _stopped_after(seconds: float | None) -> Iterator[None]:
+    def stop(*_: object) -> None:
+        raise KeyboardInterrupt("too slow")  # Libraries let this one through.
+
+    signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, seconds or 0)
+    try:
+        yield
+    except KeyboardInterrupt:
+        if signal.getitimer(signal.ITIMER_REAL)[0] or not seconds:
+            raise
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def run(workload: Workload, seconds_each: float = 1.5, patience: float | None = None) -> str:
+    """One row of the results table. A peer `patience` times slower than ogive is stopped."""
     contest = workload.prepare()
-    answer, seconds, megabytes = measure(contest.ours, warm_up=True)
+    answer, seconds, megabytes = measure(contest.ours, seconds_each, warm_up=True)
+    one_run = patience and max(patience * seconds, 2.0)
     peers = []
     for name, peer in contest.peers.items():
-        theirs, their_seconds, their_megabytes = measure(peer, warm_up=contest.warm_peers)
+        theirs = None
+        with _stopped_after(one_run and one_run * (1 + contest.warm_peers) + seconds_each):
+            theirs, their_seconds, their_megabytes = measure(peer, seconds_each, contest.warm_peers)
         if theirs is not None:
             contest.agree(answer, theirs)
             peers.append((their_seconds, name, their_megabytes))
     if not peers:
-        return f"| {workload.name} | {seconds:.3g} | none finished | | | {megabytes:.0f} | |"
+        outcome = f"stopped | over {patience:g}x" if patience else "none finished |"
+        return f"| {workload.name} | {seconds:.3g} | {outcome} | | {megabytes:.0f} | |"
     best, name, their_megabytes = min(peers)
     ratio = best / seconds
     return (
