@@ -45,28 +45,28 @@ def infer_kind(sample: pl.Series) -> Kind:
 
 
 def names_a_key(name: str) -> bool:
-    words = _words(name)
+    words = words_of(name)
     return words[-1] in _KEY_WORDS or (words[0] in _KEY_WORDS and not name[:1].isdigit())
 
 
 def names_an_ip_address(name: str) -> bool:
-    return bool({"ip", "ipv"} & set(_words(name)))
+    return bool({"ip", "ipv"} & set(words_of(name)))
 
 
 def names_a_code(name: str) -> bool:
     """Whether a column's name says that it labels things, as 'zip' and 'InvoiceNo' do."""
-    return names_a_key(name) or _words(name)[-1] in _CONTACT_WORDS | {"code", "no"}
+    return names_a_key(name) or words_of(name)[-1] in _CONTACT_WORDS | {"code", "no"}
 
 
 def _names_people(name: str) -> bool:
     """Such a column identifies people however few they are, and however many rows each has."""
-    *before, last = _words(name)
+    *before, last = words_of(name)
     if last == "name":
         return bool(before) and before[-1] in _PEOPLE | _NAME_PARTS
     return last in _PERSONAL or (last in _KEY_WORDS and bool(_PEOPLE.intersection(before)))
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     """'customerID' and 'customer_id' both give customer, id."""
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)] or [""]
 
@@ -74,7 +74,7 @@ def _words(name: str) -> list[str]:
 def _number_kind(name: str, values: pl.Series) -> Kind:
     if values.is_empty() or not (values.dtype.is_integer() or (values == values.floor()).all()):
         return "continuous"
-    words, distinct = _words(name), values.n_unique()
+    words, distinct = words_of(name), values.n_unique()
     many = distinct > _MOST_DISCRETE_VALUES
     unique = distinct == len(values)
     if (names_a_key(name) and (many or unique)) or (_names_people(name) and distinct > 2):
@@ -93,7 +93,7 @@ def _label_kind(name: str, values: pl.Series) -> Kind:
     if values.is_empty():
         return "category"
     labels = values.unique()
-    words, variety = set(_words(name)), len(labels) / len(values)
+    words, variety = set(words_of(name)), len(labels) / len(values)
     if labels.str.contains(ADDRESS).sum() > len(labels) / 10:
         return "identifier"
     spaces = labels.str.count_matches(" ", literal=True).sum() / len(labels)
