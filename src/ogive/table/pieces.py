@@ -119,6 +119,18 @@ def with_labels(frame: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([*frame, *(label.new_from_index(0, frame.height) for label in labels)])
 
 
+def labelled_stream(
+    schema: dict[str, pl.DataType], pieces: list[list[Piece]], labels: pl.DataFrame
+) -> Stream:
+    """`pieces` and `labels` have an entry for each file."""
+    labels = pick(labels, [name for name in labels.columns if name not in schema])
+    if not labels.width:
+        return Stream(schema, [piece for of_file in pieces for piece in of_file])
+    schema = schema | dict(labels.schema)
+    numbered = ((number, piece) for number, of_file in enumerate(pieces) for piece in of_file)
+    return Stream(schema, [Labelled(piece, labels[at], schema) for at, piece in numbered])
+
+
 def filtered(piece: Piece, condition: Expression) -> Piece:
     push_down = getattr(piece, "where", None)
     return push_down(condition) if push_down else Filtered(piece, condition)

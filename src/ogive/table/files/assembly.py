@@ -6,9 +6,8 @@ from functools import cached_property
 
 import polars as pl
 
-from ogive.errors import FileError
-from ogive.findings import quoted
 from ogive.table.files.blocks import BadLine, Block, Natives, Opened
+from ogive.table.files.matching import check_same_columns
 from ogive.table.files.survey import Part, Survey, natives_of, unmarked
 from ogive.table.options import Options
 from ogive.table.values.conversion import convert
@@ -124,14 +123,3 @@ class Assembly:
             return self.reading.load(file.total, 1, self.names)
         except BadLine as complaint:
             raise complaint.error(file, self.survey.ends[id(file)]) from None
-
-
-def check_same_columns(first: str, wanted: Sequence[str], other: str, found: Sequence[str]) -> None:
-    lacks, adds = set(wanted) - set(found), set(found) - set(wanted)
-    if lacks or adds:
-        differences = [f"lacks {quoted(sorted(lacks))}"] * bool(lacks)
-        differences += [f"adds {quoted(sorted(adds))}"] * bool(adds)
-        raise FileError(
-            f"'{other}' has other columns than '{first}': it {' and '.join(differences)}. "
-            "Files that are read together need the same column names."
-        )

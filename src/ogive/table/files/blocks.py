@@ -13,9 +13,6 @@ from ogive.table.values.rules import Habits
 
 SAMPLE_ROWS = 2000
 
-Spell = Callable[[list[str]], list[str]]
-"""Gives a file's column names the spelling that they have in the first file."""
-
 
 @dataclass(frozen=True)
 class Natives:

@@ -11,17 +11,28 @@ import polars as pl
 from ogive.errors import FileError
 from ogive.table.columns import col
 from ogive.table.expressions import Expression
-from ogive.table.files.assembly import check_same_columns
-from ogive.table.files.blocks import Spell
-from ogive.table.files.formats import Format, damaged, locked
+from ogive.table.files.formats import Format, Source, damaged, locked
+from ogive.table.files.matching import Spelling, check_same_columns
 from ogive.table.files.stores import Store
 from ogive.table.limits import check_width
 from ogive.table.memory import Sizes
 from ogive.table.names import blank_name
-from ogive.table.pieces import Piece, decoded_size, slices
+from ogive.table.pieces import Piece, decoded_size, labelled_stream, slices
+from ogive.table.table import Table
 
 _SAMPLE_ROWS = 1000
 _PANDAS_INDEX = "__index_level_0__"
+_WORTH_DEFERRING = 10**8
+"""Larger Parquet and Arrow tables load each column when it is first used."""
+
+
+def load_columnar(sources: list[Source], labels: pl.DataFrame, sizes: Sizes) -> Table:
+    files = Columnar.of([ColumnarFile(source.store, source.format) for source in sources])
+    stream = labelled_stream(files.schema, files.pieces(sizes), labels)
+    table = Table(stream, reading={"format": sources[0].format})
+    if files.size <= min(sizes.held, _WORTH_DEFERRING):
+        return replace(table, content=table.to_polars())
+    return table
 
 
 @dataclass(frozen=True)
@@ -104,8 +115,8 @@ class Columnar:
     shapes: Sequence[_Shape]
 
     @classmethod
-    def of(cls, files: Sequence[ColumnarFile], spell: Spell) -> "Columnar":
-        shapes = []
+    def of(cls, files: Sequence[ColumnarFile]) -> "Columnar":
+        shapes, spell = [], Spelling()
         for file in files:
             with file.scanned() as rows:
                 schema, height = rows.collect_schema(), rows.select(pl.len()).collect().item()

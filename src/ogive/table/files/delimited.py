@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice, takewhile
 
-from ogive.table.files.blocks import Block, Opened, Spell
+from ogive.table.files.blocks import Block, Opened
 from ogive.table.files.delimited_blocks import DelimitedBlock, Dialect
+from ogive.table.files.footer import find_foot
 from ogive.table.files.formats import empty
-from ogive.table.files.layout import HEAD_ROWS, Layout, aside, find_foot, find_layout, look_of
+from ogive.table.files.layout import HEAD_ROWS, Layout, aside, find_layout
+from ogive.table.files.looks import look_of
+from ogive.table.files.matching import Spelling
 from ogive.table.files.records import Record, cut, last_row_end, records
 from ogive.table.files.separators import find_separator
 from ogive.table.files.stores import Store
@@ -25,19 +28,19 @@ _CELL_BYTES = 12
 _HINT = re.compile(r'(?i)"?sep=(.)"?[,;\t]*\r?\n')
 
 
-def open_delimited(store: Store, options: Options, sizes: Sizes, spell: Spell) -> Opened:
+def open_delimited(store: Store, options: Options, sizes: Sizes, spell: Spelling) -> Opened:
     header_line = int(options.header or 0)
-    head = first_lines(store, _HEAD_BYTES, _FEWEST_LINES + header_line)
+    head = _first_lines(store, _HEAD_BYTES, _FEWEST_LINES + header_line)
     encoding = encoding_of(head)
     text = decode(head, store.name, encoding)
     if hint := _HINT.match(text):
         text = "\n" + text[hint.end() :]
-    start = sum(map(len, text.splitlines(keepends=True)[: max(header_line - 1, 0)]))
+    start = _offset(text, max(header_line - 1, 0))
     separator = options.separator or (hint[1] if hint else find_separator(text[start:]))
     rows = list(islice(records(text, separator), HEAD_ROWS + header_line))
     if len(head) < len(store) and len(rows) > 2:
         rows.pop()  # It may end inside a quoted field.
-    if not any(row.filled for row in rows):
+    if all(row.is_blank for row in rows):
         raise empty(store.name)
     if separator == ",":
         rows = _with_spacing(rows, text)
@@ -68,7 +71,7 @@ def open_delimited(store: Store, options: Options, sizes: Sizes, spell: Spell) -
     return opened
 
 
-def first_lines(store: Store, size: int, lines: int) -> bytes:
+def _first_lines(store: Store, size: int, lines: int) -> bytes:
     """Whole lines: at least this many bytes and lines, if the store has them."""
     while True:
         head = next(cut(store, size, None)).read()
@@ -78,6 +81,8 @@ def first_lines(store: Store, size: int, lines: int) -> bytes:
 
 
 def _with_spacing(rows: list[Record], text: str) -> list[Record]:
+    if ", " not in text:
+        return rows
     lines = [line.rstrip(", ") for line in re.split("\r\n?|\n", text, maxsplit=rows[-1].line + 1)]
     return [
         row._replace(spaced=0 < lines[row.line].count(",") == lines[row.line].count(", "))
@@ -92,7 +97,7 @@ def _telltale(names: tuple[str, ...], layout: Layout) -> str | None:
     return next((name for name in valued if look_of(name) == "word"), None)
 
 
-def _offset(content: bytes, line: int) -> int:
+def _offset(content: bytes | str, line: int) -> int:
     return sum(map(len, content.splitlines(keepends=True)[:line]))
 
 
@@ -134,13 +139,13 @@ def _blocks(
 def _without_foot(part: Store, dialect: Dialect, layout: Layout, opened: Opened) -> Store:
     """The rows above the total and the footnotes, which go to `opened`."""
     content = part.read()
-    start = last_row_end(content[:-_TAIL_BYTES], dialect.separator)
+    start = last_row_end(content, dialect.separator, _TAIL_BYTES)
     tail = list(records(decode(content[start:], part.name), dialect.separator))
     total, notes = find_foot(tail, layout)
     foot = next(filter(None, [total, *notes]), None)
     # Blank lines at the end are no rows, even where there is one column.
     above = list(takewhile(lambda row: row is not foot, tail))
-    while above and not above[-1].filled and (len(dialect.names) > 1 or above[-1].cells != [""]):
+    while above and above[-1].is_blank and (len(dialect.names) > 1 or above[-1].cells != [""]):
         foot = above.pop()
     if foot is None:
         return part

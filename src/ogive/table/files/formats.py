@@ -7,13 +7,22 @@ import sys
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Literal, NamedTuple
 
 from ogive.errors import FileError
 from ogive.table.files.stores import Store, chunks_of
 from ogive.table.text import encoding_of, undecodable
 
 Format = Literal["Parquet", "Arrow", "Arrow stream", "workbook", "JSON", "text"]
+
+
+class Source(NamedTuple):
+    """A file's bytes with no compression, their format, and the encoding that they came in."""
+
+    store: Store
+    format: Format
+    encoding: str = ""
+
 
 _PEEK = 2**16
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
@@ -59,18 +68,19 @@ def store_of(path: Path | None, room: int) -> Store:
         raise FileError(f"Cannot read '{name}': {error.strerror}.") from None
 
 
-def unwrapped(store: Store, encoding: str | None, room: int) -> tuple[Store, Format, str]:
-    """The bytes with no compression, their format, and the encoding that they came in.
+def unpacked(store: Store, room: int) -> Store:
+    """The bytes with no compression."""
+    module = _decompressor(store)
+    return Store.of_chunks(_decompressed(store, module), store.name, room) if module else store
 
-    Text comes back with line feeds, in UTF-8 or an encoding that agrees with it on ASCII.
-    """
+
+def source_of(path: Path | None, encoding: str | None, room: int) -> Source:
+    """Text comes with line feeds, in UTF-8 or an encoding that agrees with it on ASCII."""
+    store = unpacked(store_of(path, room), room)
     head = store.part(0, _PEEK).read()
-    if module := _decompressor(store, head):
-        store = Store.of_chunks(_decompressed(store, module), store.name, room)
-        head = store.part(0, _PEEK).read()
     for signature, format_ in _SIGNATURES.items():
         if re.match(signature, head):
-            return store, format_, ""
+            return Source(store, format_)
     found = encoding or encoding_of(head[: head.rfind(b"\n") + 1 or None])
     if encoding or found == "utf-16":
         store = Store.of_chunks(_recoded(store, found), store.name, room)
@@ -80,7 +90,7 @@ def unwrapped(store: Store, encoding: str | None, room: int) -> tuple[Store, For
     _refuse_what_is_no_table(store.name, head, whole=len(head) == len(store))
     if head.count(b"\r") - head.count(b"\r\n") > head.count(b"\n") / 2:
         store = Store.of_chunks(_with_line_feeds(store), store.name, room)
-    return store, "JSON" if re.match(_JSON, head) else "text", found
+    return Source(store, "JSON" if re.match(_JSON, head) else "text", found)
 
 
 def _refuse_what_is_no_table(name: str, head: bytes, whole: bool) -> None:
@@ -106,7 +116,8 @@ def damaged(name: str, what: str, error: BaseException) -> FileError:
     return FileError(f"'{name}' is a damaged or cut-off {what} ({reason}).")
 
 
-def _decompressor(store: Store, head: bytes) -> str | None:
+def _decompressor(store: Store) -> str | None:
+    head = store.part(0, 8).read()
     if head.startswith(b"PK\x03\x04") and store.name.lower().endswith(".zip"):
         return "zipfile"
     return next((name for start, name in _COMPRESSIONS.items() if re.match(start, head)), None)

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from ogive.table.files.stores import Store
 from ogive.table.limits import MAX_ROW_BYTES, too_long
 from ogive.table.options import WHITESPACE
@@ -24,7 +26,16 @@ class Record(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
-        return [text for text in map(str.strip, self.cells) if text]
+        return list(filter(None, map(str.strip, self.cells)))
+
+    @property
+    def first(self) -> str:
+        """The first cell that is filled."""
+        return next(filter(None, map(str.strip, self.cells)), "")
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.first
 
 
 def records(text: str, separator: str) -> Iterator[Record]:
@@ -41,8 +52,6 @@ def records(text: str, separator: str) -> Iterator[Record]:
 
 def tabbed(content: bytes) -> bytes:
     """Columns that runs of spaces and tabs separate, with one tab between them instead."""
-    import numpy as np
-
     codes = np.frombuffer(b"\n" + content + b"\n", np.uint8)
     space = (codes == ord(" ")) | (codes == ord("\t"))
     if b'"' in content:
@@ -73,13 +82,13 @@ def _edges(separator: str) -> bytes:
     return b"\r\n" + (b" \t" if separator == WHITESPACE else separator.encode())
 
 
-def last_row_end(content: bytes, separator: str | None) -> int:
-    """The offset after the last line feed outside quotes, or 0. The content starts a row.
+def last_row_end(content: bytes, separator: str | None, spare: int = 0) -> int:
+    """The offset after the last line feed outside quotes and the `spare` last bytes, or 0.
 
-    With no separator, as in JSON Lines, every line is a row.
+    The content starts a row. With no separator, as in JSON Lines, every line is a row.
     """
-    end = content.rfind(b"\n") + 1
-    if separator is None:
+    end = content.rfind(b"\n", 0, max(len(content) - spare, 0)) + 1
+    if separator is None or b'"' not in content:
         return end
     while end:
         fields = quoted_fields(content, separator, _outside_quotes(content, separator, end))

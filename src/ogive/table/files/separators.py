@@ -3,13 +3,15 @@
 import re
 from itertools import islice
 
-from ogive.table.files.layout import column_looks, look_of, starts_like_a_note, usual_width
+from ogive.table.files.footer import starts_like_a_note
+from ogive.table.files.looks import column_looks, look_of, usual_width
 from ogive.table.files.records import Record, records
 from ogive.table.options import WHITESPACE
 
 _CANDIDATES = ("\t", ";", "|", ",", WHITESPACE)
 """In a tie the rarer character wins: 1,5;2,5 is two numbers."""
 _ROWS = 60
+_COLUMNS = 100
 _MOST_TITLES = 4
 _NO_SEPARATOR = "\x1f"
 
@@ -32,7 +34,7 @@ def find_separator(head: str) -> str:
 
 
 def _rows(head: str, separator: str) -> list[Record]:
-    return list(islice((row for row in records(head, separator) if row.filled), _ROWS))
+    return list(islice((row for row in records(head, separator) if not row.is_blank), _ROWS))
 
 
 def _is_one_column_of_values(head: str) -> bool:
@@ -63,7 +65,8 @@ def _score(head: str, separator: str) -> float:
         return 0
     regular = [row for row in rows if len(row.cells) == width]
     share = len(regular) / len(rows)
-    looks = [look for look in column_looks(rows, width) if look]
+    shown = [row._replace(cells=row.cells[:_COLUMNS]) for row in regular]
+    looks = [look for look in column_looks(shown, min(width, _COLUMNS)) if look]
     values = 1 - looks.count("word") / len(looks) if looks else 0
     if separator == WHITESPACE:
         is_table = share >= 0.6 and (values or '" "' in head)

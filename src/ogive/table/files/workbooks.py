@@ -10,9 +10,12 @@ import polars as pl
 
 from ogive.errors import FileError, LimitError, OgiveError
 from ogive.findings import Finding, quoted
-from ogive.table.files.blocks import SAMPLE_ROWS, HeldBlock, Opened, Spell, blank_rows, without_rows
+from ogive.table.files.blocks import SAMPLE_ROWS, HeldBlock, Opened, blank_rows, without_rows
+from ogive.table.files.footer import find_foot
 from ogive.table.files.formats import damaged, empty, locked
-from ogive.table.files.layout import HEAD_ROWS, aside, column_looks, find_foot, find_layout
+from ogive.table.files.layout import HEAD_ROWS, aside, find_layout
+from ogive.table.files.looks import column_looks
+from ogive.table.files.matching import Spelling
 from ogive.table.files.records import Record
 from ogive.table.files.stores import CHUNK, Store
 from ogive.table.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
@@ -39,7 +42,7 @@ class _Sheet:
     @property
     def merit(self) -> int:
         """2 for a table, 1 for a sheet that is more likely notes, 0 for nothing."""
-        rows = [row for row in self.records(0, HEAD_ROWS) if row.filled]
+        rows = [row for row in self.records(0, HEAD_ROWS) if not row.is_blank]
         if len(rows) < 2:
             return len(rows) or int(self.grid.height > HEAD_ROWS)
         wide = sum(len(row.filled) > 1 for row in rows)
@@ -47,7 +50,7 @@ class _Sheet:
         return 2 if valued or wide > 30 or (wide > 1 and self.grid.width > 2) else 1
 
 
-def open_workbook(store: Store, options: Options, spell: Spell) -> Opened:
+def open_workbook(store: Store, options: Options, spell: Spelling) -> Opened:
     with _explained(store):
         sheet, findings = _choose_sheet(store, options.sheet)
     height = sheet.grid.height
@@ -131,16 +134,13 @@ def _choose_sheet(store: Store, wanted: str | int | None) -> tuple[_Sheet, list[
 
 
 def _sheet_name(wanted: str | int, names: list[str], file: str) -> str:
-    for matches in (
-        [name for name in names if name == str(wanted)] if isinstance(wanted, str) else [],
-        [name for name in names if folded(name) == folded(str(wanted))]
-        if isinstance(wanted, str)
-        else [],
-        [name for at, name in enumerate(names, 1) if str(at) == str(wanted)],
-        [name for name in names if name == str(wanted)],
-    ):
-        if matches:
-            return matches[0]
+    """Text is a name before it is a position, and a number the other way round."""
+    text = str(wanted)
+    named = [name for name in names if name == text]
+    named += [name for name in names if folded(name) == folded(text)]
+    placed = [name for at, name in enumerate(names, 1) if str(at) == text]
+    if matches := named + placed if isinstance(wanted, str) else placed + named:
+        return matches[0]
     raise FileError(
         f"'{file}' has no sheet {wanted!r}; from 1, its sheets are {quoted(names, 20)}."
     )
