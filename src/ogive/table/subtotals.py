@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from keyword import iskeyword
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -34,15 +33,13 @@ def find_subtotals(table: Table) -> list[Finding]:
     if frame.height < 3 or not amounts:
         return []
     texts = [column for column in frame if column.dtype == pl.String]
-    sums = _Sums(
-        np.array([column.to_numpy() for column in amounts]), _labelled(texts, frame.height)
-    )
+    sums = _Sums(np.array(list(amounts.values())), _labelled(texts, frame.height))
     totals = sums.among(np.ones(frame.height, np.bool_)) | sums.by_label(texts)
     if not totals.any():
         return []
     levels = _levels(texts)
     totals = _all_layers(sums, totals, levels)
-    name, values = amounts[0].name, sums.values[0]
+    name, values = next(iter(amounts.items()))
     rows = listed((f"{row + 1:,}" for row in np.flatnonzero(totals)), 3)
     one = totals.sum() == 1
     message = (
@@ -58,15 +55,18 @@ def find_subtotals(table: Table) -> list[Finding]:
     return [Finding("subtotals", "warning", f"{message}.{way_out}")]
 
 
-def _amounts(frame: pl.DataFrame) -> list[pl.Series]:
+def _amounts(frame: pl.DataFrame) -> dict[str, NDArray[np.float64]]:
     """The largest columns that could be counts or amounts, with no two alike."""
-    found = {}
-    for column in frame:
-        if column.dtype.is_numeric() and not names_a_code(column.name):
-            values = np.nan_to_num(column.cast(pl.Float64).to_numpy(), posinf=0, neginf=0)
-            if values.any() and values.min() >= 0 and values.max() < 1e100:
-                found[float(values.sum())] = column.name, values
-    return [pl.Series(*found[total]) for total in sorted(found, reverse=True)[:_MOST_COLUMNS]]
+    numbers = [column for column in frame if column.dtype.is_numeric()]
+    if not numbers:
+        return {}
+    values = np.array([column.cast(pl.Float64).to_numpy() for column in numbers])
+    values[~np.isfinite(values)] = 0
+    highs = values.max(axis=1, initial=0)
+    usable = np.flatnonzero((values.min(axis=1, initial=0) >= 0) & (highs > 0) & (highs < 1e100))
+    found = {values[at].sum(): at for at in usable if not names_a_code(numbers[at].name)}
+    largest = (found[total] for total in sorted(found, reverse=True)[:_MOST_COLUMNS])
+    return {numbers[at].name: values[at] for at in largest}
 
 
 def _labelled(texts: list[pl.Series], height: int) -> Mask:
@@ -81,8 +81,7 @@ def _is_total(text: pl.Series) -> Mask:
     return unnamed(text).str.contains(_TOTAL).fill_null(False).to_numpy()
 
 
-@dataclass(frozen=True)
-class _Sums:
+class _Sums(NamedTuple):
     """`values` is columns by rows; `labelled` marks the rows with a word such as Total."""
 
     values: NDArray[np.float64]
@@ -92,7 +91,9 @@ class _Sums:
         """The rows that equal the sum of a run of the next of these rows, or of those before."""
         found, picks = np.zeros_like(rows), np.flatnonzero(rows)
         for order in (picks, picks[::-1]) if len(picks) > 2 else ():
-            found[order] |= _opens_run(self.values[:, order], self.labelled[order], len(rows))
+            found[order] |= _opens_run(
+                self.values.take(order, axis=1), self.labelled[order], len(rows)
+            )
         return found
 
     def by_label(self, texts: list[pl.Series]) -> Mask:
@@ -115,18 +116,21 @@ def _opens_run(values: NDArray[np.float64], labelled: Mask, table_rows: int) -> 
     found = np.zeros(height, np.bool_)
     for column, sums, margin in zip(values, running, slack, strict=True):
         ends = np.searchsorted(sums, sums + column + margin, side="right") - 1
-        terms = np.cumsum(column > 0)
-        rows = np.flatnonzero(
-            (abs(sums[ends] - sums - column) <= margin) & (terms[ends] - terms > 1)
-        )
-        ends, totals = ends[rows], values[:, rows]
+        rows = np.flatnonzero(abs(sums[ends] - sums - column) <= margin)
+        if not len(rows):
+            continue
+        ends, totals, terms = ends[rows], values[:, rows], np.cumsum(column > 0)
         agree = (abs(running[:, ends] - running[:, rows] - totals) <= slack) & (totals > 0)
+        most = 2 * agree.sum(axis=0) >= (totals > 0).sum(axis=0)
+        kept = (terms[ends] - terms[rows] > 1) & (most | labelled[rows])
+        if not kept.any():
+            continue
+        rows, ends, totals, agree, most = (a[..., kept] for a in (rows, ends, totals, agree, most))
         # A sum meets some run by chance about once in as many steps as a term is large.
         digits = (agree * _digits(totals / (ends - rows), totals)).sum(axis=0)
         spread = np.where(agree.sum(axis=0) > 1, 0, 3)
         sure = digits >= np.log10(table_rows) + _SURE_DIGITS + spread
         alike = column[rows + 1] * (ends - rows) == column[rows]
-        most = 2 * agree.sum(axis=0) >= (totals > 0).sum(axis=0)
         found[rows[(sure & ~alike & most) | (labelled[rows] & (most | (digits > 2)))]] = True
     return found
 
@@ -140,8 +144,7 @@ def _digits(terms: NDArray[np.float64], totals: NDArray[np.float64]) -> NDArray[
     return np.log10(np.maximum(terms / steps, 1))
 
 
-@dataclass(frozen=True)
-class _Level:
+class _Level(NamedTuple):
     """One label of a column that has few."""
 
     column: str

@@ -1,5 +1,8 @@
 """Turns bytes into text."""
 
+import codecs
+from collections.abc import Iterable, Iterator
+
 from ogive.errors import FileError
 
 _CONTEXT = 4096
@@ -27,8 +30,15 @@ def decode(content: bytes, name: str, encoding: str | None = None) -> str:
     try:
         return content.decode(encoding).removeprefix("\ufeff")
     except (UnicodeError, LookupError):
-        raise undecodable(name, encoding) from None
+        raise _undecodable(name, encoding) from None
 
 
-def undecodable(name: str, encoding: str) -> FileError:
+def in_utf8(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[bytes]:
+    try:
+        yield from (text.encode() for text in codecs.iterdecode(chunks, encoding))
+    except UnicodeError:
+        raise _undecodable(name, encoding) from None
+
+
+def _undecodable(name: str, encoding: str) -> FileError:
     return FileError(f"'{name}' is not {encoding} text, or is cut off; set encoding= to its own.")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import polars as pl
 
@@ -15,8 +16,7 @@ from ogive.table.values.numbers import Number
 from ogive.table.values.rules import Choice, Judge, Rule, filled
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """The final rules, with which any block can be read again."""
 
     rules: Mapping[str, Rule]
@@ -85,7 +85,7 @@ class Assembly:
     def reading(self) -> Reading:
         rules = {name: choice.rule for name, choice in self.choices.items()}
         guesses = {
-            name: guess.widened(rule)
+            name: guess._replace(rule=rule)
             for name, guess in self.survey.guesses.items()
             if isinstance(rule := rules.get(name), Number)
         }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import polars as pl
 
@@ -14,17 +14,15 @@ from ogive.table.values.rules import Habits
 SAMPLE_ROWS = 2000
 
 
-@dataclass(frozen=True)
-class Natives:
+class Natives(NamedTuple):
     """Number columns that a parser may read by itself, with the missing mark of each."""
 
-    dtypes: Mapping[str, pl.DataType] = field(default_factory=dict)
-    gaps: Mapping[str, str] = field(default_factory=dict)
+    dtypes: Mapping[str, pl.DataType] = {}
+    gaps: Mapping[str, str] = {}
     decimal: str = "."
 
 
-@dataclass(frozen=True)
-class Scan:
+class Scan(NamedTuple):
     """A block's first reading. `block` reads it again, and `lines` is how many it spans."""
 
     cells: pl.DataFrame
@@ -61,8 +59,7 @@ class BadLine(Exception):
         return FileError(f"Line {first_line + self.line:,} of '{file.name}' {self.problem}")
 
 
-@dataclass(frozen=True)
-class Aside:
+class Aside(NamedTuple):
     """A line that is no part of the table."""
 
     line: int
@@ -124,7 +121,7 @@ def blank_rows(cells: pl.DataFrame) -> pl.Series:
     for column in columns:
         if column.dtype != pl.String and not column.has_nulls():
             return pl.Series(dtype=pl.UInt32)
-        column = column if rows is None else column.gather(rows)
+        column = column if rows is None else column[rows]
         # Comparing finds the few cells that are worth a closer look.
         maybe = (column < "!").fill_null(True) if column.dtype == pl.String else column.is_null()
         rows = maybe.arg_true() if rows is None else rows.filter(maybe)

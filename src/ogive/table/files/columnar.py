@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -35,8 +35,7 @@ def load_columnar(sources: list[Source], labels: pl.DataFrame, sizes: Sizes) -> 
     return table
 
 
-@dataclass(frozen=True)
-class ColumnarFile:
+class ColumnarFile(NamedTuple):
     store: Store
     format: Format
 
@@ -98,8 +97,7 @@ class ColumnarPiece:
             return rows.select(map(col, columns)).collect()
 
 
-@dataclass(frozen=True)
-class _Shape:
+class _Shape(NamedTuple):
     """`names` has the file's own name for each column."""
 
     file: ColumnarFile

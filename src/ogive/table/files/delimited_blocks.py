@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,15 +14,14 @@ from ogive.table.files.blocks import BadLine, Block, Natives, Scan, blank_rows, 
 from ogive.table.files.records import Record, quoted_fields, records, tabbed
 from ogive.table.files.stores import Store
 from ogive.table.options import WHITESPACE
-from ogive.table.text import decode, encoding_of
+from ogive.table.text import encoding_of, in_utf8
 from ogive.table.values.evidence import stacked
 
 _CACHE_BYTES = 2**18
 _FEW_COLUMNS = 3
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     names: tuple[str, ...]
     separator: str
     padded_quotes: bool = False
@@ -50,11 +50,11 @@ class DelimitedBlock:
         wholes = sum(dtype.is_integer() for dtype in natives.dtypes.values())
         if wholes and (wholes <= _FEW_COLUMNS or self._pads(content)):
             kept = {name: dtype for name, dtype in natives.dtypes.items() if dtype.is_float()}
-            natives = replace(natives, dtypes=kept)
+            natives = natives._replace(dtypes=kept)
         cells = self._checked(content, natives)
         if cells is None and self.dialect.encoding == "utf-8" != (encoding := encoding_of(content)):
             # The first accent of a Windows file can come after any number of plain rows.
-            return replace(self, dialect=replace(self.dialect, encoding=encoding)).scan(natives)
+            return replace(self, dialect=self.dialect._replace(encoding=encoding)).scan(natives)
         if cells is None and natives.dtypes:
             cells = self._checked(content, Natives())
         lines = cells.height if cells is not None and b'"' not in content else _count(content, "\n")
@@ -93,7 +93,7 @@ class DelimitedBlock:
         if content[-1:] not in b"\n":
             content += b"\n"  # Polars overlooks a separator too many at the very end.
         if self.dialect.encoding != "utf-8" and not content.isascii():
-            content = decode(content, self.store.name, self.dialect.encoding).encode()
+            content = b"".join(in_utf8(_parts(content), self.store.name, self.dialect.encoding))
         if self.dialect.padded_quotes:
             return _unpadded(content, self.dialect.separator)
         return tabbed(content) if self.dialect.separator == WHITESPACE else content
@@ -155,7 +155,7 @@ class DelimitedBlock:
 
     def _rows(self, content: bytes) -> Iterator[Record]:
         rows = records(content.decode(errors="replace"), self.dialect.delimiter)
-        return rows if len(self.dialect.names) == 1 else (row for row in rows if row.filled)
+        return rows if len(self.dialect.names) == 1 else (row for row in rows if not row.is_blank)
 
     def _may_repeat_header(self, cells: pl.DataFrame) -> bool:
         name = self.dialect.telltale
@@ -187,10 +187,15 @@ class DelimitedBlock:
         return pl.DataFrame([column.replace("", None) for column in series]), headers
 
 
+def _parts(content: bytes) -> Iterator[Any]:
+    """Work on parts that fit the processor's cache is about twice as fast."""
+    starts = range(0, len(content), _CACHE_BYTES)
+    return (memoryview(content)[at : at + _CACHE_BYTES] for at in starts)
+
+
 def _count(content: bytes, character: str) -> int:
     """Several times as fast as `bytes.count`, and other threads can run meanwhile."""
-    codes, starts = np.frombuffer(content, np.uint8), range(0, len(content), _CACHE_BYTES)
-    parts = (codes[at : at + _CACHE_BYTES] for at in starts)
+    parts = (np.frombuffer(part, np.uint8) for part in _parts(content))
     return sum(int(np.count_nonzero(part == ord(character))) for part in parts)
 
 

@@ -11,7 +11,7 @@ from typing import IO, Literal, NamedTuple
 
 from ogive.errors import FileError
 from ogive.table.files.stores import Store, chunks_of
-from ogive.table.text import encoding_of, undecodable
+from ogive.table.text import encoding_of, in_utf8
 
 Format = Literal["Parquet", "Arrow", "Arrow stream", "workbook", "JSON", "text"]
 
@@ -83,7 +83,7 @@ def source_of(path: Path | None, encoding: str | None, room: int) -> Source:
             return Source(store, format_)
     found = encoding or encoding_of(head[: head.rfind(b"\n") + 1 or None])
     if encoding or found == "utf-16":
-        store = Store.of_chunks(_recoded(store, found), store.name, room)
+        store = Store.of_chunks(in_utf8(store.chunks(), store.name, found), store.name, room)
         head = store.part(0, _PEEK).read()
     while head.startswith(codecs.BOM_UTF8):
         store, head = store.part(3), head[3:]
@@ -149,13 +149,6 @@ def _only_member(file: IO[bytes]) -> IO[bytes]:
     if len(names) != 1:
         raise FileError(f"The zip archive holds {len(names)} files; unpack it and name one.")
     return archive.open(names[0])
-
-
-def _recoded(store: Store, encoding: str) -> Iterator[bytes]:
-    try:
-        yield from (text.encode() for text in codecs.iterdecode(store.chunks(), encoding))
-    except UnicodeError:
-        raise undecodable(store.name, encoding) from None
 
 
 def _with_line_feeds(store: Store) -> Iterator[bytes]:

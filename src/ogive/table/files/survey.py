@@ -3,10 +3,10 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -16,7 +16,7 @@ from ogive.table.files.blocks import BadLine, Block, Natives, Opened
 from ogive.table.limits import MAX_CELL_BYTES, too_long
 from ogive.table.memory import Sizes
 from ogive.table.options import Options
-from ogive.table.values.conversion import Guess, Trial, try_guesses
+from ogive.table.values.conversion import Guess, Trial, guesses_for, try_guesses
 from ogive.table.values.forms import Evidence
 from ogive.table.values.labels import without_marks
 from ogive.table.values.numbers import Number
@@ -36,8 +36,7 @@ class Part:
     trial: Trial | None
 
 
-@dataclass(frozen=True)
-class _Report:
+class _Report(NamedTuple):
     block: Block
     trial: Trial
     height: int
@@ -72,10 +71,9 @@ class Survey:
         except BadLine:
             return
         sample = try_guesses(cells, {}, -1).evidence
-        for name, choice in Judge(sample, self.options, file.habits).choices().items():
-            if name not in self.unguessed and (
-                guess := Guess.of(choice, sample[name], cells[name])
-            ):
+        choices = Judge(sample, self.options, file.habits).choices()
+        for name, guess in guesses_for(cells, choices, sample).items():
+            if name not in self.unguessed:
                 self.guesses[name] = guess
                 self.evidence[name].absorb(sample[name].seen())
 
@@ -135,7 +133,7 @@ class Survey:
         self.size += report.size
         if self.size > self.sizes.held:
             self._stop_holding()
-        trial = replace(report.trial, evidence={}) if self.holding else None
+        trial = report.trial._replace(evidence={}) if self.holding else None
         self.parts.append(Part(report.block, file, line, report.height, trial))
 
     def _stop_holding(self) -> None:
@@ -157,7 +155,7 @@ def _examine(
         raise too_long("cell", MAX_CELL_BYTES, name)
     trial = try_guesses(unmarked(scan.cells, options), guesses, number)
     size = max(size, 8 * scan.cells.height * scan.cells.width)
-    trial = trial if keep else replace(trial, columns={})
+    trial = trial if keep else trial._replace(columns={})
     return _Report(
         scan.block, trial, scan.cells.height, scan.lines, size, scan.encoding, scan.headers
     )

@@ -8,9 +8,8 @@ file surveyed again. So a wrong guess costs time and never a value.
 import operator
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
 from functools import reduce
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
@@ -28,8 +27,7 @@ K = TypeVar("K")
 _PADDED = "^ *0[0-9]"
 
 
-@dataclass(frozen=True)
-class Guess:
+class Guess(NamedTuple):
     """`form` stands for the cells that the rule reads; `gap` is the column's usual missing mark."""
 
     rule: Rule
@@ -39,7 +37,7 @@ class Guess:
     """Whether a plain number parser could read the whole sample."""
 
     @classmethod
-    def of(cls, choice: Choice, sample: Evidence, cells: pl.Series) -> "Guess | None":
+    def of(cls, choice: Choice, sample: Evidence) -> "Guess | None":
         """A guess, if the sample leaves little doubt."""
         rule = choice.rule
         forms = [form for form in sample.counts if form.kind not in GAPS and rule.accepts(form)]
@@ -53,14 +51,7 @@ class Guess:
         marks = sample.of(MARK)
         gap = max(sorted(marks), key=marks.__getitem__).detail if marks else None
         commonest = max(sorted(forms), key=sample.counts.__getitem__)
-        native = False
-        if isinstance(rule, Number) and rule.plain and cells.dtype == pl.String:
-            gaps = cells.null_count() + max(marks.values(), default=0)
-            native = rule.cast(unnamed(cells).str.strip_chars_start(" ")).null_count() <= gaps
-        return cls(Label() if isinstance(rule, Label) else rule, commonest, gap, native)
-
-    def widened(self, rule: Rule) -> "Guess":
-        return replace(self, rule=rule)
+        return cls(Label() if isinstance(rule, Label) else rule, commonest, gap)
 
     def serves(self, rule: Rule) -> bool:
         """Whether what this guess read can be cast to what the final rule would read."""
@@ -72,8 +63,27 @@ class Guess:
         return type(guess) is type(rule)
 
 
-@dataclass(frozen=True)
-class Trial:
+def guesses_for(
+    cells: pl.DataFrame, choices: Mapping[str, Choice], sample: Mapping[str, Evidence]
+) -> dict[str, Guess]:
+    """What a sample's cells, and the choices made from their forms, leave little doubt of."""
+    guessed = ((name, Guess.of(choice, sample[name])) for name, choice in choices.items())
+    guesses = {name: guess for name, guess in guessed if guess}
+    columns = {column.name: column for column in cells if column.dtype == pl.String}
+    plain = {
+        name: guess.rule
+        for name, guess in guesses.items()
+        if name in columns and isinstance(guess.rule, Number) and guess.rule.plain
+    }
+    for rule, names, text in _alike(plain, columns):
+        for values in unstacked(rule.cast(text.str.strip_chars_start(" ")), names):
+            name = values.name
+            gaps = columns[name].null_count() + max(sample[name].of(MARK).values(), default=0)
+            guesses[name] = guesses[name]._replace(native=values.null_count() <= gaps)
+    return guesses
+
+
+class Trial(NamedTuple):
     """A block under the guesses. Columns in `read` are done; the others are as they came."""
 
     columns: dict[str, pl.Series]
@@ -157,11 +167,11 @@ def convert(
     columns: Mapping[str, pl.Series], rules: Mapping[str, Rule], read: Collection[str] = ()
 ) -> dict[str, pl.Series]:
     """The columns under their final rules. Those in `read` only lack the last step."""
-    done, texts = dict(columns), {}
+    done, texts, tidy = dict(columns), {}, {}
     for name, column in columns.items():
         rule = rules[name]
         if isinstance(rule, Label) and name in read and column.dtype == pl.String:
-            done[name] = rule.unmarked(unnamed(column)).alias(name)
+            tidy[name] = rule
         elif column.dtype == pl.String:
             texts[name] = rule
         elif column.dtype == rule.dtype:
@@ -172,6 +182,8 @@ def convert(
             done[name], texts[name] = as_text(column), rule
     for rule, names, text in _alike(texts, done):
         done.update(zip(names, unstacked(rule.read(text), names), strict=True))
+    for label, names, text in _alike({n: rule for n, rule in tidy.items() if rule.marks}, done):
+        done.update(zip(names, unstacked(label.unmarked(text), names), strict=True))
     return done
 
 

@@ -38,13 +38,14 @@ PATTERN = (
     f"(?i)^(?:{_DAY}(?:(?:t|,? ){_CLOCK}(?:{_ZONE})?)?|{'|'.join(_MONTHS)}|{_CLOCK})$"
 ).replace(r"\d", "[0-9]")
 _TIDYING = (
-    (f"(?i)^{_WEEKDAY}|,", ""),
-    ("(?i)([0-9])(?:st|nd|rd|th)", "$1"),
-    (r"(?i)([a-z])\.", "$1"),
-    (r"(?i)sept\b", "Sep"),
-    ("(?i) ?(?:z|utc|gmt)$", "+00:00"),
+    (f"(?i-u)^{_WEEKDAY}|,", ""),
+    ("(?i-u)([0-9])(?:st|nd|rd|th)", "$1"),
+    (r"(?i-u)([a-z])\.", "$1"),
+    (r"(?i-u)sept\b", "Sep"),
+    ("(?i-u) ?(?:z|utc|gmt)$", "+00:00"),
 )
 _EXCEL_EPOCH_DAYS = -25_569
+_FIRST_DAY = (date(1000, 1, 1) - date(1970, 1, 1)).days
 _MOMENT = pl.Datetime("us")
 
 
@@ -66,7 +67,9 @@ def _formats(shape: str) -> tuple[str, ...]:
 def _clock_format(clock: str) -> str:
     if not clock:
         return ""
-    seconds = ":%S" * (clock.count(":") - 1) + "%.f" * ("." in clock)
+    # Polars reads a fraction of fixed length six times as fast.
+    fraction = {0: "", 3: ".%3f", 6: ".%6f"}.get(clock.partition(".")[2].count("1"), "%.f")
+    seconds = ":%S" * (clock.count(":") - 1) + fraction
     return f"%I:%M{seconds}{' ' * (' ' in clock)}%p" if clock[-1] in "mM" else f"%H:%M{seconds}"
 
 
@@ -89,7 +92,7 @@ def _parse(text: pl.Series, spelling: str, dtype: pl.DataType = _MOMENT) -> pl.S
         moment = cell.to_date(spelling, strict=False, cache="%B" in spelling)
     parsed = text.to_frame().select(moment.cast(dtype)).to_series()
     # %Y would take the 24 of 1/2/24 for a year of the first century.
-    first_year = pl.Series([date(1000, 1, 1)]).cast(dtype).to_physical()[0]
+    first_year = _FIRST_DAY * (1 if dtype == pl.Date else 86_400 * 10**6)
     if (parsed.to_physical().min() or 0) >= first_year:
         return parsed
     return parsed.scatter((parsed.to_physical() < first_year).arg_true(), None)

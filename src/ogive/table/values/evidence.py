@@ -66,7 +66,7 @@ def _with_forms(cells: pl.DataFrame) -> pl.DataFrame:
     )
     cells = cells.with_columns(kind=quick, detail=pl.when(is_mark).then(cell).otherwise(pl.lit("")))
     hopeful = kind.is_null() & (cell.str.len_bytes() <= _LONGEST_VALUE)
-    hopeful &= cell.str.contains("[0-9０-９]")
+    hopeful &= cell.str.contains(numbers.DIGIT)
     parts = [cells.filter(~hopeful)]
     rest = cells.filter(hopeful)
     if rest.height:

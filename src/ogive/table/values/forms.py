@@ -48,11 +48,11 @@ class Evidence:
         return {form: count for form, count in self.counts.items() if form.kind in kinds}
 
     def count(self, *kinds: str) -> int:
-        return sum(self.of(*kinds).values())
+        return sum([count for form, count in self.counts.items() if form.kind in kinds])
 
     def weight(self, *kinds: str) -> int:
         """The count, in which a form that was only seen counts once."""
-        return sum(max(count, 1) for count in self.of(*kinds).values())
+        return sum([count or 1 for form, count in self.counts.items() if form.kind in kinds])
 
 
 BLANK, MARK, TRIMMED = "blank", "mark", "trimmed"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import polars as pl
 
@@ -18,6 +18,7 @@ EITHER = {".": ("dot_3", "dot_3_zero"), ",": ("comma_3", "comma_3_zero")}
 NUMBERS = (*WHOLE, "real", *SURE["."], *SURE[","], *EITHER["."], *EITHER[","])
 OTHER_MARK = {".": ",", ",": "."}
 
+DIGIT = "[0-9０-９]"
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪₫฿₦₱]|Rs\.?|USD|EUR|GBP|INR|CHF|JPY|CNY|CAD|AUD|kr\.?|zł|Kč)"
 MEASURE = (
     "(?:%|‰|°[CF]?|[kmµ]?g|lbs?|oz|[kcmµn]?m[²³]?|ft|mi|ha|m[lL]|km/h|m/s|mph|ms|sec|min|hrs?"
@@ -34,12 +35,12 @@ def _digits(mark: str) -> str:
     group = f"[{OTHER_MARK.get(mark, '')}{_SPACES[0]}{_SPACES[2:]}'’]"
     grouped = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+"
     if not mark:
-        return rf"(?:\d+|{grouped})".replace(r"\d", "[0-9０-９]")
+        return rf"(?:\d+|{grouped})".replace(r"\d", DIGIT)
     if mark == ".":
         grouped += r"|[1-9]\d?(?:,\d\d)+,\d{3}"
     point = "[.．]" if mark == "." else ","
     pattern = rf"(?:(?:\d+|{grouped})(?:{point}\d*)?|{point}\d+)(?:[eE][-+−]?\d+)?"
-    return pattern.replace(r"\d", "[0-9０-９]")
+    return pattern.replace(r"\d", DIGIT)
 
 
 @cache
@@ -124,7 +125,7 @@ def fill_gaps(
     if values.null_count() == len(values):
         return read(text)
     gaps = (values.is_null() & text.is_not_null()).arg_true()
-    return values.scatter(gaps, read(text.gather(gaps)))
+    return values.scatter(gaps, read(text[gaps]))
 
 
 @dataclass(frozen=True)
@@ -150,12 +151,7 @@ class Number:
 
     def read(self, text: pl.Series) -> pl.Series:
         values = self.cast(text) if self.plain else self._usual(text)
-        values = fill_gaps(values, text, lambda rest: self._written(rest, self.mark))
-        if self.either_mark:
-            values = fill_gaps(
-                values, text, lambda rest: self._written(rest, OTHER_MARK[self.mark])
-            )
-        return fill_gaps(values, text, self._infinite)
+        return fill_gaps(values, text, self._unusual)
 
     def cast(self, text: pl.Series) -> pl.Series:
         """The cells that are bare digits."""
@@ -167,16 +163,22 @@ class Number:
     def _usual(self, text: pl.Series) -> pl.Series:
         """Digits in threes beside the unit, which plain replacements read in half the time."""
         group = OTHER_MARK.get(self.mark, " ")
-        if self.unit:
-            text = (
-                text.str.strip_prefix(self.unit).str.strip_suffix(self.unit).str.strip_chars_end()
-            )
         fraction = f"(?:[{self.mark}][0-9]+)?" if self.mark else ""
-        usual = f"^-?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+){fraction}$"
-        bare = text.set(~text.str.contains(usual), None).str.replace_all(group, "", literal=True)
+        unit = f"(?:{re.escape(self.unit)})?"
+        usual = f"^{unit}-?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+){fraction}"
+        bare = text.set(~text.str.contains(f"{usual}[{_SPACES}]?{unit}$"), None)
+        bare = bare.str.strip_chars(self.unit + _SPACES).str.replace_all(group, "", literal=True)
         if self.mark == ",":
             bare = bare.str.replace(",", ".", literal=True)
         return bare.cast(self.dtype, strict=False)
+
+    def _unusual(self, text: pl.Series) -> pl.Series:
+        """Missing marks, which have no digit, are spared the long patterns."""
+        digits = text.set(~text.str.contains(DIGIT), None)
+        values = text.clear(len(text)).cast(self.dtype)
+        for mark in (self.mark, OTHER_MARK[self.mark]) if self.either_mark else (self.mark,):
+            values = fill_gaps(values, digits, partial(self._written, mark=mark))
+        return fill_gaps(values, text, self._infinite)
 
     def _infinite(self, text: pl.Series) -> pl.Series:
         """Spellings with no digits, which the patterns do not know: inf and NaN."""

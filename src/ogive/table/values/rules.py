@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import polars as pl
 
@@ -23,8 +23,7 @@ _FEW_STRAYS = 2
 _BIRTH = re.compile(r"(?i)birth|geburt|naissance|nacimiento|(?<![a-z])(?:dob|born)(?![a-z])")
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """A column's rule. Where it falls back on text, `reason` says why and `rival` what lost."""
 
     rule: Rule
@@ -32,8 +31,7 @@ class Choice:
     rival: Rule | None = None
 
 
-@dataclass(frozen=True)
-class Habits:
+class Habits(NamedTuple):
     """What a file's layout says about the program that wrote it."""
 
     separator: str = ""
