@@ -1,11 +1,13 @@
 """A distribution cut finely at knots drawn from its own values, so that no scale is assumed."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.summaries.kernel import Floats
+from ogive.summaries.bins import locate
+from ogive.summaries.kernel import Codes, Floats, kernel
 
 ROWS, WEIGHT, SQUARED_WEIGHT, OFFSETS, SQUARED_OFFSETS = range(5)
 _MOST_KNOTS = 1024
@@ -17,7 +19,7 @@ def choose_knots(sample: Floats, whole: bool) -> Floats:
     if whole or not len(knots):
         return knots
     if len(knots) > _MOST_KNOTS:
-        knots = np.unique([*np.sort(sample)[:: len(sample) // _MOST_KNOTS], knots[-1]])
+        knots = np.append(np.sort(sample)[:: len(sample) // _MOST_KNOTS], knots[-1])
     # Halving each gap keeps a slice from holding the tails of two distant clusters.
     middles = knots[:-1] / 2 + knots[1:] / 2
     beyond = (knots[-1] - knots[0] or 1.0) * 2.0 ** np.arange(-8, 32)
@@ -38,30 +40,9 @@ class Slices:
     @classmethod
     def of(cls, values: Floats, weights: Floats | None, knots: Floats) -> Self:
         """Summarise the finite values."""
-        sums = np.zeros((5, 2 * len(knots) + 1))
         if not len(knots):
-            return cls(knots, sums)
-        if weights is None:
-            values = np.sort(values)
-        else:
-            order = np.argsort(np.fmin(values, np.inf))  # The vectorised sort gives up on NaN.
-            values, weights = np.fmin(values[order], np.inf), weights[order]
-        finite = slice(values.searchsorted(-np.inf, "right"), values.searchsorted(np.inf))
-        values = values[finite]
-        cuts = np.column_stack([values.searchsorted(knots), values.searchsorted(knots, "right")])
-        sizes = np.diff(cuts.ravel(), prepend=0, append=len(values))
-        filled = sizes > 0
-        starts = (np.cumsum(sizes) - sizes)[filled]
-        sums[[ROWS, WEIGHT, SQUARED_WEIGHT]] = sizes
-        values -= np.repeat(_origins(knots), sizes)
-        values /= _unit(knots)
-        terms = {OFFSETS: values}
-        if weights is not None:
-            weights = weights[finite]
-            terms = {WEIGHT: weights, SQUARED_WEIGHT: weights**2, OFFSETS: weights * values}
-        for field, term in (terms | {SQUARED_OFFSETS: terms[OFFSETS] * values}).items():
-            sums[field, filled] = np.add.reduceat(term, starts)
-        return cls(knots, sums)
+            return cls(knots, np.zeros((5, 1)))
+        return cls(knots, _add_up(values, weights, locate(values, knots), knots, _unit(knots)).T)
 
     def merge(self, other: Self) -> Self:
         return type(self)(self.knots, self.sums + other.sums)
@@ -88,12 +69,12 @@ class Slices:
 
     def points(self, origin: float) -> tuple[Floats, Floats]:
         """Weighted points, measured from `origin`, with each slice's weight, mean and variance."""
-        filled = self.sums[ROWS] > 0
+        filled = self.sums[ROWS].nonzero()[0]
         sums = self.sums[:, filled]
         weight = sums[WEIGHT]
         offset, unit = sums[OFFSETS] / weight, _unit(self.knots)
         sd = unit * np.sqrt(np.maximum(sums[SQUARED_OFFSETS] / weight - offset**2, 0))
-        mean = (_origins(self.knots)[filled] - origin) + offset * unit
+        mean = (self.knots[np.maximum(filled - 1, 0) // 2] - origin) + offset * unit
         wide = sd > 0
         shares = np.where(wide, weight / 2, weight)
         return np.append(mean - sd, (mean + sd)[wide]), np.append(shares, shares[wide])
@@ -101,8 +82,24 @@ class Slices:
 
 def _unit(knots: Floats) -> float:
     """A power of two in which squared offsets neither overflow nor vanish."""
-    return float(np.ldexp(0.5, np.frexp(np.abs(knots).max())[1]))
+    return math.ldexp(0.5, math.frexp(max(-knots[0], knots[-1], 1e-300))[1])
 
 
-def _origins(knots: Floats) -> Floats:
-    return np.append(knots[:1], np.repeat(knots, 2))
+@kernel()
+def _add_up(
+    values: Floats, weights: Floats | None, passed: Codes, knots: Floats, unit: float
+) -> Floats:
+    """A row of sums per slice, given how many knots are at or below each value."""
+    sums, scale = np.zeros((2 * knots.size + 1, 5)), 1 / unit
+    for row in range(values.size):
+        if abs(values[row]) < np.inf:
+            origin = knots[np.uint32(max(passed[row] - 1, 0))]
+            at = np.uint32(2 * passed[row] - (values[row] == origin))
+            offset = (values[row] - origin) * scale
+            weight = 1.0 if weights is None else weights[row]
+            sums[at, ROWS] += 1
+            sums[at, WEIGHT] += weight
+            sums[at, SQUARED_WEIGHT] += weight * weight
+            sums[at, OFFSETS] += weight * offset
+            sums[at, SQUARED_OFFSETS] += weight * offset * offset
+    return sums
