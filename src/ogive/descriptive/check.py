@@ -2,17 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ogive.descriptive.column_findings import infinite
-from ogive.descriptive.oddities import oddities
+from ogive.descriptive.oddities import examine
 from ogive.descriptive.repeats import count_distinct, find_duplicates, loosely
-from ogive.engine.batch import Batch
+from ogive.engine.batch import Batch, to_floats
 from ogive.engine.rows import Rows
 from ogive.findings import Finding, counted, listed, quoted
 from ogive.results import charts
@@ -27,6 +27,18 @@ from ogive.table.table import Table
 
 _MOST_BANDS, _MOST_COLUMNS_DRAWN, _MOST_OF_A_CODE = 60, 40, 12
 _MOST_LABELS_COMPARED = 100_000
+_LABEL_TYPES = pl.String, pl.Categorical, pl.Enum
+
+
+class _Column(NamedTuple):
+    column: str
+    kind: str
+    n: int
+    missing: int
+    distinct: int | None
+
+
+_SCHEMA = dict(zip(_Column._fields, [str, str, int, int, int], strict=True))
 
 
 @result
@@ -38,8 +50,22 @@ class Check(Result):
     """The rows with a value in every column."""
     duplicate_rows: int
     """The rows that repeat an earlier one."""
-    gaps: pl.DataFrame
-    """`column first_row last_row missing`, for each band of rows in each column with a gap."""
+    band_edges: Integers
+    band_missing: Integers
+    """The missing values by column and band of rows."""
+
+    @cached_property
+    def gaps(self) -> pl.DataFrame:
+        """`column first_row last_row missing`, for each band of rows in each column with a gap."""
+        edges, gappy = self.band_edges, np.flatnonzero(self.band_missing.any(axis=1))
+        return pl.DataFrame(
+            {
+                "column": self.table["column"].gather(gappy.repeat(len(edges) - 1)),
+                "first_row": np.tile(edges[:-1] + 1, len(gappy)),
+                "last_row": np.tile(edges[1:], len(gappy)),
+                "missing": self.band_missing[gappy].ravel(),
+            }
+        )
 
     def sentences(self) -> list[str]:
         kinds = Counter(self.table["kind"])
@@ -128,48 +154,46 @@ def check(data: Data) -> Check:
     """
     rows = Rows.of(data)
     table, names = rows.table, rows.table.columns
-    edges = np.unique(np.linspace(0, rows.size, _MOST_BANDS + 1).round().astype(np.int64))
+    edges = np.linspace(0, rows.size, min(_MOST_BANDS, rows.size) + 1).round().astype(np.int64)
     gaps = rows.fold(partial(_Gaps.of, names, edges), names)
-    comparable = [name for name in names if table.schema[name] != pl.Object]
-    labels = [name for name in names if table.schema[name] in (pl.String, pl.Categorical, pl.Enum)]
-    counts = dict(zip(comparable, count_distinct(rows, comparable, labels).tolist(), strict=True))
-    missing = gaps.missing.sum(axis=1)
-    overview = pl.DataFrame(
-        [
-            (name, table.kind(name), rows.size - lacking, lacking, counts.get(name, [None])[0])
-            for name, lacking in zip(names, missing.tolist(), strict=True)
-        ],
-        {"column": pl.String, "kind": pl.String}
-        | dict.fromkeys(("n", "missing", "distinct"), pl.Int64),
-        orient="row",
+    sizes = dict(zip(names, (rows.size - gaps.missing.sum(axis=1)).tolist(), strict=True))
+    kinds = {name: table.kind(name) for name in names}
+    examined = examine(
+        rows, {name: n for name, n in sizes.items() if n and kinds[name] in NUMBER_KINDS}
     )
-    duplicate_rows, duplicates = _duplicates(rows, overview.drop_nulls("distinct"))
-    measured = overview.filter(pl.col("kind").is_in(NUMBER_KINDS), pl.col("distinct") > 1)
+    distinct = {name: each.distinct for name, each in examined.items() if each.distinct}
+    labels = [name for name in names if isinstance(table.schema[name], _LABEL_TYPES)]
+    rest = [name for name in names if name not in distinct and table.schema[name] != pl.Object]
+    counts = dict(zip(rest, count_distinct(rows, rest, labels).tolist(), strict=True))
+    distinct |= {name: count for name, (count, _) in counts.items()}
+    columns = [
+        _Column(name, kinds[name], n, rows.size - n, distinct.get(name))
+        for name, n in sizes.items()
+    ]
+    duplicate_rows, duplicates = _duplicates(rows, distinct)
+    infinities = zip(names, gaps.infinite.tolist(), strict=True)
     findings = [
         *duplicates,
         *_unread(table),
-        *_repeated_keys(overview),
+        *_repeated_keys(columns),
         *(f for name in labels for f in _label_variants(rows, name, *counts[name])),
-        *(
-            f
-            for name, n in zip(names, gaps.infinite.tolist(), strict=True)
-            for f in infinite(name, n)
-        ),
-        *oddities(rows, dict(measured.select("column", "n").iter_rows())),
-        *_coverage(overview, rows.size),
+        *(f for name, n in infinities for f in infinite(name, n)),
+        *(f for each in examined.values() for f in each.findings),
+        *_coverage(columns, rows.size),
     ]
     findings.sort(key=lambda finding: finding.severity != "warning")
     shape = f"{counted(rows.size, 'row')} by {counted(len(names), 'column')}"
     return Check(
         title=f"Check of {table.name}, {shape}",
-        content=overview,
+        content=pl.DataFrame(columns, _SCHEMA, orient="row"),
         findings=(*rows.findings, *_capped(findings), *table.notes),
         conventions=table.reading,
         sources=table.paths,
         rows=rows.size,
         complete_rows=gaps.complete,
         duplicate_rows=duplicate_rows,
-        gaps=_bands(names, edges, gaps.missing),
+        band_edges=edges,
+        band_missing=gaps.missing,
     )
 
 
@@ -185,10 +209,11 @@ class _Gaps(NamedTuple):
         missing = np.zeros((len(names), len(edges) - 1), np.int64)
         infinities, lacking = np.zeros(len(names), np.int64), np.zeros(len(batch), np.bool_)
         for at, name in enumerate(names):
-            column = batch.frame[name]
+            column = batch.frame.get_column(name)
             if column.dtype.is_float():
-                values = batch.values(name)
-                gaps = np.flatnonzero(~np.isfinite(values))
+                if (finite := np.isfinite(values := to_floats(column))).all():
+                    continue
+                gaps = np.flatnonzero(~finite)
                 infinities[at] = np.isinf(values[gaps]).sum()
             elif column.has_nulls():
                 gaps = np.flatnonzero(unnamed(column).is_null().to_numpy())
@@ -199,22 +224,10 @@ class _Gaps(NamedTuple):
         return cls(missing, infinities, len(batch) - int(lacking.sum()))
 
 
-def _bands(names: list[str], edges: Integers, missing: Integers) -> pl.DataFrame:
-    gappy = np.flatnonzero(missing.any(axis=1))
-    return pl.DataFrame(
-        {
-            "column": pl.Series(names, dtype=pl.String).gather(gappy.repeat(len(edges) - 1)),
-            "first_row": np.tile(edges[:-1] + 1, len(gappy)),
-            "last_row": np.tile(edges[1:], len(gappy)),
-            "missing": missing[gappy].ravel(),
-        }
-    )
-
-
-def _duplicates(rows: Rows, overview: pl.DataFrame) -> tuple[int, list[Finding]]:
-    if overview.is_empty() or (overview["distinct"] == rows.size).any():
+def _duplicates(rows: Rows, distinct: dict[str, int]) -> tuple[int, list[Finding]]:
+    if not distinct or rows.size in distinct.values():
         return 0, []
-    found = find_duplicates(rows, overview["column"].to_list())
+    found = find_duplicates(rows, sorted(distinct, key=lambda name: -distinct[name]))
     if found.first is None:
         return 0, []
     later, earlier = (row + 1 for row in found.first)
@@ -223,7 +236,7 @@ def _duplicates(rows: Rows, overview: pl.DataFrame) -> tuple[int, list[Finding]]
         f"row {later:,} is the same as row {earlier:,}."
     )
     # Columns move together, so far fewer rows are likely than their values could combine into.
-    likely_rows = math.exp(min(np.log(overview["distinct"].to_numpy().clip(1)).sum() * 0.6, 500))
+    likely_rows = math.exp(min(sum(math.log(n or 1) for n in distinct.values()) * 0.6, 500))
     by_chance = rows.size**2 / 2 / likely_rows >= max(found.count / 2, 0.5)
     if by_chance:
         message += " With so few different values, that may be chance."
@@ -248,9 +261,9 @@ def _unread(table: Table) -> Iterator[Finding]:
                 yield Finding("numbers_as_text", "note", message, (column.name,))
 
 
-def _repeated_keys(overview: pl.DataFrame) -> Iterator[Finding]:
-    for name, kind, n, _, distinct in overview.iter_rows():
-        if kind == "identifier" and names_a_key(name) and 0.9 * n <= (distinct or 0) < n:
+def _repeated_keys(columns: list[_Column]) -> Iterator[Finding]:
+    for name, kind, n, _, distinct in columns:
+        if kind == "identifier" and names_a_key(name) and distinct and 0.9 * n <= distinct < n:
             message = (
                 f"'{name}' looks like a key, but {n - distinct:,} of its {n:,} values "
                 f"{'repeats' if n - distinct == 1 else 'repeat'} an earlier one."
@@ -263,14 +276,8 @@ def _label_variants(rows: Rows, column: str, distinct: int, loose: int) -> Itera
         return
     examples = ""
     if kind == "category" and distinct <= _MOST_LABELS_COMPARED:
-        labels = (
-            rows.levels([column])
-            .labels.to_series()
-            .alias("label")
-            .drop_nulls()
-            .cast(pl.String)
-            .sort()
-        )
+        labels = unnamed(rows.levels([column]).labels.to_series())
+        labels = labels.drop_nulls().cast(pl.String).sort()
         frame = pl.DataFrame({"label": labels, "key": loosely(labels)})
         alike = frame.filter(pl.col("key").is_duplicated()).group_by("key", maintain_order=True)
         sets = [quoted(spellings) for spellings in alike.all()["label"].head(3)]
@@ -282,17 +289,17 @@ def _label_variants(rows: Rows, column: str, distinct: int, loose: int) -> Itera
     yield Finding("label_variants", "warning", message, (column,))
 
 
-def _coverage(overview: pl.DataFrame, size: int) -> Iterator[Finding]:
+def _coverage(columns: list[_Column], size: int) -> Iterator[Finding]:
     if not size:
         yield Finding("empty", "warning", "The table has no rows.")
         return
-    n = pl.col("n")
-    for code, test, phrase in (
-        ("empty", n == 0, "no values"),
-        ("constant", (pl.col("distinct") == 1) & (n > 1), "one value throughout"),
-        ("mostly_missing", (n > 0) & (2 * n < size), "values in under half of the rows"),
-    ):
-        if names := overview.filter(test)["column"].to_list():
+    tests: list[tuple[str, Callable[[_Column], bool], str]] = [
+        ("empty", lambda c: c.n == 0, "no values"),
+        ("constant", lambda c: c.distinct == 1 < c.n, "one value throughout"),
+        ("mostly_missing", lambda c: 0 < 2 * c.n < size, "values in under half of the rows"),
+    ]
+    for code, test, phrase in tests:
+        if names := [each.column for each in columns if test(each)]:
             message = f"{quoted(names, 8)} {'has' if len(names) == 1 else 'have'} {phrase}."
             yield Finding(code, "note", message, tuple(names))
 

@@ -7,22 +7,28 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from ogive.engine.batch import Batch
+from ogive.engine.batch import Batch, to_floats
 from ogive.engine.passes import BUCKET
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
-from ogive.summaries.kernel import Integers
-from ogive.table.columns import unnamed
+from ogive.summaries.kernel import Floats, Integers
+from ogive.table.columns import pick, unnamed
 
 _BYTES_PER_KEY = 100
 """A fingerprint, with the copies that sorting it out takes."""
-_WORTH_THREADS = 10_000
+WORTH_THREADS = 10_000
+_TELLING_COLUMNS = 4
 
 
 def loosely(labels: pl.Series) -> pl.Series:
     """What is left of labels when case, spacing, width and a final full stop are ignored."""
     label = pl.first().str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+|\.$", "")
     return labels.to_frame().select(label).to_series()
+
+
+def finite_rising(values: Floats) -> Floats:
+    values = np.sort(values)
+    return values[values.searchsorted(-np.inf, "right") : values.searchsorted(np.inf)]
 
 
 def count_distinct(rows: Rows, columns: Sequence[str], loose: Sequence[str]) -> Integers:
@@ -33,7 +39,7 @@ def count_distinct(rows: Rows, columns: Sequence[str], loose: Sequence[str]) -> 
         counts = in_parallel(
             lambda name: list(map(len, found(frame[name]))),
             columns,
-            worthwhile=rows.size > _WORTH_THREADS,
+            worthwhile=rows.size > WORTH_THREADS,
         )
         return np.array(list(counts), np.int64).reshape(-1, 2)
     n_buckets = _buckets(rows, len(columns) + len(loose))
@@ -45,15 +51,13 @@ def count_distinct(rows: Rows, columns: Sequence[str], loose: Sequence[str]) -> 
 
 def _distinct_values(loose: frozenset[str], column: pl.Series) -> tuple[pl.Series, pl.Series]:
     values = unnamed(column)
-    values = values.filter(values.is_finite()) if values.dtype.is_float() else values.drop_nulls()
+    if values.dtype.is_float():  # NumPy's vectorised sort beats hashing several times over.
+        rising = finite_rising(to_floats(values)) + 0.0
+        values = pl.Series(np.append(rising[:1], rising[1:][rising[1:] > rising[:-1]]))
+    else:
+        values = (values.drop_nulls() if values.has_nulls() else values).unique()
     if isinstance(values.dtype, pl.Categorical | pl.Enum):
-        values = values.unique().cast(pl.String)
-    if values.dtype == pl.Float64:  # NumPy's vectorised sort beats hashing several times over.
-        ordered = np.sort(values.to_numpy())
-        return pl.Series(
-            np.append(ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]])
-        ), values.clear()
-    values = values.unique()
+        values = values.cast(pl.String)
     return values, loosely(values).unique() if column.name in loose else values.clear()
 
 
@@ -100,8 +104,14 @@ class Duplicates:
 
 
 def find_duplicates(rows: Rows, columns: Sequence[str]) -> Duplicates:
+    """Give the most varied columns first: a few of those clear most rows."""
     if rows.fits(columns):
-        return _duplicates_in(0, _row_keys(1, rows.hold(columns, "Counting")))
+        frame = rows.hold(columns, "Counting").frame
+        suspects = pick(frame, list(columns[:_TELLING_COLUMNS])).hash_rows().is_duplicated()
+        if not suspects.any():
+            return Duplicates()
+        keys = _fingerprints(frame.filter(suspects)).with_columns(row=suspects.arg_true())
+        return _duplicates_in(0, keys)
     n_buckets = _buckets(rows, 1)
     parts = list(rows.partition(partial(_row_keys, n_buckets), columns, _duplicates_in, n_buckets))
     firsts = [part.first for part in parts if part.first]

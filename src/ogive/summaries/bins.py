@@ -8,9 +8,8 @@ from typing import Self
 import numpy as np
 
 from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel
-from ogive.summaries.runs import count_codes
 
-_CHUNK, _CELLS_PER_FENCE, _MOST_CELLS = 512, 8, 2**16
+_CELLS, _CHUNK = 16_384, 512
 
 
 @dataclass(frozen=True)
@@ -33,17 +32,19 @@ class BinCounts:
         weights: Floats | None = None,
     ) -> Self:
         """Count the finite values."""
-        # Minus infinity has the first slot, and infinity and NaN have the last.
-        past_last = math.nextafter(edges[-1], math.inf)
-        cells = locate(
-            values, np.concatenate([[-sys.float_info.max], edges[:-1], [past_last, np.inf]])
-        )
         width = len(edges) + 3
-        if codes is not None and n_groups > 1:
-            cells += codes * np.int32(width)
-        rows = count_codes(cells, 0, n_groups * width)
-        weight = rows * 1.0 if weights is None else np.bincount(cells, weights, len(rows)) * 1.0
-        return cls(rows.reshape(-1, width)[:, 1:-1], weight.reshape(-1, width)[:, 1:-1])
+        grouped, size = codes is not None and n_groups > 1, n_groups * width
+        if len(values) >= LARGE_CALL and weights is None and not grouped:
+            rows = weight = _count(values, *_grid(edges))
+        else:
+            cells = _slots(values, edges)
+            if codes is not None and grouped:
+                cells += codes * np.int32(width)
+            rows = np.bincount(cells, minlength=size)
+            weight = rows if weights is None else np.bincount(cells, weights, size)
+        return cls(
+            rows.reshape(-1, width)[:, 1:-1], weight.reshape(-1, width)[:, 1:-1].astype(np.float64)
+        )
 
     def merge(self, other: Self) -> Self:
         return type(self)(self.rows + other.rows, self.weight + other.weight)
@@ -55,64 +56,92 @@ class BinCounts:
 
 def bin_codes(values: Floats, edges: Floats) -> Codes:
     """Each value's bin from 0, or -1 if it is missing or outside the edges."""
-    codes = locate(values, np.append(edges[:-1], np.nextafter(edges[-1], np.inf))) - np.int32(1)
+    codes = _slots(values, edges) - np.int32(2)
     codes[(codes < 0) | (codes >= len(edges) - 1)] = -1
     return codes
 
 
-def locate(values: Floats, fences: Floats) -> Codes:
-    """The number of rising fences at or below each value. NaN is past them all."""
+def _grid(edges: Floats) -> tuple[Floats, float, float]:
+    """The fences between slots, and the origin and scale of an even grid across them.
+
+    Slot 0 is minus infinity and 1 is below the edges. After the bins come the values above the
+    edges, and then infinity with NaN.
+    """
+    first, last = float(edges[0]), float(edges[-1])
+    ends = [math.nextafter(last, math.inf), math.inf]
+    fences = np.concatenate([[-sys.float_info.max], edges[:-1], ends])
+    return fences, first, _CELLS / min(max(last - first, 1e-300), sys.float_info.max)
+
+
+def _slots(values: Floats, edges: Floats) -> Codes:
+    fences, origin, scale = _grid(edges)
     if len(values) < LARGE_CALL:
-        return fences.searchsorted(values, "right").astype(np.int32)
-    last = len(fences) - 1
-    low, centre, high = np.nan_to_num(fences[[(last + 3) // 4, last // 2, 3 * last // 4]]).tolist()
-    scale = 1 / max(high / 2 - low / 2, 1e-300)
-    half = min(_CELLS_PER_FENCE * len(fences), _MOST_CELLS)
-    return _locate(values, np.append(fences, np.nan), centre, scale, half)
+        return np.searchsorted(fences, values, "right").astype(np.int32)
+    return _look_up(values, fences, origin, scale)
 
 
 @kernel()
-def _place(values: Floats, centre: float, scale: float, half: int, cells: Codes) -> None:
-    """Each value's cell in a grid that widens away from its centre, so that any tail fits.
+def _cell(value: float, origin: float, scale: float) -> np.int32:
+    """A value's place on the grid. It never falls as the value rises, and NaN comes last."""
+    place = (value - origin) * scale + 1.0
+    place = place if place < _CELLS + 2.0 else _CELLS + 2.0
+    return np.int32(place if place > 0.0 else 0.0)
 
-    A cell never falls as the value rises, and NaN has the last to itself.
-    """
-    one, middle = np.float32(1), np.float32(half)
+
+@kernel()
+def _table(fences: Floats, origin: float, scale: float) -> Codes:
+    """The slot of each cell's values, or -1 where a fence in the cell calls for a search."""
+    table = np.zeros(_CELLS + 3, np.int32)
+    for fence in fences:
+        table[_cell(fence, origin, scale)] += 1
+    passed = 0
+    for cell in range(table.size):
+        passed += table[cell]
+        table[cell] = -1 if table[cell] else passed
+    return table
+
+
+@kernel()
+def _place(values: Floats, origin: float, scale: float, cells: Codes) -> None:
     for row in range(values.size):
-        distance = np.float32((values[row] - centre) * scale)
-        reach = middle - middle / (one + abs(distance))
-        place = middle + (reach if distance > 0 else -reach)
-        cells[row] = np.int32(place if place >= 0 else middle + middle + one)
+        cells[row] = _cell(values[row], origin, scale)
 
 
 @kernel()
 def _search(fences: Floats, value: float) -> int:
-    """Place a value that has passed the first fence, without a branch to mispredict."""
-    at, left = 0, fences.size - 1
+    """The number of fences at or below a value, without a branch to mispredict."""
+    at, left = 0, fences.size
     while left > 1:
         half = left >> 1
         at = at if value < fences[np.uint64(at + half)] else at + half
         left -= half
-    return at + 1
+    return at if value < fences[0] else at + 1
 
 
 @kernel()
-def _locate(values: Floats, fences: Floats, centre: float, scale: float, half: int) -> Codes:
-    """A cell tells how many fences come before it, and seldom holds two. The last fence is NaN."""
-    slots, cells = np.empty(values.size, np.int32), np.empty(fences.size - 1, np.int32)
-    _place(fences[:-1], centre, scale, half, cells)
-    before, passed = np.empty(2 * half + 2, np.uint32), 0
-    for cell in range(before.size):
-        while passed < cells.size and cells[passed] < cell:
-            passed += 1
-        before[cell] = passed
-    for start in range(0, values.size, _CHUNK):
-        chunk, found = values[start : start + _CHUNK], slots[start : start + _CHUNK]
-        _place(chunk, centre, scale, half, found)
-        for row in range(chunk.size):
-            slot = np.uint64(before[np.uint32(found[row])])
-            slot += np.uint64(chunk[row] >= fences[slot])
-            found[row] = slot
-            if chunk[row] >= fences[slot]:
-                found[row] = _search(fences, chunk[row])
+def _look_up(values: Floats, fences: Floats, origin: float, scale: float) -> Codes:
+    table, slots = _table(fences, origin, scale), np.empty(values.size, np.int32)
+    _place(values, origin, scale, slots)
+    for row in range(values.size):
+        slot = table[np.uint32(slots[row])]
+        slots[row] = slot if slot >= 0 else _search(fences, values[row])
     return slots
+
+
+@kernel()
+def _count(values: Floats, fences: Floats, origin: float, scale: float) -> Integers:
+    """The values per slot, a chunk at a time so that their cells never leave the cache."""
+    table, cells = _table(fences, origin, scale), np.empty(_CHUNK, np.int32)
+    counts, per_cell = np.zeros(fences.size + 1, np.int64), np.empty(table.size, np.int32)
+    for cell in range(table.size):  # A tally that starts far below zero marks a cell with a fence.
+        per_cell[cell] = 0 if table[cell] >= 0 else -(2**31)
+    for start in range(0, values.size, _CHUNK):
+        chunk = values[start : start + _CHUNK]
+        _place(chunk, origin, scale, cells)
+        for row in range(chunk.size):
+            per_cell[np.uint32(cells[row])] += np.int32(1)
+            if per_cell[np.uint32(cells[row])] < 0:
+                counts[_search(fences, chunk[row])] += 1
+    for cell in range(table.size):
+        counts[table[cell]] += max(per_cell[cell], 0)
+    return counts

@@ -6,11 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from ogive.summaries.bins import locate
-from ogive.summaries.kernel import Codes, Floats, kernel
+from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, kernel
 
 ROWS, WEIGHT, SQUARED_WEIGHT, OFFSETS, SQUARED_OFFSETS = range(5)
-_MOST_KNOTS = 1024
+_MOST_KNOTS, _CHUNK, _HALF_GRID = 1024, 512, 8192
 
 
 def choose_knots(sample: Floats, whole: bool) -> Floats:
@@ -42,7 +41,7 @@ class Slices:
         """Summarise the finite values."""
         if not len(knots):
             return cls(knots, np.zeros((5, 1)))
-        return cls(knots, _add_up(values, weights, locate(values, knots), knots, _unit(knots)).T)
+        return cls(knots, _add_up(values, weights, _passed(values, knots), knots, _unit(knots)).T)
 
     def merge(self, other: Self) -> Self:
         return type(self)(self.knots, self.sums + other.sums)
@@ -83,6 +82,51 @@ class Slices:
 def _unit(knots: Floats) -> float:
     """A power of two in which squared offsets neither overflow nor vanish."""
     return math.ldexp(0.5, math.frexp(max(-knots[0], knots[-1], 1e-300))[1])
+
+
+def _passed(values: Floats, knots: Floats) -> Codes:
+    """How many knots are at or below each finite value."""
+    if len(values) < LARGE_CALL:
+        return knots.searchsorted(values, "right").astype(np.int32)
+    # The grid is finest over the middle of the values. Any grid gives the same answer.
+    sample = values[:: len(values) // 200]
+    sample = np.sort(np.append(sample[np.isfinite(sample)], 0.0))
+    low, centre, high = sample[len(sample) * np.array([1, 5, 9]) // 10].tolist()
+    scale = 1 / max(high / 2 - low / 2, 1e-300)
+    return _look_up(values, np.append(knots, np.nan), centre, scale)
+
+
+@kernel()
+def _place(values: Floats, centre: float, scale: float, cells: Codes) -> None:
+    """Cells that widen away from the centre, so that any tail fits. NaN is in the first."""
+    half = np.float32(_HALF_GRID)
+    for row in range(values.size):
+        distance = np.float32((values[row] - centre) * scale)
+        reach = half - half / (np.float32(1) + abs(distance))
+        place = half + (reach if distance > 0 else -reach)
+        cells[row] = np.int32(place if place > 0 else np.float32(0))
+
+
+@kernel()
+def _look_up(values: Floats, knots: Floats, centre: float, scale: float) -> Codes:
+    """A cell tells how many knots come before it, and seldom holds two. The last knot is NaN."""
+    passed, cells = np.empty(values.size, np.int32), np.empty(knots.size - 1, np.int32)
+    _place(knots[:-1], centre, scale, cells)
+    before, count = np.empty(2 * _HALF_GRID + 1, np.uint16), 0
+    for cell in range(before.size):
+        while count < cells.size and cells[count] < cell:
+            count += 1
+        before[cell] = count
+    for start in range(0, values.size, _CHUNK):
+        chunk, found = values[start : start + _CHUNK], passed[start : start + _CHUNK]
+        _place(chunk, centre, scale, found)
+        for row in range(chunk.size):
+            at = np.uint64(before[np.uint32(found[row])])
+            at += np.uint64(chunk[row] >= knots[at])
+            found[row] = at
+            if chunk[row] >= knots[at]:
+                found[row] = np.searchsorted(knots, chunk[row], "right")
+    return passed
 
 
 @kernel()
