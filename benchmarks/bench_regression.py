@@ -1,4 +1,4 @@
-"""`regress` beside polars-ds and statsmodels, and `fit_curve` beside SciPy."""
+"""`regress` beside polars-ds and statsmodels."""
 
 from collections.abc import Iterator
 from functools import lru_cache, partial
@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import ogive as og
-from benchmarks.harness import Contest, Workload, same_numbers
+from benchmarks.harness import Contest, Workload
 
 
 @lru_cache(maxsize=1)
@@ -74,20 +74,6 @@ def ten_folds() -> Contest:
     return Contest(partial(one, folds=10, seed=0), {"one fit": one})
 
 
-def curve(rows: int) -> Contest:
-    from scipy.optimize import curve_fit
-
-    random = np.random.default_rng(0)
-    x = random.uniform(0, 5, rows)
-    y = 3 * np.exp(-0.7 * x) + 1 + 0.1 * random.standard_normal(rows)
-    frame, start = pl.DataFrame({"x": x, "y": y}), {"a": 1, "b": 1, "c": 0}
-    return Contest(
-        lambda: og.fit_curve(frame, "y ~ a * exp(-b * x) + c", start).table["estimate"],
-        {"SciPy": lambda: curve_fit(lambda x, a, b, c: a * np.exp(-b * x) + c, x, y, [1, 1, 0])[0]},
-        partial(same_numbers, tolerance=1e-5),
-    )
-
-
 def workloads() -> Iterator[Workload]:
     yield Workload("5M x 20, beside polars-ds", partial(beside_polars_ds, 5_000_000, 20), 2)
     yield Workload("5M x 20, ten folds", ten_folds, 1 / 1.5)
@@ -96,6 +82,3 @@ def workloads() -> Iterator[Workload]:
         "a category of 1,000 levels, 10,000 rows", partial(beside_formula, 10_000, 2, 1000)
     )
     yield Workload("50 rows, by formula", partial(beside_formula, 50, 3))
-    for rows in (150, 100_000):
-        yield Workload(f"sweep: regress, {rows:,} rows", partial(beside_polars_ds, rows, 4))
-        yield Workload(f"sweep: fit_curve, {rows:,} rows", partial(curve, rows))

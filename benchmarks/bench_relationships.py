@@ -1,4 +1,4 @@
-"""`correlate`, `scatter`, `ecological` and `information`, with findings on, beside their peers."""
+"""`correlate` and `scatter`, with findings on, beside their peers."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -67,20 +67,6 @@ def kendall(rows: int, width: int) -> Contest:
     )
 
 
-def with_tests(rows: int) -> Contest:
-    """The peer gives the same table: each pair's r with its interval and p-value."""
-    from scipy import stats
-
-    frame = table(rows, 8)
-    pairs = list(combinations(frame.to_numpy().T, 2))
-
-    def scipy() -> list[tuple[float, ...]]:
-        tests = (stats.pearsonr(x, y) for x, y in pairs)
-        return [(t.statistic, *t.confidence_interval(), t.pvalue) for t in tests]
-
-    return Contest(lambda: og.correlate(frame).table[:, 4:], {"SciPy": scipy})
-
-
 def scatter(rows: int) -> Contest:
     import altair as alt
 
@@ -99,43 +85,10 @@ def scatter(rows: int) -> Contest:
     return Contest(ours, {"Altair": altair})
 
 
-def ecological(rows: int) -> Contest:
-    frame = table(rows, 2).with_columns(g=np.random.default_rng(1).integers(10, size=rows))
-    pandas, both, r = frame.to_pandas(), pl.col("x0", "x1"), pl.corr("x0", "x1")
-
-    def with_polars() -> list[float]:
-        within = frame.select(both - both.mean().over("g"))
-        return [f.select(r).item() for f in (frame, within, frame.group_by("g").mean())]
-
-    def with_pandas() -> list[float]:
-        groups = pandas.groupby("g")
-        levels = (pandas, pandas[["x0", "x1"]] - groups.transform("mean"), groups.mean())
-        return [level["x0"].corr(level["x1"]) for level in levels]
-
-    return Contest(
-        lambda: og.ecological(frame, "x0", "x1", by="g").table["r"],
-        {"Polars": with_polars, "pandas": with_pandas},
-    )
-
-
-def information(rows: int) -> Contest:
-    from sklearn.metrics import mutual_info_score
-
-    frame = table(rows, 8).select(pl.all().round().cast(pl.Int64))
-    pairs = list(combinations(frame.to_numpy().T, 2))
-    return Contest(
-        lambda: og.information(frame).table["mutual_information"],
-        {"scikit-learn": lambda: [mutual_info_score(x, y) / np.log(2) for x, y in pairs]},
-    )
-
-
 def workloads() -> Iterator[Workload]:
     yield Workload("correlate 1M x 100", partial(pearson, 10**6, 100), 2)
     yield Workload("correlate 1M x 100, 5% missing", partial(with_gaps, 10**6, 100), 10)
     yield Workload("correlate, Spearman, 1M x 20", partial(spearman, 10**6, 20), 2)
     yield Workload("correlate, Spearman, 1M x 2", partial(spearman, 10**6, 2), 2)
     yield Workload("correlate, Kendall, 1M x 3", partial(kendall, 10**6, 3))
-    for rows in (150, 100_000):
-        yield Workload(f"sweep: correlate with tests, {rows:,} x 8", partial(with_tests, rows))
-        for analysis in (scatter, ecological, information):
-            yield Workload(f"sweep: {analysis.__name__}, {rows:,} rows", partial(analysis, rows))
+    yield Workload("scatter with its chart, 100,000 rows", partial(scatter, 100_000))
