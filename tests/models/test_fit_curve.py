@@ -3,6 +3,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import curve_fit
 
 import ogive as og
 from ogive.models.curve import CurveFunction
@@ -88,6 +89,18 @@ def test_a_bound_holds_its_parameter():
     assert codes(fit) == {"at_bound"}
 
 
+def test_groups_that_settle_at_different_times_match_scipy():
+    data = decay(40_000).with_columns(g=pl.int_range(40_000) // 3000)
+    data = data.with_columns(x=pl.when(g=5).then(1.0).otherwise("x") * 1.5 ** pl.col("g"))
+    fit = og.fit_curve(data, "y ~ a * exp(-b * x)", {"a": 1, "b": 0.01}, by="g")
+    assert "did not converge in '5'" in message(fit, "not_converged")
+    for g in (0, 4, 6, 13):
+        x, y = data.filter(g=g)["x", "y"].to_numpy().T
+        values, covariance = curve_fit(lambda x, a, b: a * np.exp(-b * x), x, y, [3, 0.7 / 1.5**g])
+        expected = np.c_[values, np.sqrt(covariance.diagonal())]
+        assert_allclose(fit.table.filter(g=g)["estimate", "se"].to_numpy(), expected, 1e-4)
+
+
 def test_a_broken_line_finds_its_corner():
     x = np.arange(20.0)
     data = {"x": x, "y": 1 + 2 * np.maximum(x - 7.3, 0)}
@@ -119,6 +132,8 @@ def test_a_failed_fit_gives_no_estimates(model, start, options, cause):
         ("y ~ a * x + b", {"a": 1}, "give it a value in start"),
         ("y ~ a * x", {"a": 1, "b": 1}, "does not use"),
         ("y ~ a * expp(a * x)", {"a": 1}, "Did you mean 'exp'"),
+        ("y ~ exp(a, x)", {"a": 1}, "does not take these 2"),
+        ("y ~ a * where(x > 1, 'b', 'c')", {"a": 1}, "does not give numbers"),
         ("y ~ a * x", [1], "start gives each"),
         ("y ~ a * x", {}, "start names no"),
         ("a * x", {"a": 1}, "Write the model"),

@@ -19,6 +19,9 @@ Slopes = Callable[..., tuple[Any, ...]]
 """From a function's value and then its arguments, its derivative in each argument."""
 
 
+_ONE = 1.0  # Multiplying by this very object is skipped.
+
+
 def _power(value: Any, x: Any, y: Any) -> tuple[Any, Any]:
     return y * x ** (y - 1), np.where(value == 0, 0, value * np.log(np.abs(x)))
 
@@ -28,8 +31,8 @@ def _flat(value: Any, *arguments: Any) -> tuple[float, ...]:
 
 
 _SLOPES: dict[str, Slopes] = {
-    "add": lambda f, x, y: (1.0, 1.0),
-    "subtract": lambda f, x, y: (1.0, -1.0),
+    "add": lambda f, x, y: (_ONE, _ONE),
+    "subtract": lambda f, x, y: (_ONE, -1.0),
     "multiply": lambda f, x, y: (y, x),
     "divide": lambda f, x, y: (1 / y, -f / y),
     "mod": lambda f, x, y: (1.0, -np.floor_divide(x, y)),
@@ -105,12 +108,11 @@ class CurveFunction:
     @classmethod
     def of(cls, text: str, parameters: Sequence[str], schema: Mapping[str, pl.DataType]) -> Self:
         syntax = parse(text)
-        if idle := [name for name in parameters if name not in _names(syntax)]:
+        builder, used = _Builder(list(parameters), schema), _names(syntax)
+        if idle := [name for name in parameters if name not in used]:
             raise OptionError(f"start names {quoted(idle)}, which the curve {text!r} does not use.")
-        builder = _Builder(list(parameters), schema)
         try:
             tree = builder.node(syntax)
-            Expression.of(syntax, {**schema, **dict.fromkeys(parameters, pl.Float64())})
         except ColumnError as error:
             raise ColumnError(f"{error} If it is a parameter, give it a value in start.") from None
         return cls(text, tuple(parameters), tree, tuple(builder.data))
@@ -128,39 +130,54 @@ class CurveFunction:
 
         Each of the `values` is one number, or a number for each row.
         """
-        block = np.zeros((len(values) + 1, size))
-        block[-1], slopes = _evaluate(self.tree, data, values)
-        for at, slope in slopes.items():
-            block[at] = slope
+        block = np.empty((len(values) + 1, size))
+        for careful in (False, True):
+            block[-1], slopes = _evaluate(self.tree, data, values, careful)
+            for at, slope in slopes.items():
+                block[at] = slope
+            if not math.isnan(block[:-1].sum()):
+                break
         return block
 
 
 def _evaluate(
-    node: Node, data: Sequence[Floats], values: Sequence[Any]
+    node: Node, data: Sequence[Floats], values: Sequence[Any], careful: bool
 ) -> tuple[Any, dict[int, Any]]:
-    kind, *parts = node
+    """If `careful`, 0 times anything is 0: a branch not taken may meet an infinite slope."""
+    kind = node[0]
     if kind == "parameter":
-        return values[parts[0]], {parts[0]: 1.0}
+        return values[node[1]], {node[1]: _ONE}
     if kind in ("data", "number"):
-        return data[parts[0]] if kind == "data" else parts[0], {}
-    arguments, inner = zip(*(_evaluate(part, data, values) for part in parts), strict=True)
+        return data[node[1]] if kind == "data" else node[1], {}
+    parts = [_evaluate(part, data, values, careful) for part in node[1:]]
+    arguments = [argument for argument, _ in parts]
     value = getattr(np, kind)(*arguments)
-    value = value * 1.0 if value.dtype == np.bool_ else value
+    value = value * 1.0 if value.dtype.kind == "b" else value
     slopes: dict[int, Any] = {}
-    for outer, own in zip(_SLOPES[kind](value, *arguments), inner, strict=True):
-        for at, slope in own.items():
-            chained = slope * outer
-            if np.isnan(chained).any():  # A branch not taken, or an underflow, met an infinity.
+    for outer, (_, inner) in zip(_SLOPES[kind](value, *arguments), parts, strict=True):
+        for at, slope in inner.items():
+            chained = slope if outer is _ONE else outer if slope is _ONE else slope * outer
+            if careful:
                 chained = np.where((slope == 0) | (outer == 0), 0, chained)
-            slopes[at] = slopes[at] + chained if at in slopes else chained
+            slopes[at] = slopes[at] + chained * 1.0 if at in slopes else chained
     return value, slopes
 
 
 def _names(node: ast.AST) -> set[str]:
-    called = {id(each.func) for each in ast.walk(node) if isinstance(each, ast.Call)}
-    return {
-        each.id for each in ast.walk(node) if isinstance(each, ast.Name) and id(each) not in called
-    }
+    if isinstance(node, ast.Name):
+        return {node.id}
+    parts = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
+    return set().union(*map(_names, parts))
+
+
+def _is_arithmetic(syntax: ast.expr) -> bool:
+    """Whether it takes any numbers, and so cannot be misused."""
+    match syntax:
+        case ast.Call(ast.Name(name), [_], []) if name not in _OPERATORS.values():
+            return name in _SLOPES and getattr(getattr(np, name), "nin", 0) == 1
+        case ast.BinOp(op=op):
+            return type(op) in _OPERATORS
+    return isinstance(syntax, ast.Name) or isinstance(getattr(syntax, "op", None), ast.USub)
 
 
 class _Builder:
@@ -171,6 +188,8 @@ class _Builder:
     def node(self, syntax: ast.expr) -> Node:
         if not _names(syntax).intersection(self.parameters):
             return self.leaf(syntax)
+        if not _is_arithmetic(syntax):  # The expression language checks its arguments.
+            Expression.of(syntax, {**self.schema, **dict.fromkeys(self.parameters, pl.Float64())})
         match syntax:
             case ast.Name(name):
                 return "parameter", self.parameters.index(name)
@@ -184,7 +203,6 @@ class _Builder:
                 return _OPERATORS[type(sign)], self.node(operand)
             case ast.Call(ast.Name(name), arguments, []) if name in _SLOPES:
                 return name, *map(self.node, arguments)
-        Expression.of(syntax, {**self.schema, **dict.fromkeys(self.parameters, pl.Float64())})
         raise ExpressionError(f"A parameter cannot be fitted inside {ast.unparse(syntax)!r}.")
 
     def leaf(self, syntax: ast.expr) -> Node:
@@ -194,6 +212,8 @@ class _Builder:
             variable = Variable(syntax.id)
         else:
             expression = Expression.of(syntax, self.schema)
+            if not (expression.dtype.is_numeric() or expression.dtype == pl.Boolean):
+                raise ExpressionError(f"{ast.unparse(syntax)!r} does not give numbers.")
             if not expression.inputs:
                 return "number", np.float64(
                     pl.select(expression.polars.cast(pl.Float64, strict=False)).item()

@@ -1,6 +1,6 @@
-"""Fits a curve to each group: from its rows held in memory, or with a pass for every step."""
+"""Evaluates a curve's triangles: from rows held in memory, or with a pass for every step."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
 
@@ -11,11 +11,11 @@ from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
 from ogive.models.curve import CurveFunction
 from ogive.models.formula import Variable, inputs_of
-from ogive.summaries.descent import Triangle
-from ogive.summaries.kernel import Floats
+from ogive.summaries.descent import Triangles
+from ogive.summaries.kernel import Codes, Flags, Floats
 
-_BLOCK = 8192  # Its temporary arrays stay in the cache.
-_TASK = 2**17
+_BLOCK = 2**14  # Its temporary arrays stay in the cache.
+_TASK = 2**18
 
 
 @dataclass(frozen=True)
@@ -27,43 +27,45 @@ class Problem:
     def columns(self) -> list[str]:
         return inputs_of([*self.function.data, self.response])
 
-    def arrays(self, batch: Batch) -> list[Floats]:
-        """The curve's data, the response, and the roots of any weights."""
-        roots = [] if batch.weights is None else [np.sqrt(batch.weights)]
-        return [*self.function.read(batch.frame), self.response.values(batch.frame), *roots]
+    def objective(self, rows: Rows) -> Callable[[Floats, Flags], Triangles]:
+        """What gives the wanted groups' triangles, at each group's parameter values."""
+        if rows.fits(self.columns):
+            return _Arranged(self, rows.hold(self.columns, "Fitting a curve")).triangles
+        return lambda *at: rows.fold(partial(self._of_batch, *at), self.columns)
+
+    def _of_batch(self, values: Floats, wanted: Flags, batch: Batch) -> Triangles:
+        return _Arranged(self, batch).triangles(values, wanted)
+
+
+class _Arranged:
+    """In group order: the curve's data, the response, and the roots of any weights."""
+
+    def __init__(self, problem: Problem, batch: Batch) -> None:
+        layout, self.function = batch.layout, problem.function
+        arrays = [*self.function.read(batch.frame), problem.response.values(batch.frame)]
+        self.arrays = [layout.arrange(array) for array in arrays]
+        self.arrays += [] if layout.weights is None else [np.sqrt(layout.weights)]
+        self.sizes = layout.stops - layout.starts
+        self.codes: Codes = np.arange(batch.n_groups, dtype=np.int32).repeat(self.sizes)
+
+    def triangles(self, values: Floats, wanted: Flags) -> Triangles:
+        if len(self.codes) > _BLOCK and self.sizes @ wanted < 0.8 * len(self.codes):
+            kept = wanted.repeat(self.sizes)  # A group that is done is never wanted again.
+            self.arrays = [array[kept] for array in self.arrays]
+            self.codes, self.sizes = self.codes[kept], self.sizes * wanted
+        tasks = range(0, max(len(self.codes), 1), _TASK)
+        return reduce(Triangles.merge, in_parallel(partial(self._task, values), tasks))
 
     @np.errstate(all="ignore")
-    def triangle(self, values: Floats, arrays: Sequence[Floats]) -> Triangle:
-        def of_block(start: int) -> Triangle:
-            own = [array[start : start + _BLOCK] for array in arrays]
+    def _task(self, values: Floats, first: int) -> Triangles:
+        n_groups, size = values.shape
+        found = Triangles(np.zeros((n_groups, size + 1, size + 1)))
+        for start in range(first, min(first + _TASK, len(self.codes)), _BLOCK):
+            codes = self.codes[start : start + _BLOCK]
+            own = [array[start : start + _BLOCK] for array in self.arrays]
             y, *roots = own[len(self.function.data) :]
-            block = self.function.evaluate(own, list(values), len(y))
+            at = values[codes[0]] if codes[0] == codes[-1] else values.T.take(codes, axis=1)
+            block = self.function.evaluate(own, list(at), len(y))
             np.subtract(y, block[-1], out=block[-1])
-            return Triangle.of(block * roots[0] if roots else block)
-
-        return reduce(Triangle.merge, map(of_block, range(0, max(len(arrays[0]), 1), _BLOCK)))
-
-    def objectives(self, rows: Rows) -> Iterator[Callable[[Floats], Triangle]]:
-        """For each group, what gives the triangle at any parameter values."""
-        if not rows.fits(self.columns):
-            for group in range(len(rows.groups)):
-                alone = rows.only_groups(np.arange(len(rows.groups)) == group) if rows.by else rows
-                yield partial(self._in_a_pass, alone)
-            return
-        batch = rows.hold(self.columns, "Fitting a curve")
-        layout = batch.layout
-        arrays = [layout.arrange(array) for array in self.arrays(batch)]
-        for start, stop in zip(layout.starts, layout.stops, strict=True):
-            cuts = range(start, stop, _TASK)
-            yield partial(
-                self._held, [[a[at : min(at + _TASK, stop)] for a in arrays] for at in cuts]
-            )
-
-    def _held(self, tasks: list[list[Floats]], values: Floats) -> Triangle:
-        return reduce(Triangle.merge, in_parallel(partial(self.triangle, values), tasks))
-
-    def _in_a_pass(self, rows: Rows, values: Floats) -> Triangle:
-        return rows.fold(partial(self._of_batch, values), self.columns)
-
-    def _of_batch(self, values: Floats, batch: Batch) -> Triangle:
-        return self.triangle(values, self.arrays(batch))
+            found.add(block * roots[0] if roots else block, codes)
+        return found

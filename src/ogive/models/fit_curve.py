@@ -81,25 +81,18 @@ def fit_curve(
     if n.max() < len(first):
         raise DataError(f"{counted(n.max(), 'usable row')} cannot settle {len(first)} parameters.")
 
-    outcomes = [
-        minimise(each, first, low, high, max_evaluations) for each in problem.objectives(rows)
-    ]
-    converged = np.array([outcome.fault is None for outcome in outcomes])
-    free = np.array([outcome.free for outcome in outcomes])
-    values = np.where(converged[:, None], [outcome.values for outcome in outcomes], np.nan)
-    unknown = np.full((len(first), len(first)), np.nan)
-    unit = CurveModel(
-        function, values, np.array([unknown if o.fault else o.inverse_root() for o in outcomes])
-    )
-    squares = np.where(converged, [outcome.squares for outcome in outcomes], np.nan)
-    statistics, scope = _describe(rows, problem, squares, n, free.sum(axis=1))
-    root, df = _uncertainty(
-        rows, design, kind, problem.response, unit, squares, n, free.sum(axis=1)
-    )
+    starts = first[None].repeat(len(n), axis=0)
+    outcome = minimise(problem.objective(rows), starts, low, high, max_evaluations)
+    converged, free = outcome.converged, outcome.free
+    known, rank = np.where(converged, 1.0, np.nan), free.sum(axis=1)
+    values, squares = outcome.values * known[:, None], outcome.squares * known
+    unit = CurveModel(function, values, outcome.root * known[:, None, None])
+    statistics, scope = _describe(rows, problem, squares, n, rank)
+    root, df = _uncertainty(rows, design, kind, problem.response, unit, squares, n, rank)
     root = root * (statistics["residual_sd"] != 0)[:, None, None]
     se = np.where(free, np.sqrt((root**2).sum(axis=1)), np.nan)
     statistics |= {"df": df, "converged": converged * 1.0}
-    findings += _cautions(outcomes, function.parameters, rows.groups)
+    findings += _cautions(outcome, function.parameters, rows.groups)
     findings += degenerate(statistics, name, rows.groups)
     fitted = replace(unit, root=root)
     return Curve(
@@ -239,27 +232,26 @@ def _spreads(variables: list[Variable], batch: Batch) -> list[Moments]:
     return [Moments.of(batch.layout.runs(variable.values(batch.frame))) for variable in variables]
 
 
-def _cautions(outcomes: list[Outcome], names: Sequence[str], groups: Levels) -> Iterator[Finding]:
-    faults = np.array([outcome.fault or "" for outcome in outcomes])
-    for fault in dict.fromkeys(faults[faults != ""]):
-        outcome = outcomes[int(np.argmax(faults == fault))]
-        point = listed(
-            f"{name} = {figure(x)}" for name, x in zip(names, outcome.values, strict=True)
-        )
-        if fault == "undefined":
+def _cautions(outcome: Outcome, names: Sequence[str], groups: Levels) -> Iterator[Finding]:
+    converged, dependent = outcome.converged, outcome.dependent.any(axis=1)
+    faults = np.where(np.isfinite(outcome.squares), dependent, -1)
+    for fault in dict.fromkeys(faults[~converged].tolist()):
+        failed = (faults == fault) & ~converged
+        values, loose = outcome.values[failed.argmax()], outcome.dependent[failed.argmax()]
+        point = listed(f"{name} = {figure(x)}" for name, x in zip(names, values, strict=True))
+        if fault < 0:
             cause = f"the curve or its slope is undefined in some row at the start, {point}"
-        elif fault == "dependent":
-            loose = quoted(np.array(names)[outcome.dependent()])
-            cause = f"it stopped at {point}, where {loose} can change without changing the curve"
+        elif fault:
+            named = quoted(np.array(names)[loose])
+            cause = f"it stopped at {point}, where {named} can change without changing the curve"
         else:
             cause = f"it stopped at {point}, which is not a minimum"
         message = (
-            f"The fit did not converge{within(groups, faults == fault)}: {cause}. No estimates are "
+            f"The fit did not converge{within(groups, failed)}: {cause}. No estimates are "
             "given. Try other starting values, bounds or a simpler curve."
         )
         yield Finding("not_converged", "warning", message)
-    held = np.array([~outcome.free & (outcome.fault is None) for outcome in outcomes])
-    if held.any():
+    if (held := ~outcome.free & converged[:, None]).any():
         message = (
             f"A bound holds {quoted(np.array(names)[held.any(axis=0)])}"
             f"{within(groups, held.sum(axis=1) > 0)}. Such a parameter has no standard error, "
