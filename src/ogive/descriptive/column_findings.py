@@ -1,5 +1,6 @@
 """What `describe` notices about a number column."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -27,6 +28,21 @@ def column_findings(column: str, found: Statistics, groups: Levels) -> Iterator[
         yield from _skewed(column, found, groups)
 
 
+def table_findings(
+    columns: list[str], found: Statistics, groups: Levels, ddof: float
+) -> Iterator[Finding]:
+    """The same for statistics with a row per group and a column per column, and small samples."""
+    arrays = {name: each for name, each in found.items() if isinstance(each, np.ndarray)}
+    notable = arrays["infinite"] > 0
+    if "mean" in found:
+        notable |= _is_constant(found) | _is_skewed(found, len(groups))
+    for at in notable.any(axis=0).nonzero()[0]:
+        own: Statistics = {name: each[:, at] for name, each in arrays.items()}
+        yield from column_findings(columns[at], own, groups)
+    if arrays["n"].min() < max(_FEW_VALUES, ddof + 1):
+        yield from small_samples(dict(zip(columns, arrays["n"].T, strict=True)), groups, ddof)
+
+
 def within(groups: Levels, which: Flags) -> str:
     """' in 'a' and 'b'', or nothing when there are no groups."""
     codes = np.flatnonzero(which).tolist()
@@ -42,6 +58,7 @@ def within(groups: Levels, which: Flags) -> str:
 def small_samples(sizes: dict[str, Integers], groups: Levels, ddof: float) -> Iterator[Finding]:
     """One finding per cause, since a small group is usually small in every column."""
     fewest_for_spread = int(ddof) + 1
+    sizes = {name: n for name, n in sizes.items() if n.min() < max(_FEW_VALUES, fewest_for_spread)}
     causes = [
         (0, 1, "no values{}, so there is nothing to summarise"),
         (1, max(fewest_for_spread, 2), "too few values{} to have a spread or a shape"),
@@ -62,21 +79,30 @@ def small_samples(sizes: dict[str, Integers], groups: Levels, ddof: float) -> It
         yield Finding("small_sample", "note", message, tuple(hits))
 
 
+def _is_constant(found: Statistics) -> Flags:
+    return np.asarray((found["min"] == found["max"]) & (found["n"] > 1))
+
+
+def _is_skewed(found: Statistics, n_groups: int) -> Flags:
+    size, n = np.abs(found["skewness"]), np.asarray(found["n"])
+    skewed: Flags = size > _CLEAR_SKEWNESS
+    if not skewed.any():
+        return skewed
+    # The limit rises with the number of groups, so that searching them finds no skew by chance.
+    error = np.sqrt(6 * np.maximum(n - 2, 0) / ((n + 1.0) * (n + 3)))
+    skewed &= (size > (3 + 1.5 * math.log10(n_groups)) * error) & (n >= _FEW_VALUES)
+    return skewed
+
+
 def _constant(column: str, found: Statistics, groups: Levels) -> Iterator[Finding]:
-    constant = np.asarray((found["min"] == found["max"]) & (found["n"] > 1))
-    if constant.any():
+    if (constant := _is_constant(found)).any():
         place = within(groups, constant)
         message = f"'{column}' is constant{place}, so its skewness and kurtosis are undefined."
         yield Finding("constant", "note", message, (column,))
 
 
 def _skewed(column: str, found: Statistics, groups: Levels) -> Iterator[Finding]:
-    skewness, n = np.asarray(found["skewness"]), np.asarray(found["n"])
-    # The limit rises with the number of groups, so that searching them finds no skew by chance.
-    chance = (3 + 1.5 * np.log10(max(len(groups), 1))) * np.sqrt(
-        6 * np.maximum(n - 2, 0) / ((n + 1.0) * (n + 3))
-    )
-    skewed = (np.abs(skewness) > np.maximum(chance, _CLEAR_SKEWNESS)) & (n >= _FEW_VALUES)
+    skewness, skewed = np.asarray(found["skewness"]), _is_skewed(found, len(groups))
     if not skewed.any():
         return
     worst = int(np.argmax(np.where(skewed, np.abs(skewness), 0)))

@@ -9,8 +9,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.column_findings import column_findings, small_samples
-from ogive.descriptive.labels import as_text, describe_dates, describe_labels
+from ogive.descriptive.column_findings import table_findings
+from ogive.descriptive.labels import (
+    as_text,
+    by_group_and_column,
+    describe_dates,
+    describe_labels,
+    interleaved,
+)
 from ogive.descriptive.statistics import Request, compute, settle_ddof
 from ogive.engine.columns import Statistics
 from ogive.engine.rows import Rows
@@ -206,31 +212,27 @@ def _describe(
     others = {*nested, *dates, *numbers}
     labels = [name for name in names if name not in others]
 
-    found = dict(zip(numbers, compute(rows, numbers, request) if numbers else [], strict=True))
-    findings = [f for name, each in found.items() for f in column_findings(name, each, rows.groups)]
-    findings += small_samples(
-        {name: np.asarray(each["n"]) for name, each in found.items()}, rows.groups, request.ddof
-    )
+    found = _side_by_side(compute(rows, numbers, request) if numbers else [])
+    findings = list(table_findings(numbers, found, rows.groups, request.ddof)) if found else []
     if nested:
         message = f"Did not summarise {quoted(nested)}: the cells hold lists or records."
         findings.append(Finding("skipped", "warning" if named else "note", message, tuple(nested)))
-    table = _number_table(rows, found, request.names)
+    asked = {name: found[name] for name in request.names if found}
+    flat = {
+        name: each.ravel() if isinstance(each, np.ndarray) else each for name, each in asked.items()
+    }
+    table = by_group_and_column(rows.groups, numbers, flat)
     return _Tables(table, *describe_labels(rows, labels), describe_dates(rows, dates)), findings
 
 
-def _number_table(rows: Rows, found: dict[str, Statistics], names: tuple[str, ...]) -> pl.DataFrame:
-    """A row per group and column. Each statistic is freed as it is copied in."""
-    n_groups, n_columns = len(rows.groups), len(found)
-    positions = np.tile(np.arange(n_columns, dtype=np.uint32), n_groups)
-    codes = np.repeat(np.arange(n_groups, dtype=np.uint32), n_columns)
-    table = [pl.Series("column", list(found), pl.String).gather(positions)]
-    for name in names if found else ():
-        parts: list[Any] = [statistics.pop(name) for statistics in found.values()]
-        if isinstance(parts[0], pl.Series):
-            table.append(pl.concat(parts).gather(positions * n_groups + codes).alias(name))
-        else:
-            table.append(pl.Series(name, np.stack(parts, axis=1).ravel(), nan_to_null=True))
-    return rows.groups.attach(pl.DataFrame(table), codes)
+def _side_by_side(found: list[Statistics]) -> Statistics:
+    """A row per group and a column per column, or a series in that order. `found` is emptied."""
+    stacked: Statistics = {}
+    for name in list(found[0]) if found else ():
+        parts: list[Any] = [statistics.pop(name) for statistics in found]
+        is_series = isinstance(parts[0], pl.Series)
+        stacked[name] = interleaved(parts) if is_series else np.array(parts).T.copy()
+    return stacked
 
 
 def _above(whole: pl.DataFrame, grouped: pl.DataFrame) -> pl.DataFrame:

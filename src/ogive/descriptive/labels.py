@@ -10,61 +10,33 @@ from ogive.engine.batch import Batch
 from ogive.engine.frequencies import distinct
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
-from ogive.summaries.kernel import Codes
+from ogive.results.result import tidy
+from ogive.summaries.kernel import Integers
 from ogive.summaries.ordered import TIE_TOLERANCE
 from ogive.table.columns import unnamed
 from ogive.table.kinds import PRIVATE_KINDS
 
-_OVERVIEW: dict[str, Any] = {
-    "column": pl.String,
-    "kind": pl.String,
-    "n": pl.Int64,
-    "missing": pl.Int64,
-    "distinct": pl.Int64,
-    "mode": pl.List(pl.String),
-}
-_LEVELS = {"column": pl.String, "level": pl.String, "count": pl.Int64, "percent": pl.Float64}
-_TALLY = {
-    "code": pl.Int32,
-    "column": pl.String,
-    "level": pl.String,
-    "count": pl.Int64,
-    "weight": pl.Float64,
-}
-_DATES = {
-    "column": pl.String,
-    "n": pl.Int64,
-    "missing": pl.Int64,
-    "first": pl.Date,
-    "last": pl.Date,
-}
+_COUNTS: dict[str, Any] = {"n": pl.Int64, "missing": pl.Int64}
+_NO_LABELS = pl.DataFrame(
+    schema={"column": str, "kind": str, **_COUNTS, "distinct": int, "mode": pl.List(pl.String)}
+)
+_NO_LEVELS = pl.DataFrame(schema={"column": str, "level": str, "count": int, "percent": float})
+_NO_DATES = pl.DataFrame(schema={"column": str, **_COUNTS, "first": pl.Date, "last": pl.Date})
+_EXTREMES = np.iinfo(np.int64)
 
 
-def describe_labels(rows: Rows, columns: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A row per column and group, and one per level. Identifiers and text get counts only."""
-    if not columns:
-        return _stacked(rows, [], _OVERVIEW), _stacked(rows, [], _LEVELS)
-    kinds = {name: rows.table.kind(name) for name in columns}
-    private = [name for name in columns if kinds[name] in PRIVATE_KINDS]
-    shown = [name for name in columns if name not in private]
-    found = rows.levels_of_each([list(dict.fromkeys([*rows.by, name])) for name in shown])
-    tallies = [_tally(rows, name, levels) for name, levels in zip(shown, found, strict=True)]
-    tally = pl.concat(tallies or [pl.DataFrame(schema=_TALLY)]).drop_nulls("level")
+def by_group_and_column(groups: Levels, columns: list[str], found: dict[str, Any]) -> pl.DataFrame:
+    """A table from values that run through the columns for each group in turn."""
+    codes, positions = np.divmod(np.arange(len(groups) * len(columns)), max(len(columns), 1))
+    return groups.attach(tidy({"column": _picked(columns, positions), **found}), codes)
 
-    weight, cell = pl.col("weight"), ("code", "column")
-    mode = pl.col("level").filter(weight >= weight.max() * (1 - TIE_TOLERANCE))
-    counts = tally.group_by(cell).agg(
-        n=pl.sum("count"), distinct=pl.len().cast(pl.Int64), mode=mode
-    )
-    counts = pl.concat([counts, *(_counts_only(rows, name) for name in private)], how="diagonal")
-    overview = _every_group(rows, columns, counts).with_columns(
-        pl.col("distinct").fill_null(0), kind=pl.col("column").replace_strict(kinds)
-    )
-    order = ["code", pl.col("column").cast(pl.Enum(shown)), -weight]
-    levels = tally.sort(order, maintain_order=True).with_columns(
-        percent=100 * weight / weight.sum().over(cell)
-    )
-    return _stacked(rows, [overview], _OVERVIEW), _stacked(rows, [levels], _LEVELS)
+
+def lists(values: pl.Series, sizes: Integers) -> pl.Series:
+    """Consecutive values as lists of these sizes, with null for an empty one."""
+    owners = pl.Series("owner", np.repeat(np.arange(len(sizes)), sizes))
+    frame = owners.to_frame().hstack([values.alias("list")])
+    filled = frame.group_by("owner", maintain_order=True).agg("list")["list"]
+    return filled[_or_null(np.cumsum(sizes > 0) - 1, sizes > 0).cast(pl.UInt32)]
 
 
 def as_text(labels: pl.Series) -> pl.Series:
@@ -72,79 +44,127 @@ def as_text(labels: pl.Series) -> pl.Series:
     return text.cast(pl.String).alias(labels.name)
 
 
-def _tally(rows: Rows, column: str, found: Levels) -> pl.DataFrame:
-    labels = found.labels.get_column(column)
-    tally = {
-        "code": rows.groups.codes(found.labels),
-        "column": pl.Series([column]).new_from_index(0, len(found)),
-        "level": as_text(labels),
-        "count": found.weight.astype(np.int64) if rows.counted else found.rows,
-        "weight": found.weight,
+def describe_labels(rows: Rows, columns: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A row per group and column, and one per level. Identifiers and text get counts only."""
+    groups, width = rows.groups, len(columns)
+    if not columns:
+        return _empty(groups, _NO_LABELS), _empty(groups, _NO_LEVELS)
+    kinds = [rows.table.kind(name) for name in columns]
+    shown = [at for at, kind in enumerate(kinds) if kind not in PRIVATE_KINDS]
+    cells, levels, counts, weights = _tally(rows, columns, shown)
+
+    n_cells = len(groups) * width
+    n, different = np.bincount(cells, counts, n_cells), np.bincount(cells, minlength=n_cells)
+    for at in set(range(width)) - set(shown):
+        different[at::width], n[at::width] = distinct(rows, columns[at])
+    heaviest = np.zeros(n_cells)
+    np.maximum.at(heaviest, cells, weights)
+    is_mode = weights >= heaviest[cells] * (1 - TIE_TOLERANCE)
+    overview = {
+        "kind": _picked(list(kinds), np.arange(n_cells) % width),
+        **_counts(rows, n.astype(np.int64), width),
+        "distinct": different,
+        "mode": lists(
+            levels.filter(pl.Series(is_mode)), np.bincount(cells[is_mode], None, n_cells)
+        ),
     }
-    return pl.DataFrame(tally)
 
-
-def _counts_only(rows: Rows, column: str) -> pl.DataFrame:
-    different, n = distinct(rows, column)
-    codes = np.arange(len(n), dtype=np.int32)
-    return pl.DataFrame(
-        {"code": codes, "column": column, "n": n.astype(np.int64), "distinct": different}
+    order = np.lexsort((-weights, cells))
+    commonest_first = {
+        "column": _picked(columns, cells % width),
+        "level": _picked(levels, order),
+        "count": counts[order],
+        "percent": 100 * weights[order] / np.bincount(cells, weights)[cells],
+    }
+    return (
+        by_group_and_column(groups, columns, overview),
+        groups.attach(tidy(commonest_first), cells // width),
     )
+
+
+def _tally(rows: Rows, columns: list[str], shown: list[int]) -> tuple[Any, ...]:
+    """Each level's cell of group and column, in rising order, and its text, count and weight."""
+    found = rows.levels_of_each([list(dict.fromkeys([*rows.by, columns[at]])) for at in shown])
+    none = np.zeros(0, np.int64)
+    parts = [(none, _NO_LEVELS["level"], none, none * 1.0)]
+    for at, each in zip(shown, found, strict=True):
+        if (labels := each.labels[columns[at]]).has_nulls():
+            each = each.subset(unnamed(labels).is_not_null().to_numpy())
+        cells = rows.groups.codes(each.labels).astype(np.int64) * len(columns) + at
+        counts = each.weight.astype(np.int64) if rows.counted else each.rows
+        parts.append((cells, as_text(each.labels[columns[at]]), counts, each.weight))
+    all_cells, texts, *amounts = zip(*parts, strict=True)
+    order = np.argsort(joined := np.concatenate(all_cells), kind="stable")
+    text = _picked(pl.concat(texts), order)
+    return joined[order], text, *(np.concatenate(each)[order] for each in amounts)
 
 
 @dataclass(frozen=True)
 class _Spans:
-    """A mergeable summary: each group's count and its first and last date."""
+    """A mergeable summary: each group's count and its first and last date, as integers."""
 
-    frame: pl.DataFrame
-
-    @classmethod
-    def of(cls, dates: pl.Series, codes: Codes, counts: np.ndarray) -> "_Spans":
-        frame = pl.DataFrame({"code": codes, "n": counts, "first": dates, "last": dates})
-        return cls._grouped(frame.drop_nulls())
+    n: Integers
+    first: Integers
+    last: Integers
 
     @classmethod
-    def _grouped(cls, frame: pl.DataFrame) -> "_Spans":
-        return cls(frame.group_by("code").agg(pl.sum("n"), pl.min("first"), pl.max("last")))
+    def of(cls, batch: Batch, column: str, counted: bool) -> "_Spans":
+        dates = unnamed(batch.frame[column]).to_physical().cast(pl.Int64)
+        codes, counts = batch.codes, batch.weights if counted else None
+        if dates.has_nulls():
+            present = dates.is_not_null().to_numpy()
+            dates, codes = dates.drop_nulls(), codes[present]
+            counts = None if counts is None else counts[present]
+        first, last = (np.full(batch.n_groups, end) for end in (_EXTREMES.max, _EXTREMES.min))
+        np.minimum.at(first, codes, dates.to_numpy())
+        np.maximum.at(last, codes, dates.to_numpy())
+        return cls(np.bincount(codes, counts, batch.n_groups).astype(np.int64), first, last)
 
     def merge(self, other: "_Spans") -> "_Spans":
-        return self._grouped(pl.concat([self.frame, other.frame]))
+        first, last = np.minimum(self.first, other.first), np.maximum(self.last, other.last)
+        return _Spans(self.n + other.n, first, last)
 
 
 def describe_dates(rows: Rows, columns: list[str]) -> pl.DataFrame:
-    """A row per column and group. Columns of different types share a text column."""
-    counted = rows.counted
+    """A row per group and column. Columns of different types share a text column."""
+    if not columns:
+        return _empty(rows.groups, _NO_DATES)
+    counted, dtypes = rows.counted, [rows.table.schema[name] for name in columns]
+    spans = rows.fold(lambda batch: [_Spans.of(batch, name, counted) for name in columns], columns)
 
-    def build(batch: Batch) -> list[_Spans]:
-        counts = batch.weights if counted and batch.weights is not None else np.ones(len(batch))
-        return [
-            _Spans.of(batch.frame[name], batch.codes, counts.astype(np.int64)) for name in columns
+    def dates(end: str) -> pl.Series:
+        parts = [
+            _or_null(getattr(span, end), span.n > 0).cast(dtype)
+            for span, dtype in zip(spans, dtypes, strict=True)
         ]
+        return interleaved([p.dt.to_string() for p in parts] if len(set(dtypes)) > 1 else parts)
 
-    spans = rows.fold(build, columns) if columns else []
-    frames = [
-        _every_group(rows, [name], span.frame.with_columns(column=pl.lit(name)))
-        for name, span in zip(columns, spans, strict=True)
-    ]
-    if len({rows.table.schema[name] for name in columns}) > 1:
-        frames = [frame.with_columns(pl.col("first", "last").dt.to_string()) for frame in frames]
-    return _stacked(rows, frames, _DATES)
+    counts = _counts(rows, np.column_stack([span.n for span in spans]).ravel(), len(columns))
+    ends = {"first": dates("first"), "last": dates("last")}
+    return by_group_and_column(rows.groups, columns, counts | ends)
 
 
-def _every_group(rows: Rows, columns: list[str], found: pl.DataFrame) -> pl.DataFrame:
-    """Give groups with no values a row too, and count what is missing."""
+def interleaved(parts: list[pl.Series]) -> pl.Series:
+    """The first of each part, then the second of each, and so on."""
+    order = np.arange(len(parts) * len(parts[0])).reshape(len(parts), -1).T.ravel()
+    return _picked(pl.concat(parts), order)
+
+
+def _counts(rows: Rows, n: Integers, width: int) -> dict[str, Any]:
     sizes = (rows.groups.weight if rows.counted else rows.groups.rows).astype(np.int64)
-    groups = pl.DataFrame({"code": np.arange(len(sizes), dtype=np.int32), "size": sizes})
-    cells = groups.join(pl.DataFrame({"column": columns}), how="cross", maintain_order="left_right")
-    joined = cells.join(found, ["code", "column"], "left", maintain_order="left").with_columns(
-        pl.col("n").fill_null(0)
-    )
-    return joined.with_columns(missing=pl.col("size") - pl.col("n"))
+    return {"n": n, "missing": np.repeat(sizes, width) - n}
 
 
-def _stacked(rows: Rows, frames: list[pl.DataFrame], schema: dict[str, Any]) -> pl.DataFrame:
-    if not frames:
-        return rows.groups.attach(pl.DataFrame(schema=schema), np.arange(0))
-    stacked = pl.concat([frame.select("code", *schema) for frame in frames])
-    stacked = stacked.sort("code", maintain_order=True)
-    return rows.groups.attach(stacked.drop("code"), stacked["code"].to_numpy())
+def _picked(values: list[str] | pl.Series, positions: Integers) -> pl.Series:
+    series = values if isinstance(values, pl.Series) else pl.Series(values, dtype=pl.String)
+    return series[pl.Series(positions.astype(np.uint32))]
+
+
+def _or_null(values: Integers, known: Any) -> pl.Series:
+    series = pl.Series(np.where(known, values, 0))
+    return series if known.all() else series.set(pl.Series(~known), None)
+
+
+def _empty(groups: Levels, frame: pl.DataFrame) -> pl.DataFrame:
+    none = Levels(groups.labels.slice(0, 0), groups.rows[:0], groups.weight[:0])
+    return none.attach(frame.clone())

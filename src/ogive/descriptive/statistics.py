@@ -3,18 +3,20 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from numbers import Real
 
 import numpy as np
 import polars as pl
 
+from ogive.descriptive.labels import lists
 from ogive.engine.batch import Batch
 from ogive.engine.columns import Needs, Statistics, Summaries, summarise
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
 from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments
-from ogive.summaries.ordered import QUANTILE_METHODS, WEIGHTED_METHODS, Modes
+from ogive.summaries.ordered import QUANTILE_METHODS, WEIGHTED_METHODS
 from ogive.summaries.runs import Runs
 from ogive.summaries.sieve import Wanted
 from ogive.table.names import Names, as_names, choose
@@ -43,6 +45,7 @@ _FROM_MOMENTS = SPREADS | SHAPES | {"mean", "min", "max", "sum", "rms", "range"}
 _PERCENTILE = re.compile(r"[pq](\d+(?:\.\d+)?)")
 
 
+@lru_cache
 def share_of(name: str) -> float | None:
     """0.9 for `p90`; None for a statistic that is not a quantile."""
     if found := _PERCENTILE.fullmatch("p50" if name == "median" else name):
@@ -87,15 +90,15 @@ class Request:
         method: str | None,
     ) -> "Request":
         names = tuple(dict.fromkeys(as_names(stats))) or DEFAULT
-        for name in names:
+        for name in names if names is not DEFAULT else ():
             share = share_of(name)
             if share is None:
                 choose("stats", name, (*NAMES, "p90", "p99.9"))
             elif share > 1:
                 raise OptionError(f"'{name}' is past the last percentile, p100.")
-        if not 0 <= trim < 0.5:
+        if not (isinstance(trim, Real) and 0 <= trim < 0.5):
             raise OptionError(
-                f"trim is the share cut from each end, from 0 to below 0.5; got {trim}."
+                f"trim is the share cut from each end, from 0 to below 0.5; got {trim!r}."
             )
         if trim_count is not None and (trim_count < 0 or trim_count != int(trim_count)):
             raise OptionError(f"trim_count must be a whole number from 0 up; got {trim_count}.")
@@ -151,24 +154,14 @@ class Request:
     def read(self, summaries: Summaries) -> Statistics:
         """Everything that one column's summaries give at once. `n` and `infinite` always come."""
         n = (summaries.weight if self.counted else summaries.rows).astype(np.int64)
-        infinite = np.zeros(len(n), np.int64)
-        infinite[:1] = summaries.infinite  # Only the total is reported.
-        found: Statistics = {"n": n, "infinite": infinite}
+        found: Statistics = {"n": n, "infinite": summaries.infinite}
         if summaries.moments is not None:
             found |= self._from_moments(summaries.moments)
         if summaries.ordered is not None and self.shares:
-            at = dict(
-                zip(
-                    self.shares,
-                    summaries.ordered.quantiles(self.shares, self.method).T,
-                    strict=True,
-                )
-            )
-            found |= {
-                name: at[share]
-                for name in (*self.names, "median")
-                if (share := share_of(name)) in at
-            }
+            quantiles = summaries.ordered.quantiles(self.shares, self.method)
+            at = dict(zip(self.shares, quantiles.T, strict=True))
+            names = (*self.names, "median")
+            found |= {name: at[share] for name in names if (share := share_of(name)) in at}
             if "iqr" in self.names:
                 found["iqr"] = at[0.75] - at[0.25]
         if summaries.ordered is not None and "trimmed_mean" in self.names:
@@ -176,7 +169,7 @@ class Request:
         if summaries.modes is not None:
             found["distinct"] = summaries.modes.distinct
             if "mode" in self.names:
-                found["mode"] = _mode_lists(summaries.modes)
+                found["mode"] = lists(pl.Series(summaries.modes.values), summaries.modes.ties)
         return found
 
     @np.errstate(all="ignore")
@@ -251,10 +244,3 @@ def _linearised_errors(rows: Rows, columns: list[str]) -> list[Floats]:
         se = correction * spread * np.sqrt(squared.weight) / plain.weight
         errors.append(np.where(plain.rows > 1, se, np.nan))
     return errors
-
-
-def _mode_lists(modes: Modes) -> pl.Series:
-    owners = np.repeat(np.arange(len(modes.ties)), modes.ties)
-    lists = pl.DataFrame({"owner": owners, "mode": modes.values}).group_by("owner").agg("mode")
-    everyone = pl.DataFrame({"owner": np.arange(len(modes.ties))})
-    return everyone.join(lists, "owner", "left", maintain_order="left")["mode"]

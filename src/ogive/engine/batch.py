@@ -3,30 +3,34 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ogive.engine.levels import Levels
 from ogive.engine.passes import bounds
 from ogive.engine.workers import merge
-from ogive.summaries.kernel import Codes, Floats, Integers
-from ogive.summaries.runs import Layout, Runs
-from ogive.table.columns import unnamed
+from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
+from ogive.summaries.moments import MOST_TRAYS, Moments
+from ogive.summaries.runs import Layout, Runs, look_up_codes
+from ogive.table.columns import sifted, unnamed
 
 S = TypeVar("S")
+
+_TICKS_A_DAY = {"ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 
 
 def to_floats(column: pl.Series) -> Floats:
     """Contiguous float64 with NaN for missing, not copied if it already is. Dates are in days."""
-    column = unnamed(column)
-    if column.dtype in (pl.Date, pl.Datetime):
-        column = column.dt.epoch("us") / 86_400e6
-    if column.dtype != pl.Float64:
+    dtype = column.dtype
+    if isinstance(dtype, pl.Datetime):
+        return to_floats(column.to_physical()) / _TICKS_A_DAY[dtype.time_unit]
+    if not isinstance(dtype, pl.Float64):
         column = column.cast(pl.Float64)
-    if column.has_nulls():
-        column = column.fill_null(np.nan)
+    if column.has_nulls() and len(column) >= LARGE_CALL:  # Quicker than leaving it to `to_numpy`.
+        column = unnamed(column).fill_null(np.nan)
     return column.to_numpy()
 
 
@@ -72,19 +76,28 @@ class Batch:
     def runs(self, column: str) -> Runs:
         return self.layout.runs(self.values(column))
 
+    def moments(self, values: Floats) -> Moments:
+        """The moments of a value for each row, per group."""
+        if 1 < self.n_groups <= MOST_TRAYS and len(values) >= LARGE_CALL:
+            return Moments.of_rows(values, self.weights, self.codes, self.n_groups)
+        return Moments.of(self.layout.runs(values))
+
 
 @dataclass(frozen=True)
 class RowCodes:
-    """The group codes of a whole table in memory, in consecutive parts."""
+    """The groups of a whole table in memory. Each part has codes of its own, and their groups."""
 
-    parts: list[Codes]
+    parts: list[tuple[NDArray[Any], Codes]]
 
     def between(self, start: int, stop: int) -> Codes:
         found = []
-        for part in self.parts:
-            if start < len(part) and stop > 0:
-                found.append(part[max(start, 0) : stop])
-            start, stop = start - len(part), stop - len(part)
+        for codes, groups in self.parts:
+            if (start < len(codes) and stop > 0) or not len(codes):
+                own = codes[max(start, 0) : stop]
+                found.append(
+                    groups[own] if len(own) < LARGE_CALL else look_up_codes(own, 0, groups)
+                )
+            start, stop = start - len(codes), stop - len(codes)
         return found[0] if len(found) == 1 else np.concatenate(found)
 
 
@@ -94,24 +107,26 @@ class Batcher:
 
     groups: Levels
     weight_column: str | None
-    keeps: pl.Expr | None
+    keeps: Callable[[pl.DataFrame, int], Flags | None] | None
+    """Which rows of a frame count, given the number of its first."""
     drops_other_groups: bool
     most_rows: int
     row_codes: RowCodes | None
 
     def batch(self, frame: pl.DataFrame, start: int) -> Batch:
-        if self.keeps is None and not self.drops_other_groups:
-            batch = Batch(frame, self.groups, self.weight_column, start)
-            if self.row_codes is not None:  # As a cached value, so that altered copies drop it.
-                vars(batch)["codes"] = self.row_codes.between(start, start + frame.height)
-            return batch
-        kept = np.ones(frame.height, bool)
-        if self.keeps is not None:
-            kept &= frame.select(self.keeps).to_series().to_numpy()
+        kept = self.keeps(frame, start) if self.keeps else None
+        codes = positions = None
         if self.drops_other_groups:
-            kept &= self.groups.codes(frame) >= 0
-        positions = np.flatnonzero(kept)
-        return Batch(frame.filter(kept), self.groups, self.weight_column, start, positions)
+            codes = self.groups.codes(frame)
+            kept = codes >= 0 if kept is None else kept & (codes >= 0)
+        elif self.row_codes is not None:
+            codes = self.row_codes.between(start, start + frame.height)
+        if kept is not None:
+            frame, (positions,) = sifted(frame, kept), kept.nonzero()
+        batch = Batch(frame, self.groups, self.weight_column, start, positions)
+        if codes is not None:  # As a cached value, so that altered copies drop it.
+            vars(batch)["codes"] = codes if positions is None else codes[positions]
+        return batch
 
     def fold(self, build: Callable[[Batch], S], frame: pl.DataFrame, start: int) -> S:
         return reduce(merge, map(build, self._batches(frame, start)))

@@ -1,8 +1,9 @@
 """The first look at a table: which rows count, their groups, and whether weights are valid."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import reduce
 from typing import Self
 from weakref import WeakKeyDictionary
 
@@ -11,10 +12,10 @@ import polars as pl
 
 from ogive.engine.batch import RowCodes, to_floats
 from ogive.engine.levels import Levels, Tally
-from ogive.engine.passes import parts_of, runner
-from ogive.engine.workers import in_parallel
+from ogive.engine.passes import fold_table
 from ogive.errors import DataError
-from ogive.table.columns import col, pick
+from ogive.summaries.kernel import Flags
+from ogive.table.columns import pick
 from ogive.table.table import Table
 
 _PART_ROWS = 2**20
@@ -35,11 +36,14 @@ class Selection:
             self, conditions=(*self.conditions, *conditions), inputs=(*self.inputs, *inputs)
         )
 
-    def keeps(self) -> pl.Expr:
-        tests = list(self.conditions)
-        if self.weight is not None:
-            tests.append(col(self.weight).cast(pl.Float64).fill_nan(None) > 0)
-        return pl.all_horizontal(tests).fill_null(False)
+    def keeps(self, frame: pl.DataFrame, start: int = 0) -> Flags | None:
+        """Which rows count, or None if all do."""
+        kept = None if self.weight is None else to_floats(frame.get_column(self.weight)) > 0
+        if self.conditions:
+            test = reduce(operator.and_, self.conditions).fill_null(False)
+            met = frame.select(test).to_series().to_numpy()
+            kept = met if kept is None else kept & met
+        return None if kept is None or kept.all() else kept
 
 
 @dataclass(frozen=True)
@@ -52,11 +56,12 @@ class Census:
     weight: float
     missing_weights: int = 0
     first_invalid: tuple[int, float] | None = None
+    kept: tuple[Flags | None, ...] = ()
+    """For a table in memory, which rows of each piece count."""
 
     @classmethod
     def of(cls, selection: Selection, by: list[str], in_memory: bool, frame: pl.DataFrame) -> Self:
-        height, missing, first_invalid = frame.height, 0, None
-        filtered = bool(selection.conditions)
+        missing, first_invalid, weights, kept = 0, None, None, selection.keeps(frame)
         if selection.weight is not None:
             weights = to_floats(frame.get_column(selection.weight))
             missing = int(np.count_nonzero(np.isnan(weights)))
@@ -65,13 +70,13 @@ class Census:
                 invalid |= weights > np.floor(weights)
             if invalid.any():
                 first_invalid = int(invalid.argmax()), float(weights[invalid.argmax()])
-            filtered |= not (weights > 0).all()
-        if filtered:
-            frame = frame.filter(selection.keeps())
-        kept = None if selection.weight is None else to_floats(frame.get_column(selection.weight))
-        tally = Tally.of(pick(frame, by), kept, in_memory and not filtered) if by else None
-        weight = float(frame.height if kept is None else kept.sum())
-        return cls((height,), tally, frame.height, weight, missing, first_invalid)
+            weights = weights if kept is None else weights[kept]
+        tally = Tally.of(pick(frame, by), weights, kept, remember=in_memory) if by else None
+        rows = frame.height if kept is None else int(np.count_nonzero(kept))
+        weight = float(rows if weights is None else weights.sum())
+        return cls(
+            (frame.height,), tally, rows, weight, missing, first_invalid, (kept,) * in_memory
+        )
 
     def merge(self, other: Self) -> Self:
         first_invalid = self.first_invalid
@@ -84,6 +89,7 @@ class Census:
             self.weight + other.weight,
             self.missing_weights + other.missing_weights,
             first_invalid,
+            self.kept + other.kept,
         )
 
     def check(self, selection: Selection) -> None:
@@ -101,44 +107,52 @@ class Census:
         )
 
     def roll(self) -> "Roll":
+        codes = kept = None
         if self.tally is None:
-            whole = Levels(pl.DataFrame(), np.array([self.rows]), np.array([self.weight]))
-            return Roll(self.heights, whole, self.missing_weights)
-        groups, coded = self.tally.levels(), list(filter(None, self.tally.coded))
-        if len(coded) < len(self.heights):
-            return Roll(self.heights, groups, self.missing_weights)
-        codes = RowCodes(list(in_parallel(groups.recode, coded)))
-        return Roll(self.heights, groups, self.missing_weights, codes)
+            groups = Levels(pl.DataFrame(), np.array([self.rows]), np.array([self.weight]))
+        else:
+            groups, coded = self.tally.levels(), list(filter(None, self.tally.coded))
+            if len(coded) == len(self.heights):
+                codes = RowCodes(
+                    [(part.codes, groups.codes_of_list(part.labels)) for part in coded]
+                )
+        if self.kept and self.rows < sum(self.heights):
+            parts = zip(self.kept, self.heights, strict=True)
+            kept = np.concatenate([np.ones(n, bool) if part is None else part for part, n in parts])
+        return Roll(self.heights, groups, self.rows, self.missing_weights, codes, kept)
 
 
 @dataclass(frozen=True)
 class Roll:
-    """What a census found."""
+    """What a census found. Of a table in memory, it remembers what it learnt of each row."""
 
     heights: tuple[int, ...]
     groups: Levels
+    size: int
     missing_weights: int
-    codes: RowCodes | None = None
-    """Every row's group, where counting the groups has already found it."""
+    codes: RowCodes | None
+    kept: Flags | None
 
-    @cached_property
-    def keeps_all(self) -> bool:
-        return int(self.groups.rows.sum()) == sum(self.heights)
+    def keeps(self, selection: Selection) -> Callable[[pl.DataFrame, int], Flags | None] | None:
+        if (kept := self.kept) is not None:
+            return lambda frame, start: kept[start : start + frame.height]
+        return None if self.size == sum(self.heights) else selection.keeps
 
 
 def take_census(table: Table, selection: Selection, by: Sequence[str], columns: list[str]) -> Roll:
     """One pass over the columns that decide groups and weights, shared by a table's analyses."""
-    in_memory = isinstance(table.content, pl.DataFrame)
-    if isinstance(table.content, pl.DataFrame) and not columns:
-        height = table.content.height
-        return Census((height,), None, height, float(height)).roll()
+    content = table.content
+    if isinstance(content, pl.DataFrame) and not columns:
+        return Census((content.height,), None, content.height, float(content.height)).roll()
     known = {} if selection.conditions else _taken.setdefault(table, {})
     key = tuple(by), selection.weight, selection.counted
     if key not in known:
-        census = runner(table).fold(
+        in_memory = isinstance(content, pl.DataFrame)
+        census = fold_table(
+            table,
             lambda frame, _: Census.of(selection, list(by), in_memory, frame),
             columns,
-            parts_of(table, _PART_ROWS),
+            _PART_ROWS,
         )
         census.check(selection)
         known[key] = census.roll()

@@ -27,7 +27,7 @@ _MANY_GROUPS = 4096
 def moments(rows: Rows, columns: Sequence[str]) -> list[Moments]:
     """Each column's moments, per group."""
     names = list(columns)
-    return rows.fold(lambda batch: [Moments.of(batch.runs(name)) for name in names], names)
+    return rows.fold(lambda batch: [batch.moments(batch.values(name)) for name in names], names)
 
 
 def quantiles(
@@ -54,7 +54,7 @@ def summarise(rows: Rows, columns: Sequence[str], needs: Needs, read: Reader) ->
     if not sorts and (
         not needs.order or sifting.LEAST_SAMPLE * n_groups <= sifting.affordable(rows, columns)
     ):
-        return sifting.sift(rows, columns, needs, read)
+        return _sift(rows, columns, needs, read)
 
     # On a cluster, sifting a large group also spares its rows the journey.
     large = rows.groups.rows > (
@@ -63,8 +63,8 @@ def summarise(rows: Rows, columns: Sequence[str], needs: Needs, read: Reader) ->
     if not large.any():
         return sorting.sort_spilled(rows, columns, needs, read)
     if large.all():
-        return _sift_with_modes(rows, columns, needs, read)
-    sifted = _sift_with_modes(rows.only_groups(large), columns, _for_groups(needs, large), read)
+        return _sift(rows, columns, needs, read)
+    sifted = _sift(rows.only_groups(large), columns, _for_groups(needs, large), read)
     rest = sorting.sort_spilled(rows.only_groups(~large), columns, _for_groups(needs, ~large), read)
     order = np.argsort(np.argsort(~large, kind="stable"))
     return [
@@ -79,13 +79,11 @@ def _for_groups(needs: Needs, which: Flags) -> Needs:
     return replace(needs, centres={name: centres[which] for name, centres in needs.centres.items()})
 
 
-def _sift_with_modes(
-    rows: Rows, columns: list[str], needs: Needs, read: Reader
-) -> list[Statistics]:
+def _sift(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Statistics]:
     modes = {name: frequencies.modes(rows, name) for name in columns if needs.modes}
 
-    def read_with_modes(found: Summaries) -> Statistics:
-        asked = found.moments if needs.moments else None
-        return read(replace(found, moments=asked, modes=modes.get(found.column)))
+    def read_with_modes(column: str, found: Summaries) -> Statistics:
+        asked = found.moments if needs.moments or not needs.modes else None
+        return read(replace(found, moments=asked, modes=modes.get(column)))
 
     return sifting.sift(rows, columns, needs, read_with_modes)

@@ -1,90 +1,84 @@
 """The distinct labels of one or more columns, and the codes that stand for them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ogive.engine.repeats import Repeats
+from ogive.engine.repeats import FEW, Repeats, comparable
 from ogive.errors import ColumnError
-from ogive.summaries.kernel import Codes, Flags, Floats, Integers
+from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers, worth_loading
 from ogive.summaries.runs import count_codes, look_up_codes
+from ogive.table.columns import pick, sifted, taken
 from ogive.table.names import unused
 
-_TINY = 1000  # Below this many rows a dict is quicker than starting a query.
 _MOST_GROUPED = 1_000_000
-_SMALL = 20_000  # Below this many rows Polars is as quick as the kernels, and needs no compiling.
+_MOST_IN_AN_ENUM = 20_000
 
 
 @dataclass(frozen=True)
 class Tally:
     """A mergeable summary: the rows and weight of each combination of labels."""
 
-    names: tuple[str, ...]
-    parts: tuple[pl.DataFrame, ...]
+    parts: tuple["Levels", ...]
+    """Not yet sorted or combined."""
     coded: tuple[Repeats | None, ...] = ()
     """With `remember`, how each batch was coded, so that its labels need not be read again."""
+    is_sorted: bool = False
 
     @classmethod
     def of(
-        cls, labels: pl.DataFrame, weights: Floats | None = None, remember: bool = False
+        cls,
+        labels: pl.DataFrame,
+        weights: Floats | None = None,
+        kept: Flags | None = None,
+        remember: bool = False,
     ) -> Self:
-        keys, repeats = _keys(labels), None
-        integers = _dense_integers(keys) if keys.height > _SMALL else None
-        if integers is not None:
-            values, lowest, span = integers
-            rows = count_codes(values, lowest, span)
-            weight = rows if weights is None else _sums(values, lowest, weights)
-            part = _from_counts(keys.dtypes[0], lowest, rows, weight)
-        elif keys.height > _SMALL and (repeats := Repeats.of(keys)):
-            size = repeats.labels.height
-            rows = count_codes(repeats.codes, 0, size)
-            weight = rows if weights is None else np.bincount(repeats.codes, weights, size)
-            part = repeats.labels.with_columns(rows=rows, weight=weight * 1.0).filter(rows > 0)
-            part = part.group_by(keys.columns).sum()
-        elif weights is None:
-            part = keys.group_by(keys.columns).agg(rows=pl.len().cast(pl.Int64))
-            part = part.with_columns(weight=pl.col("rows").cast(pl.Float64))
+        """Count the rows that are `kept`, which are the ones that `weights` is for."""
+        labels, repeats = _cleaned(labels), None
+        # Counts come out the same either way, but sums of weights could differ in the last digit.
+        kernels = weights is not None or worth_loading(labels.height)
+        dense = _dense_integers(labels) if kernels and labels.height >= LARGE_CALL else None
+        if labels.height <= FEW:
+            repeats = Repeats.of_few(labels)
+        elif kernels and not dense:
+            repeats = Repeats.of_many(labels)
+        if repeats:
+            codes = repeats.codes if kept is None else repeats.codes[kept]
+            found, rows, weight = _counted(codes, 0, repeats.labels.height, None, weights)
+            all_found = len(found) == repeats.labels.height
+            part = Levels(
+                repeats.labels if all_found else taken(repeats.labels, found), rows, weight
+            )
         else:
-            weighted = keys.with_columns(weight=weights).group_by(keys.columns)
-            part = weighted.agg(rows=pl.len().cast(pl.Int64), weight=pl.col("weight").sum())
-        return cls(tuple(labels.columns), (part,), (repeats,) if remember else ())
+            part = _grouped(
+                labels if kept is None else sifted(labels, kept), None, weights, kernels
+            )
+        return cls((part,), (repeats,) if remember else (), bool(repeats and repeats.is_sorted))
 
     def merge(self, other: Self) -> Self:
-        merged = type(self)(self.names, self.parts + other.parts, self.coded + other.coded)
+        parts, coded = self.parts + other.parts, self.coded + other.coded
         # Regrouping only when the backlog outgrows the first part keeps the total work linear.
-        if sum(part.height for part in merged.parts[1:]) > max(merged.parts[0].height, 500_000):
-            return type(self)(self.names, (merged._combined(),), merged.coded)
-        return merged
-
-    def _combined(self) -> pl.DataFrame:
-        if len(self.parts) == 1:
-            return self.parts[0]
-        rows, keys = pl.concat(self.parts), self.parts[0].columns[:-2]
-        if rows.height > _SMALL and (integers := _dense_integers(rows.select(keys))):
-            sums = (_sums(*integers[:2], rows[name].to_numpy()) for name in ("rows", "weight"))
-            return _from_counts(rows.dtypes[0], integers[1], *sums)
-        if (shares := -(-rows.height // _MOST_GROUPED)) <= 1:
-            return rows.group_by(keys).sum()
-        # A hash table takes several times the room of its rows, so group a share at a time.
-        share = pl.concat(
-            (part.select(keys).hash_rows() % shares).cast(pl.UInt16) for part in self.parts
-        )
-        return pl.concat(rows.filter(share == at).group_by(keys).sum() for at in range(shares))
+        if sum(map(len, parts[1:])) > max(len(parts[0]), 500_000):
+            parts = (_combined(parts),)
+        return type(self)(parts, coded)
 
     def levels(self) -> "Levels":
-        combined = self._combined()
-        names = combined.columns[:-2]
-        if pl.Categorical in combined.dtypes:
-            combined = combined.with_columns(pl.col(pl.Categorical).cast(pl.String))
-        combined = combined.sort(names, nulls_last=True)
-        labels = pl.DataFrame(
-            [combined[key].alias(name) for key, name in zip(names, self.names, strict=True)]
-        )
-        return Levels(labels, combined["rows"].to_numpy(), combined["weight"].to_numpy())
+        if self.is_sorted:
+            return self.parts[0]
+        if sum(map(len, self.parts)) <= FEW:
+            labels, rows, weight = _stacked(self.parts)
+            few = Repeats.of_few(_cleaned(labels))
+            return Levels(few.labels, *_counted(few.codes, 0, few.labels.height, rows, weight)[1:])
+        found = _combined(self.parts)
+        keys = _keys(found.labels).cast({pl.Categorical: pl.String})
+        table = keys.with_columns(rows=found.rows, weight=found.weight)
+        return _from_table(table.sort(keys.columns, nulls_last=True), found.labels.columns)
 
 
 @dataclass(frozen=True)
@@ -99,37 +93,37 @@ class Levels:
         return len(self.rows)
 
     def subset(self, which: Flags) -> "Levels":
-        return Levels(self.labels.filter(which), self.rows[which], self.weight[which])
+        return Levels(sifted(self.labels, which), self.rows[which], self.weight[which])
 
     def codes(self, frame: pl.DataFrame) -> Codes:
         """Each row's code, or -1 for labels that are not among the levels."""
         if not self.labels.width:
             return np.zeros(frame.height, np.int32)
-        keys = _keys(pl.DataFrame([frame.get_column(name) for name in self.labels.columns]))
-        key = keys.to_series()
-        if self._lookup and key.dtype == self.labels.dtypes[0] and not key.has_nulls():
-            codes = np.empty(frame.height, np.int32)
-            look_up_codes(key.to_numpy(), *self._lookup, codes)
-            return codes
-        if keys.height > _SMALL and (repeats := Repeats.of(keys)):
-            return self.recode(repeats)
-        return self._match(keys)
+        labels = _cleaned(pick(frame, self.labels.columns))
+        if labels.height >= LARGE_CALL and worth_loading(labels.height):
+            key = labels.to_series()
+            if self._lookup and key.dtype == self.labels.dtypes[0] and not key.has_nulls():
+                return look_up_codes(key.to_numpy(), *self._lookup)
+            if repeats := Repeats.of_many(labels):
+                return look_up_codes(repeats.codes, 0, self.codes_of_list(repeats.labels))
+        return self.codes_of_list(labels)
 
-    def recode(self, repeats: Repeats) -> Codes:
-        """Turn a batch's own codes into ours, in place."""
-        look_up_codes(repeats.codes, 0, self._match(repeats.labels), repeats.codes)
-        return repeats.codes
-
-    def _match(self, keys: pl.DataFrame) -> Codes:
-        key = keys.to_series()
-        if max(keys.height, len(self)) <= _TINY and self._is_plain(keys):
-            rows = zip(*(column.to_list() for column in keys), strict=True)
-            return np.array([self._positions.get(row, -1) for row in rows], np.int32)
+    def codes_of_list(self, labels: pl.DataFrame) -> Codes:
+        """`codes` for labels that do not repeat much."""
+        if labels is self.labels:
+            return np.arange(len(self), dtype=np.int32)
+        if max(labels.height, len(self)) <= FEW:
+            labels = _cleaned(labels)
+            if labels.dtypes == self.labels.dtypes:
+                found = map(self._positions.get, comparable(labels), repeat(-1))
+                return np.fromiter(found, np.int32, labels.height)
+        keys = _keys(labels)
         if self._enum is not None:
-            found = key.cast(self._enum, strict=False).to_physical().cast(pl.Int32).fill_null(-1)
+            key = keys.to_series()
+            codes = key.cast(self._enum, strict=False).to_physical().cast(pl.Int32).fill_null(-1)
             if self.labels.to_series().has_nulls():
-                found = found.set(key.is_null(), len(self) - 1)
-            return found.to_numpy()
+                codes = codes.set(key.is_null(), len(self) - 1)
+            return codes.to_numpy()
         known = _keys(self.labels)
         keys = keys.cast(known.schema, strict=False)
         known = known.with_columns(code=np.arange(len(self), dtype=np.int32))
@@ -138,26 +132,20 @@ class Levels:
 
     @cached_property
     def _lookup(self) -> tuple[int, Codes] | None:
-        integers = _dense_integers(self.labels) if self.rows.sum() > _SMALL else None
-        if integers is None:
+        if (integers := _dense_integers(self.labels)) is None:
             return None
         values, lowest, span = integers
         table = np.full(span, -1, np.int32)
         table[values.astype(np.int64) - lowest] = np.arange(len(self))
         return lowest, table
 
-    def _is_plain(self, keys: pl.DataFrame) -> bool:
-        """Whether the labels compare in Python as they do in Polars."""
-        dtypes = keys.dtypes
-        return dtypes == self.labels.dtypes and not any(each.is_temporal() for each in dtypes)
-
     @cached_property
-    def _positions(self) -> dict[tuple[Any, ...], int]:
-        return {row: code for code, row in enumerate(self.labels.rows())}
+    def _positions(self) -> dict[Any, int]:
+        return dict(zip(comparable(self.labels), range(len(self)), strict=True))
 
     @cached_property
     def _enum(self) -> pl.Enum | None:
-        if self.labels.dtypes != [pl.String] or len(self) > _SMALL:
+        if self.labels.dtypes != [pl.String] or len(self) > _MOST_IN_AN_ENUM:
             return None
         return pl.Enum(_keys(self.labels).to_series().drop_nulls())
 
@@ -168,11 +156,10 @@ class Levels:
         """
         if not self.labels.width:
             return frame
-        labels = self.labels
-        if codes is not None:
-            labels = labels[pl.Series(np.asarray(codes, np.uint32))]
-        taken = [*frame.columns, *labels.columns]
-        names = {name: unused(name, taken, "_group") for name in labels.columns if name in frame}
+        labels = self.labels if codes is None else taken(self.labels, codes)
+        own = frame.columns
+        used = [*own, *labels.columns]
+        names = {name: unused(name, used, "_group") for name in labels.columns if name in own}
         return (labels.rename(names) if names else labels).hstack(frame)
 
     def name(self, code: int) -> str:
@@ -181,30 +168,79 @@ class Levels:
         return ", ".join("(missing)" if label is None else str(label) for label in labels)
 
 
-def _sums(values: NDArray[Any], lowest: int, amounts: NDArray[Any]) -> NDArray[Any]:
-    return np.bincount(values.astype(np.int64, copy=False) - lowest, amounts)
-
-
-def _from_counts(
-    dtype: pl.DataType, lowest: int, rows: NDArray[Any], weight: NDArray[Any]
-) -> pl.DataFrame:
-    """A tally from the rows and weight of every integer from `lowest` up."""
-    found = np.flatnonzero(rows)
-    key = pl.Series(found + lowest).cast(dtype)
-    return pl.DataFrame(
-        {"key0": key, "rows": rows[found].astype(np.int64), "weight": weight[found] * 1.0}
-    )
+def _cleaned(labels: pl.DataFrame) -> pl.DataFrame:
+    """With NaN as missing, and a short list of categories as text, which is how they sort."""
+    changed = {}
+    for name, dtype in zip(labels.columns, labels.dtypes, strict=True):
+        if dtype.is_nested() or dtype == pl.Object:
+            raise ColumnError(f"'{name}' holds nested values, which cannot be labels.")
+        if dtype.is_float() and np.isnan(labels[name].sum()):
+            changed[name] = labels[name].alias("").fill_nan(None).alias(name)
+        elif isinstance(dtype, pl.Categorical) and labels.height <= FEW:
+            changed[name] = labels[name].cast(pl.String)
+    return pl.DataFrame([changed.get(c.name, c) for c in labels]) if changed else labels
 
 
 def _keys(labels: pl.DataFrame) -> pl.DataFrame:
-    """The label columns under fixed names, with NaN as missing."""
-    keys = []
-    for at, column in enumerate(labels):
-        if column.dtype.is_nested() or column.dtype == pl.Object:
-            raise ColumnError(f"'{column.name}' holds nested values, which cannot be labels.")
-        key = column.alias(f"key{at}")
-        keys.append(key.fill_nan(None) if key.dtype.is_float() else key)
-    return pl.DataFrame(keys)
+    """The label columns under names that are safe in a query."""
+    return pl.DataFrame([column.alias(f"key{at}") for at, column in enumerate(labels)])
+
+
+def _counted(
+    codes: NDArray[Any], lowest: int, span: int, rows: Integers | None, weights: Floats | None
+) -> tuple[Integers, Integers, Floats]:
+    """The codes that occur, from 0, with their rows and weight. An entry may be many `rows`."""
+
+    def sums(amounts: NDArray[Any] | None) -> NDArray[Any]:
+        return np.bincount(codes.astype(np.int64, copy=False) - lowest, amounts, span)
+
+    if rows is None and len(codes) >= LARGE_CALL:
+        counts = count_codes(codes, lowest, span)
+    else:
+        counts = sums(rows).astype(np.int64, copy=False)
+    (found,) = counts.nonzero()
+    return found, counts[found], (counts if weights is None else sums(weights))[found] * 1.0
+
+
+def _grouped(
+    labels: pl.DataFrame, rows: Integers | None, weights: Floats | None, kernels: bool = True
+) -> Levels:
+    """Each combination of labels once, in no order."""
+    if kernels and labels.height >= LARGE_CALL and (integers := _dense_integers(labels)):
+        found, rows, weights = _counted(*integers, rows, weights)
+        values = pl.Series(labels.columns[0], found + integers[1]).cast(labels.dtypes[0])
+        return Levels(values.to_frame(), rows, weights)
+    keys = _keys(labels)
+    given = {"rows": rows, "weight": weights}
+    sums = {name: pl.len() if each is None else pl.sum(name) for name, each in given.items()}
+    table = keys.hstack([pl.Series(name, each) for name, each in given.items() if each is not None])
+    return _from_table(table.group_by(keys.columns).agg(**sums), labels.columns)
+
+
+def _from_table(table: pl.DataFrame, names: list[str]) -> Levels:
+    *keys, rows, weight = table.get_columns()
+    labels = pl.DataFrame([key.alias(name) for key, name in zip(keys, names, strict=True)])
+    return Levels(labels, rows.cast(pl.Int64).to_numpy(), weight.cast(pl.Float64).to_numpy())
+
+
+def _stacked(parts: Sequence[Levels]) -> tuple[pl.DataFrame, Integers, Floats]:
+    labels = [part.labels for part in parts]
+    if any(each.dtypes != labels[0].dtypes for each in labels):
+        labels = [each.cast({pl.Categorical: pl.String}) for each in labels]
+    rows, weights = zip(*((part.rows, part.weight) for part in parts), strict=True)
+    return pl.concat(labels), np.concatenate(rows), np.concatenate(weights)
+
+
+def _combined(parts: Sequence[Levels]) -> Levels:
+    if len(parts) == 1:
+        return parts[0]
+    labels, rows, weights = _stacked(parts)
+    if (shares := -(-labels.height // _MOST_GROUPED)) <= 1 or _dense_integers(labels):
+        return _grouped(labels, rows, weights)
+    # A hash table takes several times the room of its rows, so group a share at a time.
+    share = (_keys(labels).hash_rows() % shares).cast(pl.UInt16).to_numpy()
+    each_share = (Levels(labels, rows, weights).subset(share == at) for at in range(shares))
+    return Levels(*_stacked([_grouped(one.labels, one.rows, one.weight) for one in each_share]))
 
 
 def _dense_integers(keys: pl.DataFrame) -> tuple[NDArray[Any], int, int] | None:

@@ -34,10 +34,9 @@ class Needs:
 class Summaries:
     """One column's summaries over some of the groups. Those not asked for are None."""
 
-    column: str
     rows: Floats
     weight: Floats
-    infinite: int
+    infinite: Integers
     moments: Moments | None
     ordered: Ordered | None = None
     modes: Modes | None = None
@@ -45,7 +44,6 @@ class Summaries:
     @classmethod
     def of(
         cls,
-        column: str,
         moments: Moments | None,
         ordered: Ordered | None = None,
         rows: Integers | None = None,
@@ -53,9 +51,10 @@ class Summaries:
     ) -> Self:
         if ordered is None:
             assert moments is not None
-            return cls(column, moments.rows, moments.weight, moments.infinite, moments)
+            return cls(moments.rows, moments.weight, moments.infinite_by_group, moments)
         sizes = (ordered.stops - ordered.starts if rows is None else rows).astype(np.float64)
-        return cls(column, sizes, ordered.weight, ordered.infinite, moments, ordered, modes)
+        infinite = np.zeros(len(sizes), np.int64) if ordered.infinite is None else ordered.infinite
+        return cls(sizes, ordered.weight, infinite, moments, ordered, modes)
 
 
 Statistics = dict[str, NDArray[Any] | pl.Series]

@@ -41,7 +41,7 @@ def bounds(height: int, most_rows: int) -> list[tuple[int, int]]:
     return [(start, stop - start) for start, stop in pairwise(starts)]
 
 
-def parts_of(table: Table, most_rows: int, starts: Sequence[int] | None = None) -> list[Part]:
+def parts_of(table: Table, most_rows: int, starts: Sequence[int] = ()) -> list[Part]:
     """A stream's own pieces, or slices of a frame in memory."""
     content = table.content
     if isinstance(content, Stream):
@@ -124,6 +124,15 @@ def runner(table: Table) -> "Threads | Cluster":
     from ogive.engine.cluster import Cluster
 
     return Cluster.of(table.client)
+
+
+def fold_table(
+    table: Table, work: Work[R], columns: list[str], most_rows: int, starts: Sequence[int] = ()
+) -> R:
+    """What `work` makes of each part of a table, merged."""
+    if isinstance(table.content, pl.DataFrame) and table.content.height <= most_rows:
+        return work(pick(table.content, columns), 0)
+    return runner(table).fold(work, columns, parts_of(table, most_rows, starts))
 
 
 def frames(table: Table) -> Iterator[pl.DataFrame]:

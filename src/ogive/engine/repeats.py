@@ -1,63 +1,87 @@
-"""Shrinks a large batch of labels to a short list and codes, several times faster than hashing."""
+"""Shrinks a batch of labels to a short list and codes, several times faster than a query."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ogive.summaries.dictionary import number_keys
-from ogive.summaries.kernel import Codes
+from ogive.summaries.kernel import LARGE_CALL
+from ogive.table.columns import taken
 
+FEW = 3000
+"""Up to this many labels, a dict is quicker than starting a query."""
 _MOST_COMBINATIONS = 2**18
 
 
 @dataclass(frozen=True)
 class Repeats:
-    """Row i has the labels `labels[codes[i]]`. The list may have duplicates and unused entries."""
+    """Row i has the labels `labels[codes[i]]`. The list may have unused entries."""
 
     labels: pl.DataFrame
-    codes: Codes
+    codes: NDArray[Any]
+    is_sorted: bool = False
 
     @classmethod
-    def of(cls, keys: pl.DataFrame) -> "Repeats | None":
+    def of_few(cls, labels: pl.DataFrame) -> "Repeats":
+        keys = comparable(labels)
+        last_rows = dict(zip(keys, range(len(keys)), strict=True))
+        try:
+            ordered = sorted(last_rows)
+        except TypeError:
+            ordered = sorted(last_rows, key=_missing_last)
+        positions = dict(zip(ordered, range(len(ordered)), strict=True))
+        codes = np.fromiter(map(positions.__getitem__, keys), np.int32, len(keys))
+        return cls(taken(labels, [last_rows[key] for key in ordered]), codes, is_sorted=True)
+
+    @classmethod
+    def of_many(cls, labels: pl.DataFrame) -> "Repeats | None":
         """None where there is no shortcut."""
         found = None
-        for key in keys:
-            column = _of_column(key)
-            if column is None:
+        for label in labels.get_columns() if labels.height >= LARGE_CALL else ():
+            if (column := _of_column(label)) is None:
                 return None
             if found is not None:
                 size = column.labels.height
                 if found.labels.height * size > _MOST_COMBINATIONS:
                     return None
-                pairs = found.labels.join(column.labels, how="cross", maintain_order="left_right")
+                first, second = np.divmod(np.arange(found.labels.height * size), size)
+                pairs = taken(found.labels, first).hstack(taken(column.labels, second))
                 column = cls(pairs, found.codes * np.int32(size) + column.codes)
             found = column
         return found
 
 
-def _of_column(key: pl.Series) -> Repeats | None:
+def comparable(labels: pl.DataFrame) -> list[Any]:
+    """Each row as a Python value that compares and sorts as its labels do in Polars."""
+    columns = [column.to_physical().to_list() for column in labels.get_columns()]
+    return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+
+
+def _missing_last(key: Any) -> Any:
+    return [(part is None, part) for part in (key if isinstance(key, tuple) else [key])]
+
+
+def _of_column(label: pl.Series) -> Repeats | None:
+    key = label.alias("")
     missing = key.is_null().to_numpy() if key.has_nulls() else None
     if key.dtype == pl.String:
-        words = _views(key)
+        import nanoarrow
+
+        array = next(iter(nanoarrow.c_array_stream(key.rechunk())))
+        views = np.frombuffer(array.view().buffer(1), np.uint64)
+        words = views[2 * array.offset : 2 * (array.offset + array.length)]
+        numbered = number_keys(words, missing, array.buffers[2:-1])
     elif (physical := key.to_physical()).dtype.is_integer() or key.dtype == pl.Boolean:
         if physical.dtype in (pl.Int128, pl.UInt128):
             return None
         words = np.zeros(2 * len(key), np.uint64)
-        words[::2] = physical.fill_null(strategy="zero").to_numpy()
+        words[::2] = (
+            physical if missing is None else physical.fill_null(strategy="zero")
+        ).to_numpy()
+        numbered = number_keys(words, missing)
     else:
         return None
-    numbered = number_keys(words, missing)
-    return numbered and Repeats(key.gather(numbered[1]).to_frame(), numbered[0])
-
-
-def _views(key: pl.Series) -> np.ndarray:
-    """Arrow's 16 bytes per string: the text itself up to 12 bytes, or else where it is kept.
-
-    Equal views are always equal strings. Long strings repeat their view only if they share storage.
-    """
-    import nanoarrow
-
-    array = next(iter(nanoarrow.c_array_stream(key.rechunk())))
-    words = np.frombuffer(array.view().buffer(1), np.uint64)
-    return words[2 * array.offset : 2 * (array.offset + array.length)]
+    return numbered and Repeats(taken(label.to_frame(), numbered[1]), numbered[0])

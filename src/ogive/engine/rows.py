@@ -12,18 +12,17 @@ import polars as pl
 from ogive.engine.batch import Batch, Batcher
 from ogive.engine.census import Roll, Selection, take_census
 from ogive.engine.levels import Levels, Tally
-from ogive.engine.passes import Part, Work, frames, parts_of, runner
+from ogive.engine.passes import Part, Work, fold_table, frames, parts_of, runner
 from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding, counted, titled
-from ogive.summaries.kernel import LARGE_CALL, Flags, Integers
+from ogive.summaries.kernel import Flags, Integers, load_in_background
 from ogive.summaries.random import uniforms
-from ogive.summaries.runs import count_codes
-from ogive.table.columns import pick, present
+from ogive.table.columns import pick, present, taken
 from ogive.table.kinds import NUMBER_KINDS
 from ogive.table.memory import budget, format_size
 from ogive.table.names import Names, as_names
 from ogive.table.pieces import Step
-from ogive.table.reading import Data, read
+from ogive.table.reading import Data, as_table
 from ogive.table.table import Stream, Table
 
 S = TypeVar("S")
@@ -51,7 +50,7 @@ class Rows:
     def of(
         cls, data: Data, by: Names = None, weights: str | None = None, counts: str | None = None
     ) -> "Rows":
-        table = read(data)
+        table = as_table(data)
         if weights is not None and counts is not None:
             raise OptionError(
                 "Give weights (relative sizes) or counts (repeats of a row), not both."
@@ -80,7 +79,7 @@ class Rows:
 
     @property
     def size(self) -> int:
-        return int(self.groups.rows.sum())
+        return self._census.size if self.chosen is None else int(self.chosen.rows.sum())
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -137,7 +136,9 @@ class Rows:
 
     def about(self, columns: Names, *others: Names) -> "Rows":
         """Without the reader's findings on unused columns. With no `columns`, any may be used."""
-        if columns is None or any(isinstance(names, Iterator) for names in (columns, *others)):
+        if columns is None or not self.table.findings:
+            return self
+        if any(isinstance(names, Iterator) for names in (columns, *others)):
             return self
         table = self.table.about(self._needed([*chain(*map(as_names, (columns, *others)))]))
         return self if table is self.table else replace(self, table=table)
@@ -194,7 +195,7 @@ class Rows:
         if self.room == np.inf or self.on_cluster or self.bytes_of(table.columns) > self.room / 2:
             return self
         if self.size > BATCH_ROWS:
-            count_codes.prepare(np.zeros(LARGE_CALL, np.int32), 0, 1)
+            load_in_background()
         return replace(self, table=replace(table, content=pl.concat(frames(table), rechunk=True)))
 
     # The operations
@@ -205,7 +206,7 @@ class Rows:
         """Build a summary of each batch, and merge them all (see `workers.merge`)."""
         batcher = self._batcher(batch_rows)
         work = partial(batcher.fold, build)
-        return runner(self.table).fold(work, self._needed(columns), self._parts(batcher))
+        return fold_table(self.table, work, self._needed(columns), batcher.most_rows, self._starts)
 
     def map(
         self,
@@ -278,11 +279,11 @@ class Rows:
         def draw(batch: Batch) -> _Picked:
             numbers = batch.row_numbers
             picks = np.flatnonzero(uniforms(seed, numbers) < limit)
-            return _Picked([batch.frame[picks]], [numbers[picks]])
+            return _Picked([taken(batch.frame, picks)], [numbers[picks]])
 
         drawn = self.fold(draw, columns).batch(self._batcher(None))
         picks = np.sort(np.argsort(uniforms(seed, drawn.row_numbers), kind="stable")[:size])
-        return replace(drawn, frame=drawn.frame[picks], positions=drawn.row_numbers[picks])
+        return replace(drawn, frame=taken(drawn.frame, picks), positions=drawn.row_numbers[picks])
 
     # How they run
 
@@ -301,15 +302,18 @@ class Rows:
         return Batcher(
             self.groups,
             self.selection.weight,
-            None if self._census.keeps_all else self.selection.keeps(),
+            self._census.keeps(self.selection),
             self.chosen is not None,
             batch_rows or max(BATCH_ROWS, _ROWS_PER_GROUP * len(self.groups)),
             self._census.codes,
         )
 
+    @property
+    def _starts(self) -> list[int]:
+        return list(accumulate(self._census.heights[:-1], initial=0))
+
     def _parts(self, batcher: Batcher) -> list[Part]:
-        starts = list(accumulate(self._census.heights[:-1], initial=0))
-        return parts_of(self.table, batcher.most_rows, starts)
+        return parts_of(self.table, batcher.most_rows, self._starts)
 
 
 @dataclass(frozen=True)

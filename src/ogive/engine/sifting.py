@@ -1,6 +1,6 @@
 """Summarises columns of large groups in passes that hold little: see `summaries/sieve.py`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from ogive.engine.batch import Batch
-from ogive.engine.needs import Needs, Reader, Statistics, Summaries
+from ogive.engine.needs import Needs, Statistics, Summaries
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.engine.workers import in_parallel
+from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments
-from ogive.summaries.runs import Runs
 from ogive.summaries.sieve import Kept, Sifted, Spans, spread_picks
+from ogive.table.columns import taken
 
 LEAST_SAMPLE = 5000
 """Values per group from which each pass is sure to narrow the brackets well."""
@@ -35,13 +36,15 @@ def affordable(rows: Rows, columns: list[str]) -> float:
     return rows.room / (per_value * len(columns) + 130)
 
 
-def sift(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Statistics]:
+def sift(
+    rows: Rows, columns: list[str], needs: Needs, read: Callable[[str, Summaries], Statistics]
+) -> list[Statistics]:
     wanted, n_groups = needs.order, len(rows.groups)
     batch_rows = BATCH_ROWS * (4 if n_groups == 1 else 1)
     if wanted is None:
         work = partial(_pass, dict.fromkeys(columns), needs)
         found = rows.fold(work, columns, batch_rows=batch_rows)
-        return [read(Summaries.of(name, moments)) for name, (moments, _) in found.items()]
+        return [read(name, Summaries.of(moments)) for name, (moments, _) in found.items()]
 
     most = max(affordable(rows, columns), LEAST_SAMPLE * n_groups)
     # This stride balances sorting the sample against sorting what its brackets keep.
@@ -55,7 +58,7 @@ def sift(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Sta
         plan = plans[column]
         sketch = sifted.pop(column).sketch(plan.spans, plan.stride, rows.weighted)
         if sketch.settles(wanted):
-            return read(Summaries.of(column, all_moments[column], sketch.ordered, sketch.rows))
+            return read(column, Summaries.of(all_moments[column], sketch.ordered, sketch.rows))
         spans, shares = sketch.narrowed(wanted)
         # After a miss the brackets take in a whole span, which may have to be sampled afresh.
         stride = int(np.ceil(shares @ rows.groups.rows / most))
@@ -76,20 +79,18 @@ def sift(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Sta
 
 def _sample(columns: list[str], needs: Needs, stride: int, batch: Batch) -> dict[str, Sifted]:
     picks = spread_picks(len(batch), stride, batch.start)
-    sample = Batch(batch.frame[picks], batch.groups, batch.weight_column)
+    sample = Batch(taken(batch.frame, picks), batch.groups, batch.weight_column)
     codes = sample.codes if batch.n_groups > 1 else None
     kept = {name: Kept(needs.values(sample, name), sample.weights, codes) for name in columns}
     return {name: Sifted.sampled(values, batch.n_groups) for name, values in kept.items()}
 
 
 def _pass(plans: Mapping[str, _Plan | None], needs: Needs, batch: Batch) -> dict[str, Any]:
-    def summarise_runs(runs: Runs, plan: _Plan | None) -> tuple[Moments | None, Sifted | None]:
+    def summarise(values: Floats, plan: _Plan | None) -> tuple[Moments | None, Sifted | None]:
         if plan is None or needs.order is None:
-            return Moments.of(runs), None
+            return batch.moments(values), None
+        runs = batch.layout.runs(values)
         found = Moments.of(runs) if needs.moments else None
         return found, Sifted.of(runs, plan.spans, needs.order.means, plan.stride, batch.start)
 
-    return {
-        name: summarise_runs(batch.layout.runs(needs.values(batch, name)), plan)
-        for name, plan in plans.items()
-    }
+    return {name: summarise(needs.values(batch, name), plan) for name, plan in plans.items()}

@@ -20,6 +20,7 @@ from ogive.summaries.ordered import Ordered
 from ogive.summaries.runs import Layout
 
 _WORTH_THREADS = 200_000
+_MOST_STACKED = 24_000  # With padding, this is still a small call for the kernels.
 
 
 def capacity(rows: Rows, columns: list[str]) -> float:
@@ -29,6 +30,13 @@ def capacity(rows: Rows, columns: list[str]) -> float:
 
 def sort_held(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Statistics]:
     batch = rows.hold(columns, "Sorting each group")
+    if (step := _MOST_STACKED // max(len(batch), 1)) > 1 and len(columns) > 1 and len(batch):
+        stacks = (columns[at : at + step] for at in range(0, len(columns), step))
+        return [
+            found
+            for stack in stacks
+            for found in _read_stack(batch, stack, needs, rows.weighted, read)
+        ]
     codes = batch.codes if batch.n_groups != 1 else None
     layout = Layout.of(len(batch), codes, batch.n_groups, batch.weights, padded=_sorts(needs))
     codes, batch = None, replace(batch)  # Frees the codes, which the batch had cached.
@@ -49,6 +57,20 @@ def sort_spilled(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> 
         for whole, part in zip(gathered, found, strict=True):
             _fill(whole, part, int(first), len(rows.groups))
     return gathered
+
+
+def _read_stack(
+    batch: Batch, columns: list[str], needs: Needs, relative: bool, read: Reader
+) -> list[Statistics]:
+    """Short columns go end to end, as further groups, so that fixed costs are paid once."""
+    count, n_groups = len(columns), batch.n_groups
+    codes = (np.arange(0, count * n_groups, n_groups, np.int32)[:, None] + batch.codes).ravel()
+    weights = None if batch.weights is None else np.tile(batch.weights, count)
+    layout = Layout.of(len(codes), codes, count * n_groups, weights, padded=_sorts(needs))
+    values = np.concatenate([needs.values(batch, name) for name in columns])
+    found = _read(layout, values, needs, relative, read).items()
+    starts = range(0, count * n_groups, n_groups)
+    return [{name: each[at : at + n_groups] for name, each in found} for at in starts]
 
 
 def _fill(whole: Statistics, part: Statistics, first: int, n_groups: int) -> None:
@@ -107,11 +129,15 @@ def _read_runs(
     most_threads: int | None = None,
 ) -> list[Statistics]:
     def read_column(column: str) -> Statistics:
-        runs = layout.runs(values(column))
-        moments = Moments.of(runs) if needs.moments or not _sorts(needs) else None
-        ordered = Ordered.of(runs, layout, relative) if _sorts(needs) else None
-        modes = ordered.modes() if ordered and needs.modes else None
-        return read(Summaries.of(column, moments, ordered, modes=modes))
+        return _read(layout, values(column), needs, relative, read)
 
     worthwhile = layout.ends.max(initial=0) * len(columns) > _WORTH_THREADS
     return list(in_parallel(read_column, columns, worthwhile=worthwhile, most=most_threads))
+
+
+def _read(layout: Layout, values: Floats, needs: Needs, relative: bool, read: Reader) -> Statistics:
+    runs = layout.runs(values)
+    moments = Moments.of(runs) if needs.moments or not _sorts(needs) else None
+    ordered = Ordered.of(runs, layout, relative) if _sorts(needs) else None
+    modes = ordered.modes() if ordered and needs.modes else None
+    return read(Summaries.of(moments, ordered, modes=modes))

@@ -23,6 +23,7 @@ from ogive.summaries.comoments import CoMoments
 from ogive.summaries.kernel import Codes, Flags, Floats
 from ogive.summaries.moments import Moments
 from ogive.summaries.runs import Layout
+from ogive.table.columns import col
 from ogive.table.names import Names, unused
 
 Scores = Callable[[Batch], Sequence[Floats]]
@@ -204,8 +205,10 @@ def _sampled_units(by_stratum: Rows, cluster: Sequence[str], named: list[str]) -
         )
     everyone = Rows(whole, by_stratum.by, selection)
     if by_stratum.weighted:  # Only whether a row counts matters, so a bad weight is no error here.
+        weight = str(selection.weight)
+        counts = col(weight).cast(pl.Float64).fill_nan(None) > 0
         everyone = Rows(whole, by_stratum.by).where(
-            selection.keeps(), inputs=[str(selection.weight), *selection.inputs]
+            counts, *selection.conditions, inputs=[weight, *selection.inputs]
         )
     everyone = everyone.complete(named)
     return _count_units(everyone, cluster)[enclosing(everyone.groups, by_stratum.groups)]

@@ -115,7 +115,7 @@ class Resampler:
         stands_for = np.tile(np.diff([-1.0, *ranks[:-1], n - 1]), count)
         starts = np.arange(count) * len(ranks)
         ordered = Ordered(values, stands_for, starts, starts + len(ranks))
-        return numbers(request.read(Summaries.of("value", None, ordered)), self.name)
+        return numbers(request.read(Summaries.of(None, ordered)), self.name)
 
     @property
     def _from_moments(self) -> bool:
@@ -124,7 +124,7 @@ class Resampler:
         return needs.order is None and not needs.modes and not linearised
 
     def _read(self, moments: Moments) -> Floats:
-        return numbers(self.request.read(Summaries.of("value", moments)), self.name)
+        return numbers(self.request.read(Summaries.of(moments)), self.name)
 
     def _at(self, positions: Integers) -> Floats:
         """The statistic of each row of positions."""

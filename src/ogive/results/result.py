@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, dataclass_transform
 
+import numpy as np
 import polars as pl
 
 from ogive.engine.passes import frames
@@ -14,6 +15,7 @@ from ogive.errors import OptionError
 from ogive.findings import Finding
 from ogive.results.document import Document, Section
 from ogive.results.values import json_ready
+from ogive.table.columns import framed
 from ogive.table.table import Table
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _PREVIEW_ROWS = 1000
+_SHORT, _FLOAT = 4096, np.dtype(np.float64)
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
@@ -155,13 +158,42 @@ class Result:
 
 
 def tidy(columns: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> pl.DataFrame:
-    """A result table from columns or from rows, with NaN turned into null."""
-    if isinstance(columns, Mapping):
-        frame = pl.DataFrame(columns, nan_to_null=False, strict=False)
-    else:
-        frame = pl.DataFrame(list(columns), infer_schema_length=None, strict=False)
-    # Polars would read a column named `*` or `^x$` as a pattern.
-    names, frame.columns = frame.columns, list(map(str, range(frame.width)))
-    frame = frame.cast({pl.Null: pl.Float64}).fill_nan(None)
-    frame.columns = names
-    return frame
+    """A result table from columns or from rows, with NaN as null. A lone value fills its column."""
+    if not isinstance(columns, Mapping):
+        rows = list(columns)
+        names = dict.fromkeys(name for row in rows for name in row)
+        columns = {name: [row.get(name) for row in rows] for name in names}
+    sized = {name: each for name, each in columns.items() if _is_column(each)}
+    height = len(next(iter(sized.values()))) if sized else 1
+    filled = {
+        name: sized[name] if name in sized else _filled(each, height)
+        for name, each in columns.items()
+    }
+    floats = [name for name, each in filled.items() if getattr(each, "dtype", None) is _FLOAT]
+    ready = {}
+    if len(floats) > 1 and height <= _SHORT:  # Making a series costs five times as much as a slice.
+        stacked = np.array([filled[name] for name in floats]).ravel()
+        whole = pl.Series(stacked, nan_to_null=True)
+        ready = {
+            name: whole.slice(at * height, height).alias(name) for at, name in enumerate(floats)
+        }
+    return framed(
+        [ready[name] if name in ready else _series(name, each) for name, each in filled.items()]
+    )
+
+
+def _is_column(values: Any) -> bool:
+    return isinstance(values, list | tuple | range | pl.Series) or getattr(values, "ndim", 0) > 0
+
+
+def _filled(value: Any, height: int) -> Any:
+    return np.full(height, value) if isinstance(value, float | np.ndarray) else [value] * height
+
+
+def _series(name: str, values: Any) -> pl.Series:
+    if isinstance(values, np.ndarray) and values.dtype.kind != "O":
+        return pl.Series(name, values, nan_to_null=True)
+    series = values if isinstance(values, pl.Series) else pl.Series(list(values), strict=False)
+    if series.dtype.is_float() or series.dtype == pl.Null:
+        return pl.Series(name, series.cast(pl.Float64).to_numpy(), nan_to_null=True)
+    return series.alias(name)

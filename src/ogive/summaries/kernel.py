@@ -1,6 +1,6 @@
 """Runs one kernel source either as plain Python or compiled by Numba.
 
-Loading Numba costs 0.4 s and a first compile costs seconds, so small calls are interpreted until
+Loading Numba costs 0.2 s and a first compile costs seconds, so small calls are interpreted until
 they have cost about as much. Small calls keep strict IEEE order either way, which makes a result
 depend on its input alone and never on what ran before. Only large calls may reorder sums.
 """
@@ -10,6 +10,7 @@ import threading
 import time
 import types
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -29,7 +30,7 @@ REORDER_FINITE = REORDER | {"nnan", "ninf"}
 """Lets minima and maxima vectorise too. For values known to be finite."""
 
 LARGE_CALL = 30_000
-_PATIENCE_IN_ALL, _PATIENCE_EACH = 0.4, 0.02  # Seconds: to load Numba, and then each kernel.
+_PATIENCE_IN_ALL, _PATIENCE_EACH = 0.15, 0.003  # Seconds: to load Numba, and then each kernel.
 _building = threading.RLock()
 
 
@@ -64,15 +65,15 @@ class Kernel(Generic[P, R]):
         return self._source.__module__
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        inputs = [
-            _read_only(arg) if isinstance(arg, np.ndarray) and at not in self._written else arg
-            for at, arg in enumerate(args)
-        ]
-        if self._work:
-            work = self._work(*args)
-        else:
-            work = max((arg.size for arg in args if isinstance(arg, np.ndarray)), default=0)
-        if work >= LARGE_CALL:
+        inputs, largest = list(args), 0
+        for at, arg in enumerate(args):
+            if isinstance(arg, np.ndarray):
+                largest = max(largest, arg.size)
+                if at not in self._written:
+                    # Numba would compile once for writable inputs and again for read-only ones.
+                    inputs[at] = view = arg.view()
+                    view.setflags(False)
+        if (self._work(*args) if self._work else largest) >= LARGE_CALL:
             return self._build("fast")(*inputs, **kwargs)
         if self._interpreted_seconds >= _PATIENCE_EACH and (
             "numba" in sys.modules or Kernel._all_interpreted_seconds >= _PATIENCE_IN_ALL
@@ -85,10 +86,6 @@ class Kernel(Generic[P, R]):
         self._interpreted_seconds += spent
         Kernel._all_interpreted_seconds += spent
         return answer
-
-    def prepare(self, *args: P.args, **kwargs: P.kwargs) -> None:
-        """Make this call in the background, so that Numba loads while something else is read."""
-        threading.Thread(target=self, args=args, kwargs=kwargs).start()
 
     def _helpers(self) -> dict[str, "Kernel[..., Any]"]:
         scope, names = self._source.__globals__, self._source.__code__.co_names
@@ -121,7 +118,7 @@ class Kernel(Generic[P, R]):
         options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
         compiled: Callable[..., R]
         try:
-            compiled = numba.njit(cache=True, **options)(copy)
+            compiled = _loading_lightly(numba.njit(cache=True, **options)(copy))
         except RuntimeError:  # No folder that Numba can write its cache to.
             compiled = numba.njit(**options)(copy)
         return compiled
@@ -143,8 +140,30 @@ def kernel(
     return lambda source: Kernel(source, fastmath, writes, work)
 
 
-def _read_only(array: NDArray[Any]) -> NDArray[Any]:
-    # Numba would compile once for writable inputs and again for read-only ones.
-    view = array.view()
-    view.flags.writeable = False
-    return view
+def worth_loading(rows: int) -> bool:
+    """Whether to use kernels for a batch that Polars could do in a few times as long."""
+    return "numba" in sys.modules or rows > 2**17
+
+
+def load_in_background() -> None:
+    """Load Numba while this thread waits for Polars."""
+    threading.Thread(target=import_module, args=("numba",)).start()
+
+
+def _loading_lightly(dispatcher: Any) -> Any:
+    """Numba sets up its whole compiler before it reads its cache, which takes 0.3 s and 100 MB.
+
+    Cached code needs only the runtime, and a compilation sets up the rest itself. This reaches
+    inside Numba, so releases that it was not tested with load the usual way.
+    """
+    import numba
+    from numba.core.runtime import rtsys
+
+    def load(signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with cache._guard_against_spurious_io_errors():
+            return cache._load_overload(signature, context)
+
+    if numba.__version__.startswith("0.68.") and (cache := getattr(dispatcher, "_cache", None)):
+        cache.load_overload = load
+    return dispatcher

@@ -1,18 +1,28 @@
 """Counts, extremes and the first four moments of a column, per group."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from ogive.summaries.kernel import LARGE_CALL, REORDER, REORDER_FINITE, Floats, Integers, kernel
+from ogive.summaries.kernel import (
+    LARGE_CALL,
+    REORDER,
+    REORDER_FINITE,
+    Codes,
+    Floats,
+    Integers,
+    kernel,
+)
 from ogive.summaries.runs import Runs
 
 # The mean is ANCHOR + OFFSET: one float64 would lose half the digits of a variance merged at 1e12.
 # M2 to M4 are centred sums, in units of _unit(LOW, HIGH).
-N, WEIGHT, TOTAL, LOW, HIGH, ANCHOR, OFFSET, M2, M3, M4 = range(10)
-_FIELDS = 10
+N, WEIGHT, TOTAL, LOW, HIGH, ANCHOR, OFFSET, M2, M3, M4, INFINITE = range(11)
+_FIELDS = 11
 _CHUNK = 2048  # Values and weights stay in the first-level cache between the two passes.
+MOST_TRAYS = 256
 
 
 @dataclass(frozen=True)
@@ -20,25 +30,40 @@ class Moments:
     """A mergeable summary. Statistics are arrays over groups, NaN where undefined."""
 
     state: Floats
-    infinite: int = 0
 
     @classmethod
     def of(cls, runs: Runs) -> Self:
         """Summarise the finite values. Weights must be positive."""
         state = np.zeros((len(runs.starts), _FIELDS))
-        infinite = _summarise(runs.values, runs.weights, runs.starts, runs.stops, state)
-        return cls(state, int(infinite))
+        _summarise(runs.values, runs.weights, runs.starts, runs.stops, state)
+        return cls(state)
+
+    @classmethod
+    def of_rows(cls, values: Floats, weights: Floats | None, codes: Codes, n_groups: int) -> Self:
+        """The same for rows in any order. Up to `MOST_TRAYS` groups, it beats ordering them."""
+        state = np.zeros((n_groups, _FIELDS))
+        _summarise_rows(values, weights, codes, state)
+        return cls(state)
 
     def merge(self, other: Self) -> Self:
         state = self.state.copy()
         _merge_groups(state, other.state)
-        return type(self)(state, self.infinite + other.infinite)
+        return type(self)(state)
 
     def pooled(self) -> Self:
         """All groups as one."""
         state = np.zeros((1, _FIELDS))
         _merge_groups(state, self.state)
-        return type(self)(state, self.infinite)
+        return type(self)(state)
+
+    @property
+    def infinite(self) -> int:
+        """How many values were left out for being infinite, in all groups."""
+        return int(self.state[:, INFINITE].sum())
+
+    @property
+    def infinite_by_group(self) -> Integers:
+        return self.state[:, INFINITE].astype(np.int64)
 
     @property
     def rows(self) -> Floats:
@@ -54,15 +79,24 @@ class Moments:
 
     @property
     def low(self) -> Floats:
-        return np.where(self.rows > 0, self.state[:, LOW], np.nan)
+        return self.state[:, LOW] * self._known
 
     @property
     def high(self) -> Floats:
-        return np.where(self.rows > 0, self.state[:, HIGH], np.nan)
+        return self.state[:, HIGH] * self._known
 
     @property
     def mean(self) -> Floats:
-        return np.where(self.rows > 0, self.state[:, ANCHOR] + self.state[:, OFFSET], np.nan)
+        return (self.state[:, ANCHOR] + self.state[:, OFFSET]) * self._known
+
+    @cached_property
+    def _known(self) -> Floats:
+        """1, or NaN for a group with no values."""
+        return np.where(self.state[:, N], 1.0, np.nan)
+
+    @cached_property
+    def _units(self) -> Floats:
+        return _units(self.state)
 
     def mean_minus(self, other: "Moments") -> Floats:
         """The gap between two means, with the digits that rounding each would lose."""
@@ -72,7 +106,7 @@ class Moments:
     @property
     def squares(self) -> Floats:
         """The weighted sum of squared deviations from the mean."""
-        return self.state[:, M2] * _units(self.state) ** 2
+        return self.state[:, M2] * self._units**2
 
     def n(self, counted: bool) -> Floats:
         """Observations: the total weight if weights are counts, otherwise the rows."""
@@ -80,10 +114,10 @@ class Moments:
 
     @np.errstate(all="ignore")
     def variance(self, ddof: float = 1, counted: bool = False) -> Floats:
-        return self._variance_in_units(ddof, counted) * _units(self.state) ** 2
+        return self._variance_in_units(ddof, counted) * self._units**2
 
     def sd(self, ddof: float = 1, counted: bool = False) -> Floats:
-        return np.sqrt(self._variance_in_units(ddof, counted)) * _units(self.state)
+        return np.sqrt(self._variance_in_units(ddof, counted)) * self._units
 
     @np.errstate(all="ignore")
     def _variance_in_units(self, ddof: float, counted: bool) -> Floats:
@@ -130,7 +164,7 @@ def _merge(state: Floats, group: int, other: tuple[float, ...]) -> None:
     if n == 0:
         return
     if state[group, N] == 0:
-        for field in range(_FIELDS):
+        for field in range(INFINITE):
             state[group, field] = other[field]
         return
     ours = state[group]
@@ -168,7 +202,9 @@ def _merge_groups(state: Floats, other: Floats) -> None:
     for group in range(len(other)):
         o = other[group]
         fields = (o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7], o[8], o[9])
-        _merge(state, min(group, len(state) - 1), fields)
+        into = min(group, len(state) - 1)
+        _merge(state, into, fields)
+        state[into, INFINITE] += o[INFINITE]
 
 
 @kernel()
@@ -259,32 +295,79 @@ def _part(weights: Floats | None, start: int, stop: int) -> Floats | None:
 
 
 @kernel()
-def _finite_part(weights: Floats | None, start: int, values: Floats, kept: Floats) -> Floats | None:
+def _finite_part(weights: Floats | None, values: Floats, kept: Floats) -> Floats | None:
     if weights is None:
         return None
-    return kept[: _keep_finite(values, weights[start:], kept)]
+    return kept[: _keep_finite(values, weights, kept)]
+
+
+@kernel(writes=("state", "spare"))
+def _add_chunk(
+    state: Floats, group: int, chunk: Floats, weights: Floats | None, spare: Floats, step: int
+) -> None:
+    weight, total = _totals(chunk, weights)
+    if abs(total) < np.inf:  # Then every value is finite.
+        _merge(state, group, _chunk_fields(chunk, weights, weight, total, step))
+        return
+    finite = spare[: _keep_finite(chunk, chunk, spare)]
+    if finite.size:
+        finite_weights = _finite_part(weights, chunk, spare[_CHUNK:])
+        weight, total = _totals(finite, finite_weights)
+        _merge(state, group, _chunk_fields(finite, finite_weights, weight, total, step))
+    state[group, INFINITE] += _count_infinite(chunk)
 
 
 @kernel(writes=("state",))
 def _summarise(
     values: Floats, weights: Floats | None, starts: Integers, stops: Integers, state: Floats
-) -> int:
-    spare_values, spare_weights = np.empty(_CHUNK), np.empty(_CHUNK)
+) -> None:
+    spare = np.empty(2 * _CHUNK)
     # Small calls add in strict order, and need short partial sums to be as accurate as vectors.
     step = _CHUNK if values.size >= LARGE_CALL else 48
-    infinite = 0
     for group in range(starts.size):
         for start in range(starts[group], stops[group], _CHUNK):
             stop = min(start + _CHUNK, stops[group])
-            chunk, chunk_weights = values[start:stop], _part(weights, start, stop)
-            weight, total = _totals(chunk, chunk_weights)
-            if abs(total) < np.inf:  # Then every value is finite.
-                _merge(state, group, _chunk_fields(chunk, chunk_weights, weight, total, step))
-                continue
-            infinite += _count_infinite(chunk)
-            finite = spare_values[: _keep_finite(chunk, chunk, spare_values)]
-            if finite.size:
-                finite_weights = _finite_part(weights, start, chunk, spare_weights)
-                weight, total = _totals(finite, finite_weights)
-                _merge(state, group, _chunk_fields(finite, finite_weights, weight, total, step))
-    return infinite
+            _add_chunk(state, group, values[start:stop], _part(weights, start, stop), spare, step)
+
+
+@kernel()
+def _trays_like(weights: Floats | None, size: int) -> Floats | None:
+    if weights is None:
+        return None
+    return np.empty(size)
+
+
+@kernel()
+def _put(trays: Floats | None, slot: int, source: Floats | None, row: int) -> None:
+    if trays is not None and source is not None:
+        trays[slot] = source[row]
+
+
+@kernel(writes=("state",))
+def _summarise_rows(values: Floats, weights: Floats | None, codes: Codes, state: Floats) -> None:
+    """Deal the values into a tray per group, and empty a tray whenever it is full."""
+    groups = len(state)
+    depth = min(_CHUNK, max(256, 4096 // groups))
+    width = depth + 8  # Trays a power of two apart would compete for the same lines of cache.
+    trays, tray_weights = np.empty(groups * width), _trays_like(weights, groups * width)
+    spare = np.empty(2 * _CHUNK)
+    cursors = (np.arange(groups) * width).astype(np.uint32)
+    for row in range(values.size):
+        group = np.uint32(codes[row])
+        slot = cursors[group]
+        trays[slot] = values[row]
+        if weights is not None:
+            _put(tray_weights, slot, weights, row)
+        cursors[group] = slot + 1
+        start = group * width
+        if slot + 1 == start + depth:
+            stop, cursors[group] = start + depth, start
+            _add_chunk(
+                state, group, trays[start:stop], _part(tray_weights, start, stop), spare, depth
+            )
+    for last in range(groups):
+        start, stop = last * width, np.int64(cursors[last])
+        if start < stop:
+            _add_chunk(
+                state, last, trays[start:stop], _part(tray_weights, start, stop), spare, depth
+            )

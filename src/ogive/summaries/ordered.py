@@ -43,7 +43,7 @@ class Ordered:
     starts: Integers
     stops: Integers
     relative: bool = False
-    infinite: int = 0
+    infinite: Integers | None = None
 
     @classmethod
     def of(cls, runs: Runs, layout: Layout, relative: bool = False, spare: bool = False) -> Self:
@@ -57,7 +57,7 @@ class Ordered:
             shelf.sort(axis=1)
         starts, stops = runs.starts.copy(), runs.stops.copy()
         infinite = _drop_non_finite(values, starts, stops)
-        return cls(values, weights, starts, stops, relative, int(infinite))
+        return cls(values, weights, starts, stops, relative, infinite)
 
     @cached_property
     def cumulative(self) -> Floats:
@@ -70,14 +70,14 @@ class Ordered:
         """Each group's total weight: its number of values, unless weights are relative."""
         if self.weights is None:
             return (self.stops - self.starts).astype(np.float64)
-        return np.nan_to_num(self._take(self.cumulative, self.stops[:, None] - 1)[:, 0])
+        return np.fmax(self._take(self.cumulative, self.stops[:, None] - 1)[:, 0], 0)
 
     def locate(self, positions: Floats) -> Integers:
         """The entry at each position along a group's weight; whole positions are ranks from 0."""
         if self.weights is not None:
             return _search(self.cumulative, self.starts, self.stops, positions)
         entries = self.starts[:, None] + positions.astype(np.int64)
-        return np.clip(entries, self.starts[:, None], self.stops[:, None] - 1)
+        return np.minimum(np.maximum(entries, self.starts[:, None]), self.stops[:, None] - 1)
 
     def at(self, positions: Floats) -> Floats:
         return self._take(self.values, self.locate(positions))
@@ -98,7 +98,8 @@ class Ordered:
                 return below
             return _between(below, self.at((p + TIE_TOLERANCE) * weight), np.array(0.5))
         rank, fraction = quantile_ranks(weight, p, method or "linear")
-        return _between(self.at(rank), self.at(rank + 1), fraction)
+        both = self.at(np.concatenate([rank, rank + 1], axis=1))
+        return _between(both[:, : len(p)], both[:, len(p) :], fraction)
 
     def trimmed_mean(self, share: float = 0.1, count: int | None = None) -> Floats:
         """The mean without `count` values, or else `share` of them, at each end."""
@@ -182,7 +183,7 @@ def quantile_ranks(n: Floats, p: Floats, method: str = "linear") -> tuple[Floats
         low, high = np.floor(exact), np.ceil(exact)
         choices = {"lower": low, "higher": high, "midpoint": (low + high) / 2}
         position = choices.get(method, np.rint(exact))
-    position = np.clip(position, 0, np.maximum(n - 1, 0))
+    position = np.maximum(np.minimum(position, n - 1), 0)
     rank = np.floor(position)
     return rank, position - rank
 
@@ -194,16 +195,16 @@ def _between(low: Floats, high: Floats, fraction: Floats) -> Floats:
 
 
 @kernel(writes=("starts", "stops"), work=lambda values, starts, stops: values.size)
-def _drop_non_finite(values: Floats, starts: Integers, stops: Integers) -> int:
-    infinite = 0
+def _drop_non_finite(values: Floats, starts: Integers, stops: Integers) -> Integers:
+    infinite = np.zeros(starts.size, np.int64)
     for group in range(starts.size):
         start, stop = starts[group], stops[group]
         while start < stop and not values[stop - 1] < np.inf:
             stop -= 1
-            infinite += values[stop] == np.inf
+            infinite[group] += values[stop] == np.inf
         while start < stop and values[start] == -np.inf:
             start += 1
-            infinite += 1
+            infinite[group] += 1
         starts[group], stops[group] = start, stop
     return infinite
 

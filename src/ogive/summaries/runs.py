@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.summaries.kernel import Codes, Floats, Integers, kernel
+from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel
 
 _LONGEST_PADDED_RUN = 4096
 
@@ -58,7 +58,8 @@ class Layout:
         if codes is None or n_groups == 1:
             stops = np.full(n_groups, size)
             return cls(None, np.zeros(n_groups, np.int64), stops, stops, weights)
-        sizes = count_codes(codes, 0, n_groups)
+        large = size >= LARGE_CALL
+        sizes = count_codes(codes, 0, n_groups) if large else np.bincount(codes, minlength=n_groups)
         if padded:
             widths = _padded(sizes)
             order = np.argsort(widths, kind="stable")
@@ -87,13 +88,11 @@ class Layout:
 
     def shelves(self) -> list[tuple[int, int, int]]:
         """The start, stop and width of each stretch of equally wide runs in a padded layout."""
-        widths, counts = np.unique(self.ends - self.starts, return_counts=True)
-        stops = np.cumsum(widths * counts)
-        return [
-            (int(stop - width * count), int(stop), int(width))
-            for stop, width, count in zip(stops, widths, counts, strict=True)
-            if width
-        ]
+        widths = np.sort(self.ends - self.starts)
+        lasts = [*(widths[1:] != widths[:-1]).nonzero()[0].tolist(), -1] if len(widths) else []
+        stops = widths.cumsum()[lasts].tolist()
+        found = zip([0, *stops], stops, widths[lasts].tolist(), strict=False)
+        return [shelf for shelf in found if shelf[2]]
 
 
 def _padded(sizes: Integers) -> Integers:
@@ -113,9 +112,15 @@ def count_codes(codes: NDArray[Any], lowest: int, span: int) -> Integers:
     return counts.reshape(span, lanes).sum(axis=1) if lanes > 1 else counts
 
 
+def look_up_codes(keys: NDArray[Any], lowest: int, table: Codes) -> Codes:
+    """`table[key - lowest]` for each key, and -1 for keys outside the table."""
+    codes = np.empty(len(keys), np.int32)
+    _look_up(keys, lowest, table, codes)
+    return codes
+
+
 @kernel(writes=("codes",))
-def look_up_codes(keys: NDArray[Any], lowest: int, table: Codes, codes: Codes) -> None:
-    """Fill `codes` with `table[key - lowest]`, and -1 for keys outside the table."""
+def _look_up(keys: NDArray[Any], lowest: int, table: Codes, codes: Codes) -> None:
     for row in range(keys.size):
         at = np.int64(keys[row]) - lowest
         codes[row] = table[np.uint64(at)] if 0 <= at < table.size else -1

@@ -1,6 +1,10 @@
-"""Refers to users' columns in Polars expressions."""
+"""Refers to users' columns by any name, and picks from them without the cost of a query."""
 
+from typing import Any
+
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike, NDArray
 
 
 def col(name: str) -> pl.Expr:
@@ -11,10 +15,27 @@ def col(name: str) -> pl.Expr:
 
 
 def pick(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    """These columns, without starting a query. With none, the frame keeps its height."""
-    if not names:
-        return pl.DataFrame(height=frame.height)
-    return pl.DataFrame([frame.get_column(name) for name in names])
+    """These columns. With none, the frame keeps its height."""
+    return framed([frame.get_column(name) for name in names], frame.height)
+
+
+def taken(frame: pl.DataFrame, rows: ArrayLike) -> pl.DataFrame:
+    """The rows at these positions."""
+    positions = pl.Series(np.asarray(rows, np.uint32))
+    return framed([column[positions] for column in frame.get_columns()], len(positions))
+
+
+def sifted(frame: pl.DataFrame, kept: NDArray[Any]) -> pl.DataFrame:
+    """The rows where `kept` is true."""
+    mask = pl.Series(kept)
+    return framed([column.filter(mask) for column in frame.get_columns()], int(mask.sum()))
+
+
+def framed(columns: list[pl.Series], height: int = 0) -> pl.DataFrame:
+    """`height` is for a frame with no columns."""
+    if not columns:
+        return pl.DataFrame(height=height)
+    return columns[0].to_frame().hstack(columns[1:], in_place=True)
 
 
 def unnamed(column: pl.Series) -> pl.Series:

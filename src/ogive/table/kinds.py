@@ -3,6 +3,7 @@
 import re
 from typing import Literal, get_args
 
+import numpy as np
 import polars as pl
 
 from ogive.table.columns import unnamed
@@ -38,9 +39,9 @@ def infer_kind(sample: pl.Series) -> Kind:
     if dtype.is_float() and any(0 < (value or 0) % 1 < 1 for value in sample.head(8).to_list()):
         return "continuous"  # A glance spares a wide table several queries a column.
     if dtype.is_numeric() or dtype == pl.Null:
-        return _number_kind(name, sample.drop_nulls().drop_nans())
+        return _number_kind(name, sample)
     if dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum):
-        return _label_kind(name, sample.drop_nulls().cast(pl.String))
+        return _label_kind(name, sample.cast(pl.String))
     return "text"
 
 
@@ -71,17 +72,20 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)] or [""]
 
 
-def _number_kind(name: str, values: pl.Series) -> Kind:
-    if values.is_empty() or not (values.dtype.is_integer() or (values == values.floor()).all()):
+def _number_kind(name: str, sample: pl.Series) -> Kind:
+    values = sample.cast(pl.Float64).to_numpy()
+    if (gaps := np.isnan(values)).any():
+        sample, values = sample.filter(pl.Series(~gaps)), values[~gaps]
+    if not len(values) or not (sample.dtype.is_integer() or (values == np.floor(values)).all()):
         return "continuous"
-    words, distinct = words_of(name), values.n_unique()
+    words, distinct, smallest = words_of(name), sample.n_unique(), np.abs(values).min()
     many = distinct > _MOST_DISCRETE_VALUES
     unique = distinct == len(values)
     if (names_a_key(name) and (many or unique)) or (_names_people(name) and distinct > 2):
         return "identifier"
-    if values.dtype.is_integer() and (values.cast(pl.Float64).abs() > 2**53).all():
+    if sample.dtype.is_integer() and smallest > 2**53:
         return "identifier"  # Too long for float64, so no statistic would keep their digits.
-    long_numbers = (values.cast(pl.Float64).abs() >= 1e4).all()
+    long_numbers = smallest >= 1e4
     if words[-1] in _CONTACT_WORDS and long_numbers:
         return "identifier"
     if words[-1] in _NUMBERING_WORDS and many and (unique or long_numbers):
@@ -89,14 +93,15 @@ def _number_kind(name: str, values: pl.Series) -> Kind:
     return "continuous" if many else "discrete"
 
 
-def _label_kind(name: str, values: pl.Series) -> Kind:
-    if values.is_empty():
+def _label_kind(name: str, sample: pl.Series) -> Kind:
+    if not (size := len(sample) - sample.null_count()):
         return "category"
-    labels = values.unique()
-    words, variety = set(words_of(name)), len(labels) / len(values)
-    if labels.str.contains(ADDRESS).sum() > len(labels) / 10:
+    labels = sample.value_counts().to_series()
+    labels = labels.drop_nulls() if labels.has_nulls() else labels
+    words, variety, text = set(words_of(name)), len(labels) / size, "".join(labels.to_list())
+    if ("@" in text or "://" in text) and labels.str.contains(ADDRESS).sum() > len(labels) / 10:
         return "identifier"
-    spaces = labels.str.count_matches(" ", literal=True).sum() / len(labels)
+    spaces = text.count(" ") / len(labels)
     many = len(labels) > _MOST_DISCRETE_VALUES
     if spaces >= 1 and words & _PROSE_WORDS and len(labels) > 1:
         return "text"
@@ -112,6 +117,6 @@ def _label_kind(name: str, values: pl.Series) -> Kind:
         return "identifier"
     if spaces >= 4 and (variety > 0.5 or many):
         return "text"
-    if len(values) >= _ENOUGH_TO_JUDGE and (variety > 0.8 or (many and variety > 0.3)):
+    if size >= _ENOUGH_TO_JUDGE and (variety > 0.8 or (many and variety > 0.3)):
         return "identifier"
     return "category"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ogive.errors import OptionError
@@ -103,6 +104,13 @@ def read(
             *(() if memory is None else ("--memory", str(memory))),
         ),
     )
+
+
+def as_table(data: Data) -> Table:
+    """`read` with no options, which leaves nothing to do for a table or a frame."""
+    if isinstance(data, Table):
+        return data
+    return Table(to_frame(data)) if isinstance(data, pl.DataFrame | np.ndarray) else read(data)
 
 
 def example(name: str) -> Table:

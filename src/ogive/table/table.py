@@ -57,7 +57,9 @@ class Table:
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:
-        return dict(self.content.schema)
+        if isinstance(self.content, Stream):
+            return dict(self.content.schema)
+        return dict(zip(self.content.columns, self.content.dtypes, strict=True))
 
     @property
     def columns(self) -> list[str]:
