@@ -41,7 +41,7 @@ def test_a_sample_does_not_depend_on_batches_or_threads(monkeypatch):
 @pytest.mark.parametrize(
     "dtype", [pl.Int8, pl.UInt64, pl.Float64, pl.String, pl.Categorical, pl.Date, pl.Boolean]
 )
-@pytest.mark.parametrize("size", [30, 30_000])
+@pytest.mark.parametrize("size", [30, 5000, 140_000])
 @pytest.mark.parametrize("gaps", [False, True])
 def test_any_type_of_label_groups_as_polars_does(dtype, size, gaps):
     labels = pl.Series("g", np.arange(size) * 7 % 5)
@@ -70,9 +70,14 @@ def test_impossible_weights_name_their_row(kind, value, words):
 
 
 @pytest.mark.parametrize("shared_storage", [False, True])
-def test_text_labels_of_any_length_keep_apart(shared_storage):
+@pytest.mark.parametrize("more", [0, 300, 20_000])
+def test_text_labels_of_any_length_keep_apart(shared_storage, more):
     labels = ["", None, "a", "a\0", "twelve bytes", "twelve bytes!", "twelve bytes?", "é" * 20]
-    picks = np.random.default_rng(0).integers(len(labels), size=40_000)
+    labels += [
+        "x" * at + "y" + "x" * (size - at) for size in (12, 15, 16, 40) for at in range(size)
+    ]
+    labels += [f"a long label, number {at}" for at in range(more)]
+    picks = np.random.default_rng(0).permutation(np.arange(200_000) % len(labels))
     column = pl.Series(labels).gather(picks) if shared_storage else [labels[at] for at in picks]
     frame = pl.DataFrame({"g": column, "x": picks})[7:]
     table = og.describe(frame, by="g", stats=["min", "max", "n"]).table

@@ -36,7 +36,7 @@ def table_findings(
     notable = arrays["infinite"] > 0
     if "mean" in found:
         notable |= _is_constant(found) | _is_skewed(found, len(groups))
-    for at in notable.any(axis=0).nonzero()[0]:
+    for at in np.flatnonzero(notable.any(axis=0)):
         own: Statistics = {name: each[:, at] for name, each in arrays.items()}
         yield from column_findings(columns[at], own, groups)
     if arrays["n"].min() < max(_FEW_VALUES, ddof + 1):

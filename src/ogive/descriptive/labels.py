@@ -13,7 +13,7 @@ from ogive.engine.rows import Rows
 from ogive.results.result import tidy
 from ogive.summaries.kernel import Integers
 from ogive.summaries.ordered import TIE_TOLERANCE
-from ogive.table.columns import unnamed
+from ogive.table.columns import physical, unnamed
 from ogive.table.kinds import PRIVATE_KINDS
 
 _COUNTS: dict[str, Any] = {"n": pl.Int64, "missing": pl.Int64}
@@ -109,7 +109,7 @@ class _Spans:
 
     @classmethod
     def of(cls, batch: Batch, column: str, counted: bool) -> "_Spans":
-        dates = unnamed(batch.frame[column]).to_physical().cast(pl.Int64)
+        dates = physical(unnamed(batch.frame[column]))
         codes, counts = batch.codes, batch.weights if counted else None
         if dates.has_nulls():
             present = dates.is_not_null().to_numpy()

@@ -15,7 +15,7 @@ from ogive.engine.workers import merge
 from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
 from ogive.summaries.moments import MOST_TRAYS, Moments
 from ogive.summaries.runs import Layout, Runs, look_up_codes
-from ogive.table.columns import sifted, unnamed
+from ogive.table.columns import physical, sifted, unnamed
 
 S = TypeVar("S")
 
@@ -26,7 +26,7 @@ def to_floats(column: pl.Series) -> Floats:
     """Contiguous float64 with NaN for missing, not copied if it already is. Dates are in days."""
     dtype = column.dtype
     if isinstance(dtype, pl.Datetime):
-        return to_floats(column.to_physical()) / _TICKS_A_DAY[dtype.time_unit]
+        return to_floats(physical(column)) / _TICKS_A_DAY[dtype.time_unit]
     if not isinstance(dtype, pl.Float64):
         column = column.cast(pl.Float64)
     if column.has_nulls() and len(column) >= LARGE_CALL:  # Quicker than leaving it to `to_numpy`.

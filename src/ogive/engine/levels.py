@@ -174,7 +174,7 @@ def _cleaned(labels: pl.DataFrame) -> pl.DataFrame:
     for name, dtype in zip(labels.columns, labels.dtypes, strict=True):
         if dtype.is_nested() or dtype == pl.Object:
             raise ColumnError(f"'{name}' holds nested values, which cannot be labels.")
-        if dtype.is_float() and np.isnan(labels[name].sum()):
+        if dtype.is_float() and np.isnan(float(labels[name].sum())):
             changed[name] = labels[name].alias("").fill_nan(None).alias(name)
         elif isinstance(dtype, pl.Categorical) and labels.height <= FEW:
             changed[name] = labels[name].cast(pl.String)
@@ -188,7 +188,7 @@ def _keys(labels: pl.DataFrame) -> pl.DataFrame:
 
 def _counted(
     codes: NDArray[Any], lowest: int, span: int, rows: Integers | None, weights: Floats | None
-) -> tuple[Integers, Integers, Floats]:
+) -> tuple[Integers, Integers, NDArray[Any]]:
     """The codes that occur, from 0, with their rows and weight. An entry may be many `rows`."""
 
     def sums(amounts: NDArray[Any] | None) -> NDArray[Any]:

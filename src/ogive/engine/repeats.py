@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ogive.summaries.dictionary import number_keys
 from ogive.summaries.kernel import LARGE_CALL
-from ogive.table.columns import taken
+from ogive.table.columns import physical, taken
 
 FEW = 3000
 """Up to this many labels, a dict is quicker than starting a query."""
@@ -56,7 +56,7 @@ class Repeats:
 
 def comparable(labels: pl.DataFrame) -> list[Any]:
     """Each row as a Python value that compares and sorts as its labels do in Polars."""
-    columns = [column.to_physical().to_list() for column in labels.get_columns()]
+    columns = [physical(column).to_list() for column in labels.get_columns()]
     return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
 
 
@@ -74,12 +74,12 @@ def _of_column(label: pl.Series) -> Repeats | None:
         views = np.frombuffer(array.view().buffer(1), np.uint64)
         words = views[2 * array.offset : 2 * (array.offset + array.length)]
         numbered = number_keys(words, missing, array.buffers[2:-1])
-    elif (physical := key.to_physical()).dtype.is_integer() or key.dtype == pl.Boolean:
-        if physical.dtype in (pl.Int128, pl.UInt128):
+    elif (integers := physical(key)).dtype.is_integer() or key.dtype == pl.Boolean:
+        if integers.dtype in (pl.Int128, pl.UInt128):
             return None
         words = np.zeros(2 * len(key), np.uint64)
         words[::2] = (
-            physical if missing is None else physical.fill_null(strategy="zero")
+            integers if missing is None else integers.fill_null(strategy="zero")
         ).to_numpy()
         numbered = number_keys(words, missing)
     else:

@@ -64,7 +64,9 @@ def _read_stack(
 ) -> list[Statistics]:
     """Short columns go end to end, as further groups, so that fixed costs are paid once."""
     count, n_groups = len(columns), batch.n_groups
-    codes = (np.arange(0, count * n_groups, n_groups, np.int32)[:, None] + batch.codes).ravel()
+    codes = (
+        np.arange(0, count * n_groups, n_groups, dtype=np.int32)[:, None] + batch.codes
+    ).ravel()
     weights = None if batch.weights is None else np.tile(batch.weights, count)
     layout = Layout.of(len(codes), codes, count * n_groups, weights, padded=_sorts(needs))
     values = np.concatenate([needs.values(batch, name) for name in columns])

@@ -32,7 +32,7 @@ def number_keys(
         lowest = int(origins[origins > 0].min())
         origins -= lowest
         size = int(origins.max()) + 2**32
-        memory = (ctypes.c_char * (size + 8)).from_address(lowest)
+        memory: Any = (ctypes.c_char * (size + 8)).from_address(lowest)
         text = np.ndarray(size, np.uint64, memory, strides=1)  # A word at every byte.
     for bits, dtype, most in _TABLES:
         if most > rows:

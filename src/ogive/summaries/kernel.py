@@ -72,7 +72,7 @@ class Kernel(Generic[P, R]):
                 if at not in self._written:
                     # Numba would compile once for writable inputs and again for read-only ones.
                     inputs[at] = view = arg.view()
-                    view.setflags(False)
+                    view.setflags(write=False)
         if (self._work(*args) if self._work else largest) >= LARGE_CALL:
             return self._build("fast")(*inputs, **kwargs)
         if self._interpreted_seconds >= _PATIENCE_EACH and (
@@ -157,13 +157,15 @@ def _loading_lightly(dispatcher: Any) -> Any:
     inside Numba, so releases that it was not tested with load the usual way.
     """
     import numba
-    from numba.core.runtime import rtsys
+    from numba.core.runtime.nrt import rtsys
+
+    cache: Any = getattr(dispatcher, "_cache", None)
 
     def load(signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
         with cache._guard_against_spurious_io_errors():
             return cache._load_overload(signature, context)
 
-    if numba.__version__.startswith("0.68.") and (cache := getattr(dispatcher, "_cache", None)):
+    if numba.__version__.startswith("0.68.") and cache:
         cache.load_overload = load
     return dispatcher

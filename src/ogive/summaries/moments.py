@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -353,7 +353,7 @@ def _summarise_rows(values: Floats, weights: Floats | None, codes: Codes, state:
     spare = np.empty(2 * _CHUNK)
     cursors = (np.arange(groups) * width).astype(np.uint32)
     for row in range(values.size):
-        group = np.uint32(codes[row])
+        group: Any = np.uint32(codes[row])
         slot = cursors[group]
         trays[slot] = values[row]
         if weights is not None:
@@ -366,7 +366,7 @@ def _summarise_rows(values: Floats, weights: Floats | None, codes: Codes, state:
                 state, group, trays[start:stop], _part(tray_weights, start, stop), spare, depth
             )
     for last in range(groups):
-        start, stop = last * width, np.int64(cursors[last])
+        start, stop = last * width, int(cursors[last])
         if start < stop:
             _add_chunk(
                 state, last, trays[start:stop], _part(tray_weights, start, stop), spare, depth

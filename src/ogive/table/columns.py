@@ -43,6 +43,13 @@ def unnamed(column: pl.Series) -> pl.Series:
     return column.alias("")
 
 
+def physical(column: pl.Series) -> pl.Series:
+    """Dates, times and categories as the integers that stand for them."""
+    if isinstance(column.dtype, pl.Categorical | pl.Enum):
+        return unnamed(column).to_physical()
+    return column.cast(pl.Int64) if column.dtype.is_temporal() else column
+
+
 def present(name: str, dtype: pl.DataType) -> pl.Expr:
     """True where the column has a usable value: not null, NaN or infinite."""
     if dtype.is_float():
