@@ -110,7 +110,3 @@ def workloads() -> Iterator[Workload]:
     yield Workload("synthesize 1M x 10, exact, normal columns", partial(million, "normal"))
     yield Workload("synthesize 1M x 10, gaussian", partial(million, "normal", "gaussian"))
     yield Workload("discriminate 150 rows, both validated", both_validated)
-    for rows in (150, 100_000):
-        yield Workload(f"sweep: discriminate {rows:,} rows", partial(classes, rows, 4, 3))
-        draw = partial(synthetic, rows, 4, min(rows, 1000), "fitted")
-        yield Workload(f"sweep: synthesize {rows:,} rows", draw)

@@ -15,6 +15,7 @@ import polars as pl
 
 import ogive as og
 from benchmarks.harness import DATA, Contest, Workload, process
+from benchmarks.sweep.tables import table
 
 SCRIPTS = {
     "skrub": "import polars, skrub, sys; path = sys.argv[1]; "
@@ -36,6 +37,12 @@ def million_rows(folder: Path) -> Path:
     labels = {f"label{at}": random.choice(list("abcdefghijkl")[: at + 2], rows) for at in range(10)}
     pl.DataFrame(numbers | amounts | labels).write_parquet(folder / "million.parquet")
     return folder / "million.parquet"
+
+
+def swept(rows: int, folder: Path) -> Path:
+    suffix = "csv" if rows < 10**6 else "parquet"
+    getattr(table(rows, 4), f"write_{suffix}")(path := folder / f"swept.{suffix}")
+    return path
 
 
 def contest(source, peer: str) -> Contest:
@@ -63,3 +70,5 @@ def workloads() -> Iterator[Workload]:
     yield Workload("Ames, whole process", partial(contest, ames, "skrub"), 3)
     yield Workload("Ames, beside the profiler", partial(contest, ames, "fg-data-profiling"), 30)
     yield Workload("1M x 50, whole process", partial(contest, million_rows, "skrub"), 3)
+    for rows in (150, 100_000, 10_000_000):
+        yield Workload(f"report, {rows:,} rows", partial(contest, partial(swept, rows), "skrub"))

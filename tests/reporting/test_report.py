@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
+from scipy.stats.contingency import association
 
 import ogive as og
-from benchmarks.report_alarms import PLANTS, noise, planted
+from benchmarks.report_alarms import PLANTS, labels, noise, planted, planted_labels
 from ogive.cli.main import main
 from tests.helpers import assert_renders, codes, message
 
@@ -31,7 +32,7 @@ def test_iris_opens_on_what_species_hides():
 
 
 def test_subtotals_come_first(shared):
-    assert og.report(shared / "tables" / "thane_2001_towns.csv").findings[0].code == "subtotals"
+    assert list(leading(og.report(shared / "tables" / "thane_2001_towns.csv"))) == ["subtotals"]
 
 
 def test_ames(shared):
@@ -47,9 +48,21 @@ def test_groundwater_has_seasons(shared):
     assert "seasonal" in leading(og.report(shared / "tables" / "groundwater_nl_heads.csv"))
 
 
-def test_counts_carry_through(shared):
-    report = og.report(shared / "tables" / "ucb_admissions.csv", counts="Freq")
-    assert set(leading(report)["reversal"].columns) == {"Admit", "Gender", "Dept"}
+@pytest.mark.parametrize("counts", ["Freq", None])
+def test_berkeley_admissions(shared, counts):
+    report = og.report(shared / "tables" / "ucb_admissions.csv", counts=counts)
+    reversal = leading(report)["reversal"]
+    assert set(reversal.columns) == {"Admit", "Gender", "Dept"}
+    # Freedman, Pisani and Purves, Statistics, section 2.4: weighted averages of 43% and 39%.
+    assert re.findall(r"(\d+)%", reversal.message) == ["30", "45", "43", "39"]
+    assert ("taken_as_counts" in codes(report)) == (counts is None)
+
+
+def test_codes_in_real_tables_are_not_amounts(shared):
+    for name, coded in (("ames_train", "MSSubClass"), ("nhanes", "race"), ("apipop", "cnum")):
+        found = og.report(shared / "tables" / f"{name}.csv").findings
+        about_amounts = ("multimodal", "nonlinear", "skewed", "relationship", "outliers")
+        assert not [f for f in found if f.code in about_amounts and coded in f.columns]
 
 
 @pytest.mark.parametrize(
@@ -180,10 +193,78 @@ def test_folding_does_not_lend_one_direction_to_the_rest():
 
 
 def test_a_table_of_labels_claims_only_what_was_searched():
-    labels = ["a", "b"] * 50
-    page = og.report({"u": labels, "v": labels}, by="u").to_markdown()
-    assert "do not test one column of labels against another" in page
-    assert not re.search("beyond what chance|No two numbers|A box|ogive correlate", page)
+    page = og.report({"u": ["a", "b"] * 50, "v": ["a", "b"] * 50}, by="u").to_markdown()
+    assert "'u' settles 'v'" in page
+    assert not re.search("No two numbers|A box|ogive correlate", page)
+
+
+# The adults on the Titanic (Dawson, 1995), by survival, sex and class.
+ABOARD = np.array([[[118, 154, 387, 670], [4, 13, 89, 3]], [[57, 14, 75, 192], [140, 80, 76, 20]]])
+
+
+@pytest.mark.parametrize("form", ["counts", "rows", "weights"])
+def test_labels_that_go_together(form):
+    survived, sex, deck = np.indices(ABOARD.shape).reshape(3, -1)
+    frame = pl.DataFrame(
+        {"survived": survived, "sex": np.array(["m", "f"])[sex], "class": deck + 1}
+    )
+    if form == "counts":
+        frame = frame.with_columns(n=ABOARD.ravel())
+    else:
+        frame = frame[np.repeat(np.arange(16), ABOARD.ravel())]
+    frame = frame.with_columns(w=1e-9) if form == "weights" else frame
+    report = og.report(frame, weights="w" if form == "weights" else None)
+    assert leading(report)["association"].message.startswith(
+        f"'survived' goes with 'sex' (Cramér's V = {association(ABOARD.sum(axis=2)):.2f}): it is "
+        "'1' in 74% of the cases where 'sex' is 'f', and in 20% where it is 'm'. Likewise"
+    )
+    assert_renders(report)
+
+
+def test_noise_in_labels_seldom_gets_a_finding():
+    found = [set(codes(og.report(labels(seed)))) for seed in range(20)]
+    assert sum(bool(each & {"association", "reversal"}) for each in found) <= 1
+
+
+@pytest.mark.parametrize("code", ["association", "reversal"])
+def test_planted_links_between_labels_are_found(code):
+    assert "'x0'" in message(og.report(planted_labels(code, labels(1), 1)), code)
+
+
+def test_a_label_made_from_two_others_reverses_nothing():
+    draws = np.random.default_rng(1).random((3, 2000))
+    first, second = (draws[1:] + 2 * draws[0]) > [[1.0], [1.6]]
+    assert "reversal" not in codes(og.report({"a": first, "b": second, "both": first & second}))
+
+
+@pytest.mark.parametrize("name", ["race", "q7"])
+def test_codes_get_a_difference_and_no_curve(name):
+    random = np.random.default_rng(1)
+    code = random.integers(1, 5, 600)
+    report = og.report(
+        {name: code, "y": np.array([0, 0, 3, 2, -1])[code] + random.normal(size=600)}
+    )
+    assert "nonlinear" not in codes(report)
+    assert message(report, "difference").startswith(f"'y' differs by '{name}'")
+
+
+def test_only_names_of_groups_and_numberings_are_taken_as_codes():
+    random = np.random.default_rng(1)
+    few = ["Pclass", "type_of_work", "class_size", "hours_in_class", "n_type", "terrace", "region"]
+    columns = {name: random.integers(1, 6, 200) for name in few}
+    columns |= {"plot_num": np.arange(200), "follower_num": random.geometric(0.01, 200)}
+    found = og.report(og.read(columns, kinds={"region": "discrete"})).findings
+    taken = next(finding.columns for finding in found if finding.code == "taken_as_codes")
+    assert taken == ("Pclass", "type_of_work", "plot_num")
+
+
+def test_columns_that_repeat_each_other_are_told_once():
+    size, *errors = np.random.default_rng(1).normal(size=(5, 200))
+    said = message(
+        og.report({f"x{at}": size + e / 20 for at, e in enumerate(errors)}), "relationship"
+    )
+    assert said.startswith("'x1', 'x2' and 'x3' say nearly the same as 'x0'")
+    assert "Also" not in said
 
 
 @pytest.mark.parametrize(

@@ -2,15 +2,19 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
+from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError, OptionError
+from ogive.summaries.kernel import Integers
+from ogive.table.columns import unnamed
 from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS, Kind
 from ogive.table.names import Names
 from ogive.table.reading import Data
@@ -18,10 +22,10 @@ from ogive.table.table import Table
 
 MOST_SEARCHED = 200
 """The pairs of more columns than this would cost more than they tell."""
-_MOST_LEVELS = 30
+_MOST_LEVELS, _SAMPLE = 30, 10_000
 
 # The share of patternless tables that each search may raise an alarm on. They add to under 5%.
-PAIRS_RATE, PEAKS_RATE, DIFFERENCES_RATE = 0.02, 0.01, 0.01
+PAIRS_RATE, PEAKS_RATE, DIFFERENCES_RATE, LABELS_RATE = 0.02, 0.01, 0.01, 0.004
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Brief:
     distinct: dict[str, int]
     present: dict[str, float]
     """The share of rows with a value."""
+    taken: Mapping[str, Kind]
+    """The kinds that the report declared for itself."""
 
     @staticmethod
     def open(
@@ -58,11 +64,17 @@ class Brief:
         return rows, target
 
     @classmethod
-    def of(cls, rows: Rows, target: str | None, overview: Sequence[dict[str, Any]]) -> Self:
+    def of(
+        cls,
+        rows: Rows,
+        target: str | None,
+        taken: Mapping[str, Kind],
+        overview: Sequence[dict[str, Any]],
+    ) -> Self:
         """`overview` is the table of `check`, as rows."""
         distinct = {row["column"]: row["distinct"] or 0 for row in overview}
         present = {row["column"]: row["n"] / (row["n"] + row["missing"]) for row in overview}
-        return cls(rows.grouped(None), rows.by, target, distinct, present)
+        return cls(rows.grouped(None), rows.by, target, distinct, present, taken)
 
     @property
     def table(self) -> Table:
@@ -73,14 +85,24 @@ class Brief:
         """The `weights=` or `counts=` to pass on."""
         return self.rows.conventions
 
+    @property
+    def asked(self) -> list[str]:
+        return [*self.by, *filter(None, [self.target])]
+
     def of_kind(self, *kinds: Kind) -> list[str]:
         return [name for name in self.rows.unused_columns() if self.table.kind(name) in kinds]
 
     @cached_property
+    def indicators(self) -> list[str]:
+        """Whole numbers with two values. They are labels, and yet have a mean."""
+        names = [name for name in self.of_kind("discrete", "category") if name not in self.by]
+        return [n for n in names if self.distinct[n] == 2 and self.table.schema[n].is_numeric()]
+
+    @cached_property
     def numbers(self) -> list[str]:
         """The measurements that vary."""
-        names = self.of_kind(*NUMBER_KINDS)
-        return [name for name in names if name not in self.by and self.distinct[name] > 1]
+        names, labels = self.of_kind(*NUMBER_KINDS), {*self.by, *self.indicators}
+        return [name for name in names if name not in labels and self.distinct[name] > 1]
 
     @cached_property
     def searched(self) -> list[str]:
@@ -94,7 +116,21 @@ class Brief:
         """The columns that split the rows into a few groups."""
         labels = self.of_kind("category", "boolean")
         few = [name for name in labels if 1 < self.distinct[name] <= _MOST_LEVELS]
-        return list(dict.fromkeys([*self.by, *few]))[:MOST_SEARCHED]
+        return list(dict.fromkeys([*self.by, *few, *self.indicators]))[:MOST_SEARCHED]
+
+    @cached_property
+    def sample(self) -> Batch:
+        return self.rows.sample([*self.searched, *self.categories], _SAMPLE)
+
+    @cached_property
+    def codes(self) -> dict[str, Integers]:
+        """The sample's labels, numbered from 1, with 0 for none."""
+        codes = {}
+        for name in self.categories:
+            labels = unnamed(self.sample.frame.get_column(name))
+            labels = labels.fill_nan(None) if labels.dtype.is_float() else labels
+            codes[name] = np.nan_to_num(labels.rank("dense").to_numpy()).astype(np.int64)
+        return codes
 
     @cached_property
     def time(self) -> str | None:
@@ -107,6 +143,10 @@ class Brief:
     def command(self, name: str, *arguments: str, weighted: bool = True, **options: Any) -> str:
         """The shell command that runs one analysis on this table."""
         words = []
+        # An analysis that is given its columns by name takes a code for what it is.
+        picks = name in ("check", "regress") or (name == "correlate" and not arguments)
+        used = [each for each in self.taken if picks or (name == "describe" and each in arguments)]
+        options["kinds"] = [f"{each}={self.taken[each]}" for each in used]
         for option, value in (options | (self.weighting if weighted else {})).items():
             for each in value if isinstance(value, list | tuple) else [value]:
                 words += [f"--{option.replace('_', '-')}", *([] if each is True else [str(each)])]

@@ -98,11 +98,7 @@ def _add_histograms(
             if finding.code == "skewed" and brief.distinct[name] >= _FEWEST_FOR_SHAPE:
                 profile.findings.append(finding)
                 chart = replace(drawn[name], title=name)
-                leads.append(Lead(finding, brief.command("histogram", name), partial(_the, chart)))
-
-
-def _the(chart: Chart) -> Chart:
-    return chart
+                leads.append(Lead(finding, brief.command("histogram", name), chart))
 
 
 def _add_peaks(
@@ -111,12 +107,17 @@ def _add_peaks(
     significance = float(f"{PEAKS_RATE / len(brief.numbers):.2g}")
     for name, mixture in several_peaks(brief.rows, names, significance).items():
         command = brief.command("mixture", name, significance=significance)
+        cause = mixture.explained_by[0]
+        # A few whole numbers may be codes, and then their peaks mean nothing.
+        if cause is None and brief.table.kind(name) == "discrete":
+            continue
+        mention = f"'{name}'" + (f" (by '{cause}')" if cause else " (unexplained)")
         for finding in (f for f in mixture.findings if f.code == "multimodal"):
+            if cause is None and brief.time not in (None, name):
+                message = f"{finding.message} It may also be a change over '{brief.time}'."
+                finding = replace(finding, message=message)
             profiles[name].findings.append(finding)
-            cause = mixture.explained_by[0]
-            mention = f"'{name}'" + (f" (by '{cause}')" if cause else " (unexplained)")
-            chart = partial(lambda found: found.charts()[0], mixture)
-            leads.append(Lead(finding, command, chart, 1 if cause else -1, mention))
+            leads.append(Lead(finding, command, mixture.charts()[0], 1 if cause else -1, mention))
 
 
 def _add_summaries(

@@ -1,13 +1,15 @@
 """The report's section on how groups differ."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from ogive.descriptive.describe import describe
-from ogive.engine.batch import Batch
 from ogive.findings import Finding, counted
 from ogive.inference.anova import anova
 from ogive.reporting.brief import DIFFERENCES_RATE, Brief
@@ -16,7 +18,7 @@ from ogive.results.charts import Chart
 from ogive.results.document import Document, Section
 from ogive.summaries.kernel import Floats
 
-_SAMPLE, _MOST_SHOWN, _MOST_CHARTS, _MOST_PER_COLUMN = 10_000, 6, 4, 2
+_MOST_SHOWN, _MOST_CHARTS, _MOST_PER_COLUMN = 6, 4, 3
 _LEAST_SHARE = 0.06  # Of a column's variance: Cohen's (1988) medium effect.
 
 
@@ -28,6 +30,15 @@ class _Difference:
     p_value: float
     sentence: str
 
+    def lead(self, brief: Brief) -> Lead:
+        return Lead(
+            Finding("difference", "note", self.sentence, (self.column, self.by)),
+            brief.command("anova", self.column, by=self.by),
+            partial(chart_by_group, brief, self.column, self.by),
+            2 * self.share - 0.5 + 2 * (self.by in brief.by),
+            f"'{self.column}' by '{self.by}' ({self.share:.0%})",
+        )
+
 
 def differences(brief: Brief) -> Topic:
     """Screen every number against every category on a sample, and test the best on all rows."""
@@ -35,7 +46,8 @@ def differences(brief: Brief) -> Topic:
     if not (numbers and categories):
         return Topic()
     tests = len(numbers) * len(categories)
-    tested = (attempt("", partial(_test, brief, *pair)) for pair in _candidates(brief))
+    pairs = varied(brief, _candidates(brief))
+    tested = (attempt("", partial(compare, brief, *pair)) for pair in pairs)
     found = [
         each
         for each in tested
@@ -49,17 +61,8 @@ def differences(brief: Brief) -> Topic:
     if not found:
         said = f"{searched}, none was found in which the groups {rule}"
         return Topic(Document("Groups", {}, [said], [], []))
-    charts = [_chart(brief, each) for each in found[:_MOST_CHARTS]]
-    leads = [
-        Lead(
-            Finding("difference", "note", each.sentence, (each.column, each.by)),
-            brief.command("anova", each.column, by=each.by),
-            partial(_chart, brief, each),
-            each.share + 2 * (each.by in brief.by),
-            f"'{each.column}' by '{each.by}' ({each.share:.0%})",
-        )
-        for each in found
-    ]
+    charts = [chart_by_group(brief, each.column, each.by) for each in found[:_MOST_CHARTS]]
+    leads = [each.lead(brief) for each in found]
     table = pl.DataFrame(
         [(each.column, each.by, 100 * each.share, each.p_value) for each in found],
         ["column", "by", "percent of variance", "p_value"],
@@ -73,35 +76,41 @@ def differences(brief: Brief) -> Topic:
     )
 
 
-def _candidates(brief: Brief) -> list[tuple[str, str]]:
-    """The most promising pairs, those that the user asked about first, and no column too often."""
-    numbers, categories = brief.searched, brief.categories
-    sample = brief.rows.sample([*numbers, *categories], _SAMPLE)
-    shares = _shares_of_variance(sample, numbers, categories, brief.rows.counted)
-    asked = np.isin(categories, brief.by)[:, None] | np.isin(numbers, [brief.target or ""])
-    keys = np.where(shares > 0, shares.round(9) + asked, 0)
-    pairs: list[tuple[str, str]] = []
+def varied(brief: Brief, pairs: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """The first few pairs, with no column too often unless it is asked about or the only one."""
+    free = {*brief.asked, *(brief.categories if len(brief.categories) == 1 else ())}
+    used: Counter[str] = Counter()
+
+    def has_room(pair: tuple[str, str]) -> bool:
+        room = all(used[name] < _MOST_PER_COLUMN for name in pair)
+        used.update(name for name in pair if room and name not in free)
+        return room
+
+    return islice(filter(has_room, pairs), _MOST_SHOWN)
+
+
+def _candidates(brief: Brief) -> Iterator[tuple[str, str]]:
+    """The pairs that were asked about, and then each number with the grouping that tells most.
+
+    A number's lesser groupings are often its best one at second hand.
+    """
+    numbers, categories, shares = brief.searched, brief.categories, _shares_of_variance(brief)
+    asked = np.isin(categories, brief.asked)[:, None] | np.isin(numbers, brief.asked)
+    best = np.arange(len(categories))[:, None] == shares.round(9).argmax(axis=0)
+    keys = np.where((shares > 0) & (asked | best), shares.round(9) + asked, 0)
     for at in np.argsort(-keys, axis=None, kind="stable")[: np.count_nonzero(keys)]:
         category, number = divmod(int(at), len(numbers))
-        pair = numbers[number], categories[category]
-        free = (*brief.by, brief.target, *(categories if len(categories) == 1 else ()))
-        used = [name for earlier in pairs for name in earlier if name not in free]
-        if all(used.count(name) < _MOST_PER_COLUMN for name in pair):
-            pairs.append(pair)
-        if len(pairs) == _MOST_SHOWN:
-            break
-    return pairs
+        yield numbers[number], categories[category]
 
 
 @np.errstate(all="ignore")
-def _shares_of_variance(
-    sample: Batch, numbers: list[str], categories: list[str], counted: bool
-) -> Floats:
+def _shares_of_variance(brief: Brief) -> Floats:
     """For each category (down) and number (across), eta squared less what chance would give.
 
     It is scaled by the share of rows that have both, so that a few rows cannot lead.
     """
-    values = np.column_stack([sample.values(name) for name in numbers])
+    sample, counted = brief.sample, brief.rows.counted
+    values = np.column_stack([sample.values(name) for name in brief.searched])
     present = np.isfinite(values)
     values = np.where(present, values, 0)
     values /= np.abs(values).max(axis=0)
@@ -112,8 +121,7 @@ def _shares_of_variance(
     )
     shares = []
     size_of_sample = sample.weights.sum() if counted and sample.weights is not None else len(sample)
-    for name in categories:
-        codes = sample.frame.get_column(name).rank("dense").fill_null(0).to_numpy()
+    for codes in brief.codes.values():
         members = np.arange(1, min(int(codes.max()), 100) + 1)[:, None] == codes
         weight, total, squares, n = np.split(members @ sums, 4, axis=1)
         level = total.sum(axis=0) ** 2 / weight.sum(axis=0)
@@ -125,7 +133,7 @@ def _shares_of_variance(
     return np.nan_to_num(shares, posinf=0, neginf=0)
 
 
-def _test(brief: Brief, column: str, by: str) -> _Difference:
+def compare(brief: Brief, column: str, by: str) -> _Difference:
     tested = anova(brief.table, column, by=by, **brief.weighting)
     # A simulated p cannot fall low enough to pass a limit shared among many tests.
     computed = tested.table.filter(~pl.col("test").str.contains("simulated"))
@@ -134,6 +142,10 @@ def _test(brief: Brief, column: str, by: str) -> _Difference:
     return _Difference(column, by, share or 0.0, 1.0 if p_value is None else p_value, sentence)
 
 
-def _chart(brief: Brief, found: _Difference) -> Chart:
-    chart = describe(brief.table, found.column, by=found.by, **brief.weighting).charts()[0]
-    return Chart(f"{chart.title}, by {found.by}", chart.spec, chart.description)
+def chart_by_group(brief: Brief, column: str, by: str) -> Chart:
+    """Boxes for a number, and shares for labels."""
+    kinds = {**brief.table.declared_kinds}
+    kinds |= {column: "category"} if column in brief.indicators else {}
+    table = replace(brief.table, declared_kinds=kinds) if column in kinds else brief.table
+    chart = describe(table, column, by=by, **brief.weighting).charts()[0]
+    return replace(chart, title=f"{chart.title}, by {by}")

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 
 from ogive.descriptive.check import Check
 from ogive.findings import Finding, quoted
@@ -19,6 +18,9 @@ _QUOTE_NO_VALUES = {
     "constant",
     "mostly_missing",
     "na_label",
+    "na_missing",
+    "codes",
+    "trimmed_labels",
     "repeated_names",
 }
 # Text from outside its column, which may have slipped out of a private one.
@@ -33,11 +35,10 @@ _STRAY_TEXT = {
 _ABOUT_GAPS = {"mostly_missing", "empty", "missing_weights"}
 
 
-def integrity(brief: Brief, checked: Check, drawn: dict[str, Chart]) -> Topic:
+def integrity(brief: Brief, checked: Check, notes: list[Finding], drawn: dict[str, Chart]) -> Topic:
     """`drawn` has each column's chart."""
-    findings = [
-        _discreet(brief, f) for f in dict.fromkeys([*brief.rows.findings, *checked.findings])
-    ]
+    found = dict.fromkeys([*brief.rows.findings, *checked.findings])
+    findings = [*(_discreet(brief, finding) for finding in found), *notes]
     gaps = checked.charts() if checked.complete_rows < checked.rows else []
     command = brief.command("check", weighted=False)
 
@@ -55,7 +56,15 @@ def integrity(brief: Brief, checked: Check, drawn: dict[str, Chart]) -> Topic:
         gaps,
         command=command,
     )
-    return Topic(document, [Lead(f, command, partial(chart, f)) for f in findings])
+    return Topic(document, [Lead(f, command, chart(f), _size(brief, f)) for f in findings])
+
+
+def _size(brief: Brief, finding: Finding) -> float:
+    """Spellings in a column that is never analysed change no number."""
+    idle = finding.code == "label_variants" and {*finding.columns} <= {
+        *brief.of_kind(*PRIVATE_KINDS)
+    }
+    return -7 if idle else 0.5
 
 
 def _discreet(brief: Brief, finding: Finding) -> Finding:

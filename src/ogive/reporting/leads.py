@@ -22,9 +22,10 @@ _IMPORTANCE = {
     "trend": 52,
     "skewed": 48,
     "nonlinear": 45,
-    **dict.fromkeys(("difference", "relationship"), 40),
+    **dict.fromkeys(("difference", "association", "relationship"), 40),
     "mostly_missing": 38,
-    **dict.fromkeys(("outliers", "heaping"), 35),
+    "outliers": 35,
+    "heaping": 20,
 }
 _OTHER_WARNING, _OTHER_NOTE, _MILD_FORM = 90, 10, 30
 _WARNINGS_BY_NATURE = ("total_row", "multimodal", "reversal", "influential")
@@ -40,18 +41,19 @@ _ALSO = {
     "reversal": "Also changed by grouping:",
     "heaping": "Also heaped:",
     "difference": "Likewise",
+    "association": "Likewise",
 }
-LEADING = 30
-"""Findings of less importance stay in their sections."""
+_MOST_LEADING, _LEAST_TO_LEAD = 7, 30
 
 
 @dataclass(frozen=True)
 class Lead:
     finding: Finding
     command: str
-    chart: Callable[[], Chart | None] = lambda: None
+    chart: Chart | Callable[[], Chart] | None = None
+    """Its chart, or what draws one if the lead reaches the first screen."""
     size: float = 0.5
-    """How large the effect is, from 0 to 1."""
+    """How large the effect is: 0.5 is usual, and each unit is worth 10 of importance."""
     mention: str = ""
     """How to name it when it is folded into another. By default, its first column."""
 
@@ -81,15 +83,29 @@ def ranked(leads: Iterable[Lead], prominence: Mapping[str, float]) -> list[Lead]
     for lead in sorted(unique, key=lambda lead: -lead.importance(prominence)):
         finding = lead.finding
         # A finding about the whole table, or about a list of columns, repeats nothing.
-        alone = finding.message if not (lead.mention or len(finding.columns) == 1) else ""
+        repeats = finding.code in _ALSO or len(finding.columns) == 1 or lead.mention
+        alone = "" if repeats else finding.message
         families.setdefault((finding.code, finding.severity, alone), []).append(lead)
     return [_folded(*family) for family in families.values()]
+
+
+def leading(leads: Sequence[Lead]) -> list[Lead]:
+    """Those of the ranked leads that open the page. Subtotals spoil whatever else would."""
+    spoiled = any(lead.finding.code == "subtotals" for lead in leads)
+    least = _OTHER_WARNING if spoiled else _LEAST_TO_LEAD
+    return [lead for lead in leads[:_MOST_LEADING] if lead.importance({}) >= least]
 
 
 def _folded(first: Lead, *others: Lead) -> Lead:
     if not others:
         return first
-    mentions = dict.fromkeys(lead.mention or quoted(lead.finding.columns) for lead in others)
+    mentions = dict.fromkeys(
+        mention
+        for lead in others
+        for mention in (
+            [lead.mention] if lead.mention else map("'{}'".format, lead.finding.columns)
+        )
+    )
     columns = dict.fromkeys(name for lead in (first, *others) for name in lead.finding.columns)
     also = _ALSO.get(first.finding.code, "Findings of this kind also concern")
     message = f"{first.finding.message} {also} {listed(mentions, 4)}."

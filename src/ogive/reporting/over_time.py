@@ -14,7 +14,7 @@ _MOST_SERIES, _MOST_DRAWN, _MOST_TOLD, _POINTS = 50, 3, 3, 500
 
 def over_time(brief: Brief) -> Topic:
     time = brief.time
-    names = [name for name in brief.searched if name != time][:_MOST_SERIES]
+    names = [name for name in (*brief.searched, *brief.indicators) if name != time][:_MOST_SERIES]
     if time is None or not names:
         return Topic()
     found = timeline(brief.table, time, names, **brief.weighting)

@@ -8,23 +8,23 @@ from typing import Any
 
 from ogive.descriptive.check import Check, check
 from ogive.engine.workers import one_blas_thread
-from ogive.findings import Finding, counted, listed
+from ogive.findings import Finding, counted, titled
 from ogive.portfolios.recognise import is_export
+from ogive.reporting.associations import associations
 from ogive.reporting.brief import Brief
 from ogive.reporting.columns import columns
 from ogive.reporting.differences import differences
 from ogive.reporting.integrity import integrity
-from ogive.reporting.leads import LEADING, Lead, Topic, attempt, ranked, topic_or_note
+from ogive.reporting.leads import Lead, Topic, attempt, leading, ranked, topic_or_note
 from ogive.reporting.over_time import over_time
 from ogive.reporting.relationships import relationships
+from ogive.reporting.roles import with_roles
 from ogive.results.charts import Chart
 from ogive.results.document import Document, Highlight
 from ogive.results.result import Result, result
 from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.table.table import Table
-
-_MOST_HIGHLIGHTS = 7
 
 
 @result
@@ -87,24 +87,19 @@ def report(
 
         return portfolio(files)
     rows, target = Brief.open(data, by, target, weights, counts)
-    rows = rows.loaded()
+    rows, taken, notes = with_roles(rows.loaded(), target)
     checked = check(rows.table)
-    brief = Brief.of(rows, target, checked.table.to_dicts())
+    brief = Brief.of(rows, target, taken, checked.table.to_dicts())
     with one_blas_thread():
-        topics = _topics(brief, checked)
+        topics = _topics(brief, checked, notes)
     prominence = {name: value for topic in topics for name, value in topic.prominence.items()}
     prominence |= {target: 2.0} if target else {}
     leads = ranked((lead for topic in topics for lead in topic.leads), prominence)
-    highlights = [
-        _highlight(lead)
-        for lead in leads[:_MOST_HIGHLIGHTS]
-        if lead.importance({}) - 10 * lead.size >= LEADING
-    ]
-    grouping = f" by {listed(rows.by)}" if rows.by else ""
+    highlights = list(map(_highlight, leading(leads)))
     page = Document(
-        f"Report on {rows.table.name}{grouping}",
+        titled(f"Report on {rows.table.name}", rows.by, counted(checked.rows, "row")),
         {**rows.table.reading, **rows.conventions, "target": target},
-        _introduction(brief, checked, bool(highlights)),
+        _introduction(checked, notes, highlights),
         [],
         [],
         parts=[topic.document for topic in topics if topic.document],
@@ -120,7 +115,7 @@ def report(
     )
 
 
-def _topics(brief: Brief, checked: Check) -> list[Topic]:
+def _topics(brief: Brief, checked: Check, notes: list[Finding]) -> list[Topic]:
     profiles, drawn = columns(brief)
     peaked = {
         lead.finding.columns[0]
@@ -129,6 +124,7 @@ def _topics(brief: Brief, checked: Check) -> list[Topic]:
     }
     searches: dict[str, Callable[[], Topic]] = {
         "Groups": partial(differences, brief),
+        "Labels": partial(associations, brief),
         "Relationships": partial(relationships, brief, peaked),
         "Time": partial(over_time, brief),
     }
@@ -137,21 +133,23 @@ def _topics(brief: Brief, checked: Check) -> list[Topic]:
 
         searches = {"Target": partial(explain_target, brief, brief.target), **searches}
     found = [topic_or_note(title, search) for title, search in searches.items()]
-    return [integrity(brief, checked, drawn), *found, profiles]
+    return [integrity(brief, checked, notes, drawn), *found, profiles]
 
 
 def _highlight(lead: Lead) -> Highlight:
-    chart = attempt("", lead.chart)
+    chart = attempt("", lead.chart) if callable(lead.chart) else lead.chart
     return Highlight(lead.finding, None if isinstance(chart, Finding) else chart, lead.command)
 
 
-def _introduction(brief: Brief, checked: Check, has_highlights: bool) -> list[str]:
+def _introduction(checked: Check, notes: list[Finding], highlights: list[Highlight]) -> list[str]:
     shape = f"{counted(checked.rows, 'row')} by {counted(checked.table.height, 'column')}."
-    said = [shape, *checked.sentences()]
-    if not has_highlights:
+    said = [shape, *checked.sentences(), *(note.message for note in notes)]
+    if not highlights:
         said.append("The searches on this page found nothing that stands out.")
-        if len(brief.categories) > 1:
-            said.append("They do not test one column of labels against another: crosstab does.")
+    elif highlights[0].finding.code == "subtotals":
+        said.append(
+            "Every figure on this page counts the subtotals too. Drop them and run it again."
+        )
     return said
 
 

@@ -43,9 +43,9 @@ def _document(brief: Brief, found: Result, sections: list[Section], command: str
 def _correlates(brief: Brief, target: str) -> Topic:
     from ogive.association.correlate import correlate
 
-    if len(brief.searched) < 2:
+    if len(names := [*brief.searched, *brief.indicators]) < 2:
         return Topic()
-    found = correlate(brief.table, brief.searched, target=target, **brief.weighting)
+    found = correlate(brief.table, names, target=target, **brief.weighting)
     closest = Section(
         "The closest", found.table.drop("y", "covariance").head(_MOST_CORRELATES), ["x"]
     )
@@ -85,7 +85,7 @@ def _regression(brief: Brief, target: str) -> Topic:
     table = model.table.select("term", "estimate", "standardized")
     document = _document(brief, model, [Section("Coefficients", table, ["term"])], command)
     finding = Finding("predictors", "note", message, (target, *chosen * (share >= _USEFUL_SHARE)))
-    return Topic(document, [Lead(finding, command, lambda: next(iter(document.charts), None))])
+    return Topic(document, [Lead(finding, command, next(iter(document.charts), None))])
 
 
 def _discriminant(brief: Brief, target: str) -> Topic:
@@ -94,16 +94,14 @@ def _discriminant(brief: Brief, target: str) -> Topic:
     derived = brief.table.derived_from
     features = [
         name
-        for name in brief.searched
+        for name in (*brief.searched, *brief.indicators)
         if brief.present[name] >= _LEAST_PRESENT
         and target not in (name, *derived.get(name, ()))
         and name not in derived.get(target, ())
     ][:_MOST_FEATURES]
     if not features:
-        raise DataError(
-            f"It needs a number column that varies, with values in {_LEAST_PRESENT:.0%} of the "
-            f"rows. To compare '{target}' with other labels, use crosstab."
-        )
+        said = f"There is no number that varies, with values in {_LEAST_PRESENT:.0%} of the rows."
+        return Topic(Document("", {}, [said], [], []))
     options: dict[str, Any] = {"shrinkage": "auto"} if brief.rows.size < 5 * len(features) else {}
     model = discriminate(brief.table, target, features, **options, **brief.weighting)
     command = brief.command("discriminate", target, *features, **options)
@@ -114,7 +112,9 @@ def _discriminant(brief: Brief, target: str) -> Topic:
         each for each in model.sections() if each.title in ("Accuracy by class", "Features alone")
     ]
     document = _document(brief, model, shown, command)
-    return Topic(document, [Lead(finding, command, lambda: next(iter(document.charts), None))])
+    # A model that learned nothing gives way to whatever does go with the target.
+    size = -3.5 if any(each.code == "no_better" for each in model.findings) else 0.5
+    return Topic(document, [Lead(finding, command, next(iter(document.charts), None), size)])
 
 
 _NUMBER_STEPS = {"Correlates": _correlates, "Regression": _regression}

@@ -1,0 +1,103 @@
+"""Discriminants and synthetic rows."""
+
+import polars as pl
+
+from benchmarks.sweep.case import SHAPES, TALL, WIDE, Case, Cell, each_group
+
+
+def discriminate_in_sklearn(frame: pl.DataFrame, cell: Cell):
+    """It only fits, where ogive validates too."""
+    import numpy as np
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+    target = frame.columns[len(cell.numbers)]
+    frame = frame.with_columns(pl.col(target).rank("dense"))
+
+    def arrays(part: pl.DataFrame):
+        return part[cell.numbers].to_numpy(order="c"), part[target].to_numpy()
+
+    def weights(x, y):
+        model = LinearDiscriminantAnalysis("lsqr").fit(x, y)
+        found = model.coef_
+        if len(model.classes_) == 2:  # It then keeps only their difference.
+            found = np.linalg.solve(model.covariance_, model.means_.T).T
+        return found[:, 0] * (1 - len(found) / len(y))
+
+    if not cell.by:
+        x, y = arrays(frame)
+        return lambda: weights(x, y)
+    return lambda: np.concatenate([weights(*arrays(part)) for part in each_group(frame, cell)])
+
+
+def copula_in_numpy(frame: pl.DataFrame, cell: Cell):
+    """A Gaussian copula and its fidelity. It matches no moments, keeps no grid, finds no copies."""
+    import numpy as np
+    from scipy.special import ndtr, ndtri
+
+    def errors(real, random):
+        width, n = real.shape
+        order, scores = real.argsort(axis=1), np.empty_like(real)
+        np.put_along_axis(scores, order, ndtri((np.arange(n) + 0.5) / n)[None], axis=1)
+        ladders = np.take_along_axis(real, order, axis=1)
+        root = np.linalg.cholesky(np.corrcoef(scores) + 1e-9 * np.eye(width))
+        places = ndtr(root @ random.standard_normal((width, n))) * (n - 1)
+        below = places.astype(np.intp).clip(max=n - 2)
+        low, high = (np.take_along_axis(ladders, below + step, axis=1) for step in (0, 1))
+        new = low + (places - below) * (high - low)
+        sd, ks = real.std(axis=1), []
+        for old, drawn in zip(ladders, np.sort(new), strict=True):
+            own = old.searchsorted(old, "right")
+            ks.append(np.abs(drawn.searchsorted(old, "right") - own).max() / n)
+        return (
+            np.abs(new.mean(axis=1) - real.mean(axis=1)) / sd,
+            np.abs(new.std(axis=1) / sd - 1),
+            np.abs(np.corrcoef(new) - np.corrcoef(real)).max(axis=1),
+            ks,
+            ((new < ladders[:, :1]) | (new > ladders[:, -1:])).sum(axis=1),
+        )
+
+    def run():
+        random = np.random.default_rng(1)
+        parts = (part[cell.numbers].to_numpy().T for part in each_group(frame, cell))
+        *_, ks, outside = np.hstack([errors(part, random) for part in parts])
+        return _faithful(ks, outside)
+
+    return run
+
+
+def _faithful(ks, outside) -> list[float]:
+    """Draws differ by design: both must cover every column, in range and in shape."""
+    return [len(ks), outside.sum(), float(ks.mean() < 0.3)]
+
+
+def _discriminate(target: str, shapes, variant: str = "") -> Case:
+    return Case(
+        "discriminate",
+        lambda cell: ([target, cell.numbers], {"by": cell.by}),
+        lambda cell: [*cell.numbers, target],
+        lambda table: table["x0"],
+        {"scikit-learn": discriminate_in_sklearn},
+        shapes,
+        1e-6,
+        variant,
+    )
+
+
+def _synthesize(method: str) -> Case:
+    return Case(
+        "synthesize",
+        lambda cell: ([cell.numbers], {"by": cell.by, "method": method, "seed": 1}),
+        lambda cell: cell.numbers,
+        lambda table: _faithful(table["ks"], table["out_of_range"]),
+        {"NumPy copula": copula_in_numpy},
+        SHAPES,
+        variant=method,
+    )
+
+
+CASES = [
+    _discriminate("kind", SHAPES),
+    _discriminate("band", (TALL, WIDE), "20 classes"),
+    _synthesize("exact"),
+    _synthesize("copula"),
+]
