@@ -13,7 +13,7 @@ from ogive.errors import OptionError
 _PIECES_PER_BUDGET = 16
 _LARGEST_PIECE = 128 * 10**6
 _PIECES_PER_CLUSTER = 16
-_HELD_BLOCK = 32 * 10**6
+_HELD_BLOCK = 16 * 10**6
 _SMALLEST_BUDGET = 1000
 _ASSUMED_FREE = 4 * 10**9
 _UNITS = "kmgt"

@@ -29,8 +29,7 @@ def find_subtotals(table: Table) -> list[Finding]:
     """Searches a long table's first rows only."""
     frame = table.head(_SEARCHED_ROWS + 1)
     frame, is_whole = frame.head(_SEARCHED_ROWS), frame.height <= _SEARCHED_ROWS
-    amounts = _amounts(frame)
-    if frame.height < 3 or not amounts:
+    if frame.height < 3 or not (amounts := _amounts(frame)):
         return []
     texts = [column for column in frame if column.dtype == pl.String]
     sums = _Sums(np.array(list(amounts.values())), _labelled(texts, frame.height))
@@ -57,16 +56,15 @@ def find_subtotals(table: Table) -> list[Finding]:
 
 def _amounts(frame: pl.DataFrame) -> dict[str, NDArray[np.float64]]:
     """The largest columns that could be counts or amounts, with no two alike."""
-    numbers = [column for column in frame if column.dtype.is_numeric()]
-    if not numbers:
-        return {}
-    values = np.array([column.cast(pl.Float64).to_numpy() for column in numbers])
-    values[~np.isfinite(values)] = 0
-    highs = values.max(axis=1, initial=0)
-    usable = np.flatnonzero((values.min(axis=1, initial=0) >= 0) & (highs > 0) & (highs < 1e100))
-    found = {values[at].sum(): at for at in usable if not names_a_code(numbers[at].name)}
-    largest = (found[total] for total in sorted(found, reverse=True)[:_MOST_COLUMNS])
-    return {numbers[at].name: values[at] for at in largest}
+    found = {}
+    for column in frame:
+        if column.dtype.is_numeric():
+            values = column.cast(pl.Float64).to_numpy()
+            if not (finite := np.isfinite(values)).all():
+                values = np.where(finite, values, 0)
+            if values.min() >= 0 and 0 < values.max() < 1e100 and not names_a_code(column.name):
+                found[values.sum()] = column.name, values
+    return dict(found[total] for total in sorted(found, reverse=True)[:_MOST_COLUMNS])
 
 
 def _labelled(texts: list[pl.Series], height: int) -> Mask:

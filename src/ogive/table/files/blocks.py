@@ -116,11 +116,10 @@ class HeldBlock:
 
 def blank_rows(cells: pl.DataFrame) -> pl.Series:
     """The positions of rows with nothing but spaces in any cell."""
-    columns = sorted(map(unnamed, cells), key=lambda column: column.dtype == pl.String)
+    if any(not column.has_nulls() and column.dtype != pl.String for column in cells):
+        return pl.Series(dtype=pl.UInt32)
     rows = None
-    for column in columns:
-        if column.dtype != pl.String and not column.has_nulls():
-            return pl.Series(dtype=pl.UInt32)
+    for column in sorted(map(unnamed, cells), key=lambda column: column.dtype == pl.String):
         column = column if rows is None else column[rows]
         # Comparing finds the few cells that are worth a closer look.
         maybe = (column < "!").fill_null(True) if column.dtype == pl.String else column.is_null()

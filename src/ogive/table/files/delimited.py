@@ -77,7 +77,7 @@ def _first_lines(store: Store, size: int, lines: int) -> bytes:
         head = next(cut(store, size, None)).read()
         if len(head) == len(store) or head.count(b"\n") >= lines or size > 2**24:
             return head
-        size *= 4
+        size *= 2
 
 
 def _with_spacing(rows: list[Record], text: str) -> list[Record]:

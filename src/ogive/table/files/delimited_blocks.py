@@ -43,9 +43,14 @@ class DelimitedBlock:
     regular: bool = False
     """Whether a scan found that Polars reads it rightly, with no blank row to drop."""
     line_a_row: bool = False
+    quoted: bool = True
+    """False where a scan found no quote."""
 
     def scan(self, natives: Natives) -> Scan:
         content = self._content()
+        return replace(self, quoted=b'"' in content)._scan(content, natives)
+
+    def _scan(self, content: bytes, natives: Natives) -> Scan:
         # A few columns of whole numbers are quicker to check as text than by searching every byte.
         wholes = sum(dtype.is_integer() for dtype in natives.dtypes.values())
         if wholes and (wholes <= _FEW_COLUMNS or self._pads(content)):
@@ -57,7 +62,7 @@ class DelimitedBlock:
             return replace(self, dialect=self.dialect._replace(encoding=encoding)).scan(natives)
         if cells is None and natives.dtypes:
             cells = self._checked(content, Natives())
-        lines = cells.height if cells is not None and b'"' not in content else _count(content, "\n")
+        lines = cells.height if cells is not None and not self.quoted else _count(content, "\n")
         if cells is not None and self._may_repeat_header(cells):
             cells = None
         regular, headers = cells is not None, list[int]()
@@ -124,7 +129,7 @@ class DelimitedBlock:
                 content,
                 has_header=False,
                 separator=self.dialect.delimiter,
-                quote_char='"' if b'"' in content else None,
+                quote_char='"' if self.quoted else None,
                 schema={key: natives.dtypes.get(name, pl.String) for name, key in keys.items()},
                 null_values=gaps or None,
                 decimal_comma=natives.decimal == "," != self.dialect.delimiter,
@@ -149,7 +154,7 @@ class DelimitedBlock:
         if natives.gaps and len(blank_rows(cells)):
             return None
         separator, per_row = self.dialect.delimiter, cells.width - 1
-        quoted = _within(cells, separator) if b'"' in content else 0
+        quoted = _within(cells, separator) if self.quoted else 0
         lacking = cells.height * per_row - (_count(content, separator) - quoted)
         return cells if not lacking or lacking == _empty_lines(content, cells) * per_row else None
 

@@ -50,9 +50,10 @@ def usual_width(rows: Sequence[Record]) -> int:
 
 
 def column_looks(rows: Sequence[Record], width: int) -> list[Look]:
-    """Judged from the later rows, which are below any title."""
+    """Judged from the later rows, which are below any title. A wide table needs fewer."""
     body = [row.cells for row in rows if len(row.cells) == width]
-    body = body[max(len(body) // 2, len(body) - 20) :] or [[""] * width]
+    most = min(max(2000 // width, 5), 20)
+    body = body[max(len(body) // 2, len(body) - most) :] or [[""] * width]
     return list(map(_commonest_look, zip(*body, strict=True)))
 
 

@@ -11,7 +11,6 @@ from ogive.table.options import WHITESPACE
 _CANDIDATES = ("\t", ";", "|", ",", WHITESPACE)
 """In a tie the rarer character wins: 1,5;2,5 is two numbers."""
 _ROWS = 60
-_COLUMNS = 100
 _MOST_TITLES = 4
 _NO_SEPARATOR = "\x1f"
 
@@ -65,8 +64,7 @@ def _score(head: str, separator: str) -> float:
         return 0
     regular = [row for row in rows if len(row.cells) == width]
     share = len(regular) / len(rows)
-    shown = [row._replace(cells=row.cells[:_COLUMNS]) for row in regular]
-    looks = [look for look in column_looks(shown, min(width, _COLUMNS)) if look]
+    looks = [look for look in column_looks(rows, width) if look]
     values = 1 - looks.count("word") / len(looks) if looks else 0
     if separator == WHITESPACE:
         is_table = share >= 0.6 and (values or '" "' in head)

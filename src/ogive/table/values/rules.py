@@ -86,15 +86,15 @@ class Judge:
         if 2 * found.count(*DATES) > total and found.of("day", "instant", "month", "clock"):
             tolerant = bool(found.of("day", "instant")) and kind is None
             return _unless_mixed(self._moment(name, found), found, tolerant)
-        if 2 * found.count(*NUMBERS) <= total:
+        if 2 * (numbers := found.count(*NUMBERS)) <= total:
             return Choice(Label())
         if found.of("padded", "long") and found.weight(*WHOLE) == found.weight(*NUMBERS):
             return Choice(Label(), "codes")
-        if names_an_ip_address(name) and found.of("comma_whole"):  # 192.168.100.200 is no amount.
+        if found.of("comma_whole") and names_an_ip_address(name):  # 192.168.100.200 is no amount.
             return Choice(Label(), "codes")
         # Among codes, 2E3 is no 2,000.
         is_lettered = found.of("real") and found.weight("real", *WHOLE) == found.weight(*NUMBERS)
-        if names_a_code(name) and (is_lettered or found.count(*NUMBERS) < total):
+        if (is_lettered or numbers < total) and names_a_code(name):
             return Choice(Label(), "codes")
         return _unless_mixed(self._number(found), found, tolerant=kind is None)
 
