@@ -1,4 +1,4 @@
-"""Reading files beside a plain Polars read, and `check` beside the same counts in Polars.
+"""Reading files beside a plain Polars read.
 
 The targets are ratios of Polars's time to ours: 0.77 allows 1.3 times as long, 0.33 three times.
 """
@@ -99,22 +99,6 @@ def two_of_a_hundred() -> Contest:
     )
 
 
-def checking(rows: int) -> Contest:
-    """Polars gives the counts, the duplicates and the quartiles, and none of the findings."""
-    frame = table(rows).drop("id")
-
-    def theirs() -> tuple:
-        numbers = pl.selectors.numeric()
-        frame.select(numbers.quantile([0.25, 0.5, 0.75]))
-        return frame.select(pl.all().n_unique()).row(0), frame.null_count(), frame.n_unique()
-
-    def agree(ours, theirs) -> None:
-        assert tuple(ours.table["distinct"]) == theirs[0]
-        assert ours.rows - ours.duplicate_rows == theirs[2]
-
-    return Contest(partial(og.check, frame), {"Polars": theirs}, agree)
-
-
 def workloads() -> Iterator[Workload]:
     yield Workload("read: clean CSV, 300 MB", lambda: contest(clean_file()), 0.77)
     yield Workload("read: clean CSV, 30 MB", lambda: contest(clean_file(ROWS // 10)), 0.33)
@@ -132,5 +116,3 @@ def workloads() -> Iterator[Workload]:
     if (ames := DATA / "tables" / "ames_train.csv").exists():
         yield Workload("read: Ames", partial(contest, ames, null_values="NA"), 0.1)
     yield Workload("read: 2 of 100 Parquet columns", two_of_a_hundred, 0.33)
-    for rows in (150, 100_000):
-        yield Workload(f"sweep: check, {rows:,} rows", partial(checking, rows))

@@ -99,6 +99,15 @@ def test_many_strays_keep_the_column_as_text_unless_its_kind_is_declared(read, c
     assert columns(text, kinds={"X": "continuous"})["x"] == [1, 2, None, 4, None, 6, None, 8]
 
 
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize("usual", [".123", ".123456"])
+@pytest.mark.parametrize("zone", ["", "+02:00"])
+def test_fractions_of_a_second_keep_their_digits_at_any_length(columns, usual, zone):
+    fractions = [usual] * 20 + [".987654321"[:length] for length in (0, 2, 3, 4, 5, 6, 7, 8, 10)]
+    cells = [f"2024-01-31T10:20:30{fraction}{zone}" for fraction in fractions]
+    assert columns(file_of(cells))["x"] == list(map(datetime.fromisoformat, cells))
+
+
 def test_an_impossible_date_is_unreadable(read):
     assert "'2023-02-29' in line 4" in message(
         read(file_of(["2023-01-01", "2023-01-02", "2023-02-29"])), "unreadable_values"

@@ -123,7 +123,8 @@ def _opens_run(values: NDArray[np.float64], labelled: Mask, table_rows: int) -> 
         kept = (terms[ends] - terms[rows] > 1) & (most | labelled[rows])
         if not kept.any():
             continue
-        rows, ends, totals, agree, most = (a[..., kept] for a in (rows, ends, totals, agree, most))
+        rows, ends, most = rows[kept], ends[kept], most[kept]
+        totals, agree = totals[:, kept], agree[:, kept]
         # A sum meets some run by chance about once in as many steps as a term is large.
         digits = (agree * _digits(totals / (ends - rows), totals)).sum(axis=0)
         spread = np.where(agree.sum(axis=0) > 1, 0, 3)

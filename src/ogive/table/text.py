@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from ogive.errors import FileError
 
@@ -26,6 +27,9 @@ def encoding_of(content: bytes) -> str:
 
 def decode(content: bytes, name: str, encoding: str | None = None) -> str:
     """The text of the file `name`, without a byte-order mark."""
+    with suppress(UnicodeDecodeError):
+        if encoding is None:  # The usual case, in one pass.
+            return content.decode("utf-8-sig")
     encoding = encoding or encoding_of(content)
     try:
         return content.decode(encoding).removeprefix("\ufeff")

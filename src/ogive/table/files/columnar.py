@@ -21,6 +21,7 @@ from ogive.table.pieces import Piece, decoded_size, labelled_stream, slices
 from ogive.table.table import Table
 
 _SAMPLE_ROWS = 1000
+_FEWEST_PIECES = 6
 _PANDAS_INDEX = "__index_level_0__"
 _WORTH_DEFERRING = 10**8
 """Larger Parquet and Arrow tables load each column when it is first used."""
@@ -159,13 +160,13 @@ class Columnar:
 
     def pieces(self, sizes: Sizes) -> list[list[Piece]]:
         """Each file's pieces."""
-        keep = self.size <= sizes.held
+        keep, size = self.size <= sizes.held, sizes.piece(self.size)
+        if keep:  # Few columns are likely to load, and each piece costs a scan.
+            size = max(size, self.size // max(2 * pl.thread_pool_size(), _FEWEST_PIECES))
         return [
             [
                 self.piece(shape, *bounds, keep)
-                for bounds in slices(
-                    shape.height, shape.height * self._row_size, sizes.piece(self.size)
-                )
+                for bounds in slices(shape.height, shape.height * self._row_size, size)
             ]
             for shape in self.shapes
         ]

@@ -51,7 +51,7 @@ _JSON = rb'\s*(?:(?://|```).*\s*)*(?:\[\s*(?:[{\[]|[^\]]*\]\s*\Z|[^\]]{999})|\{\
 _CONTROLS = bytes([*range(9), *range(14, 27), *range(28, 32)])
 
 
-def store_of(path: Path | None, room: int) -> Store:
+def _store_of(path: Path | None, room: int) -> Store:
     """A file's bytes; with no path, standard input's. A pipe is kept, to be read again."""
     name = "standard input" if path is None else str(path)
     try:
@@ -68,15 +68,17 @@ def store_of(path: Path | None, room: int) -> Store:
         raise FileError(f"Cannot read '{name}': {error.strerror}.") from None
 
 
-def unpacked(store: Store, room: int) -> Store:
-    """The bytes with no compression."""
-    module = _decompressor(store)
-    return Store.of_chunks(_decompressed(store, module), store.name, room) if module else store
+def plain_chunks(path: Path | None) -> Iterator[bytes]:
+    """The bytes of a file, or of standard input, with no compression."""
+    store = _store_of(path, sys.maxsize)
+    return _decompressed(store, module) if (module := _decompressor(store)) else store.chunks()
 
 
 def source_of(path: Path | None, encoding: str | None, room: int) -> Source:
     """Text comes with line feeds, in UTF-8 or an encoding that agrees with it on ASCII."""
-    store = unpacked(store_of(path, room), room)
+    store = _store_of(path, room)
+    if module := _decompressor(store):
+        store = Store.of_chunks(_decompressed(store, module), store.name, room)
     head = store.part(0, _PEEK).read()
     for signature, format_ in _SIGNATURES.items():
         if re.match(signature, head):

@@ -93,9 +93,8 @@ def _parse(text: pl.Series, spelling: str, dtype: pl.DataType = _MOMENT) -> pl.S
     parsed = text.to_frame().select(moment.cast(dtype)).to_series()
     # %Y would take the 24 of 1/2/24 for a year of the first century.
     first_year = _FIRST_DAY * (1 if dtype == pl.Date else 86_400 * 10**6)
-    if (parsed.to_physical().min() or 0) >= first_year:
-        return parsed
-    return parsed.scatter((parsed.to_physical() < first_year).arg_true(), None)
+    early = parsed.to_physical() < first_year
+    return parsed.scatter(early.arg_true(), None) if early.any() else parsed
 
 
 def date_forms(text: pl.Series) -> pl.DataFrame:
