@@ -146,4 +146,6 @@ def workloads() -> Iterator[Workload]:
         yield Workload(name, partial(contest, 20_000, steps))
     yield Workload("portfolio, 200,000 records", partial(contest, 200_000, tenth=True), 0.1)
     for records in (150, 100_000):
-        yield Workload(f"sweep: portfolio, {records:,} rows", partial(contest, records, "counts"))
+        yield Workload(
+            f"portfolio, {records:,} records, counts only", partial(contest, records, "counts")
+        )

@@ -1,5 +1,7 @@
 """The same two invented papers in every layout, and the ways in which files go wrong."""
 
+import gzip
+
 import polars as pl
 import pytest
 
@@ -176,6 +178,18 @@ def test_all_layouts_together_are_two_documents(write):
     found = og.portfolio(paths)
     assert found.documents["id"].to_list() == ["2-s2.0-1", "2-s2.0-2"]
     assert found.authors["id"].to_list() == ["90000000001", "90000000002"]
+
+
+def test_a_gzipped_export_is_read_and_a_cut_one_refused(export, tmp_path):
+    packed = gzip.compress(export({"Year": 2015}, {}, {}).read_bytes())
+    (path := tmp_path / "scopus (1).csv.gz").write_bytes(packed)
+    found = og.portfolio(path)
+    assert is_export(path)
+    assert found.table.rows() == [(2015, 1), (2016, 2)]
+    assert found.files["search"].to_list() == ["scopus"]
+    path.write_bytes(packed[:-20])
+    with pytest.raises(og.FileError, match="cut-off compressed file"):
+        og.portfolio(path)
 
 
 def test_a_semicolon_inside_an_address(export):

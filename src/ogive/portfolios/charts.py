@@ -172,15 +172,16 @@ def _core(network: Network) -> tuple[pl.DataFrame, pl.DataFrame]:
     leaders = network.members.drop_nulls("community")["id"].head(_MOST_NODES).to_list()
     first, second = pl.col("first"), pl.col("second")
     near = network.pairs.filter(first.is_in(leaders) | second.is_in(leaders))
+    ends = near.select(first, second).rows()
     chosen: set[str] = set()
     closest = []
     for leader in leaders:
-        pair = near.filter((first == leader) | (second == leader)).head(1)
-        if len(grown := chosen | set(pair.row(0)[:2])) <= _MOST_NODES:
+        at = next(at for at, pair in enumerate(ends) if leader in pair)
+        if len(grown := chosen.union(ends[at])) <= _MOST_NODES:
             chosen = grown
-            closest.append(pair)
+            closest.append(at)
     among = network.pairs.filter(first.is_in(list(chosen)), second.is_in(list(chosen)))
-    edges = pl.concat([*closest, among]).unique(maintain_order=True).head(_MOST_EDGES)
+    edges = pl.concat([near[closest], among]).unique(maintain_order=True).head(_MOST_EDGES)
     nodes = network.members.filter(pl.col("id").is_in(list(chosen)))
     size = pl.col("documents").sum().over("community")
     return nodes.sort(-size, "community", maintain_order=True), edges

@@ -1,7 +1,7 @@
 """Everything that is counted from who wrote each document, and where."""
 
 from dataclasses import dataclass
-from functools import partial
+from typing import NamedTuple
 
 import polars as pl
 
@@ -27,61 +27,71 @@ class Collaboration:
     aliases: pl.DataFrame
 
 
-def collaboration_of(
-    everything: pl.DataFrame,
-    documents: pl.DataFrame,
-    aliases: pl.DataFrame | None,
-    max_team: int | None,
-    log: Log,
-) -> Collaboration:
-    """Count `documents`. Spellings are merged on `everything`, so the years do not change them."""
-    (known, places), (people, authors, links) = log.run(
-        partial(_places, everything, documents, aliases), partial(_people, documents, max_team)
+class Places(NamedTuple):
+    known: pl.DataFrame
+    """What each distinct address names."""
+    uses: pl.DataFrame
+    """The same for each address of each document."""
+    members: dict[str, pl.DataFrame]
+    networks: dict[str, Network]
+
+
+class People(NamedTuple):
+    authorships: pl.DataFrame
+    network: Network
+    links: pl.DataFrame
+    """Each author's addresses."""
+
+
+def collaboration_of(documents: pl.DataFrame, places: Places, people: People) -> Collaboration:
+    links = people.links.join(places.uses.drop("id"), on=["document", "address"])
+    linked = people.authorships.join(
+        links, on=["document", "position"], how="left", maintain_order="left"
     )
-    country = pl.col("country")
-    members = {
-        "institutions": places.select("document", id="institution", name="institution"),
-        "countries": places.select("document", id=country, name=country.replace(country_names())),
-    }
-    members = {kind: frame.drop_nulls().unique() for kind, frame in members.items()}
-    networks = {"authors": authors}
-    networks |= {kind: network(members[kind], documents, kind, max_team, log) for kind in members}
-    links = links.join(places.drop("id"), on=["document", "address"])
-    linked = people.join(links, on=["document", "position"], how="left", maintain_order="left")
+    networks = {"authors": people.network} | places.networks
     homes = {
         "authors": [commonest(linked, "author", name) for name in ("institution", "country")],
-        "institutions": [commonest(places, "institution", "country")],
+        "institutions": [commonest(places.uses, "institution", "country")],
     }
     return Collaboration(
         {kind: _with_homes(networks[kind], homes.get(kind, [])) for kind in KINDS},
-        _teams(documents, people, members),
+        _teams(documents, people.authorships, places.members),
         _authorships(linked, documents),
-        places.select(pl.col("id").alias("document"), "address", "institution", "country"),
-        _aliases(known),
+        places.uses.select(pl.col("id").alias("document"), "address", "institution", "country"),
+        _aliases(places.known),
     )
 
 
-def _places(
-    everything: pl.DataFrame, documents: pl.DataFrame, aliases: pl.DataFrame | None, log: Log
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """What each distinct address names, and the same for each address of each document."""
+def places_in(
+    documents: pl.DataFrame,
+    everything: pl.DataFrame,
+    aliases: pl.DataFrame | None,
+    max_team: int | None,
+    log: Log,
+) -> Places:
+    """Spellings are merged on `everything`, so that the chosen years do not change them."""
     uses = spread(everything.select("document", "id", "database", address="addresses"), "address")
     known = identify(uses.filter(pl.col("address") != ""), aliases, log)
-    places = uses.join(documents, on="document", how="semi", maintain_order="left").join(
+    uses = uses.join(documents, on="document", how="semi", maintain_order="left").join(
         known, on=["address", "database"], nulls_equal=True, maintain_order="left"
     )
-    _report_gaps(documents, places, log)
-    return known, places
+    _report_gaps(documents, uses, log)
+    country = pl.col("country")
+    members = {
+        "institutions": uses.select("document", id="institution", name="institution"),
+        "countries": uses.select("document", id=country, name=country.replace(country_names())),
+    }
+    members = {kind: frame.drop_nulls().unique() for kind, frame in members.items()}
+    networks = {kind: network(members[kind], documents, kind, max_team, log) for kind in members}
+    return Places(known, uses, members, networks)
 
 
-def _people(
-    documents: pl.DataFrame, max_team: int | None, log: Log
-) -> tuple[pl.DataFrame, Network, pl.DataFrame]:
-    """Each document's authors, their network, and their links to its addresses."""
+def people_in(documents: pl.DataFrame, max_team: int | None, log: Log) -> People:
     people = authorships(documents, log)
     report_risks(people, documents, log)
     members = people.select("document", id="author", name="name").unique(["document", "id"])
-    return people, network(members, documents, "authors", max_team, log), link_authors(documents)
+    found = network(members, documents, "authors", max_team, log)
+    return People(people, found, link_authors(documents))
 
 
 def _with_homes(found: Network, homes: list[pl.DataFrame]) -> Network:

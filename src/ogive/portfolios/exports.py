@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -18,7 +17,9 @@ from ogive.portfolios.formats.scopus_csv import read_scopus_csv, read_scopus_tab
 from ogive.portfolios.formats.web_of_science import read_web_of_science
 from ogive.portfolios.recognise import HEAD, Format, format_of
 from ogive.portfolios.records import Export
-from ogive.table.reading import Data, expand, read
+from ogive.table.files.formats import plain_chunks
+from ogive.table.files.paths import expand
+from ogive.table.reading import Data, read
 from ogive.table.text import decode
 
 _READERS: dict[Format, Callable[[str, str, Log], Export]] = {
@@ -47,9 +48,13 @@ def read_exports(files: Data, encoding: str | None, log: Log) -> list[Export]:
 
 def _read(source: Data, encoding: str | None, log: Log) -> Export:
     if isinstance(source, Path) and source.suffix.lower() not in _TABLE_SUFFIXES:
-        return replace(_read_text(_content(source), source.name, encoding, log), paths=(source,))
+        if source.is_dir():
+            raise FileError(
+                f"'{source}' is a folder. Name the files in it, as in '{source / '*.csv'}'."
+            )
+        return replace(_read_text(source, source.name, encoding, log), paths=(source,))
     if isinstance(source, str) and source == "-":
-        return _read_text(sys.stdin.buffer.read(), "standard input", encoding, log)
+        return _read_text(None, "standard input", encoding, log)
     table = read(source)
     return replace(read_scopus_table(table.to_polars(), table.name, log), paths=table.paths)
 
@@ -65,20 +70,11 @@ def _sources(sources: Data) -> Iterator[Data]:
 
 def _search_of(name: str) -> str:
     """Browsers number the parts of one search: 'scopus.csv', 'scopus (1).csv'."""
-    return re.sub(r"\s*\(\d+\)$", "", Path(name).stem)
+    return re.sub(r"\s*\(\d+\)$", "", Path(name.removesuffix(".gz")).stem)
 
 
-def _content(path: Path) -> bytes:
-    if path.is_dir():
-        raise FileError(f"'{path}' is a folder. Name the files in it, as in '{path / '*.csv'}'.")
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise FileError(f"Cannot read '{path}': {error.strerror or error}.") from None
-
-
-def _read_text(content: bytes, name: str, encoding: str | None, log: Log) -> Export:
-    text = decode(content, name, encoding)
+def _read_text(path: Path | None, name: str, encoding: str | None, log: Log) -> Export:
+    text = decode(b"".join(plain_chunks(path)), name, encoding)
     if "\n" not in text[:HEAD]:
         text = text.replace("\r", "\n")
     if not text or text.isspace():

@@ -18,32 +18,28 @@ def with_name_forms(names: pl.DataFrame) -> pl.DataFrame:
 
     The short key has initials for given names. The two are equal when only initials are known.
     """
-    written = pl.col("written").str.replace_all("[‐‑–]", "-")
+    name, given = pl.col("name"), pl.col("given")
     inside = rf"(?:,| ) ?({SUFFIX})(,| |$)"
-    plain = written.str.replace(inside, "$2").str.strip_chars(", ")
-    name = (
-        pl.when(plain.str.contains(",", literal=True))
-        .then(plain)
-        .otherwise(plain.str.replace(rf"^(.+?) ({INITIALS})$", "$1, $2"))
+    names = names.with_columns(name=pl.col("written").str.replace_all("[‐‑–]", "-")).with_columns(
+        name.str.replace(inside, "$2").str.strip_chars(", "),
+        suffix=name.str.extract(inside).fill_null(""),
     )
-    names = names.with_columns(name=name, suffix=written.str.extract(inside).fill_null(""))
+    bare = pl.when(~name.str.contains(",", literal=True)).then(name)
+    names = names.with_columns(bare.str.replace(rf"^(.+?) ({INITIALS})$", "$1, $2").fill_null(name))
     # With neither comma nor initials, the surname comes last.
-    turned = pl.col("name").str.replace(r"^([^,]+) ([^,\s]+)$", "$2, $1").str.splitn(",", 2).struct
+    turned = bare.str.replace(r"^([^,]+) ([^,\s]+)$", "$2, $1").fill_null(name)
+    halves = turned.str.splitn(",", 2).struct.rename_fields(["surname", "given"])
     # Web of Science runs initials together: 'Peng, RD'.
-    given = turned.field("field_1").fill_null("")
-    given = (
-        pl.when(given.str.contains(r"^\s*\p{Lu}{2,3}$"))
-        .then(given.str.replace_all("", " "))
-        .otherwise(given)
-    )
+    run_together = pl.when(given.str.contains(r"^\s*\p{Lu}{2,3}$")).then(given)
+    names = names.with_columns(halves.alias("halves")).unnest("halves")
     names = names.with_columns(
-        surname=folded(turned.field("field_0")).str.replace_all(" ", "", literal=True),
-        given=folded(given),
+        folded(pl.col("surname")).str.replace_all(" ", "", literal=True),
+        folded(run_together.str.replace_all("", " ").fill_null(given).fill_null("")),
     )
     stem = pl.concat_str("surname", folded(pl.col("suffix")), pl.lit(""), separator="|")
     ending = pl.when(pl.col("suffix") != "").then(", " + pl.col("suffix")).otherwise(pl.lit(""))
     return names.with_columns(
-        name=pl.col("name") + ending,
-        full=stem + pl.col("given"),
-        short=stem + pl.col("given").str.replace_all(r"(\w)\w+", "$1"),
+        name=name + ending,
+        full=stem + given,
+        short=stem + given.str.replace_all(r"(\w)\w+", "$1"),
     ).drop("suffix", "given")

@@ -146,15 +146,17 @@ def _positions(links: pl.DataFrame, size: int) -> pl.DataFrame:
     frame = pl.DataFrame({"partners": partners})
     centrality, community = np.full(size, np.nan), np.zeros(size, np.int64)
     if links.height:
+        import sknetwork  # Whole, since two threads may get here at once.
         from scipy.sparse import csr_matrix
-        from sknetwork.clustering import Louvain
-        from sknetwork.ranking import PageRank
 
         linked = np.flatnonzero(partners)
         half = csr_matrix((links["fractional"].to_numpy(), (first, second)), (size, size))
         graph = (half + half.T)[linked][:, linked]
-        centrality[linked] = PageRank(n_iter=200, tol=1e-10).fit_predict(graph) * len(linked)
-        louvain = Louvain(modularity="newman", return_probs=False, return_aggregate=False)
+        pagerank = sknetwork.ranking.PageRank(n_iter=200, tol=1e-10)
+        centrality[linked] = pagerank.fit_predict(graph) * len(linked)
+        louvain = sknetwork.clustering.Louvain(
+            modularity="newman", return_probs=False, return_aggregate=False
+        )
         community[linked] = louvain.fit_predict(graph) + 1
     return frame.with_columns(
         centrality=pl.Series(centrality, nan_to_null=True),

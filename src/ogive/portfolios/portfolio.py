@@ -1,7 +1,9 @@
 """`portfolio`: from bibliographic exports to the trend, the collaborations and the cleaning."""
 
+import gc
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from numbers import Integral
 from pathlib import Path
@@ -12,7 +14,7 @@ from ogive.errors import DataError, OptionError
 from ogive.findings import counted
 from ogive.portfolios import topics
 from ogive.portfolios.cleaning import Log
-from ogive.portfolios.collaboration import collaboration_of
+from ogive.portfolios.collaboration import collaboration_of, people_in, places_in
 from ogive.portfolios.duplicates import merge
 from ogive.portfolios.exports import read_exports
 from ogive.portfolios.fields import fields_of
@@ -31,6 +33,19 @@ _DOCUMENT_COLUMNS = (
 )
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Imports and addresses make millions of objects and no garbage worth searching them for."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def portfolio(
     files: Data,
     *,
@@ -74,10 +89,13 @@ def portfolio(
     everything = _documents(exports, log)
     trend = trend_of(everything, exports, chosen, last, complete_through, log)
     documents = _within(everything, trend, years is not None or last is not None, log)
-    together = collaboration_of(everything, documents, corrections, max_team, log)
-    source_titles, keywords = log.run(
-        partial(topics.source_titles, documents, exports), partial(topics.keywords, documents)
+    places, people, source_titles, keywords = log.run(
+        partial(places_in, documents, everything, corrections, max_team),
+        partial(people_in, documents, max_team),
+        partial(topics.source_titles, documents, exports),
+        partial(topics.keywords, documents),
     )
+    together = collaboration_of(documents, places, people)
     listed = documents.with_columns(search=pl.col("searches").list.join("; "))
     inputs = [path for export in exports for path in export.paths]
     inputs += [Path(aliases)] if isinstance(aliases, str | os.PathLike) else []

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ogive.errors import OgiveError
-from ogive.table.reading import expand
+from ogive.table.files.formats import plain_chunks
+from ogive.table.files.paths import expand
 
 Format = Literal["analyze", "ris", "bibtex", "wos", "openalex", "scopus"]
 
@@ -47,7 +48,6 @@ def is_export(source: object) -> bool:
 def _starts_as_export(path: Path) -> bool:
     if not path.is_file():  # Reading a pipe would use it up.
         return False
-    with path.open("rb") as file:
-        # Every sign is ASCII, so dropping the other bytes serves for any encoding.
-        head = file.read(HEAD).replace(b"\0", b"").decode("ascii", "ignore")
-    return format_of(head) is not None
+    head = next(plain_chunks(path), b"")[:HEAD]
+    # Every sign is ASCII, so dropping the other bytes serves for any encoding.
+    return format_of(head.replace(b"\0", b"").decode("ascii", "ignore")) is not None

@@ -7,9 +7,7 @@ import polars as pl
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.formats.latex import from_latex
 from ogive.portfolios.formats.tagged import BREAK, Tags, cells_of, finished, lines_of, report_if_cut
-from ogive.portfolios.records import (
-    Export,
-)
+from ogive.portfolios.records import Export
 from ogive.portfolios.text import items
 
 _BIBTEX: Tags = {

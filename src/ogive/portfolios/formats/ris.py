@@ -4,10 +4,7 @@ import polars as pl
 
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.formats.tagged import CITED, Tags, cells_of, finished, lines_of, report_if_cut
-from ogive.portfolios.records import (
-    Export,
-    with_texts,
-)
+from ogive.portfolios.records import Export, with_texts
 
 _RIS: Tags = {
     "authors": ("AU", "A1"),

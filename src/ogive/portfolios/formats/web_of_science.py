@@ -6,11 +6,7 @@ import polars as pl
 
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.formats.tagged import BREAK, Tags, cells_of, latest, lines_of, report_if_cut
-from ogive.portfolios.records import (
-    WEB_OF_SCIENCE,
-    Export,
-    standardised,
-)
+from ogive.portfolios.records import WEB_OF_SCIENCE, Export, standardised
 from ogive.portfolios.text import items
 
 _WOS: Tags = {

@@ -61,7 +61,7 @@ class Address(NamedTuple):
 def read_addresses(addresses: pl.DataFrame) -> list[Address]:
     """Read each row's `address`, in the manner of its `database`."""
     text = pl.col("address")
-    registered = text.str.extract_groups(_REGISTERED).struct
+    registered = pl.when(database=OPENALEX).then(text).str.extract_groups(_REGISTERED).struct
     joined = (
         text.str.replace_all(r", ((?:Inc|Ltd|LLC|Co|GmbH|Corp)\b)", " $1")
         .str.replace_all(_LOST_COMMA, "$1, $2")
@@ -72,8 +72,8 @@ def read_addresses(addresses: pl.DataFrame) -> list[Address]:
         joined = joined.str.replace(ending, plain)
     frame = addresses.select(
         "database",
-        registry_id=pl.when(database=OPENALEX).then(registered.field("2")),
-        parts=pl.when(pl.col("database").eq(OPENALEX) & registered.field("1").is_not_null())
+        registry_id=registered.field("2"),
+        parts=pl.when(registered.field("1").is_not_null())
         .then(pl.concat_list(registered.field("1"), registered.field("3")).list.drop_nulls())
         .otherwise(joined.str.extract_all(r"[^,;\s](?:[^,;]*[^,;\s])?")),
     )

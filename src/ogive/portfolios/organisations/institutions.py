@@ -1,9 +1,5 @@
 """From addresses to institutions and countries."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import polars as pl
 
 from ogive.portfolios.cleaning import Log
@@ -17,9 +13,8 @@ from ogive.portfolios.text import commonest
 def identify(uses: pl.DataFrame, aliases: pl.DataFrame | None, log: Log) -> pl.DataFrame:
     """For each distinct `address` and `database`: `spelling`, `institution` and `country`."""
     frame = uses.group_by("address", "database").len("uses").sort("address", "database")
-    with _collector_paused():
-        addresses = read_addresses(frame)
-        groups = group_spellings(addresses)
+    addresses = read_addresses(frame)
+    groups = group_spellings(addresses)
     numbers = {spelling: number for number, spelling in enumerate(groups)}
     frame = frame.with_columns(
         country=pl.Series([address.country for address in addresses], dtype=pl.String),
@@ -31,24 +26,8 @@ def identify(uses: pl.DataFrame, aliases: pl.DataFrame | None, log: Log) -> pl.D
     return frame if aliases is None else corrected(frame, aliases, log)
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Addresses make millions of tuples and no cycles; searching them would take a third longer."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
 def _spellings(groups: dict[Spelling, int]) -> pl.DataFrame:
-    schema = {
-        "spelling": pl.String,
-        "abbreviated": pl.Boolean,
-        "group": pl.Int64,
-    }
+    schema = {"spelling": pl.String, "abbreviated": pl.Boolean, "group": pl.Int64}
     rows = [(s.text, s.abbreviated, g) for s, g in groups.items()]
     frame = pl.DataFrame(rows, schema, orient="row")
     return frame.with_columns(number=pl.int_range(pl.len()))
