@@ -20,14 +20,13 @@ def per_group(frame: pl.DataFrame, cell: Cell, **statistics: pl.Expr) -> pl.Data
 
 
 def describe_in_polars(frame: pl.DataFrame, cell: Cell):
-    x = pl.col(cell.numbers)
-    cut = x.count() // 10
-    stats = [x.mean(), x.count(), x.std(), x.min(), x.max(), x.skew(), x.kurtosis(fisher=False)]
-    stats += [x.quantile(share, "linear") for share in (0.25, 0.5, 0.75)]
-    stats.append(x.sort(nulls_last=True).slice(cut, x.count() - 2 * cut).mean())
-    named = [stat.name.suffix(" " * at) for at, stat in enumerate(stats)]
-
     def run():
+        x = pl.col(cell.numbers)
+        cut = x.count() // 10
+        stats = [x.mean(), x.count(), x.null_count(), x.std(), x.min(), x.max(), x.skew()]
+        stats += [x.kurtosis(fisher=False), *(x.quantile(p, "linear") for p in (0.25, 0.5, 0.75))]
+        stats.append(x.sort(nulls_last=True).slice(cut, x.count() - 2 * cut).mean())
+        named = [stat.name.suffix(" " * at) for at, stat in enumerate(stats)]
         found = frame.group_by(cell.by).agg(named).sort(cell.by) if cell.by else frame.select(named)
         return [mean for row in found[cell.numbers].rows() for mean in row]
 

@@ -77,7 +77,9 @@ def main() -> None:
 
 def run() -> None:
     # Imports make many objects and no garbage: collecting among them is a fifth of a short run.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
+    # NumPy's idle BLAS threads would spin for a tenth of a second as soon as it is imported.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Unwinding removes draft and spill files, which the default handler would leave.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -27,8 +27,8 @@ _EXTREMES = np.iinfo(np.int64)
 
 def by_group_and_column(groups: Levels, columns: list[str], found: dict[str, Any]) -> pl.DataFrame:
     """A table from values that run through the columns for each group in turn."""
-    codes, positions = np.divmod(np.arange(len(groups) * len(columns)), max(len(columns), 1))
-    return groups.attach(tidy({"column": _picked(columns, positions), **found}), codes)
+    table = tidy({"column": _cycled(columns, len(groups)), **found})
+    return groups.attach(table, np.arange(len(groups)).repeat(len(columns)))
 
 
 def lists(values: pl.Series, sizes: Integers) -> pl.Series:
@@ -61,7 +61,7 @@ def describe_labels(rows: Rows, columns: list[str]) -> tuple[pl.DataFrame, pl.Da
     np.maximum.at(heaviest, cells, weights)
     is_mode = weights >= heaviest[cells] * (1 - TIE_TOLERANCE)
     overview = {
-        "kind": _picked(list(kinds), np.arange(n_cells) % width),
+        "kind": _cycled(list(kinds), len(groups)),
         **_counts(rows, n.astype(np.int64), width),
         "distinct": different,
         "mode": lists(
@@ -155,9 +155,15 @@ def _counts(rows: Rows, n: Integers, width: int) -> dict[str, Any]:
     return {"n": n, "missing": np.repeat(sizes, width) - n}
 
 
+def _cycled(names: list[str], times: int) -> pl.Series:
+    if times <= 100:
+        return pl.Series(names * times, dtype=pl.String)
+    return _picked(names, np.tile(np.arange(len(names), dtype=np.uint32), times))
+
+
 def _picked(values: list[str] | pl.Series, positions: Integers) -> pl.Series:
     series = values if isinstance(values, pl.Series) else pl.Series(values, dtype=pl.String)
-    return series[pl.Series(positions.astype(np.uint32))]
+    return series[pl.Series(positions.astype(np.uint32, copy=False))]
 
 
 def _or_null(values: Integers, known: Any) -> pl.Series:
@@ -166,5 +172,4 @@ def _or_null(values: Integers, known: Any) -> pl.Series:
 
 
 def _empty(groups: Levels, frame: pl.DataFrame) -> pl.DataFrame:
-    none = Levels(groups.labels.slice(0, 0), groups.rows[:0], groups.weight[:0])
-    return none.attach(frame.clone())
+    return groups.attach(frame.clone(), np.arange(0))

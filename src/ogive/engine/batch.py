@@ -13,7 +13,7 @@ from ogive.engine.levels import Levels
 from ogive.engine.passes import bounds
 from ogive.engine.workers import merge
 from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
-from ogive.summaries.moments import MOST_TRAYS, Moments
+from ogive.summaries.moments import Moments
 from ogive.summaries.runs import Layout, Runs, look_up_codes
 from ogive.table.columns import physical, sifted, unnamed
 
@@ -78,8 +78,6 @@ class Batch:
 
     def moments(self, values: Floats) -> Moments:
         """The moments of a value for each row, per group."""
-        if 1 < self.n_groups <= MOST_TRAYS and len(values) >= LARGE_CALL:
-            return Moments.of_rows(values, self.weights, self.codes, self.n_groups)
         return Moments.of(self.layout.runs(values))
 
 

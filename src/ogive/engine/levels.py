@@ -158,9 +158,10 @@ class Levels:
             return frame
         labels = self.labels if codes is None else taken(self.labels, codes)
         own = frame.columns
-        used = [*own, *labels.columns]
-        names = {name: unused(name, used, "_group") for name in labels.columns if name in own}
-        return (labels.rename(names) if names else labels).hstack(frame)
+        if clashes := [name for name in labels.columns if name in own]:
+            used = [*own, *labels.columns]
+            labels = labels.rename({name: unused(name, used, "_group") for name in clashes})
+        return labels.hstack(frame)
 
     def name(self, code: int) -> str:
         """A level as a reader would write it."""

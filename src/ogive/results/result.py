@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _PREVIEW_ROWS = 1000
-_SHORT, _FLOAT = 4096, np.dtype(np.float64)
+_SHORT = 4096
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
@@ -163,31 +163,30 @@ def tidy(columns: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> pl.DataFra
         rows = list(columns)
         names = dict.fromkeys(name for row in rows for name in row)
         columns = {name: [row.get(name) for row in rows] for name in names}
-    sized = {name: each for name, each in columns.items() if _is_column(each)}
-    height = len(next(iter(sized.values()))) if sized else 1
-    filled = {
-        name: sized[name] if name in sized else _filled(each, height)
-        for name, each in columns.items()
-    }
-    floats = [name for name, each in filled.items() if getattr(each, "dtype", None) is _FLOAT]
-    ready = {}
-    if len(floats) > 1 and height <= _SHORT:  # Making a series costs five times as much as a slice.
-        stacked = np.array([filled[name] for name in floats]).ravel()
-        whole = pl.Series(stacked, nan_to_null=True)
-        ready = {
-            name: whole.slice(at * height, height).alias(name) for at, name in enumerate(floats)
-        }
-    return framed(
-        [ready[name] if name in ready else _series(name, each) for name, each in filled.items()]
-    )
+    height = next((len(each) for each in columns.values() if _is_column(each)), 1)
+    ready: dict[str, Any] = {}
+    alike: dict[str, list[str]] = {}
+    for name, values in columns.items():
+        if not _is_column(values):
+            values = (
+                np.full(height, values)
+                if isinstance(values, float | np.ndarray)
+                else [values] * height
+            )
+        if isinstance(values, np.ndarray) and values.dtype.kind in "fi" and height <= _SHORT:
+            alike.setdefault(values.dtype.char, []).append(name)
+            ready[name] = values
+        else:
+            ready[name] = _series(name, values)
+    for names in alike.values():  # Making a series costs five times as much as a slice of one.
+        whole = pl.Series(np.array([ready[name] for name in names]).ravel(), nan_to_null=True)
+        for at, name in enumerate(names):
+            ready[name] = whole.slice(at * height, height).alias(name)
+    return framed(list(ready.values()))
 
 
 def _is_column(values: Any) -> bool:
-    return isinstance(values, list | tuple | range | pl.Series) or getattr(values, "ndim", 0) > 0
-
-
-def _filled(value: Any, height: int) -> Any:
-    return np.full(height, value) if isinstance(value, float | np.ndarray) else [value] * height
+    return getattr(values, "ndim", 0) > 0 or isinstance(values, list | tuple | range | pl.Series)
 
 
 def _series(name: str, values: Any) -> pl.Series:

@@ -15,7 +15,7 @@ _TABLES = ((10, np.uint8, 256), (16, np.uint16, 2**14), (19, np.int32, 2**19 // 
 """The bits of a slot, the type of a code and the most keys, for each table that is tried."""
 _MISSING = np.uint64(2**64 - 1)
 _MIX_LOW, _MIX_HIGH = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
-_HALF, _LOW_HALF, _INLINE = np.uint64(32), np.uint64(2**32 - 1), np.uint64(12)
+_ZERO, _WORD, _INLINE, _HALF, _LOW_HALF = map(np.uint64, (0, 8, 12, 32, 2**32 - 1))
 
 
 def number_keys(
@@ -43,29 +43,6 @@ def number_keys(
     return None
 
 
-@kernel()
-def _place(origins: Integers, view: np.uint64) -> int:
-    return int(origins[view & _LOW_HALF] + np.int64(view >> _HALF))
-
-
-@kernel()
-def _digest(text: Words, start: int, length: int) -> np.uint64:
-    digest: np.uint64 = text[np.uint64(start + length - 8)]
-    for at in range(start, start + length - 8, 8):
-        digest = (digest ^ (digest >> _HALF)) * _MIX_HIGH + text[np.uint64(at)]
-    return digest
-
-
-@kernel()
-def _same_text(text: Words | None, first: int, second: int, length: int) -> bool:
-    """For texts with one digest. Given the words before it, the last word fixes the digest."""
-    differs = np.uint64(0)
-    if text is not None:
-        for at in range(0, length - 8, 8):
-            differs |= text[np.uint64(first + at)] ^ text[np.uint64(second + at)]
-    return not differs
-
-
 @kernel(writes=("codes", "firsts"), work=lambda words, *_: words.size)
 def _number(
     words: Words,
@@ -76,25 +53,38 @@ def _number(
     codes: NDArray[Any],
     firsts: Integers,
 ) -> int:
-    """Open addressing, giving up with -1 when `firsts` is full."""
+    """Open addressing, giving up with -1 when `firsts` is full.
+
+    A long text is keyed by a digest, then compared with the first that had it. This is all one
+    function because passing `text` to a helper would cost more than the rest.
+    """
     slots = np.zeros(1 << bits, np.uint32)  # A code plus 1.
-    keys, places = np.zeros((firsts.size + 1, 2), np.uint64), np.empty(firsts.size + 1, np.int64)
+    keys = np.zeros((firsts.size + 1, 3), np.uint64)
     mask, shift = np.uint64((1 << bits) - 1), np.uint64(64 - bits)
     count = 0
     for row in range(codes.size):
         low, high = words[np.uint64(2 * row)], words[np.uint64(2 * row + 1)]
-        place = length = 0
+        place = body = _ZERO
         if missing is not None and missing[row]:
             low = high = _MISSING
         elif text is not None and low & _LOW_HALF > _INLINE:
-            place, length = _place(origins, high), int(low & _LOW_HALF)
-            high = _digest(text, place, length)
+            place = np.uint64(origins[high & _LOW_HALF]) + (high >> _HALF)
+            body = (low & _LOW_HALF) - _WORD
+            high, at = text[place + body], _ZERO
+            while at < body:
+                high = (high ^ (high >> _HALF)) * _MIX_HIGH + text[place + at]
+                at += _WORD
         mixed = low + high * _MIX_HIGH
         slot = ((mixed ^ (mixed >> _HALF)) * _MIX_LOW) >> shift
         while True:
             entry = slots[slot]
-            alike = keys[entry, 0] == low and keys[entry, 1] == high
-            if not entry or (alike and _same_text(text, place, places[entry], length)):
+            differs = (keys[entry, 0] ^ low) | (keys[entry, 1] ^ high)
+            if text is not None and entry and not differs:
+                at = _ZERO  # Given equal bodies, the digest fixes the last word.
+                while at < body:
+                    differs |= text[place + at] ^ text[keys[entry, 2] + at]
+                    at += _WORD
+            if not entry or not differs:
                 break
             slot = (slot + np.uint64(1)) & mask
         if not entry:
@@ -103,6 +93,6 @@ def _number(
             firsts[count] = row
             count += 1
             slots[slot] = entry = np.uint32(count)
-            keys[entry, 0], keys[entry, 1], places[entry] = low, high, place
+            keys[entry, 0], keys[entry, 1], keys[entry, 2] = low, high, place
         codes[row] = entry - 1
     return count

@@ -111,17 +111,10 @@ class Kernel(Generic[P, R]):
         )
         if mode == "python":
             return copy
-        import numba
+        from ogive.summaries.compiler import compiled
 
         copy.__qualname__ = f"{source.__qualname__}_{mode}"  # Numba names cache files by this.
-        fastmath = set(self._fastmath) if mode == "fast" and self._fastmath else False
-        options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-        compiled: Callable[..., R]
-        try:
-            compiled = _loading_lightly(numba.njit(cache=True, **options)(copy))
-        except RuntimeError:  # No folder that Numba can write its cache to.
-            compiled = numba.njit(**options)(copy)
-        return compiled
+        return compiled(copy, self._fastmath if mode == "fast" else frozenset())
 
 
 def kernel(
@@ -148,24 +141,3 @@ def worth_loading(rows: int) -> bool:
 def load_in_background() -> None:
     """Load Numba while this thread waits for Polars."""
     threading.Thread(target=import_module, args=("numba",)).start()
-
-
-def _loading_lightly(dispatcher: Any) -> Any:
-    """Numba sets up its whole compiler before it reads its cache, which takes 0.3 s and 100 MB.
-
-    Cached code needs only the runtime, and a compilation sets up the rest itself. This reaches
-    inside Numba, so releases that it was not tested with load the usual way.
-    """
-    import numba
-    from numba.core.runtime.nrt import rtsys
-
-    cache: Any = getattr(dispatcher, "_cache", None)
-
-    def load(signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with cache._guard_against_spurious_io_errors():
-            return cache._load_overload(signature, context)
-
-    if numba.__version__.startswith("0.68.") and cache:
-        cache.load_overload = load
-    return dispatcher

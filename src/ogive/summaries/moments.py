@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from ogive.summaries.kernel import (
     LARGE_CALL,
     REORDER,
     REORDER_FINITE,
-    Codes,
     Floats,
     Integers,
     kernel,
@@ -22,7 +21,6 @@ from ogive.summaries.runs import Runs
 N, WEIGHT, TOTAL, LOW, HIGH, ANCHOR, OFFSET, M2, M3, M4, INFINITE = range(11)
 _FIELDS = 11
 _CHUNK = 2048  # Values and weights stay in the first-level cache between the two passes.
-MOST_TRAYS = 256
 
 
 @dataclass(frozen=True)
@@ -36,13 +34,6 @@ class Moments:
         """Summarise the finite values. Weights must be positive."""
         state = np.zeros((len(runs.starts), _FIELDS))
         _summarise(runs.values, runs.weights, runs.starts, runs.stops, state)
-        return cls(state)
-
-    @classmethod
-    def of_rows(cls, values: Floats, weights: Floats | None, codes: Codes, n_groups: int) -> Self:
-        """The same for rows in any order. Up to `MOST_TRAYS` groups, it beats ordering them."""
-        state = np.zeros((n_groups, _FIELDS))
-        _summarise_rows(values, weights, codes, state)
         return cls(state)
 
     def merge(self, other: Self) -> Self:
@@ -301,73 +292,24 @@ def _finite_part(weights: Floats | None, values: Floats, kept: Floats) -> Floats
     return kept[: _keep_finite(values, weights, kept)]
 
 
-@kernel(writes=("state", "spare"))
-def _add_chunk(
-    state: Floats, group: int, chunk: Floats, weights: Floats | None, spare: Floats, step: int
-) -> None:
-    weight, total = _totals(chunk, weights)
-    if abs(total) < np.inf:  # Then every value is finite.
-        _merge(state, group, _chunk_fields(chunk, weights, weight, total, step))
-        return
-    finite = spare[: _keep_finite(chunk, chunk, spare)]
-    if finite.size:
-        finite_weights = _finite_part(weights, chunk, spare[_CHUNK:])
-        weight, total = _totals(finite, finite_weights)
-        _merge(state, group, _chunk_fields(finite, finite_weights, weight, total, step))
-    state[group, INFINITE] += _count_infinite(chunk)
-
-
 @kernel(writes=("state",))
 def _summarise(
     values: Floats, weights: Floats | None, starts: Integers, stops: Integers, state: Floats
 ) -> None:
-    spare = np.empty(2 * _CHUNK)
+    spare_values, spare_weights = np.empty(_CHUNK), np.empty(_CHUNK)
     # Small calls add in strict order, and need short partial sums to be as accurate as vectors.
     step = _CHUNK if values.size >= LARGE_CALL else 48
     for group in range(starts.size):
         for start in range(starts[group], stops[group], _CHUNK):
             stop = min(start + _CHUNK, stops[group])
-            _add_chunk(state, group, values[start:stop], _part(weights, start, stop), spare, step)
-
-
-@kernel()
-def _trays_like(weights: Floats | None, size: int) -> Floats | None:
-    if weights is None:
-        return None
-    return np.empty(size)
-
-
-@kernel()
-def _put(trays: Floats | None, slot: int, source: Floats | None, row: int) -> None:
-    if trays is not None and source is not None:
-        trays[slot] = source[row]
-
-
-@kernel(writes=("state",))
-def _summarise_rows(values: Floats, weights: Floats | None, codes: Codes, state: Floats) -> None:
-    """Deal the values into a tray per group, and empty a tray whenever it is full."""
-    groups = len(state)
-    depth = min(_CHUNK, max(256, 4096 // groups))
-    width = depth + 8  # Trays a power of two apart would compete for the same lines of cache.
-    trays, tray_weights = np.empty(groups * width), _trays_like(weights, groups * width)
-    spare = np.empty(2 * _CHUNK)
-    cursors = (np.arange(groups) * width).astype(np.uint32)
-    for row in range(values.size):
-        group: Any = np.uint32(codes[row])
-        slot = cursors[group]
-        trays[slot] = values[row]
-        if weights is not None:
-            _put(tray_weights, slot, weights, row)
-        cursors[group] = slot + 1
-        start = group * width
-        if slot + 1 == start + depth:
-            stop, cursors[group] = start + depth, start
-            _add_chunk(
-                state, group, trays[start:stop], _part(tray_weights, start, stop), spare, depth
-            )
-    for last in range(groups):
-        start, stop = last * width, int(cursors[last])
-        if start < stop:
-            _add_chunk(
-                state, last, trays[start:stop], _part(tray_weights, start, stop), spare, depth
-            )
+            chunk, chunk_weights = values[start:stop], _part(weights, start, stop)
+            weight, total = _totals(chunk, chunk_weights)
+            if abs(total) < np.inf:  # Then every value is finite.
+                _merge(state, group, _chunk_fields(chunk, chunk_weights, weight, total, step))
+                continue
+            state[group, INFINITE] += _count_infinite(chunk)
+            finite = spare_values[: _keep_finite(chunk, chunk, spare_values)]
+            if finite.size:
+                finite_weights = _finite_part(chunk_weights, chunk, spare_weights)
+                weight, total = _totals(finite, finite_weights)
+                _merge(state, group, _chunk_fields(finite, finite_weights, weight, total, step))

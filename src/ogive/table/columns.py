@@ -16,11 +16,13 @@ def col(name: str) -> pl.Expr:
 
 def pick(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     """These columns. With none, the frame keeps its height."""
-    return framed([frame.get_column(name) for name in names], frame.height)
+    return framed(list(map(frame.get_column, names)), frame.height)
 
 
 def taken(frame: pl.DataFrame, rows: ArrayLike) -> pl.DataFrame:
     """The rows at these positions."""
+    if not np.size(rows):
+        return frame.slice(0, 0)
     positions = pl.Series(np.asarray(rows, np.uint32))
     return framed([column[positions] for column in frame.get_columns()], len(positions))
 
@@ -35,7 +37,8 @@ def framed(columns: list[pl.Series], height: int = 0) -> pl.DataFrame:
     """`height` is for a frame with no columns."""
     if not columns:
         return pl.DataFrame(height=height)
-    return columns[0].to_frame().hstack(columns[1:], in_place=True)
+    frame = columns[0].to_frame()
+    return frame.hstack(columns[1:], in_place=True) if len(columns) > 1 else frame
 
 
 def unnamed(column: pl.Series) -> pl.Series:
