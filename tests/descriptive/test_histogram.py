@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ogive as og
 from ogive.descriptive.histogram import histograms
 from ogive.engine.rows import Rows
-from ogive.summaries.bins import BinCounts, bin_codes
+from ogive.summaries.bins import BinCounts
 from tests.helpers import assert_renders, codes, message
 
 PRESSURES = [76, 64, 62, 81, 70, 72, 81, 63, 67, 77]
@@ -70,7 +70,6 @@ def test_counts_match_numpy(size):
     assert_array_equal(
         tally.rows[0], [(x[3:] < -9).sum(), *np.histogram(x[3:], cuts)[0], (x[3:] > 3).sum()]
     )
-    assert_array_equal(np.bincount(bin_codes(x, cuts) + 1)[1:], tally.rows[0, 1:-1])
     result = og.histogram({"x": x, "w": w}, "x", bins=cuts, weights="w")
     expected = np.histogram(x[3:], cuts, weights=w[3:], density=True)[0]
     assert_allclose(result.table["density"], 100 * expected, rtol=1e-9)

@@ -1,10 +1,12 @@
 import json
 from datetime import date, datetime
+from itertools import product
 
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from polars.testing import assert_frame_equal
 
 import ogive as og
 from benchmarks.distribution_alarms import MEMORIES, drifting
@@ -66,7 +68,28 @@ def test_gaps_break_the_line():
     assert [row["segment"] for row in result.charts()[0].spec["data"]["values"]] == [0] * 7 + [
         1
     ] * 16
+    assert codes(result) == {"gaps"}
     assert not codes(og.timeline(frame.fill_null(2), "t"))
+
+
+@pytest.mark.parametrize("missing", [[4], [2, 8], [2, 5, 6, 9]])
+def test_missing_months_are_gaps_in_a_regular_series(missing):
+    months = np.delete(np.arange("2020-01", "2021-03", dtype="M8[M]"), missing).astype("M8[D]")
+    result = og.timeline({"t": months, "y": np.arange(len(months)) % 2}, "t")
+    assert codes(result) == {"gaps"}
+    assert result.gaps["after"].dt.month().to_list() == [m for m in missing if m - 1 not in missing]
+
+
+def test_each_of_many_series_reads_as_it_does_alone():
+    frame = readings(900, rise=0.1, swing=0.5).with_columns(
+        g=pl.int_range(900) % 3, z=pl.when(pl.col("y") < 1).then(-pl.col("y"))
+    )
+    together = og.timeline(frame, "t", ["y", "z"], by="g")
+    for group, column in product(range(3), "yz"):
+        alone = og.timeline(frame.filter(g=group), "t", column)
+        for member in ("table", "trends", "seasons", "gaps"):
+            part = getattr(together, member).filter(g=group, column=column).drop("g")
+            assert_frame_equal(part, getattr(alone, member), rel_tol=1e-9)
 
 
 def test_a_late_gap_in_a_long_series():

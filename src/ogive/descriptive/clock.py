@@ -84,20 +84,21 @@ class Clock:
         )
 
     def month_starts(self, first: float, last: float) -> Floats:
-        """From the January of the first year to past the last time; none if there are no years."""
+        """Those of whole years that cover both times; none if the axis has no years."""
         if not self.year or last - first > _MOST_YEARS * self.year:
             return np.empty(0)
         if not self.dated:
             # Months written as decimal years are rounded: February may be 1990.08.
             return np.arange(12 * np.floor(first), 12 * last + 2) / 12 - 0.01
-        years = self.typed(np.array([first, last])).dt.year()
-        months = np.arange(12 * (years[0] - 1970), 12 * (years[1] - 1969) + 1)
-        starts = pl.Series(months.astype("M8[M]").astype("M8[us]"))
-        if zone := getattr(self.dtype, "time_zone", None):
-            local = starts.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-            later = starts.dt.offset_by("1h").dt.replace_time_zone(zone, ambiguous="earliest")
-            starts = local.fill_null(later)
-        return to_floats(starts)
+        # A time zone moves neither end by more than a day.
+        years = np.floor([first - 1, last + 1]).astype(np.int64).astype("M8[D]").astype("M8[Y]")
+        days = np.arange(years[0], years[1] + 1, dtype="M8[M]").astype("M8[D]")
+        if not (zone := getattr(self.dtype, "time_zone", None)):
+            return days.astype(np.float64)
+        starts = pl.Series(days.astype("M8[us]"))
+        local = starts.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+        later = starts.dt.offset_by("1h").dt.replace_time_zone(zone, ambiguous="earliest")
+        return to_floats(local.fill_null(later))
 
     def drawn(self, values: Floats) -> Floats:
         """Dates as a chart takes them: milliseconds on the column's own clock."""

@@ -1,19 +1,22 @@
-"""The course of one series of readings, and what `timeline` says about it."""
+"""The course of each series of readings, and what `timeline` says about it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ogive.descriptive.clock import Clock
 from ogive.engine.levels import Levels
 from ogive.findings import Finding, counted, figure
+from ogive.results.result import tidy
 from ogive.results.time_charts import MONTHS
-from ogive.summaries.periods import Series
-from ogive.summaries.trends import Line, Spacing, Trend, judge_seasons, judge_trend
+from ogive.summaries.kernel import Flags, Floats, Integers
+from ogive.summaries.periods import FIRST, HIGH, LOW, ROWS, WEIGHT, Series
+from ogive.summaries.spacing import Spacing
+from ogive.summaries.trends import Lines, Trends, judge_seasons
 
 _SEASONS_LEVEL = 0.01
 _TREND_LEVEL = 0.004  # At which about 3% of random walks pass for trends.
@@ -24,192 +27,225 @@ _MOST_TOLD = 20
 
 
 @dataclass(frozen=True)
-class Course:
-    column: str
-    code: int
+class Courses:
+    """Arrays over the series that have readings, by group and then column."""
+
+    clock: Clock
+    groups: Levels
+    counted: bool
+    columns: list[str]
+    codes: Integers
     series: Series
-    seasons: NDArray[np.int64] | None
-    """Each period's calendar month, from 0."""
-    line: Line
-    trend: Trend
+    months: Integers
+    """Each period's month, numbered through the years; 0 if times have no months."""
+    lines: Lines
+    slope: Floats
+    trends: Trends
     spacing: Spacing
-    seasons_p_value: float
-    seasons_share: float
-    seasonal: bool
-    trending: bool
+    seasons_p_value: Floats
+    seasons_share: Floats
+    seasonal: Flags
+    trending: Flags
 
     @classmethod
+    @np.errstate(divide="ignore", invalid="ignore")
     def of(
-        cls, column: str, code: int, series: Series, months: NDArray[np.int64] | None, tests: int
-    ) -> "Course":
-        """`months` numbers each period's month through the years. `tests` counts all series."""
-        strictness, line = max(tests / 2, 1), Line.of(series)
-        seasons, p_value, share = None, np.nan, 0.0
-        if months is not None:
-            seasons = months[series.period] % 12
-            if line.unexplained > 1e-12 * line.total:
-                p_value = judge_seasons(series, months[series.period])
-        if p_value * strictness < _SEASONS_LEVEL:
-            joint = Line.of(series, seasons)
-            share = 1 - joint.unexplained / line.unexplained
-            line = joint if share >= _CLEAR_SEASONS else line
-        trend = judge_trend(series, line)
-        change = abs(line.slope) * (series.last[-1] - series.first[0])
-        clear = change >= _CLEAR_CHANGE * np.sqrt(line.unexplained / series.weight.sum())
-        verdicts = (
-            share >= _CLEAR_SEASONS,
-            bool(trend.p_value * strictness < _TREND_LEVEL and clear),
+        cls,
+        clock: Clock,
+        groups: Levels,
+        counted: bool,
+        names: list[str],
+        series: Series,
+        months: Integers,
+    ) -> Self:
+        strictness, lines = max(len(names) * len(groups) / 2, 1), Lines.of(series, months)
+        p_value = judge_seasons(series, months, lines)
+        share = 1 - lines.seasonal_unexplained / lines.unexplained
+        seasonal = (p_value * strictness < _SEASONS_LEVEL) & (share >= _CLEAR_SEASONS)
+        slope = np.where(seasonal, lines.seasonal_slope, lines.slope)
+        unexplained = np.where(seasonal, lines.seasonal_unexplained, lines.unexplained)
+        trends = Trends.of(series, months, lines, slope, lines.effects(slope) * seasonal[:, None])
+        change = np.abs(slope) * (series.last - series.first)
+        clear = change >= _CLEAR_CHANGE * np.sqrt(unexplained / series.weight)
+        codes, places = np.divmod(series.ids, len(names))
+        return cls(
+            *(clock, groups, counted, [names[at] for at in places.tolist()], codes, series, months),
+            *(lines, slope, trends, Spacing.of(series), p_value, share, seasonal),
+            (trends.p_value * strictness < _TREND_LEVEL) & clear,
         )
-        spacing = Spacing.of(series)
-        return cls(column, code, series, seasons, line, trend, spacing, p_value, share, *verdicts)
 
-    @property
-    def span(self) -> float:
-        return float(self.series.last[-1] - self.series.first[0])
+    @cached_property
+    def span(self) -> Floats:
+        return self.series.last - self.series.first
 
-    def row(self, clock: Clock) -> dict[str, Any]:
-        unit, tested = clock.year or 1, not np.isnan(self.seasons_p_value)
-        return {
-            "column": self.column,
-            "n": int(self.series.n.sum()),
-            "first": self.series.first[0],
-            "last": self.series.last[-1],
-            "spacing": float(f"{self.spacing.typical:.9g}"),
-            "gaps": len(self.spacing.gaps),
-            "trend": self.line.slope * unit if self.span else np.nan,
-            "ci_low": self.trend.ci_low * unit,
-            "ci_high": self.trend.ci_high * unit,
-            "p_value": self.trend.p_value,
-            "seasonal_range": np.ptp(self.months()["effect"]) if tested else np.nan,
+    @cached_property
+    def effects(self) -> Floats:
+        """Each calendar month's height above the trend; NaN if it has no readings."""
+        return self.lines.effects(self.slope)
+
+    def table(self) -> pl.DataFrame:
+        series, unit, everyone = self.series, self.clock.year or 1, np.arange(len(self.codes))
+        reach = self.trends.reach(everyone)
+        swing = np.nanmax(self.effects, axis=1) - np.nanmin(self.effects, axis=1)
+        columns = {
+            "n": series.n.astype(np.int64),
+            "first": self.clock.typed(series.first),
+            "last": self.clock.typed(series.last),
+            "spacing": np.array([float(f"{each:.9g}") for each in self.spacing.typical]),
+            "gaps": self.spacing.n_gaps,
+            "trend": np.where(self.span > 0, self.slope * unit, np.nan),
+            "ci_low": (self.slope - reach) * unit,
+            "ci_high": (self.slope + reach) * unit,
+            "p_value": self.trends.p_value,
+            "seasonal_range": np.where(np.isnan(self.seasons_p_value), np.nan, swing),
             "seasonal_p_value": self.seasons_p_value,
         }
+        return self._labelled(everyone, columns)
 
-    def months(self) -> dict[str, NDArray[Any]]:
-        series, line = self.series, self.line
-        seasons = np.zeros(len(series.t), np.int64) if self.seasons is None else self.seasons
-        (y, places), (t, _) = series.means(series.y, seasons), series.means(series.t, seasons)
-        return {
-            "month": np.unique(seasons) + 1,
-            "n": np.bincount(places, series.n).astype(np.int64),
-            "mean": series.origin + y,
-            "effect": (y - line.y) - line.slope * (t - line.t),
-        }
-
-    def profile(self) -> pl.DataFrame:
+    def seasons(self) -> pl.DataFrame:
         """No rows where times have no months, as with whole years."""
-        frame = pl.DataFrame({"column": self.column, **self.months()})
-        return frame if frame.height > 1 else frame.clear()
+        series, read = self.series, ~np.isnan(self.effects)
+        owners = np.arange(len(read)).repeat(np.diff(series.bounds))
+        sizes = series.cells[:, WEIGHT if self.counted else ROWS]
+        n = np.bincount(12 * owners + self.months % 12, sizes, read.size).reshape(read.shape)
+        at, month = np.nonzero(read & (read.sum(axis=1, keepdims=True) > 1))
+        columns = {
+            "month": month + 1,
+            "n": n[at, month].astype(np.int64),
+            "mean": series.low[at] + (self.lines.y[at] + self.lines.months[at, month, 1]),
+            "effect": self.effects[at, month],
+        }
+        return self._labelled(at, columns)
 
-    def gaps(self, clock: Clock) -> pl.DataFrame:
+    def gaps(self) -> pl.DataFrame:
         after, before = self.spacing.gaps.T
-        column = pl.Series([self.column] * len(after), dtype=pl.String)
-        ends = {"after": clock.typed(after), "before": clock.typed(before)}
-        return pl.DataFrame({"column": column, **ends, "length": before - after})
+        ends = {"after": self.clock.typed(after), "before": self.clock.typed(before)}
+        owners = np.arange(len(self.codes)).repeat(self.spacing.n_gaps)
+        return self._labelled(owners, {**ends, "length": before - after})
 
-    def points(self, clock: Clock, most: int) -> pl.DataFrame:
+    def _labelled(self, which: Integers, columns: dict[str, Any]) -> pl.DataFrame:
+        names = pl.Series(self.columns).gather(which)
+        return self.groups.attach(tidy({"column": names, **columns}), self.codes[which])
+
+    def points(self, at: int, most: int) -> pl.DataFrame:
         """`t y low high segment`, for about `most` points. Each gap starts a new segment."""
-        series = self.series
-        gaps = self.spacing.gaps
+        series, gaps = self.series, self.spacing.gaps_of(at)
+        t, y, cells = (
+            each[slice(*series.bounds[at : at + 2])] for each in (series.t, series.y, series.cells)
+        )
         resumes = gaps[np.argsort(gaps[:, 0] - gaps[:, 1], kind="stable")[: most // 2], 1]
-        segment = np.sort(resumes).searchsorted(series.first, "right")
-        place = np.arange(len(series.t))
+        segment = np.sort(resumes).searchsorted(cells[:, FIRST], "right")
+        place = np.arange(len(t))
         if len(place) > most:
-            place = ((series.t - series.t[0]) * (most / self.span)).astype(int)
-        (t, places), (y, _) = (series.means(v, place + segment) for v in (series.t, series.y))
-        starts = np.flatnonzero(np.diff(places, prepend=-1))
+            place = ((t - t[0]) * (most / self.span[at])).astype(int)
+        starts = np.flatnonzero(np.diff(place + segment, prepend=-1))
+        weight, t, y = (np.add.reduceat(cells[:, WEIGHT] * each, starts) for each in (1, t, y))
         return pl.DataFrame(
             {
-                "t": clock.drawn(t),
-                "y": series.origin + y,
-                "low": np.minimum.reduceat(series.low, starts),
-                "high": np.maximum.reduceat(series.high, starts),
+                "t": self.clock.drawn(t / weight),
+                "y": series.low[at] + y / weight,
+                "low": np.minimum.reduceat(cells[:, LOW], starts),
+                "high": np.maximum.reduceat(cells[:, HIGH], starts),
                 "segment": segment[starts],
             }
         )
 
-    def trend_line(self, clock: Clock) -> pl.DataFrame:
+    def trend_line(self, at: int) -> pl.DataFrame:
         """Its two ends, if the trend is clear."""
-        t = np.array([self.series.first[0], self.series.last[-1]])
-        y = self.series.origin + self.line.y + self.line.slope * (t - self.line.t)
-        return pl.DataFrame({"t": clock.drawn(t), "y": y}).head(2 * self.trending)
+        t = np.array([self.series.first[at], self.series.last[at]])
+        y = self.series.low[at] + self.lines.y[at] + self.slope[at] * (t - self.lines.t[at])
+        return pl.DataFrame({"t": self.clock.drawn(t), "y": y}).head(2 * int(self.trending[at]))
+
+    def profile(self, at: int) -> pl.DataFrame:
+        frame = tidy({"month": np.arange(1, 13), "effect": self.effects[at]}).drop_nulls()
+        return frame if frame.height > 1 else frame.clear()
 
 
-def course_findings(courses: Sequence[Course], clock: Clock, groups: Levels) -> Iterator[Finding]:
-    def name(course: Course) -> str:
-        place = f" in '{groups.name(course.code)}'" if groups.labels.width else ""
-        return f"'{course.column}'{place}"
+_Phrase = Callable[[Courses, int], str]
 
-    def once(code: str, which: list[Course], say: Callable[[Course], str]) -> Iterator[Finding]:
+
+def course_findings(courses: Courses) -> Iterator[Finding]:
+    series, spacing, time = courses.series, courses.spacing, courses.clock.column
+
+    def name(at: int) -> str:
+        groups = courses.groups
+        place = f" in '{groups.name(courses.codes[at])}'" if groups.labels.width else ""
+        return f"'{courses.columns[at]}'{place}"
+
+    def each(code: str, which: list[int], say: _Phrase) -> Iterator[Finding]:
+        for at in which[:_MOST_TOLD]:
+            yield Finding(
+                code, "note", f"{name(at)} {say(courses, at)}", (courses.columns[at], time)
+            )
+
+    def once(code: str, which: list[int], say: _Phrase) -> Iterator[Finding]:
         """Series of one table are mostly read alike, so one of them stands for the rest."""
         if which:
             more = f" The same goes for {counted(len(which) - 1, 'more series', 'more series')}."
-            message = f"{name(which[0])} {say(which[0])}{more * (len(which) > 1)}"
-            columns = dict.fromkeys([clock.column, *(course.column for course in which)])
+            message = f"{name(which[0])} {say(courses, which[0])}{more * (len(which) > 1)}"
+            columns = dict.fromkeys([time, *(courses.columns[at] for at in which)])
             yield Finding(code, "note", message, tuple(columns))
 
-    trending = sorted((c for c in courses if c.trending), key=lambda c: -_strength(c))
-    for course in trending[:_MOST_TOLD]:
-        message = f"{name(course)} {_trend(course, clock)}"
-        yield Finding("trend", "note", message, (course.column, clock.column))
-    seasonal = sorted((c for c in courses if c.seasonal), key=lambda c: -round(c.seasons_share, 9))
-    for course in seasonal[:_MOST_TOLD]:
-        message = f"{name(course)} {_seasons(course)}"
-        yield Finding("seasonal", "note", message, (course.column, clock.column))
-    uneven = [c for c in courses if c.spacing.regular < _MOSTLY_REGULAR or len(c.spacing.gaps)]
-    yield from once("irregular_spacing", uneven, lambda course: _spacing(course, clock))
-    broken = sorted((c for c in courses if len(c.spacing.gaps)), key=lambda c: -c.spacing.longest)
-    yield from once("gaps", broken, lambda course: _gaps(course, clock))
-    constant = [
-        c for c in courses if c.series.high.max() == c.series.origin and c.series.n.sum() > 1
-    ]
-    yield from once("constant", constant, lambda _: "is constant, so there is no trend to test.")
-    short = [c for c in courses if np.isnan(c.trend.p_value) and not any(c is k for k in constant)]
-    yield from once("small_sample", short, lambda _: "is read at too few times to test a trend.")
+    def strength(at: int) -> float:
+        sd = (courses.lines.total[at] / series.weight[at]) ** 0.5
+        return float(abs(courses.slope[at]) * courses.span[at] / sd)
+
+    constant = (series.low == series.high) & (series.n > 1)
+    short = np.isnan(courses.trends.p_value) & ~constant
+    yield from each("trend", _chosen(courses.trending, strength), _trend)
+    yield from each("seasonal", _chosen(courses.seasonal, courses.seasons_share.item), _seasons)
+    yield from once("irregular_spacing", _chosen(spacing.regular < _MOSTLY_REGULAR), _spacing)
+    yield from once("gaps", _chosen(spacing.n_gaps > 0, spacing.longest.item), _gaps)
+    yield from once(
+        "constant", _chosen(constant), lambda *_: "is constant, so there is no trend to test."
+    )
+    yield from once(
+        "small_sample", _chosen(short), lambda *_: "is read at too few times to test a trend."
+    )
 
 
-def _strength(course: Course) -> float:
-    weight = course.series.weight.sum()
-    return round(abs(course.line.slope) * course.span / np.sqrt(course.line.total / weight), 9)
+def _chosen(flags: Flags, size: Callable[[int], float] | None = None) -> list[int]:
+    """The flagged series, the largest first if they have a size."""
+    which: list[int] = flags.nonzero()[0].tolist()
+    return sorted(which, key=lambda at: -round(size(at), 9)) if size else which
 
 
-def _trend(course: Course, clock: Clock) -> str:
-    slope, series = course.line.slope, course.series
-    verb = "rises" if slope > 0 else "falls"
-    period = f"from {clock.moment(series.first[0])} to {clock.moment(series.last[-1])}"
-    change = figure(abs(slope) * course.span, 3)
-    if clock.year and course.span < clock.year:
+def _trend(courses: Courses, at: int) -> str:
+    clock, series, rate = courses.clock, courses.series, abs(courses.slope[at])
+    verb = "rises" if courses.slope[at] > 0 else "falls"
+    period = f"from {clock.moment(series.first[at])} to {clock.moment(series.last[at])}"
+    change = figure(rate * courses.span[at], 3)
+    if clock.year and courses.span[at] < clock.year:
         return f"{verb} by about {change} {period}: under a year, so it may be a season."
-    unit = clock.year or 1
-    ends = sorted(np.sign(slope) * unit * np.array([course.trend.ci_low, course.trend.ci_high]))
+    reach = courses.trends.reach(np.array([at]))[0]
+    mean, low, high = (figure((rate + k * reach) * (clock.year or 1), 3) for k in (0, -1, 1))
     return (
-        f"{verb} by {figure(abs(slope) * unit, 3)} per {clock.unit} on average (95% interval "
-        f"{figure(ends[0], 3)} to {figure(ends[1], 3)}), or {change} {period}."
+        f"{verb} by {mean} per {clock.unit} on average (95% interval {low} to {high}), or "
+        f"{change} {period}."
     )
 
 
-def _seasons(course: Course) -> str:
-    months = course.months()
-    high, low = (
-        MONTHS[months["month"][pick(months["effect"])] - 1] for pick in (np.argmax, np.argmin)
-    )
+def _seasons(courses: Courses, at: int) -> str:
+    effects = courses.effects[at]
+    high, low = int(np.nanargmax(effects)), int(np.nanargmin(effects))
     return (
-        f"has seasons: it is highest in {high} and lowest in {low}, "
-        f"{figure(np.ptp(months['effect']), 3)} apart. Months account for "
-        f"{course.seasons_share:.0%} of its variance about the trend, so compare like months."
+        f"has seasons: it is highest in {MONTHS[high]} and lowest in {MONTHS[low]}, "
+        f"{figure(effects[high] - effects[low], 3)} apart. Months account for "
+        f"{courses.seasons_share[at]:.0%} of its variance about the trend, so compare like months."
     )
 
 
-def _spacing(course: Course, clock: Clock) -> str:
-    spacing = course.spacing
+def _spacing(courses: Courses, at: int) -> str:
+    spacing, length = courses.spacing, courses.clock.length
     return (
-        f"is read at irregular intervals, from {clock.length(spacing.shortest)} to "
-        f"{clock.length(spacing.longest)} and typically {clock.length(spacing.typical)}. A chart "
+        f"is read at irregular intervals, from {length(spacing.shortest[at])} to "
+        f"{length(spacing.longest[at])} and typically {length(spacing.typical[at])}. A chart "
         "by row would distort it, and a plain mean favours the times that were read most."
     )
 
 
-def _gaps(course: Course, clock: Clock) -> str:
-    gaps = course.spacing.gaps
+def _gaps(courses: Courses, at: int) -> str:
+    clock, gaps = courses.clock, courses.spacing.gaps_of(at)
     after, before = gaps[np.argmax(gaps[:, 1] - gaps[:, 0])]
     return (
         f"has {counted(len(gaps), 'gap')}, {'the longest ' * (len(gaps) > 1)}of "

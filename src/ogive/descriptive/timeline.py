@@ -1,9 +1,9 @@
 """Readings on a true time axis, with their spacing, trend and seasons."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import islice
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,26 +12,24 @@ import polars as pl
 from ogive.descriptive.clock import Clock
 from ogive.descriptive.column_findings import infinite
 from ogive.descriptive.distribution import largest_groups
-from ogive.descriptive.series import Course, course_findings
+from ogive.descriptive.series import Courses, course_findings
 from ogive.engine.batch import Batch
-from ogive.engine.levels import Levels
-from ogive.engine.rows import Rows
+from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, quoted, titled
 from ogive.results import time_charts
 from ogive.results.charts import MOST_POINTS, PALETTE, Chart
 from ogive.results.document import Section
-from ogive.results.result import Result, result, tidy
-from ogive.summaries.bins import bin_codes
-from ogive.summaries.kernel import Floats
-from ogive.summaries.periods import Periods
+from ogive.results.result import Result, result
+from ogive.summaries.kernel import Codes, Flags, Floats, Integers
+from ogive.summaries.periods import Periods, Series
 from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.table.table import Stream, Table
 
-MOST_SERIES = 2000
+MOST_SERIES = 10_000
 _MOST_PERIODS, _FEWEST_PERIODS, _ALL_PERIODS = 2000, 100, 400_000
-_LARGEST_SUM = 1e150
+_WIDEST_RANGE = 1e70
 _MOST_CELLS = 3_000_000
 _MOST_COLUMNS_DRAWN = 20
 
@@ -40,58 +38,56 @@ _MOST_COLUMNS_DRAWN = 20
 class Timeline(Result):
     """`.table` has each reading as `time column value`, by group, column and time."""
 
-    clock: Clock
-    groups: Levels
-    courses: tuple[Course, ...]
-    readings: Callable[[], Table]
+    content: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """Empty: the readings and `trends` are each laid out on first use."""
+    courses: Courses
+    rows: Rows
+    columns: list[str]
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        frame = self.readings().to_polars()
-        labels = frame.get_columns()[: self.groups.labels.width]
-        names = dict.fromkeys(
-            [*(course.column for course in self.courses), *frame["column"].unique()]
-        )
-        order = [*map(pl.lit, labels), pl.col("column").cast(pl.Enum(list(names))), "time"]
-        return frame.sort(order, nulls_last=True, maintain_order=True)
+        clock, rows = self.courses.clock, self.rows
+        if isinstance(rows.table.content, Stream):
+            frame = rows.map(attrgetter("frame"), [clock.column, *self.columns]).to_polars()
+            whole = Batch(frame, rows.groups, rows.selection.weight)
+        else:
+            whole = rows.hold([clock.column, *self.columns], "The readings")
+        return _sorted_readings(clock, self.columns, whole)
 
     def exported(self) -> pl.DataFrame | Table:
         """Readings too many to hold are written in the order of the input."""
-        readings = self.readings()
-        return readings if isinstance(readings.content, Stream) else self.table
+        if not isinstance(self.rows.table.content, Stream):
+            return self.table
+        clock = self.courses.clock
+        return self.rows.map(partial(_readings, clock, self.columns), [clock.column, *self.columns])
 
-    @property
+    @cached_property
     def trends(self) -> pl.DataFrame:
         """`column n first last spacing gaps trend ci_low ci_high p_value seasonal_range ...`."""
-        assert isinstance(self.content, pl.DataFrame)
-        return self.content
+        return self.courses.table()
 
     @cached_property
     def seasons(self) -> pl.DataFrame:
         """`column month n mean effect`. The effect is the month's height above the trend."""
-        return self._stacked([course.profile() for course in self.courses])
+        return self.courses.seasons()
 
     @cached_property
     def gaps(self) -> pl.DataFrame:
         """`column after before length`: the readings on either side of each gap."""
-        return self._stacked([course.gaps(self.clock) for course in self.courses])
-
-    def _stacked(self, frames: list[pl.DataFrame]) -> pl.DataFrame:
-        codes = np.repeat([course.code for course in self.courses], [f.height for f in frames])
-        return self.groups.attach(pl.concat(frames), codes)
+        return self.courses.gaps()
 
     def sentences(self) -> list[str]:
         """Clear trends are findings, so this speaks for the series that were tested in vain."""
-        tested = [course for course in self.courses if not np.isnan(course.trend.p_value)]
-        if not (level := [course for course in tested if not course.trending]):
+        tested = ~np.isnan(self.courses.trends.p_value)
+        if not (level := np.count_nonzero(tested & ~self.courses.trending)):
             return []
-        if len(self.courses) == 1:
-            return [f"'{level[0].column}' shows no clear trend."]
-        return [f"There is no clear trend in {len(level):,} of the {len(tested):,} series tested."]
+        if len(tested) == 1:
+            return [f"'{self.courses.columns[0]}' shows no clear trend."]
+        return [f"There is no clear trend in {level:,} of the {tested.sum():,} series tested."]
 
     def sections(self) -> list[Section]:
-        shown = [Section("", self.trends, ["column"])]
-        if len(self.courses) == 1 and not np.isnan(self.courses[0].seasons_p_value):
+        shown, p_values = [Section("", self.trends, ["column"])], self.courses.seasons_p_value
+        if len(p_values) == 1 and not np.isnan(p_values[0]):
             shown.append(Section("Seasons", self.seasons, ["month"]))
         return shown
 
@@ -99,31 +95,29 @@ class Timeline(Result):
         return {"trends": self.trends, "seasons": self.seasons, "gaps": self.gaps}
 
     def charts(self) -> list[Chart]:
-        columns = dict.fromkeys(course.column for course in self.courses)
-        drawn = list(islice(columns, _MOST_COLUMNS_DRAWN))
+        drawn = list(dict.fromkeys(self.courses.columns))[:_MOST_COLUMNS_DRAWN]
         most = max(MOST_POINTS // min(len(drawn), 4), 1)
         return [chart for column in drawn for chart in self.charts_of(column, most)]
 
     def charts_of(self, column: str, most_points: int) -> Iterator[Chart]:
-        codes, cut = largest_groups(self.groups, len(PALETTE))
-        courses = [each for each in self.courses if each.column == column and each.code in codes]
-        if not courses:
+        courses, groups, clock = self.courses, self.rows.groups, self.courses.clock
+        codes, cut = largest_groups(groups, len(PALETTE))
+        among = np.flatnonzero(np.isin(courses.codes, codes)).tolist()
+        if not (drawn := [at for at in among if courses.columns[at] == column]):
             return
-        grouping, clock = ", ".join(self.groups.labels.columns) or None, self.clock
+        grouping = ", ".join(groups.labels.columns) or None
 
-        def stacked(part: Callable[[Course], pl.DataFrame]) -> pl.DataFrame:
+        def stacked(part: Callable[[int], pl.DataFrame]) -> pl.DataFrame:
             return pl.concat(
-                part(each).with_columns(group=pl.lit(self.groups.name(each.code)))
-                for each in courses
+                part(at).with_columns(group=pl.lit(groups.name(courses.codes[at]))) for at in drawn
             )
 
-        points = stacked(lambda each: each.points(clock, most_points // len(courses)))
-        lines = stacked(lambda each: each.trend_line(clock))
+        points = stacked(partial(courses.points, most=most_points // len(drawn)))
+        lines = stacked(courses.trend_line)
         spec = time_charts.readings(points, lines, clock.column, column, grouping, clock.dated)
         yield Chart(column + cut, spec, f"{column} over {clock.column}. Lines break at gaps.")
-        if any(not np.isnan(each.seasons_p_value) for each in courses):
-            months = stacked(Course.profile).select("group", "month", "effect")
-            spec = time_charts.seasons(months, grouping)
+        if not np.isnan(courses.seasons_p_value[drawn]).all():
+            spec = time_charts.seasons(stacked(courses.profile), grouping)
             yield Chart(f"{column}, by month{cut}", spec, f"{column} by month, less its trend.")
 
 
@@ -164,122 +158,148 @@ def timeline(
             f"limit of {MOST_SERIES:,} series. Name fewer columns, or use coarser groups."
         )
     extent = rows.fold(partial(_Extent.of, clock, names), [clock.column, *names])
-    if not np.isfinite(extent.lows).any():
+    if not extent.readings.any():
         raise DataError(f"No row has both a time in '{clock.column}' and a finite reading.")
     clock = clock.spanning(extent.first, extent.last)
-    courses = _courses(rows, clock, names, extent)
-    table = tidy([course.row(clock) for course in courses])
-    table = table.with_columns(
-        clock.typed(table[end].to_numpy()).alias(end) for end in ("first", "last")
-    )
+    series, months = _series(rows, clock, names, extent)
+    courses = Courses.of(clock, rows.groups, rows.counted, names, series, months)
     subject = names[0] if len(names) == 1 else counted(len(names), "column")
     stated = {"trend": f"per {clock.unit}", "interval": "95%, allowing for autocorrelation"}
     return Timeline(
-        title=titled(f"Timeline of {subject}", rows.by, counted(sum(table["n"]), "reading")),
-        content=rows.groups.attach(table, np.array([course.code for course in courses])),
+        title=titled(f"Timeline of {subject}", rows.by, counted(series.n.sum(), "reading")),
         findings=(
             *rows.findings,
             *_left_out(clock.column, names, extent),
-            *course_findings(courses, clock, rows.groups),
+            *course_findings(courses),
         ),
         conventions=rows.conventions | stated | {"spacing": "days" if clock.dated else None},
         sources=rows.table.paths,
-        clock=clock,
-        groups=rows.groups,
-        courses=tuple(courses),
-        readings=partial(rows.map, partial(_readings, clock, names), [clock.column, *names]),
+        courses=courses,
+        rows=rows,
+        columns=names,
     )
 
 
 @dataclass(frozen=True)
 class _Extent:
-    """A mergeable summary: the span of time, and each column's lowest reading per group."""
+    """A mergeable summary: the span of time, and each column's usable and infinite readings."""
 
     first: float
     last: float
-    lows: Floats
-    infinite: Floats
+    readings: Integers
+    infinite: Integers
     untimed: int
 
     @classmethod
     def of(cls, clock: Clock, columns: list[str], batch: Batch) -> "_Extent":
         timed = np.isfinite(t := clock.values(batch))
-        lows, infinite = np.full((len(columns), batch.n_groups), np.inf), np.zeros(len(columns))
-        for at, name in enumerate(columns):
-            kept = timed & np.isfinite(values := batch.values(name))
-            if batch.n_groups == 1:
-                lows[at] = values.min(where=kept, initial=np.inf)
-            else:
-                np.minimum.at(lows[at], batch.codes[kept], values[kept])
-            infinite[at] = np.count_nonzero(np.isinf(values))
-        first, last = t.min(where=timed, initial=np.inf), t.max(where=timed, initial=-np.inf)
-        return cls(float(first), float(last), lows, infinite, int(np.count_nonzero(~timed)))
+        t = t if timed.all() else t[timed]
+        readings, infinite = np.zeros((2, len(columns)), np.int64)
+        for at, values in enumerate(map(batch.values, columns)):
+            readings[at] = np.count_nonzero(timed & np.isfinite(values))
+            infinite[at] = readings[at] < len(batch) and np.count_nonzero(np.isinf(values))
+        first, last = t.min(initial=np.inf), t.max(initial=-np.inf)
+        return cls(float(first), float(last), readings, infinite, len(batch) - len(t))
 
     def merge(self, other: "_Extent") -> "_Extent":
         return _Extent(
             min(self.first, other.first),
             max(self.last, other.last),
-            np.minimum(self.lows, other.lows),
+            self.readings + other.readings,
             self.infinite + other.infinite,
             self.untimed + other.untimed,
         )
 
 
-def _courses(rows: Rows, clock: Clock, names: list[str], extent: _Extent) -> list[Course]:
-    """Cut time into short periods that nest in months, and read each series from those."""
-    n_series = extent.lows.size
-    month_starts = clock.month_starts(extent.first, extent.last)
+def _series(rows: Rows, clock: Clock, names: list[str], extent: _Extent) -> tuple[Series, Integers]:
+    """Summarise every series over short periods that nest in months, and give those months."""
+    first, last, n_series = extent.first, extent.last, len(names) * len(rows.groups)
+    if last - first > _WIDEST_RANGE:
+        raise _too_large([clock.column])
+    month_starts = clock.month_starts(first, last)
     if n_series * len(month_starts) > _MOST_CELLS:
         raise LimitError(
             f"{n_series:,} series over {len(month_starts):,} months pass the limit of "
             f"{_MOST_CELLS:,} cells. Take fewer series or years."
         )
     steps = min(max(_ALL_PERIODS // n_series, _FEWEST_PERIODS), _MOST_PERIODS)
-    inner = month_starts[(extent.first < month_starts) & (month_starts <= extent.last)]
-    starts = np.union1d(np.linspace(extent.first, extent.last, steps + 1), inner)
-    months = month_starts.searchsorted(starts, "right") - 1 if len(month_starts) else None
-    origins = dict(zip(names, extent.lows, strict=True))
-    found = rows.fold(partial(_summarise, clock, starts, origins), [clock.column, *names])
-    if vast := [name for name in names if not np.abs(found[name].sums).max() < _LARGEST_SUM]:
-        raise LimitError(
-            f"{quoted(vast)} or the times are too large to square. Rescale with derive."
-        )
-    return [
-        Course.of(
-            name, code, found[name].series(code, starts, low[code], rows.counted), months, n_series
-        )
-        for code in range(len(rows.groups))
-        for name, low in origins.items()
-        if np.isfinite(low[code])
-    ]
+    inner = month_starts[(first < month_starts) & (month_starts <= last)]
+    starts = np.sort(np.append(np.linspace(first, last, steps + 1), inner), kind="stable")
+    found = rows.fold(
+        partial(_summarise, clock, names, starts),
+        [clock.column, *names],
+        batch_rows=max(BATCH_ROWS, 2 * len(rows.groups) * len(starts)),
+    )
+    series = found.series(len(starts), rows.counted)
+    if len(vast := series.ids[series.high > series.low + _WIDEST_RANGE]):
+        raise _too_large(dict.fromkeys(names[at] for at in vast % len(names)))
+    months = np.maximum(month_starts.searchsorted(starts, "right") - 1, 0)
+    return series, months[series.period]
 
 
-def _summarise(
-    clock: Clock, starts: Floats, origins: Mapping[str, Floats], batch: Batch
-) -> dict[str, Periods]:
-    t = clock.values(batch)
-    periods = bin_codes(t, np.append(starts, np.nextafter(starts[-1], np.inf)))
-    found = {}
-    for name, origin in origins.items():
-        usable = np.isfinite(y := batch.values(name)) & (periods >= 0)
-        kept = slice(None) if usable.all() else np.flatnonzero(usable)
-        weights = None if batch.weights is None else batch.weights[kept]
-        codes = batch.codes[kept] if batch.n_groups > 1 else None
-        found[name] = Periods.of(t[kept], y[kept], weights, codes, periods[kept], starts, origin)
-    return found
+def _too_large(columns: Iterable[str]) -> LimitError:
+    return LimitError(
+        f"The values of {quoted(columns)} are too large to square. Rescale with derive."
+    )
+
+
+def _summarise(clock: Clock, columns: list[str], starts: Floats, batch: Batch) -> Periods:
+    order, stops = _by_time(clock.times(batch)), np.array([len(batch)])
+    if batch.n_groups > 1:
+        by_group = _by_group(batch.codes[order])
+        order = by_group if isinstance(order, slice) else order[by_group]
+        stops = np.bincount(batch.codes, minlength=batch.n_groups).cumsum()
+    values = np.array([batch.values(name)[order] for name in columns])
+    weights = None if batch.weights is None else batch.weights[order]
+    return Periods.of(clock.values(batch)[order], values, weights, stops, starts)
+
+
+def _by_time(times: pl.Series) -> Integers | slice:
+    """A stable order, which costs nothing where the rows are in it already."""
+    if times.is_sorted():
+        return slice(None)
+    order = times.to_frame("t").select(pl.arg_sort_by("t", maintain_order=True))
+    return order.to_series().to_numpy().astype(np.int64)
+
+
+def _by_group(codes: Codes) -> Integers:
+    return codes.astype(np.uint16).argsort(kind="stable")  # For 16 bits NumPy has a radix sort.
+
+
+def _usable(clock: Clock, columns: list[str], batch: Batch) -> tuple[Floats, Flags]:
+    values = np.array([batch.values(name) for name in columns])
+    return values, np.isfinite(values) & np.isfinite(clock.values(batch))
 
 
 def _readings(clock: Clock, columns: list[str], batch: Batch) -> pl.DataFrame:
-    values = np.column_stack([batch.values(name) for name in columns])
-    row, column = np.nonzero(np.isfinite(values) & np.isfinite(clock.values(batch))[:, None])
-    readings = {
-        "time": clock.times(batch).gather(row),
-        "column": pl.Series(columns).gather(column),
-        "value": values[row, column],
-    }
+    values, usable = _usable(clock, columns, batch)
+    row, column = usable.T.nonzero()
+    return _listed(clock, columns, batch, row, column, values)
+
+
+def _sorted_readings(clock: Clock, columns: list[str], batch: Batch) -> pl.DataFrame:
+    values, usable = _usable(clock, columns, batch)
+    order = np.arange(len(batch))[_by_time(clock.times(batch))]
+    kept = [order if each.all() else order[each[order]] for each in usable]
+    row, column = np.concatenate(kept), np.arange(len(columns)).repeat(list(map(len, kept)))
+    if batch.n_groups > 1:
+        order = _by_group(batch.codes[row])
+        row, column = row[order], column[order] if len(columns) > 1 else column
+    return _listed(clock, columns, batch, row, column, values)
+
+
+def _listed(
+    clock: Clock, columns: list[str], batch: Batch, row: Integers, column: Integers, values: Floats
+) -> pl.DataFrame:
+    readings = [
+        clock.times(batch)[pl.Series(row.astype(np.uint32))].alias("time"),
+        pl.Series("column", columns)[pl.Series(column.astype(np.uint32))],
+        pl.Series("value", values.take(column * len(batch) + row)),
+    ]
     if batch.weights is not None:
-        readings["weight"] = batch.weights[row]
-    return batch.groups.attach(pl.DataFrame(readings), batch.codes[row])
+        readings.append(pl.Series("weight", batch.weights[row]))
+    codes = batch.codes[row] if batch.groups.labels.width else None
+    return batch.groups.attach(pl.DataFrame(readings), codes)
 
 
 def _left_out(time: str, names: list[str], extent: _Extent) -> Iterator[Finding]:
@@ -288,7 +308,7 @@ def _left_out(time: str, names: list[str], extent: _Extent) -> Iterator[Finding]
         yield Finding("missing_times", "note", message, (time,))
     for name, count in zip(names, extent.infinite, strict=True):
         yield from infinite(name, int(count))
-    if empty := [n for n, low in zip(names, extent.lows, strict=True) if np.isinf(low).all()]:
+    if empty := [name for name, n in zip(names, extent.readings, strict=True) if not n]:
         yield Finding(
             "small_sample", "note", f"There are no readings of {quoted(empty)}.", tuple(empty)
         )

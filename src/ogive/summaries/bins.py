@@ -54,13 +54,6 @@ class BinCounts:
         return self.weight.astype(np.int64) if counted else self.rows
 
 
-def bin_codes(values: Floats, edges: Floats) -> Codes:
-    """Each value's bin from 0, or -1 if it is missing or outside the edges."""
-    codes = _slots(values, edges) - np.int32(2)
-    codes[(codes < 0) | (codes >= len(edges) - 1)] = -1
-    return codes
-
-
 def _grid(edges: Floats) -> tuple[Floats, float, float]:
     """The fences between slots, and the origin and scale of an even grid across them.
 

@@ -1,124 +1,193 @@
-"""Readings summarised over short periods of time, per group."""
+"""Many series of readings, summarised over short periods of time."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.summaries.kernel import Codes, Floats
+from ogive.summaries.kernel import Floats, Integers, kernel
 
 MOST_TIMES = 50_000
+ROWS, WEIGHT, FIRST, LAST, LOW, HIGH, T, Y, TT, TY, YY = range(11)
+_FIELDS = 11
 
 
 @dataclass(frozen=True)
 class Periods:
-    """A mergeable summary. The last two axes of its arrays are the group and the period.
+    """A mergeable summary, with a row of `cells` for each series and period that has readings.
 
-    Sums take times from the start of their period, and values from an origin among them.
+    T and Y are means, measured from FIRST and LOW. TT, TY and YY are centred sums of products.
     """
 
-    sums: Floats
-    """The rows, and the weighted sums of 1, t, y, t², ty and y²."""
-    least: Floats
-    """The first time, minus the last time, the lowest value and minus the highest."""
-    times: list[Floats]
-    """Each group's earliest distinct times, up to `MOST_TIMES` of them."""
+    keys: Integers
+    """Rising: the series times the number of periods, plus the period."""
+    cells: Floats
+    times: Floats
+    """Each series' earliest distinct times, up to `MOST_TIMES`, one series after another."""
+    n_times: Integers
 
     @classmethod
-    @np.errstate(over="ignore", invalid="ignore")
     def of(
-        cls,
-        t: Floats,
-        y: Floats,
-        weights: Floats | None,
-        codes: Codes | None,
-        periods: Codes,
-        starts: Floats,
-        origins: Floats,
+        cls, t: Floats, columns: Floats, weights: Floats | None, stops: Integers, starts: Floats
     ) -> Self:
-        """Summarise finite readings, given the period of each and the origin of each group."""
-        shape = len(origins), len(starts)
-        cells = periods.astype(np.intp) if codes is None else codes * np.intp(shape[1]) + periods
-        size = shape[0] * shape[1]
-        dt, dy = t - starts[periods], y - origins[0 if codes is None else codes]
-        wt, wy = (dt, dy) if weights is None else (weights * dt, weights * dy)
-        terms = None, weights, wt, wy, wt * dt, wt * dy, wy * dy
-        sums = np.array([np.bincount(cells, term, size) for term in terms], np.float64)
-        least = np.full((4, size), np.inf)
-        for each, values in zip(least, (t, -t, y, -y), strict=True):
-            np.minimum.at(each, cells, values)
-        times = [t] if codes is None else _by_group(t, codes, shape[0])
-        return cls(sums.reshape(-1, *shape), least.reshape(-1, *shape), list(map(_earliest, times)))
+        """Summarise the finite readings of rows that are in order of group and then time.
+
+        Groups end at `stops`, and periods begin at `starts`. Series go by group and then column.
+        """
+        return cls(*_summarise(t, columns, weights, stops, np.append(starts, np.inf)))
 
     def merge(self, other: Self) -> Self:
-        times = [_earliest(np.append(*pair)) for pair in zip(self.times, other.times, strict=True)]
-        return type(self)(self.sums + other.sums, np.minimum(self.least, other.least), times)
+        cells = _merge_cells(self.keys, self.cells, other.keys, other.cells)
+        return type(self)(
+            *cells, *_merge_times(self.times, self.n_times, other.times, other.n_times)
+        )
 
-    def series(self, group: int, starts: Floats, origin: float, counted: bool) -> "Series":
-        filled = np.flatnonzero(self.sums[0, group])
-        n, weight, t, y, tt, ty, yy = self.sums[:, group, filled]
-        first, last, low, high = self.least[:, group, filled] * np.array([[1], [-1], [1], [-1]])
-        spread, varies = last > first, high > low
+    @np.errstate(over="ignore")
+    def series(self, n_periods: int, counted: bool) -> "Series":
+        owners, period = np.divmod(self.keys, n_periods)
+        ids, cells = self.n_times.nonzero()[0], self.cells
+        bounds = owners.searchsorted(np.append(ids, len(self.n_times)))
+        starts, stops = bounds[:-1], bounds[1:]
+        n, weight = np.add.reduceat(cells[:, : WEIGHT + 1], starts).T
+        low = np.minimum.reduceat(cells[:, LOW], starts)
         return Series(
-            period=filled,
+            ids=ids,
             n=weight if counted else n,
             weight=weight,
-            t=np.clip(starts[filled] + t / weight, first, last),
-            y=np.clip(y / weight, low - origin, high - origin),
-            tt=np.maximum(tt - t * t / weight, 0) * spread,
-            ty=(ty - t * y / weight) * (spread & varies),
-            yy=np.maximum(yy - y * y / weight, 0) * varies,
-            first=first,
-            last=last,
+            first=cells[starts, FIRST],
+            last=cells[stops - 1, LAST],
             low=low,
-            high=high,
-            origin=origin,
-            times=self.times[group],
+            high=np.maximum.reduceat(cells[:, HIGH], starts),
+            bounds=bounds,
+            period=period,
+            t=cells[:, FIRST] + cells[:, T],
+            y=(cells[:, LOW] - low.repeat(stops - starts)) + cells[:, Y],
+            cells=cells,
+            times=self.times,
+            n_times=self.n_times[ids],
         )
 
 
 @dataclass(frozen=True)
 class Series:
-    """One group's periods that have readings: means, centred sums of products, and extremes."""
+    """The series that have readings. Series i has the periods from `bounds[i]` to the next."""
 
-    period: np.ndarray
+    ids: Integers
     n: Floats
     weight: Floats
-    t: Floats
-    y: Floats
-    """Measured from `origin`."""
-    tt: Floats
-    ty: Floats
-    yy: Floats
     first: Floats
     last: Floats
     low: Floats
     high: Floats
-    origin: float
+    bounds: Integers
+    period: Integers
+    t: Floats
+    y: Floats
+    """Each period's mean, measured from its series' `low`."""
+    cells: Floats
     times: Floats
-
-    def means(self, values: Floats, labels: np.ndarray) -> tuple[Floats, np.ndarray]:
-        """The weighted mean of a value per period under each label, and each period's place."""
-        _, places = np.unique(labels, return_inverse=True)
-        return np.bincount(places, self.weight * values) / np.bincount(places, self.weight), places
-
-    def intervals(self) -> tuple[Floats, Floats]:
-        """The starts and ends of the intervals between readings.
-
-        Past the times that were kept, only those that cross from one period to another are known.
-        """
-        later = self.last[:-1] >= self.times[-1]
-        return (
-            np.append(self.times[:-1], self.last[:-1][later]),
-            np.append(self.times[1:], self.first[1:][later]),
-        )
+    n_times: Integers
 
 
-def _by_group(values: Floats, codes: Codes, n_groups: int) -> list[Floats]:
-    stops = np.cumsum(np.bincount(codes, minlength=n_groups))
-    return np.split(values[np.argsort(codes, kind="stable")], stops[:-1])
+@kernel()
+def _summarise(
+    t: Floats, columns: Floats, weights: Floats | None, stops: Integers, starts: Floats
+) -> tuple[Integers, Floats, Floats, Integers]:
+    n_periods, n_times = starts.size - 1, np.zeros(stops.size * len(columns), np.int64)
+    keys = np.empty(min(columns.size, n_times.size * n_periods), np.int64)
+    cells = np.empty((keys.size, _FIELDS))
+    times = np.empty(min(columns.size, n_times.size * MOST_TIMES))
+    filled = timed = 0
+    for series in range(n_times.size):
+        group, y = series // len(columns), columns[series % len(columns)]
+        row, stop = stops[group - 1] if group else 0, stops[group]
+        period, kept, last = 0, 0, -np.inf
+        while row < stop:
+            if not (abs(t[row]) < np.inf and abs(y[row]) < np.inf):
+                row += 1
+                continue
+            while starts[period + 1] <= t[row]:
+                period += 1
+            first, origin, low, high = t[row], y[row], y[row], y[row]
+            n = weight = st = sy = tt = ty = yy = 0.0
+            while row < stop and t[row] < starts[period + 1]:
+                if abs(y[row]) < np.inf:
+                    if t[row] > last and kept < MOST_TIMES:
+                        times[timed + kept] = t[row]
+                        kept += 1
+                    w, dt, dy = (
+                        1.0 if weights is None else weights[row],
+                        t[row] - first,
+                        y[row] - origin,
+                    )
+                    n, weight, st, sy = n + 1, weight + w, st + w * dt, sy + w * dy
+                    tt, ty, yy = tt + w * dt * dt, ty + w * dt * dy, yy + w * dy * dy
+                    last, low, high = t[row], min(low, y[row]), max(high, y[row])
+                row += 1
+            dt, dy = st / weight, sy / weight
+            tt, ty, yy = max(tt - st * dt, 0.0), ty - st * dy, max(yy - sy * dy, 0.0)
+            fields = n, weight, first, last, low, high, dt, (origin - low) + dy, tt, ty, yy
+            for field in range(_FIELDS):
+                cells[filled, field] = fields[field]
+            keys[filled] = series * n_periods + period
+            filled += 1
+        n_times[series] = kept
+        timed += kept
+    return keys[:filled], cells[:filled], times[:timed], n_times
 
 
-def _earliest(times: Floats) -> Floats:
-    times = times if (times[1:] >= times[:-1]).all() else np.sort(times)
-    return times[np.diff(times, prepend=-np.inf) > 0][:MOST_TIMES].copy()
+@kernel()
+def _absorb(cell: Floats, other: Floats) -> None:
+    """Add a disjoint sample to a cell (Chan, Golub and LeVeque, 1979)."""
+    if not cell[ROWS]:
+        for field in range(_FIELDS):
+            cell[field] = other[field]
+        return
+    first, low = min(cell[FIRST], other[FIRST]), min(cell[LOW], other[LOW])
+    t, y = (cell[FIRST] - first) + cell[T], (cell[LOW] - low) + cell[Y]
+    dt, dy = (other[FIRST] - first) + other[T] - t, (other[LOW] - low) + other[Y] - y
+    share = other[WEIGHT] / (cell[WEIGHT] + other[WEIGHT])
+    cell[TT] += other[TT] + cell[WEIGHT] * share * dt * dt
+    cell[TY] += other[TY] + cell[WEIGHT] * share * dt * dy
+    cell[YY] += other[YY] + cell[WEIGHT] * share * dy * dy
+    cell[FIRST], cell[LOW], cell[T], cell[Y] = first, low, t + share * dt, y + share * dy
+    cell[LAST], cell[HIGH] = max(cell[LAST], other[LAST]), max(cell[HIGH], other[HIGH])
+    cell[ROWS], cell[WEIGHT] = cell[ROWS] + other[ROWS], cell[WEIGHT] + other[WEIGHT]
+
+
+@kernel()
+def _merge_cells(
+    keys: Integers, cells: Floats, other_keys: Integers, others: Floats
+) -> tuple[Integers, Floats]:
+    merged_keys = np.empty(keys.size + other_keys.size, np.int64)
+    merged, filled, ours, theirs = np.empty((merged_keys.size, _FIELDS)), 0, 0, 0
+    while ours < keys.size or theirs < other_keys.size:
+        key = keys[ours] if ours < keys.size else other_keys[theirs]
+        merged_keys[filled], merged[filled, ROWS] = key, 0
+        if theirs < other_keys.size and other_keys[theirs] <= key:
+            merged_keys[filled] = other_keys[theirs]
+            _absorb(merged[filled], others[theirs])
+            theirs += 1
+        if ours < keys.size and key == merged_keys[filled]:
+            _absorb(merged[filled], cells[ours])
+            ours += 1
+        filled += 1
+    return merged_keys[:filled], merged[:filled]
+
+
+@kernel()
+def _merge_times(
+    times: Floats, counts: Integers, others: Floats, other_counts: Integers
+) -> tuple[Floats, Integers]:
+    merged, kept = np.empty(times.size + others.size), np.zeros(counts.size, np.int64)
+    filled = our_stop = their_stop = 0
+    for series in range(counts.size):
+        ours, theirs, start = our_stop, their_stop, filled
+        our_stop, their_stop = ours + counts[series], theirs + other_counts[series]
+        while (ours < our_stop or theirs < their_stop) and filled - start < MOST_TIMES:
+            first = times[ours] if ours < our_stop else np.inf
+            second = others[theirs] if theirs < their_stop else np.inf
+            merged[filled] = min(first, second)
+            filled, ours, theirs = filled + 1, ours + (first <= second), theirs + (second <= first)
+        kept[series] = filled - start
+    return merged[:filled], kept

@@ -1,157 +1,328 @@
-"""A series' trend, seasons and spacing.
+"""The trend and seasons of many series at once.
 
 Successive readings resemble each other, so ordinary tests would find trends in any drift. Here
 errors follow an autoregression in continuous time. Each test is repeated for a range of memories,
 from none to a random walk, and the p-values are averaged by how well each memory fits.
 """
 
+import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ogive.summaries.kernel import Flags, Floats
-from ogive.summaries.periods import Series
+from ogive.summaries.kernel import Floats, Integers, kernel
+from ogive.summaries.periods import TT, WEIGHT, Series
 
 _BLOCKS = 40
-_MEMORIES = np.array([0.05, 0.35, 0.5, 0.7, 1, 1.5, 2.5, 4, 8, 20, 1e4])  # In intervals.
-_REACHES = 40  # Half-widths tried for an interval.
+_MEMORIES = (0.05, 0.35, 0.5, 0.7, 1.0, 1.5, 2.5, 4.0, 8.0, 20.0, 1e4)  # In intervals.
+_REACHES = np.linspace(0, 1, 40)  # Half-widths tried for an interval, on a scale of logarithms.
 _FEWEST_SPARE = 3
-_ROUNDING = 1e-20  # Of a sum of squares.
 
 
 @dataclass(frozen=True)
-class Line:
-    """Least squares on all readings, with a level of its own for each season."""
+class Lines:
+    """Least squares on all of each series' readings. Each passes through its mean `t` and `y`."""
 
-    slope: float
-    t: float
-    y: float
-    effects: Floats
-    """How far each period's season lies above the line."""
-    unexplained: float
-    total: float
+    slope: Floats
+    unexplained: Floats
+    seasonal_slope: Floats
+    """The slope with a level of its own for each calendar month."""
+    seasonal_unexplained: Floats
+    total: Floats
+    t: Floats
+    y: Floats
+    months: Floats
+    """By series and calendar month: the mean time and value, less the series' own, or NaN."""
 
     @classmethod
-    def of(cls, series: Series, seasons: NDArray[np.int64] | None = None) -> "Line":
-        labels = np.zeros(len(series.t), np.int64) if seasons is None else seasons
-        (ts, places), (ys, _) = series.means(series.t, labels), series.means(series.y, labels)
-        dt, dy, weight = series.t - ts[places], series.y - ys[places], series.weight
-        tt, ty = series.tt.sum() + weight @ dt**2, series.ty.sum() + weight @ (dt * dy)
-        slope = ty / tt if tt > 0 else 0.0
-        t, y = (np.average(each, weights=weight) for each in (series.t, series.y))
-        inside = series.yy - slope * (2 * series.ty - slope * series.tt)
-        return cls(
-            float(slope),
-            float(t),
-            float(y),
-            ((ys - y) - slope * (ts - t))[places],
-            float(max(inside.sum(), 0) + weight @ (dy - slope * dt) ** 2),
-            float(series.yy.sum() + weight @ (series.y - y) ** 2),
-        )
+    def of(cls, series: Series, months: Integers) -> Self:
+        """`months` numbers each period's month through the years, from a January."""
+        inside = np.add.reduceat(series.cells[:, TT:], series.bounds[:-1])
+        found, by_month = _fit(*_periods(series), months, inside)
+        return cls(found[0], found[1], found[2], found[3], found[4], found[5], found[6], by_month)
+
+    def effects(self, slope: Floats) -> Floats:
+        """How far each calendar month lies above a line with this slope."""
+        return self.months[:, :, 1] - slope[:, None] * self.months[:, :, 0]
 
 
 @dataclass(frozen=True)
-class Trend:
-    ci_low: float = np.nan
-    ci_high: float = np.nan
-    p_value: float = np.nan
+class Trends:
+    """Tests of each slope, from the means of up to 40 stretches of time. NaN where too few."""
+
+    p_value: Floats
+    spare: Floats
+    errors: Floats
+    """The error that each memory gives to the one slope that is reported."""
+    belief: Floats
+
+    @classmethod
+    def of(
+        cls, series: Series, months: Integers, lines: Lines, slope: Floats, effects: Floats
+    ) -> Self:
+        from scipy.special import stdtr
+
+        variance = lines.total / series.weight
+        spare, errors, belief = _test_trends(*_periods(series), months, slope, effects, variance)
+        tails = stdtr(spare[:, None], -np.abs(slope)[:, None] / errors)
+        return cls(np.minimum(2 * (tails * belief).sum(axis=1), 1), spare, errors, belief)
+
+    def reach(self, which: Integers) -> Floats:
+        """Half the width of these series' 95% intervals."""
+        from scipy.special import stdtr, stdtrit
+
+        spare, errors = self.spare[which, None], self.errors[which]
+        least, most = errors.min(axis=1, keepdims=True), errors.max(axis=1, keepdims=True)
+        reaches = stdtrit(spare, 0.975) * least * (most / least) ** _REACHES
+        inside = stdtr(spare[:, :, None], reaches[:, :, None] / errors[:, None])
+        covered = (inside * self.belief[which, None]).sum(axis=2)
+        return np.array([np.interp(0.975, *pair) for pair in zip(covered, reaches, strict=True)])
 
 
-def judge_trend(series: Series, line: Line) -> Trend:
-    """A 95% interval and a p-value for the slope, from the means of up to 40 stretches of time."""
-    from scipy.special import stdtr, stdtrit
-
-    span = series.t[-1] - series.t[0]
-    if len(series.t) < 2 + _FEWEST_SPARE or not line.total:
-        return Trend()
-    place = (series.t - series.t[0]) / span
-    few = len(place) <= _BLOCKS
-    blocks = np.arange(len(place)) if few else (place * (_BLOCKS - 1e-6) + 1e-7).astype(int)
-    t, y = (series.means(each, blocks)[0] for each in (place, series.y - line.effects))
-    if (spare := len(t) - 2) < _FEWEST_SPARE:
-        return Trend()
-    factors, belief = _whitened_factors(t, np.column_stack([np.ones(len(t)), t, y]))
-    # Each memory gives its own error to the one slope that is reported.
-    weight = np.bincount(np.unique(blocks, return_inverse=True)[1], series.weight)
-    centred = t - np.average(t, weights=weight)
-    pull = weight * centred / (weight @ centred**2)
-    lags = np.abs(t - t[:, None]) * (len(t) - 1) / (t[-1] - t[0])
-    variances = np.expm1(-lags / _MEMORIES[:, None, None]) @ pull @ pull  # The pulls add to 0.
-    errors = np.abs(factors[:, 2, 2]) * np.sqrt(variances / spare) / span
-    errors = np.maximum(errors, 1e-15 * np.sqrt(line.total / series.weight.sum()) / span)
-    reaches = stdtrit(spare, 0.975) * np.geomspace(errors.min(), errors.max(), _REACHES)
-    reach = np.interp(0.975, stdtr(spare, reaches[:, None] / errors) @ belief, reaches)
-    p_value = 2 * stdtr(spare, -abs(line.slope) / errors) @ belief
-    return Trend(line.slope - reach, line.slope + reach, min(p_value, 1.0))
-
-
-def judge_seasons(series: Series, months: NDArray[np.int64]) -> float:
-    """The p-value of the calendar months beside a line. `months` numbers them through the years."""
+def judge_seasons(series: Series, months: Integers, lines: Lines) -> Floats:
+    """The p-value of the calendar months beside a line."""
     from scipy.special import fdtrc
 
-    present = np.unique(months)
-    seasons = np.unique(present % 12)
-    spare = len(present) - len(seasons) - 1
-    if len(seasons) < 2 or spare < max(_FEWEST_SPARE, len(seasons) - 3):
-        return np.nan
-    t, y = (series.means(each, months)[0] for each in (series.t, series.y))
-    t = (t - t[0]) / (t[-1] - t[0])
-    dummies = present[:, None] % 12 == seasons[1:]
-    factors, belief = _whitened_factors(t, np.column_stack([np.ones(len(t)), t, dummies, y]))
-    squares = factors[:, :, -1] ** 2
-    noise = squares[:, -1] + _ROUNDING * squares.sum(axis=1)
-    if not noise.all():
-        return np.nan
-    f = (squares[:, 2:-1].sum(axis=1) / (len(seasons) - 1)) / (noise / spare)
-    return float(fdtrc(len(seasons) - 1, spare, f) @ belief)
+    variance = lines.total / series.weight * (lines.unexplained > 1e-12 * lines.total)
+    df, f, belief = _test_seasons(*_periods(series), months, lines.slope, variance)
+    return np.asarray((fdtrc(df[:, :1], df[:, 1:], f) * belief).sum(axis=1))
 
 
-def _whitened_factors(t: Floats, columns: Floats) -> tuple[Floats, Floats]:
-    """For each memory, the triangular factor of the whitened columns, and its weight."""
-    lags = np.diff(t, prepend=-np.inf) * (len(t) - 1) / (t[-1] - t[0]) / _MEMORIES[:, None]
-    scale = np.sqrt(-np.expm1(-2 * lags))
-    white = (columns - np.exp(-lags)[:, :, None] * np.roll(columns, 1, axis=0)) / scale[:, :, None]
-    factors = np.asarray(np.linalg.qr(white, mode="r"))
-    logs = np.log(np.maximum(np.abs(np.diagonal(factors, axis1=1, axis2=2)), 1e-300))
-    spare = len(t) - columns.shape[1] + 1
-    # The restricted likelihood, which allows for what the fitted terms absorb.
-    likelihood = -np.log(scale).sum(axis=1) - logs[:, :-1].sum(axis=1) - spare * logs[:, -1]
-    belief = np.exp(likelihood - likelihood.max())
-    return factors, belief / belief.sum()
+def _periods(series: Series) -> tuple[Integers, Floats, Floats, Floats]:
+    return series.bounds, series.t, series.y, series.cells[:, WEIGHT].copy()
 
 
-@dataclass(frozen=True)
-class Spacing:
-    """The intervals between a series' distinct times."""
+@kernel()
+def _line(
+    t: Floats, y: Floats, weight: Floats, months: Integers, inside: Floats, means: Floats
+) -> tuple[float, float, float]:
+    """The slope, and the squares that it leaves and began with, about the means that it fills in.
 
-    typical: float
-    shortest: float
-    longest: float
-    regular: float
-    """The share of intervals, gaps apart, that are near the typical one."""
-    gaps: Floats
-    """A row for each gap: the times of the readings on either side."""
+    One row of `means` gives a plain line, and twelve a level for each month.
+    """
+    sums = np.zeros((len(means), 3))
+    for at in range(t.size):
+        level = months[at] % 12 if len(means) > 1 else 0
+        sums[level, 0] += weight[at] * (t[at] - t[0])
+        sums[level, 1] += weight[at] * y[at]
+        sums[level, 2] += weight[at]
+    for level in range(len(means)):
+        means[level, 0] = t[0] + sums[level, 0] / sums[level, 2]
+        means[level, 1] = sums[level, 1] / sums[level, 2]
+    tt, ty, yy = inside[0], inside[1], inside[2]
+    for at in range(t.size):
+        level = months[at] % 12 if len(means) > 1 else 0
+        dt, dy = t[at] - means[level, 0], y[at] - means[level, 1]
+        tt, ty, yy = tt + weight[at] * dt * dt, ty + weight[at] * dt * dy, yy + weight[at] * dy * dy
+    slope = ty / tt if tt > 0 else 0.0
+    left = max(inside[2] - slope * (2 * inside[1] - slope * inside[0]), 0.0)
+    for at in range(t.size):
+        level = months[at] % 12 if len(means) > 1 else 0
+        left += weight[at] * (y[at] - means[level, 1] - slope * (t[at] - means[level, 0])) ** 2
+    return slope, left, yy
 
-    @classmethod
-    def of(cls, series: Series) -> "Spacing":
-        starts, ends = series.intervals()
-        if not len(lengths := ends - starts):
-            return cls(np.nan, np.nan, np.nan, 1.0, np.empty((0, 2)))
-        known = np.sort(lengths[: len(series.times) - 1])
-        typical, long = known[(len(known) - 1) // 2], known[9 * (len(known) - 1) // 10]
-        # Times drawn at random have an exponential tail of intervals, which are no gaps.
-        by_chance = long + (long - typical) * np.log(20 * len(lengths))
-        gaps = _stand_out(lengths, lengths > max(1.75 * long, by_chance))
-        # Months and quarters differ in length by up to a tenth.
-        near = np.abs(lengths[~gaps] / typical - 1) < 0.12
-        return cls(typical, known[0], lengths.max(), near.mean(), np.c_[starts[gaps], ends[gaps]])
+
+@kernel()
+def _fit(
+    bounds: Integers, t: Floats, y: Floats, weight: Floats, months: Integers, inside: Floats
+) -> tuple[Floats, Floats]:
+    found, by_month = np.empty((7, len(inside))), np.empty((len(inside), 12, 2))
+    mean = np.empty((1, 2))
+    for series in range(len(inside)):
+        own = slice(bounds[series], bounds[series + 1])
+        given = t[own], y[own], weight[own], months[own], inside[series]
+        found[0, series], found[1, series], found[4, series] = _line(*given, mean)
+        found[2, series], found[3, series], _ = _line(*given, by_month[series])
+        found[5, series], found[6, series] = mean[0, 0], mean[0, 1]
+        for month in range(12):
+            by_month[series, month, 0] -= mean[0, 0]
+            by_month[series, month, 1] -= mean[0, 1]
+    return found, by_month
 
 
-def _stand_out(lengths: Floats, long: Flags) -> Flags:
-    """Long intervals are no gaps where they are the rule, as before a logger replaced visits."""
-    at = np.flatnonzero(long)
-    padded, side = np.pad(lengths, 5), np.arange(5)
-    before, after = (np.sort(padded[at[:, None] + side + shift])[:, 2] for shift in (0, 6))
-    long[at] = lengths[at] > 1.75 * np.maximum(before, after)
-    return long
+@kernel()
+def _stretches(t: Floats, y: Floats, weight: Floats, labels: Integers, slope: float) -> Floats:
+    """A row for each run of one label: its mean time and height over a line, weight and label."""
+    found, size = np.zeros((t.size, 4)), 0
+    for at in range(t.size):
+        size += at == 0 or labels[at] != labels[at - 1]
+        found[size - 1, 0] += weight[at] * (t[at] - t[0])
+        found[size - 1, 1] += weight[at] * ((y[at] - y[0]) - slope * (t[at] - t[0]))
+        found[size - 1, 2] += weight[at]
+        found[size - 1, 3] = labels[at]
+    for at in range(size):
+        found[at, 0] /= found[at, 2]
+        found[at, 1] /= found[at, 2]
+    return found[:size]
+
+
+@kernel()
+def _forgetting(points: Floats, memory: float, lost: Floats) -> None:
+    """Fill in the share of the error before it that each point has lost."""
+    rate = (len(points) - 1) / (points[-1, 0] - points[0, 0]) / memory
+    lost[0] = 1.0
+    for at in range(1, len(points)):
+        lost[at] = -math.expm1((points[at - 1, 0] - points[at, 0]) * rate)
+
+
+@kernel()
+def _whitened_fit(
+    points: Floats, lost: Floats, places: Integers, width: int, least: float
+) -> tuple[float, float, float]:
+    """Generalised least squares on 1, time and the levels in `places`, which run from 2 up.
+
+    Gives the restricted likelihood, which allows for what the terms absorb, the squares that the
+    levels explain, and those left. The baseline level has the place `width`, which is not used.
+    """
+    gram, last, span = np.zeros((width + 1, width + 1)), width - 1, points[-1, 0] - points[0, 0]
+    aa = ab = bb = ac = bc = cc = logs = 0.0
+    volume = 1.0
+    for at in range(len(points)):
+        kept, variance = 1 - lost[at], lost[at] * (2 - lost[at])
+        a, weight = lost[at], 1 / variance
+        b = (points[at, 0] - kept * points[at - 1, 0]) / span
+        c = points[at, 1] - kept * points[at - 1, 1]
+        wa, wb, wc = weight * a, weight * b, weight * c
+        aa, ab, bb, ac, bc, cc = (
+            aa + wa * a,
+            ab + wa * b,
+            bb + wb * b,
+            ac + wa * c,
+            bc + wb * c,
+            cc + wc * c,
+        )
+        volume *= variance
+        if volume < 1e-200:
+            logs, volume = logs + np.log(volume), 1.0
+        if width > 3:
+            here, before = np.uint64(places[at]), np.uint64(places[at - 1])
+            gram[0, here] += wa
+            gram[1, here] += wb
+            gram[here, last] += wc
+            gram[here, here] += weight
+            gram[0, before] -= kept * wa
+            gram[1, before] -= kept * wb
+            gram[before, last] -= kept * wc
+            gram[before, before] += kept * kept * weight
+            gram[here, before] -= kept * weight
+            gram[before, here] -= kept * weight
+    gram[0, 0], gram[0, 1], gram[1, 1] = aa, ab, bb
+    gram[0, last], gram[1, last], gram[last, last] = ac, bc, cc
+    explained, pivots = 0.0, 1.0
+    for term in range(last):  # Elimination, in the upper triangle.
+        pivots *= gram[term, term]
+        explained += (term > 1) * gram[term, last] ** 2 / gram[term, term]
+        for row in range(term + 1, width):
+            factor = gram[term, row] / gram[term, term]
+            for column in range(np.uint64(row), np.uint64(width)):
+                gram[row, column] -= factor * gram[term, column]
+    left = max(gram[last, last], 1e-14 * cc, least, 1e-300)  # Below these it is rounding.
+    logs += np.log(volume * pivots) + (len(points) - last) * np.log(left)
+    return -logs / 2, explained, left
+
+
+@kernel()
+def _to_beliefs(likelihoods: Floats) -> None:
+    best, total = -np.inf, 0.0
+    for likelihood in likelihoods:
+        best = max(best, likelihood)
+    for at in range(likelihoods.size):
+        likelihoods[at] = np.exp(likelihoods[at] - best)
+        total += likelihoods[at]
+    for at in range(likelihoods.size):
+        likelihoods[at] /= total
+
+
+@kernel()
+def _slope_variance(points: Floats, lost: Floats) -> float:
+    """That of the weighted least-squares slope, where errors have a variance of 1."""
+    weight = centre = 0.0
+    for at in range(len(points)):
+        weight, centre = weight + points[at, 2], centre + points[at, 2] * points[at, 0]
+    # The pulls add to 0, so each correlation may be taken less 1, which keeps its digits.
+    pulls = echo = variance = squares = 0.0
+    for at in range(len(points)):
+        dt = points[at, 0] - centre / weight
+        pull, echo = points[at, 2] / weight * dt, echo - lost[at] * (echo + pulls)
+        pulls, variance, squares = pulls + pull, variance + 2 * pull * echo, squares + pull * dt
+    return variance / squares / squares
+
+
+def _steps(bounds: Integers, t: Floats, *_: object) -> int:
+    return len(_MEMORIES) * min(len(t), 4 * _BLOCKS * len(bounds))
+
+
+@kernel(work=_steps)
+def _test_trends(
+    bounds: Integers,
+    t: Floats,
+    y: Floats,
+    weight: Floats,
+    months: Integers,
+    slope: Floats,
+    effects: Floats,
+    variance: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    spare, errors = np.full(slope.size, np.nan), np.full((slope.size, len(_MEMORIES)), np.nan)
+    belief, lost = errors.copy(), np.empty(_BLOCKS)
+    for series in range(slope.size):
+        start, stop = bounds[series], bounds[series + 1]
+        level, blocks = np.empty(stop - start), np.empty(stop - start, np.int64)
+        span = t[stop - 1] - t[start]
+        for at in range(start, stop):
+            level[at - start], blocks[at - start] = y[at] - effects[series, months[at] % 12], at
+            if stop - start > _BLOCKS:
+                blocks[at - start] = int((t[at] - t[start]) / span * (_BLOCKS - 1e-6) + 1e-7)
+        points = _stretches(t[start:stop], level, weight[start:stop], blocks, slope[series])
+        if len(points) - 2 < _FEWEST_SPARE or not variance[series]:
+            continue
+        spare[series], least = len(points) - 2, 1e-15 * np.sqrt(variance[series]) / span
+        for at in range(len(_MEMORIES)):
+            _forgetting(points, _MEMORIES[at], lost)
+            belief[series, at], _, left = _whitened_fit(points, lost, blocks, np.int64(3), 0.0)
+            error = np.sqrt(left / spare[series] * _slope_variance(points, lost))
+            errors[series, at] = max(error, least)
+        _to_beliefs(belief[series])
+    return spare, errors, belief
+
+
+@kernel(work=_steps)
+def _test_seasons(
+    bounds: Integers,
+    t: Floats,
+    y: Floats,
+    weight: Floats,
+    months: Integers,
+    slope: Floats,
+    variance: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """The degrees of freedom, and for each memory an F ratio of the monthly means and a belief."""
+    df, f = np.full((slope.size, 2), np.nan), np.full((slope.size, len(_MEMORIES)), np.nan)
+    belief = f.copy()
+    for series in range(slope.size):
+        own = slice(bounds[series], bounds[series + 1])
+        points = _stretches(t[own], y[own], weight[own], months[own], slope[series])
+        places, lost = np.empty(len(points), np.int64), np.empty(len(points))
+        place_of, seasons = np.zeros(12, np.int64), 0
+        for at in range(len(points)):
+            month = int(points[at, 3]) % 12
+            if place_of[month] == 0:
+                seasons += 1
+                place_of[month] = seasons
+            places[at] = place_of[month]
+        spare = len(points) - seasons - 1
+        if seasons < 2 or spare < max(_FEWEST_SPARE, seasons - 3) or not variance[series]:
+            continue
+        for at in range(len(points)):
+            places[at] = places[at] if places[at] > 1 else seasons + 2
+        df[series, 0], df[series, 1] = seasons - 1, spare
+        least = 1e-20 * variance[series] * len(points)
+        for at in range(len(_MEMORIES)):
+            _forgetting(points, _MEMORIES[at], lost)
+            belief[series, at], explained, left = _whitened_fit(
+                points, lost, places, seasons + 2, least
+            )
+            f[series, at] = (explained / (seasons - 1)) / (left / spare)
+        _to_beliefs(belief[series])
+    return df, f, belief
