@@ -1,6 +1,6 @@
-"""Tests, fits and resampling beside SciPy, statsmodels, NumPy, pandas and Polars."""
+"""Tests and resampling beside SciPy, statsmodels, NumPy, pandas and Polars."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -10,23 +10,14 @@ import ogive as og
 from benchmarks.harness import Contest, Workload, same_numbers
 
 
-def labelled(rows: int, groups: int) -> pl.DataFrame:
-    random = np.random.default_rng(0)
-    columns = {name: random.integers(size, size=rows) for name, size in (("g", groups), ("h", 4))}
-    frame = pl.DataFrame(columns | {"x": random.normal(10, 2, rows)})
-    return frame.with_columns(g=pl.format("group {}", "g"), h=pl.format("kind {}", "h"))
-
-
-def statistic(result: og.Result) -> float:
-    return result.table["statistic"][0]
-
-
 def grouped_means(rows: int, groups: int) -> Contest:
     """Each peer summarises the groups itself and hands SciPy or statsmodels only the summaries."""
     from scipy import stats
     from statsmodels.stats.oneway import anova_generic
 
-    frame = labelled(rows, groups).drop("h")
+    random = np.random.default_rng(0)
+    frame = pl.DataFrame({"g": random.integers(groups, size=rows), "x": random.normal(10, 2, rows)})
+    frame = frame.with_columns(g=pl.format("group {}", "g"))
     pandas_frame, x = frame.to_pandas(), pl.col("x")
 
     def finish(mean, sd, n) -> float:
@@ -43,7 +34,8 @@ def grouped_means(rows: int, groups: int) -> Contest:
 
     test = og.ttest if groups == 2 else og.anova
     peers = {f"Polars {name}": partial(with_polars, name) for name in ("in-memory", "streaming")}
-    return Contest(lambda: statistic(test(frame, "x", by="g")), peers | {"pandas": with_pandas})
+    peers["pandas"] = with_pandas
+    return Contest(lambda: test(frame, "x", by="g").table["statistic"][0], peers)
 
 
 def bootstrap(rows: int, name: str, resamples: int = 10_000) -> Contest:
@@ -52,9 +44,7 @@ def bootstrap(rows: int, name: str, resamples: int = 10_000) -> Contest:
     values = np.random.default_rng(0).exponential(size=rows)
 
     def with_scipy() -> list[float]:
-        # Past 10,000 rows SciPy is spared its jackknife, whose time grows with their square.
-        method = "BCa" if rows <= 10_000 else "percentile"
-        options = {"n_resamples": resamples, "batch": 2**20 // rows, "method": method, "rng": 0}
+        options = {"n_resamples": resamples, "batch": 2**20 // rows, "rng": 0}
         return list(stats.bootstrap((values,), getattr(np, name), **options).confidence_interval)
 
     def ours() -> tuple[float, float]:
@@ -90,48 +80,6 @@ def simulate(source: str, size: int, trials: int) -> Contest:
     return Contest(ours, {"NumPy": with_numpy}, partial(np.testing.assert_allclose, atol=0.05))
 
 
-def sweep(name: str, rows: int) -> Contest:
-    from scipy import stats
-    from statsmodels.stats.diagnostic import lilliefors
-
-    frame = labelled(rows, 3)
-    x = frame["x"].to_numpy()
-
-    def intervals() -> float:
-        variance, tails = x.var(ddof=1), [0.975, 0.025]
-        low, _ = (rows - 1) * variance / stats.chi2.ppf(tails, rows - 1)
-        return stats.ttest_1samp(x, 0).confidence_interval()[0] if low else np.nan
-
-    def independence() -> float:
-        cells = frame.group_by("g", "h").len().sort("g", "h")["len"].to_numpy()
-        return stats.chi2_contingency(cells.reshape(3, 4)).statistic
-
-    def fits() -> float:
-        """SciPy's own test of a fit is far slower, so this peer only fits and measures."""
-        fixed = {stats.norm: {}, stats.uniform: {}}
-        fixed |= {law: {"floc": 0} for law in (stats.expon, stats.lognorm, stats.gamma)}
-        laws = [law(*law.fit(x, **given)) for law, given in fixed.items()]
-        return max((law.logpdf(x).sum(), stats.kstest(x, law.cdf)[0]) for law in laws)[0]
-
-    contests: dict[str, tuple[Callable, str, Callable]] = {
-        "estimate": (lambda: og.estimate(x).table["ci_low"][0], "SciPy", intervals),
-        "chisq": (lambda: statistic(og.chisq(frame, "g", "h")), "Polars, SciPy", independence),
-        "kstest": (lambda: statistic(og.kstest(x)), "statsmodels", lambda: lilliefors(x)[0]),
-        "normality": (
-            lambda: og.normality(x).table["effect_size"][0],
-            "SciPy, statsmodels",
-            lambda: ((stats.shapiro if rows <= 5000 else stats.normaltest)(x), lilliefors(x))[1][0],
-        ),
-        "fit_distribution": (
-            lambda: og.fit_distribution(x).table["log_likelihood"].max(),
-            "SciPy",
-            fits,
-        ),
-    }
-    ours, peer, theirs = contests[name]
-    return Contest(ours, {peer: theirs})
-
-
 def workloads() -> Iterator[Workload]:
     yield Workload("ttest, 10M labelled rows", partial(grouped_means, 10_000_000, 2), 3)
     yield Workload("anova, 10M rows, 10 labels", partial(grouped_means, 10_000_000, 10), 3)
@@ -141,17 +89,3 @@ def workloads() -> Iterator[Workload]:
         trials = 30_000_000 // size
         name = f"simulate {source}, {trials:,} samples of {size}"
         yield Workload(name, partial(simulate, source, size, trials), 3)
-    for rows in (150, 100_000):
-        contests = {
-            name: partial(sweep, name, rows)
-            for name in ("estimate", "chisq", "kstest", "normality", "fit_distribution")
-        }
-        contests["ttest"] = partial(grouped_means, rows, 2)
-        contests["anova"] = partial(grouped_means, rows, 3)
-        contests["bootstrap"] = partial(bootstrap, rows, "mean", 10_000 if rows == 150 else 1000)
-        for name, prepare in contests.items():
-            yield Workload(f"sweep: {name}, {rows:,} rows", prepare)
-    for trials in (10_000, 100_000):
-        yield Workload(
-            f"sweep: simulate, {trials:,} samples", partial(simulate, "data", 10, trials)
-        )
