@@ -18,10 +18,11 @@ from scipy import stats
 
 import ogive as og
 from ogive.engine.rows import Rows
-from ogive.inference import kstest, verdict
-from ogive.inference.anova import as_means, compare_pairs
+from ogive.inference import kstest, two_samples, verdict
+from ogive.inference.anova import compare_pairs
 from ogive.inference.design import Design
 from ogive.inference.distance import simulations_for
+from ogive.inference.oneway import Means
 from ogive.inference.sample import Measure, Sample
 from ogive.inference.steps import Steps, staircase
 from ogive.inference.ttest import Comparison
@@ -169,15 +170,14 @@ def ttest(data: Data, frame: pl.DataFrame, pooled=False, alternative="two-sided"
         sample, design = _sample(data, frame, ["trial", "g"])
         signs = np.resize([1.0, -1.0], len(sample.n))
         surveyed = sample.contrast(design, signs, ["trial"]) if design else None
-        pair = sample.take(signs > 0), sample.take(signs < 0)
-        found, given = Comparison.of_two(*pair, 0, pooled, surveyed), {"by": "g"}
+        found, given = Comparison.of_two(sample, 0, pooled, surveyed), {"by": "g"}
     p = (found.plain if pooled else found.cautious).p_value(alternative)
     return Errors(p <= 0.05, lambda one: og.ttest(one, "x", **given, **data.options))
 
 
 def anova(data: Data, frame: pl.DataFrame, pooled=False) -> Errors:
     sample, _ = _sample(data, frame, ["trial", "g"])
-    means = as_means(sample, bool(data.weights), len(data.sizes))
+    means = Means.of(sample, bool(data.weights), len(data.sizes))
     tests, shown = means.tests(simulations_for(len(means.n)))
     p = verdict.leading([test._asdict() for test in tests.values()], shown, "p_value")
     p = means.classical().p_value if pooled else p
@@ -215,13 +215,11 @@ def ks_one(data: Data, frame: pl.DataFrame, parameters=None) -> Errors:
 def ks_two(data: Data, frame: pl.DataFrame) -> Errors:
     rows = Rows.of(frame, ["trial", "g"], **data.options)
     sample, (steps,) = Sample.weighed(rows, Measure("x")), staircase(rows, "x")
-    bounds, p = np.searchsorted(steps.codes, np.arange(0, len(sample.n) + 1, 2)), []
-    for trial in range(len(bounds) - 1):
-        own, pair = slice(bounds[trial], bounds[trial + 1]), slice(2 * trial, 2 * trial + 2)
-        parts = (steps.values[own], steps.weights[own], steps.below[own], steps.codes[own] % 2)
+    runs, p = steps.ordered, []
+    for pair in np.arange(len(sample.n)).reshape(-1, 2):
+        own = Steps(replace(runs, starts=runs.starts[pair], stops=runs.stops[pair]), np.zeros(2))
         sizes, totals = sample.size[pair], sample.moments.weight[pair]
-        line = kstest.two_samples([Steps(*parts, 2)], sizes, totals, rows.weighted, "two-sided")
-        p.append(line["p_value"][0])
+        p.append(two_samples.compare([own], sizes, totals, not rows.weighted, "two-sided")[1])
     return Errors(np.array(p) <= 0.05)
 
 

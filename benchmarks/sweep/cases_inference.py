@@ -1,7 +1,7 @@
 """Estimates, tests, fits and resampling.
 
 Peers give the textbook intervals and p-values. They are spared ogive's corrections for skew and
-rounding, and its simulated p-values for `anova` and `fit_distribution`.
+rounding, and the simulated p-values of `fit_distribution`.
 """
 
 from functools import partial
@@ -83,6 +83,15 @@ def two_t_in_scipy(frame: pl.DataFrame, cell: Cell):
     return run
 
 
+def simulated_welch(n: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    random, k = np.random.Generator(np.random.SFC64(0)), len(n)
+    mean = random.standard_normal((k, 9999)) * np.sqrt(variance / n)
+    precision = n * (n - 1) / variance / random.chisquare(n - 1, mean.shape)
+    share = precision / precision.sum(0)
+    between = (precision * (mean - (share * mean).sum(0)) ** 2).sum(0)
+    return between / (k - 1 + 2 * (k - 2) / (k + 1) * ((1 - share) ** 2 / (n - 1)).sum(0))
+
+
 def anova_in_statsmodels(frame: pl.DataFrame, cell: Cell):
     from statsmodels.stats.oneway import anova_generic
 
@@ -92,7 +101,10 @@ def anova_in_statsmodels(frame: pl.DataFrame, cell: Cell):
         n, mean, variance = summarise()
         between = n @ (mean - np.average(mean, weights=n)) ** 2
         _ = between / (between + (n - 1) @ variance)
-        return anova_generic(mean, variance, n * 1.0).statistic
+        statistic = anova_generic(mean, variance, n * 1.0).statistic
+        if n.max() <= 10:  # Welch's approximation fails, so ogive's table has a simulated p too.
+            _ = np.mean(simulated_welch(n[:, None] * 1.0, variance[:, None]) >= statistic)
+        return statistic
 
     return run
 

@@ -70,7 +70,7 @@ def test_both_curves_are_drawn_beside_unlabelled_rows(tmp_path):
 
 
 def test_a_p_too_small_to_simulate_reads_as_a_bound():
-    table = og.chisq({"a": list("xyz") * 10, "b": list("uvw") * 10}, "a", "b")
+    table = og.chisq({"a": list("wxyz") * 10, "b": list("stuv") * 10}, "a", "b")
     skewed = np.arange(1, 200.0) ** -2
     for found in (
         table,

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import ogive as og
-from ogive.inference.lattice import exact_p, limiting_p
+from ogive.inference.two_samples import exact_p, limiting_p
 from tests.helpers import codes
 
 PRESSURES = [76, 64, 62, 81, 70, 72, 81, 63, 67, 77]
@@ -38,7 +38,43 @@ def test_few_expected_counts_put_an_exact_p_first():
     # Fisher's tea taster: 17 of the 70 ways to choose four cups get three or more right.
     assert two_way([[3, 1], [1, 3]], alternative="greater").table["p_value"][0] == close(17 / 70)
     # Of the 90 ways to deal three pairs to three pairs, 6 keep every pair together.
-    assert two_way(2 * np.eye(3)).table["p_value"][0] == pytest.approx(6 / 90, abs=0.007)
+    assert two_way(2 * np.eye(3)).table["p_value"][0] == close(6 / 90)
+
+
+@pytest.mark.parametrize(
+    ("table", "kind", "tolerance"),
+    [([[3, 0, 2], [1, 4, 9]], "exact", 0.005), (np.eye(5, 4, dtype=int) + 1, "simulated", 0.015)],
+)
+def test_small_tables_match_scipys_simulation(table, kind, tolerance):
+    # Tolerances are four errors of the simulations. Ties count, which takes a margin for rounding.
+    statistic, _, _, expected = stats.chi2_contingency(table)
+    drawn = stats.random_table.rvs(np.sum(table, 1), np.sum(table, 0), size=10**5, random_state=0)
+    p = np.mean(((drawn - expected) ** 2 / expected).sum(axis=(1, 2)) > statistic - 1e-9)
+    found = two_way(table).table.select("test", "p_value").row(0)
+    assert found == (f"Pearson chi-squared, {kind} p", pytest.approx(p, abs=tolerance))
+
+
+def test_few_counts_against_given_shares_match_every_outcome():
+    shares = [0.5, 0.3, 0.2]
+    every = np.array([(a, b, 7 - a - b) for a in range(8) for b in range(8 - a)])
+    statistics = stats.chisquare(every, np.multiply(7, shares), axis=1).statistic
+    far = statistics >= stats.chisquare([1, 2, 4], np.multiply(7, shares)).statistic - 1e-9
+    found = og.chisq({"k": list("abbcccc")}, "k", expected=shares)
+    assert found.table["p_value"][0] == close(stats.multinomial.pmf(every[far], 7, shares).sum())
+
+
+@pytest.mark.parametrize("law", [stats.norm(), stats.t(3), stats.norm(0.02)])
+@pytest.mark.parametrize("decimals", [2, 15])
+def test_the_widest_gap_is_found_between_the_knots(law, decimals):
+    sizes = [3, 900, 20_000, 7777]
+    values = law.rvs(sum(sizes), random_state=0).round(decimals)
+    groups = np.split(values, np.cumsum(sizes)[:-1])
+    found = og.normality({"x": values, "g": np.repeat(range(4), sizes)}, "x", by="g").table
+    expected = [stats.kstest(stats.zscore(each, ddof=1), "norm").statistic for each in groups]
+    assert found.unique("g", maintain_order=True)["effect_size"].to_list() == close(expected)
+    for side in "less", "greater":
+        found = og.kstest(values, parameters=(0, 1), alternative=side).table
+        assert found["statistic"][-1] == close(stats.kstest(values, "norm", alternative=side)[0])
 
 
 @pytest.mark.parametrize("expected", [[0.5, 0.3, 0.2], [50, 30, 20], {"c": 12, "a": 30, "b": 18}])
@@ -119,7 +155,7 @@ def test_two_samples_with_ties_match_every_relabelling():
 
 @pytest.mark.parametrize("distinct", [5, 50, 6000])
 def test_the_limit_for_large_samples_nears_the_exact_p(distinct):
-    exact = exact_p(0.031, 2503, 3497, np.linspace(0, 6000, distinct + 1)[1:], "two-sided")
+    exact = exact_p(0.031, 2503, 3497, np.arange(6001) % (6000 // distinct) == 0, "two-sided")
     assert limiting_p(0.031, 2503, 3497, 1 / distinct, "two-sided") == pytest.approx(exact, rel=0.2)
 
 

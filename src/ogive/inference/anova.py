@@ -14,14 +14,16 @@ from ogive.errors import OptionError
 from ogive.findings import Finding, counted, figure
 from ogive.inference import drawings, verdict
 from ogive.inference.design import Design
-from ogive.inference.oneway import FTest, Means, eta_squared
+from ogive.inference.oneway import FTest, Means
 from ogive.inference.pivot import settle_level
 from ogive.inference.sample import Measure, Sample
 from ogive.inference.studentized import range_quantile, range_tail
-from ogive.inference.ttest import MeansTest, group_means, too_few_groups, unequal_spread
+from ogive.inference.ttest import MeansTest, unequal_spread
+from ogive.inference.verdict import Line
 from ogive.results.charts import Chart
 from ogive.results.result import result, tidy
 from ogive.summaries.kernel import Floats, Integers
+from ogive.summaries.moments import Moments
 from ogive.summaries.random import settle_seed
 from ogive.table.names import Names
 from ogive.table.reading import Data
@@ -34,9 +36,7 @@ _MOST_DRAWS = 4_000_000
 class Anova(MeansTest):
     """`df` is the numerator's degrees of freedom, and `df_error` the denominator's."""
 
-    sample: Sample
     pooled: bool
-    level: float
 
     details: ClassVar[Mapping[str, str]] = {
         "groups": "Means",
@@ -72,14 +72,15 @@ class Anova(MeansTest):
         return tidy({"first": names.gather(first), "second": names.gather(second), **found})
 
     def sentences(self) -> list[str]:
+        said = super().sentences()
         if self.pairs.height < 2:
-            return super().sentences()
+            return said
         differing = (self.pairs["p_value"] < 1 - self.level).sum()
         pairs = (
             f"Allowing for the number of comparisons, {differing:,} of the {self.pairs.height:,} "
             f"pairs of groups differ at the {(1 - self.level) * 100:.6g}% level."
         )
-        return [*self.statements[:-1], pairs, self.statements[-1]]
+        return [*said[:-1], pairs, said[-1]]
 
     def charts(self) -> list[Chart]:
         return [*self.draw(), *drawings.pairs(self.pairs, self.sample.measure.column, self.level)]
@@ -124,15 +125,13 @@ def anova(
     design = Design.of(rows)
     sample = Sample.of(rows, Measure(one_number(rows, column)), design).compared()
     sample = _comparable(sample, equal_variance)
-    means, effect = as_means(sample, rows.weighted), eta_squared(sample.moments)
-    simulations = int(np.clip(_MOST_DRAWS // len(sample.n), 199, 9999))
-    if equal_variance:
-        tests, shown = {"classical F": means.classical()}, [np.ones(1, bool)]
-    else:
-        tests, shown = means.tests(simulations, seed)
-    lines = [{"test": name, **_columns(test, effect)} for name, test in tests.items()]
-    first = str(verdict.leading(lines, shown, "test")[0])
-    p = tests[first].p_value[0]
+    means = Means.of(sample, rows.weighted)
+    simulations = min(max(_MOST_DRAWS // len(sample.n), 199), 9999)
+    tests = (
+        {"classical F": means.classical()} if equal_variance else means.tests(simulations, seed)[0]
+    )
+    lines = [_line(name, test, means.explained) for name, test in tests.items()]
+    first, p = lines[0]["test"], lines[0]["p_value"][0]
     bounded = "simulated" in first and p < 1 / simulations
     stated = {"pairs": "Tukey" if equal_variance else "Games-Howell", "level": level}
     stated |= {"effect_size": "eta squared"} | ({"seed": seed} if "simulated" in first else {})
@@ -140,23 +139,16 @@ def anova(
         title=verdict.heading(
             f"Analysis of variance of {sample.measure.column}", rows.by, sample.n
         ),
-        content=verdict.stacked(verdict.WHOLE, lines, shown),
+        content=verdict.stacked(verdict.WHOLE, lines),
         findings=(*sample.findings, *_findings(sample, means, first, equal_variance)),
         conventions=(design or rows).conventions | stated,
         sources=rows.table.paths,
-        statements=tuple(_statements(sample, effect, p, bounded)),
-        groups=verdict.stacked(sample.groups, [each := group_means(sample, level)]),
-        draw=partial(drawings.group_means, sample, each, level),
+        say=partial(_statements, sample, means.explained, p, bounded),
+        draw=partial(drawings.group_means, sample, level),
         sample=sample,
         pooled=equal_variance,
         level=level,
     )
-
-
-def as_means(sample: Sample, weighted: bool, groups: int | None = None) -> Means:
-    if weighted:
-        return Means.of(sample.moments, sample.weighted_df + 1, sample.se * sample.stretch, groups)
-    return Means.of(sample.moments, sample.n, groups=groups)
 
 
 @np.errstate(all="ignore")
@@ -164,14 +156,15 @@ def compare_pairs(
     sample: Sample, first: Integers, second: Integers, k: int, pooled: bool
 ) -> dict[str, Floats]:
     """Games and Howell's (1976) comparisons among k means, or if pooled Tukey and Kramer's."""
-    one, other = sample.take(first), sample.take(second)
-    errors = [each.se * each.stretch for each in (one, other)]
+    pairs, state = np.array([first, second]), sample.moments.state
+    errors = (sample.se * sample.stretch)[pairs]
     se = np.hypot(*errors)
-    df = 1 / ((errors[0] / se) ** 4 / one.weighted_df + (errors[1] / se) ** 4 / other.weighted_df)
+    df = 1 / ((errors / se) ** 4 / sample.weighted_df[pairs]).sum(axis=0)
     if pooled:
         df = np.full(len(se), (sample.n - 1).sum())
-        se = np.sqrt(sample.moments.squares.sum() / df * (1 / one.n + 1 / other.n))
-    difference, df = one.moments.mean_minus(other.moments), np.where(se > 0, df, np.nan)
+        se = np.sqrt(sample.moments.squares.sum() / df * (1 / sample.n[pairs]).sum(axis=0))
+    difference = Moments(state[first]).mean_minus(Moments(state[second]))
+    df = np.where(se > 0, df, np.nan)
     p = range_tail(np.abs(difference) / se * np.sqrt(2), k, df)
     return {"difference": difference, "se": se, "df": df, "p_value": p}
 
@@ -179,19 +172,19 @@ def compare_pairs(
 def _comparable(sample: Sample, pooled: bool) -> Sample:
     needs = "an analysis of variance compares two or more"
     if len(sample.groups) < 2:
-        raise too_few_groups(sample, needs)
-    verdict.usable_groups(sample, "there is no spread to judge differences by")
-    if pooled or (sample.n > 1).all():
+        raise verdict.too_few_groups(sample, needs)
+    _, flaws = verdict.usable_groups(sample, "there is no spread to judge differences by")
+    if pooled or not flaws or (sample.n > 1).all():
         return sample
-    (lone,) = verdict.without_spread(sample.take(sample.n < 2), "Welch's test leaves it out there")
-    sample = replace(sample.take(sample.n > 1), findings=(*sample.findings, lone))
+    (lone,) = verdict.without_spread(sample.only(sample.n < 2), "Welch's test leaves it out there")
+    sample = replace(sample.only(sample.n > 1), findings=(*sample.findings, lone))
     if len(sample.groups) < 2:
-        raise too_few_groups(sample, f"{needs}. {lone.message[:-1]}")
+        raise verdict.too_few_groups(sample, f"{needs}. {lone.message[:-1]}")
     return sample
 
 
-def _columns(test: FTest, effect: float) -> dict[str, Floats | float]:
-    start = {"statistic": test.statistic, "df": test.df, "p_value": test.p_value}
+def _line(name: str, test: FTest, effect: float) -> Line:
+    start = {"test": name, "statistic": test.statistic, "df": test.df, "p_value": test.p_value}
     return {**start, "effect_size": effect, "df_error": test.df_error}
 
 
@@ -218,7 +211,7 @@ def _findings(sample: Sample, means: Means, first: str, pooled: bool) -> Iterato
 
 
 def _statements(sample: Sample, effect: float, p: float, bounded: bool) -> Iterator[str]:
-    mean, name = sample.moments.mean, sample.groups.name
+    mean, name = sample.mean, sample.groups.name
     yield (
         f"Across {counted(len(mean), 'group')} the mean of {sample.measure} runs from "
         f"{figure(mean.min())} ('{name(int(mean.argmin()))}') to {figure(mean.max())} "

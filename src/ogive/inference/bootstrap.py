@@ -11,24 +11,26 @@ from ogive.descriptive.column_findings import within
 from ogive.descriptive.histogram import one_number
 from ogive.descriptive.statistics import Request, compute, settle_ddof, share_of
 from ogive.engine.rows import Rows
+from ogive.engine.workers import in_parallel
 from ogive.errors import OptionError
 from ogive.findings import Finding, counted, figure
-from ogive.inference import drawings, sampling_charts, verdict
+from ogive.inference import bca, drawings, sampling_charts, verdict
 from ogive.inference.pivot import settle_level
-from ogive.inference.resampling import Resampler, bca_interval, numbers
+from ogive.inference.resampling import Resampler, numbers
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.urn import settle_count, stream
+from ogive.inference.steps import sorted_whole
+from ogive.inference.urn import DRAWS_PER_TASK, blocks, settle_count, stream
 from ogive.inference.verdict import Inference, Line
 from ogive.results.charts import Chart
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.ordered import Ordered
 from ogive.summaries.random import settle_seed
-from ogive.summaries.runs import Layout
 from ogive.table.names import Names, as_names
 from ogive.table.reading import Data
 
 MOST_RESAMPLES = 10_000_000
 _FEWEST_RESAMPLES, _FEW_VALUES = 100, 100
+_LEAST_DRAWS = 32  # Handling a resample's statistic costs as much as this many draws.
 _LOPSIDED = 0.06
 _ERRATIC = frozenset({"min", "max", "range", "p0", "p100", "q0", "q100", "mode", "distinct"})
 _FAR_TAILS = frozenset({"skewness", "kurtosis", "excess_kurtosis"})
@@ -36,9 +38,7 @@ _FAR_TAILS = frozenset({"skewness", "kurtosis", "excess_kurtosis"})
 
 class _Found(NamedTuple):
     line: Line
-    acceleration: Floats
-    undefined: Floats
-    """The share of resamples that have no such statistic."""
+    errors: bca.Errors
     resampled: Floats
     """Those of the last group."""
 
@@ -96,7 +96,10 @@ def bootstrap(
     )
     sample = Sample.weighed(rows, Measure(column))
     usable, findings = verdict.usable_groups(sample, "resampling cannot show its error")
-    estimates, ordered = compute(rows, [column], request)[0], _sorted(rows, column)
+    estimates, ordered = (
+        compute(rows, [column], request)[0],
+        sorted_whole(rows, column, "Resampling"),
+    )
     found = [
         _resample(
             ordered,
@@ -109,7 +112,7 @@ def bootstrap(
         )
         for name in request.names
     ]
-    lines = [{**each.line, "n": sample.n.astype(np.int64)} for each in found]
+    lines = [{**each.line, "n": sample.count} for each in found]
     findings += [finding for each in found for finding in _findings(sample, usable, each, level)]
     findings += verdict.unseen_shape(
         sample,
@@ -123,15 +126,9 @@ def bootstrap(
         findings=(*sample.findings, *findings),
         conventions=rows.conventions | request.conventions | stated,
         sources=rows.table.paths,
-        statements=tuple(_statements(sample, lines, level, resamples)),
+        say=partial(_statements, sample, lines, level, resamples),
         draw=partial(_charts, sample, found, level),
     )
-
-
-def _sorted(rows: Rows, column: str) -> Ordered:
-    batch = rows.hold([column], "Resampling")
-    layout = Layout.of(len(batch), batch.codes, batch.n_groups, batch.weights, padded=True)
-    return Ordered.of(layout.runs(batch.values(column)), layout)
 
 
 def _resample(
@@ -143,25 +140,31 @@ def _resample(
     level: float,
     seed: int,
 ) -> _Found:
-    se, low, high, bias, acceleration, undefined = np.full((6, len(usable)), np.nan)
-    resampled = np.empty(0)
-    for group in np.flatnonzero(usable & np.isfinite(estimates)).tolist():
+    groups = np.flatnonzero(usable & np.isfinite(estimates))
+    found, resampled = np.full((len(bca.Errors._fields), len(usable)), np.nan), np.empty(0)
+
+    def resampler(group: int) -> Resampler:
         own = slice(ordered.starts[group], ordered.stops[group])
         weights = None if ordered.weights is None else ordered.weights[own]
-        resampler = Resampler.of(ordered.values[own], weights, request)
-        resampled = resampler.resampled(count, stream(seed, group))
-        resampled = resampled[np.isfinite(resampled)]
-        undefined[group] = 1 - len(resampled) / count
-        if len(resampled) > 1:
-            influence, errors = resampler.influence(), resampled - estimates[group]
-            unit = np.abs(errors).max() or 1.0
-            se[group], bias[group] = (errors / unit).std(ddof=1) * unit, errors.mean()
-            low[group], high[group] = bca_interval(resampled, estimates[group], influence, level)
-            acceleration[group] = influence.acceleration
-    line = {"parameter": request.names[0], "estimate": estimates, "se": se}
-    return _Found(
-        line | {"ci_low": low, "ci_high": high, "bias": bias}, acceleration, undefined, resampled
-    )
+        return Resampler.of(ordered.values[own], weights, request)
+
+    def judge(part: range) -> Floats:
+        some = groups[part.start : part.stop].tolist()
+        samples = list(map(resampler, some))
+        each = zip(samples, some, strict=True)
+        drawn = np.array([sample.resampled(count, stream(seed, group)) for sample, group in each])
+        found[:, some] = bca.errors(samples, estimates[some], drawn, level)
+        return drawn[-1]
+
+    # Threads share out small groups here, and a large group's resamples in `Resampler`.
+    draws = count * max(len(ordered.values) // len(usable), _LEAST_DRAWS)
+    parts = blocks(range(len(groups)), draws, DRAWS_PER_TASK)
+    for last in in_parallel(judge, parts, worthwhile=draws <= 2 * DRAWS_PER_TASK):
+        resampled = last
+    errors = bca.Errors(*found)
+    line = {"parameter": request.names[0], "estimate": estimates, "se": errors.se}
+    line |= {"ci_low": errors.low, "ci_high": errors.high, "bias": errors.bias}
+    return _Found(line, errors, resampled[np.isfinite(resampled)])
 
 
 def _findings(sample: Sample, usable: Flags, found: _Found, level: float) -> Iterator[Finding]:
@@ -170,8 +173,8 @@ def _findings(sample: Sample, usable: Flags, found: _Found, level: float) -> Ite
     # The chance that the true quantile lies beyond every value, where no interval can reach it.
     beyond = max(share, 1 - share) ** sample.size * (share_of(name) is not None)
     erratic = usable & ((name in _ERRATIC) | (beyond > 1 - level))
-    lopsided = (np.abs(found.acceleration) > _LOPSIDED) | (usable & (name in _FAR_TAILS))
-    skewed = sample.skewed & (np.abs(found.acceleration) > _LOPSIDED / 2)
+    lopsided = (np.abs(found.errors.acceleration) > _LOPSIDED) | (usable & (name in _FAR_TAILS))
+    skewed = sample.skewed & (np.abs(found.errors.acceleration) > _LOPSIDED / 2)
     short = "so its interval may miss more often than it claims"
     causes: list[tuple[str, Any, str]] = [
         ("undefined", usable & np.isnan(line["estimate"]), "is undefined, so it has no interval"),
@@ -182,10 +185,10 @@ def _findings(sample: Sample, usable: Flags, found: _Found, level: float) -> Ite
             line["ci_low"] == line["ci_high"],
             "is the same in nearly all resamples, because of ties",
         ),
-        ("undefined", found.undefined > 0.01, f"is undefined in some resamples, {short}"),
+        ("undefined", found.errors.undefined > 0.01, f"is undefined in some resamples, {short}"),
     ]
     for code, where, phrase in causes:
-        if where.any():
+        if np.count_nonzero(where):
             message = f"The {name} of {sample.measure}{within(sample.groups, where)} {phrase}."
             yield Finding(code, "warning", message, tuple(sample.measure.columns))
 

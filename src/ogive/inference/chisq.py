@@ -1,9 +1,10 @@
 """Chi-squared tests of independence and of given shares."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, ClassVar
+from functools import cached_property, partial
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,27 +23,19 @@ from ogive.inference.design import Design, sum_by
 from ogive.inference.pivot import settle_alternative, tail_for
 from ogive.inference.sample import means_label
 from ogive.inference.verdict import Inference, Line
+from ogive.results.charts import Chart
 from ogive.results.result import result, tidy
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.random import settle_seed
 from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names
 from ogive.table.reading import Data
+from ogive.table.table import Table
 
 Expected = Mapping[Any, float] | Sequence[float]
 
 MOST_CELLS, MOST_SURVEY_CELLS = 50_000, 400
 _ROUNDED_TOTAL = 0.0021  # Lets through shares that were rounded to three places.
-
-
-@result
-class ChiSquared(Inference):
-    """The effect size is Cramér's V, or Cohen's w for a test of given shares."""
-
-    residuals: pl.DataFrame
-    """The labels, and `observed expected residual adjusted_residual` for each cell."""
-
-    details: ClassVar[Mapping[str, str]] = {"residuals": "Cells"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +49,35 @@ class _Table:
         return " with ".join(
             f"'{s.name(at)}'" for s, at in zip(self.sides, (row, column), strict=False)
         )
+
+
+class _Tests(NamedTuple):
+    lines: list[Line]
+    shown: list[Flags]
+    simulated: Flags
+
+
+@result
+class ChiSquared(Inference):
+    """The effect size is Cramér's V, or Cohen's w for a test of given shares."""
+
+    cells: _Table
+    surveyed: bool
+
+    details: ClassVar[Mapping[str, str]] = {"residuals": "Cells"}
+
+    @cached_property
+    def residuals(self) -> pl.DataFrame:
+        """The labels, and `observed expected residual adjusted_residual` for each cell."""
+        counts, keys = self.cells.counts, [self.cells.groups, *self.cells.sides]
+        columns = {"observed": counts.observed, "expected": counts.expected}
+        columns |= {"residual": counts.residuals}
+        columns |= {} if self.surveyed else {"adjusted_residual": counts.adjusted_residuals}
+        cells = tidy({name: values.ravel() for name, values in columns.items()})
+        codes = np.indices(counts.observed.shape).reshape(3, -1)
+        for levels, at in reversed(list(zip(keys, codes, strict=False))):
+            cells = levels.attach(cells, at)
+        return cells
 
 
 def chisq(
@@ -121,26 +143,31 @@ def chisq(
     ]
     findings += [*_untestable(table), *_few_expected(table, design is not None)]
     findings += _few_by_weight(domain, table) if domain.weighted else ()
-    shown: list[Any]
-    if design:
-        lines, shown = [_rao_scott(design, domain, table, alternative)], [True]
-    else:
-        lines, shown = _tests(found, alternative, seed), [found.few, True]
-    p = verdict.leading(lines, shown, "p_value")
+    tests = (
+        _rao_scott(design, domain, table, alternative)
+        if design
+        else _tests(found, alternative, seed)
+    )
     stated: dict[str, Any] = {"effect_size": "Cramér's V" if columns else "Cohen's w"}
     stated |= {"alternative": alternative} if alternative != "two-sided" else {}
-    stated |= {"seed": seed} if not design and (found.few & (found.df > 1)).any() else {}
-    private = any(source.table.kind(name) in PRIVATE_KINDS for name in names)
+    stated |= {"seed": seed} if np.count_nonzero(tests.simulated) else {}
     return ChiSquared(
         title=verdict.heading(f"Chi-squared test of {' against '.join(names)}", source.by, found.n),
-        content=verdict.stacked(table.groups, lines, shown),
+        content=verdict.stacked(table.groups, tests.lines, tests.shown),
         findings=tuple(findings),
         conventions=(design or source).conventions | stated,
         sources=source.table.paths,
-        statements=tuple(_statements(table, p, alternative, design is None)),
-        residuals=_cells(table, design is None),
-        draw=list if private else partial(drawings.cells, table.groups, table.sides, found),
+        say=partial(_statements, table, tests, alternative),
+        draw=partial(_charts, source.table, table),
+        cells=table,
+        surveyed=design is not None,
     )
+
+
+def _charts(source: Table, table: _Table) -> list[Chart]:
+    if any(source.kind(name) in PRIVATE_KINDS for name in table.names):
+        return []
+    return drawings.cells(table.groups, table.sides, table.counts)
 
 
 def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int) -> _Table:
@@ -148,7 +175,7 @@ def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int
         raise DataError(f"No row has a label in {quoted(names)}.")
     cells = CrossCounts.of(rows, *names) if len(names) == 2 else None
     sides = [cells.down, cells.across] if cells else [rows.levels(names)]
-    if (size := int(np.prod([len(side) for side in sides]))) > most:
+    if (size := math.prod(map(len, sides))) > most:
         raise LimitError(
             f"The labels of {quoted(names)} make {size:,} cells, and this test takes up to "
             f"{most:,}. Derive coarser labels first."
@@ -211,17 +238,20 @@ def _line(name: Any, counts: Counts, p: Floats) -> dict[str, Any]:
     return start | {"p_value": p, "effect_size": counts.effect_size}
 
 
-def _tests(counts: Counts, alternative: str, seed: int) -> list[Line]:
-    exact = "Fisher's exact" if counts.shares is None else "exact binomial"
-    name = np.where(counts.df == 1, exact, "Pearson chi-squared, simulated p")
-    return [
-        _line(name, counts, counts.small_sample_p(alternative, seed)),
-        _line("Pearson chi-squared", counts, counts.pearson_p(alternative)),
-    ]
+def _tests(counts: Counts, alternative: str, seed: int) -> _Tests:
+    pearson = _line("Pearson chi-squared", counts, counts.pearson_p(alternative))
+    if not np.count_nonzero(few := counts.few):
+        return _Tests([pearson], [], few)
+    p, simulated = counts.small_sample_p(alternative, seed)
+    name = verdict.either(
+        simulated, "Pearson chi-squared, simulated p", "Pearson chi-squared, exact p"
+    )
+    name[counts.df == 1] = "Fisher's exact" if counts.shares is None else "exact binomial"
+    return _Tests([_line(name, counts, p), pearson], [few, np.ones_like(few)], simulated)
 
 
 @np.errstate(all="ignore")
-def _rao_scott(design: Design, domain: Rows, table: _Table, alternative: str) -> Line:
+def _rao_scott(design: Design, domain: Rows, table: _Table, alternative: str) -> _Tests:
     counts = table.counts
     shares = counts.observed.reshape(len(counts.n), -1) / counts.n[:, None]
     scores = partial(_cell_scores, table.sides, shares, table.groups.weight)
@@ -235,28 +265,14 @@ def _rao_scott(design: Design, domain: Rows, table: _Table, alternative: str) ->
         t = counts.signed(statistic)
         p = tail_for(alternative, special.stdtr(df_error, t), special.stdtr(df_error, -t))
     more = {"df_error": df_error, "design_effect": counts.statistic / (statistic * counts.df)}
-    return _line("Rao-Scott F", counts, p) | {"statistic": statistic, "df": df} | more
+    line = _line("Rao-Scott F", counts, p) | {"statistic": statistic, "df": df} | more
+    return _Tests([line], [], np.zeros(len(p), bool))
 
 
 def _cell_scores(sides: list[Levels], shares: Floats, weight: Floats, batch: Batch) -> list[Floats]:
     cell = np.ravel_multi_index([side.codes(batch.frame) for side in sides], [*map(len, sides)])
     codes = batch.codes
     return [((cell == at) - each[codes]) / weight[codes] for at, each in enumerate(shares.T)]
-
-
-def _cells(table: _Table, independent: bool) -> pl.DataFrame:
-    counts = table.counts
-    columns = {
-        "observed": counts.observed,
-        "expected": counts.expected,
-        "residual": counts.residuals,
-    }
-    columns |= {"adjusted_residual": counts.adjusted_residuals} if independent else {}
-    cells = tidy({name: values.ravel() for name, values in columns.items()})
-    codes = np.indices(counts.observed.shape).reshape(3, -1)
-    for levels, at in reversed(list(zip([table.groups, *table.sides], codes, strict=False))):
-        cells = levels.attach(cells, at)
-    return cells
 
 
 def _unlabelled(source: Rows, domain: Rows, names: list[str]) -> Iterator[Finding]:
@@ -270,22 +286,22 @@ def _unlabelled(source: Rows, domain: Rows, names: list[str]) -> Iterator[Findin
 
 def _untestable(table: _Table) -> Iterator[Finding]:
     counts = table.counts
-    lone = {name: side < 1 for name, side in zip(table.names, counts.sides, strict=False)}
+    if not (untested := np.count_nonzero(np.isnan(counts.df))):
+        return
     causes = [
-        f"'{n}' has only one label{within(table.groups, hit)}"
-        for n, hit in lone.items()
-        if hit.any()
+        f"'{name}' has only one label{within(table.groups, side < 1)}"
+        for name, side in zip(table.names, counts.sides, strict=False)
+        if (side < 1).any()
     ]
-    if untested := np.isnan(counts.df).sum():
-        message = f"{listed(causes) or 'There is only one row'}, so there is nothing to compare."
-        if untested == len(counts.df):
-            raise DataError(message)
-        yield Finding("constant", "warning", message, tuple(table.names))
+    message = f"{listed(causes) or 'There is only one row'}, so there is nothing to compare."
+    if untested == len(counts.df):
+        raise DataError(message)
+    yield Finding("constant", "warning", message, tuple(table.names))
 
 
 def _few_expected(table: _Table, surveyed: bool) -> Iterator[Finding]:
     counts = table.counts
-    if counts.few.any():
+    if np.count_nonzero(counts.few):
         expected = counts.expected[counts.few]
         expected = expected[expected > 0]
         advice = (
@@ -318,7 +334,8 @@ def _few_by_weight(rows: Rows, table: _Table) -> Iterator[Finding]:
         yield Finding("uneven_weights", "warning", message, tuple(table.names))
 
 
-def _statements(table: _Table, p: Floats, alternative: str, plain: bool) -> Iterator[str]:
+def _statements(table: _Table, tests: _Tests, alternative: str) -> Iterator[str]:
+    p = verdict.leading(tests.lines, tests.shown, "p_value")
     counts, paired = table.counts, len(table.names) == 2
     null = f"{quoted(table.names)} were independent"
     null = null if paired else f"{quoted(table.names)} had the expected shares"
@@ -339,7 +356,8 @@ def _statements(table: _Table, p: Floats, alternative: str, plain: bool) -> Iter
         if alternative != "two-sided":
             first = table.cell(*np.argwhere(counts.expected[code] > 0)[0])
             claim += f" and only {'fewer' if alternative == 'less' else 'more'} of {first} counted"
-        simulated = plain and counts.few[code] and counts.df[code] > 1
-        yield verdict.reading(p[code], claim, simulated and p[code] < 1 / counts.simulations)
+        yield verdict.reading(
+            p[code], claim, tests.simulated[code] and p[code] < 1 / counts.simulations
+        )
     yield from verdict.tally(table.groups, p, null)
     yield verdict.P_VALUE_LIMITS

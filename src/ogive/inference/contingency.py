@@ -5,12 +5,12 @@ Tables are arrays by group, row and column. A test of given shares has a single 
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from ogive.inference.distance import simulated_p
-from ogive.inference.pivot import tail_for
+from ogive.inference.pivot import simulated_p, tail_for
 from ogive.summaries.kernel import Flags, Floats
 
 _MOST_SIMULATIONS, _FEWEST_SIMULATIONS, _MOST_DRAWS = 19_999, 199, 5_000_000
@@ -43,7 +43,7 @@ class Counts:
     @cached_property
     def sides(self) -> tuple[Floats, Floats]:
         """Each side's labels that occur, less one."""
-        down, across = ((margin > 0).sum(axis=(1, 2)) - 1.0 for margin in self.margins)
+        down, across = (np.sign(margin).sum(axis=(1, 2)) - 1 for margin in self.margins)
         return down, across if self.shares is None else np.ones_like(across)
 
     @cached_property
@@ -65,9 +65,9 @@ class Counts:
 
     @cached_property
     def statistic(self) -> Floats:
-        return np.where(self.df > 0, np.nansum(self.residuals**2, axis=(1, 2)), np.nan)
+        return np.where(self.df > 0, np.fmax(self.residuals**2, 0).sum(axis=(1, 2)), np.nan)
 
-    @property
+    @cached_property
     @np.errstate(all="ignore")
     def effect_size(self) -> Floats:
         """Cramér's V, or for given shares Cohen's w."""
@@ -76,6 +76,8 @@ class Counts:
     @cached_property
     def few(self) -> Flags:
         """Cochran's (1954) rule: an expected count under 1, or a fifth of them under 5."""
+        if self.expected.min() >= 5:
+            return np.zeros(len(self.n), bool)
         expected = np.where(self.expected > 0, self.expected, np.nan)
         scarce, cells = ((expected < limit).sum(axis=(1, 2)) for limit in (5 - 1e-9, np.inf))
         return (self.df > 0) & ((expected < 1 - 1e-9).any(axis=(1, 2)) | (5 * scarce > cells))
@@ -92,46 +94,59 @@ class Counts:
         z = self.signed(self.statistic)
         return tail_for(alternative, special.ndtr(z), special.ndtr(-z))
 
-    def occurring(self, group: int) -> "Counts":
-        """One group's table without the labels that it lacks."""
+    def _occurring(self, group: int) -> tuple[Floats, Floats]:
+        """One group's observed and expected counts, without the labels that it lacks."""
         down, across = (margin[group].ravel() > 0 for margin in self.margins)
-        shares = None if self.shares is None else self.shares[down]
-        return Counts(self.observed[group][down][:, across][None], shares)
+        return self.observed[group][down][:, across], self.expected[group][down][:, across]
 
-    @property
+    @cached_property
     def simulations(self) -> int:
         affordable = _MOST_DRAWS // max(self.observed[self.few].size, 1) // 100 * 100 - 1
-        return int(np.clip(affordable, _FEWEST_SIMULATIONS, _MOST_SIMULATIONS))
+        return min(max(affordable, _FEWEST_SIMULATIONS), _MOST_SIMULATIONS)
 
-    def small_sample_p(self, alternative: str, seed: int) -> Floats:
-        """Where counts are few: exact p-values on one degree of freedom, simulated ones on more."""
-        p, random = np.full(len(self.n), np.nan), np.random.default_rng(seed)
-        count = self.simulations
+    def small_sample_p(self, alternative: str, seed: int) -> tuple[Floats, Flags]:
+        """P-values where counts are few, and which are simulated for having too many tables."""
+        p, simulated = np.full(len(self.n), np.nan), np.zeros(len(self.n), bool)
         for group in np.flatnonzero(self.few).tolist():
-            table = self.occurring(group)
+            observed, expected = self._occurring(group)
             if self.df[group] == 1:
-                p[group] = table._exact_p(alternative)
+                p[group] = self._exact_p(observed, alternative)
+            elif (tables := self._every_table(observed)) is not None:
+                p[group] = _share_as_far(tables, expected, self.statistic[group])
             else:
-                p[group] = simulated_p(table._simulated(count, random), self.statistic[group])
-        return p
+                tables = self._drawn(observed, np.random.default_rng([seed, group]))
+                p[group] = simulated_p(np.sort(_pearson(tables, expected)), self.statistic[group])
+                simulated[group] = True
+        return p, simulated
 
-    def _exact_p(self, alternative: str) -> float:
+    def _exact_p(self, observed: Floats, alternative: str) -> float:
         from scipy import stats
 
-        table = self.observed[0].astype(np.int64)
+        table = observed.astype(np.int64)
         if self.shares is None:
             return float(stats.fisher_exact(table, alternative).pvalue)
         return float(stats.binomtest(table[0, 0], table.sum(), self.shares[0], alternative).pvalue)
 
-    def _simulated(self, count: int, random: np.random.Generator) -> Floats:
-        table, expected = self.observed[0].astype(np.int64), self.expected[0]
-        if self.shares is None:
-            from scipy.stats import random_table
+    def _every_table(self, observed: Floats) -> Floats | None:
+        """All tables with these margins, along the last axis, if that beats simulating them."""
+        down, across = observed.sum(axis=1), observed.sum(axis=0)
+        paired = self.shares is None
+        choices = np.minimum.outer(down, across)[:-1, :-1] if paired else across + 0 * observed[1:]
+        if np.log1p(choices).sum() > np.log(self.simulations):
+            return None
+        tables = np.indices((choices.ravel() + 1).astype(np.int64)).reshape(*choices.shape, -1)
+        if paired:
+            tables = np.concatenate([tables, down[:-1, None, None] - tables.sum(1)[:, None]], 1)
+        tables = np.concatenate([tables, across[None, :, None] - tables.sum(0)])
+        return tables[..., tables.min(axis=(0, 1)) >= 0]
 
-            tables = random_table.rvs(table.sum(1), table.sum(0), size=count, random_state=random)
-        else:
-            tables = random.multinomial(table.sum(), self.shares, count)[:, :, None]
-        return ((tables - expected) ** 2 / expected).sum(axis=(1, 2))
+    def _drawn(self, observed: Floats, random: np.random.Generator) -> Any:
+        table, count = observed.astype(np.int64), self.simulations
+        if self.shares is not None:
+            return random.multinomial(table.sum(), self.shares, count).T[:, None]
+        from scipy.stats import random_table
+
+        return random_table.rvs(table.sum(0), table.sum(1), size=count, random_state=random).T
 
     @np.errstate(all="ignore")
     def rao_scott(self, covariance: Floats) -> tuple[Floats, Floats]:
@@ -142,17 +157,32 @@ class Counts:
         statistic, df = np.full((2, len(self.n)), np.nan)
         for group in np.flatnonzero(self.df > 0).tolist():
             kept = np.flatnonzero(self.expected[group].ravel() > 0)
-            effects = self.occurring(group)._design_effects(covariance[group][np.ix_(kept, kept)])
+            effects = self._design_effects(group, covariance[group][np.ix_(kept, kept)])
             if (total := np.trace(effects)) > 0:
                 statistic[group] = self.statistic[group] / total
                 df[group] = total**2 / np.trace(effects @ effects)
         return statistic, df
 
-    def _design_effects(self, covariance: Floats) -> Floats:
+    def _design_effects(self, group: int, covariance: Floats) -> Floats:
         """The matrix whose eigenvalues weigh the independent parts of the statistic."""
+        n, (observed, _) = self.n[group], self._occurring(group)
         if self.shares is not None:
-            return self.n[0] * covariance / self.shares
-        down, across = (np.diff(np.eye(size)) for size in self.observed.shape[1:])
-        contrasts, shares = np.kron(down, across), self.observed.ravel() / self.n[0]
+            return n * covariance / self.shares
+        down, across = (np.diff(np.eye(size)) for size in observed.shape)
+        contrasts, shares = np.kron(down, across), observed.ravel() / n
         scaled = contrasts.T * np.where(shares > 0, 1 / shares, 0)
-        return np.linalg.pinv(scaled @ contrasts / self.n[0]) @ scaled @ covariance @ scaled.T
+        return np.linalg.pinv(scaled @ contrasts / n) @ scaled @ covariance @ scaled.T
+
+
+def _pearson(tables: Any, expected: Floats) -> Floats:
+    """The statistic of each table along the last axis."""
+    return np.einsum("rct,rc->t", (tables - expected[..., None]) ** 2, 1 / expected)
+
+
+def _share_as_far(tables: Floats, expected: Floats, statistic: float) -> float:
+    """Given their margins, tables are as likely as independent Poisson counts make them."""
+    logs = (tables * np.log(expected)[..., None] - special.gammaln(tables + 1)).sum(axis=(0, 1))
+    chances = np.exp(logs - logs.max())
+    return float(
+        chances[_pearson(tables, expected) >= statistic * (1 - 1e-9)].sum() / chances.sum()
+    )

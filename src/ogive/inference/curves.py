@@ -11,7 +11,8 @@ from ogive.descriptive.distribution import largest_groups
 from ogive.descriptive.histogram import histograms
 from ogive.engine.columns import quantiles
 from ogive.engine.rows import Rows
-from ogive.inference.families import Law, Normal
+from ogive.inference.continuous import Normal
+from ogive.inference.law import Law
 from ogive.inference.sample import Sample
 from ogive.results import distribution_charts
 from ogive.results.charts import GREY, PALETTE, Chart, label, mark, number, view
@@ -80,7 +81,7 @@ def cumulative(rows: Rows, sample: Sample, law: Law | None) -> list[Chart]:
 def beside_normal(rows: Rows, sample: Sample, usable: Flags, seed: int) -> list[Chart]:
     charts, column = [], sample.measure.column
     for code, own, place in _each_group(rows, sample, usable):
-        law, n = Normal(sample.moments.mean[code], sample.sd[code]), sample.size[code]
+        law, n = Normal(sample.mean[code], sample.sd[code]), sample.size[code]
         charts += [_qq(own, column, law, n, place), _twin(own, column, law, round(n), place, seed)]
     return charts
 

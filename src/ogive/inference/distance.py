@@ -4,15 +4,19 @@ Kolmogorov's law holds only for unrounded values and parameters fixed beforehand
 p-value comes from samples that are drawn, rounded and fitted just as the data were.
 """
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from ogive.inference.families import Evidence, Law, Lognormal, Normal, log_ratio
-from ogive.inference.steps import Grid, Steps
+from ogive.inference.continuous import Lognormal, Normal
+from ogive.inference.law import Evidence, Law, log_ratio
+from ogive.inference.pivot import simulated_p
+from ogive.inference.rounding import Grid
+from ogive.inference.steps import Places, Steps
 from ogive.summaries.kernel import Flags, Floats
 
 SIMULATIONS = 4999
@@ -23,16 +27,17 @@ _LARGEST_SIMULATED = 100
 _CELLS = 128
 _TAILS = 2.0 ** -np.arange(8, 28, 2)
 _SHARES = np.concatenate([_TAILS, (np.arange(_CELLS) + 0.5) / _CELLS, 1 - _TAILS])
+_NORTEST = np.array(
+    [
+        [81.218052, -138.55152, 80.709644, -19.828315, 2.76773],
+        [-32.355711, 94.029866, -97.490286, 40.662806, -4.901232],
+    ]
+)
 
 
 def simulations_for(n_groups: int) -> int:
     """Fewer for each of many groups. The count plus one is a multiple of 100, so 1% is exact."""
-    return int(np.clip(_MOST_IN_ALL // n_groups // 100 * 100 - 1, _FEWEST_SIMULATIONS, SIMULATIONS))
-
-
-def simulated_p(simulated: Floats, observed: float) -> float:
-    """Counting the observed sample among the simulated ones keeps the test's level exact."""
-    return (np.count_nonzero(simulated >= observed * (1 - 1e-9)) + 1) / (len(simulated) + 1)
+    return min(max(_MOST_IN_ALL // n_groups // 100 * 100 - 1, _FEWEST_SIMULATIONS), SIMULATIONS)
 
 
 def directed(alternative: str, above: Any, below: Any) -> Any:
@@ -40,31 +45,43 @@ def directed(alternative: str, above: Any, below: Any) -> Any:
     return {"greater": above, "less": below}.get(alternative, np.maximum(above, below))
 
 
-@dataclass
 class Gap:
     """The widest gaps between each group's cumulative curve and a law, found slice by slice."""
 
-    law: Law
-    weight: Floats
-    step: float = 0.0
-    above: Any = field(default=0.0, init=False)
-    below: Any = field(default=0.0, init=False)
+    def __init__(self, law: Law, weight: Floats, step: float = 0.0) -> None:
+        self.law, self.weight, self.step = law, weight, step
+        self.above, self.below = np.zeros(len(weight)), np.zeros(len(weight))
 
     @np.errstate(all="ignore")
     def see(self, steps: Steps) -> None:
-        law, weight = steps.spread(self.law), steps.spread(self.weight)
-        upper = law.cdf(steps.values + self.step / 2)
-        lower = law.cdf(steps.values - self.step / 2) if self.step else upper
-        self.above = np.maximum(
-            self.above, steps.largest((steps.below + steps.weights) / weight - upper)
-        )
-        self.below = np.maximum(self.below, steps.largest(lower - steps.below / weight))
+        """Both curves rise, so the knots show which few stretches could hold a wider gap."""
+        knots = steps.knots
+        lower, upper = self._measure(knots)
+        if steps.stride == 1 or not len(lower):
+            return
+        codes = knots.codes[:-1]
+        weight = self.weight[codes]
+        doubtful = knots.below[1:] / weight - upper[:-1] > self.above[codes]
+        doubtful |= lower[1:] - knots.through[:-1] / weight > self.below[codes]
+        self._measure(steps.after(np.append(doubtful | (codes != knots.codes[1:]), True)))
+
+    def _measure(self, places: Places) -> tuple[Floats, Floats]:
+        """Widen the gaps to those at these places, and give the law's curve on each side."""
+        law, weight, codes = self.law, self.weight, places.codes
+        if len(weight) > 1:
+            law, weight = law[codes], weight[codes]
+        if self.step:
+            lower, upper = (law.cdf(places.values + self.step * side) for side in (-0.5, 0.5))
+        else:
+            lower = upper = law.cdf(places.values)
+        np.maximum.at(self.above, codes, places.through / weight - upper)
+        np.maximum.at(self.below, codes, lower - places.below / weight)
+        return lower, upper
 
     def distance(self, alternative: str = "two-sided") -> Floats:
         return directed(alternative, self.above, self.below)
 
 
-@np.errstate(all="ignore")
 def rounding_matters(law: Law, n: Floats, grid: Grid) -> Flags:
     """Whether so many values share a step that a test for unrounded ones rejects too often."""
     if law.discrete or not grid.step:
@@ -73,6 +90,7 @@ def rounding_matters(law: Law, n: Floats, grid: Grid) -> Flags:
     return crowding > np.maximum(0.7, 0.03 * np.sqrt(n))
 
 
+@np.errstate(all="ignore")
 def _cell_share(law: Law, step: float) -> Floats:
     """The share of the law that one step holds, on average at its quartiles."""
     places = law.quantile(np.array([[0.25], [0.5], [0.75]]))
@@ -96,11 +114,14 @@ class Null:
             return _kolmogorov(distance, n, self.alternative)
         if self.by_formula:
             return lilliefors(distance, n)
-        p = np.full(len(n), np.nan)
-        for group in np.flatnonzero(np.isfinite(distance)):
-            size = min(int(n[group]), _LARGEST_SIMULATED)
-            null = _refitted(self.law[group].standard(), size, self.alternative, self.seed)
-            p[group] = simulated_p(null, _as_if(distance[group], n[group], size))
+        sizes, p = np.minimum(n, _LARGEST_SIMULATED), np.full(len(n), np.nan)
+        standard, alike = self.law.standard(), defaultdict(list)
+        for group in np.isfinite(distance).nonzero()[0].tolist():
+            alike[standard[group], int(sizes[group])].append(group)
+        equivalent = _as_if(distance, n, sizes)
+        for (law, size), groups in alike.items():
+            null = _refitted(law, size, self.alternative, self.seed)
+            p[groups] = simulated_p(null, equivalent[groups])
         return np.fmin(p, _bound(distance, n))
 
     @property
@@ -118,7 +139,7 @@ class Null:
         p = _bound(np.maximum(distance - bias, 0), n)
         for group in np.flatnonzero(p > 1 / count):
             null = self._on_grid(self.law[group], int(n[group]), grid, fine[group], count, random)
-            p[group] = simulated_p(null, distance[group])
+            p[group] = simulated_p(np.sort(null), distance[group])
         return p
 
     def _on_grid(
@@ -134,7 +155,7 @@ class Null:
             padded = np.concatenate([edges[:1] - grid.step, edges, edges[-1:] + grid.step])
             values = padded[1:] / 2 + padded[:-1] / 2
             values = np.where(law.allows(values), values, grid.step / 4)
-            reached = law.fit(_evidence(values, counts, n, self.trials)).cdf(edges)
+            reached = _refit(law, values, counts, n, self.trials).cdf(edges)
         lead = np.nan_to_num(counts.cumsum(axis=1)[:, :-1] / n - reached)
         distances = directed(self.alternative, lead.max(axis=1), -lead.min(axis=1))
         # Where a fine grid was merged into wider cells, the peak between their edges goes unseen.
@@ -142,8 +163,8 @@ class Null:
         return np.maximum(distances, 0) + unseen / np.sqrt(n)
 
 
-def _evidence(values: Floats, counts: Any, n: int, trials: float | None = None) -> Evidence:
-    """A column of evidence from a row of values, or of counts, for each sample."""
+def _refit(law: Law, values: Floats, counts: Any, n: int, trials: float | None = None) -> Law:
+    """A column of fits from a row of values, or of counts, for each sample."""
 
     def average(terms: Floats) -> Floats:
         return (counts * terms).sum(axis=1, keepdims=True) / n
@@ -156,24 +177,25 @@ def _evidence(values: Floats, counts: Any, n: int, trials: float | None = None) 
     low = np.where(counts > 0, values, np.inf).min(axis=1, keepdims=True)
     high = np.where(counts > 0, values, -np.inf).max(axis=1, keepdims=True)
     sd = np.sqrt(average((values - mean) ** 2))
-    return Evidence(mean, sd, low, high, logs, np.sqrt(n / max(n - 1, 1)), trials)
+    return law.fit(Evidence(mean, sd, low, high, logs, trials)).widened(np.sqrt(n / max(n - 1, 1)))
 
 
 @lru_cache(64)
 def _refitted(law: Law, n: int, alternative: str, seed: int) -> Floats:
+    """The distances of samples from their own fits, in rising order."""
     values = np.sort(law.draw(np.random.default_rng(seed), (SIMULATIONS, n)))
-    lag = law.fit(_evidence(values, 1, n)).cdf(values) - np.arange(n) / n
-    return directed(alternative, 1 / n - lag.min(axis=1), lag.max(axis=1))
+    lag = _refit(law, values, 1, n).cdf(values) - np.arange(n) / n
+    return np.sort(directed(alternative, 1 / n - lag.min(axis=1), lag.max(axis=1)))
 
 
 def _as_if(distance: Any, n: Any, size: Any) -> Any:
     """The equally rare distance at another size, since sqrt(n) D + 0.18 / sqrt(n) is stable."""
-    return (np.sqrt(n) * distance + 0.18 / np.sqrt(n) - 0.18 / np.sqrt(size)) / np.sqrt(size)
+    return (n * distance + 0.18) / np.sqrt(n * size) - 0.18 / size
 
 
 def _bound(distance: Any, n: Any) -> Any:
     """Massart's (1990) bound, for p-values too small to simulate. Fitting only lowers them."""
-    return np.minimum(2 * np.exp(-2 * n * distance**2), np.where(np.isnan(distance), np.nan, 1))
+    return np.minimum(2 * np.exp(-2 * n * distance**2), 1)
 
 
 def _kolmogorov(distance: Floats, n: Floats, alternative: str) -> Floats:
@@ -194,11 +216,9 @@ def lilliefors(distance: Floats, n: Floats) -> Floats:
     """Dallal and Wilkinson's (1986) formula up to 0.1, and above it the curves of R's nortest."""
     size = np.minimum(n, 100)
     d = _as_if(distance, n, size)
-    shifted = size + 2.78019
-    small = -7.01256 * d * d * shifted + 2.99587 * d * np.sqrt(shifted)
-    small = np.exp(small - 0.122119 + 0.974598 / np.sqrt(size) + 1.67997 / size)
-    scaled = d * (np.sqrt(size) - 0.01 + 0.85 / np.sqrt(size))
-    near = np.polyval([81.218052, -138.55152, 80.709644, -19.828315, 2.76773], scaled)
-    far = np.polyval([-32.355711, 94.029866, -97.490286, 40.662806, -4.901232], scaled)
+    root = np.sqrt(size)
+    shifted, scaled = d * np.sqrt(size + 2.78019), d * (root - 0.01 + 0.85 / root)
+    small = (2.99587 - 7.01256 * shifted) * shifted - 0.122119 + (0.974598 + 1.67997 / root) / root
+    small, (near, far) = np.exp(small), _NORTEST @ np.vander(scaled, 5).T
     large = np.where(scaled <= 0.302, 1, np.where(scaled <= 0.5, near, far))
-    return np.where((small > 0.1) & (scaled < 0.9), np.clip(large, 0.1, 1), np.minimum(small, 1))
+    return np.minimum(np.where((small > 0.1) & (scaled < 0.9), np.maximum(large, 0.1), small), 1)

@@ -103,21 +103,19 @@ def estimates(groups: Levels, lines: Sequence[Line], column: str, level: float) 
     return charts
 
 
-def group_means(
-    sample: Sample, means: Line, level: float, null: float | None = None
-) -> list[Chart]:
+def group_means(sample: Sample, level: float, null: float | None = None) -> list[Chart]:
     column = " minus ".join(sample.measure.columns)
-    line = {**means, "estimate": means["mean"]}
+    line = sample.means(level) | {"estimate": sample.mean}
     return [_by_group(sample.groups, line, f"Mean of {column}", column, level, null)]
 
 
-def t_test(sample: Sample, means: Line, test: Line, null: float, level: float) -> list[Chart]:
+def t_test(sample: Sample, test: Line, null: float, level: float) -> list[Chart]:
     if len(sample.groups) == 1:
-        return group_means(sample, means, level, null)
+        return group_means(sample, level, null)
     name = f"{sample.groups.name(0)} − {sample.groups.name(1)}"
     spec = intervals([name], test, f"difference in {sample.measure.column}", null=null)
     description = "The difference of the means and its interval, beside the null value (dashed)."
-    return [*group_means(sample, means, level), Chart("Difference of the means", spec, description)]
+    return [*group_means(sample, level), Chart("Difference of the means", spec, description)]
 
 
 def pairs(table: pl.DataFrame, column: str, level: float) -> list[Chart]:

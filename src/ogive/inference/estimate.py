@@ -1,7 +1,6 @@
 """A population's mean, variance, SD or proportion, with intervals."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,7 @@ from ogive.descriptive.column_findings import within
 from ogive.descriptive.histogram import one_number
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, OptionError
-from ogive.findings import Finding, figure, quoted
+from ogive.findings import Finding, Severity, figure, quoted
 from ogive.inference import drawings, intervals, shape, verdict
 from ogive.inference.design import Design
 from ogive.inference.pivot import Pivot, critical, settle_level, settle_number
@@ -95,22 +94,25 @@ def estimate(
         )
         findings.append(Finding("census", "note", message, (str(design.fpc),)))
     known = {"known_sigma": sigma, "known_mean": mean}
-    table = verdict.stacked(sample.groups, lines)
     return Inference(
         title=verdict.heading(f"Estimates from {sample.measure.column}", rows.by, sample.n),
-        content=table,
+        content=verdict.stacked(sample.groups, lines),
         findings=tuple(findings),
         conventions=(design or rows).conventions
         | {"level": level}
         | {name: value for name, value in known.items() if value is not None},
         sources=rows.table.paths,
-        statements=tuple(_statements(sample, lines, level)),
+        say=partial(_statements, sample, lines, level),
         draw=partial(drawings.estimates, sample.groups, lines, sample.measure.column, level),
     )
 
 
 def _without_error(line: Line, where: Flags) -> Line:
-    exact = {"ci_low": line["estimate"], "ci_high": line["estimate"], "method": "census"}
+    exact = {
+        "ci_low": line["estimate"],
+        "ci_high": line["estimate"],
+        "method": np.array("census", object),
+    }
     return {**line, **{name: np.where(where, value, line[name]) for name, value in exact.items()}}
 
 
@@ -160,6 +162,8 @@ def _other_label(success: Any, dtype: pl.DataType) -> list[Any]:
 
 def _is_binary(sample: Sample) -> bool:
     """Among values from 0 to 1, only zeros and ones reach a variance of p(1-p)."""
+    if np.count_nonzero(sample.mean > 1):
+        return False
     whole = sample.moments.pooled()
     if not {whole.low[0], whole.high[0]} <= {0, 1}:
         return False
@@ -167,11 +171,15 @@ def _is_binary(sample: Sample) -> bool:
     return bool(abs(whole.variance(0)[0] - share * (1 - share)) <= 1e-12 * share)
 
 
-def _line(
-    parameter: str, value: Floats, se: Floats, ends: tuple[Floats, Floats], **more: Any
-) -> dict[str, Any]:
-    start = {"parameter": parameter, "estimate": value, "se": se}
-    return start | {"ci_low": ends[0], "ci_high": ends[1]} | more
+def _line(parameter: str, value: Floats, se: Floats, ends: Any, **more: Any) -> dict[str, Any]:
+    return {
+        "parameter": parameter,
+        "estimate": value,
+        "se": se,
+        "ci_low": ends[0],
+        "ci_high": ends[1],
+        **more,
+    }
 
 
 @np.errstate(all="ignore")
@@ -187,7 +195,7 @@ def _design_effect(sample: Sample, design: Design | None) -> dict[str, Floats]:
 
 @np.errstate(all="ignore")
 def _proportion(sample: Sample, design: Design | None, level: float) -> Line:
-    share, n = sample.moments.mean, sample.n
+    share, n = sample.mean, sample.n
     se, size, more = np.sqrt(share * (1 - share) / n), n, {}
     if design:
         se, more = sample.se, {"df": sample.df}
@@ -197,7 +205,7 @@ def _proportion(sample: Sample, design: Design | None, level: float) -> Line:
         line = {"parameter": "proportion", "level": str(sample.measure.label)} | line
     method = "Wilson, effective size" if design else "Wilson"
     return line | {
-        "n": n.astype(np.int64),
+        "n": sample.count,
         **more,
         **_design_effect(sample, design),
         "method": method,
@@ -206,9 +214,9 @@ def _proportion(sample: Sample, design: Design | None, level: float) -> Line:
 
 @np.errstate(all="ignore")
 def _mean_with_sigma(sample: Sample, sigma: float, level: float) -> Line:
-    mean, n = sample.moments.mean, sample.n
+    mean, n = sample.mean, sample.n
     pivot = Pivot(mean, np.where(n > 0, sigma / np.sqrt(n), np.nan), np.full(len(n), np.inf))
-    more = {"n": n.astype(np.int64), "method": "normal, known sigma"}
+    more = {"n": sample.count, "method": "normal, known sigma"}
     return _line("mean", mean, pivot.se, pivot.interval(level), **more)
 
 
@@ -223,10 +231,7 @@ def _normal(
         [] if known is not None else verdict.without_spread(sample, "no interval can be given")
     )
     lines, excess = _spread(sample, design, known, level, assumed)
-    heavy = (excess > 0) & (sample.size < _SETTLED_TAILS * (sample.moments.kurtosis + excess))
-    findings += _tails(sample, (excess != 0) & ~heavy, "note", "")
-    doubt = " Even so it may miss too often: a few extreme values decide such a variance."
-    findings += _tails(sample, heavy, "warning", doubt)
+    findings += _tails(sample, excess)
     if not assumed:
         risk = "If it is skewed or has long tails, these intervals miss more often than they claim."
         few = sample.varies & (sample.size < _FEW_FOR_TAILS) & (excess == 0)
@@ -235,15 +240,15 @@ def _normal(
         return lines, findings
 
     pivot, uneven = sample.cautious_pivot()
-    pivot = replace(pivot, lean=0.0) if assumed else pivot
-    leaning = np.broadcast_to(np.asarray(pivot.lean) != 0, uneven.shape)
+    pivot = pivot._replace(lean=None) if assumed else pivot
+    leaning = pivot.leaning
     remedy = "The interval for the mean is lengthened on that side (Hall's correction)."
     findings += verdict.skew_warning(sample, leaning, remedy)
     findings += verdict.uneven_weights(sample, uneven, "The intervals are widened to allow for it.")
-    mean = sample.moments.mean
-    line = _line("mean", mean, sample.se, pivot.interval(level), n=sample.n.astype(np.int64))
+    mean = sample.mean
+    line = _line("mean", mean, sample.se, pivot.interval(level), n=sample.count)
     line |= {"df": pivot.df, "maximum_likelihood": mean, "unbiased": mean}
-    method = np.where(leaning, "t, allowing for skew", "t")
+    method = verdict.either(leaning, "t, allowing for skew", "t")
     return [line | _design_effect(sample, design) | {"method": method}, *lines], findings
 
 
@@ -252,28 +257,31 @@ def _spread(
     sample: Sample, design: Design | None, known: float | None, level: float, assumed: bool
 ) -> tuple[list[Line], Floats]:
     """The lines for the variance and SD, and the excess kurtosis that they allow for."""
-    moments, n = sample.moments, sample.n
-    sd, likeliest, df = sample.sd, moments.sd(0), sample.df
+    sd, likeliest, df = sample.sd, sample.population_sd, sample.df
     if known is not None:
         sd = likeliest = np.hypot(likeliest, sample.pivot(known).estimate)
-        df = np.where(n > 0, n, np.nan)
-    excess = shape.excess_kurtosis(moments.skewness, moments.kurtosis, sample.size) * (not assumed)
+        df = np.where(sample.n > 0, sample.n, np.nan)
+    excess = np.zeros(len(sd))
+    if not assumed:
+        excess = shape.excess_kurtosis(sample.skewness, sample.kurtosis, sample.size, sample.skewed)
     df = intervals.variance_df(_surveyed_df(sample, level) if design else df, excess)
-    relative_se = sample.variance_se / sd**2 if design else np.sqrt(2 / df)
-    low, high = intervals.variance_interval(np.sign(sd), df, level)
-    method = np.where(excess != 0, "chi-squared, allowing for tails", "chi-squared")
-    shared = {"n": n.astype(np.int64), "df": df, "method": method}
-    variance = _line("variance", sd**2, sd**2 * relative_se, (sd**2 * low, sd**2 * high), **shared)
-    variance |= {"maximum_likelihood": likeliest**2, "unbiased": sd**2}
-    root = _line("sd", sd, sd * relative_se / 2, (sd * np.sqrt(low), sd * np.sqrt(high)), **shared)
-    unbiased = np.where(excess == 0, sd / intervals.sd_shortfall(df), np.nan)
+    square, tailed = sd * sd, excess != 0
+    relative_se = np.sqrt(2 / df) if sample.variance_se is None else sample.variance_se / square
+    ends = intervals.sd_interval(sd, df, level)
+    method = verdict.either(tailed, "chi-squared, allowing for tails", "chi-squared")
+    shared = {"n": sample.count, "df": df, "method": method}
+    variance = _line("variance", square, square * relative_se, ends * ends, **shared)
+    variance |= {"maximum_likelihood": likeliest**2, "unbiased": square}
+    root = _line("sd", sd, sd * relative_se / 2, ends, **shared)
+    unbiased = sd / intervals.sd_shortfall(np.where(tailed, np.nan, df))
     return [variance, root | {"maximum_likelihood": likeliest, "unbiased": unbiased}], excess
 
 
 def _surveyed_df(sample: Sample, level: float) -> Floats:
     """One less than the size of a simple sample whose variance would be as precise."""
+    assert sample.variance_se is not None
     n = sample.n
-    simple = sample.sd**2 * np.sqrt(np.maximum(sample.moments.kurtosis - 1, 0) / (n - 1))
+    simple = sample.sd**2 * np.sqrt(np.maximum(sample.kurtosis - 1, 0) / (n - 1))
     measured = n * (simple / sample.variance_se) ** 2
     size = _effective_size(sample, measured, level)
     # A variance's design effect is noisier still, so very uneven weights get half the say.
@@ -293,16 +301,23 @@ def _effective_size(sample: Sample, measured: Floats, level: float) -> Floats:
     return np.where(doubtful, np.minimum(size, sample.size), size)
 
 
-def _tails(sample: Sample, where: Any, severity: Any, doubt: str) -> Iterator[Finding]:
-    if where.any():
-        kurtosis = sample.moments.kurtosis[where]
-        message = (
-            f"The tails of {sample.measure} do not look normal{within(sample.groups, where)} "
-            f"(kurtosis {figure(kurtosis[np.abs(kurtosis - 3).argmax()], 3)}, against 3), so the "
-            f"interval for the variance allows for them.{doubt}"
-        )
-        code = "heavy_tails" if doubt else "unusual_tails"
-        yield Finding(code, severity, message, tuple(sample.measure.columns))
+def _tails(sample: Sample, excess: Floats) -> Iterator[Finding]:
+    if not np.count_nonzero(excess):
+        return
+    heavy = (excess > 0) & (sample.size < _SETTLED_TAILS * (sample.kurtosis + excess))
+    doubt = " Even so it may miss too often: a few extreme values decide such a variance."
+    causes: list[tuple[str, Severity, Flags, str]] = [
+        ("unusual_tails", "note", (excess != 0) & ~heavy, ""),
+        ("heavy_tails", "warning", heavy, doubt),
+    ]
+    for code, severity, where, remark in causes:
+        if len(kurtosis := sample.kurtosis[where]):
+            message = (
+                f"The tails of {sample.measure} do not look normal{within(sample.groups, where)} "
+                f"(kurtosis {figure(kurtosis[np.abs(kurtosis - 3).argmax()], 3)}, against 3), so "
+                f"the interval for the variance allows for them.{remark}"
+            )
+            yield Finding(code, severity, message, tuple(sample.measure.columns))
 
 
 def _statements(sample: Sample, lines: list[Line], level: float) -> Iterator[str]:

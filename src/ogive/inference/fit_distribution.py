@@ -1,9 +1,8 @@
 """Which family of distributions fits a column best, and how well."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, ClassVar
+from functools import cached_property, partial
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,15 +13,16 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, figure, listed
-from ogive.inference import curves, fitting, verdict
+from ogive.inference import curves, fitting, rounding, verdict
+from ogive.inference.counting import Binomial
 from ogive.inference.distance import Null
-from ogive.inference.families import FAMILIES, Binomial, Evidence, Law, family_named
+from ogive.inference.families import FAMILIES, family_named
 from ogive.inference.fitting import Fit, Judge
-from ogive.inference.kstest import effective_size
+from ogive.inference.law import Evidence, Law
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.steps import find_grid, staircase
+from ogive.inference.steps import staircase
 from ogive.inference.verdict import Inference
-from ogive.results.result import result
+from ogive.results.result import result, tidy
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.random import settle_seed
 from ogive.table.names import Names, as_names, choose
@@ -30,19 +30,20 @@ from ogive.table.reading import Data
 
 _FEWEST = 3
 _LARGEST_PLAIN_COUNT = 50
+_BIT = np.log(2)
 _TOO_CLOSE = 2.0
 _SHARES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(NamedTuple):
     """One family's fit to each group. NaN where it has none."""
 
     law: Law
+    entropy: Floats
     log_likelihood: Floats
     aic: Floats
+    judge: Judge
     fit: Fit
-    bounded: Flags
 
 
 @result
@@ -53,8 +54,7 @@ class FittedDistribution(Inference):
     array with one for each group.
     """
 
-    quantiles: pl.DataFrame
-    """`share value`, under the best fit."""
+    shares: Floats
     groups: Levels
     laws: Mapping[str, Law]
     best: Any
@@ -62,10 +62,18 @@ class FittedDistribution(Inference):
 
     details: ClassVar[Mapping[str, str]] = {"quantiles": "Quantiles of the best fit"}
 
+    @cached_property
+    def quantiles(self) -> pl.DataFrame:
+        """`share value`, under the best fit."""
+        values = _chosen(self.laws, self.best, lambda law: law.quantile(self.shares[:, None]))
+        lines = [{"share": s, "value": at} for s, at in zip(self.shares, values, strict=True)]
+        return verdict.stacked(self.groups, lines)
+
     def probability(
         self, low: float = -np.inf, high: float = np.inf, family: str | None = None
     ) -> Any:
         """The fitted chance of a value from `low` to `high`, both included."""
+        _check_range(low, high)
         return self._read(partial(_between, low, high), family)
 
     def quantile(self, share: float, family: str | None = None) -> Any:
@@ -74,7 +82,7 @@ class FittedDistribution(Inference):
 
     def entropy(self, family: str | None = None) -> Any:
         """In bits. For a continuous family it depends on the unit of measurement."""
-        return self._read(_bits, family)
+        return self._read(lambda law: law.entropy / _BIT, family)
 
     def _read(self, measure: Any, family: str | None) -> Any:
         names = self.best if family is None else np.array([choose("family", family, self.laws)])
@@ -120,6 +128,8 @@ def fit_distribution(
     seed, shares = settle_seed(seed), _shares(quantiles)
     if between is not None and len(between) != 2:
         raise OptionError(f"between is a low and a high value; got {between!r}.")
+    if between is not None:
+        _check_range(*between)
     rows = Rows.of(data, by, weights, counts).about(column)
     column = one_number(rows, column)
     sample = Sample.weighed(rows, Measure(column))
@@ -128,16 +138,15 @@ def fit_distribution(
     kinds, remarks = _choose_families(rows, sample, families, trials)
     allowed = {family: usable & _possible(family, evidence) for family in kinds}
     unfitted = list(_unfitted(sample, evidence, usable, allowed))
-    if not (allowed := {family: where for family, where in allowed.items() if where.any()}):
+    if not (
+        allowed := {family: where for family, where in allowed.items() if np.count_nonzero(where)}
+    ):
         raise DataError(" ".join(finding.message for finding in unfitted))
     candidates, notes = _fit(rows, sample, evidence, allowed, seed)
-    aic = np.array([np.nan_to_num(each.aic, nan=np.inf) for each in candidates])
+    aic = np.fmin([each.aic for each in candidates], np.inf)
     order, fitted = np.argsort(aic, axis=0, kind="stable"), np.isfinite(aic).any(axis=0)
     laws = {each.law.name(): each.law for each in candidates}
     best = np.where(fitted, np.array(list(laws))[order[0]], "")
-    at = [
-        {"share": s, "value": _chosen(laws, best, lambda law, s=s: law.quantile(s))} for s in shares
-    ]
     stated = {"fit": "maximum likelihood", "p_value": "Kolmogorov-Smirnov, allowing for the fit"}
     return FittedDistribution(
         title=verdict.heading(f"Distributions fitted to {column}", rows.by, sample.n),
@@ -150,11 +159,11 @@ def fit_distribution(
             *notes,
             *_poor_fit(sample, candidates, order),
         ),
-        conventions=effective_size(rows) | stated | {"entropy": "bits", "seed": seed},
+        conventions=verdict.effective_size(rows) | stated | {"entropy": "bits", "seed": seed},
         sources=rows.table.paths,
-        statements=tuple(_statements(sample, candidates, order, best, between)),
+        say=partial(_statements, sample, candidates, order, best, between),
         draw=partial(curves.over_histogram, rows, sample, list(laws.values()), aic),
-        quantiles=verdict.stacked(sample.groups, at),
+        shares=shares,
         groups=sample.groups,
         laws=laws,
         best=best,
@@ -176,16 +185,15 @@ def _chosen(laws: Mapping[str, Law], names: Any, measure: Any) -> Floats:
     return np.fmax.reduce(found)
 
 
-def _between(low: float, high: float, law: Law) -> Floats:
+def _check_range(low: float, high: float) -> None:
     if not low <= high:
         raise OptionError(f"The low end, {low:g}, must not be above the high end, {high:g}.")
-    ends = np.clip([np.ceil(low) - 1 if law.discrete else low, high], -1e300, 1e300)
-    return law.cdf(ends[1]) - law.cdf(ends[0])
 
 
 @np.errstate(all="ignore")
-def _bits(law: Law) -> Floats:
-    return law.entropy / np.log(2)
+def _between(low: float, high: float, law: Law) -> Floats:
+    ends = np.clip([np.ceil(low) - 1 if law.discrete else low, high], -1e300, 1e300)
+    return law.cdf(ends[1]) - law.cdf(ends[0])
 
 
 def _choose_families(
@@ -233,7 +241,7 @@ def _unfitted(
 ) -> Iterator[Finding]:
     causes: dict[str, list[str]] = {}
     for family, where in allowed.items():
-        if (failed := usable & ~where).any():
+        if np.count_nonzero(failed := usable & ~where):
             cause = f"goes down to {figure(evidence.low[failed].min())}"
             if family is Binomial and evidence.trials is None:
                 cause = "has a variance no smaller than its mean, so no number of trials fits best"
@@ -250,67 +258,70 @@ def _unfitted(
 def _fit(
     rows: Rows, sample: Sample, evidence: Evidence, allowed: Mapping[type[Law], Flags], seed: int
 ) -> tuple[list[Candidate], list[Finding]]:
-    column, grid = sample.measure.column, find_grid(rows, sample.measure.column)
+    column, grid = sample.measure.column, rounding.find_grid(rows, sample.measure.column)
     laws, judges = [], []
     for family, where in allowed.items():
         law = family.fit(evidence)
+        null = Null(fitting.for_test(law, sample), True, seed=seed, trials=evidence.trials)
+        judges.append(Judge(null, sample, where & (sample.n > _FEWEST), grid))
         if family is Binomial and evidence.trials is None:
             law = fitting.likeliest_binomial(rows, column, evidence, where)
         laws.append(family(*(np.where(where, value, np.nan) for value in law.parameters.values())))
-        null = Null(
-            fitting.fit_for_test(family, evidence, sample), True, seed=seed, trials=evidence.trials
-        )
-        judges.append(Judge(null, sample, where & (sample.n > _FEWEST), grid))
-    totals, crowding = np.zeros((len(laws), len(sample.n))), 0.0
+    discrete, totals, crowding = laws[0].discrete, np.zeros((len(laws), len(sample.n))), 0.0
     for steps in staircase(rows, column):
-        totals += [steps.total(steps.spread(law).log_density(steps.values)) for law in laws]
-        crowding = max(crowding, fitting.crowding(steps, sample))
         for judge in judges:
             judge.see(steps)
-    totals = np.where(
-        list(allowed.values()), totals * (sample.size / sample.moments.weight), np.nan
-    )
+        if discrete:
+            found = steps.distinct()
+            totals += [found.total(law[found.codes].log_density(found.values)) for law in laws]
+        else:
+            crowding = max(crowding, rounding.crowding(steps, sample, grid))
     candidates = []
     for law, total, judge in zip(laws, totals, judges, strict=True):
-        estimated = len(law.parameters) - (
-            isinstance(law, Binomial) and evidence.trials is not None
-        )
-        fit, aic = judge.best(), 2 * estimated - 2 * total
-        candidates.append(Candidate(law, total, aic, fit, judge.bounded(fit.p_value)))
-    rounded = any(judge.rounded.any() for judge in judges)
-    return candidates, [] if laws[0].discrete else list(
-        fitting.ties(column, grid, rounded, crowding)
-    )
+        entropy = law.entropy
+        # In each continuous family, the likeliest law's entropy is minus the mean log density.
+        total = sample.size * (total / sample.moments.weight if discrete else -entropy)
+        total = np.where(allowed[type(law)], total, np.nan)
+        given = isinstance(law, Binomial) and evidence.trials is not None
+        aic = 2 * (len(law.parameters) - given - total)
+        candidates.append(Candidate(law, entropy, total, aic, judge, judge.best()))
+    rounded = not discrete and any(judge.rounds for judge in judges)
+    return candidates, list(rounding.ties(column, grid, rounded, crowding))
 
 
 @np.errstate(invalid="ignore")
 def _table(groups: Levels, candidates: list[Candidate], aic: Floats, order: Any) -> pl.DataFrame:
+    code, rank = np.isfinite(np.sort(aic, axis=0)).T.nonzero()
+    which, absent = order[rank, code], np.full(len(groups), np.nan)
     # Longer lists first, so that a shared name keeps its place in them: shape, then rate.
     lists = sorted((each.law.parameters for each in candidates), key=len, reverse=True)
     names = list(dict.fromkeys(name for parameters in lists for name in parameters))
-    lines = [
-        {
-            "family": each.law.name(),
-            "log_likelihood": each.log_likelihood,
-            "aic": each.aic,
-            "p_value": each.fit.p_value,
-            "delta_aic": each.aic - aic.min(axis=0),
-            "distance": each.fit.distance,
-            "entropy": _bits(each.law),
-            **each.law.parameters,
-        }
-        for each in candidates
+    numbers = [
+        [
+            c.log_likelihood,
+            c.aic,
+            *c.fit,
+            c.entropy,
+            *(c.law.parameters.get(n, absent) for n in names),
+        ]
+        for c in candidates
     ]
-    table = verdict.stacked(replace(groups, labels=pl.DataFrame()), lines)
-    table = table.select(
-        "family", pl.struct(names).alias("parameters"), pl.exclude("family", *names)
-    )
-    code, rank = np.nonzero(np.isfinite(np.take_along_axis(aic, order, 0)).T)
-    return groups.attach(table[code * len(candidates) + order[rank, code]], code)
+    total, score, distance, p, entropy, *parameters = np.array(numbers)[which, :, code].T
+    columns = {
+        "family": np.array([each.law.name() for each in candidates], object)[which],
+        "parameters": tidy(dict(zip(names, parameters, strict=True))).to_struct(),
+        "log_likelihood": total,
+        "aic": score,
+        "p_value": p,
+        "delta_aic": score - aic.min(axis=0)[code],
+        "distance": distance,
+        "entropy": entropy / _BIT,
+    }
+    return groups.attach(tidy(columns), code)
 
 
 def _poor_fit(sample: Sample, candidates: list[Candidate], order: Any) -> Iterator[Finding]:
-    p = np.take_along_axis(np.array([each.fit.p_value for each in candidates]), order[:1], 0)[0]
+    p = order[0].choose([each.fit.p_value for each in candidates])
     if (poor := p < 0.01).any():
         message = (
             f"Even the best family does not fit {sample.measure}{within(sample.groups, poor)} "
@@ -319,7 +330,6 @@ def _poor_fit(sample: Sample, candidates: list[Candidate], order: Any) -> Iterat
         yield Finding("poor_fit", "warning", message, (sample.measure.column,))
 
 
-@np.errstate(all="ignore")
 def _statements(
     sample: Sample,
     candidates: list[Candidate],
@@ -335,7 +345,8 @@ def _statements(
         ]:
             yield f"The data cannot tell it from the {listed(close)}."
         if np.isfinite(p := first.fit.p_value[code]):
-            yield verdict.reading(p, f"the population were {best[code]}", first.bounded[code])
+            bounded = first.judge.bounded(first.fit.p_value)[code]
+            yield verdict.reading(p, f"the population were {best[code]}", bounded)
         if between is not None:
             low, high = between
             chance = figure(100 * float(_between(low, high, first.law[code])))

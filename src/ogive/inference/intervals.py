@@ -1,4 +1,4 @@
-"""Intervals for a variance and for a proportion, as functions of arrays over groups."""
+"""Intervals for an SD and for a proportion, as functions of arrays over groups."""
 
 import numpy as np
 
@@ -15,12 +15,12 @@ def variance_df(df: Floats, excess: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def variance_interval(variance: Floats, df: Floats, level: float) -> tuple[Floats, Floats]:
+def sd_interval(sd: Floats, df: Floats, level: float) -> Floats:
+    """A row of low ends and a row of high ones."""
     from scipy.special import chdtri
 
-    tail = (1 - level) / 2
-    usable = np.where(variance > 0, variance, np.nan)
-    return usable * df / chdtri(df, tail), usable * df / chdtri(df, 1 - tail)
+    tails = np.array([[(1 - level) / 2], [(1 + level) / 2]])
+    return np.where(sd > 0, sd, np.nan) * np.sqrt(df / chdtri(df, tails))
 
 
 @np.errstate(all="ignore")

@@ -1,8 +1,8 @@
 """Kolmogorov-Smirnov tests of one sample against a law, and of two samples."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +10,15 @@ from ogive.descriptive.histogram import one_number
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, figure
-from ogive.inference import curves, fitting, lattice, verdict
-from ogive.inference.distance import Null, directed
-from ogive.inference.families import Binomial, Parameters, family_named
-from ogive.inference.fitting import Fit, Judge
+from ogive.inference import curves, fitting, rounding, two_samples, verdict
+from ogive.inference.counting import Binomial
+from ogive.inference.distance import Null
+from ogive.inference.families import family_named
+from ogive.inference.fitting import Judge
+from ogive.inference.law import Parameters
 from ogive.inference.pivot import settle_alternative
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.steps import Steps, find_grid, staircase
-from ogive.inference.ttest import too_few_groups
+from ogive.inference.steps import staircase
 from ogive.inference.verdict import Inference, Line
 from ogive.summaries.kernel import Floats
 from ogive.summaries.random import settle_seed
@@ -25,12 +26,6 @@ from ogive.table.names import Names
 from ogive.table.reading import Data
 
 _FEWEST_FITTED = 4
-
-
-class Outcome(NamedTuple):
-    lines: list[Line]
-    shown: list[Any]
-    findings: list[Finding]
 
 
 def kstest(
@@ -74,48 +69,25 @@ def kstest(
     if rows.by:
         if parameters is not None or against != "normal":
             raise OptionError("by compares two samples; leave out against and parameters.")
-        everyone, sample = sample.groups, sample.compared()
-        if len(sample.groups) != 2:
-            way = ". Keep two with where" * (len(sample.groups) > 2)
-            raise too_few_groups(sample, f"this test compares two{way}")
-        chosen = np.isin(np.arange(len(everyone)), everyone.codes(sample.groups.labels))
-        steps = staircase(rows if chosen.all() else rows.only_groups(chosen), column)
-        line = two_samples(steps, sample.size, sample.moments.weight, rows.weighted, alternative)
-        outcome, law, bounded = Outcome([line], [True], []), None, False
-        sides = [f"'{sample.groups.name(code)}'" for code in (0, 1)]
-        subject, claim = f"in {sides[0]} and {sides[1]}", "both groups came from one distribution"
+        sample, judge = sample.compared(), None
+        lines, findings = [_two_samples(rows, sample, alternative)], []
     else:
         judge = one_sample(rows, sample, against, parameters, alternative, seed)
-        outcome, law = judged(rows, sample, judge), judge.null.law[0]
-        subject = f"and of the {'fitted ' * judge.null.fitted}{law}"
-        subject += ", rounded alike," * bool(judge.rounded[0] and not law.discrete)
-        bounded = judge.bounded(verdict.leading(outcome.lines, outcome.shown, "p_value"))[0]
-        claim = f"the population were {'any' if judge.null.fitted else 'that'} {law.name()} law"
-        stated |= {"against": law.name(), "fitted": judge.null.fitted, **law.parameters}
-        stated |= {"seed": seed} if judge.rounded[0] or not judge.null.by_formula else {}
-    table = verdict.stacked(verdict.WHOLE, outcome.lines, outcome.shown)
-    gap = f"differ by at most {figure(100 * table['statistic'][0], 3)} percentage points"
-    side = "" if alternative == "two-sided" else " in the direction tested"
+        (lines, findings), null = _judged(rows, sample, judge), judge.null
+        stated |= {"against": null.law.name(), "fitted": null.fitted, **null.law[0].parameters}
+        stated |= {"seed": seed} if judge.rounds or not null.by_formula else {}
     return Inference(
         title=verdict.heading(f"Kolmogorov-Smirnov test of {column}", rows.by, sample.n),
-        content=table,
-        findings=(*sample.findings, *outcome.findings),
-        conventions=effective_size(rows) | stated,
+        content=verdict.stacked(verdict.WHOLE, lines),
+        findings=(*sample.findings, *findings),
+        conventions=verdict.effective_size(rows) | stated,
         sources=rows.table.paths,
-        statements=(
-            f"The cumulative curves of '{column}' {subject} {gap}{side}.",
-            verdict.reading(table["p_value"][0], claim, bounded),
-            verdict.P_VALUE_LIMITS,
-        ),
-        draw=partial(curves.cumulative, rows, sample, law),
+        say=partial(_statements, sample, judge, lines[0], alternative),
+        draw=partial(curves.cumulative, rows, sample, judge.null.law[0] if judge else None),
     )
 
 
-def effective_size(rows: Rows) -> dict[str, Any]:
-    stated = {"n": "effective size, taking weights as unrelated to values"}
-    return rows.conventions | (stated if rows.weighted else {})
-
-
+@np.errstate(all="ignore")
 def one_sample(
     rows: Rows,
     sample: Sample,
@@ -143,65 +115,51 @@ def one_sample(
             raise DataError(
                 unfit if trials is None else f"'{column}' is not within 0 to {trials:g}."
             )
-        law = fitting.fit_for_test(family, evidence, sample)
-        null = Null(law, True, alternative, seed, trials)
-    return Judge(null, sample, usable, find_grid(rows, column))
+        null = Null(fitting.for_test(family.fit(evidence), sample), True, alternative, seed, trials)
+    return Judge(null, sample, usable, rounding.find_grid(rows, column))
 
 
-def judged(rows: Rows, sample: Sample, judge: Judge) -> Outcome:
+def _judged(rows: Rows, sample: Sample, judge: Judge) -> tuple[list[Line], list[Finding]]:
     column, null, crowding = sample.measure.column, judge.null, 0.0
     for steps in staircase(rows, column):
         judge.see(steps)
-        crowding = max(crowding, fitting.crowding(steps, sample))
+        crowding = max(crowding, rounding.crowding(steps, sample, judge.grid))
     name = "Lilliefors" if null.fitted else "Kolmogorov-Smirnov"
     if null.law.discrete:
-        return Outcome([_line(f"{name}, simulated p", judge.on_grid())], [True], [])
-    lines = [
-        _line(f"{name}, allowing for rounding", judge.on_grid()),
-        _line(name, judge.plain(judge.usable)),
-    ]
-    findings = list(fitting.ties(column, judge.grid, judge.rounded.any(), crowding))
-    return Outcome(lines, [judge.rounded, True], findings)
+        return [_line(f"{name}, simulated p", *judge.on_grid())], []
+    lines = [_line(f"{name}, allowing for rounding", *judge.on_grid())] if judge.rounds else []
+    lines.append(_line(name, *judge.plain(judge.usable)))
+    return lines, list(rounding.ties(column, judge.grid, judge.rounds, crowding))
 
 
-def _line(name: str, fit: Fit) -> Line:
-    start = {"test": name, "statistic": fit.distance, "df": np.nan}
-    return start | {"p_value": fit.p_value, "effect_size": fit.distance}
+def _two_samples(rows: Rows, sample: Sample, alternative: str) -> Line:
+    if len(sample.groups) != 2:
+        way = ". Keep two with where" * (len(sample.groups) > 2)
+        raise verdict.too_few_groups(sample, f"this test compares two{way}")
+    if len(everyone := rows.groups) > 2:
+        rows = rows.only_groups(np.isin(range(len(everyone)), everyone.codes(sample.groups.labels)))
+    exact = not rows.weighted and bool(sample.n.sum() <= two_samples.MOST_EXACT)
+    slices = staircase(rows, sample.measure.column)
+    found = two_samples.compare(slices, sample.size, sample.moments.weight, exact, alternative)
+    return _line(f"two-sample Kolmogorov-Smirnov{', exact' * exact}", *np.array(found)[:, None])
 
 
-def two_samples(
-    slices: Iterable[Steps], sizes: Floats, totals: Floats, weighted: bool, alternative: str
-) -> Line:
-    m, n = sizes
-    exact = not weighted and m + n <= lattice.MOST_EXACT
-    above = below = concentration = 0.0
-    pooled = []
-    for first, second in _side_by_side(slices):
-        lead = first[1:] / totals[0] - second[1:] / totals[1]
-        above, below = max(above, lead.max()), max(below, -lead.min())
-        shares = np.diff(first * (m / totals[0]) + second * (n / totals[1])) / (m + n)
-        concentration += shares @ shares
-        pooled += [first[1:] + second[1:]] * bool(exact)
-    distance = float(directed(alternative, above, below))
-    if exact:
-        p = lattice.exact_p(distance, int(m), int(n), np.concatenate(pooled), alternative)
+def _line(name: str, distance: Floats, p_value: Floats) -> Line:
+    start = {"test": name, "statistic": distance, "df": np.nan}
+    return start | {"p_value": p_value, "effect_size": distance}
+
+
+def _statements(sample: Sample, judge: Judge | None, line: Line, alternative: str) -> Iterator[str]:
+    if judge:
+        law, fitted = judge.null.law[0], judge.null.fitted
+        subject = f"and of the {'fitted ' * fitted}{law}"
+        subject += ", rounded alike," * (judge.rounds and not law.discrete)
+        claim = f"the population were {'any' if fitted else 'that'} {law.name()} law"
     else:
-        p = lattice.limiting_p(distance, m, n, concentration, alternative)
-    name = f"two-sample Kolmogorov-Smirnov{', exact' * bool(exact)}"
-    return _line(name, Fit(np.array([distance]), np.array([p])))
-
-
-def _side_by_side(slices: Iterable[Steps]) -> Iterator[list[Any]]:
-    """Each sample's weight before a slice, and then through each of its pooled values."""
-    reached = [0.0, 0.0]
-    for steps in slices:
-        order = np.argsort(steps.values, kind="stable")
-        values, second = steps.values[order], steps.codes[order] == 1
-        last = np.flatnonzero(np.append(values[1:] != values[:-1], True))
-        weights = steps.weights[order]
-        curves = [
-            np.append(0, np.cumsum(weights * own)[last]) + start
-            for own, start in zip((~second, second), reached, strict=True)
-        ]
-        reached = [curve[-1] for curve in curves]
-        yield curves
+        subject = f"in '{sample.groups.name(0)}' and '{sample.groups.name(1)}'"
+        claim = "both groups came from one distribution"
+    gap = f"differ by at most {figure(100 * line['statistic'][0], 3)} percentage points"
+    side = "" if alternative == "two-sided" else " in the direction tested"
+    yield f"The cumulative curves of {sample.measure} {subject} {gap}{side}."
+    yield verdict.reading(line["p_value"][0], claim, judge and judge.bounded(line["p_value"])[0])
+    yield verdict.P_VALUE_LIMITS

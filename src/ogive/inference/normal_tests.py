@@ -9,6 +9,13 @@ from ogive.summaries.kernel import Floats
 
 MOST_FOR_SHAPIRO = 5000
 FEWEST_FOR_MOMENTS = 8
+# Cubics for the mean and the log of the SD of a transformed W: in n, and from 12 on in log n.
+_BELOW_TWELVE = np.array(
+    [[-0.0006714, 0.025054, -0.39978, 0.544], [-0.0020322, 0.062767, -0.77857, 1.3822]]
+)
+_FROM_TWELVE = np.array(
+    [[0.0038915, -0.083751, -0.31082, -1.5861], [0.0, 0.0030302, -0.082676, -0.4803]]
+)
 
 
 @lru_cache(256)
@@ -31,14 +38,16 @@ def shapiro_sums(n: int) -> Floats:
 @np.errstate(all="ignore")
 def shapiro_p(w: Floats, n: Floats) -> Floats:
     """Royston's (1992) approximation, and the exact law for three values."""
-    misfit, log_n = np.log(np.maximum(1 - w, 1e-300)), np.log(n)
-    small = -np.log(np.maximum(0.459 * n - 2.273 - misfit, 1e-300))
-    small -= np.polyval([-0.0006714, 0.025054, -0.39978, 0.544], n)
-    small /= np.exp(np.polyval([-0.0020322, 0.062767, -0.77857, 1.3822], n))
-    large = misfit - np.polyval([0.0038915, -0.083751, -0.31082, -1.5861], log_n)
-    large /= np.exp(np.polyval([0.0030302, -0.082676, -0.4803], log_n))
+    misfit = np.log(np.maximum(1 - w, 1e-300))
+    centre, log_sd = _FROM_TWELVE @ np.vander(np.log(n), 4).T
+    p = special.ndtr((centre - misfit) / np.exp(log_sd))
+    if not np.count_nonzero(n < 12):
+        return p
+    centre, log_sd = _BELOW_TWELVE @ np.vander(n, 4).T
+    misfit = -np.log(np.maximum(0.459 * n - 2.273 - misfit, 1e-300))
+    small = special.ndtr((centre - misfit) / np.exp(log_sd))
     three = np.clip(6 / np.pi * np.arcsin(np.sqrt(np.minimum(w, 1))) - 2, 0, 1)
-    return np.where(n == 3, three, special.ndtr(-np.where(n < 12, small, large)))
+    return np.where(n == 3, three, np.where(n < 12, small, p))
 
 
 @np.errstate(all="ignore")
@@ -55,6 +64,6 @@ def doornik_hansen(skewness: Floats, kurtosis: Floats, n: Floats) -> Floats:
 
     factor = (n + 5) * (n + 7) / ((n - 3) * (n + 1) * (n * n + 15 * n - 4))
     alpha = factor * ((n - 2) * quadratic + skewness**2 * (n - 7) * (n * n + 2 * n - 5)) / 6
-    chi = np.maximum(kurtosis - 1 - skewness**2, 0) * factor * np.polyval([1, 37, 11, -313], n) / 6
+    chi = np.maximum(kurtosis - 1 - skewness**2, 0) * factor * (((n + 37) * n + 11) * n - 313) / 6
     tailed = (np.cbrt(chi / (2 * alpha)) - 1 + 1 / (9 * alpha)) * np.sqrt(9 * alpha)
     return lopsided**2 + tailed**2

@@ -1,9 +1,8 @@
 """Is this column normal? A test, the shares within k SDs, and pictures to judge by."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, ClassVar, Self
+from functools import cached_property, partial
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,14 +10,16 @@ from scipy import special
 
 from ogive.descriptive.column_findings import within
 from ogive.descriptive.histogram import one_number
+from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.findings import Finding, counted, figure, listed
-from ogive.inference import curves, fitting, normal_tests, verdict
+from ogive.inference import curves, normal_tests, rounding, verdict
+from ogive.inference.continuous import Normal
+from ogive.inference.design import sum_by
 from ogive.inference.distance import Gap
-from ogive.inference.families import Normal
-from ogive.inference.kstest import effective_size
+from ogive.inference.rounding import Grid
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.steps import Steps, find_grid, staircase
+from ogive.inference.steps import Places, staircase
 from ogive.inference.verdict import Inference, Line
 from ogive.results.result import result
 from ogive.summaries.kernel import Flags, Floats
@@ -27,6 +28,7 @@ from ogive.table.names import Names
 from ogive.table.reading import Data
 
 _SDS = np.array([1, 2, 3])
+_JUST_INSIDE = _SDS * (1 - 1e-12)
 _FEW_TO_TELL = 30
 _SLIGHT = 0.02
 
@@ -35,49 +37,53 @@ _SLIGHT = 0.02
 class Normality(Inference):
     """The effect size is the widest gap from the fitted normal's cumulative curve."""
 
-    bands: pl.DataFrame
-    """`k observed normal`: the shares of values within k SDs of the mean."""
+    groups: Levels
+    shares: Floats
 
     details: ClassVar[Mapping[str, str]] = {"bands": "Shares within k SDs of the mean"}
 
+    @cached_property
+    def bands(self) -> pl.DataFrame:
+        """`k observed normal`: the shares of values within k SDs of the mean."""
+        lines = [
+            {"k": k, "observed": observed, "normal": special.erf(k / np.sqrt(2))}
+            for k, observed in zip(_SDS.tolist(), self.shares.T, strict=True)
+        ]
+        return verdict.stacked(self.groups, lines)
 
-@dataclass(frozen=True)
-class Profile:
-    """What one pass over the sorted values finds in each group."""
+
+class Profile(NamedTuple):
+    """What one pass over the sorted values finds in each group. NaN where it is not usable."""
 
     w: Floats
     distance: Floats
     shares: Floats
     crowding: float
 
-    @classmethod
-    @np.errstate(all="ignore")
-    def of(cls, rows: Rows, sample: Sample, shapiro: Flags) -> Self:
-        moments, n = sample.moments, sample.n
-        gap = Gap(Normal(moments.mean, sample.sd), moments.weight)
-        slope, inside, crowding = np.zeros(len(n)), np.zeros((len(_SDS), len(n))), 0.0
-        for steps in staircase(rows, sample.measure.column):
-            z = (steps.values - steps.spread(moments.mean)) / steps.spread(sample.sd)
-            gap.see(steps)
-            inside += [steps.total(np.abs(z) < k * (1 - 1e-12)) for k in _SDS]
-            slope += _shapiro_slope(steps, z, np.where(shapiro, n, 0))
-            crowding = max(crowding, fitting.crowding(steps, sample))
-        w = np.where(shapiro, np.minimum(slope**2 / (n - 1), 1), np.nan)
-        return cls(w, gap.distance(), (inside / moments.weight).T, crowding)
+
+@np.errstate(all="ignore")
+def _profile(rows: Rows, sample: Sample, usable: Flags, shapiro: Flags, grid: Grid) -> Profile:
+    mean, sd, weight = sample.mean, np.where(usable, sample.sd, np.nan), sample.moments.weight
+    gap, reach = Gap(Normal(mean, sd), weight), sd[:, None] * _JUST_INSIDE
+    slope, inside, crowding = np.zeros(len(mean)), reach * 0, 0.0
+    for steps in staircase(rows, sample.measure.column):
+        gap.see(steps)
+        inside += steps.weight_between(mean[:, None] - reach, mean[:, None] + reach)
+        if np.count_nonzero(shapiro):
+            slope += _shapiro_slope(steps.of_groups(shapiro), sample, shapiro)
+        crowding = max(crowding, rounding.crowding(steps, sample, grid))
+    w = np.where(shapiro, np.minimum((slope / sd) ** 2 / (sample.n - 1), 1), np.nan)
+    return Profile(w, gap.distance(), inside / weight[:, None], crowding)
 
 
-def _shapiro_slope(steps: Steps, z: Floats, n: Floats) -> Any:
-    """Each group's standardised values times their coefficients. Groups with n of 0 are skipped."""
-    sizes = np.unique(n[n > 0]).astype(np.int64)
-    if not len(sizes):
-        return 0.0
-    sums = np.concatenate([normal_tests.shapiro_sums(size) for size in sizes.tolist()])
-    kept = (n > 0)[steps.codes]
-    codes = steps.codes[kept]
-    starts = (np.cumsum(sizes + 1) - sizes - 1)[np.searchsorted(sizes, n[codes])]
-    first = starts + steps.below[kept].astype(np.int64)
-    coefficients = sums[first + steps.weights[kept].astype(np.int64)] - sums[first]
-    return np.bincount(codes, coefficients * z[kept], len(n))
+def _shapiro_slope(places: Places, sample: Sample, shapiro: Flags) -> Floats:
+    """Each group's deviations times their coefficients."""
+    sizes, codes = np.array(sorted(set(sample.n[shapiro].tolist()))), places.codes
+    sums = np.concatenate([normal_tests.shapiro_sums(int(size)) for size in sizes])
+    starts = np.append(0, (sizes + 1).cumsum())[sizes.searchsorted(sample.n)][codes]
+    ranks = places.below, places.through
+    below, through = (sums[(starts + rank).astype(np.int64)] for rank in ranks)
+    return sum_by(codes, (through - below) * (places.values - sample.mean[codes]), len(shapiro))
 
 
 def normality(
@@ -113,24 +119,21 @@ def normality(
     fewest = normal_tests.FEWEST_FOR_MOMENTS if rows.weighted else 3
     usable, findings = verdict.usable_groups(sample, "its shape cannot be tested", fewest)
     shapiro = usable & (sample.n <= normal_tests.MOST_FOR_SHAPIRO) & (not rows.weighted)
-    profile, grid = Profile.of(rows, sample, shapiro), find_grid(rows, column)
+    grid = rounding.find_grid(rows, column)
+    profile = _profile(rows, sample, usable, shapiro, grid)
     lines, shown, rounded = _tests(sample, profile, usable, shapiro, grid.step)
     p = verdict.leading(lines, shown, "p_value")
-    findings += fitting.ties(column, grid, rounded.any(), profile.crowding)
-    shares = np.where(usable[:, None], profile.shares, np.nan)
-    bands = [
-        {"k": k, "observed": shares[:, at], "normal": special.erf(k / np.sqrt(2))}
-        for at, k in enumerate(_SDS)
-    ]
+    findings += rounding.ties(column, grid, np.count_nonzero(rounded), profile.crowding)
     return Normality(
         title=verdict.heading(f"Normality of {column}", rows.by, sample.n),
         content=verdict.stacked(sample.groups, lines, shown),
         findings=(*sample.findings, *findings, *_power(sample, profile, usable, p)),
-        conventions=effective_size(rows)
+        conventions=verdict.effective_size(rows)
         | {"variance": "sample (n-1)", "effect_size": "the distance D"},
         sources=rows.table.paths,
-        statements=tuple(_statements(sample, profile, usable, p)),
-        bands=verdict.stacked(sample.groups, bands),
+        say=partial(_statements, sample, profile, usable, p),
+        groups=sample.groups,
+        shares=profile.shares,
         draw=partial(curves.beside_normal, rows, sample, usable, seed),
     )
 
@@ -139,36 +142,34 @@ def normality(
 def _tests(
     sample: Sample, profile: Profile, usable: Flags, shapiro: Flags, step: float
 ) -> tuple[list[Line], list[Flags], Flags]:
-    moments, n = sample.moments, sample.size
+    n, w = sample.size, profile.w
     # Rounding adds this share of the variance (Sheppard), and takes as much from W.
     noise = (step / sample.sd) ** 2 / 12
     rounded = usable & (noise * (n + 2) > 0.04)
-    coarse = rounded & ((noise > 0.01) | (noise * np.sqrt(n) > 0.15))
-    by_moments = usable & (~shapiro | (coarse & (n >= normal_tests.FEWEST_FOR_MOMENTS)))
-    kurtosis = moments.kurtosis + 1.2 * np.minimum(noise, 0.1) ** 2
-    size = np.maximum(n, normal_tests.FEWEST_FOR_MOMENTS)
-    omnibus = normal_tests.doornik_hansen(moments.skewness, kurtosis, size)
-    tests = [
-        ("Doornik-Hansen", omnibus, 2.0, np.exp(-omnibus / 2)),
-        (
-            "Shapiro-Wilk, allowing for rounding",
-            profile.w,
-            np.nan,
-            normal_tests.shapiro_p(profile.w + noise, n),
-        ),
-        ("Shapiro-Wilk", profile.w, np.nan, normal_tests.shapiro_p(profile.w, n)),
-    ]
-    shared = {
-        "effect_size": np.where(usable, profile.distance, np.nan),
-        "n": sample.n.astype(np.int64),
-        "skewness": moments.skewness,
-        "kurtosis": moments.kurtosis,
-    }
+    by_moments = usable & ~shapiro
+    if step:
+        coarse = (noise > 0.01) | (noise * np.sqrt(n) > 0.15)
+        by_moments |= rounded & coarse & (n >= normal_tests.FEWEST_FOR_MOMENTS)
+    tests = []
+    if np.count_nonzero(by_moments):
+        kurtosis = sample.kurtosis + 1.2 * np.minimum(noise, 0.1) ** 2
+        size = np.maximum(n, normal_tests.FEWEST_FOR_MOMENTS)
+        omnibus = normal_tests.doornik_hansen(sample.skewness, kurtosis, size)
+        tests.append(("Doornik-Hansen", omnibus, 2.0, np.exp(-omnibus / 2), by_moments))
+    for remark, where, added in (
+        (", allowing for rounding", rounded & ~by_moments, noise),
+        ("", shapiro | ~usable, 0.0),
+    ):
+        if np.count_nonzero(where):
+            p = normal_tests.shapiro_p(w + added, n)
+            tests.append((f"Shapiro-Wilk{remark}", w, np.nan, p, where))
+    shared = {"effect_size": profile.distance, "n": sample.count}
+    shared |= {"skewness": sample.skewness, "kurtosis": sample.kurtosis}
     lines: list[Line] = [
         {"test": name, "statistic": statistic, "df": df, "p_value": p, **shared}
-        for name, statistic, df, p in tests
+        for name, statistic, df, p, _ in tests
     ]
-    return lines, [by_moments, rounded & ~by_moments, shapiro | ~usable], rounded
+    return lines, [where for *_, where in tests], rounded
 
 
 def _power(sample: Sample, profile: Profile, usable: Flags, p: Floats) -> Iterator[Finding]:

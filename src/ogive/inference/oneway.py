@@ -4,18 +4,20 @@ The last axis of every array is the group. Leading axes, if any, hold separate c
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from ogive.engine.workers import in_parallel
 from ogive.inference import shape
+from ogive.inference.sample import Sample
 from ogive.summaries.kernel import Flags, Floats
-from ogive.summaries.moments import Moments
 
 _DECISIVE = 0.001  # Tests that agree on a p below this need no choosing between.
 _MOST_STRAIN = 0.02
 _LEAST_SKEW = 0.05
-_DRAWS_AT_ONCE = 2**18
+_DRAWS_AT_ONCE = 2**15
 
 
 class FTest(NamedTuple):
@@ -31,13 +33,6 @@ class FTest(NamedTuple):
         return cls(statistic, df, df_error, fdtrc(df, df_error, statistic))
 
 
-class Variation(NamedTuple):
-    """Sums of squares between and within groups, in units of the overall variance."""
-
-    between: Floats
-    within: Floats
-
-
 @dataclass(frozen=True)
 class Means:
     """Each group's size, mean, the variance of its values, and their skewness, in shared units."""
@@ -46,40 +41,33 @@ class Means:
     mean: Floats
     variance: Floats
     skewness: Floats
+    explained: float
+    """Eta squared: the share of all the variance that lies between groups' means, by weight."""
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(
-        cls, moments: Moments, n: Floats, se: Floats | None = None, groups: int | None = None
-    ) -> Self:
-        """From groups that all have values.
-
-        Args:
-            moments: The groups' moments.
-            n: Their sizes: `moments.n(counted)`, or effective sizes if there are weights.
-            se: The errors of their means, if not those of simple samples of `n`.
-            groups: Split into comparisons of this many consecutive groups each.
-        """
+    def of(cls, sample: Sample, weighted: bool, groups: int | None = None) -> Self:
+        """From groups that all have values. `groups` splits them into comparisons of so many."""
+        moments, n, spread = sample.moments, sample.n, sample.sd
+        if weighted:
+            n = sample.weighted_df + 1
+            spread = sample.se * sample.stretch * np.sqrt(n)
         whole = moments.pooled()
         unit = whole.sd(0)
-        spread = moments.sd(0) * np.sqrt(n / (n - 1)) if se is None else se * np.sqrt(n)
-        arrays = (
-            n,
-            moments.mean_minus(whole) / unit,
-            np.where(n > 1, spread / unit, 0) ** 2,
-            shape.unbiased_skewness(moments.skewness, n),
-        )
-        return cls(*(array.reshape(-1, groups or len(n)) for array in arrays))
+        gaps, variance = moments.mean_minus(whole) / unit, np.fmax(spread / unit, 0) ** 2
+        arrays = np.array([n, gaps, variance, shape.unbiased_skewness(sample.skewness, n)])
+        n, mean, variance, skewness = arrays.reshape(4, -1, groups or len(n))
+        return cls(n, mean, variance, skewness, min(gaps**2 @ moments.weight / whole.weight[0], 1))
 
-    def variation(self) -> Variation:
-        centre = np.average(self.mean, -1, self.n, keepdims=True)
-        between = (self.n * (self.mean - centre) ** 2).sum(-1)
-        return Variation(between, ((self.n - 1) * self.variance).sum(-1))
+    @property
+    def _between(self) -> Floats:
+        centre = np.vecdot(self.mean, self.n) / self.n.sum(-1)
+        return np.vecdot(self.n, (self.mean - centre[:, None]) ** 2)
 
     @np.errstate(all="ignore")
     def classical(self) -> FTest:
         """Fisher's test, which takes the variances to be equal."""
-        between, within = self.variation()
+        between, within = self._between, np.vecdot(self.n - 1, self.variance)
         df_error = (self.n - 1).sum(-1)
         df = np.full_like(df_error, self.n.shape[-1] - 1)
         return FTest.of(
@@ -90,8 +78,8 @@ class Means:
     def welch(self) -> FTest:
         """Welch's (1951) test. It is NaN if a group has no spread."""
         k = self.n.shape[-1]
-        statistic, doubt = _welch(self.n, self.mean, self.variance)
-        return FTest.of(statistic, np.full_like(doubt, k - 1), (k * k - 1) / (3 * doubt))
+        statistic, doubt = _welch(self.n - 1, self.mean, self.n / self.variance)
+        return FTest.of(statistic, np.zeros(len(doubt)) + (k - 1), (k * k - 1) / (3 * doubt))
 
     @np.errstate(all="ignore")
     def brown_forsythe(self) -> FTest:
@@ -106,59 +94,61 @@ class Means:
             (variance**2 * (1 - 2 * share)).sum(-1) + (share * variance).sum(-1) ** 2
         )
         df_error = expected**2 / (parts**2 / (self.n - 1)).sum(-1)
-        return FTest.of(self.variation().between / expected, df, df_error)
+        return FTest.of(self._between / expected, df, df_error)
 
     @property
     @np.errstate(all="ignore")
     def strained(self) -> Flags:
         """Whether the groups are too small, for their number, for Welch's F approximation."""
-        k = self.n.shape[-1]
-        strain = (1 / (self.n - 1) ** 2).sum(-1) * (k - 2) / k**1.5
-        return (strain > _MOST_STRAIN) & ((k > 3) | (self.n.min(-1) < 5))
+        k, slack = self.n.shape[-1], 1 / (self.n - 1)
+        strained = np.vecdot(slack, slack) * ((k - 2) / k**1.5) > _MOST_STRAIN
+        return strained if k > 3 else strained & (self.n.min(-1) < 5)
 
-    @property
+    @cached_property
     def skewed(self) -> Flags:
         """Whether the values are skewed enough, for these sizes, to mislead Welch's test."""
-        shared = np.average(self.skewness, -1, self.n)
-        effect = shared**2 * (1 / self.n).sum(-1) / np.sqrt(self.n.shape[-1])
-        return shape.clearly_skewed(shared, self.n.sum(-1)) & (effect > _LEAST_SKEW)
+        total = self.n.sum(-1)
+        shared = np.vecdot(self.skewness, self.n) / total
+        material = shared**2 * (1 / self.n).sum(-1) > _LEAST_SKEW * self.n.shape[-1] ** 0.5
+        return material & shape.clearly_skewed(shared, total)
 
-    @np.errstate(all="ignore")
-    def simulated_welch(self, simulations: int, seed: int) -> FTest:
+    def simulated(self, welch: FTest, simulations: int, seed: int) -> FTest:
         """Welch's statistic against normal samples like these (Krishnamoorthy et al., 2007)."""
-        test, random = self.welch(), np.random.default_rng(seed)
-        reached = np.zeros(len(self.n))
-        step = max(_DRAWS_AT_ONCE // self.n.size, 1)
-        for start in range(0, simulations, step):
-            size = (min(step, simulations - start), *self.n.shape)
+        df, step = self.n - 1, max(_DRAWS_AT_ONCE // self.n.size, 1)
+
+        @np.errstate(all="ignore")
+        def reached(start: int) -> Floats:
+            random = np.random.Generator(np.random.SFC64([seed, start]))
+            size = (min(step, simulations - start), *df.shape)
             mean = random.standard_normal(size) * np.sqrt(self.variance / self.n)
-            variance = self.variance * random.chisquare(self.n - 1, size) / (self.n - 1)
-            reached += (_welch(self.n, mean, variance)[0] >= test.statistic).sum(0)
-        return test._replace(p_value=(reached + 1) / (simulations + 1))
+            precision = (self.n * df / (2 * self.variance)) / random.standard_gamma(df / 2, size)
+            return (_welch(df, mean, precision)[0] >= welch.statistic).sum(0)
 
-    def tests(self, simulations: int = 9999, seed: int = 0) -> tuple[dict[str, FTest], list[Flags]]:
+        count = sum(in_parallel(reached, range(0, simulations, step)), np.ones(len(df)))
+        return welch._replace(p_value=count / (simulations + 1))
+
+    def tests(self, simulations: int, seed: int = 0) -> tuple[dict[str, FTest], list[Flags]]:
         """The tests for unequal variances, and where each applies. Rely on the first that does."""
-        welch, robust = self.welch(), self.brown_forsythe()
-        undefined = np.isnan(welch.p_value)
-        strained = self.strained & ~undefined
-        small = self.simulated_welch(simulations, seed) if strained.any() else welch
-        strained &= small.p_value >= _DECISIVE
-        so_far = np.maximum(np.where(strained, small.p_value, welch.p_value), _DECISIVE)
-        tests = {"Brown-Forsythe F": robust, "Welch F, simulated p": small, "Welch F": welch}
-        leads = undefined | (self.skewed & (robust.p_value > so_far))
-        return tests, [leads, strained, np.ones_like(leads)]
+        welch = self.welch()
+        p, undefined = welch.p_value, np.isnan(welch.p_value)
+        tests = [("Welch F", welch, np.ones(len(p), bool))]
+        if np.count_nonzero(strained := self.strained & ~undefined):
+            small = self.simulated(welch, simulations, seed)
+            strained &= small.p_value >= _DECISIVE
+            p = np.where(strained, small.p_value, p)
+            tests.append(("Welch F, simulated p", small, strained))
+        if np.count_nonzero(undefined | self.skewed):
+            robust = self.brown_forsythe()
+            leads = undefined | (self.skewed & (robust.p_value > np.maximum(p, _DECISIVE)))
+            tests.append(("Brown-Forsythe F", robust, leads))
+        tests = [each for each in reversed(tests) if np.count_nonzero(each[2])]
+        return {name: test for name, test, _ in tests}, [where for *_, where in tests]
 
 
-def _welch(n: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
-    k, precision = n.shape[-1], n / variance
-    share = precision / precision.sum(-1, keepdims=True)
-    doubt = ((1 - share) ** 2 / (n - 1)).sum(-1)
-    between = (precision * (mean - (share * mean).sum(-1, keepdims=True)) ** 2).sum(-1)
-    return between / (k - 1) / (1 + 2 * (k - 2) * doubt / (k * k - 1)), doubt
-
-
-def eta_squared(moments: Moments) -> float:
-    """The share of the variance that lies between the groups' means, by weight."""
-    whole = moments.pooled()
-    gaps = moments.mean_minus(whole) / whole.sd(0)
-    return float(min(np.average(gaps**2, weights=moments.weight), 1))
+def _welch(df: Floats, mean: Floats, precision: Floats) -> tuple[Floats, Floats]:
+    """`precision` is one over the estimated variance of each mean."""
+    k = df.shape[-1]
+    share = precision / (precision @ np.ones((k, 1)))
+    doubt = np.vecdot((1 - share) ** 2, 1 / df)
+    between = np.vecdot(precision, (mean - np.vecdot(share, mean)[..., None]) ** 2)
+    return between / (k - 1 + 2 * (k - 2) / (k + 1) * doubt), doubt

@@ -1,8 +1,8 @@
 """Tests and intervals for an estimate whose standardised error follows Student's t."""
 
-from dataclasses import dataclass, replace
+import math
 from numbers import Real
-from typing import Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ogive.summaries.kernel import Flags, Floats
 from ogive.table.names import choose
 
 ALTERNATIVES = ("two-sided", "less", "greater")
+_SIDES = np.array([[1.0], [-1.0]])
 _LEAST_WIDENING = 1.025  # Less than this moves a 5% error rate by under 0.6 points.
 
 
@@ -21,7 +22,7 @@ def settle_level(level: float) -> float:
 
 
 def settle_number(option: str, value: float) -> float:
-    if not (isinstance(value, Real) and np.isfinite(float(value))):
+    if not (isinstance(value, Real) and math.isfinite(value)):
         raise OptionError(f"{option} must be a finite number; got {value!r}.")
     return value
 
@@ -37,14 +38,18 @@ def tail_for(alternative: str, below: Floats, above: Floats) -> Floats:
     return below if alternative == "less" else above
 
 
+def simulated_p(rising: Floats, observed: Any) -> Any:
+    """Counting the observed sample among the simulated ones keeps the test's level exact."""
+    return (len(rising) + 1 - rising.searchsorted(observed * (1 - 1e-9))) / (len(rising) + 1)
+
+
 def critical(df: Floats | float, tail: float = 0.025) -> Floats:
     from scipy.special import stdtrit
 
     return -stdtrit(df, tail)
 
 
-@dataclass(frozen=True)
-class Pivot:
+class Pivot(NamedTuple):
     """Arrays over groups. The estimate is measured from its value under the null hypothesis."""
 
     estimate: Floats
@@ -52,46 +57,47 @@ class Pivot:
     df: Floats
     stretch: Floats | float = 1.0
     """The factor by which `se` is known to fall short."""
-    lean: Floats | float = 0.0
-    """The skewness of the estimate. Allowing for it only ever lengthens an interval."""
+    lean: Floats | None = None
+    """The skewness of the estimate, if any group's matters. It only ever lengthens an interval."""
 
     @property
-    @np.errstate(all="ignore")
+    def leaning(self) -> Flags:
+        return np.zeros(len(self.se), bool) if self.lean is None else self.lean != 0
+
+    @property
     def statistic(self) -> Floats:
-        return np.where(self.se > 0, self.estimate / (self.se * self.stretch), np.nan)
+        return self.estimate / self._error
+
+    @property
+    def _error(self) -> Floats:
+        return np.where(self.se > 0, self.se * self.stretch, np.nan)
 
     @np.errstate(all="ignore")
     def p_value(self, alternative: str = "two-sided") -> Floats:
         from scipy.special import stdtr
 
-        t, lean = self.statistic, self.lean
-        straightened = t + lean * (t * t * (1 / 3 + lean * t / 27) + 1 / 6)  # Hall (1992).
-        below, above = np.fmax(t, straightened), np.fmin(t, straightened)
+        below = above = t = self.statistic
+        if (lean := self.lean) is not None:
+            straightened = t + lean * (t * t * (1 / 3 + lean * t / 27) + 1 / 6)  # Hall (1992).
+            below, above = np.fmax(t, straightened), np.fmin(t, straightened)
         return tail_for(alternative, stdtr(self.df, below), stdtr(self.df, -above))
 
     @np.errstate(all="ignore")
     def interval(self, level: float, alternative: str = "two-sided") -> tuple[Floats, Floats]:
         """The null values that the test would not reject. A one-sided interval has a NaN end."""
         reach = critical(self.df, (1 - level) / (2 if alternative == "two-sided" else 1))
-        se = np.where(self.se > 0, self.se * self.stretch, np.nan)
-        low = self.estimate - se * np.fmax(reach, self._bent(reach))
-        high = self.estimate - se * np.fmin(-reach, self._bent(-reach))
-        unbounded = np.full_like(low, np.nan)
-        return (
-            unbounded if alternative == "less" else low,
-            unbounded if alternative == "greater" else high,
-        )
+        ends = reach * _SIDES
+        if (lean := self.lean) is not None:  # The inverse of Hall's transformation, NaN at 0.
+            bent = 3 * (np.cbrt(1 + lean * (ends - lean / 6)) - 1) / lean
+            ends = np.fmax(reach, bent * _SIDES) * _SIDES
+        ends = self.estimate - self._error * ends
+        if alternative != "two-sided":
+            ends[int(alternative == "greater")] = np.nan
+        return ends[0], ends[1]
 
-    def _bent(self, quantile: Floats) -> Floats:
-        """The inverse of Hall's transformation, or NaN without a lean."""
-        lean = np.asarray(self.lean)
-        return 3 * (np.cbrt(1 + lean * (quantile - lean / 6)) - 1) / lean
-
-    def allowing_for_weights(self, stretch: Floats, df: Floats) -> tuple[Self, Flags]:
+    def allowing_for_weights(self, stretch: Floats | float, df: Floats) -> tuple["Pivot", Flags]:
         """Use the fewer degrees of freedom that uneven weights leave, where that matters."""
         df = np.fmin(df, self.df)
         matters = stretch * critical(df) > _LEAST_WIDENING * critical(self.df)
-        widened = replace(
-            self, df=np.where(matters, df, self.df), stretch=np.where(matters, stretch, 1.0)
-        )
-        return widened, matters
+        df, stretch = np.where(matters, df, self.df), np.where(matters, stretch, 1.0)
+        return self._replace(df=df, stretch=stretch), matters

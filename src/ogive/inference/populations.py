@@ -15,7 +15,7 @@ from ogive.descriptive.histogram import one_number
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed
-from ogive.inference.families import FAMILIES, Parameters
+from ogive.inference.law import Parameters
 from ogive.inference.sample import Measure, Sample
 from ogive.inference.urn import (
     DRAWS_PER_BLOCK,
@@ -60,6 +60,8 @@ class Distribution:
 
     @classmethod
     def _named(cls, name: str, parameters: Parameters | None) -> Self | None:
+        from ogive.inference.families import FAMILIES  # Data needs no SciPy.
+
         if name in FAMILIES:
             if parameters is None and name not in _USUAL:
                 needs = listed(field.name for field in fields(FAMILIES[name]))
@@ -177,17 +179,12 @@ class Listed:
             raise LimitError(
                 f"Without replacement the limit is {_MOST_WITHOUT_REPLACEMENT:,} values."
             )
-        name, moments = f"the {counted(n, 'value')} of '{column}'", sample.moments
-        urn = Urn.of(values, weights, rows.counted)
-        return cls(
-            name,
-            moments.mean[0],
-            moments.variance(0)[0],
-            urn,
-            replace,
-            sample.findings,
-            rows.table.paths,
+        name, urn = (
+            f"the {counted(n, 'value')} of '{column}'",
+            Urn.of(values, weights, rows.counted),
         )
+        variance = sample.moments.variance(0)[0]
+        return cls(name, sample.mean[0], variance, urn, replace, sample.findings, rows.table.paths)
 
     def variance_of_mean(self, size: Any) -> Any:
         left = 1 if self.replace else (self.urn.span - size) / max(self.urn.span - 1, 1)

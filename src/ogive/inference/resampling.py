@@ -1,12 +1,12 @@
-"""Any of `describe`'s statistics over many resamples of one sample, and its BCa interval."""
+"""Any of `describe`'s statistics over many resamples of one sample."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from functools import cached_property, lru_cache, partial
+from itertools import accumulate, pairwise
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from scipy import special
 
 from ogive.descriptive.statistics import Request, compute, share_of
 from ogive.engine.columns import Statistics, Summaries
@@ -22,21 +22,13 @@ from ogive.inference.urn import (
 )
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.moments import Moments
-from ogive.summaries.ordered import Ordered, quantile_ranks
+from ogive.summaries.ordered import quantile_ranks
 from ogive.summaries.runs import Runs
 
 _WORTH_COUNTING = 100  # Copies per distinct value, from which drawing counts beats drawing values.
 _WORTH_SHELVES = 500
 _MOST_LEFT_OUT = 200
 _ROWS_PER_TASK = 2**19
-
-
-class Influence(NamedTuple):
-    """How single values sway a statistic."""
-
-    acceleration: float
-    df: float = np.inf
-    """Finite where so few values carry the error that the error is itself uncertain."""
 
 
 @dataclass(frozen=True)
@@ -54,16 +46,14 @@ class Resampler:
         """From sorted values. Counted and expanded samples come to one form, so a seed agrees."""
         if weights is not None and not request.counted:
             return cls(values, None, weights, request)
-        firsts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
-        copies = np.ones(len(values)) if weights is None else weights
-        if copies.sum() >= _WORTH_COUNTING * len(firsts):
+        new = values[1:] != values[:-1]
+        n = len(values) if weights is None else weights.sum()
+        if n >= _WORTH_COUNTING * (np.count_nonzero(new) + 1):
+            firsts = np.flatnonzero(np.append(True, new))
+            copies = np.ones(len(values)) if weights is None else weights
             return cls(values[firsts], np.add.reduceat(copies, firsts), None, request)
-        return cls(
-            values if weights is None else values.repeat(copies.astype(np.int64)),
-            None,
-            None,
-            request,
-        )
+        expanded = values if weights is None else values.repeat(weights.astype(np.int64))
+        return cls(expanded, None, None, request)
 
     @cached_property
     def n(self) -> int:
@@ -77,14 +67,14 @@ class Resampler:
     def name(self) -> str:
         return self.request.names[0]
 
-    @property
-    def _by_rank(self) -> bool:
+    @cached_property
+    def by_rank(self) -> bool:
         return self.weights is None and (self.name == "iqr" or share_of(self.name) is not None)
 
     def resampled(self, count: int, key: np.uint64) -> Floats:
         """The statistic of each resample."""
-        if self._by_rank:
-            return self._from_ranks(count, np.random.default_rng(int(key)))
+        if self.by_rank:
+            return self._from_ranks(count, np.random.Generator(np.random.SFC64(int(key))))
         draws = DRAWS_PER_TASK if self._from_moments else _ROWS_PER_TASK
         tasks = blocks(range(count), len(self.values), draws)
         return np.concatenate(list(in_parallel(partial(self._task, key), tasks)))
@@ -106,18 +96,19 @@ class Resampler:
 
     def _from_ranks(self, count: int, random: np.random.Generator) -> Floats:
         """Draw only the ranks that the statistic reads: those of uniforms have gamma spacings."""
-        n, request = self.n, self.request
-        ranks, _ = quantile_ranks(np.array(float(n)), np.array(request.shares), request.method)
-        ranks = np.unique(np.minimum([ranks, ranks + 1], n - 1))
-        reached = random.standard_gamma(np.diff([-1, *ranks, n]), (count, len(ranks) + 1)).cumsum(1)
-        positions = np.minimum(reached[:, :-1] / reached[:, -1:] * n, n - 1).astype(np.int64)
-        values = Urn(self.values, self.repeats, True).at(positions).ravel()
-        stands_for = np.tile(np.diff([-1.0, *ranks[:-1], n - 1]), count)
-        starts = np.arange(count) * len(ranks)
-        ordered = Ordered(values, stands_for, starts, starts + len(ranks))
-        return numbers(request.read(Summaries.of(None, ordered)), self.name)
+        n = self.n
+        lows, fractions, ranks = _ranks_read(n, self.request.shares, self.request.method)
+        gaps = [after - rank for rank, after in pairwise([-1, *ranks, n])]
+        reached = list(accumulate(random.standard_gamma(gap, count) for gap in gaps))
+        positions = np.minimum(reached[:-1] * (n / reached[-1]), n - 1).astype(np.int64)
+        at = dict(zip(ranks, Urn(self.values, self.repeats, True).at(positions), strict=True))
+        found = [
+            at[low] + fraction * (at[low + 1] - at[low]) if fraction else at[low]
+            for low, fraction in zip(lows, fractions, strict=True)
+        ]
+        return found[1] - found[0] if self.name == "iqr" else found[0]
 
-    @property
+    @cached_property
     def _from_moments(self) -> bool:
         """Whether the moments alone give the statistic. A weighted error takes another pass."""
         needs, linearised = self.request.needs, self.weights is not None and self.name == "se"
@@ -146,27 +137,16 @@ class Resampler:
         request = replace(self.request, counted=rows.counted)
         return numbers(compute(rows, ["value"], request)[0], self.name)
 
-    @np.errstate(all="ignore")
-    def influence(self) -> Influence:
-        """By the jackknife. In a large sample it leaves out some values and interpolates."""
-        if self._by_rank:
-            p = share_of(self.name) or 0.5
-            return Influence(
-                float(np.nan_to_num((2 * p - 1) / (6 * np.sqrt(self.n * p * (1 - p))), posinf=0))
-            )
-        if self.name == "mean":
-            pulls = (self.values - np.average(self.values, weights=self.weights)) * (
-                1 if self.weights is None else self.weights
-            )
-        else:
-            pulls = -self._jackknife()
-        found = _moments(pulls[None], None if self.repeats is None else self.repeats[None])
-        skewness, excess = np.nan_to_num([found.skewness[0], found.kurtosis[0] - 3])
-        return Influence(
-            skewness / (6 * np.sqrt(self.n)), 2 * self.n / excess if excess > 0 else np.inf
-        )
+    def pulls(self) -> Floats:
+        """How far each value draws the statistic, up to a shift and a positive factor."""
+        if self.name != "mean":
+            return -self._jackknife()
+        if self.weights is None:
+            return self.values
+        return (self.values - np.average(self.values, weights=self.weights)) * self.weights
 
     def _jackknife(self) -> Floats:
+        """In a large sample it leaves out some values and interpolates."""
         size = len(self.values)
         left_out = np.arange(size)
         if size > _MOST_LEFT_OUT:
@@ -191,6 +171,16 @@ class Resampler:
         return np.interp(self.values, self.values[left_out], per_weight) * self.weights
 
 
+@lru_cache(256)
+def _ranks_read(
+    n: int, shares: tuple[float, ...], method: str
+) -> tuple[list[int], list[float], list[int]]:
+    """Each quantile's rank and its fraction of the step to the next, and all the ranks needed."""
+    ranks, fractions = quantile_ranks(np.array(float(n)), np.array(shares), method)
+    lows = ranks.astype(np.int64)
+    return lows.tolist(), fractions.tolist(), np.union1d(lows, lows + (fractions > 0)).tolist()
+
+
 def _moments(values: Floats, weights: Floats | None = None) -> Moments:
     """Of each row."""
     starts = np.arange(len(values)) * values.shape[1]
@@ -202,16 +192,3 @@ def numbers(found: Statistics, name: str) -> Floats:
     """A statistic as one number for each group. Of several modes, that is the lowest."""
     values = found[name]
     return np.asarray(values.list.first() if isinstance(values, pl.Series) else values, np.float64)
-
-
-def bca_interval(
-    resampled: Floats, estimate: float, influence: Influence, level: float
-) -> tuple[float, float]:
-    """Efron's (1987) bias-corrected and accelerated interval."""
-    tied = np.abs(resampled - estimate) <= 1e-9 * np.ptp(resampled)
-    below = np.mean(np.where(tied, 0.5, resampled < estimate))
-    bias = special.ndtri(np.clip(below, 0.5 / len(resampled), 1 - 0.5 / len(resampled)))
-    z = bias + special.stdtrit(influence.df, (1 - level) / 2) * np.array([1, -1])
-    shares = special.ndtr(bias + z / np.maximum(1 - influence.acceleration * z, 1e-9))
-    low, high = np.quantile(resampled, shares)
-    return float(low), float(high)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,9 +17,10 @@ from ogive.findings import Finding, counted, quoted
 from ogive.inference import shape
 from ogive.inference.design import Design, enclosing, sum_by
 from ogive.inference.pivot import Pivot
-from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.summaries.moments import Moments
 from ogive.summaries.runs import Runs
+from ogive.table.columns import unnamed
 
 _FEW_CLUSTERS = 10
 
@@ -39,14 +40,15 @@ class Measure:
     def __str__(self) -> str:
         return " minus ".join(f"'{name}'" for name in self.columns)
 
-    @np.errstate(all="ignore")
     def __call__(self, batch: Batch) -> Floats:
         if self.label is not None:
-            labels = batch.frame.get_column(self.column)
+            labels = unnamed(batch.frame.get_column(self.column))
             labels = labels.fill_nan(None) if labels.dtype.is_float() else labels
             return (labels == self.label).cast(pl.Float64).fill_null(np.nan).to_numpy()
-        values = batch.values(self.column)
-        return values if self.minus is None else values - batch.values(self.minus)
+        if self.minus is None:
+            return batch.values(self.column)
+        with np.errstate(all="ignore"):
+            return batch.values(self.column) - batch.values(self.minus)
 
 
 @dataclass(frozen=True)
@@ -57,16 +59,21 @@ class Sample:
     groups: Levels
     moments: Moments
     n: Floats
+    mean: Floats
+    sd: Floats
+    population_sd: Floats
+    skewness: Floats
+    kurtosis: Floats
     size: Floats
     """The number of equally weighted values that would be as informative (Kish, 1965)."""
     se: Floats
     df: Floats
-    stretch: Floats
     weighted_df: Floats
     """With `stretch`, what `se` is worth when a few rows carry much of the weight."""
-    variance_se: Floats
-    """The linearised error of the variance. NaN without a design."""
     findings: tuple[Finding, ...]
+    stretch: Floats | float = 1.0
+    variance_se: Floats | None = None
+    """The linearised error of the variance, where there is a design."""
 
     @classmethod
     @np.errstate(all="ignore")
@@ -74,19 +81,16 @@ class Sample:
         """Summarise rows, which must be `design.rows` if there is a design."""
         moments = rows.fold(partial(_moments, measure), measure.columns)
         n = moments.n(rows.counted)
-        if not n.any():
+        if not (found := n.sum()):
             raise DataError(f"{measure} has no finite values in the rows that count.")
         total = rows.groups.weight.sum() if rows.counted else rows.size
-        endless = _infinite_rows(rows, measure) if moments.infinite else {}
-        findings = (
-            *rows.findings,
-            *(design.findings if design else ()),
-            *(finding for name, count in endless.items() for finding in infinite(name, count)),
-            *_missing(measure, total - n.sum() - sum(endless.values())),
-        )
-        se, df = moments.sd(1, rows.counted) / np.sqrt(n), np.where(n > 1, n - 1, np.nan)
-        ones = np.ones(len(n))
-        sample = cls(measure, rows.groups, moments, n, n, se, df, ones, df, ones * np.nan, findings)
+        findings = rows.findings + (design.findings if design else ())
+        if found < total:
+            findings += tuple(_left_out(rows, measure, total - found, bool(moments.infinite)))
+        spread, df = moments.sd(0), np.where(n > 1, n - 1, np.nan)
+        se = spread / np.sqrt(df)
+        summary = moments.mean, spread * np.sqrt(n / df), spread, moments.skewness, moments.kurtosis
+        sample = cls(measure, rows.groups, moments, n, *summary, n, se, df, df, findings)
         return sample if design is None else sample._surveyed(design)
 
     @classmethod
@@ -104,10 +108,11 @@ class Sample:
             everywhere[present] = np.where(n > 1, values, np.nan)
             return everywhere
 
-        unit = np.where(moments.sd(0) > 0, moments.sd(0), 1)
+        varies = self.varies[present]
+        unit = np.where(varies, self.population_sd[present], 1)
         scores = partial(_scores, self.measure, moments.mean, unit, moments.weight)
         variances, df = design.variances(domain, scores, self.measure.columns)
-        errors = np.sqrt(variances) * (moments.sd(0) > 0)[:, None]
+        errors = np.sqrt(variances) * varies[:, None]
         size, stretch, weighted_df = n, np.ones(len(n)), df
         if domain.weighted:
             size, bias, spare = _worth_of_weights(domain, moments.weight)
@@ -125,66 +130,73 @@ class Sample:
             findings=(*self.findings, *_few_clusters(design, df[n > 1])),
         )
 
-    def take(self, codes: Any) -> Self:
+    def only(self, which: Flags) -> Self:
         """Only these groups."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays = {
-            name: each[codes] for name, each in values.items() if isinstance(each, np.ndarray)
-        }
-        groups, kept = self.groups, np.arange(len(self.n))[codes]
-        labels = groups.labels[kept] if groups.labels.width else groups.labels
-        return replace(
-            self,
-            groups=Levels(labels, groups.rows[kept], groups.weight[kept]),
-            moments=Moments(self.moments.state[kept]),
-            **arrays,
-        )
+        held = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: each[which] for name, each in held.items() if isinstance(each, np.ndarray)}
+        moments = Moments(self.moments.state[which])
+        return replace(self, groups=self.groups.subset(which), moments=moments, **arrays)
 
     @property
-    @np.errstate(all="ignore")
-    def sd(self) -> Floats:
-        return self.moments.sd(0) * np.sqrt(np.where(self.n > 1, self.n / (self.n - 1), np.nan))
+    def count(self) -> Integers:
+        return self.n.astype(np.int64)
 
-    @property
+    @cached_property
+    def whole_size(self) -> Floats:
+        """The effective size, for methods that need a whole number."""
+        return np.maximum(np.rint(self.size), 1 + (self.n > 1))
+
+    @cached_property
     def varies(self) -> Flags:
-        return self.moments.high > self.moments.low
+        return self.population_sd > 0
 
-    @property
+    @cached_property
     def skewed(self) -> Flags:
-        return shape.clearly_skewed(self.moments.skewness, self.size)
-
-    @property
-    def skewness(self) -> Floats:
-        return shape.unbiased_skewness(self.moments.skewness, self.size)
+        return shape.clearly_skewed(self.skewness, self.size)
 
     def pivot(self, null: float = 0.0) -> Pivot:
         """The textbook pivot for the mean."""
+        if not null:
+            return Pivot(self.mean, self.se, self.df)
         gap = self.moments.mean_minus(Moments.of(Runs.of(np.array([null], np.float64))))
         return Pivot(np.where(self.n > 0, gap, np.nan), self.se, self.df)
 
-    @np.errstate(all="ignore")
     def cautious_pivot(self, null: float = 0.0) -> tuple[Pivot, Flags]:
         """The pivot that allows for skew and uneven weights, and where the weights mattered."""
-        pivot, uneven = self.pivot(null).allowing_for_weights(self.stretch, self.weighted_df)
-        lean = shape.material_lean(self.skewness / np.sqrt(self.size), self.skewed)
-        return replace(pivot, lean=lean), uneven
+        pivot, uneven = self.pivot(null), np.zeros(len(self.n), bool)
+        if self.variance_se is not None:
+            pivot, uneven = pivot.allowing_for_weights(self.stretch, self.weighted_df)
+        if not np.count_nonzero(self.skewed):
+            return pivot, uneven
+        lean = shape.unbiased_skewness(self.skewness, self.size) / np.sqrt(self.size)
+        return pivot._replace(lean=shape.material_lean(lean, self.skewed)), uneven
+
+    def means(self, level: float) -> dict[str, Any]:
+        """Each group's mean and its interval, as the columns of a table."""
+        low, high = self.cautious_pivot()[0].interval(level)
+        summary = {"n": self.count, "mean": self.mean, "sd": self.sd, "se": self.se}
+        return summary | {"ci_low": low, "ci_high": high}
 
     def compared(self) -> Self:
         """The groups that can be compared: those with a label and a value."""
-        labels = self.groups.labels
-        unlabelled = np.any([column.is_null().to_numpy() for column in labels], axis=0)
+        labels, unlabelled = self.groups.labels, np.zeros(len(self.n), bool)
+        for column in labels.get_columns():
+            if column.has_nulls():
+                unlabelled |= unnamed(column).is_null().to_numpy()
+        if not np.count_nonzero(dropped := unlabelled | (self.n == 0)):
+            return self
         findings = list(self.findings)
         if lost := self.n[unlabelled].sum():
             message = f"Left out {counted(lost, 'row')} with no label in {quoted(labels.columns)}."
             findings.append(Finding("missing_labels", "note", message, tuple(labels.columns)))
-        return replace(self.take(~unlabelled & (self.n > 0)), findings=tuple(findings))
+        return replace(self.only(~dropped), findings=tuple(findings))
 
     def contrast(self, design: Design, signs: Floats, by: list[str]) -> tuple[Floats, Floats]:
         """The error and degrees of freedom of a signed sum of means that share sampled units."""
         columns = [*self.measure.columns, *self.groups.labels.columns]
-        unit = float(np.nanmax(self.moments.sd(0))) or 1.0
+        unit = float(np.nanmax(self.population_sd)) or 1.0
         factors = signs / self.moments.weight / unit
-        scores = partial(_contrast_scores, self.measure, self.groups, self.moments.mean, factors)
+        scores = partial(_contrast_scores, self.measure, self.groups, self.mean, factors)
         variances, df = design.variances(design.rows.grouped(by).complete(columns), scores, columns)
         return np.sqrt(variances[:, 0]) * unit, df
 
@@ -200,7 +212,7 @@ def means_label(typed: Any, label: Any) -> bool:
 
 
 def _moments(measure: Measure, batch: Batch) -> Moments:
-    return Moments.of(batch.layout.runs(measure(batch)))
+    return batch.moments(measure(batch))
 
 
 def _infinite_rows(rows: Rows, measure: Measure) -> dict[str, int]:
@@ -253,7 +265,10 @@ def _worth_of_weights(domain: Rows, totals: Floats) -> tuple[Floats, Floats, Flo
     return 1 / s2, s2 / trace, np.fmax(df, 1)
 
 
-def _missing(measure: Measure, count: float) -> Iterator[Finding]:
+def _left_out(rows: Rows, measure: Measure, count: float, endless: bool) -> Iterator[Finding]:
+    for name, some in _infinite_rows(rows, measure).items() if endless else ():
+        yield from infinite(name, some)
+        count -= some
     if count > 0:
         names = " or ".join(f"'{name}'" for name in measure.columns)
         message = f"Left out {counted(count, 'row')} with no value in {names}."

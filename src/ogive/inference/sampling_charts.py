@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.histogram import histogram
-from ogive.inference.families import Normal
 from ogive.inference.verdict import Line
 from ogive.results import distribution_charts
 from ogive.results.charts import GREY, ORANGE, RED, Chart, label, mark, number, view
@@ -37,7 +36,7 @@ def sample_means(means: Mapping[int, Floats]) -> Chart:
     shown = np.unique(np.linspace(0, len(sizes) - 1, _MOST_PANELS).round().astype(int))
     x = np.linspace(-4, 4, 81)
     curve = pl.DataFrame(
-        {"guide": "normal curve", "x": x, "y": 100 * np.exp(Normal(0, 1).log_density(x))}
+        {"guide": "normal curve", "x": x, "y": 100 * np.exp(-x * x / 2) / np.sqrt(2 * np.pi)}
     )
     bins, guides = [], []
     for size in (sizes[at] for at in shown):
@@ -83,10 +82,10 @@ def running_error(squares: Floats, size: int, variance: float) -> Chart:
     return Chart(f"Running error of the variance, samples of {size:,}", spec, description)
 
 
-def falling_variance(sizes: pl.DataFrame, theory: Callable[[Floats], Floats]) -> Chart:
-    n = np.geomspace(1, max(sizes["size"][-1], 2), 100)
+def falling_variance(variances: Mapping[int, float], theory: Callable[[Floats], Floats]) -> Chart:
+    n = np.geomspace(1, max(*variances, 2), 100)
     axes = Axes("sample size n", "variance of the sample mean")
-    observed = sizes.select(x="size", y="variance_of_mean")
+    observed = pl.DataFrame({"x": list(variances), "y": list(variances.values())})
     line = axes.line(pl.DataFrame({"x": n, "y": theory(n)}), color=GREY)
     line["encoding"]["y"] = number("y", axes.y, zero=True)
     spec = view(line, axes.points(observed, color=ORANGE, size=80, opacity=1))

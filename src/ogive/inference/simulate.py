@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from ogive.engine.workers import in_parallel
 from ogive.errors import LimitError, OptionError
 from ogive.findings import Finding, counted, figure
 from ogive.inference import sampling_charts
-from ogive.inference.families import Parameters
+from ogive.inference.law import Parameters
 from ogive.inference.populations import Distribution, Listed, Population
 from ogive.inference.urn import DRAWS_PER_TASK, blocks, means_and_squares, settle_count
 from ogive.inference.verdict import Inference
@@ -29,17 +29,6 @@ STATISTICS = ("mean", "variance_n", "variance_n1", "sd_n1")
 _MOST_VARIANCE = 1e140
 _TRIALS_PICTURED = 100_000
 _SHORTEST_COUNTED = 32  # A trial's own results take as much room as this many draws.
-
-
-@result
-class Simulation(Inference):
-    """`sd` is the spread of an estimator over the samples, so that mse = bias² + sd²."""
-
-    sizes: pl.DataFrame
-    """`size samples exact variance_of_mean theory skewness kurtosis`, of the sample means."""
-
-    key_columns: ClassVar[tuple[str, ...]] = ("statistic",)
-    details: ClassVar[Mapping[str, str]] = {"sizes": "The sample mean"}
 
 
 @dataclass(frozen=True)
@@ -71,6 +60,30 @@ class Trials:
     @property
     def count(self) -> int:
         return int(self.moments.rows[0])
+
+
+@result
+class Simulation(Inference):
+    """`sd` is the spread of an estimator over the samples, so that mse = bias² + sd²."""
+
+    runs: list[Trials]
+    theory: Floats
+
+    key_columns: ClassVar[tuple[str, ...]] = ("statistic",)
+    details: ClassVar[Mapping[str, str]] = {"sizes": "The sample mean"}
+
+    @cached_property
+    def sizes(self) -> pl.DataFrame:
+        """`size samples exact variance_of_mean theory skewness kurtosis`, of the sample means."""
+        means = Moments(np.array([run.moments.state[0] for run in self.runs]))
+        columns = {
+            "size": [run.size for run in self.runs],
+            "samples": [run.count for run in self.runs],
+            "exact": [run.exact for run in self.runs],
+            "variance_of_mean": means.variance(0),
+            "theory": self.theory,
+        }
+        return tidy(columns | {"skewness": means.skewness, "kurtosis": means.kurtosis})
 
 
 def simulate(
@@ -132,20 +145,20 @@ def simulate(
             "error to be held. Use larger units."
         )
     runs = [_run(source, each, trials, seed, exact) for each in sizes]
-    table = tidy(_table(source, runs))
     drawn = not all(run.exact for run in runs)
     return Simulation(
         title=f"Samples of {', '.join(f'{each:,}' for each in sizes)} from {source.name}",
-        content=table if len(runs) > 1 else table.drop("size"),
+        content=_table(source, runs),
         findings=(
             *(source.findings if isinstance(source, Listed) else ()),
             *_findings(source, runs),
         ),
         conventions=stated | ({"trials": trials, "seed": seed} if drawn else {"exact": True}),
         sources=source.sources if isinstance(source, Listed) else (),
-        statements=tuple(_statements(source, runs)),
-        sizes=(by_size := tidy(_by_size(source, runs))),
-        draw=partial(_charts, source, runs, by_size),
+        say=partial(_statements, source, runs),
+        draw=partial(_charts, source, runs),
+        runs=runs,
+        theory=source.variance_of_mean(np.array(sizes)),
     )
 
 
@@ -160,39 +173,18 @@ def _run(source: Population, size: int, trials: int, seed: int, exact: bool) -> 
     return reduce(Trials.merge, in_parallel(lambda part: Trials.of(summarise(part), size), tasks))
 
 
-def _table(source: Population, runs: list[Trials]) -> dict[str, Any]:
-    truth = np.tile(
-        [source.mean, source.variance, source.variance, source.variance**0.5], len(runs)
+def _table(source: Population, runs: list[Trials]) -> pl.DataFrame:
+    truth = np.array(
+        [source.mean, source.variance, source.variance, source.variance**0.5] * len(runs)
     )
     moments = Moments(np.concatenate([run.moments.state for run in runs]))
-    bias = moments.mean - truth
+    average, sd = moments.mean, moments.sd(0)
+    bias = average - truth
     # What is left of a zero bias is rounding, which would read as a finding.
-    bias[np.abs(bias) < 1e-14 * (np.abs(truth) + moments.sd(0))] = 0
-    return {
-        "size": np.repeat([run.size for run in runs], len(STATISTICS)),
-        "statistic": STATISTICS * len(runs),
-        "truth": truth,
-        "average": moments.mean,
-        "bias": bias,
-        "sd": moments.sd(0),
-        "mse": bias**2 + moments.variance(0),
-    }
-
-
-def _by_size(source: Population, runs: list[Trials]) -> dict[str, Any]:
-    means, sizes = (
-        Moments(np.array([run.moments.state[0] for run in runs])),
-        [run.size for run in runs],
-    )
-    return {
-        "size": sizes,
-        "samples": [run.count for run in runs],
-        "exact": [run.exact for run in runs],
-        "variance_of_mean": means.variance(0),
-        "theory": source.variance_of_mean(np.array(sizes)),
-        "skewness": means.skewness,
-        "kurtosis": means.kurtosis,
-    }
+    bias[np.abs(bias) < 1e-14 * (np.abs(truth) + sd)] = 0
+    sizes = {"size": [run.size for run in runs for _ in STATISTICS]} if len(runs) > 1 else {}
+    names = {"statistic": STATISTICS * len(runs), "truth": truth, "average": average}
+    return tidy(sizes | names | {"bias": bias, "sd": sd, "mse": bias**2 + sd**2})
 
 
 def _findings(source: Population, runs: list[Trials]) -> Iterator[Finding]:
@@ -241,11 +233,12 @@ def _statements(source: Population, runs: list[Trials]) -> Iterator[str]:
         )
 
 
-def _charts(source: Population, runs: list[Trials], by_size: pl.DataFrame) -> list[Chart]:
+def _charts(source: Population, runs: list[Trials]) -> list[Chart]:
     kept = {run.size: np.hstack(run.first)[:, :_TRIALS_PICTURED] for run in runs}
     charts = [sampling_charts.sample_means({size: found[0] for size, found in kept.items()})]
     if np.isfinite(source.variance):
         for size in [size for size in kept if size > 1][:1]:
             charts.append(sampling_charts.running_error(kept[size][1], size, source.variance))
-        charts.append(sampling_charts.falling_variance(by_size, source.variance_of_mean))
+        observed = {run.size: run.moments.variance(0)[0] for run in runs}
+        charts.append(sampling_charts.falling_variance(observed, source.variance_of_mean))
     return charts

@@ -1,8 +1,8 @@
-"""A column's distinct values in rising order, a slice at a time: its cumulative curve's steps."""
+"""A column's values in rising order, a slice at a time: the steps of its cumulative curve."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,67 +12,153 @@ from ogive.engine.batch import Batch
 from ogive.engine.passes import BUCKET
 from ogive.engine.rows import Rows
 from ogive.inference.design import sum_by
-from ogive.summaries.edges import recording_step
-from ogive.summaries.kernel import Codes, Floats, Integers
+from ogive.summaries.kernel import Codes, Floats, Integers, kernel
 from ogive.summaries.ordered import Ordered
 from ogive.summaries.runs import Layout
 
 _WORKING_BYTES = 120  # For each value, while a slice is sorted and read.
-_GRID_SAMPLE = 5000
 _MOST_SAMPLED = 200_000
+
+
+class Places(NamedTuple):
+    """Some steps, by group and then size, with their group's weight below and through each."""
+
+    entries: Integers
+    codes: Integers
+    values: Floats
+    below: Floats
+    through: Floats
+
+
+class Distinct(NamedTuple):
+    """Each group's different values, with the weight at each."""
+
+    codes: Integers
+    values: Floats
+    weights: Floats
+    n_groups: int
+
+    def total(self, terms: Floats) -> Floats:
+        """The weighted sum of a term for each value, per group."""
+        return sum_by(self.codes, self.weights * terms, self.n_groups)
 
 
 @dataclass(frozen=True)
 class Steps:
-    """Distinct values by group and then size, with the weight at each and the weight below it."""
+    """One slice of each group's sorted values. Equal values are always in the same slice."""
 
-    values: Floats
-    weights: Floats
-    below: Floats
-    codes: Integers
-    n_groups: int
+    ordered: Ordered
+    before: Floats
+    """Each group's weight in earlier slices."""
 
-    def total(self, terms: Any) -> Floats:
-        """The weighted sum of a term for each value, per group."""
-        return sum_by(self.codes, self.weights * terms, self.n_groups)
+    @property
+    def cumulative(self) -> Floats | None:
+        """The weight through each entry within this slice, unless that is just its rank."""
+        return None if self.ordered.weights is None else self.ordered.cumulative
 
-    def largest(self, terms: Floats) -> Floats:
-        """The greatest term in each group, and at least 0."""
-        firsts = np.searchsorted(self.codes, np.arange(self.n_groups + 1))
-        present, found = firsts[1:] > firsts[:-1], np.zeros(self.n_groups)
-        found[present] = np.maximum.reduceat(terms, firsts[:-1][present])
-        return np.maximum(found, 0)
+    @cached_property
+    def stride(self) -> int:
+        """So many steps that together they rise by an eighth of what chance moves the curve."""
+        return max(int((len(self.ordered.values) / len(self.before)) ** 0.5 / 10), 1)
 
-    def spread(self, per_group: Any) -> Any:
-        """Each value's entry of an array, or a law, that has one per group."""
-        return per_group[0 if self.n_groups == 1 else self.codes]
+    @cached_property
+    def knots(self) -> Places:
+        """Each group's first step, and one every `stride` from there."""
+        return self._at(*_spans(self.ordered.starts, self.ordered.stops, self.stride))
+
+    def after(self, which: Any) -> Places:
+        """The steps that lie between these knots and the next."""
+        starts, codes = self.knots.entries[which], self.knots.codes[which]
+        stops = np.minimum(starts + self.stride, self.ordered.stops[codes])
+        entries, owners = _spans(starts + 1, stops)
+        return self._at(entries, codes[owners])
+
+    def of_groups(self, which: Any) -> Places:
+        """Every step of these groups."""
+        starts, stops = self.ordered.starts, self.ordered.stops
+        if self.stride == 1 and np.all(which):
+            return self.knots
+        return self._at(*_spans(starts, np.where(which, stops, starts)))
+
+    def distinct(self) -> Distinct:
+        entries, codes = _spans(self.ordered.starts, self.ordered.stops)
+        values, weights = self.ordered.values[entries], self.ordered.weights
+        new = np.append(True, (values[1:] != values[:-1]) | (codes[1:] != codes[:-1]))
+        firsts = np.flatnonzero(new)
+        at = np.add.reduceat(np.ones(len(new)) if weights is None else weights[entries], firsts)
+        return Distinct(codes[firsts], values[firsts], at, len(self.before))
+
+    def weight_between(self, lows: Floats, highs: Floats) -> Floats:
+        """The weight strictly inside each range. The ends have a row for each group."""
+        runs = self.ordered
+        return _weight_between(runs.values, self.cumulative, runs.starts, runs.stops, lows, highs)
+
+    def _at(self, entries: Integers, codes: Integers) -> Places:
+        ordered = self.ordered
+        if ordered.weights is None:
+            below = entries + (self.before - ordered.starts)[codes]
+            return Places(entries, codes, ordered.values[entries], below, below + 1)
+        through = ordered.cumulative[entries] + self.before[codes]
+        below = through - ordered.weights[entries]
+        return Places(entries, codes, ordered.values[entries], below, through)
 
 
-class Grid(NamedTuple):
-    """The values that a column was rounded to: `origin` plus whole steps. A step of 0 is none."""
+def _spans(starts: Integers, stops: Integers, stride: int = 1) -> tuple[Integers, Integers]:
+    """Several ranges end to end, and which of them each entry came from."""
+    sizes = (stops - starts + (stride - 1)) // stride
+    owners = np.arange(len(sizes)).repeat(sizes)
+    shifts = starts - (sizes.cumsum() - sizes) * stride
+    return np.arange(0, len(owners) * stride, stride) + shifts.repeat(sizes), owners
 
-    origin: float = 0.0
-    step: float = 0.0
-    tied: bool = False
+
+@kernel(work=lambda values, cumulative, starts, stops, lows, highs: lows.size)
+def _weight_between(
+    values: Floats,
+    cumulative: Floats | None,
+    starts: Integers,
+    stops: Integers,
+    lows: Floats,
+    highs: Floats,
+) -> Floats:
+    found = np.zeros(lows.shape)
+    for group in range(starts.size):
+        start, run = starts[group], values[starts[group] : stops[group]]
+        for at in range(lows.shape[1]):
+            first = np.searchsorted(run, lows[group, at], "right")
+            stop = np.searchsorted(run, highs[group, at])
+            if cumulative is None:
+                found[group, at] = max(stop - first, 0)
+            elif first < stop:
+                below = cumulative[start + first - 1] if first else 0.0
+                found[group, at] = cumulative[start + stop - 1] - below
+    return found
+
+
+def sorted_whole(rows: Rows, column: str, purpose: str) -> Ordered:
+    """Each group's finite values in rising order, all held at once."""
+    batch = rows.hold([column], purpose)
+    codes = batch.codes if batch.n_groups > 1 else None
+    return _sorted(batch.values(column), codes, batch.weights, batch.n_groups)
 
 
 def staircase(rows: Rows, column: str) -> Iterator[Steps]:
     """Slices that follow one another in value. There is one if the column fits in memory."""
-    n_groups = len(rows.groups)
-    n_slices = int(np.ceil(rows.bytes_of([column], _WORKING_BYTES) / rows.room))
-    if n_slices <= 1:
-        batch = rows.hold([column], "Sorting")
-        slices: Any = [(batch.values(column), batch.codes, batch.weights)]
-    else:
-        sample = rows.complete([column]).sample([column], min(32 * n_slices, _MOST_SAMPLED))
-        cuts = np.unique(np.sort(sample.values(column))[:: max(len(sample) // n_slices, 1)])
-        slices = rows.partition(partial(_tally, column, cuts), [column], _arrays, len(cuts) + 1)
-    reached = np.zeros(n_groups)
-    for values, codes, weights in slices:
-        steps = _steps(values, codes, weights, reached)
-        if len(steps.values):
-            reached = reached + steps.total(1.0)
-            yield steps
+    before = np.zeros(len(rows.groups))
+    if (share := rows.bytes_of([column], _WORKING_BYTES) / rows.room) <= 1:
+        yield Steps(sorted_whole(rows, column, "Sorting"), before)
+        return
+    n_slices = int(np.ceil(share))
+    sample = rows.complete([column]).sample([column], min(32 * n_slices, _MOST_SAMPLED))
+    cuts = np.unique(np.sort(sample.values(column))[:: max(len(sample) // n_slices, 1)])
+    for arrays in rows.partition(partial(_tally, column, cuts), [column], _arrays, len(cuts) + 1):
+        ordered = _sorted(*arrays, len(before))
+        yield Steps(ordered, before)
+        before = before + ordered.weight
+
+
+def _sorted(values: Floats, codes: Codes | None, weights: Floats | None, n_groups: int) -> Ordered:
+    layout = Layout.of(len(values), codes, n_groups, weights, padded=True)
+    return Ordered.of(layout.runs(values), layout)
 
 
 def _tally(column: str, cuts: Floats, batch: Batch) -> pl.DataFrame:
@@ -83,59 +169,5 @@ def _tally(column: str, cuts: Floats, batch: Batch) -> pl.DataFrame:
     return tally.with_columns(pl.Series(BUCKET, cuts.searchsorted(tally["value"].to_numpy())))
 
 
-def _arrays(_: int, tally: pl.DataFrame) -> tuple[Any, ...]:
-    return tuple(tally[name].to_numpy() for name in ("value", "code", "weight"))
-
-
-def _steps(values: Floats, codes: Codes, weights: Floats | None, reached: Floats) -> Steps:
-    n_groups = len(reached)
-    layout = Layout.of(len(values), codes, n_groups, weights, padded=True)
-    ordered = Ordered.of(layout.runs(values), layout)
-    sizes = ordered.stops - ordered.starts
-    starts = np.cumsum(sizes) - sizes
-    entries: Any = slice(ordered.starts[0], ordered.stops[0])
-    if n_groups > 1:
-        entries = np.arange(sizes.sum()) + np.repeat(ordered.starts - starts, sizes)
-    rising = ordered.values[entries]
-    new = np.ones(len(rising) + 1, bool)
-    new[1:-1], new[starts] = rising[1:] != rising[:-1], True
-    bounds = np.flatnonzero(new)
-    firsts = bounds[:-1]
-    owners = np.repeat(
-        np.arange(n_groups), np.diff(np.searchsorted(firsts, [*starts, len(rising)]))
-    )
-    if ordered.weights is None:
-        return Steps(
-            rising[firsts],
-            np.diff(bounds) * 1.0,
-            firsts + (reached - starts)[owners],
-            owners,
-            n_groups,
-        )
-    through = ordered.cumulative[entries][bounds[1:] - 1] + reached[owners]
-    at = np.add.reduceat(ordered.weights[entries], firsts)
-    return Steps(rising[firsts], at, through - at, owners, n_groups)
-
-
-def find_grid(rows: Rows, column: str) -> Grid:
-    """How finely a column with ties was recorded, judged from a sample."""
-    batch = rows.grouped(None).sample([column], _GRID_SAMPLE)
-    values = batch.values(column)
-    finite = np.isfinite(values)
-    distinct = np.unique(values[finite])
-    repeated = rows.counted and batch.weights is not None and (batch.weights[finite] > 1).any()
-    if len(distinct) < 2 or not (repeated or len(distinct) < finite.sum()):
-        return Grid()
-    if len(distinct) == 2:  # Any two values lie on a grid, and nearly any law rounds to them.
-        return Grid(tied=True)
-    return Grid(float(distinct[0]), recording_step(distinct) or _common_gap(distinct), True)
-
-
-@np.errstate(all="ignore")
-def _common_gap(distinct: Floats) -> float:
-    """A step that is not decimal, as in rounded values that were then rescaled."""
-    gaps = np.diff(distinct)
-    multiples = gaps / gaps.min()
-    whole = np.rint(multiples)
-    even = multiples.max() < 1e6 and np.abs(multiples - whole).max() < 1e-3
-    return float(gaps.sum() / whole.sum()) if even else 0.0
+def _arrays(_: int, tally: pl.DataFrame) -> tuple[Floats, Codes, Floats]:
+    return tally["value"].to_numpy(), tally["code"].to_numpy(), tally["weight"].to_numpy()

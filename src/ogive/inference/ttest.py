@@ -1,9 +1,9 @@
 """t tests of one mean, of paired differences, and of two means."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import ClassVar
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from ogive.descriptive.histogram import one_number
 from ogive.engine.columns import moments
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
-from ogive.findings import Finding, counted, figure, quoted
+from ogive.findings import Finding, figure
 from ogive.inference import drawings, shape, verdict
 from ogive.inference.design import Design
 from ogive.inference.pivot import Pivot, settle_alternative, settle_level, settle_number
@@ -20,6 +20,7 @@ from ogive.inference.sample import Measure, Sample
 from ogive.inference.verdict import Inference, Line
 from ogive.results.result import result
 from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.moments import Moments
 from ogive.table.names import Names
 from ogive.table.reading import Data
 
@@ -30,24 +31,24 @@ _BORROWED = 30  # A group's skewness is drawn toward the shared one by this many
 class MeansTest(Inference):
     """`.table` also has the estimate, its error and its interval."""
 
-    groups: pl.DataFrame
-    """`n mean sd se ci_low ci_high` for each group."""
+    sample: Sample
+    level: float
 
     details: ClassVar[Mapping[str, str]] = {"groups": "Means"}
 
+    @cached_property
+    def groups(self) -> pl.DataFrame:
+        """`n mean sd se ci_low ci_high` for each group."""
+        return verdict.stacked(self.sample.groups, [self.sample.means(self.level)])
 
-@dataclass(frozen=True)
-class Comparison:
+
+class Comparison(NamedTuple):
     """The textbook pivot, and the one that allows for skew and uneven weights where they matter."""
 
     plain: Pivot
     cautious: Pivot
     uneven: Flags
     sd: Floats
-
-    @property
-    def leaning(self) -> Flags:
-        return np.asarray(self.cautious.lean != 0)
 
     @classmethod
     def of_one(cls, sample: Sample, null: float) -> "Comparison":
@@ -57,40 +58,40 @@ class Comparison:
     @np.errstate(all="ignore")
     def of_two(
         cls,
-        first: Sample,
-        second: Sample,
+        sample: Sample,
         null: float = 0.0,
         pooled: bool = False,
         surveyed: tuple[Floats, Floats] | None = None,
     ) -> "Comparison":
-        """First minus second. `surveyed` is the error and degrees of freedom from a design."""
-        pair, spare = (first, second), first.n + second.n - 2
-        sd = np.hypot(*(each.moments.sd(0) * np.sqrt(each.n / spare) for each in pair))
-        errors = [sd / np.sqrt(each.n) if pooled else each.se for each in pair]
-        se = np.hypot(*errors)
-        a, b = (error / se for error in errors)
-        df = spare if pooled else 1 / (a**4 / first.df + b**4 / second.df)
-        plain = Pivot(first.moments.mean_minus(second.moments) - null, se, df)
-        cautious, uneven = plain, np.zeros(len(se), bool)
+        """Groups in twos, first minus second. `surveyed` is a design's error and its df."""
+        n, state = _in_twos(sample.n), sample.moments.state
+        spare = n[0] + n[1] - 2
+        sd = np.hypot(*_in_twos(sample.population_sd) * np.sqrt(n / spare))
+        errors = sd / np.sqrt(n) if pooled else _in_twos(sample.se)
+        se = np.hypot(errors[0], errors[1])
+        parts = errors / se
+        gap, uneven = Moments(state[::2]).mean_minus(Moments(state[1::2])), np.zeros(len(se), bool)
+        df = spare if pooled else 1 / np.add(*parts**4 / _in_twos(sample.weighted_df))
+        plain = cautious = Pivot(gap - null, se, df)
         if surveyed is not None:
             plain = Pivot(plain.estimate, surveyed[0], surveyed[1] - 1)
-            stretch = np.hypot(a * first.stretch, b * second.stretch)
-            df = 1 / (a**4 / first.weighted_df + b**4 / second.weighted_df)
+            stretch = np.hypot(*parts * _in_twos(np.asarray(sample.stretch)))
             cautious, uneven = plain.allowing_for_weights(stretch, df)
-        return cls(plain, replace(cautious, lean=_lean(first, second, a, b)), uneven, sd)
+        return cls(plain, cautious._replace(lean=_lean(sample, parts)), uneven, sd)
 
 
-def _lean(first: Sample, second: Sample, a: Floats, b: Floats) -> Floats:
-    """The skewness of a difference of means, where `a` and `b` are their shares of its error."""
-    total = first.size + second.size
-    shared = (first.skewness * first.size + second.skewness * second.size) / total
-    one, other = (
-        (each.skewness * each.size + shared * _BORROWED)
-        / (each.size + _BORROWED)
-        / np.sqrt(each.size)
-        for each in (first, second)
-    )
-    return shape.material_lean(one * a**3 - other * b**3, shape.clearly_skewed(shared, total))
+def _in_twos(values: Floats) -> Floats:
+    return values.reshape(-1, 2).T
+
+
+def _lean(sample: Sample, parts: Floats) -> Floats | None:
+    """The skewness of a difference of means, where `parts` are their shares of its error."""
+    size = _in_twos(sample.size)
+    skews = _in_twos(shape.unbiased_skewness(sample.skewness, sample.size)) * size
+    total = size[0] + size[1]
+    shared = (skews[0] + skews[1]) / total
+    leans = (skews + shared * _BORROWED) / (size + _BORROWED) / np.sqrt(size) * parts**3
+    return shape.material_lean(leans[0] - leans[1], shape.clearly_skewed(shared, total))
 
 
 def ttest(
@@ -144,9 +145,7 @@ def ttest(
     if rows.by:
         sample = _two_groups(sample.compared(), equal_variance)
         surveyed = sample.contrast(design, np.array([1.0, -1.0]), []) if design else None
-        found = Comparison.of_two(
-            sample.take([0]), sample.take([1]), mean, equal_variance, surveyed
-        )
+        found = Comparison.of_two(sample, mean, equal_variance, surveyed)
         name = "Student t, pooled" if equal_variance else "Welch t"
     else:
         verdict.usable_groups(sample, "there is no spread to judge its mean by")
@@ -157,8 +156,8 @@ def ttest(
         raise DataError("The design leaves no variation between sampled units to test against.")
     name = "design-based t" if design else name
     lines = [_line(name, found.plain, found.sd, mean, alternative, level)]
-    if (found.leaning | found.uneven)[0]:
-        name += ", allowing for " + ("skew" if found.leaning[0] else "few units")
+    if (leaning := found.cautious.lean is not None) or found.uneven[0]:
+        name += ", allowing for " + ("skew" if leaning else "few units")
         corrected = _line(name, found.cautious, found.sd, mean, alternative, level)
         lines.insert(len(lines) if equal_variance else 0, corrected)
     return MeansTest(
@@ -170,22 +169,11 @@ def ttest(
         conventions=(design or rows).conventions
         | {"null": mean, "alternative": alternative, "level": level, "effect_size": "Cohen's d"},
         sources=rows.table.paths,
-        statements=tuple(_statements(sample, lines[0], mean, alternative, level)),
-        groups=verdict.stacked(sample.groups, [means := group_means(sample, level)]),
-        draw=partial(drawings.t_test, sample, means, lines[0], mean, level),
+        say=partial(_statements, sample, lines[0], mean, alternative, level),
+        draw=partial(drawings.t_test, sample, lines[0], mean, level),
+        sample=sample,
+        level=level,
     )
-
-
-def group_means(sample: Sample, level: float) -> Line:
-    low, high = sample.cautious_pivot()[0].interval(level)
-    return {
-        "n": sample.n.astype(np.int64),
-        "mean": sample.moments.mean,
-        "sd": sample.sd,
-        "se": sample.se,
-        "ci_low": low,
-        "ci_high": high,
-    }
 
 
 def unequal_spread(sample: Sample) -> Iterator[Finding]:
@@ -197,16 +185,6 @@ def unequal_spread(sample: Sample) -> Iterator[Finding]:
             "and pooling takes them to be equal. Leave out equal_variance for Welch's test."
         )
         yield Finding("unequal_spread", "warning", message, (sample.measure.column,))
-
-
-def too_few_groups(sample: Sample, needs: str) -> DataError:
-    groups = sample.groups
-    names = f" ({quoted(map(groups.name, range(min(len(groups), 6))), 6)}"
-    names += ", ...)" if len(groups) > 6 else ")"
-    return DataError(
-        f"{quoted(groups.labels.columns)} has {counted(len(groups), 'group')} with values of "
-        f"{sample.measure}{names if len(groups) else ''}, and {needs}."
-    )
 
 
 def _check(rows: Rows, design: Design | None, paired_with: str | None, pooled: bool) -> None:
@@ -236,8 +214,10 @@ def _check_differences(rows: Rows, sample: Sample) -> None:
 def _two_groups(sample: Sample, pooled: bool) -> Sample:
     if len(sample.groups) != 2:
         way = ". Use anova for more, or keep two with where" if len(sample.groups) > 2 else ""
-        raise too_few_groups(sample, f"a t test compares two{way}")
+        raise verdict.too_few_groups(sample, f"a t test compares two{way}")
     _, findings = verdict.usable_groups(sample, "there is no spread to judge a difference by")
+    if not findings:
+        return sample
     if not pooled and (sample.n < 2).any():
         raise DataError(findings[0].message)
     remarks = verdict.without_spread(sample, "the error comes from the other group alone")
@@ -261,7 +241,7 @@ def _line(name: str, pivot: Pivot, sd: Floats, null: float, alternative: str, le
 
 
 def _findings(sample: Sample, found: Comparison, pooled: bool) -> Iterator[Finding]:
-    if found.leaning[0]:
+    if found.cautious.lean is not None:
         where = sample.skewed if sample.skewed.any() else sample.varies
         remedy = "Rely on the test that allows for skew (Hall's correction)."
         yield from verdict.skew_warning(sample, where, remedy)
@@ -269,8 +249,9 @@ def _findings(sample: Sample, found: Comparison, pooled: bool) -> Iterator[Findi
         few = sample.varies & (sample.size < verdict.FEW_FOR_SHAPE)
         risk = "If it is strongly skewed, the test can reject more often than it claims."
         yield from verdict.unseen_shape(sample, few, risk)
-    remedy = "Rely on the first test, which allows for it."
-    yield from verdict.uneven_weights(sample, (sample.n > 0) & found.uneven[0], remedy)
+    if found.uneven[0]:
+        remedy = "Rely on the first test, which allows for it."
+        yield from verdict.uneven_weights(sample, sample.n > 0, remedy)
     if pooled:
         yield from unequal_spread(sample)
 

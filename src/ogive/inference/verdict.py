@@ -1,6 +1,6 @@
 """What the results of estimates and tests share: their layout and their way of putting things."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,12 +8,13 @@ import polars as pl
 
 from ogive.descriptive.column_findings import within
 from ogive.engine.levels import Levels
+from ogive.engine.rows import Rows
 from ogive.errors import DataError
-from ogive.findings import Finding, counted, figure, titled
+from ogive.findings import Finding, counted, figure, quoted, titled
 from ogive.inference.sample import Sample
 from ogive.results.charts import Chart
 from ogive.results.document import Section
-from ogive.results.result import Result, result
+from ogive.results.result import Result, result, tidy
 from ogive.summaries.kernel import Flags, Floats
 
 WHOLE = Levels(pl.DataFrame(), np.ones(1, np.int64), np.ones(1))
@@ -21,6 +22,7 @@ WHOLE = Levels(pl.DataFrame(), np.ones(1, np.int64), np.ones(1))
 MOST_GROUPS_TOLD = 5
 FEW_FOR_SHAPE = 20
 _SMALLEST_P = 1e-300
+_STORED: dict[Any, type] = {str: object, "O": object, int: np.int64, "i": np.int64}
 _VERDICTS = (
     (0.001, "very strong evidence against that"),
     (0.01, "strong evidence against that"),
@@ -35,7 +37,7 @@ Line = Mapping[str, Any]
 class Inference(Result):
     """A table of estimates or tests, with sentences and further tables."""
 
-    statements: tuple[str, ...]
+    say: Callable[[], Iterable[str]]
     draw: Callable[[], list[Chart]]
 
     key_columns: ClassVar[tuple[str, ...]] = ("test", "parameter", "level", "family")
@@ -43,7 +45,7 @@ class Inference(Result):
     """The members that hold further tables, and their headings."""
 
     def sentences(self) -> list[str]:
-        return list(self.statements)
+        return list(self.say())
 
     def sections(self) -> list[Section]:
         tables = {title: getattr(self, name) for name, title in self.details.items()}
@@ -57,27 +59,31 @@ class Inference(Result):
         return self.draw()
 
 
-def stacked(groups: Levels, lines: Sequence[Line], shown: Sequence[Any] = ()) -> pl.DataFrame:
+def stacked(groups: Levels, lines: Sequence[Line], shown: Sequence[Flags] = ()) -> pl.DataFrame:
     """Each group's lines in turn. `shown` has a mask over groups for each line, or is empty."""
-    kept = np.ones((len(groups), len(lines)), bool)
-    for at, mask in enumerate(shown):
-        kept[:, at] = mask
-    columns = []
-    for name in dict.fromkeys(name for line in lines for name in line):
-        values = [line.get(name, np.nan) for line in lines]
-        grid = np.empty(kept.shape, np.result_type(*map(np.asarray, values)))
-        for at, value in enumerate(values):
-            grid[:, at] = value
-        cells = grid[kept]
-        text = cells.dtype.kind == "U"
-        columns.append(pl.Series(name, cells.tolist() if text else cells, nan_to_null=True))
-    return groups.attach(pl.DataFrame(columns), np.nonzero(kept)[0])
+    count, size = len(lines), len(groups)
+    kept = np.array(shown).T.ravel().nonzero()[0] if shown else np.arange(size * count)
+    columns: dict[str, Any] = {}
+    for name, value in {name: value for line in lines for name, value in line.items()}.items():
+        kind = value.dtype.kind if isinstance(value, np.ndarray) else type(value)
+        column = np.empty(size * count, _STORED.get(kind, np.float64))
+        for at, line in enumerate(lines):
+            column[at::count] = line.get(name, np.nan)
+        columns[name] = column if len(kept) == len(column) else column[kept]
+    return groups.attach(tidy(columns), kept // count)
 
 
-def leading(lines: Sequence[Line], shown: Sequence[Any], name: str) -> Any:
+def either(where: Flags, yes: str, no: str) -> Any:
+    """One of two texts for each group."""
+    return np.array([no, yes], object).take(where)
+
+
+def leading(lines: Sequence[Line], shown: Sequence[Flags], name: str) -> Any:
     """For each group, a value from the first of its lines."""
-    masks = np.broadcast_arrays(*shown, *(line[name] for line in lines))[: len(shown)]
-    return np.select(masks, [line[name] for line in lines], lines[-1][name])
+    value = lines[-1][name]
+    for line, where in list(zip(lines, shown, strict=False))[-2::-1]:
+        value = np.where(where, line[name], value)
+    return value
 
 
 def told(groups: Levels, defined: Flags) -> Iterator[tuple[int, str]]:
@@ -133,15 +139,23 @@ def heading(what: str, by: Sequence[str], n: Floats) -> str:
     return titled(what, by, counted(n.sum(), "value"))
 
 
+def effective_size(rows: Rows) -> dict[str, Any]:
+    """The conventions of a method that takes weights only as a smaller sample."""
+    stated = {"n": "effective size, taking weights as unrelated to values"}
+    return rows.conventions | (stated if rows.weighted else {})
+
+
 def without_spread(sample: Sample, consequence: str, fewest: int = 2) -> list[Finding]:
     """Findings for the groups that are too small or constant."""
+    if np.count_nonzero(_usable(sample, fewest)) == len(sample.n):
+        return []
     few, measure = sample.n < fewest, sample.measure
     amount = "only one value" if (sample.n[few] == 1).all() else f"fewer than {fewest} values"
     amount = "no values" if not sample.n[few].any() else amount
     causes = {
         "small_sample": (few, f"has {amount}"),
         "uneven_weights": (
-            ~few & sample.varies & _outweighed(sample, fewest),
+            ~few & sample.varies & ~_usable(sample, fewest),
             f"has weights so uneven that its rows are worth fewer than {fewest} equal ones",
         ),
         "constant": (~few & ~sample.varies, "is constant"),
@@ -158,23 +172,35 @@ def without_spread(sample: Sample, consequence: str, fewest: int = 2) -> list[Fi
     ]
 
 
-def _outweighed(sample: Sample, fewest: int) -> Flags:
-    """Methods that need more than two values go by the effective size."""
-    return (np.round(sample.size) < fewest) & (fewest > 2)
+def _usable(sample: Sample, fewest: int) -> Flags:
+    """What varies has two values. Methods that need more go by the effective size."""
+    return sample.varies & (sample.whole_size >= fewest) if fewest > 2 else sample.varies
 
 
 def usable_groups(sample: Sample, consequence: str, fewest: int = 2) -> tuple[Flags, list[Finding]]:
     """The groups that can be tested and findings for the rest, or an error if there are none."""
-    usable = (sample.n >= fewest) & sample.varies & ~_outweighed(sample, fewest)
+    usable = _usable(sample, fewest)
+    if (count := np.count_nonzero(usable)) == len(usable):
+        return usable, []
     findings = without_spread(sample, consequence, fewest)
-    if not usable.any():
+    if not count:
         raise DataError(" ".join(finding.message for finding in findings))
     return usable, findings
 
 
+def too_few_groups(sample: Sample, needs: str) -> DataError:
+    groups = sample.groups
+    names = f" ({quoted(map(groups.name, range(min(len(groups), 6))), 6)}"
+    names += ", ...)" if len(groups) > 6 else ")"
+    return DataError(
+        f"{quoted(groups.labels.columns)} has {counted(len(groups), 'group')} with values of "
+        f"{sample.measure}{names if len(groups) else ''}, and {needs}."
+    )
+
+
 def skew_warning(sample: Sample, where: Flags, remedy: str) -> Iterator[Finding]:
-    if where.any():
-        skewness = np.where(where, np.nan_to_num(sample.moments.skewness), 0)
+    if np.count_nonzero(where):
+        skewness = sample.skewness[where]
         worst = skewness[np.abs(skewness).argmax()]
         message = (
             f"{sample.measure} has a long {'right' if worst > 0 else 'left'} tail"
@@ -185,7 +211,7 @@ def skew_warning(sample: Sample, where: Flags, remedy: str) -> Iterator[Finding]
 
 
 def unseen_shape(sample: Sample, where: Flags, risk: str) -> Iterator[Finding]:
-    if where.any():
+    if np.count_nonzero(where):
         message = (
             f"{sample.measure} has as few as {counted(sample.n[where].min(), 'value')}"
             f"{within(sample.groups, where)}, too few to show the population's shape. {risk}"
@@ -196,7 +222,7 @@ def unseen_shape(sample: Sample, where: Flags, risk: str) -> Iterator[Finding]:
 
 
 def uneven_weights(sample: Sample, where: Flags, remedy: str) -> Iterator[Finding]:
-    if where.any():
+    if np.count_nonzero(where):
         at = int(np.where(where, sample.size, np.inf).argmin())
         place = f" in '{sample.groups.name(at)}'" if sample.groups.labels.width else ""
         n, size = sample.n[at], sample.size[at]

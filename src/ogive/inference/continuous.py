@@ -1,0 +1,259 @@
+"""Five continuous families, with their maximum-likelihood fits.
+
+Only `scipy.special` is used, which loads in a third of the time of `scipy.stats`.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from ogive.inference.law import Evidence, Law, log_ratio
+from ogive.summaries.kernel import Flags, Floats
+
+_LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
+
+
+@dataclass(frozen=True)
+class Normal(Law):
+    mean: Any
+    sd: Any
+    limits = "sd above 0"
+
+    @classmethod
+    def fit(cls, evidence: Evidence) -> Self:
+        return cls(evidence.mean, evidence.sd)
+
+    @classmethod
+    def allows(cls, lowest: Floats) -> Flags:
+        return np.isfinite(lowest)
+
+    @property
+    def valid(self) -> Any:
+        return self.sd > 0
+
+    @property
+    def moments(self) -> tuple[Any, Any]:
+        return self.mean, self.sd**2
+
+    @property
+    def entropy(self) -> Any:
+        return np.log(self.sd) + _LOG_ROOT_TAU + 0.5
+
+    def log_density(self, x: Floats) -> Floats:
+        return -0.5 * ((x - self.mean) / self.sd) ** 2 - (np.log(self.sd) + _LOG_ROOT_TAU)
+
+    def cdf(self, x: Floats) -> Floats:
+        return special.ndtr((x - self.mean) / self.sd)
+
+    def quantile(self, share: Floats) -> Floats:
+        return self.mean + self.sd * special.ndtri(share)
+
+    def draw(self, random: np.random.Generator, size: tuple[int, int]) -> Floats:
+        values = random.standard_normal(size)
+        values *= self.sd
+        values += self.mean
+        return values
+
+    def standard(self) -> Self:
+        return type(self)(0.0, 1.0)
+
+    def widened(self, factor: Any) -> Self:
+        return type(self)(self.mean, self.sd * factor)
+
+
+@dataclass(frozen=True)
+class Uniform(Law):
+    low: Any
+    high: Any
+    limits = "low below high"
+
+    @classmethod
+    def fit(cls, evidence: Evidence) -> Self:
+        return cls(evidence.low, evidence.high)
+
+    @classmethod
+    def allows(cls, lowest: Floats) -> Flags:
+        return np.isfinite(lowest)
+
+    @property
+    def valid(self) -> Any:
+        return self.low < self.high
+
+    @property
+    def moments(self) -> tuple[Any, Any]:
+        return self.low / 2 + self.high / 2, (self.high - self.low) ** 2 / 12
+
+    @property
+    def entropy(self) -> Any:
+        return np.log(self.high - self.low)
+
+    def log_density(self, x: Floats) -> Floats:
+        return np.where((x >= self.low) & (x <= self.high), -self.entropy, -np.inf)
+
+    def cdf(self, x: Floats) -> Floats:
+        return np.minimum(np.maximum((x - self.low) / (self.high - self.low), 0), 1)
+
+    def quantile(self, share: Floats) -> Floats:
+        return self.low + share * (self.high - self.low)
+
+    def draw(self, random: np.random.Generator, size: tuple[int, int]) -> Floats:
+        return random.uniform(self.low, self.high, size)
+
+    def standard(self) -> Self:
+        return type(self)(0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Exponential(Law):
+    rate: Any
+    support = "values from 0 up"
+    limits = "rate above 0"
+
+    @classmethod
+    def fit(cls, evidence: Evidence) -> Self:
+        return cls(1 / evidence.mean)
+
+    @property
+    def valid(self) -> Any:
+        return self.rate > 0
+
+    @property
+    def moments(self) -> tuple[Any, Any]:
+        return 1 / self.rate, 1 / self.rate**2
+
+    @property
+    def entropy(self) -> Any:
+        return 1 - np.log(self.rate)
+
+    def log_density(self, x: Floats) -> Floats:
+        return np.where(x >= 0, np.log(self.rate) - self.rate * x, -np.inf)
+
+    def cdf(self, x: Floats) -> Floats:
+        return -np.expm1(-self.rate * np.maximum(x, 0))
+
+    def quantile(self, share: Floats) -> Floats:
+        return -np.log1p(-share) / self.rate
+
+    def draw(self, random: np.random.Generator, size: tuple[int, int]) -> Floats:
+        return random.exponential(1 / self.rate, size)
+
+    def standard(self) -> Self:
+        return type(self)(1.0)
+
+
+@dataclass(frozen=True)
+class Lognormal(Law):
+    log_mean: Any
+    log_sd: Any
+    support = "values above 0"
+    limits = "log_sd above 0"
+
+    @classmethod
+    def fit(cls, evidence: Evidence) -> Self:
+        gap, sd = evidence.logs()
+        return cls(np.log(evidence.mean) + gap, sd)
+
+    @classmethod
+    def allows(cls, lowest: Floats) -> Flags:
+        return lowest > 0
+
+    @property
+    def _of_logs(self) -> Normal:
+        return Normal(self.log_mean, self.log_sd)
+
+    @property
+    def valid(self) -> Any:
+        return self.log_sd > 0
+
+    @property
+    def moments(self) -> tuple[Any, Any]:
+        mean = np.exp(self.log_mean + self.log_sd**2 / 2)
+        return mean, mean**2 * np.expm1(self.log_sd**2)
+
+    @property
+    def entropy(self) -> Any:
+        return self._of_logs.entropy + self.log_mean
+
+    def log_density(self, x: Floats) -> Floats:
+        logs = np.log(x)
+        return np.where(x > 0, self._of_logs.log_density(logs) - logs, -np.inf)
+
+    def cdf(self, x: Floats) -> Floats:
+        return self._of_logs.cdf(np.log(np.maximum(x, 0)))
+
+    def quantile(self, share: Floats) -> Floats:
+        return np.exp(self._of_logs.quantile(share))
+
+    def draw(self, random: np.random.Generator, size: tuple[int, int]) -> Floats:
+        return np.exp(self._of_logs.draw(random, size))
+
+    def standard(self) -> Self:
+        return type(self)(0.0, 1.0)
+
+    def widened(self, factor: Any) -> Self:
+        return type(self)(self.log_mean, self.log_sd * factor)
+
+
+@dataclass(frozen=True)
+class Gamma(Law):
+    shape: Any
+    rate: Any
+    support = "values above 0"
+    limits = "both above 0"
+
+    @classmethod
+    def fit(cls, evidence: Evidence) -> Self:
+        """Newton's method on 1 / shape, from Minka's (2002) start."""
+        gap = -evidence.logs()[0]
+        shape = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
+        for _ in range(4):
+            miss = np.log(shape) - special.digamma(shape) - gap
+            stepped = 1 / (1 / shape + miss / (shape - shape**2 * special.zeta(2, shape)))
+            # Past this the start is right to nine digits, and the steps would lose more.
+            shape = np.where(shape < 1e4, stepped, shape)
+        return cls(shape, shape / evidence.mean)
+
+    @classmethod
+    def allows(cls, lowest: Floats) -> Flags:
+        return lowest > 0
+
+    @property
+    def valid(self) -> Any:
+        return (self.shape > 0) & (self.rate > 0)
+
+    @property
+    def moments(self) -> tuple[Any, Any]:
+        return self.shape / self.rate, self.shape / self.rate**2
+
+    @property
+    def _peak(self) -> Any:
+        """shape * log(shape) - shape - log(Gamma(shape)), whose terms cancel when it is large."""
+        k = self.shape
+        stirling = 0.5 * np.log(k) - _LOG_ROOT_TAU - 1 / (12 * k)
+        return np.where(k < 1e3, k * np.log(k) - k - special.gammaln(k), stirling)
+
+    @property
+    def entropy(self) -> Any:
+        k = self.shape
+        gap = np.where(k < 1e4, np.log(k) - special.digamma(k), (0.5 + 1 / (12 * k)) / k)
+        return np.log(k / self.rate) + (k - 1) * gap - self._peak
+
+    def log_density(self, x: Floats) -> Floats:
+        mean = self.shape / self.rate
+        inside = self.shape * (log_ratio(x, mean) - (x - mean) / mean) + self._peak - np.log(x)
+        return np.where(x > 0, inside, -np.inf)
+
+    def cdf(self, x: Floats) -> Floats:
+        return special.gammainc(self.shape, self.rate * np.maximum(x, 0))
+
+    def quantile(self, share: Floats) -> Floats:
+        return special.gammaincinv(self.shape, share) / self.rate
+
+    def draw(self, random: np.random.Generator, size: tuple[int, int]) -> Floats:
+        return np.maximum(random.gamma(self.shape, 1 / self.rate, size), np.finfo(float).tiny)
+
+    def standard(self) -> Self:
+        """The distance hardly changes with the shape, so the nearest power of two will do."""
+        return type(self)(2 ** np.rint(np.log2(self.shape)).clip(-6, 6), 1.0)
