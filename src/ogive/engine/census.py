@@ -16,9 +16,11 @@ from ogive.engine.passes import fold_table
 from ogive.errors import DataError
 from ogive.summaries.kernel import Flags
 from ogive.table.columns import pick
-from ogive.table.table import Table
+from ogive.table.memory import budget
+from ogive.table.table import Stream, Table
 
 _PART_ROWS = 2**20
+_BUDGET_PER_ROW = 300  # A remembered row takes up to 5 bytes, for each of a report's groupings.
 _taken: WeakKeyDictionary[Table, dict[object, "Roll"]] = WeakKeyDictionary()
 
 
@@ -57,10 +59,13 @@ class Census:
     missing_weights: int = 0
     first_invalid: tuple[int, float] | None = None
     kept: tuple[Flags | None, ...] = ()
-    """For a table in memory, which rows of each piece count."""
+    """Which rows of each piece count. This and their codes are forgotten past `most_remembered`."""
+    most_remembered: float = 0
 
     @classmethod
-    def of(cls, selection: Selection, by: list[str], in_memory: bool, frame: pl.DataFrame) -> Self:
+    def of(
+        cls, selection: Selection, by: list[str], most_remembered: float, frame: pl.DataFrame
+    ) -> Self:
         missing, first_invalid, weights, kept = 0, None, None, selection.keeps(frame)
         if selection.weight is not None:
             weights = to_floats(frame.get_column(selection.weight))
@@ -71,25 +76,37 @@ class Census:
             if invalid.any():
                 first_invalid = int(invalid.argmax()), float(weights[invalid.argmax()])
             weights = weights if kept is None else weights[kept]
-        tally = Tally.of(pick(frame, by), weights, kept, remember=in_memory) if by else None
+        remember = frame.height <= most_remembered > 0
+        tally = Tally.of(pick(frame, by), weights, kept, remember) if by else None
         rows = frame.height if kept is None else int(np.count_nonzero(kept))
         weight = float(rows if weights is None else weights.sum())
         return cls(
-            (frame.height,), tally, rows, weight, missing, first_invalid, (kept,) * in_memory
+            (frame.height,),
+            tally,
+            rows,
+            weight,
+            missing,
+            first_invalid,
+            (kept,) * remember,
+            most_remembered,
         )
 
     def merge(self, other: Self) -> Self:
         first_invalid = self.first_invalid
         if first_invalid is None and other.first_invalid:
             first_invalid = other.first_invalid[0] + sum(self.heights), other.first_invalid[1]
+        heights = self.heights + other.heights
+        remember = sum(heights) <= self.most_remembered
+        tally = self.tally.merge(other.tally) if self.tally and other.tally else None
         return type(self)(
-            self.heights + other.heights,
-            self.tally.merge(other.tally) if self.tally and other.tally else None,
+            heights,
+            tally if remember or tally is None else replace(tally, coded=()),
             self.rows + other.rows,
             self.weight + other.weight,
             self.missing_weights + other.missing_weights,
             first_invalid,
-            self.kept + other.kept,
+            self.kept + other.kept if remember else (),
+            self.most_remembered,
         )
 
     def check(self, selection: Selection) -> None:
@@ -124,7 +141,7 @@ class Census:
 
 @dataclass(frozen=True)
 class Roll:
-    """What a census found. Of a table in memory, it remembers what it learnt of each row."""
+    """What a census found. If there is room, it remembers what it learnt of each row."""
 
     heights: tuple[int, ...]
     groups: Levels
@@ -147,10 +164,12 @@ def take_census(table: Table, selection: Selection, by: Sequence[str], columns: 
     known = {} if selection.conditions else _taken.setdefault(table, {})
     key = tuple(by), selection.weight, selection.counted
     if key not in known:
-        in_memory = isinstance(content, pl.DataFrame)
+        most = np.inf
+        if isinstance(content, Stream):
+            most = budget(table.memory) / _BUDGET_PER_ROW if table.client is None else 0
         census = fold_table(
             table,
-            lambda frame, _: Census.of(selection, list(by), in_memory, frame),
+            lambda frame, _: Census.of(selection, list(by), most, frame),
             columns,
             _PART_ROWS,
         )

@@ -32,7 +32,7 @@ PALETTE = [
     *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"),
     *("#D55E00", "#999933", "#882255", "#7F7F7F", "#8877DD"),
 ]
-BLUE, ORANGE, GREEN, PINK, SKY, RED = PALETTE[:6]
+BLUE, ORANGE, GREEN, _, SKY, RED = PALETTE[:6]
 GREY = "#808891"
 """For guides and annotations: it shows on both light and dark pages."""
 

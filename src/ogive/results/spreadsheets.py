@@ -8,6 +8,7 @@ import polars as pl
 
 from ogive.errors import LimitError
 from ogive.results.values import json_ready
+from ogive.table.columns import unnamed
 
 if TYPE_CHECKING:
     from ogive.results.document import Section
@@ -31,8 +32,11 @@ def write_delimited(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: 
 def _defused(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column
-    risky = column.str.contains(_FORMULA) & ~column.str.contains(_NUMBER)
-    return ("'" + column).zip_with(risky.fill_null(False), column).alias(column.name)
+    text = unnamed(column)
+    if not (risky := text.str.contains(_FORMULA)).any():
+        return column
+    risky &= ~text.str.contains(_NUMBER)
+    return ("'" + text).zip_with(risky.fill_null(False), text).alias(column.name)
 
 
 def _flat(column: pl.Series) -> pl.Series:
@@ -87,13 +91,13 @@ def write_workbook(sections: Iterable["Section"], path: Path) -> None:
 
 def _exact(column: pl.Series) -> pl.Series:
     """A cell holds a float64, so longer integers go in as text."""
-    if column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= 2**53).any():
+    if column.dtype.is_integer() and (unnamed(column).cast(pl.Float64).abs() >= 2**53).any():
         return column.cast(pl.String)
     return column
 
 
 def _check_fits(frame: pl.DataFrame) -> None:
-    texts = [column for column in frame if column.dtype == pl.String]
+    texts = [unnamed(column) for column in frame if column.dtype == pl.String]
     if (
         frame.height > _SHEET_ROWS
         or frame.width > _SHEET_COLUMNS
