@@ -22,6 +22,7 @@ MAX_LENGTH = 100_000
 _TOKENS = re.compile(
     r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`([^`]*)`|(\^)|([^\W\d]\w*)|\d[\w.]*"""
 )
+_KEYWORDS = ("and", "or", "not", "in", "is", "True", "False", "None")
 _CONSTANTS: dict[str, Any] = {"pi": math.pi, "inf": math.inf, "true": True, "false": False}
 
 ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
@@ -83,17 +84,7 @@ def parse(text: str) -> ast.expr:
         backticked, caret, word = token.groups()
         if caret:
             return "**"
-        if backticked is None and word in (
-            None,
-            "and",
-            "or",
-            "not",
-            "in",
-            "is",
-            "True",
-            "False",
-            "None",
-        ):
+        if backticked is None and (word is None or word in _KEYWORDS):
             return token[0]
         # Every name is swapped out, so that `class` is a column and Python does not normalise `µ`.
         names.append(word or backticked)

@@ -68,10 +68,12 @@ def _amounts(frame: pl.DataFrame) -> dict[str, NDArray[np.float64]]:
 
 
 def _labelled(texts: list[pl.Series], height: int) -> Mask:
-    if not texts:
-        return np.zeros(height, np.bool_)
-    labelled: Mask = _is_total(pl.concat(texts)).reshape(len(texts), height).sum(axis=0) > 0
-    labelled[-1] |= texts[0].null_count() == 1 and texts[0][-1] is None  # A bare row of sums.
+    labelled = np.zeros(height, np.bool_)
+    if texts:
+        cells = unnamed(pl.concat(texts))
+        if _is_total(cells.unique()).any():
+            labelled |= _is_total(cells).reshape(len(texts), height).any(axis=0)
+        labelled[-1] |= texts[0].null_count() == 1 and texts[0][-1] is None  # A bare row of sums.
     return labelled
 
 
@@ -112,12 +114,20 @@ def _opens_run(values: NDArray[np.float64], labelled: Mask, table_rows: int) -> 
     running = np.cumsum(values, axis=1)
     slack = 1e-12 * running[:, -1:]
     found = np.zeros(height, np.bool_)
-    for column, sums, margin in zip(values, running, slack, strict=True):
-        ends = np.searchsorted(sums, sums + column + margin, side="right") - 1
-        rows = np.flatnonzero(abs(sums[ends] - sums - column) <= margin)
-        if not len(rows):
+    # A total is no less than the next two rows, which rules out most rows at once.
+    possible = running[:, 2:] - running[:, :-2] - values[:, :-2] <= slack
+    for at in np.flatnonzero(possible.any(axis=1)):
+        column, sums, margin, rows = (
+            values[at],
+            running[at],
+            slack[at, 0],
+            possible[at].nonzero()[0],
+        )
+        ends = sums.searchsorted(sums[rows] + column[rows] + margin, side="right") - 1
+        if not (met := abs(sums[ends] - sums[rows] - column[rows]) <= margin).any():
             continue
-        ends, totals, terms = ends[rows], values[:, rows], np.cumsum(column > 0)
+        rows, ends, terms = rows[met], ends[met], np.cumsum(column > 0)
+        totals = values[:, rows]
         agree = (abs(running[:, ends] - running[:, rows] - totals) <= slack) & (totals > 0)
         most = 2 * agree.sum(axis=0) >= (totals > 0).sum(axis=0)
         kept = (terms[ends] - terms[rows] > 1) & (most | labelled[rows])
