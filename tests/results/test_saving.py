@@ -97,3 +97,10 @@ def test_a_failed_save_leaves_the_old_file(marked_up, tmp_path, monkeypatch, fai
     with pytest.raises((og.FileError, KeyboardInterrupt)):
         marked_up.save(tmp_path / "a.csv")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("extension", ["csv", "xlsx"])
+def test_a_name_that_reads_as_a_pattern_is_saved(tmp_path, extension):
+    result = og.describe({"^g.*$": ["=1", "b"], "x": [1.0, 2.0]}, by="^g.*$", stats="mean")
+    saved = og.read(result.save(tmp_path / f"summary.{extension}")).to_polars()
+    assert saved["^g.*$"].to_list() == ["'=1" if extension == "csv" else "=1", "b"]

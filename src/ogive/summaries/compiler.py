@@ -8,7 +8,7 @@ from typing import Any
 
 import numba
 
-_TESTED_RELEASES = ("0.68.",)
+TESTED_RELEASES = ("0.68.",)
 
 
 def compiled(source: Callable[..., Any], fastmath: frozenset[str]) -> Callable[..., Any]:
@@ -18,7 +18,7 @@ def compiled(source: Callable[..., Any], fastmath: frozenset[str]) -> Callable[.
         dispatcher = jit(cache=True)
     except RuntimeError:  # No folder that Numba can write its cache to.
         dispatcher = jit()
-    if numba.__version__.startswith(_TESTED_RELEASES) and hasattr(dispatcher, "_cache"):
+    if numba.__version__.startswith(TESTED_RELEASES) and hasattr(dispatcher, "_cache"):
         dispatcher._cache.load_overload = partial(_load_lightly, dispatcher._cache)
     function: Callable[..., Any] = dispatcher
     return function

@@ -10,7 +10,9 @@ import threading
 import time
 import types
 from collections.abc import Callable
+from functools import cached_property
 from importlib import import_module
+from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -30,7 +32,8 @@ REORDER_FINITE = REORDER | {"nnan", "ninf"}
 """Lets minima and maxima vectorise too. For values known to be finite."""
 
 LARGE_CALL = 30_000
-_PATIENCE_IN_ALL, _PATIENCE_EACH = 0.15, 0.003  # Seconds: to load Numba, and then each kernel.
+# Seconds of interpreting, in all and in one kernel, after which it is loaded or else compiled.
+_PATIENCE_TO_LOAD, _PATIENCE_TO_COMPILE = (0.15, 0.003), (1.0, 0.02)
 _building = threading.RLock()
 
 
@@ -75,8 +78,8 @@ class Kernel(Generic[P, R]):
                     view.setflags(write=False)
         if (self._work(*args) if self._work else largest) >= LARGE_CALL:
             return self._build("fast")(*inputs, **kwargs)
-        if self._interpreted_seconds >= _PATIENCE_EACH and (
-            "numba" in sys.modules or Kernel._all_interpreted_seconds >= _PATIENCE_IN_ALL
+        if self._has_cost(*_PATIENCE_TO_COMPILE) or (
+            self._has_cost(*_PATIENCE_TO_LOAD) and self._is_cached
         ):
             return self._build("strict")(*inputs, **kwargs)
         began = time.thread_time()
@@ -86,6 +89,17 @@ class Kernel(Generic[P, R]):
         self._interpreted_seconds += spent
         Kernel._all_interpreted_seconds += spent
         return answer
+
+    def _has_cost(self, in_all: float, own: float) -> bool:
+        return self._interpreted_seconds >= own and (
+            "numba" in sys.modules or Kernel._all_interpreted_seconds >= in_all
+        )
+
+    @cached_property
+    def _is_cached(self) -> bool:
+        """Whether Numba's usual folder has the build for small calls."""
+        file = Path(self._source.__code__.co_filename)
+        return any(file.parent.glob(f"__pycache__/{file.stem}.{self._source.__name__}_strict-*"))
 
     def _helpers(self) -> dict[str, "Kernel[..., Any]"]:
         scope, names = self._source.__globals__, self._source.__code__.co_names
