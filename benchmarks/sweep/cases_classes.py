@@ -1,5 +1,7 @@
 """Discriminants and synthetic rows."""
 
+import warnings
+
 import polars as pl
 
 from benchmarks.sweep.case import SHAPES, TALL, WIDE, Case, Cell, each_group
@@ -10,6 +12,7 @@ def discriminate_in_sklearn(frame: pl.DataFrame, cell: Cell):
     import numpy as np
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+    warnings.filterwarnings("ignore", "Only one sample")
     target = frame.columns[len(cell.numbers)]
     frame = frame.with_columns(pl.col(target).rank("dense"))
 

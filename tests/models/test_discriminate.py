@@ -186,6 +186,18 @@ def test_screening_settles_only_rows_that_refitting_would(shrinkage, monkeypatch
     assert (model.misclassified["predicted"] != model.misclassified["validated"]).any()
 
 
+@pytest.mark.parametrize("options", [{}, {"shrinkage": 0.3}, {"weights": "w"}, {"counts": "w"}])
+def test_screening_changes_nothing_where_every_call_is_close(options, monkeypatch):
+    random = np.random.default_rng(1)
+    columns = {f"x{at}": random.normal(size=3000) for at in range(12)}
+    columns |= {"y": np.arange(3000) % 15, "w": random.integers(1, 4, 3000)}
+    plain = og.discriminate(columns, "y", **options)
+    monkeypatch.setattr("ogive.models.discriminant.validation._WORTH_SCREENING", 0)
+    screened = og.discriminate(columns, "y", **options)
+    assert not plain.validated_confusion.equals(plain.confusion)
+    assert screened.validated_confusion.equals(plain.validated_confusion)
+
+
 def test_screening_changes_nothing_in_a_large_awkward_table(monkeypatch):
     x, y = blobs(30_000, 7, 5, apart=0.3)
     x[5, 0], y[:4] = 1e4, [5, 6, 6, 6]
@@ -369,8 +381,9 @@ def test_lengths_without_a_row_lie_within_their_bound(rounds):
 
     x, _ = blobs(12, 20, 2)
     metric = Metric.of(x.T @ x, np.zeros((20, 20)), 0.4)
-    found, slack = metric.lengths_without(x.T, np.ones(12), np.ones((1, 12)), x[:1] ** 2, rounds)
-    for row, length, most in zip(x, found[0], slack[0], strict=True):
+    points, own = np.array([x[1], x[1] + x[0] ** 2]), np.zeros(12, np.int32)
+    found, slack = metric.lengths_without(x.T, np.ones(12), np.ones((2, 12)), points, own, rounds)
+    for row, length, most in zip(x, found[1], slack[1], strict=True):
         rest, vector = x.T @ x - np.outer(row, row), row + x[0] ** 2
         exact = vector @ np.linalg.solve(0.6 * rest + 0.4 * np.diag(np.diag(rest)), vector)
         assert length <= exact * (1 + 1e-12) <= (length + most) * (1 + 2e-12)

@@ -1,43 +1,33 @@
 """Tells classes apart by their measurements, and says honestly how well."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from numbers import Real
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from ogive.engine.levels import Levels
-from ogive.engine.rows import Rows
+from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.errors import DataError, OptionError
-from ogive.findings import Finding, counted, listed, quoted
+from ogive.findings import Finding, counted, quoted, titled
 from ogive.models.discriminant.cautions import accuracy, cautions
 from ogive.models.discriminant.predictor import Classifier
 from ogive.models.discriminant.result import Discriminant
 from ogive.models.discriminant.sample import Priors, Sample
-from ogive.models.discriminant.tables import Outcome
+from ogive.models.discriminant.tables import Outcome, lay_out
 from ogive.models.discriminant.training import METHODS, Recipe, train
-from ogive.models.discriminant.validation import MOST_LISTED, TRAINED, VALIDATED, examine
+from ogive.models.discriminant.validation import TRAINED, VALIDATED, examine
 from ogive.models.prediction import Scope
 from ogive.models.splits import Split
 from ogive.results.charts import Chart
+from ogive.table.columns import taken
 from ogive.table.names import Names, choose
 from ogive.table.reading import Data
 
 _MOST_FINDINGS_OF_A_KIND = 5
-_FRAMES: dict[str, Callable[[Outcome], pl.DataFrame]] = {
-    "content": Outcome.coefficients,
-    "confusion": partial(Outcome.confusion, kind=TRAINED),
-    "validated_confusion": partial(Outcome.confusion, kind=VALIDATED),
-    "classes": Outcome.classes,
-    "pairs": Outcome.pairs,
-    "features": Outcome.features,
-    "axes": Outcome.axes,
-    "centroids": Outcome.centroids,
-    "misclassified": Outcome.misclassified,
-}
+_ROWS_PER_MODEL = 500  # In a batch. Each model has a fixed cost in each batch.
 
 
 def discriminate(
@@ -93,21 +83,23 @@ def discriminate(
     split = Split.of(rows, holdout, folds, seed)
 
     examiners, failures = train(sample, recipe, split)
-    marks = rows.fold(
-        partial(examine, list(examiners.values()), features, split, rows.weighted), features
-    )
+    judge = partial(examine, list(examiners.values()), features, split, rows.weighted)
+    marks = rows.fold(judge, features, batch_rows=max(BATCH_ROWS, _ROWS_PER_MODEL * len(examiners)))
     labels = sample.classes.labels.to_series()
+    names = list(map(str, labels.to_list()))
     outcomes = {
-        group: Outcome(each.fit, found, labels, sample.members(group), features, not rows.weighted)
+        group: Outcome(each.fit, found, names, sample.members(group), features, not rows.weighted)
         for (group, each), found in zip(examiners.items(), marks, strict=True)
     }
-    _check_tiny(outcomes)
+    _check_tiny(features, outcomes)
     n = sum(outcome.fit.classes.n.sum() for outcome in outcomes.values())
-    subject = f"{sample.target} in {rows.table.name}"
-    subject += f" by {listed(rows.by[:-1])}" * (len(rows.by) > 1)
-    frame = partial(_frame, sample.groups, outcomes)
+    frame = partial(lay_out, sample.groups, labels, outcomes)
     return Discriminant(
-        title=f"Discriminant for {subject}, {counted(n, 'row')}",
+        title=titled(
+            f"Discriminant for {sample.target} in {rows.table.name}",
+            rows.by[:-1],
+            counted(n, "row"),
+        ),
         content=frame("content"),
         frame=frame,
         findings=(*sample.findings, *failures, *_findings(sample, outcomes)),
@@ -128,12 +120,11 @@ def _settle_shrinkage(shrinkage: float | str | None) -> float | None:
     return float(shrinkage)
 
 
-def _check_tiny(outcomes: Mapping[int, Outcome]) -> None:
-    for outcome in outcomes.values():
-        width = outcome.marks.high - outcome.marks.low
-        if (tiny := np.flatnonzero((width > 0) & (width < 1e-145))).size:
-            names = quoted(outcome.feature_names[at] for at in tiny)
-            raise DataError(f"The values of {names} are too small to square. Rescale them.")
+def _check_tiny(features: list[str], outcomes: Mapping[int, Outcome]) -> None:
+    widths = np.array([outcome.marks.high - outcome.marks.low for outcome in outcomes.values()])
+    if (tiny := ((widths > 0) & (widths < 1e-145)).any(axis=0)).any():
+        names = quoted(compress(features, tiny))
+        raise DataError(f"The values of {names} are too small to square. Rescale them.")
 
 
 def _conventions(
@@ -153,18 +144,17 @@ def _conventions(
 
 
 def _findings(sample: Sample, outcomes: Mapping[int, Outcome]) -> Iterator[Finding]:
-    by_code: dict[str, list[Finding]] = {}
+    by_code: dict[str, list[tuple[int, Finding]]] = {}
     for group, outcome in outcomes.items():
-        where = f"In '{sample.groups.name(group)}': " * bool(sample.groups.labels.width)
         for finding in cautions(outcome):
-            placed = replace(finding, message=where + finding.message)
-            by_code.setdefault(finding.code, []).append(placed)
+            by_code.setdefault(finding.code, []).append((group, finding))
     for found in by_code.values():
         shown, more = found[:_MOST_FINDINGS_OF_A_KIND], len(found) - _MOST_FINDINGS_OF_A_KIND
-        if more > 0:
+        for place, (group, finding) in enumerate(shown, 1):
+            where = f"In '{sample.groups.name(group)}': " if sample.groups.labels.width else ""
             rest = f" There {'is' if more == 1 else 'are'} {more:,} more like this."
-            shown[-1] = replace(shown[-1], message=shown[-1].message + rest)
-        yield from shown
+            message = where + finding.message + rest * (more > 0 and place == len(shown))
+            yield replace(finding, message=message)
 
 
 def _figures(sample: Sample, outcomes: Mapping[int, Outcome]) -> dict[str, Any]:
@@ -174,22 +164,11 @@ def _figures(sample: Sample, outcomes: Mapping[int, Outcome]) -> dict[str, Any]:
         classes, own = outcome.fit.classes, outcome.members
         confusion[:, own[:, None], own] += outcome.marks.confusion[:2] / classes.unit
         largest += classes.weight.max() / classes.unit
-    wilks = next(iter(outcomes.values())).canonical.statistics()["wilks_lambda"][0]
     return {
         "accuracy": accuracy(confusion[TRAINED]),
         "validated_accuracy": accuracy(confusion[VALIDATED]),
         "baseline": float(largest / confusion[TRAINED].sum()),
-        "wilks_lambda": None if sample.groups.labels.width else float(wilks),
     }
-
-
-def _frame(groups: Levels, outcomes: Mapping[int, Outcome], name: str) -> pl.DataFrame:
-    parts = [_FRAMES[name](outcome) for outcome in outcomes.values()]
-    codes = np.repeat(list(outcomes), [part.height for part in parts])
-    frame = groups.attach(pl.concat(parts, how="diagonal"), codes)
-    if name == "misclassified":
-        return frame.sort("row", maintain_order=True).head(MOST_LISTED)
-    return frame
 
 
 def _classifier(sample: Sample, method: str, outcomes: Mapping[int, Outcome]) -> Classifier:
@@ -197,11 +176,13 @@ def _classifier(sample: Sample, method: str, outcomes: Mapping[int, Outcome]) ->
     ends = np.array([[outcome.marks.low, outcome.marks.high] for outcome in fitted])
     scope = Scope(
         {name: sample.rows.table.schema[name] for name in sample.features},
-        groups[list(outcomes)] if groups.width else groups,
+        taken(groups, list(outcomes)) if groups.width else groups,
         {name: ends[:, :, at] for at, name in enumerate(sample.features)},
     )
     rules, members = [each.fit.rule for each in fitted], [each.members for each in fitted]
-    return Classifier(method, fitted[0].labels, sample.features, rules, members, scope)
+    return Classifier(
+        method, sample.classes.labels.to_series(), sample.features, rules, members, scope
+    )
 
 
 def _row_charts(sample: Sample, outcomes: Mapping[int, Outcome]) -> list[Chart]:

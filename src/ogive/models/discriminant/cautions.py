@@ -7,6 +7,7 @@ import numpy as np
 from ogive.findings import Finding, counted, figure, listed, quoted
 from ogive.models.discriminant.fisher import Fisher
 from ogive.models.discriminant.gaussian import Gaussian
+from ogive.models.discriminant.least_squares import LeastSquares
 from ogive.models.discriminant.tables import Outcome
 from ogive.models.discriminant.validation import RIVAL, TRAINED, VALIDATED
 from ogive.summaries.kernel import Flags, Floats
@@ -22,7 +23,7 @@ def percent(share: float) -> str:
 
 
 def accuracy(confusion: Floats) -> float | None:
-    return float(np.trace(confusion) / confusion.sum()) if confusion.any() else None
+    return float(confusion.trace() / total) if (total := confusion.sum()) else None
 
 
 def cautions(outcome: Outcome) -> Iterator[Finding]:
@@ -31,7 +32,7 @@ def cautions(outcome: Outcome) -> Iterator[Finding]:
 
 
 def _named(outcome: Outcome, which: Flags) -> tuple[str, ...]:
-    return tuple(outcome.feature_names[at] for at in np.flatnonzero(which))
+    return tuple(outcome.feature_names[at] for at in which.nonzero()[0])
 
 
 def _unused(outcome: Outcome) -> Iterator[Finding]:
@@ -49,14 +50,13 @@ def _unused(outcome: Outcome) -> Iterator[Finding]:
 
 def _separating(outcome: Outcome) -> Iterator[Finding]:
     fit = outcome.fit
-    flat = np.isinf(fit.pooled.diagonal)
     advice = (
         "Its weight would be infinite, so the coefficients' sizes are arbitrary. Check that it "
         "was not made from the target."
     )
-    for at in np.flatnonzero(fit.pooled.separating)[:3]:
+    for at in fit.pooled.separating.nonzero()[0][:3]:
         name, means = outcome.feature_names[at], np.sort(fit.classes.means[:, at])
-        if not flat[at]:
+        if np.isfinite(fit.pooled.diagonal[at]):
             message = (
                 f"A combination of '{name}' and the features before it is constant within each "
                 "class and differs between classes."
@@ -85,7 +85,7 @@ def _separating_pairs(outcome: Outcome, fit: Fisher) -> Iterator[Finding]:
 
 
 def _small_classes(outcome: Outcome) -> Iterator[Finding]:
-    if lone := [outcome.names[at] for at in np.flatnonzero(outcome.fit.classes.n == 1)]:
+    if lone := [outcome.names[at] for at in (outcome.fit.classes.n == 1).nonzero()[0]]:
         message = (
             f"There is one row only of {quoted(lone)}. Such a class has no spread of its own, and "
             "its row must be wrong in validation, which leaves nothing to learn the class from."
@@ -94,9 +94,11 @@ def _small_classes(outcome: Outcome) -> Iterator[Finding]:
 
 
 def _missed_classes(outcome: Outcome) -> Iterator[Finding]:
-    own, rival = outcome.recall(TRAINED), outcome.recall(RIVAL)
-    masked = np.flatnonzero((rival - own >= _MASKED) & (len(own) > 2))
-    if len(masked):
+    masked = []
+    if isinstance(outcome.fit, LeastSquares) and len(outcome.members) > 2:
+        own, rival = outcome.recall(TRAINED), outcome.recall(RIVAL)
+        masked = np.flatnonzero(rival - own >= _MASKED).tolist()
+    if masked:
         shares = listed(
             f"'{outcome.names[at]}' ({percent(own[at])} right, where the method 'gaussian' gets "
             f"{percent(rival[at])})"
@@ -107,7 +109,7 @@ def _missed_classes(outcome: Outcome) -> Iterator[Finding]:
             "others is seldom the largest."
         )
         yield Finding("masked", "warning", message)
-    unused = np.flatnonzero(~outcome.marks.confusion[TRAINED].any(axis=0))
+    unused = (~outcome.marks.confusion[TRAINED].any(axis=0)).nonzero()[0]
     if never := [outcome.names[at] for at in unused if at not in masked]:
         advice = " priors='equal' gives small classes the same chance as large ones."
         uneven = isinstance(outcome.fit, Gaussian) and np.ptp(outcome.fit.priors) > 0.01
@@ -120,8 +122,8 @@ def _worth(outcome: Outcome) -> Iterator[Finding]:
     trained, validated = accuracy(confusion[TRAINED]) or 0, accuracy(confusion[VALIDATED])
     if validated is None:
         return
-    tested = confusion[VALIDATED].sum()
-    if tested < min(_ENOUGH_HELD_OUT, classes.n.sum() - 0.5):
+    tested, n = float(confusion[VALIDATED].sum()), float(classes.n.sum())
+    if tested < min(_ENOUGH_HELD_OUT, n - 0.5):
         about = "" if outcome.whole else "the weight of about "
         message = (
             f"The validated accuracy rests on {about}{counted(max(round(tested), 1), 'row')} held "
@@ -129,12 +131,12 @@ def _worth(outcome: Outcome) -> Iterator[Finding]:
         )
         yield Finding("small_sample", "warning", message)
     # A small holdout falls short of the training accuracy by chance alone.
-    chance = 2 * np.sqrt(trained * (1 - trained) * max(1 / tested - 1 / classes.n.sum(), 0))
+    chance = 2 * max(trained * (1 - trained) * (1 / tested - 1 / n), 0) ** 0.5
     if trained - validated > _OVERFIT + chance:
         message = (
             f"Accuracy falls from {percent(trained)} in training to {percent(validated)} in "
             f"validation, with {counted(len(outcome.feature_names), 'feature')} for "
-            f"{counted(classes.n.sum(), 'row')}. Trust the second figure."
+            f"{counted(n, 'row')}. Trust the second figure."
         )
         advice = " Fewer features or shrinkage may raise it." * (not outcome.fit.shrinkage)
         yield Finding("overfit", "warning", message + advice)
@@ -149,10 +151,10 @@ def _worth(outcome: Outcome) -> Iterator[Finding]:
 
 def _spread(outcome: Outcome) -> Iterator[Finding]:
     classes = outcome.fit.classes
-    large = np.flatnonzero(classes.n >= _ENOUGH_FOR_SPREAD)
+    large = (classes.n >= _ENOUGH_FOR_SPREAD).nonzero()[0]
     if not isinstance(outcome.fit, Gaussian) or len(large) < 2:
         return
-    variances = np.einsum("kii->ki", classes.scatter)[large] / classes.weight[large, None]
+    variances = classes.scatter.diagonal(0, 1, 2)[large] / classes.weight[large, None]
     least = variances.min(axis=0)
     ratios = np.sqrt(variances.max(axis=0) / np.where(least > 0, least, np.inf))
     if ratios[at := int(ratios.argmax())] >= _UNEQUAL_SPREAD:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ogive.summaries.comoments import CoMoments
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Codes, Floats
 
 _CANCELLED = 1e-12  # What is left of a sum of squares, below this share of it, is rounding error.
 
@@ -61,12 +61,12 @@ class Classes:
         gaps = self.means - self.mean
         return (gaps.T * self.weight) @ gaps
 
-    @property
+    @cached_property
     def degrees(self) -> float:
         """The degrees of freedom within classes."""
         return float(self.n.sum() - np.count_nonzero(self.n))
 
-    @property
+    @cached_property
     def divisor(self) -> float:
         """What turns `within` into the pooled covariance."""
         return float(self.weight.sum() * max(self.degrees, 1) / max(self.n.sum(), 1))
@@ -75,10 +75,11 @@ class Classes:
         """The same after leaving out one observation, for each of these weights."""
         return (self.weight.sum() - units) * (max(self.degrees - 1, 1) / (self.n.sum() - 1))
 
-    def stretch(self, own: int, units: Floats) -> Floats:
+    def stretch(self, own: Codes | int, units: Floats) -> Floats:
         """How much further an observation lies from its class's mean once it is left out."""
-        rest = self.weight[own] - units
-        return self.weight[own] / np.where((self.n[own] > 1) & (rest > 0), rest, np.nan)
+        weight = self.weight[own]
+        rest = weight - units
+        return weight / np.where((self.n[own] > 1) & (rest > 0), rest, np.nan)
 
     def without(self, row: Floats, own: int, unit: float) -> Self:
         """The classes less one observation, whose features are measured from `centre`."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.models.discriminant.fit import Fit
 from ogive.models.discriminant.rule import Rule
-from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.kernel import Codes, Flags, Floats
 
 
 @dataclass(frozen=True)
@@ -43,20 +43,22 @@ class Pair(Fit):
 
     @np.errstate(all="ignore")
     def _closed_form(
-        self, centred: Floats, own: int, units: Floats, rounds: int
+        self, centred: Floats, own: Codes, units: Floats, rounds: int
     ) -> tuple[Floats, Floats]:
         classes = self.classes
-        stretch, gap = classes.stretch(own, units), classes.means[own] - classes.means[1 - own]
+        stretch, gap = classes.stretch(own, units), classes.means[0] - classes.means[1]
+        signs = 1 - 2 * own  # The second class sees the gap turned round, which no length notices.
         # From the row to its own mean, from the row to the other, and between the two means.
         (near, far, apart), slack = self.pooled.lengths_without(
-            centred - classes.means[own, :, None],
+            signs * (centred - classes.means[own].T),
             units * stretch,
             np.array([stretch, np.ones_like(stretch), 1 - stretch]),
             np.array([0 * gap, gap, gap]),
+            0 * own,
             rounds,
         )
         factor = np.sqrt(classes.divisor_without(units) / apart) / 2
-        margins = factor * (near - far if own else far - near)
+        margins = factor * signs * (far - near)
         return margins[None], factor * (slack[:1] + slack[1:2])
 
     def _in_doubt(self, scores: Floats, slack: Floats) -> Flags:
@@ -88,9 +90,12 @@ class Fisher(Fit):
         )
         return np.concatenate(constants), np.vstack(weights)
 
-    def held_out(self, values: Floats, own: int, units: Floats) -> Floats:
+    def held_out(self, values: Floats, own: Codes, units: Floats) -> Floats:
         margins = self.rule.scores(values)
-        for at, (members, pair) in enumerate(self.pairs.items()):
-            if own in members:
-                margins[at] = pair.held_out(values, members.index(own), units)
+        present = set(own.tolist())
+        for at, ((first, second), pair) in enumerate(self.pairs.items()):
+            if first in present or second in present:
+                rows = np.flatnonzero((own == first) | (own == second))
+                sides = (own[rows] == second).astype(np.int32)
+                margins[at, rows] = pair.held_out(values[:, rows], sides, units[rows])[0]
         return margins

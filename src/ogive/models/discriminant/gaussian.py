@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.models.discriminant.fit import Fit
 from ogive.models.discriminant.rule import Rule
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Codes, Floats
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Gaussian(Fit):
 
     def _about(self, means: Floats) -> tuple[Floats, Floats]:
         weights = self.classes.divisor * self.pooled.solve(means)
-        return self.log_priors - np.sum(weights * means, axis=1) / 2, weights
+        return self.log_priors - (weights * means).sum(axis=1) / 2, weights
 
     @cached_property
     def log_priors(self) -> Floats:
@@ -33,13 +33,13 @@ class Gaussian(Fit):
             return np.log(self.priors * (self.classes.n > 0))
 
     def _closed_form(
-        self, centred: Floats, own: int, units: Floats, rounds: int
+        self, centred: Floats, own: Codes, units: Floats, rounds: int
     ) -> tuple[Floats, Floats]:
         means, stretch = self.classes.means, self.classes.stretch(own, units)
         scales = np.ones((len(means), len(units)))
-        scales[own] = stretch
+        scales[own, np.arange(len(own))] = stretch
         distances, slack = self.pooled.lengths_without(
-            centred - means[own, :, None], units * stretch, scales, means[own] - means, rounds
+            centred - means.T.take(own, axis=1), units * stretch, scales, -means, own, rounds
         )
         half = self.classes.divisor_without(units) / 2
         return self.log_priors[:, None] - half * distances, half * slack

@@ -8,7 +8,7 @@ import numpy as np
 from ogive.models.discriminant.fit import Fit
 from ogive.models.discriminant.metric import Metric
 from ogive.models.discriminant.rule import Rule
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Codes, Floats
 
 
 @dataclass(frozen=True)
@@ -37,20 +37,22 @@ class LeastSquares(Fit):
         return constants, np.where(self._total.dropped, np.nan, rule.weights)
 
     def _closed_form(
-        self, centred: Floats, own: int, units: Floats, rounds: int
+        self, centred: Floats, own: Codes, units: Floats, rounds: int
     ) -> tuple[Floats, Floats]:
         classes, total = self.classes, self.classes.weight.sum()
-        stretch, is_own = total / (total - units), (np.arange(len(classes)) == own)[:, None]
+        stretch, is_own = total / (total - units), np.arange(len(classes))[:, None] == own
         pulls = np.where(classes.n[own] > 1, units * stretch, np.nan)
         lost = pulls * (is_own - classes.shares[:, None])
         # A product of two vectors is a quarter of |a + b|² - |a - b|²; `total` evens their sizes.
+        # The first vector only gives the others their origin.
         lengths, slack = self._total.lengths_without(
             centred - classes.mean[:, None],
             pulls,
-            np.vstack([total - lost, -total - lost]),
-            np.vstack([self._cross, self._cross]),
+            np.vstack([pulls, total - lost, -total - lost]),
+            np.vstack([0 * classes.mean, self._cross, self._cross]),
+            0 * own,
             rounds,
         )
-        (plus, minus), factor = np.split(lengths, 2), stretch / (4 * total)
+        (plus, minus), factor = np.split(lengths[1:], 2), stretch / (4 * total)
         shares = (classes.weight[:, None] - units * is_own) / (total - units)
-        return shares + factor * (plus - minus), factor * np.maximum(*np.split(slack, 2))
+        return shares + factor * (plus - minus), factor * np.maximum(*np.split(slack[1:], 2))

@@ -1,11 +1,12 @@
 """Distances under the inverse of a scatter matrix, with every row in it or with one left out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.kernel import Codes, Flags, Floats
 
 _DEPENDENT = 1e-10  # Of a feature's own scatter, so that its units never matter.
 _FLAT = 1e-22
@@ -30,18 +31,19 @@ class Metric:
 
     @classmethod
     def of(cls, scatter: Floats, between: Floats, shrinkage: float) -> Self:
-        diagonal = np.diag(scatter)
-        total = diagonal + np.diag(between)
-        shrunk = (1 - shrinkage) * scatter + shrinkage * np.diag(diagonal)
+        diagonal = scatter.diagonal()
+        total = diagonal + between.diagonal()
+        if shrinkage:
+            scatter = (1 - shrinkage) * scatter + shrinkage * np.diag(diagonal)
         scale = np.sqrt(np.where(total > 0, total, 1))
-        scales = np.outer(scale, scale)
-        factor, singular = _cholesky(shrunk / scales)
+        scales = scale[:, None] * scale
+        factor, singular = _cholesky(scatter / scales)
         dropped = singular
         if singular.any():
-            dropped = singular & _cholesky((shrunk + between) / scales)[1]
-        kept = np.flatnonzero(~dropped)
-        factor, whiten = factor[np.ix_(kept, kept)], np.zeros((len(kept), len(scale)))
-        lengths = np.linalg.norm(factor, axis=1)
+            dropped = singular & _cholesky((scatter + between) / scales)[1]
+            factor = factor[~dropped][:, ~dropped]
+        kept, whiten = ~dropped, np.zeros((len(factor), len(scale)))
+        lengths = np.sqrt((factor * factor).sum(axis=1))
         whiten[:, kept] = np.linalg.inv(factor / lengths[:, None]) / (lengths * scale[kept])
         diagonal = np.where(diagonal > _FLAT * total, diagonal, np.inf)
         return cls(whiten, diagonal, shrinkage, dropped, singular & ~dropped)
@@ -56,9 +58,15 @@ class Metric:
 
     @np.errstate(all="ignore")
     def lengths_without(
-        self, residuals: Floats, pulls: Floats, scales: Floats, gaps: Floats, rounds: int
+        self,
+        residuals: Floats,
+        pulls: Floats,
+        scales: Floats,
+        points: Floats,
+        own: Codes,
+        rounds: int,
     ) -> tuple[Floats, Floats]:
-        """Squared lengths of `scale * r + gap` once `pull * r rᵀ` has left the scatter.
+        """Squared lengths of `scale * r + point - own point` once `pull * r rᵀ` has left the scatter.
 
         Sherman and Morrison's formula gives them. With shrinkage the diagonal changes as well;
         that is added to first order, and the second array bounds what may remain. It is infinite
@@ -68,33 +76,40 @@ class Metric:
             residuals: A column r for each row that is left out.
             pulls: A number for each of them.
             scales: A row per vector, and a column per row left out.
-            gaps: A row per vector.
+            points: A row per vector.
+            own: For each row left out, which point is its own. They rise.
             rounds: Each adds two more orders, at the cost of a solve per row and vector.
         """
-        white, white_gaps = self.whiten @ residuals, gaps @ self.whiten.T
-        leverage, products = np.einsum("ij,ij->j", white, white), white_gaps @ white
+        white, white_points = self.whiten @ residuals, points @ self.whiten.T
+        leverage, products = (
+            np.einsum("ij,ij->j", white, white),
+            _from_own(white_points, white, own),
+        )
         room = 1 - (1 - self.shrinkage) * pulls * leverage
         toward = scales * leverage + products
         gain = (1 - self.shrinkage) * pulls / room
         swing = toward * gain
         lengths = scales * (toward + products) + swing * toward
-        lengths += np.sum(white_gaps**2, axis=1)[:, None]
-        slack = np.zeros_like(lengths)
+        gaps = white_points[:, None] - white_points[own[0] : own[-1] + 1]
+        lengths += np.einsum("koi,koi->ko", gaps, gaps).take(own - own[0], axis=1)
+        slack = np.zeros(lengths.shape)
         if self.shrinkage:
             lost, along = self.shrinkage * pulls * residuals**2, scales + swing
-            solved, solved_gaps = self.whiten.T @ white, white_gaps @ self.whiten
-            growth = along**2 * np.sum(lost * solved**2, axis=0) + solved_gaps**2 @ lost
-            growth += 2 * along * (solved_gaps @ (lost * solved))
+            solved, solved_points = self.whiten.T @ white, white_points @ self.whiten
+            growth = along**2 * np.sum(lost * solved**2, axis=0)
+            growth += 2 * along * _from_own(solved_points, lost * solved, own)
+            for point, rows in runs_of(own):
+                growth[:, rows] += (solved_points - solved_points[point]) ** 2 @ lost[:, rows]
             lengths += growth
-            for at in range(len(gaps) if rounds else 0):
-                start = along[at] * solved + solved_gaps[at, :, None]
+            for at in range(len(points) if rounds else 0):
+                start = along[at] * solved + (solved_points[at] - solved_points[own]).T
                 more, growth[at] = self._higher_orders(start, lost, white, gain, rounds)
                 lengths[at] += more
             share = np.max(lost / self.diagonal[:, None], axis=0) / self.shrinkage
             slack = growth * (share / (1 - share))
             room = np.minimum(room, 1 - share)
-        fragile = ~(room > _FRAGILE)
-        lengths[:, fragile], slack[:, fragile] = 0, np.inf
+        if (fragile := ~(room > _FRAGILE)).any():
+            lengths[:, fragile], slack[:, fragile] = 0, np.inf
         return lengths, slack
 
     def _higher_orders(
@@ -111,13 +126,26 @@ class Metric:
         return total, last
 
 
+def runs_of(own: Codes) -> Iterator[tuple[int, slice]]:
+    """Each of these rising codes, and where it stands."""
+    codes, starts = np.unique(own, return_index=True)
+    return zip(codes.tolist(), map(slice, starts, [*starts[1:], len(own)]), strict=True)
+
+
+def _from_own(points: Floats, columns: Floats, own: Codes) -> Floats:
+    """Each column's products with the points, measured from its own."""
+    products = points @ columns
+    products -= products[own, np.arange(len(own))]
+    return products
+
+
 def _cholesky(matrix: Floats) -> tuple[Floats, Flags]:
     """The lower factor, and the columns that earlier ones leave nothing of."""
-    least = np.maximum(_DEPENDENT * np.diag(matrix), _FLAT)
-    flat = np.diag(matrix) <= _FLAT
+    diagonal = matrix.diagonal()
+    least, flat = np.maximum(_DEPENDENT * diagonal, _FLAT), diagonal <= _FLAT
     try:
-        factor = np.linalg.cholesky(matrix + np.diag(flat * _STAND_IN))
-        if (np.diag(factor) ** 2 > least).all():
+        factor = np.linalg.cholesky(matrix + np.diag(flat * _STAND_IN) if flat.any() else matrix)
+        if (factor.diagonal() ** 2 > least).all():
             return factor, flat
     except np.linalg.LinAlgError:
         pass

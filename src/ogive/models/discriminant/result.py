@@ -21,7 +21,7 @@ FRAMES = (
     *("confusion", "validated_confusion", "classes", "pairs", "features"),
     *("axes", "centroids", "misclassified"),
 )
-_FIGURES = ("accuracy", "validated_accuracy", "baseline", "wilks_lambda")
+_FIGURES = ("accuracy", "validated_accuracy", "baseline")
 _MISTAKES_SHOWN = 20
 _WELL_APART, _POORLY_APART = 5, 3  # Normal classes this many SDs apart are 0.6% and 7% confused.
 _WEAK = 0.1
@@ -41,13 +41,16 @@ class Discriminant(FittedModel):
     """On rows that were left out of the fit."""
     baseline: float
     """The accuracy of always answering the largest class."""
-    wilks_lambda: float | None
-    """det W / det(W + B): near 0 if the classes lie apart. With `by`, see `axes`."""
     frame: Callable[[str], pl.DataFrame]
     """Lays out one of `FRAMES`, when it is first read."""
     classifier: Classifier
     row_charts: Callable[[], list[Chart]] | None = None
     """Draws the charts that need the fitted rows, which a saved model does not keep."""
+
+    @property
+    def wilks_lambda(self) -> float | None:
+        """det W / det(W + B): near 0 if the classes lie apart. With `by`, see `axes`."""
+        return None if self.classifier.scope.groups.width else self.axes["wilks_lambda"][0]
 
     @cached_property
     def confusion(self) -> pl.DataFrame:
@@ -97,7 +100,7 @@ class Discriminant(FittedModel):
         return self.classifier.pack()
 
     def extras(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*_FIGURES, *FRAMES)}
+        return {name: getattr(self, name) for name in (*_FIGURES, "wilks_lambda", *FRAMES)}
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:

@@ -62,18 +62,24 @@ class Sample:
 
     @cached_property
     def classes(self) -> Levels:
-        return Tally.of(pick(self.rows.groups.labels, [self.target])).levels()
+        cells = self.rows.groups
+        if len(self.rows.by) == 1:
+            return cells
+        return Tally.of(pick(cells.labels, [self.target])).levels()
 
     @cached_property
     def groups(self) -> Levels:
         """`rows` counts each group's cells."""
         if len(self.rows.by) == 1:
             return Levels(pl.DataFrame(), np.array([len(self.rows.groups)]), np.ones(1))
-        return Tally.of(self.rows.groups.labels[:, :-1]).levels()
+        return Tally.of(pick(self.rows.groups.labels, list(self.rows.by[:-1]))).levels()
 
     def cells(self, group: int) -> slice:
-        stop = int(self.groups.rows[: group + 1].sum())
-        return slice(stop - int(self.groups.rows[group]), stop)
+        return slice(*self._first_cells[group : group + 2])
+
+    @cached_property
+    def _first_cells(self) -> list[int]:
+        return [0, *self.groups.rows.cumsum().tolist()]
 
     def members(self, group: int) -> Codes:
         """The classes that a group has."""
@@ -90,10 +96,12 @@ class Sample:
                 f"'{self.target}' has the one class '{self.classes.name(0)}' among the complete "
                 "rows, and it takes two to tell apart."
             )
+        if count <= _FEW_CLASSES:
+            return
         measured = labels.dtype.is_numeric() and self.rows.table.kind(self.target) == "continuous"
         n = self.rows.groups.weight.sum() if self.rows.counted else self.rows.size
         found = f"'{self.target}' has {count:,} different values in {counted(n, 'row')}"
-        if measured and count > min(max(_FEW_CLASSES, n / 3), MOST_CLASSES):
+        if measured and count > min(n / 3, MOST_CLASSES):
             raise ColumnError(f"{found}: a measurement, not classes. Use regress to predict it.")
         if count > MOST_CLASSES:
             raise LimitError(
@@ -103,9 +111,9 @@ class Sample:
 
     def priors(self, given: Priors) -> Floats | None:
         """A positive number for each class, or None to use the classes' shares."""
-        names = [self.classes.name(at) for at in range(len(self.classes))]
         if given is None:
             return None
+        names = [self.classes.name(at) for at in range(len(self.classes))]
         if isinstance(given, str):
             if given != "equal":
                 raise OptionError(f"priors must be 'equal' or a number per class; got '{given}'.")

@@ -1,8 +1,10 @@
 """Classifies many rows at once, and finds the few whose class leaving them out could change.
 
-When a row with leverage h leaves, no squared distance to a class shrinks, and none grows by more
-than the factor stretch² / (1 - 2 pull h); the 2 allows for a shrunken diagonal. A row whose best
-score leads by more than that could cost keeps its class. The others get the closed form.
+When a row with leverage h leaves, no squared distance to a class grows by more than the factor
+1 / (1 - pull h), or 1 / (1 - 2 pull h) with a shrunken diagonal, and stretch² more for its own.
+Each grows by at least pull t², for the product t of its vectors from that class and from its own.
+A row whose best score leads by more than this could cost keeps its class. The others get the
+closed form.
 """
 
 import numpy as np
@@ -16,7 +18,7 @@ _TILE = 128
 
 
 def screen(
-    fit: Gaussian, columns: list[Floats], truth: Codes, unit: float, verdicts: NDArray[np.int16]
+    fit: Gaussian, columns: list[Floats], truth: Codes, units: Floats, verdicts: NDArray[np.int16]
 ) -> tuple[Floats, Flags]:
     """Fill in the verdicts. Gives each feature's extremes, and which rows are in doubt.
 
@@ -24,23 +26,27 @@ def screen(
         fit: The fit to all rows.
         columns: Each feature's finite values.
         truth: Each row's class.
-        unit: The most weight that leaves with a row.
+        units: The least and the most weight that leaves with a row.
         verdicts: Gets each row's class in training.
     """
     classes, count, width = fit.classes, len(fit.classes), len(columns)
-    products = np.vstack([fit.rule.weights, fit.pooled.whiten * np.sqrt(classes.divisor)])
-    products = np.pad(products, [(0, len(products) % 2), (0, -width % 4)])
+    whiten = fit.pooled.whiten * np.sqrt(classes.divisor)
+    products = np.zeros(((count + len(whiten) + 1) // 2 * 2, (width + 3) // 4 * 4))
+    products[: count + len(whiten), :width] = np.concatenate([fit.rule.weights, whiten])
     # Whitening is triangular, so half of its products can be skipped.
     stops = np.where(products != 0, np.arange(products.shape[1]) + 1, 0).max(axis=1)
-    stretch = np.array([classes.stretch(own, np.array(unit)) for own in range(count)])
-    drift = np.abs(classes.divisor / classes.divisor_without(np.array([0, unit])) - 1).max()
-    limits = np.array([stretch**2, 2 * unit * stretch / classes.divisor, fit.log_priors])
+    stretch = classes.stretch(np.arange(count, dtype=np.int32), units[1:])
+    drift = np.abs(classes.divisor / classes.divisor_without(units) - 1).max()
+    most = (2 if fit.shrinkage else 1) * units[1] * stretch / classes.divisor
+    radii = np.linalg.norm(classes.means @ whiten.T, axis=1)
+    limits = np.array([stretch**2, most, fit.log_priors, (radii + radii.max()) ** 2])
+    least = float((1 - fit.shrinkage) * units[0] / classes.divisor)
     ends = np.array([np.full(width, np.inf), np.full(width, -np.inf)])
     bundle, doubtful = Bundle.of(columns), np.empty(len(truth), bool)
     _screen(
         *(bundle.memory, bundle.origins, np.ascontiguousarray(truth, np.int32)),
         *(classes.centre, products, stops, fit.rule.constants),
-        *(limits, float(np.ptp(fit.log_priors)), float(drift)),
+        *(limits, least, float(np.ptp(fit.log_priors)), float(drift)),
         *(ends, verdicts, doubtful),
     )
     return ends, doubtful
@@ -103,13 +109,17 @@ def _screen(
     stops: Integers,
     constants: Floats,
     limits: Floats,
+    least: float,
     spread: float,
     drift: float,
     ends: Floats,
     verdicts: NDArray[np.int16],
     doubtful: Flags,
 ) -> None:
-    """`products` has each class's weights, then rows that whiten to unit variance."""
+    """`products` has each class's weights, then rows that whiten to unit variance.
+
+    `limits` has each class's stretch², largest pull, log prior, and reach to the furthest class.
+    """
     tile, found = np.zeros((products.shape[1], _TILE)), np.empty((len(products), _TILE))
     best, second, winner, far = np.empty(_TILE), np.empty(_TILE), np.zeros(_TILE), np.empty(_TILE)
     for start in range(0, truth.size, _TILE):
@@ -125,10 +135,13 @@ def _screen(
         for i in range(constants.size, len(products)):
             _add_squares(found[i], far)
         for at in range(size):
-            own = np.uint32(truth[start + at])
-            rounding = 1e-12 * (far[at] + 1)
-            distance = far[at] - 2 * (found[own, at] + constants[own] - limits[2, own]) + rounding
-            room = 1 - limits[1, own] * distance
-            slack = (distance / 2 + spread) * (limits[0, own] / room - 1) + spread * drift
-            verdicts[start + at] = winner[at]
-            doubtful[start + at] = not (room > 0 and best[at] - second[at] > slack + rounding)
+            own, leader = np.uint32(truth[start + at]), np.uint32(winner[at])
+            rounding = 1e-12 * (far[at] + limits[3, own] + 1)
+            distance = far[at] - 2 * (found[own, at] + constants[own] - limits[2, own])
+            nearest = far[at] - 2 * (best[at] - limits[2, leader])
+            room = 1 - limits[1, own] * (distance + rounding)
+            growth = (nearest + rounding) * ((limits[0, own] if leader == own else 1.0) / room - 1)
+            shared = max((distance + nearest - limits[3, own]) / 2 - spread - rounding, 0.0)
+            slack = max(growth - least * shared * shared, 0.0) / 2 + spread * drift + rounding
+            verdicts[start + at] = leader
+            doubtful[start + at] = not (room > 0.5 and best[at] - second[at] > slack)

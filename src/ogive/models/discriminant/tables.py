@@ -1,5 +1,6 @@
-"""Lays out one group's fit and marks as tidy frames."""
+"""Lays out each group's fit and marks as tidy frames."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,14 +8,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ogive.engine.levels import Levels
 from ogive.models.discriminant.canonical import Canonical
 from ogive.models.discriminant.fisher import Fisher
 from ogive.models.discriminant.fit import Fit
-from ogive.models.discriminant.validation import TRAINED, VALIDATED, Marks
+from ogive.models.discriminant.validation import MOST_LISTED, TRAINED, VALIDATED, Marks
 from ogive.results.result import tidy
 from ogive.summaries.kernel import Codes, Floats
-from ogive.table.columns import unnamed
 from ogive.table.names import unused
+
+Columns = dict[str, Any]
+"""Arrays. Those of int32 hold the positions of classes among the labels, or -1 for none."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Outcome:
 
     fit: Fit
     marks: Marks
-    labels: pl.Series
+    labels: list[str]
     members: Codes
     feature_names: list[str]
     whole: bool
@@ -34,37 +38,34 @@ class Outcome:
         return Canonical.of(self.fit)
 
     @cached_property
-    def _own(self) -> pl.Series:
-        return unnamed(self.labels).gather(self.members)
-
-    @cached_property
     def names(self) -> list[str]:
-        return list(map(str, self._own))
+        return [self.labels[at] for at in self.members]
 
     def _counts(self, weights: Floats) -> Any:
         return np.rint(weights).astype(np.int64) if self.whole else weights
 
-    def _pair_labels(self) -> dict[str, Any]:
+    def _pair_labels(self) -> Columns:
         first, second = np.triu_indices(len(self.members), 1)
-        return {"first": self._own.gather(first), "second": self._own.gather(second)}
+        return {"first": self.members[first], "second": self.members[second]}
 
-    def coefficients(self) -> pl.DataFrame:
+    def content(self) -> Columns:
         constants, weights = self.fit.coefficients()
-        own: dict[str, Any] = {"class": self._own, "constant": constants}
+        own: Columns = {"class": self.members, "constant": constants}
         if not isinstance(self.fit, Fisher):
-            return tidy(_beside(own, self.feature_names, weights))
+            return _beside(own, self.feature_names, weights)
         pairs = self.fit.pairs.values()
         criteria = [np.nan if each.pooled.separating.any() else each.criterion for each in pairs]
         own = self._pair_labels() | {"constant": constants}
         columns = _beside(own, self.feature_names, weights)
-        return tidy(columns | {unused("criterion", columns): criteria})
+        return columns | {unused("criterion", columns): np.array(criteria)}
 
-    def confusion(self, kind: int) -> pl.DataFrame:
+    def confusion(self, kind: int = TRAINED) -> Columns:
         counts = np.zeros((len(self.members), len(self.labels)))
         counts[:, self.members] = self.marks.confusion[kind]
-        return tidy(
-            _beside({"class": self._own}, list(map(str, self.labels)), self._counts(counts))
-        )
+        return _beside({"class": self.members}, self.labels, self._counts(counts))
+
+    def validated_confusion(self) -> Columns:
+        return self.confusion(VALIDATED)
 
     def recall(self, kind: int) -> Floats:
         """The share of each class that is classified rightly."""
@@ -72,36 +73,37 @@ class Outcome:
         with np.errstate(invalid="ignore"):
             return np.diag(counts) / counts.sum(axis=1)
 
-    def classes(self) -> pl.DataFrame:
+    def classes(self) -> Columns:
         n = np.rint(self.fit.classes.n).astype(np.int64)
         shares = {"share": self.fit.classes.shares, "accuracy": self.recall(TRAINED)}
-        return tidy(
-            {"class": self._own, "n": n, **shares, "validated_accuracy": self.recall(VALIDATED)}
-        )
+        return {
+            "class": self.members,
+            "n": n,
+            **shares,
+            "validated_accuracy": self.recall(VALIDATED),
+        }
 
-    def axes(self) -> pl.DataFrame:
+    def axes(self) -> Columns:
         canonical = self.canonical
         own = {"axis": np.arange(len(canonical.axes)) + 1, **canonical.statistics()}
         axes = np.where(self.fit.pooled.dropped, np.nan, canonical.axes)
-        return tidy(_beside(own, self.feature_names, axes))
+        return _beside(own, self.feature_names, axes)
 
-    def centroids(self) -> pl.DataFrame:
+    def centroids(self) -> Columns:
         centroids = self.canonical.centroids
         names = [f"axis_{at + 1}" for at in range(centroids.shape[1])]
-        return tidy(_beside({"class": self._own}, names, centroids))
+        return _beside({"class": self.members}, names, centroids)
 
     @np.errstate(all="ignore")
-    def features(self) -> pl.DataFrame:
+    def features(self) -> Columns:
         classes = self.fit.classes
         between, within = np.diag(classes.between), np.diag(classes.within)
         f = np.where(within > 0, between / within * classes.degrees / (len(classes) - 1), np.nan)
-        table = tidy(
-            {"column": self.feature_names, "separability": between / (between + within), "f": f}
-        )
-        rank = pl.col("separability").round(12)
-        return table.sort(rank, descending=True, nulls_last=True, maintain_order=True)
+        shares, names = between / (between + within), np.array(self.feature_names, object)
+        order = np.argsort(-shares.round(12), kind="stable")
+        return {"column": names[order], "separability": shares[order], "f": f[order]}
 
-    def pairs(self) -> pl.DataFrame:
+    def pairs(self) -> Columns:
         first, second = np.triu_indices(len(self.members), 1)
         gaps = self.canonical.centroids[first] - self.canonical.centroids[second]
         distance = np.linalg.norm(gaps, axis=1)
@@ -119,16 +121,43 @@ class Outcome:
                 "validated_errors": (losses + losses.swapaxes(1, 2))[VALIDATED, first, second],
             }
             columns |= {name: self._counts(each.clip(0)) for name, each in counts.items()}
-        return tidy(columns)
+        return columns
 
-    def misclassified(self) -> pl.DataFrame:
-        number, *verdicts = self.marks.mistakes.T
-        labels = [self._own.gather(pl.Series(codes).replace(-1, None)) for codes in verdicts]
-        columns = dict(zip(("class", "predicted", "validated"), labels, strict=True))
-        return pl.DataFrame({"row": number + 1, **columns}).unique(maintain_order=True)
+    def misclassified(self) -> Columns:
+        number, *verdicts = np.unique(self.marks.mistakes, axis=0).T
+        labels = (np.where(codes < 0, np.int32(-1), self.members[codes]) for codes in verdicts)
+        return {
+            "row": number + 1,
+            **dict(zip(("class", "predicted", "validated"), labels, strict=True)),
+        }
 
 
-def _beside(own: dict[str, Any], names: list[str], matrix: Floats) -> dict[str, Any]:
+def lay_out(
+    groups: Levels, labels: pl.Series, outcomes: Mapping[int, Outcome], name: str
+) -> pl.DataFrame:
+    """What the method of this name gives for every group, as one frame."""
+    parts: list[Columns] = [getattr(outcome, name)() for outcome in outcomes.values()]
+    heights = [len(next(iter(part.values()))) for part in parts]
+    columns: Columns = {}
+    for key in max(parts, key=len):
+        pieces = zip(parts, heights, strict=True)
+        whole = np.concatenate(
+            [part[key] if key in part else np.full(n, np.nan) for part, n in pieces]
+        )
+        columns[key] = _labelled(labels, whole) if whole.dtype == np.int32 else whole
+    frame = groups.attach(tidy(columns), np.repeat(list(outcomes), heights))
+    if name == "misclassified":
+        return frame.sort("row", maintain_order=True).head(MOST_LISTED)
+    return frame
+
+
+def _labelled(labels: pl.Series, codes: Codes) -> pl.Series:
+    if (codes < 0).any():
+        labels, codes = labels.alias("").extend_constant(None, 1), codes % (len(labels) + 1)
+    return labels[pl.Series(codes.astype(np.uint32))]
+
+
+def _beside(own: Columns, names: list[str], matrix: Floats) -> Columns:
     """Our columns, then a column of the matrix under each of the user's names."""
     columns, taken = dict(own), {*own, *names}
     for name, column in zip(names, matrix.T, strict=True):

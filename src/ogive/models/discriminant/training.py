@@ -59,8 +59,9 @@ def train(
     moments = sample.rows.fold(partial(_moments, sample.features, split), sample.features)
     examiners, failures = {}, []
     for group in range(len(sample.groups)):
-        cells, members = sample.cells(group), sample.members(group)
-        own = recipe if recipe.priors is None else replace(recipe, priors=recipe.priors[members])
+        cells, own = sample.cells(group), recipe
+        if recipe.priors is not None:
+            own = replace(recipe, priors=recipe.priors[sample.members(group)])
         first, stop = cells.start * n_parts, cells.stop * n_parts
         parts = [moments.take(slice(first + at, stop, n_parts)) for at in range(n_parts)]
         try:
@@ -118,7 +119,7 @@ def _check_trainable(classes: Classes, split: Split) -> None:
 
 
 def _check_finite(sample: Sample, moments: CoMoments) -> None:
-    squares = np.einsum("kii->ki", moments.scatter)
+    squares = moments.scatter.diagonal(0, 1, 2)
     usable = ((squares < 1e300) & (np.abs(moments.anchor) < 1e145)).all(axis=0)
     if not usable.all():
         names = quoted(name for name, ok in zip(sample.features, usable, strict=True) if not ok)
@@ -126,9 +127,11 @@ def _check_finite(sample: Sample, moments: CoMoments) -> None:
 
 
 def _obstacles(sample: Sample, group: int, fit: Fit) -> Iterator[str]:
-    names = [sample.classes.name(at) for at in sample.members(group)]
-    if len(names) == 1:
-        yield f"Every row has the class '{names[0]}'."
+    def named(*which: int) -> str:
+        return quoted(map(sample.classes.name, sample.members(group)[list(which)]))
+
+    if len(fit.classes) == 1:
+        yield f"Every row has the class {named(0)}."
     if not fit.classes.degrees:
         yield (
             f"Each class of '{sample.target}' has one row, so nothing shows how the classes vary. "
@@ -136,16 +139,11 @@ def _obstacles(sample: Sample, group: int, fit: Fit) -> Iterator[str]:
         )
     if fit.pooled.dropped.all():
         yield f"Every feature ({quoted(sample.features)}) is constant, and tells nothing apart."
-    fits = {counted(len(names), "class", "classes"): fit}
-    if isinstance(fit, Fisher):
-        fits |= {quoted([names[a], names[b]]): pair for (a, b), pair in fit.pairs.items()}
-    for which, each in fits.items():
+    fits = {(): fit, **(fit.pairs if isinstance(fit, Fisher) else {})}
+    for pair, each in fits.items() if not fit.shrinkage else ():
         classes = each.classes
-        if (
-            not fit.shrinkage
-            and each.pooled.separating.any()
-            and each.pooled.rank >= classes.degrees
-        ):
+        if each.pooled.separating.any() and each.pooled.rank >= classes.degrees:
+            which = named(*pair) or counted(len(classes), "class", "classes")
             yield (
                 f"There are more features ({len(sample.features):,}) than the "
                 f"{counted(classes.n.sum(), 'row')} of {which} can support "
@@ -158,7 +156,7 @@ def _check_memory(sample: Sample, method: str, n_parts: int) -> None:
     sizes = sample.groups.rows
     matrices = sizes.sum() * n_parts + (np.sum(sizes * (sizes - 1)) if method == "fisher" else 0)
     needed = _COPIES * 8 * int(matrices) * len(sample.features) ** 2
-    if needed > max(budget(sample.rows.table.memory), 2 * LEAST_ROOM):
+    if needed > 2 * LEAST_ROOM and needed > budget(sample.rows.table.memory):
         fewer = ["features", "classes", *["groups"] * (len(sizes) > 1), *["folds"] * (n_parts > 2)]
         raise LimitError(
             f"{counted(matrices, 'scatter matrix', 'scatter matrices')} of "

@@ -1,6 +1,6 @@
 """The second pass: classifies every row, as fitted and as held out, and counts the results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ogive.engine.batch import Batch
 from ogive.models.discriminant.fit import Fit
 from ogive.models.discriminant.gaussian import Gaussian
+from ogive.models.discriminant.metric import runs_of
 from ogive.models.discriminant.rule import Rule
 from ogive.models.discriminant.screening import screen
 from ogive.models.splits import Split
@@ -39,7 +40,7 @@ class Marks:
             self.wins + other.wins,
             np.minimum(self.low, other.low),
             np.maximum(self.high, other.high),
-            np.vstack([self.mistakes, other.mistakes])[:MOST_LISTED],
+            np.concatenate([self.mistakes, other.mistakes])[:MOST_LISTED],
         )
 
 
@@ -71,27 +72,28 @@ def examine(
     parts = None
     if split:
         batch, parts = split.spread(batch)
-    columns, cells, numbers = (
-        [batch.values(name) for name in features],
-        batch.codes,
-        batch.row_numbers,
-    )
-    whole = len(examiners[0].fit.classes) == batch.n_groups
-    order = None if whole else np.argsort(cells, kind="stable")
-    stops = None if order is None else cells[order]
+    columns, cells = [batch.values(name) for name in features], batch.codes
+    numbers, weights = batch.row_numbers, batch.weights
+    starts, stops = [0], [len(batch)]
+    if len(examiners[0].fit.classes) < batch.n_groups:
+        # Each group's rows are brought together, in their order. Cells with no model go last.
+        owners = np.full(batch.n_groups, len(examiners), np.min_scalar_type(len(examiners)))
+        for at, examiner in enumerate(examiners):
+            owners[examiner.first : examiner.first + len(examiner.fit.classes)] = at
+        order = np.argsort(owners := owners.take(cells), kind="stable")
+        stops = np.cumsum(np.bincount(owners, minlength=len(examiners))).tolist()
+        starts = [0, *stops]
+        cells, numbers, *columns = (each.take(order) for each in (cells, numbers, *columns))
+        weights, parts = (None if each is None else each[order] for each in (weights, parts))
     found = []
-    for examiner in examiners:
-        own: slice | Integers = slice(None)
-        if order is not None and stops is not None:
-            ends = [examiner.first, examiner.first + len(examiner.fit.classes)]
-            own = np.sort(order[slice(*stops.searchsorted(ends))])
-        weights = None if batch.weights is None else batch.weights[own] * examiner.fit.classes.unit
+    for examiner, own in zip(examiners, map(slice, starts, stops), strict=False):
+        scaled = None if weights is None else weights[own] * examiner.fit.classes.unit
         sitting = _Sitting(
             examiner,
             [column[own] for column in columns],
             cells[own] - np.int32(examiner.first),
-            weights,
-            weights if weighted else None,
+            scaled,
+            scaled if weighted else None,
             None if parts is None else parts[own],
         )
         found.append(sitting.marks(numbers[own]))
@@ -113,8 +115,10 @@ class _Sitting:
         count = len(self.examiner.fit.classes)
         verdicts, wins = np.full((3, len(self.truth)), -1, np.int16), np.zeros((2, count, count))
         low, high, doubtful = self._screen(verdicts)
-        for own, rows in self._tiles_by_class(np.flatnonzero(doubtful)):
-            self._judge(own, rows, verdicts, wins)
+        rows = doubtful.nonzero()[0]
+        rows, tile = rows[self.truth[rows].astype(np.uint8).argsort(kind="stable")], self._tile
+        for start in range(0, len(rows), tile):
+            self._judge(rows[start : start + tile], verdicts, wins)
 
         confusion = np.zeros((3, count, count))
         for kind in (TRAINED, VALIDATED, RIVAL)[: 2 + bool(self.examiner.rival)]:
@@ -123,9 +127,9 @@ class _Sitting:
             confusion[kind] = counts.reshape(count, -1)[:, 1:]
         trained, validated = verdicts[:2]
         wrong = (trained != self.truth) | ((validated != self.truth) & (validated >= 0))
-        first = np.flatnonzero(wrong)[:MOST_LISTED]
+        first = wrong.nonzero()[0][:MOST_LISTED]
         mistakes: list[Any] = [row_numbers[first], self.truth[first], *verdicts[:2, first]]
-        return Marks(confusion, wins, low, high, np.column_stack(mistakes))
+        return Marks(confusion, wins, low, high, np.array(mistakes).T)
 
     @property
     def _tile(self) -> int:
@@ -138,34 +142,28 @@ class _Sitting:
         """Find each feature's range, and settle the rows that leaving out cannot change."""
         fit, size = self.examiner.fit, len(self.truth)
         if isinstance(fit, Gaussian) and self.examiner.screens and size:
-            unit = 1.0 if self.units is None else float(self.units.max())
-            (low, high), doubtful = screen(fit, self.columns, self.truth, unit, verdicts[TRAINED])
+            units = np.array([1, 1] if self.units is None else [0, self.units.max()], np.float64)
+            (low, high), doubtful = screen(fit, self.columns, self.truth, units, verdicts[TRAINED])
             verdicts[VALIDATED] = verdicts[TRAINED]
             return low, high, doubtful
-        low = np.array([column.min(initial=np.inf) for column in self.columns])
-        high = np.array([column.max(initial=-np.inf) for column in self.columns])
+        values = np.array(self.columns)
+        low, high = values.min(axis=1, initial=np.inf), values.max(axis=1, initial=-np.inf)
         return low, high, np.ones(size, bool)
 
-    def _tiles_by_class(self, rows: Integers) -> Iterator[tuple[int, Integers]]:
-        truth = self.truth[rows]
-        for own in np.flatnonzero(np.bincount(truth)):
-            members = rows[truth == own]
-            for start in range(0, len(members), self._tile):
-                yield int(own), members[start : start + self._tile]
-
-    def _judge(self, own: int, rows: Integers, verdicts: NDArray[np.int16], wins: Floats) -> None:
+    def _judge(self, rows: Integers, verdicts: NDArray[np.int16], wins: Floats) -> None:
+        """The rows are in the order of their classes."""
         fit, folds, rival = self.examiner.fit, self.examiner.folds, self.examiner.rival
-        values = np.array([column[rows] for column in self.columns])
+        values = np.array([column.take(rows) for column in self.columns])
 
         def record(kind: int, judged: Integers, scores: Floats) -> None:
             verdicts[kind, judged] = fit.rule.decide(scores)
-            if fit.rule.pairwise:
-                weights = None if self.weights is None else self.weights[judged]
-                wins[kind, own] += fit.rule.wins(scores, own, weights)
+            for own, run in runs_of(self.truth[judged]) if fit.rule.pairwise else ():
+                weights = None if self.weights is None else self.weights[judged[run]]
+                wins[kind, own] += fit.rule.wins(scores[:, run], own, weights)
 
         record(TRAINED, rows, fit.rule.scores(values))
         if folds is None or self.parts is None:
-            record(VALIDATED, rows, fit.held_out(values, own, self._units(rows)))
+            record(VALIDATED, rows, fit.held_out(values, self.truth[rows], self._units(rows)))
         else:
             parts = self.parts[rows]
             for part in folds.keys() & set(np.unique(parts).tolist()):
