@@ -66,7 +66,7 @@ class Metric:
         own: Codes,
         rounds: int,
     ) -> tuple[Floats, Floats]:
-        """Squared lengths of `scale * r + point - own point` once `pull * r rᵀ` has left the scatter.
+        """Squared lengths of `scale * r + point - own point`, with `pull * r rᵀ` left out.
 
         Sherman and Morrison's formula gives them. With shrinkage the diagonal changes as well;
         that is added to first order, and the second array bounds what may remain. It is infinite
