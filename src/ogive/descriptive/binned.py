@@ -12,16 +12,16 @@ from ogive.descriptive.distribution import (
     Distribution,
     bin_table,
     modal_classes,
-    summary_of,
     unequal_widths,
 )
 from ogive.descriptive.histogram import MOST_BINS, check_cells
+from ogive.engine.frequencies import per_group
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed, titled
 from ogive.summaries.edges import widths
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.ordered import TIE_TOLERANCE
 from ogive.table.names import Names
 from ogive.table.reading import Data
@@ -45,10 +45,11 @@ class _Frequencies:
         return found
 
     @np.errstate(invalid="ignore")
-    def statistics(self) -> pl.DataFrame:
+    def statistics(self, pooled: bool) -> dict[str, Floats]:
         """From classes taken as evenly filled: NaN where that needs an open end."""
         widths, lower = self.widths, self.edges[:-1]
-        share = self.weight / self.weight.sum(axis=1, keepdims=True)
+        weight = self.weight.sum(axis=0, keepdims=True) if pooled else self.weight
+        share = weight / weight.sum(axis=1, keepdims=True)
         middles = np.where(share == 0, 0, lower + widths / 2)
         mean = (share * middles).sum(axis=1)
         found = {"mean": mean, "sd": np.sqrt((share * (middles - mean[:, None]) ** 2).sum(axis=1))}
@@ -60,9 +61,7 @@ class _Frequencies:
                 short < TIE_TOLERANCE, 0, short * widths[at]
             )
             found[name][~np.isfinite(found[name] + short)] = np.nan
-        return pl.DataFrame(
-            found | modal_classes(self.edges, widths, self.weight), nan_to_null=True
-        )
+        return found | modal_classes(self.edges, widths, weight)
 
     def between(self, lo: float, hi: float) -> tuple[Floats, Floats]:
         lower, upper = self.edges[:-1], self.edges[1:]
@@ -132,31 +131,32 @@ def binned(
     if column in (*rows.by, counts):
         raise OptionError(f"'{column}' is given twice; intervals, counts and by must differ.")
     # Classes with no frequency still shape the others' edges.
-    listing = Rows(rows.table).levels([*rows.by, column])
-    classes, others = _read_classes(listing, column)
-    check_cells(len(rows.groups), len(classes.labels))
-    tally = rows.levels([*rows.by, column])
-    published = _Frequencies(_edges(classes, lower, upper), _weights(rows, tally, column, classes))
+    everyone = rows if rows.size == Rows(rows.table).size else Rows(rows.table, rows.by)
+    listing = everyone.levels([column])
+    labels = _labels(listing, column)
+    classes, others = _read_classes(labels, column)
+    check_cells(len(everyone.groups), len(classes.labels))
+    listed_rows, weight = per_group(rows, listing)
+    if everyone is not rows:
+        listed_rows = per_group(everyone, listing)[0]
+    published = _Frequencies(_edges(classes, lower, upper), _by_class(weight, labels, classes))
     if not published.weight.any():
         raise DataError(f"'{counts}' has no frequency above 0 in any class.")
     shown = published.merged(stretches)
     whole = rows.table.schema[counts].is_integer()
     count = shown.weight.astype(np.int64) if whole else shown.weight
-    bins = bin_table(shown.edges, shown.widths, count, shown.weight)
-    overall = _Frequencies(published.edges, published.weight.sum(axis=0, keepdims=True))
-    statistics = published.statistics()
     findings = (
         *rows.findings,
-        *_left_out(column, tally, others, float(overall.weight.sum())),
-        *_repeats(rows, listing, column, others),
+        *_left_out(column, labels, weight, others, float(published.weight.sum())),
+        *_repeats(rows, column, labels, listed_rows, others),
         *_readings(column, classes),
-        *_open_ends(column, classes, overall),
+        *_open_ends(column, classes, published),
         *unequal_widths(column, shown.edges, shown.widths, shown.weight.sum(axis=0)),
     )
     size = counted(len(shown.edges) - 1, "class", "classes")
     return Distribution(
         title=titled(f"Frequency table of {column}", rows.by, size),
-        content=rows.groups.attach(bins.drop("code"), bins["code"].to_numpy()),
+        content=bin_table(rows.groups, shown.edges, shown.widths, count, shown.weight),
         findings=findings,
         conventions={
             "counts": counts,
@@ -168,18 +168,18 @@ def binned(
         sources=rows.table.paths,
         column=column,
         groups=rows.groups,
-        bins=bins,
-        summary=summary_of(overall.statistics() if rows.by else statistics)
-        | {"interpolated": True},
-        statistics=statistics,
+        summarise=published.statistics,
+        interpolated=True,
         normal=normal,
         between=published.between,
     )
 
 
 def _stretches(merge: Sequence[float] | Sequence[Sequence[float]] | None) -> list[list[float]]:
+    if merge is None:
+        return []
     try:
-        pairs = np.asarray([] if merge is None else merge, np.float64)
+        pairs = np.asarray(merge, np.float64)
     except (TypeError, ValueError):
         pairs = np.zeros(1)
     if pairs.size and (pairs.shape[-1:] != (2,) or not (np.diff(pairs) > 0).all()):
@@ -187,22 +187,22 @@ def _stretches(merge: Sequence[float] | Sequence[Sequence[float]] | None) -> lis
     return pairs.reshape(-1, 2).tolist()
 
 
-def _texts(levels: Levels, column: str) -> list[str]:
-    return levels.labels.get_column(column).cast(pl.String).fill_null("").to_list()
-
-
-def _read_classes(listing: Levels, column: str) -> tuple[Classes, list[str]]:
-    """The classes, and the labels that are totals or unknowns."""
-    if listing.labels.schema[column].is_temporal():
+def _labels(listing: Levels, column: str) -> list[str]:
+    labels = listing.labels.to_series()
+    if labels.dtype.is_temporal():
         raise ColumnError(f"'{column}' holds dates, and class labels such as 5 to 9 are needed.")
-    labels = list(dict.fromkeys(_texts(listing, column)))
     if len(labels) > MOST_BINS:
         raise LimitError(
             f"'{column}' has {len(labels):,} labels, past the limit of {MOST_BINS:,} classes. "
             "For raw values use histogram."
         )
+    return [label or "" for label in labels.cast(pl.String).to_list()]
+
+
+def _read_classes(labels: list[str], column: str) -> tuple[Classes, list[str]]:
+    """The classes, and the labels that are totals or unknowns."""
     intervals, others = [], []
-    for label in labels:
+    for label in dict.fromkeys(labels):
         if TOTAL.match(label) or UNKNOWN.match(label):
             others.append(label)
         elif interval := parse_class(label):
@@ -234,18 +234,18 @@ def _edges(classes: Classes, lower: float | None, upper: float | None) -> Floats
     return edges
 
 
-def _weights(rows: Rows, tally: Levels, column: str, classes: Classes) -> Floats:
-    places = {label: at for at, labels in enumerate(classes.labels) for label in labels}
-    at = np.array([places.get(label, -1) for label in _texts(tally, column)], np.int64)
-    weight = np.zeros((len(rows.groups), len(classes.labels) + 1))
-    np.add.at(weight, (rows.groups.codes(tally.labels), at), tally.weight)
-    return weight[:, :-1]
+def _by_class(weight: Floats, labels: list[str], classes: Classes) -> Floats:
+    places = {label: at for at, spellings in enumerate(classes.labels) for label in spellings}
+    found = np.zeros((len(classes.labels) + 1, len(weight)))
+    np.add.at(found, [places.get(label, -1) for label in labels], weight.T)
+    return np.ascontiguousarray(found[:-1].T)
 
 
-def _left_out(column: str, tally: Levels, others: list[str], inside: float) -> Iterator[Finding]:
-    labels = np.array(_texts(tally, column))
+def _left_out(
+    column: str, labels: list[str], weights: Floats, others: list[str], inside: float
+) -> Iterator[Finding]:
     for label in others:
-        if not (weight := float(tally.weight[labels == label].sum())):
+        if not (weight := float(weights[:, np.array(labels) == label].sum())):
             continue
         if TOTAL.match(label):
             message = (
@@ -265,9 +265,11 @@ def _left_out(column: str, tally: Levels, others: list[str], inside: float) -> I
             )
 
 
-def _repeats(rows: Rows, listing: Levels, column: str, others: list[str]) -> Iterator[Finding]:
-    labels = zip(_texts(listing, column), listing.rows, strict=True)
-    if not (repeated := [label for label, n in labels if n > 1 and label not in others]):
+def _repeats(
+    rows: Rows, column: str, labels: list[str], listed_rows: Integers, others: list[str]
+) -> Iterator[Finding]:
+    most = zip(labels, listed_rows.max(axis=0).tolist(), strict=True)
+    if not (repeated := [label for label, n in most if n > 1 and label not in others]):
         return
     if rows.unused_columns() == [column]:
         raise DataError(
@@ -282,25 +284,27 @@ def _repeats(rows: Rows, listing: Levels, column: str, others: list[str]) -> Ite
 
 
 def _readings(column: str, classes: Classes) -> Iterator[Finding]:
-    edges = [f"{float(edge):,.12g}" for edge in classes.edges]
+    def edge(at: int) -> str:
+        return f"{float(classes.edges[at]):,.12g}"
+
     if classes.kept_width:
         message = (
             f"The last class, '{classes.kept_width}', is already as wide as the others as printed, "
-            f"so it is taken to end at {edges[-1]}."
+            f"so it is taken to end at {edge(-1)}."
         )
         yield Finding("class_width", "note", message, (column,))
-    gaps = [f"{edges[at]} to {edges[at + 1]}" for at, each in enumerate(classes.labels) if not each]
+    gaps = [f"{edge(at)} to {edge(at + 1)}" for at, each in enumerate(classes.labels) if not each]
     if gaps and not classes.centred:
         message = f"No class covers {listed(gaps, 3)}, so no values are taken to lie there."
         yield Finding("class_gap", "warning", message, (column,))
 
 
-def _open_ends(column: str, classes: Classes, overall: _Frequencies) -> Iterator[Finding]:
+def _open_ends(column: str, classes: Classes, published: _Frequencies) -> Iterator[Finding]:
     for name, at in (("lower", 0), ("upper", -1)):
-        if np.isinf(overall.edges[at]) and (weight := overall.weight[0, at]):
+        if np.isinf(published.edges[at]) and (weight := published.weight[:, at].sum()):
             message = (
                 f"'{classes.labels[at][0]}' is open, and holds "
-                f"{figure(100 * weight / overall.weight.sum(), 3)}%. Its bar, the mean, the SD and "
+                f"{figure(100 * weight / published.weight.sum(), 3)}%. Its bar, the mean, the SD and "
                 f"any quartile inside it need its {name} end: give it as {name}= (--{name})."
             )
             yield Finding("open_class", "warning", message, (column,))

@@ -19,7 +19,7 @@ from ogive.results import charts
 from ogive.results.charts import Chart
 from ogive.results.result import Result, result
 from ogive.summaries.kernel import Integers
-from ogive.table.columns import unnamed
+from ogive.table.columns import framed, unnamed
 from ogive.table.kinds import KINDS, NUMBER_KINDS, names_a_key
 from ogive.table.reading import Data
 from ogive.table.subtotals import find_subtotals
@@ -38,7 +38,7 @@ class _Column(NamedTuple):
     distinct: int | None
 
 
-_SCHEMA = dict(zip(_Column._fields, [str, str, int, int, int], strict=True))
+_SCHEMA = dict(zip(_Column._fields, [pl.String] * 2 + [pl.Int64] * 3, strict=True))
 
 
 @result
@@ -185,7 +185,12 @@ def check(data: Data) -> Check:
     shape = f"{counted(rows.size, 'row')} by {counted(len(names), 'column')}"
     return Check(
         title=f"Check of {table.name}, {shape}",
-        content=pl.DataFrame(columns, _SCHEMA, orient="row"),
+        content=framed(
+            [
+                pl.Series(name, [getattr(each, name) for each in columns], dtype)
+                for name, dtype in _SCHEMA.items()
+            ]
+        ),
         findings=(*rows.findings, *_capped(findings), *table.notes),
         conventions=table.reading,
         sources=table.paths,
@@ -249,16 +254,21 @@ def _unread(table: Table) -> Iterator[Finding]:
         yield from find_subtotals(table)
     if table.reading.get("format", "Parquet") not in ("Parquet", "Arrow"):
         return
-    for column in table.head(1000):
-        if column.dtype == pl.String and table.kind(column.name) != "text":
-            text = unnamed(column).drop_nulls().str.strip_chars()
-            numbers = text.cast(pl.Float64, strict=False).count()
-            if numbers > 0.9 * len(text) and not text.str.contains(r"^0\d|\d{16}$").any():
-                message = (
-                    f"'{column.name}' holds numbers stored as text. To compute with them, set "
-                    f"kinds={{{column.name!r}: 'continuous'}}."
-                )
-                yield Finding("numbers_as_text", "note", message, (column.name,))
+    first = table.head(1000)
+    for name in (name for name, dtype in table.schema.items() if isinstance(dtype, pl.String)):
+        if table.kind(name) != "text" and _holds_numbers(first.get_column(name).to_list()):
+            message = (
+                f"'{name}' holds numbers stored as text. To compute with them, set "
+                f"kinds={{{name!r}: 'continuous'}}."
+            )
+            yield Finding("numbers_as_text", "note", message, (name,))
+
+
+def _holds_numbers(values: list[str | None]) -> bool:
+    """Not if they look like codes, with leading zeros or more digits than a number keeps."""
+    text = pl.Series([value.strip() for value in values if value is not None], dtype=pl.String)
+    numbers = len(text) - text.cast(pl.Float64, strict=False).null_count()
+    return numbers > 0.9 * len(text) and not text.str.contains(r"^0\d|\d{16}$").any()
 
 
 def _repeated_keys(columns: list[_Column]) -> Iterator[Finding]:

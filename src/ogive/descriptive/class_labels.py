@@ -4,10 +4,11 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from ogive.errors import DataError
 from ogive.findings import quoted
@@ -27,6 +28,7 @@ _JOINING_DASH = re.compile(r"(?<=\d)(?!e-\d)( ?(?!to\b|and\b|thr)[a-z]* ?)-")
 _BRACKETS = re.compile(r"([\[(\]])(.+?)(?:;|, |,(?=[^,]*$))(.+)([\])\[])")
 _MONTH = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b|\d{4}-\d\d-\d\d")
 _DECADE = re.compile(r"(?:the )?([12]\d\d0)['’]?s")
+_SYMBOL = re.compile(r"[^\w -]")
 _SIGNS = {"≤": "<=", "≥": ">=", "−": "-", "–": "-", "—": "-", "‐": "-", "∞": "inf", "&": " and "}
 
 # Phrases become signs, the longest first. A sign before a number bounds the class at that number.
@@ -43,8 +45,7 @@ _PHRASES = {
 _SHAPE = re.compile(r"(?P<start>>=?)?#(?:(?P<more>\+)|(?P<less>!)|-?(?P<stop><=?)?(?P<second>#))?")
 
 
-@dataclass(frozen=True)
-class Interval:
+class Interval(NamedTuple):
     """A class as printed. An open end is infinite."""
 
     label: str
@@ -70,9 +71,8 @@ class Classes:
 
 def parse_class(label: str) -> Interval | None:
     """None if the label is not a class."""
-    text = unicodedata.normalize("NFKC", label).casefold().translate(str.maketrans(_SIGNS))
-    text = "".join(c for c in text if unicodedata.category(c) != "Sc" and c not in "%°*†")
-    text = " ".join(text.split())
+    text = unicodedata.normalize("NFKC", label).casefold()
+    text = " ".join(_SYMBOL.sub(_plain_sign, text).split())
     if _MONTH.search(text):
         raise DataError(
             f"The class '{label}' looks like a date: spreadsheets turn labels such as 5-9 into "
@@ -88,6 +88,12 @@ def parse_class(label: str) -> Interval | None:
     return _worded(label, text)
 
 
+def _plain_sign(found: re.Match[str]) -> str:
+    """Currencies, percents, degrees and footnote marks are dropped."""
+    sign = found[0]
+    return "" if sign in "%°*†" or unicodedata.category(sign) == "Sc" else _SIGNS.get(sign, sign)
+
+
 def _end(text: str) -> Decimal | None:
     if re.fullmatch(r"[+-]?inf(inity)?", text):
         return Decimal(text)
@@ -96,13 +102,15 @@ def _end(text: str) -> Decimal | None:
 
 def _number(found: re.Match[str]) -> Decimal:
     digits = found["digits"]
-    if re.fullmatch(r"\d+,(\d\d?|\d{4,})|0,\d+", digits):
-        digits = digits.replace(",", ".")
-    return Decimal(found["sign"] + re.sub("[, ']", "", digits)).scaleb(3 if found["k"] else 0)
+    if not digits.isdigit():
+        decimal_comma = re.fullmatch(r"\d+,(\d\d?|\d{4,})|0,\d+", digits)
+        digits = digits.replace(",", ".") if decimal_comma else re.sub("[, ']", "", digits)
+    number = Decimal(found["sign"] + digits)
+    return number.scaleb(3) if found["k"] else number
 
 
 def _worded(label: str, text: str) -> Interval | None:
-    text = _JOINING_DASH.sub(r"\1 to ", text, count=1)
+    text = _JOINING_DASH.sub(lambda found: f"{found[1]} to ", text, count=1)
     numbers = list(_NUMBER.finditer(text))
     ends = [_number(found) for found in numbers]
     if len(ends) == 2 and numbers[1]["k"] and not numbers[0]["k"] and ends[0] * 1000 < ends[1]:
@@ -136,13 +144,11 @@ def _singular(word: str) -> str:
 def lay_out(intervals: Sequence[Interval]) -> Classes:
     """Put the classes in order, so that each ends where the next begins."""
     _check_units(intervals)
-    spellings: dict[Interval, list[str]] = {}
+    spellings: dict[tuple[Decimal, Decimal, bool, bool], list[str]] = {}
     for each in intervals:
-        spellings.setdefault(replace(each, label="", units=()), []).append(each.label)
-    ordered = sorted(
-        (replace(each, label=labels[0]) for each, labels in spellings.items()),
-        key=lambda each: (each.low, each.high),
-    )
+        ends = each.low, each.high, each.has_low, each.has_high
+        spellings.setdefault(ends, []).append(each.label)
+    ordered = [Interval(spellings[ends][0], *ends) for ends in sorted(spellings)]
     _check_order(ordered)
     step = _step(ordered)
     if centred := _centred(ordered):
@@ -165,7 +171,7 @@ def _check_units(intervals: Sequence[Interval]) -> None:
     """Classes may leave the unit out or shorten it, but not change it."""
     named = {frozenset(unit[0] for unit in each.units): each for each in intervals if each.units}
     for each in intervals:
-        if len(set(each.units)) == len(each.units) > 1 and _has_unit_inside(each):
+        if 1 < len(each.units) == len(set(each.units)) and _has_unit_inside(each):
             raise _mixed_units([each.label])
     for first, second in pairwise(sorted(named, key=len)):
         if not first <= second:

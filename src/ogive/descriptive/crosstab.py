@@ -10,16 +10,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ogive.descriptive.distribution import largest_groups
-from ogive.engine.levels import Levels
+from ogive.engine.frequencies import per_group
+from ogive.engine.levels import Levels, Tally
+from ogive.engine.repeats import FEW, Repeats
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, titled
 from ogive.results import distribution_charts
 from ogive.results.charts import Chart
 from ogive.results.document import Section
-from ogive.results.result import Result, result
-from ogive.summaries.kernel import Floats, Integers
-from ogive.table.columns import unnamed
+from ogive.results.result import Result, result, tidy
+from ogive.summaries.kernel import Codes, Floats, Integers
+from ogive.table.columns import pick
 from ogive.table.names import Names, unused
 from ogive.table.reading import Data
 
@@ -40,8 +42,8 @@ class CrossCounts:
 
     @classmethod
     def of(cls, rows: Rows, down: str, across: str) -> "CrossCounts":
-        """Tally two columns in one pass. Pass `rows.complete(...)` to leave out missing labels."""
-        cells = rows.levels(list(dict.fromkeys([*rows.by, down, across])))
+        """Tally two columns. Pass `rows.complete(...)` to leave out missing labels."""
+        cells = rows.levels(list(dict.fromkeys([down, across])))
         sides, places = zip(*(_margin(cells, name) for name in (down, across)), strict=True)
         shape = len(rows.groups), *map(len, sides)
         if shape[0] * shape[1] * shape[2] > MOST_CELLS:
@@ -50,21 +52,23 @@ class CrossCounts:
                 f"'{down}' has {shape[1]:,} labels and '{across}' has {shape[2]:,}{groups}, which "
                 f"passes the limit of {MOST_CELLS:,} cells. Derive coarser labels first."
             )
-        where = rows.groups.codes(cells.labels), *places
+        where, (sizes, weights) = (slice(None), *places), per_group(rows, cells)
         count, weight = np.zeros(shape, np.int64), np.zeros(shape)
-        count[where], weight[where] = cells.weight if rows.counted else cells.rows, cells.weight
+        count[where], weight[where] = weights if rows.counted else sizes, weights
         return cls(rows.groups, sides[0], sides[1], count, weight)
 
 
-def _margin(cells: Levels, column: str) -> tuple[Levels, NDArray[np.intp]]:
+def _margin(cells: Levels, column: str) -> tuple[Levels, Codes]:
     """One column's levels, and the level of each cell."""
-    labels = cells.labels.get_column(column)
-    ranks = np.nan_to_num(unnamed(labels).rank("dense").to_numpy(), nan=len(labels) + 1)
-    _, firsts, places = np.unique(ranks, return_index=True, return_inverse=True)
+    labels = pick(cells.labels, [column])
+    if len(cells) <= FEW:
+        few = Repeats.of_few(labels)
+        labels, places = few.labels, few.codes
+    else:
+        levels = Tally.of(labels).levels()
+        labels, places = levels.labels, levels.codes(labels)
     rows, weight = (np.bincount(places, each) for each in (cells.rows, cells.weight))
-    return Levels(
-        labels[firsts].to_frame(), rows.astype(np.int64), weight.astype(np.float64)
-    ), places
+    return Levels(labels, rows.astype(np.int64), weight.astype(np.float64)), places
 
 
 @result
@@ -196,13 +200,15 @@ def crosstab(
 
 def _long(cells: CrossCounts) -> pl.DataFrame:
     weight = cells.weight
-    totals = {"percent": (1, 2), "row_percent": (2,), "column_percent": (1,)}
-    percents = {
-        name: _percent(weight, weight.sum(axis=axes, keepdims=True)).ravel()
-        for name, axes in totals.items()
+    down, across = weight.sum(axis=2, keepdims=True), weight.sum(axis=1, keepdims=True)
+    totals = {
+        "percent": down.sum(axis=1, keepdims=True),
+        "row_percent": down,
+        "column_percent": across,
     }
-    table = pl.DataFrame({"count": cells.count.ravel(), **percents}, nan_to_null=True)
-    group, row, column = np.indices(weight.shape).reshape(3, -1)
+    percents = {name: _percent(weight, total).ravel() for name, total in totals.items()}
+    table = tidy({"count": cells.count.ravel(), **percents})
+    group, row, column = np.indices(weight.shape, np.uint32).reshape(3, -1)
     return cells.groups.attach(cells.down.attach(cells.across.attach(table, column), row), group)
 
 

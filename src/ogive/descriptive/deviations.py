@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -22,10 +22,11 @@ from ogive.findings import Finding, counted, figure, listed, titled
 from ogive.results import deviation_charts
 from ogive.results.charts import Chart
 from ogive.results.document import Section
-from ogive.results.result import Result, result
+from ogive.results.result import Result, result, tidy
 from ogive.summaries.edges import round_grid
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Codes, Floats, kernel
 from ogive.summaries.moments import ANCHOR, OFFSET, Moments
+from ogive.table.columns import framed, pick, sifted
 from ogive.table.names import Names, choose
 from ogive.table.reading import Data
 from ogive.table.table import Table
@@ -46,11 +47,24 @@ class _Scale:
     sd: Floats
     centre: Floats | None
 
-    def from_mean(self, values: Floats, codes: Any = slice(None)) -> Floats:
-        return (values - self.anchor[codes]) - self.offset[codes]
+    def scores(self, values: Floats, batch: Batch) -> Floats:
+        """Rows of deviations, their squares and z scores."""
+        found, codes = np.empty((3, len(values))), batch.codes if batch.n_groups > 1 else None
+        centre = (
+            (self.anchor, self.offset) if self.centre is None else (self.centre, 0 * self.centre)
+        )
+        sd = np.where(self.sd > 0, self.sd, np.nan)
+        _score(values, codes, np.array([*centre, self.anchor, self.offset, sd]).T.copy(), found)
+        return found
 
-    def z(self, from_mean: Floats, codes: Any) -> Floats:
-        return from_mean / np.where(self.sd > 0, self.sd, np.nan)[codes]
+
+@kernel(writes=("found",))
+def _score(values: Floats, codes: Codes | None, groups: Floats, found: Floats) -> None:
+    for row in range(values.size):
+        group = np.uint32(0) if codes is None else np.uint32(codes[row])
+        deviation = (values[row] - groups[group, 0]) - groups[group, 1]
+        z = ((values[row] - groups[group, 2]) - groups[group, 3]) / groups[group, 4]
+        found[0, row], found[1, row], found[2, row] = deviation, deviation * deviation, z
 
 
 @result
@@ -58,14 +72,57 @@ class Deviations(Result):
     """`.table` has a row for each value, in the table's order; `row` counts its rows from 1."""
 
     column: str
-    groups: Levels
-    statistics: pl.DataFrame
-    """`n mean sd variance centre variance_about_centre`, with a row per group."""
-    shares: pl.DataFrame
-    """`.bands` without the groups' labels."""
-    curve: "_Curve"
+    rows: Rows
+    moments: Moments
+    ddof: float
+    scale: _Scale
 
     key_columns: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def groups(self) -> Levels:
+        return self.rows.groups
+
+    @cached_property
+    def statistics(self) -> pl.DataFrame:
+        """`n mean sd variance centre variance_about_centre`, with a row per group."""
+        found, centre = self.moments, self.scale.centre
+        variance = found.variance(self.ddof, self.rows.counted)
+        columns = {
+            "n": found.n(self.rows.counted).astype(np.int64),
+            "mean": found.mean,
+            "sd": self.scale.sd,
+            "variance": variance,
+            "centre": found.mean if centre is None else centre,
+            "variance_about_centre": variance if centre is None else self._variance_at(centre),
+        }
+        return tidy(columns)
+
+    @cached_property
+    def shares(self) -> pl.DataFrame:
+        """`.bands` without the groups' labels."""
+        tails = self.rows.fold(partial(_tails, self.column, self.scale), [self.column])
+        return _bands(tails, self.moments, self.scale.sd, self._inflation)
+
+    @property
+    def _inflation(self) -> Floats:
+        """n over the variance's divisor."""
+        n = self.moments.n(self.rows.counted)
+        return n / np.where(n > self.ddof, n - self.ddof, np.nan)
+
+    @np.errstate(over="ignore")
+    def _variance_at(self, centres: Floats) -> Floats:
+        from_mean = (centres - self.scale.anchor) - self.scale.offset
+        return self.moments.variance(self.ddof, self.rows.counted) + from_mean**2 * self._inflation
+
+    @cached_property
+    def _centres(self) -> Floats:
+        """Round numbers over four SDs to either side of the mean, and any chosen centre."""
+        whole, centre = self.moments.pooled(), self.scale.centre
+        mean, sd = float(whole.mean[0]), float(whole.sd(0)[0]) or 1.0
+        ends = np.append([mean - 4 * sd, mean + 4 * sd], [] if centre is None else centre)
+        ends = np.nan_to_num(ends, nan=mean)
+        return round_grid(float(ends.min()), float(ends.max()), 24)
 
     @property
     def bands(self) -> pl.DataFrame:
@@ -79,17 +136,16 @@ class Deviations(Result):
     @cached_property
     def variance_curve(self) -> pl.DataFrame:
         """`centre variance`: the variance about round centres, which is least at the mean."""
-        return self.variance_about(self.curve.centres)
+        return self.variance_about(self._centres)
 
     def variance_about(self, centres: float | Sequence[float] | Floats) -> pl.DataFrame:
         """The sum of squared deviations from each centre, over the variance's divisor."""
         at, n_groups = np.atleast_1d(np.asarray(centres, np.float64)), len(self.groups)
         columns = {
             "centre": np.tile(at, n_groups),
-            "variance": self.curve.at(at[:, None]).T.ravel(),
+            "variance": self._variance_at(at[:, None]).T.ravel(),
         }
-        frame = pl.DataFrame(columns, nan_to_null=True)
-        return self.groups.attach(frame, np.repeat(np.arange(n_groups), len(at)))
+        return self.groups.attach(tidy(columns), np.repeat(np.arange(n_groups), len(at)))
 
     def sentences(self) -> list[str]:
         first = self.statistics.row(0, named=True)
@@ -102,7 +158,7 @@ class Deviations(Result):
             f"Within 1, 2 and 3 SDs lie {observed} of the values; a normal law has 68.3%, 95.4% "
             "and 99.7%.",
         ]
-        if self.curve.scale.centre is not None:
+        if self.scale.centre is not None:
             said.append(
                 f"About {position(first['centre'], first['sd'])} the variance is "
                 f"{figure(first['variance_about_centre'])}; about the mean it is least, at "
@@ -111,8 +167,8 @@ class Deviations(Result):
         return said
 
     def sections(self) -> list[Section]:
-        each = [Section("Groups", self.groups.attach(self.statistics))] * self.groups.labels.width
-        return [*super().sections(), *each[:1], Section("Bands", self.bands, ["k"])]
+        each = [Section("Groups", self.groups.attach(self.statistics))] if self.rows.by else []
+        return [*super().sections(), *each, Section("Bands", self.bands, ["k"])]
 
     def extras(self) -> dict[str, Any]:
         return {
@@ -127,9 +183,9 @@ class Deviations(Result):
         names = pl.Series("group", [self.groups.name(code) for code in codes])
         shares = self.shares[[len(_KS) * code + at for code in codes for at in range(len(_KS))]]
         shares = shares.with_columns(names.gather(np.repeat(np.arange(len(codes)), len(_KS))))
-        centres = self.curve.centres
+        centres = self._centres
         fine = np.linspace(centres[0], centres[-1], 61)
-        heights = self.curve.at(fine[:, None])
+        heights = self._variance_at(fine[:, None])
         curves = pl.concat(
             pl.DataFrame({"group": name, "centre": fine, "variance": heights[:, code]})
             for code, name in zip(codes, names, strict=True)
@@ -162,23 +218,6 @@ class Deviations(Result):
         return Chart(
             self.column + cut, deviation_charts.stems(stems, band, self.column), description
         )
-
-
-@dataclass(frozen=True)
-class _Curve:
-    scale: _Scale
-    variance: Floats
-    inflation: Floats
-    """n over the variance's divisor."""
-    reach: tuple[float, float]
-
-    @property
-    def centres(self) -> Floats:
-        return round_grid(*self.reach, 24)
-
-    @np.errstate(over="ignore")
-    def at(self, centres: Floats) -> Floats:
-        return self.variance + self.scale.from_mean(centres) ** 2 * self.inflation
 
 
 def deviations(
@@ -219,18 +258,6 @@ def deviations(
     scale = _Scale(
         found.state[:, ANCHOR], found.state[:, OFFSET], sd, _centres(rows, column, centre)
     )
-    inflation = n / np.where(n > ddof, n - ddof, np.nan)
-    curve = _Curve(scale, found.variance(ddof, rows.counted), inflation, _reach(found, scale))
-    centres = found.mean if scale.centre is None else scale.centre
-    statistics = {
-        "n": n.astype(np.int64),
-        "mean": found.mean,
-        "sd": sd,
-        "variance": curve.variance,
-        "centre": centres,
-        "variance_about_centre": curve.variance if scale.centre is None else curve.at(centres),
-    }
-    tails = rows.fold(partial(_tails, column, scale), [column])
     return Deviations(
         title=titled(f"Deviations of {column}", rows.by, counted(n.sum(), "value")),
         content=rows.map(partial(_listing, column, scale, rows.counted), [column]),
@@ -244,10 +271,10 @@ def deviations(
         | {"centre": "mean" if centre is None else centre, "variance": divisor_name(ddof)},
         sources=rows.table.paths,
         column=column,
-        groups=rows.groups,
-        statistics=pl.DataFrame(statistics, nan_to_null=True),
-        shares=_bands(tails, found, sd, inflation),
-        curve=curve,
+        rows=rows,
+        moments=found,
+        ddof=ddof,
+        scale=scale,
     )
 
 
@@ -262,22 +289,9 @@ def _centres(rows: Rows, column: str, centre: float | str | None) -> Floats | No
     return np.full(len(rows.groups), float(centre))
 
 
-def _reach(found: Moments, scale: _Scale) -> tuple[float, float]:
-    """Four SDs to either side of the mean, and any chosen centre."""
-    whole = found.pooled()
-    mean, sd = float(whole.mean[0]), float(whole.sd(0)[0]) or 1.0
-    ends = np.append([mean - 4 * sd, mean + 4 * sd], [] if scale.centre is None else scale.centre)
-    ends = np.nan_to_num(ends, nan=mean)
-    return float(ends.min()), float(ends.max())
-
-
-def _codes(batch: Batch) -> Any:
-    return batch.codes if batch.n_groups > 1 else 0
-
-
 def _tails(column: str, scale: _Scale, batch: Batch) -> Floats:
     """The weight at least k SDs out, by side, k and group."""
-    z = scale.z(scale.from_mean(batch.values(column), _codes(batch)), _codes(batch))
+    z = scale.scores(batch.values(column), batch)[2]
     finite = np.isfinite(z)
 
     def weigh(out: Any) -> Floats:
@@ -307,34 +321,40 @@ def _bands(tails: Floats, found: Moments, sd: Floats, inflation: Floats) -> pl.D
         "chebyshev_one_sided": 1 / (1 + _KS**2),
     }
     flat = {name: np.broadcast_to(each, reach.shape).ravel() for name, each in columns.items()}
-    return pl.DataFrame(flat, nan_to_null=True)
+    return tidy(flat)
 
 
-@np.errstate(over="ignore")
 def _listing(column: str, scale: _Scale, counted: bool, batch: Batch) -> pl.DataFrame:
-    values, codes = batch.values(column), _codes(batch)
-    from_mean = scale.from_mean(values, codes)
-    deviation = from_mean if scale.centre is None else values - scale.centre[codes]
-    z = scale.z(from_mean, codes)
+    values = batch.values(column)
+    deviation, squared, z = scale.scores(values, batch)
     columns = {
         "value": values,
         "deviation": deviation,
-        "squared": deviation * deviation,
+        "squared": squared,
         "z": z,
-        "within_1sd": np.abs(z) < _LIMITS[0],
+        "within_1sd": (z < _LIMITS[0]) & (z > -_LIMITS[0]),
         "row": batch.row_numbers + 1,
     }
-    if batch.weights is not None:
-        columns |= (
-            {"count": batch.weights.astype(np.int64)} if counted else {"weight": batch.weights}
-        )
-    frame = pl.DataFrame(columns)
+    if (weights := batch.weights) is not None:
+        columns |= {"count": weights.astype(np.int64)} if counted else {"weight": weights}
+    frame = framed([pl.Series(name, each) for name, each in columns.items()])
     if not (scale.sd > 0).all():
         frame = frame.with_columns(
             pl.when(pl.col("z").is_not_nan()).then(pl.col("z", "within_1sd"))
         )
-    frame = batch.groups.attach(frame, batch.codes if batch.groups.labels.width else None)
-    return frame if (finite := np.isfinite(values)).all() else frame.filter(finite)
+    frame = _labelled(frame, batch)
+    return frame if (finite := np.isfinite(values)).all() else sifted(frame, finite)
+
+
+def _labelled(frame: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    """The rows' own labels need no copy, unless grouping has recast them."""
+    groups = batch.groups
+    if not groups.labels.width:
+        return frame
+    own = pick(batch.frame, groups.labels.columns)
+    if own.dtypes != groups.labels.dtypes or any(dtype.is_float() for dtype in own.dtypes):
+        return groups.attach(frame, batch.codes)
+    return replace(groups, labels=own).attach(frame)
 
 
 def _constant(column: str, groups: Levels, found: Moments) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -16,6 +17,7 @@ from ogive.results.charts import PALETTE, Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result, tidy
 from ogive.summaries.kernel import Floats
+from ogive.table.columns import framed
 
 _MOST_BARS = 6000
 
@@ -26,15 +28,33 @@ class Distribution(Result):
 
     column: str
     groups: Levels
-    bins: pl.DataFrame
-    """`.table` with each group's position, `code`, in place of its labels."""
-    summary: Mapping[str, Any]
-    """`mean sd q25 median q75 modal_class` of all groups together. The modal class is densest."""
-    statistics: pl.DataFrame
-    """`.summaries` without the groups' labels."""
     normal: bool
     between: Callable[[float, float], tuple[Floats, Floats]]
     """Each group's weight between two values, and its whole weight."""
+    summarise: Callable[[bool], Mapping[str, Any]]
+    """The statistics of each group, or of all groups pooled."""
+    interpolated: bool = False
+
+    @cached_property
+    def bins(self) -> pl.DataFrame:
+        """`.table` with each group's position, `code`, in place of its labels."""
+        code = np.arange(len(self.groups)).repeat(self.table.height // len(self.groups))
+        bars = self.table.get_columns()[self.groups.labels.width :]
+        return framed([pl.Series("code", code), *bars])
+
+    @cached_property
+    def statistics(self) -> pl.DataFrame:
+        """`.summaries` without the groups' labels."""
+        return tidy(self.summarise(False))
+
+    @cached_property
+    def summary(self) -> Mapping[str, Any]:
+        """`mean sd q25 median q75 modal_class` of all groups together. The modal class is densest."""
+        found = self.statistics if len(self.groups) == 1 else tidy(self.summarise(True))
+        summary = found.row(0, named=True)
+        ends = summary.pop("modal_lower"), summary.pop("modal_upper")
+        summary["modal_class"] = None if None in ends else ends
+        return summary | {"interpolated": True} if self.interpolated else summary
 
     @property
     def summaries(self) -> pl.DataFrame:
@@ -61,7 +81,7 @@ class Distribution(Result):
         return labels.index(wanted)
 
     def sentences(self) -> list[str]:
-        numbers = {name: value for name, value in self.summary.items() if _is_number(value)}
+        numbers = {name: value for name, value in self.summary.items() if isinstance(value, float)}
         known = {name: position(value, numbers.get("sd", 0)) for name, value in numbers.items()}
         parts = [f"the {name} is {known[name]}" for name in ("mean", "median") if name in known]
         parts += [f"the SD is {figure(numbers['sd'])}"] if "sd" in known else []
@@ -72,7 +92,7 @@ class Distribution(Result):
             said[0] = f"over all groups, {said[0]}"
         if modal := self.summary["modal_class"]:
             said.append(f"values are densest from {edge_text(modal[0])} to {edge_text(modal[1])}")
-        if self.summary.get("interpolated"):
+        if self.interpolated:
             said.append("these are interpolated, taking each class as evenly filled")
         return [f"{sentence[0].upper()}{sentence[1:]}." for sentence in said]
 
@@ -157,22 +177,23 @@ def largest_groups(groups: Levels, most: int) -> tuple[list[int], str]:
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def bin_table(edges: Floats, widths: Floats, count: np.ndarray, weight: Floats) -> pl.DataFrame:
+def bin_table(
+    groups: Levels, edges: Floats, widths: Floats, count: np.ndarray, weight: Floats
+) -> pl.DataFrame:
     """A row per group and bin. An open end is null, and so is its class's density."""
-    n_groups, n_bins = weight.shape
-    reached = np.cumsum(weight, axis=1)
+    reached = weight.cumsum(axis=1)
     percent = 100 * weight / reached[:, -1:]
-    ends = np.where(np.isfinite(edges), edges, np.nan)
+    ends = np.where(np.isfinite(edges), edges, np.nan)[None]
     columns = {
-        "code": np.repeat(np.arange(n_groups), n_bins),
-        "lower": np.tile(ends[:-1], n_groups),
-        "upper": np.tile(ends[1:], n_groups),
-        "count": count.ravel(),
-        "percent": percent.ravel(),
-        "density": (percent / widths).ravel(),
-        "cumulative": (100 * (reached / reached[:, -1:])).ravel(),
+        "lower": ends[:, :-1].repeat(len(groups), axis=0),
+        "upper": ends[:, 1:].repeat(len(groups), axis=0),
+        "count": count,
+        "percent": percent,
+        "density": percent / widths,
+        "cumulative": 100 * (reached / reached[:, -1:]),
     }
-    return pl.DataFrame(columns, nan_to_null=True)
+    table = tidy({name: values.ravel() for name, values in columns.items()})
+    return groups.attach(table, np.arange(len(groups), dtype=np.uint32).repeat(len(widths)))
 
 
 def modal_classes(edges: Floats, widths: Floats, weight: Floats) -> dict[str, Floats]:
@@ -184,17 +205,10 @@ def modal_classes(edges: Floats, widths: Floats, weight: Floats) -> dict[str, Fl
     return {"modal_lower": edges[at] + empty, "modal_upper": edges[at + 1] + empty}
 
 
-def summary_of(statistics: pl.DataFrame) -> dict[str, Any]:
-    """The one row of these statistics as a dict, with the modal class as a pair."""
-    summary = statistics.row(0, named=True)
-    ends = summary.pop("modal_lower"), summary.pop("modal_upper")
-    return summary | {"modal_class": None if None in ends else ends}
-
-
 def unequal_widths(column: str, edges: Floats, widths: Floats, weight: Floats) -> Iterator[Finding]:
     """`weight` is of all groups together."""
-    narrowest, widest = np.nanmin(widths, initial=np.inf), np.nanmax(widths, initial=0)
-    if widest <= narrowest * (1 + 1e-6):
+    narrowest, widest = np.fmin.reduce(widths), np.fmax.reduce(widths)
+    if not widest > narrowest * (1 + 1e-6):
         return
     message = (
         f"The bins of '{column}' are from {figure(narrowest)} to {figure(widest)} wide, so "
@@ -208,7 +222,3 @@ def unequal_widths(column: str, edges: Floats, widths: Floats, weight: Floats) -
             "the most only because it is wide."
         )
     yield Finding("unequal_widths", "note", message, (column,))
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, float)

@@ -1,7 +1,8 @@
 """Histograms on the density scale, by group and weight."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from statistics import median
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,6 @@ from ogive.descriptive.distribution import (
     bin_table,
     edge_text,
     modal_classes,
-    summary_of,
     unequal_widths,
 )
 from ogive.descriptive.statistics import Request, compute, settle_ddof
@@ -95,24 +95,18 @@ def histograms(
     if not rows.size or not columns:
         return {}
     request = Request.of(rows, _SUMMARY, ddof, 0, None, None)
-    overall = dict(zip(columns, compute(rows.grouped(None), columns, request), strict=True))
-    overall = {name: found for name, found in overall.items() if found["n"][0]}
-    if not (names := list(overall)):
-        return {}
-    each = dict(zip(names, compute(rows, names, request), strict=True)) if rows.by else overall
+    each = dict(zip(columns, compute(rows, columns, request), strict=True))
+    each = {name: found for name, found in each.items() if found["n"].any()}
     edges = _choose_edges(rows, each, bins, detail)
-    tallies = count_bins(rows, edges)
     return {
-        name: _result(
-            rows, name, edges[name], tallies[name], overall[name], each[name], request, normal
-        )
-        for name in names
+        name: _result(rows, name, edges[name], tally, each[name], request, normal)
+        for name, tally in (_count_bins(rows, edges) if edges else {}).items()
     }
 
 
-def count_bins(rows: Rows, edges: Mapping[str, Floats]) -> dict[str, BinCounts]:
+def _count_bins(rows: Rows, edges: Mapping[str, Floats]) -> dict[str, BinCounts]:
     """Count each column between its edges, per group, in one pass."""
-    check_cells(len(rows.groups), max(map(len, edges.values()), default=0) - 1)
+    check_cells(len(rows.groups), max(map(len, edges.values())) - 1)
     stored = {name: _as_stored(rows, name, each) for name, each in edges.items()}
     return rows.fold(partial(_count, stored), list(edges), batch_rows=4 * BATCH_ROWS)
 
@@ -146,11 +140,12 @@ def _count(edges: Mapping[str, Floats], batch: Batch) -> dict[str, BinCounts]:
     }
 
 
-@np.errstate(over="ignore")
 def _as_stored(rows: Rows, column: str, edges: Floats) -> Floats:
     """In single precision 0.7 is below the edge 0.7, unless the edge is rounded likewise."""
-    single = rows.table.schema[column] == pl.Float32
-    return edges.astype(np.float32).astype(np.float64) if single else edges
+    if not isinstance(rows.table.schema[column], pl.Float32):
+        return edges
+    with np.errstate(over="ignore"):
+        return edges.astype(np.float32).astype(np.float64)
 
 
 def _checked(bins: Bins) -> int | Floats | None:
@@ -179,10 +174,10 @@ def _choose_edges(
 ) -> dict[str, Floats]:
     if isinstance(bins, np.ndarray):
         return dict.fromkeys(each, bins)
-    samples = _spaced_values(rows, list(each)) if bins is None else {}
+    samples = _spaced_values(rows, list(each)) if bins is None and each else {}
     edges = {}
     for name, found in each.items():
-        low, high = float(np.nanmin(found["min"])), float(np.nanmax(found["max"]))
+        low, high = float(np.fmin.reduce(found["min"])), float(np.fmax.reduce(found["max"]))
         if rows.table.schema[name] == pl.Float32:
             low, high = (float(str(np.float32(end))) for end in (low, high))
         if bins is not None:
@@ -194,8 +189,9 @@ def _choose_edges(
             edges[name] = bin_edges.centred_edges(low, high)
         else:
             # Shared bins should suit a typical group.
-            n = float(np.average(found["n"], weights=found["n"]))
-            iqr = float(np.nanmedian(found["q75"] / 2 - found["q25"] / 2)) * 2
+            sizes = np.asarray(found["n"], np.float64)
+            n = float(sizes @ sizes / sizes.sum())
+            iqr = 2 * median(np.asarray(found["q75"] / 2 - found["q25"] / 2)[sizes > 0].tolist())
             edges[name] = bin_edges.round_edges(low, high, n, min(iqr, 1.35 * detail), step)
     return edges
 
@@ -222,7 +218,6 @@ def _result(
     column: str,
     edges: Floats,
     tally: BinCounts,
-    overall: Statistics,
     each: Statistics,
     request: Request,
     normal: bool,
@@ -230,14 +225,15 @@ def _result(
     widths, count = bin_edges.widths(edges), tally.count(rows.counted)
     weight = tally.weight[:, 1:-1]
     pooled = weight.sum(axis=0)
-    bins = bin_table(edges, widths, count[:, 1:-1], weight)
 
-    def statistics(found: Statistics, weight: Floats) -> pl.DataFrame:
-        columns = {name: found[name] for name in _SUMMARY} | modal_classes(edges, widths, weight)
-        return pl.DataFrame(columns, nan_to_null=True)
+    def overall() -> Statistics:
+        return each if len(weight) == 1 else compute(rows.grouped(None), [column], request)[0]
 
-    per_group = statistics(each, weight)
-    n, missing = int(overall["n"][0]), int(overall["missing"][0])
+    def summarise(together: bool) -> Statistics:
+        found, bars = (overall(), pooled[None]) if together else (each, weight)
+        return {name: found[name] for name in _SUMMARY} | modal_classes(edges, widths, bars)
+
+    n, missing = int(each["n"].sum()), int(each["missing"].sum())
     gaps = f" ({missing:,} missing)" if missing else ""
     findings = (
         *rows.findings,
@@ -250,15 +246,13 @@ def _result(
     stated = {"bins": "closed on the left, the last on both sides", "density": "percent per unit"}
     return Distribution(
         title=titled(f"Histogram of {column}", rows.by, f"{counted(n, 'value')}{gaps}"),
-        content=rows.groups.attach(bins.drop("code"), bins["code"].to_numpy()),
+        content=bin_table(rows.groups, edges, widths, count[:, 1:-1], weight),
         findings=findings,
         conventions=rows.conventions | stated | request.conventions,
         sources=rows.table.paths,
         column=column,
         groups=rows.groups,
-        bins=bins,
-        summary=summary_of(statistics(overall, pooled[None]) if rows.by else per_group),
-        statistics=per_group,
+        summarise=summarise,
         normal=normal,
         between=partial(_between, rows, column, float(edges[-1])),
     )
@@ -289,9 +283,14 @@ def _outside(column: str, edges: Floats, count: np.ndarray) -> Iterator[Finding]
         yield Finding("outside_bins", "warning", message, (column,))
 
 
-def _crowded(column: str, widths: Floats, weight: Floats, found: Statistics) -> Iterator[Finding]:
-    iqr, fullest = found["q75"][0] - found["q25"][0], int(weight.argmax())
-    if len(widths) > 3 and 0 < 4 * iqr < widths[fullest] and weight[fullest] > 0.8 * weight.sum():
+def _crowded(
+    column: str, widths: Floats, weight: Floats, overall: Callable[[], Statistics]
+) -> Iterator[Finding]:
+    fullest = int(weight.argmax())
+    if len(widths) <= 3 or weight[fullest] <= 0.8 * weight.sum():
+        return
+    found = overall()
+    if 0 < 4 * (found["q75"][0] - found["q25"][0]) < widths[fullest]:
         way = "its logarithm" if found["min"][0] > 0 else "a part of its range"
         message = (
             f"One bin holds {figure(100 * weight[fullest] / weight.sum(), 3)}% of '{column}', "

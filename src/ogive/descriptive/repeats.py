@@ -1,18 +1,21 @@
 """Exact counts of distinct values and repeated rows, for many columns in one pass."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.passes import BUCKET
+from ogive.engine.repeats import FEW, Repeats
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
-from ogive.summaries.kernel import Floats, Integers
-from ogive.table.columns import pick, unnamed
+from ogive.summaries.kernel import Floats, Integers, worth_loading
+from ogive.table.columns import physical, pick, unnamed
 
 _BYTES_PER_KEY = 100
 """A fingerprint, with the copies that sorting it out takes."""
@@ -33,32 +36,42 @@ def finite_rising(values: Floats) -> Floats:
 
 def count_distinct(rows: Rows, columns: Sequence[str], loose: Sequence[str]) -> Integers:
     """A row for each column: its distinct values and, if it is in `loose`, its loosely distinct."""
-    found = partial(_distinct_values, frozenset(loose))
+    found = partial(_distinct_values, list(columns), frozenset(loose))
     if rows.fits(columns):
-        frame = rows.hold(columns, "Counting").frame
-        counts = in_parallel(
-            lambda name: list(map(len, found(frame[name]))),
-            columns,
-            worthwhile=rows.size > WORTH_THREADS,
-        )
-        return np.array(list(counts), np.int64).reshape(-1, 2)
+        sets = found(rows.hold(columns, "Counting"))
+        return np.array(list(map(len, sets)), np.int64).reshape(-1, 2)
     n_buckets = _buckets(rows, len(columns) + len(loose))
-    split = partial(_value_keys, found, list(columns), n_buckets)
+    split = partial(_value_keys, found, n_buckets)
     tally = partial(_count_keys, 2 * len(columns))
     nothing = np.zeros(2 * len(columns), np.int64)
     return sum(rows.partition(split, columns, tally, n_buckets), nothing).reshape(-1, 2)
 
 
-def _distinct_values(loose: frozenset[str], column: pl.Series) -> tuple[pl.Series, pl.Series]:
-    values = unnamed(column)
+def _distinct_values(names: list[str], loose: frozenset[str], batch: Batch) -> Iterator[pl.Series]:
+    """Each column's distinct values, and then those that are still distinct loosely."""
+    columns = [unnamed(batch.frame.get_column(name)) for name in names]
+    found = in_parallel(_distinct, columns, worthwhile=len(batch) > WORTH_THREADS)
+    for name, values in zip(names, found, strict=True):
+        yield values
+        yield _distinct(loosely(values)) if name in loose else values.clear()
+
+
+def _distinct(values: pl.Series) -> pl.Series:
+    values = values.drop_nulls() if values.has_nulls() else values
     if values.dtype.is_float():  # NumPy's vectorised sort beats hashing several times over.
-        rising = finite_rising(to_floats(values)) + 0.0
-        values = pl.Series(np.append(rising[:1], rising[1:][rising[1:] > rising[:-1]]))
+        rising: NDArray[Any] = finite_rising(to_floats(values)) + 0.0
+    elif values.dtype.is_temporal():
+        rising = physical(values).to_numpy()
+        rising = rising if values.is_sorted() else np.sort(rising)
+    elif isinstance(values.dtype, pl.String) and len(values) <= FEW:
+        return pl.Series(list(set(values.to_list())), dtype=pl.String)
     else:
-        values = (values.drop_nulls() if values.has_nulls() else values).unique()
-    if isinstance(values.dtype, pl.Categorical | pl.Enum):
-        values = values.cast(pl.String)
-    return values, loosely(values).unique() if column.name in loose else values.clear()
+        repeats = worth_loading(len(values)) and Repeats.of_many(values.to_frame())
+        values = (repeats.labels.to_series() if repeats else values).unique()
+        return (
+            values.cast(pl.String) if isinstance(values.dtype, pl.Categorical | pl.Enum) else values
+        )
+    return pl.Series(np.append(rising[:1], rising[1:][rising[1:] > rising[:-1]]))
 
 
 def _buckets(rows: Rows, keys_per_row: int) -> int:
@@ -77,15 +90,11 @@ def _bucketed(keys: pl.DataFrame, n_buckets: int) -> pl.DataFrame:
 
 
 def _value_keys(
-    found: Callable[[pl.Series], Iterable[pl.Series]],
-    names: list[str],
-    n_buckets: int,
-    batch: Batch,
+    found: Callable[[Batch], Iterable[pl.Series]], n_buckets: int, batch: Batch
 ) -> pl.DataFrame:
-    sets = (values for name in names for values in found(batch.frame[name]))
     keys = (
         _fingerprints(values.to_frame()).with_columns(set=pl.lit(at, pl.UInt32))
-        for at, values in enumerate(sets)
+        for at, values in enumerate(found(batch))
         if len(values) or not at
     )
     return _bucketed(pl.concat(keys), n_buckets)

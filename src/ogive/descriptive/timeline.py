@@ -23,6 +23,7 @@ from ogive.results.document import Section
 from ogive.results.result import Result, result
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.periods import Periods, Series
+from ogive.table.columns import framed, taken
 from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.table.table import Stream, Table
@@ -292,14 +293,14 @@ def _listed(
     clock: Clock, columns: list[str], batch: Batch, row: Integers, column: Integers, values: Floats
 ) -> pl.DataFrame:
     readings = [
-        clock.times(batch)[pl.Series(row.astype(np.uint32))].alias("time"),
-        pl.Series("column", columns)[pl.Series(column.astype(np.uint32))],
+        taken(clock.times(batch).to_frame("time"), row).to_series(),
+        taken(pl.Series("column", columns).to_frame(), column).to_series(),
         pl.Series("value", values.take(column * len(batch) + row)),
     ]
     if batch.weights is not None:
         readings.append(pl.Series("weight", batch.weights[row]))
     codes = batch.codes[row] if batch.groups.labels.width else None
-    return batch.groups.attach(pl.DataFrame(readings), codes)
+    return batch.groups.attach(framed(readings), codes)
 
 
 def _left_out(time: str, names: list[str], extent: _Extent) -> Iterator[Finding]:

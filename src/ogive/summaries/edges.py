@@ -71,7 +71,14 @@ def as_printed(edges: Floats) -> Floats:
 
 def widths(edges: Floats) -> Floats:
     """The distances between edges as printed, so that equal bins have equal widths."""
-    printed = (Decimal(repr(edge)) for edge in edges.tolist())
+    if len(edges) < 2:
+        return np.empty(0)
+    halves, ends = edges[1:] / 2 - edges[:-1] / 2, edges.tolist()
+    noise = 2 * math.ulp(max(-ends[0], ends[-1]))
+    if halves.max() - halves.min() <= min(noise, 1e-9 * halves[0]):
+        whole = _EXACT.subtract(Decimal(repr(ends[-1])), Decimal(repr(ends[0])))
+        return np.full(len(halves), float(_EXACT.divide(whole, len(halves))))
+    printed = (Decimal(repr(edge)) for edge in ends)
     return np.array([float(_EXACT.subtract(b, a)) for a, b in pairwise(printed)])
 
 
@@ -97,7 +104,7 @@ def _whole(values: Floats) -> Flags:
 
 
 def _printed(value: float) -> Fraction:
-    return Fraction(Decimal(repr(float(value))))
+    return Fraction(*Decimal(repr(float(value))).as_integer_ratio())
 
 
 def _round_width(width: float) -> Fraction:
@@ -115,6 +122,8 @@ def _covering(low: float, high: float, width: Fraction) -> Floats:
 def _ladder(start: Fraction, width: Fraction, bins: int) -> Floats:
     """Dividing whole numbers rounds each edge once."""
     divisor = start.denominator * width.denominator
-    first, step, limit = int(start * divisor), int(width * divisor), _LARGEST * divisor
-    ends = (max(min(first + step * at, limit), -limit) for at in range(bins + 1))
-    return np.unique([end / divisor for end in ends])
+    first, step = start.numerator * width.denominator, width.numerator * start.denominator
+    ends, limit = [first + step * at for at in range(bins + 1)], _LARGEST * divisor
+    if max(-ends[0], ends[-1]) > limit:
+        ends = [max(min(end, limit), -limit) for end in ends]
+    return np.array(list(dict.fromkeys([end / divisor for end in ends])))
