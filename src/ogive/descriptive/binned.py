@@ -304,7 +304,7 @@ def _open_ends(column: str, classes: Classes, published: _Frequencies) -> Iterat
         if np.isinf(published.edges[at]) and (weight := published.weight[:, at].sum()):
             message = (
                 f"'{classes.labels[at][0]}' is open, and holds "
-                f"{figure(100 * weight / published.weight.sum(), 3)}%. Its bar, the mean, the SD and "
-                f"any quartile inside it need its {name} end: give it as {name}= (--{name})."
+                f"{figure(100 * weight / published.weight.sum(), 3)}%. Its bar, the mean, the SD "
+                f"and any quartile inside it need its {name} end: give it as {name}= (--{name})."
             )
             yield Finding("open_class", "warning", message, (column,))

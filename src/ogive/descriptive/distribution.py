@@ -49,7 +49,7 @@ class Distribution(Result):
 
     @cached_property
     def summary(self) -> Mapping[str, Any]:
-        """`mean sd q25 median q75 modal_class` of all groups together. The modal class is densest."""
+        """`mean sd q25 median q75 modal_class` of all groups. The modal class is densest."""
         found = self.statistics if len(self.groups) == 1 else tidy(self.summarise(True))
         summary = found.row(0, named=True)
         ends = summary.pop("modal_lower"), summary.pop("modal_upper")

@@ -7,8 +7,10 @@ from statistics import NormalDist
 import numpy as np
 
 from ogive.engine.batch import Batch
+from ogive.engine.levels import Tally
 from ogive.engine.rows import Rows
-from ogive.summaries.kernel import Floats, Integers
+from ogive.summaries.kernel import Codes, Floats, Integers
+from ogive.table.columns import pick
 
 _SAMPLE = 10_000
 _MOST_LABELS = 30
@@ -40,14 +42,15 @@ class Explainer:
         return self._rows.sample([*self._columns, *self.candidates], _SAMPLE)
 
     @cached_property
-    def _labels(self) -> dict[str, Integers]:
+    def _labels(self) -> dict[str, Codes]:
         """Each candidate's labels as codes. Having no label is a label."""
-        frame = self._sample.frame
-        ranks = {name: frame.get_column(name).rank("dense") for name in self.candidates}
-        codes = {
-            name: rank.fill_null(0).to_numpy().astype(np.int64) for name, rank in ranks.items()
-        }
-        return {name: each for name, each in codes.items() if each.max(initial=0) <= _MOST_LABELS}
+        found = {}
+        for name in self.candidates:
+            labels = pick(self._sample.frame, [name])
+            levels = Tally.of(labels).levels()
+            if len(levels) - levels.labels.to_series().null_count() <= _MOST_LABELS:
+                found[name] = levels.codes(labels)
+        return found
 
     def explain(self, column: str, group: int, cuts: Floats) -> Explanation | None:
         """The best explanation of a group's peaks, which `cuts` part, if any is good."""
@@ -77,7 +80,7 @@ class Explainer:
 
 
 def _judge(
-    column: str, labels: Integers, peaks: Integers, weights: Floats, n: float, tries: int
+    column: str, labels: Codes, peaks: Integers, weights: Floats, n: float, tries: int
 ) -> Explanation | None:
     """Goodman and Kruskal's (1954) tau, tested as Light and Margolin (1971) do."""
     width = int(peaks.max()) + 1

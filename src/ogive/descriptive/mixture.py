@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from statistics import median
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed, titled
 from ogive.results import distribution_charts
 from ogive.results.charts import PALETTE, Chart
-from ogive.results.result import Result, result
+from ogive.results.result import Result, result, tidy
 from ogive.summaries.edges import recording_step
 from ogive.summaries.kernel import Floats
 from ogive.summaries.normals import Points
@@ -59,8 +60,6 @@ class Mixture(Result):
 
     column: str
     groups: Levels
-    components: pl.DataFrame
-    """`.table` with each group's position, `code`, in place of its labels."""
     peaks: tuple[int, ...]
     """Each group's number of peaks, whatever number of components was asked for."""
     explained_by: tuple[str | None, ...]
@@ -82,9 +81,10 @@ class Mixture(Result):
     def charts(self) -> list[Chart]:
         codes, cut = largest_groups(self.groups, len(PALETTE))
         names = pl.col("code").replace_strict({code: self.groups.name(code) for code in codes})
+        components = self.table[:, -4:].with_columns(code=(pl.col("component") == 1).cum_sum() - 1)
         bins, parts = (
             frame.filter(pl.col("code").is_in(codes)).drop_nulls().with_columns(group=names)
-            for frame in (self.histogram().bins, self.components)
+            for frame in (self.histogram().bins, components)
         )
         if bins.is_empty():
             return []
@@ -208,7 +208,7 @@ def _fit(slices: Slices, valleys: list[Valley], components: int | None) -> _Fit:
     if size == 1:
         return _Fit(np.array([[1.0], [origin + mean], [sd]]), valleys)
     # At half a step, a component gains no likelihood by sitting on one rounded value.
-    step = recording_step(values) or float(np.median(np.diff(values)))
+    step = recording_step(values) or median(np.diff(values).tolist())
     points = Points(x / sd, weight, min(step / sd / 2, 0.25))
     cuts = np.array([valley.at - origin for valley in valleys]) / sd
     if components is None:
@@ -243,7 +243,7 @@ def _result(
     codes = np.repeat(np.arange(len(fits)), sizes)
     estimates = dict(zip(("weight", "mean", "sd"), np.hstack([f.state for f in fits]), strict=True))
     numbers = np.concatenate([np.arange(1, size + 1) for size in sizes])
-    table = pl.DataFrame({"component": numbers, **estimates}, nan_to_null=True)
+    table = tidy({"component": numbers, **estimates})
     peaked = [code for code, each in enumerate(valleys) if each]
     findings = (
         *rows.findings,
@@ -267,10 +267,11 @@ def _result(
         sources=rows.table.paths,
         column=column,
         groups=rows.groups,
-        components=table.with_columns(code=codes),
         peaks=tuple(len(each) + 1 for each in valleys),
         explained_by=tuple(each.column if each else None for each in explanations),
-        histogram=partial(_bars, rows, column, float(np.nanmin(estimates["sd"], initial=np.inf))),
+        histogram=partial(
+            _bars, rows, column, float(np.fmin.reduce(estimates["sd"], initial=np.inf))
+        ),
     )
 
 

@@ -10,12 +10,14 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.summaries.slices import ROWS, SQUARED_WEIGHT, WEIGHT, Slices
 
 FEWEST_VALUES, FEWEST_DISTINCT = 10, 4
 _QUANTILE_CUTS, _EVEN_CUTS = 40, 24
 _LEAST_PEAK = 0.01
+_QUANTILES = np.linspace(0, 1, _QUANTILE_CUTS + 1).clip(_LEAST_PEAK / 4, 1 - _LEAST_PEAK / 4) + 1e-9
+_EVEN_SHARES = np.linspace(0, 1, _EVEN_CUTS + 1)[1:-1]
 _LEAST_MARGIN = 0.06  # On either bound, so a valley is a ninth deep however large the table.
 _FEWEST_HEAPS, _LEAST_HEAPED = 4, 0.03
 _BLUR = 0.2  # Of the interquartile range. Finer detail, such as prices that end in 99, is no group.
@@ -102,7 +104,7 @@ def _exceeds(count: Floats, other: Floats, ratio: float, errors: float) -> Flags
 
 def _spikes(ties: Floats, errors: float = 2.5) -> Flags:
     """Values far commoner than both neighbours, unless they top a rounded peak's two slopes."""
-    padded = np.pad(ties, 2, constant_values=np.inf)
+    padded = np.concatenate([[np.inf] * 2, ties, [np.inf] * 2])
     left, right = padded[1:-3], padded[3:-1]
     with np.errstate(invalid="ignore"):
         sloped = _exceeds(left, padded[:-4], 1.5, 2) & _exceeds(right, padded[4:], 1.5, 2)
@@ -117,11 +119,13 @@ def _tame_spikes(values: Floats, ties: Floats) -> tuple[Floats, Floats]:
     """
     ties, smoothing = ties.copy(), np.zeros(len(values))
     ties[[0, -1]] = np.minimum(ties[[0, -1]], ties[[1, -2]])
+    if not len(lone := _spikes(ties, 1.7).nonzero()[0]):
+        return ties, smoothing
     spikes = np.flatnonzero(_spikes(ties))
     excess = ties[spikes] - np.maximum(ties[spikes - 1], ties[spikes + 1])
     if len(spikes) < _FEWEST_HEAPS or excess.sum() < _LEAST_HEAPED * ties.sum():
         nearby = np.diff(np.quantile(values, [0.25, 0.75]))[0] / 4
-        for at in np.flatnonzero(_spikes(ties, 1.7)):
+        for at in lone:
             near = np.abs(values - values[at]) <= nearby
             near[max(at - 3, 0) : at + 4], near[at] = True, False
             ties[at] = min(ties[at], ties[near].max())
@@ -141,19 +145,23 @@ def _reach(values: Floats, ties: Floats) -> tuple[Floats, Floats]:
     """
     steps = np.zeros((2, len(values)))
     ranks = np.log2(ties).astype(int)
-    for rank in np.unique(ranks):
-        peers = ranks >= rank - 4
+    least_peers = np.maximum(ranks - 4, 0)
+    for least in np.bincount(least_peers).nonzero()[0]:
+        peers, own = ranks >= least, least_peers == least
         peers |= peers.sum() < 3
-        gaps = np.diff(values[peers], prepend=-np.inf, append=np.inf)
-        steps[:, ranks == rank] = np.array([gaps[:-1], gaps[1:]])[:, ranks[peers] == rank]
+        ends = np.concatenate([[-np.inf], values[peers], [np.inf]])
+        gaps = ends[1:] - ends[:-1]
+        steps[0, own], steps[1, own] = gaps[:-1][own[peers]], gaps[1:][own[peers]]
     return np.minimum(steps[0] / 2, steps[1]), np.minimum(steps[1] / 2, steps[0])
 
 
 @dataclass(frozen=True)
 class _Windows:
-    """Entry [i, j] of each matrix is of the window from cut i to cut j."""
+    """The stretch between each two cuts, which are numbered `first` and `last`."""
 
     cuts: Floats
+    first: Integers
+    last: Integers
     share: Floats
     width: Floats
     unit: Floats
@@ -166,63 +174,61 @@ class _Windows:
     def of(cls, boxes: _Boxes) -> "_Windows":
         whole, centres = float(boxes.weight.sum()), boxes.centres
         weight, squared = boxes.weight / whole, boxes.squared_weight / whole**2
-        shares = np.linspace(0, 1, _QUANTILE_CUTS + 1)
-        shares[[0, -1]] = _LEAST_PEAK / 4, 1 - _LEAST_PEAK / 4
-        picks = np.cumsum(weight)[:-1].searchsorted(shares + 1e-9)
+        picks = weight.cumsum()[:-1].searchsorted(_QUANTILES)
         iqr = centres[picks[3 * _QUANTILE_CUTS // 4]] - centres[picks[_QUANTILE_CUTS // 4]]
         widths = np.maximum(boxes.widths, _BLUR * iqr + np.abs(np.spacing(centres)))
         lower, upper = centres - widths / 2, centres + widths / 2
         low, high = lower[picks[0]], upper[picks[-1]]
         # Even cuts move to the ends of any empty stretch that they fall in.
-        after = centres.searchsorted(np.linspace(low, high, _EVEN_CUTS + 1)[1:-1])
-        after = np.clip(after, 1, len(centres) - 1)
-        cuts = np.unique([*lower[picks], *lower[after], *upper[after - 1], high])
-        passed = np.clip((cuts[:, None] - lower) / widths, 0, 1)
+        after = centres[1:-1].searchsorted(low + (high - low) * _EVEN_SHARES) + 1
+        cuts = np.unique(np.concatenate([lower[picks], lower[after], upper[after - 1], [high]]))
+        passed = np.subtract.outer(cuts, lower)
+        passed /= widths
+        passed.clip(0, 1, out=passed)
+        first, last = np.less.outer(cuts, cuts).nonzero()
         share, squares, width = (
-            reached[None, :] - reached[:, None]
-            for reached in (passed @ weight, passed @ squared, cuts)
+            reached[last] - reached[first] for reached in (passed @ weight, passed @ squared, cuts)
         )
         unit = np.maximum(squares / np.maximum(share, 1e-9), squared.sum())
-        return cls(cuts, np.maximum(share, 0), width, unit, _BLUR * iqr, whole)
-
-    def surest_valley(self, allowance: float) -> Valley | None:
-        lower, upper = self._bounds(allowance)
-        before = np.maximum.accumulate(lower.max(axis=0))
-        after = np.maximum.accumulate(lower.max(axis=1)[::-1])[::-1]
-        clearance = np.minimum(before[:, None], after[None, :]) / upper
-        if not clearance.max() > 1:
-            return None
-        first, last = np.argwhere(clearance >= clearance.max() * (1 - 1e-9))[0]
-        heights = [
-            self.share[side].flat[best] / self.width[side].flat[best]
-            for side in (np.s_[:, : first + 1], np.s_[last:, :])
-            for best in [lower[side].argmax()]
-        ]
-        depth = 1 - self.share[first, last] / self.width[first, last] / min(heights)
-        return Valley(float(self.cuts[first] / 2 + self.cuts[last] / 2), float(depth))
+        return cls(cuts, first, last, np.maximum(share, 0), width, unit, _BLUR * iqr, whole)
 
     @np.errstate(all="ignore")
-    def _bounds(self, allowance: float) -> tuple[Floats, Floats]:
-        """Poisson bounds on each window's density; 0 and infinity where it is too small."""
-        size = np.maximum(self.share, self.width / self.width.max())
-        # Blurring steadies a window's count, the more so the narrower the window.
-        ratio = self.width / self.blur
-        unit = self.unit * np.where(ratio > 1, 1 - 1 / (3 * ratio), 2 / 3)
-        count = self.share / unit
-        least = allowance + np.clip(0.1 * (ratio - 2), 0, 0.4)
-
-        def bound(count: Floats, size: Floats, side: int) -> Floats:
-            errors = np.maximum(least + 1.4 * np.sqrt(-2 * np.log(np.minimum(size, 1))), 0)
-            # Wilson and Hilferty's (1931) approximation to the gamma law's quantiles.
-            root = 1 - 1 / (9 * count) + side * errors / (3 * np.sqrt(count))
-            return count * root * root * root * unit
-
-        lower = np.minimum(bound(count, self.share, -1), self.share * (1 - _LEAST_MARGIN))
-        upper = np.maximum(bound(count + 1, size, 1), self.share * (1 + _LEAST_MARGIN))
-        peak = (
-            (self.share * self.whole >= _LEAST_PEAK)
-            & (self.share > 3.5 * self.unit)
-            & (self.width > 0)
+    def surest_valley(self, allowance: float) -> Valley | None:
+        share, width, density = self.share, self.width, self.share / self.width
+        tall = ((share * self.whole >= _LEAST_PEAK) & (share > 3.5 * self.unit)).nonzero()[0]
+        lower = self._bound(tall, share[tall], -1, allowance)
+        lower = np.minimum(lower, density[tall] * (1 - _LEAST_MARGIN))
+        before, after = np.zeros((2, len(self.cuts)))
+        np.maximum.at(before, self.last[tall], lower)
+        np.maximum.at(after, self.first[tall], lower)
+        before, after = np.maximum.accumulate(before), np.maximum.accumulate(after[::-1])[::-1]
+        beside = np.minimum(before[self.first], after[self.last])
+        size, least = (
+            np.maximum(share, width / (self.cuts[-1] - self.cuts[0])),
+            density * (1 + _LEAST_MARGIN),
         )
-        valley = (size >= 2 * _LEAST_PEAK) & (self.width > 0)
-        return np.where(peak, lower / self.width, 0), np.where(valley, upper / self.width, np.inf)
+        if not len(low := ((size >= 2 * _LEAST_PEAK) & (least < beside)).nonzero()[0]):
+            return None
+        clearance = beside[low] / np.maximum(self._bound(low, size[low], 1, allowance), least[low])
+        if not (best := clearance.max()) > 1:
+            return None
+        at = low[(clearance >= best * (1 - 1e-9)).argmax()]
+        first, last = self.first[at], self.last[at]
+        sides = self.last[tall] <= first, self.first[tall] >= last
+        height = min(density[tall[side][lower[side].argmax()]] for side in sides)
+        return Valley(
+            float(self.cuts[first] / 2 + self.cuts[last] / 2), float(1 - density[at] / height)
+        )
+
+    def _bound(self, which: Integers, size: Floats, side: int, allowance: float) -> Floats:
+        """Poisson bounds on these windows' densities: from below at -1, and from above at 1."""
+        width = self.width[which]
+        # Blurring steadies a window's count, the more so the narrower the window.
+        ratio = width / self.blur
+        unit = self.unit[which] * (1 - 1 / (3 * np.maximum(ratio, 1)))
+        count = self.share[which] / unit + (side > 0)
+        least = allowance + (0.1 * (ratio - 2)).clip(0, 0.4)
+        errors = np.maximum(least + 1.4 * np.sqrt(-2 * np.log(np.minimum(size, 1))), 0)
+        # Wilson and Hilferty's (1931) approximation to the gamma law's quantiles.
+        root = 1 - 1 / (9 * count) + side * errors / (3 * np.sqrt(count))
+        return count * root * root * root * unit / width
