@@ -142,3 +142,20 @@ def test_rows_with_named_fields_give_their_names():
 def test_values_in_place_of_a_name_are_refused():
     with pytest.raises(og.ColumnError, match="name is needed here, not a list"):
         og.describe([1, 2], weights=[1, 2])
+
+
+@pytest.mark.parametrize("text", ["str", object])
+def test_a_long_pandas_frame_gives_the_same_rows(monkeypatch, text):
+    frame = pd.DataFrame(
+        {
+            "g": pd.Series([None] * 4 + ["b", np.nan, "a", "b"] * 3, dtype=text),
+            "x": np.arange(16.0),
+            "mixed": [1, "a"] * 8,
+        }
+    ).rename_axis("row")
+    whole = og.read(frame).to_polars()
+    for module in ("long_pandas", "reading"):
+        monkeypatch.setattr(f"ogive.table.{module}.LONG_FRAME", 3)
+    assert og.read(frame).to_polars().equals(whole)
+    means = og.describe(frame, "x", by="g", stats="mean").table["mean"]
+    assert means.to_list() == pytest.approx(frame.groupby("g", dropna=False)["x"].mean().tolist())

@@ -5,6 +5,7 @@ they have cost about as much. Small calls keep strict IEEE order either way, whi
 depend on its input alone and never on what ran before. Only large calls may reorder sums.
 """
 
+import os
 import sys
 import threading
 import time
@@ -97,9 +98,10 @@ class Kernel(Generic[P, R]):
 
     @cached_property
     def _is_cached(self) -> bool:
-        """Whether Numba's usual folder has the build for small calls."""
+        """Whether Numba's folder has the build for small calls."""
         file = Path(self._source.__code__.co_filename)
-        return any(file.parent.glob(f"__pycache__/{file.stem}.{self._source.__name__}_strict-*"))
+        folder = Path(os.environ.get("NUMBA_CACHE_DIR") or file.parent)
+        return any(folder.glob(f"*/{file.stem}.{self._source.__name__}_strict-*"))
 
     def _helpers(self) -> dict[str, "Kernel[..., Any]"]:
         scope, names = self._source.__globals__, self._source.__code__.co_names

@@ -57,7 +57,7 @@ def _from_mapping(columns: Mapping[Any, Any]) -> pl.DataFrame:
                 "one index, or pass their values alone."
             ) from None
     keys = dict.fromkeys(key for each in given if isinstance(each, Mapping) for key in each)
-    return _from_columns(
+    return from_columns(
         (name, list(map(values.get, keys)) if isinstance(values, Mapping) else values)
         for name, values in columns.items()
     )
@@ -77,35 +77,40 @@ def _from_rows(rows: list[Any]) -> pl.DataFrame:
         rows = list(map(_as_record, rows))
     if rows and all(isinstance(row, Mapping) for row in rows):
         names = dict.fromkeys(name for row in rows for name in row)
-        return _from_columns((name, [row.get(name) for row in rows]) for name in names)
+        return from_columns((name, [row.get(name) for row in rows]) for name in names)
     if rows and all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         if len({len(row) for row in rows}) > 1:
             raise DataError(
                 "The rows have different lengths; give every row the same number of values."
             )
         return _numbered(zip(*rows, strict=True))
-    return _from_columns([(_LONE_COLUMN, rows)])
+    return from_columns([(_LONE_COLUMN, rows)])
 
 
 def _from_array(array: Any) -> pl.DataFrame:
     if array.dtype.names:
-        return _from_columns((name, array[name]) for name in array.dtype.names)
+        return from_columns((name, array[name]) for name in array.dtype.names)
     if array.ndim not in (1, 2):
         raise DataError(f"The array has {array.ndim} dimensions; a table needs one or two.")
-    return _from_columns([(_LONE_COLUMN, array)]) if array.ndim == 1 else _numbered(array.T)
+    return from_columns([(_LONE_COLUMN, array)]) if array.ndim == 1 else _numbered(array.T)
 
 
 def _numbered(columns: Iterable[Any]) -> pl.DataFrame:
-    return _from_columns((f"column_{at}", values) for at, values in enumerate(columns, 1))
+    return from_columns((f"column_{at}", values) for at, values in enumerate(columns, 1))
+
+
+def pandas_columns(frame: Any) -> list[tuple[str, Any]]:
+    """A named index is data too, as after groupby or set_index."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    columns = (frame.reset_index(named) if named else frame).items()
+    return [(_name(key, at), column) for at, (key, column) in enumerate(columns, 1)]
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:
-    # A named index is data, as after groupby or set_index.
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return _from_columns((frame.reset_index(named) if named else frame).items())
+    return from_columns(pandas_columns(frame))
 
 
-def _from_columns(columns: Iterable[tuple[Any, Any]]) -> pl.DataFrame:
+def from_columns(columns: Iterable[tuple[Any, Any]]) -> pl.DataFrame:
     series = [_series(_name(key, at), values) for at, (key, values) in enumerate(columns, 1)]
     names = set()
     for column in series:
@@ -132,7 +137,9 @@ def _series(name: str, values: Any) -> pl.Series:
     if isinstance(values, str) or not hasattr(values, "__iter__"):
         raise DataError(f"'{name}' is a single value; give each column a list of values.")
     if hasattr(values, "isna"):
-        return _from_pandas_column(name, sys.modules["pandas"].Series(values, copy=False))
+        is_series = hasattr(values, "index")
+        column = values if is_series else sys.modules["pandas"].Series(values, copy=False)
+        return _from_pandas_column(name, column)
     if isinstance(values, np.ma.MaskedArray):
         return _series(name, values.data).set(pl.Series(np.ma.getmaskarray(values)), None)
     if isinstance(values, np.ndarray) and values.dtype != object:

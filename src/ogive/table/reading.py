@@ -15,6 +15,7 @@ from ogive.table.clients import current_client
 from ogive.table.files.paths import expand as expand
 from ogive.table.files.paths import labelled_files
 from ogive.table.frames import to_frame
+from ogive.table.long_pandas import LONG_FRAME, from_long_pandas
 from ogive.table.memory import Sizes, parse_size
 from ogive.table.names import choose
 from ogive.table.options import Missing, Options
@@ -171,6 +172,13 @@ def _from_memory(source: Data, options: Options, sizes: Sizes) -> Table:
 
         is_polars = isinstance(source, pl.LazyFrame)
         table = Table(from_lazy(source, sizes) if is_polars else from_dask(source))
+    elif (
+        hasattr(source, "iloc")
+        and source.ndim == 2
+        and len(source) > LONG_FRAME
+        and sizes == Sizes()
+    ):
+        table = Table(from_long_pandas(source))
     else:
         table = Table(to_frame(source))
     if not (options.missing or options.kinds):
