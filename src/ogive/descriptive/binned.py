@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -15,13 +15,12 @@ from ogive.descriptive.distribution import (
     unequal_widths,
 )
 from ogive.descriptive.histogram import MOST_BINS, check_cells
-from ogive.engine.frequencies import per_group
-from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
+from ogive.engine.tabulation import Tabulation, tabulate
 from ogive.errors import ColumnError, DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed, titled
 from ogive.summaries.edges import widths
-from ogive.summaries.kernel import Floats, Integers
+from ogive.summaries.kernel import Floats
 from ogive.summaries.ordered import TIE_TOLERANCE
 from ogive.table.names import Names
 from ogive.table.reading import Data
@@ -130,16 +129,13 @@ def binned(
     column, counts = rows.table.column(intervals), rows.table.column(counts)
     if column in (*rows.by, counts):
         raise OptionError(f"'{column}' is given twice; intervals, counts and by must differ.")
-    # Classes with no frequency still shape the others' edges.
-    everyone = rows if rows.size == Rows(rows.table).size else Rows(rows.table, rows.by)
-    listing = everyone.levels([column])
-    labels = _labels(listing, column)
-    classes, others = _read_classes(labels, column)
-    check_cells(len(everyone.groups), len(classes.labels))
-    listed_rows, weight = per_group(rows, listing)
-    if everyone is not rows:
-        listed_rows = per_group(everyone, listing)[0]
-    published = _Frequencies(_edges(classes, lower, upper), _by_class(weight, labels, classes))
+    if rows.table.schema[column].is_temporal():
+        raise ColumnError(f"'{column}' holds dates, and class labels such as 5 to 9 are needed.")
+    tally = listing = tabulate(rows, [column], limit := partial(_check_size, column))
+    if rows.size < Rows(rows.table).size:  # Classes with no frequency still shape the others.
+        listing = tabulate(Rows(rows.table, rows.by), [column], limit)
+    classes, others = _read_classes(_labels(listing), column)
+    published = _Frequencies(_edges(classes, lower, upper), _by_class(tally, classes))
     if not published.weight.any():
         raise DataError(f"'{counts}' has no frequency above 0 in any class.")
     shown = published.merged(stretches)
@@ -147,8 +143,8 @@ def binned(
     count = shown.weight.astype(np.int64) if whole else shown.weight
     findings = (
         *rows.findings,
-        *_left_out(column, labels, weight, others, float(published.weight.sum())),
-        *_repeats(rows, column, labels, listed_rows, others),
+        *_left_out(column, tally, others, float(published.weight.sum())),
+        *_repeats(rows, column, listing, others),
         *_readings(column, classes),
         *_open_ends(column, classes, published),
         *unequal_widths(column, shown.edges, shown.widths, shown.weight.sum(axis=0)),
@@ -187,16 +183,17 @@ def _stretches(merge: Sequence[float] | Sequence[Sequence[float]] | None) -> lis
     return pairs.reshape(-1, 2).tolist()
 
 
-def _labels(listing: Levels, column: str) -> list[str]:
-    labels = listing.labels.to_series()
-    if labels.dtype.is_temporal():
-        raise ColumnError(f"'{column}' holds dates, and class labels such as 5 to 9 are needed.")
-    if len(labels) > MOST_BINS:
+def _check_size(column: str, shape: Sequence[int]) -> None:
+    if shape[1] > MOST_BINS:
         raise LimitError(
-            f"'{column}' has {len(labels):,} labels, past the limit of {MOST_BINS:,} classes. "
-            "For raw values use histogram."
+            f"'{column}' has at least {shape[1]:,} labels, past the limit of {MOST_BINS:,} "
+            "classes. For raw values use histogram."
         )
-    return [label or "" for label in labels.cast(pl.String).to_list()]
+    check_cells(*shape)
+
+
+def _labels(tally: Tabulation) -> list[str]:
+    return [label or "" for label in tally.sides[0].labels.to_series().cast(pl.String).to_list()]
 
 
 def _read_classes(labels: list[str], column: str) -> tuple[Classes, list[str]]:
@@ -234,18 +231,18 @@ def _edges(classes: Classes, lower: float | None, upper: float | None) -> Floats
     return edges
 
 
-def _by_class(weight: Floats, labels: list[str], classes: Classes) -> Floats:
+def _by_class(tally: Tabulation, classes: Classes) -> Floats:
     places = {label: at for at, spellings in enumerate(classes.labels) for label in spellings}
-    found = np.zeros((len(classes.labels) + 1, len(weight)))
-    np.add.at(found, [places.get(label, -1) for label in labels], weight.T)
+    found = np.zeros((len(classes.labels) + 1, len(tally.weight)))
+    np.add.at(found, [places.get(label, -1) for label in _labels(tally)], tally.weight.T)
     return np.ascontiguousarray(found[:-1].T)
 
 
 def _left_out(
-    column: str, labels: list[str], weights: Floats, others: list[str], inside: float
+    column: str, tally: Tabulation, others: list[str], inside: float
 ) -> Iterator[Finding]:
     for label in others:
-        if not (weight := float(weights[:, np.array(labels) == label].sum())):
+        if not (weight := float(tally.weight[:, np.array(_labels(tally)) == label].sum())):
             continue
         if TOTAL.match(label):
             message = (
@@ -265,10 +262,8 @@ def _left_out(
             )
 
 
-def _repeats(
-    rows: Rows, column: str, labels: list[str], listed_rows: Integers, others: list[str]
-) -> Iterator[Finding]:
-    most = zip(labels, listed_rows.max(axis=0).tolist(), strict=True)
+def _repeats(rows: Rows, column: str, listing: Tabulation, others: list[str]) -> Iterator[Finding]:
+    most = zip(_labels(listing), listing.rows.max(axis=0).tolist(), strict=True)
     if not (repeated := [label for label, n in most if n > 1 and label not in others]):
         return
     if rows.unused_columns() == [column]:

@@ -1,8 +1,9 @@
 """Two-way tables of counts, with totals and percents."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ogive.descriptive.distribution import largest_groups
-from ogive.engine.frequencies import per_group
-from ogive.engine.levels import Levels, Tally
-from ogive.engine.repeats import FEW, Repeats
+from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
+from ogive.engine.tabulation import tabulate
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, titled
 from ogive.results import distribution_charts
 from ogive.results.charts import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result, tidy
-from ogive.summaries.kernel import Codes, Floats, Integers
-from ogive.table.columns import pick
+from ogive.summaries.kernel import Floats, Integers
 from ogive.table.names import Names, unused
 from ogive.table.reading import Data
 
@@ -42,33 +41,23 @@ class CrossCounts:
 
     @classmethod
     def of(cls, rows: Rows, down: str, across: str) -> "CrossCounts":
-        """Tally two columns. Pass `rows.complete(...)` to leave out missing labels."""
-        cells = rows.levels(list(dict.fromkeys([down, across])))
-        sides, places = zip(*(_margin(cells, name) for name in (down, across)), strict=True)
-        shape = len(rows.groups), *map(len, sides)
-        if shape[0] * shape[1] * shape[2] > MOST_CELLS:
-            groups = f" in {shape[0]:,} groups" if rows.by else ""
-            raise LimitError(
-                f"'{down}' has {shape[1]:,} labels and '{across}' has {shape[2]:,}{groups}, which "
-                f"passes the limit of {MOST_CELLS:,} cells. Derive coarser labels first."
-            )
-        where, (sizes, weights) = (slice(None), *places), per_group(rows, cells)
-        count, weight = np.zeros(shape, np.int64), np.zeros(shape)
-        count[where], weight[where] = weights if rows.counted else sizes, weights
-        return cls(rows.groups, sides[0], sides[1], count, weight)
+        """Tally two columns in one pass. Pass `rows.complete(...)` to leave out missing labels."""
+        found = tabulate(rows, [down, across], partial(_check_size, down, across))
+        first, second = (
+            replace(side, weight=found.weight.sum(axis=(0, other)))
+            for side, other in zip(found.sides, (2, 1), strict=True)
+        )
+        count = found.weight.astype(np.int64) if rows.counted else found.rows
+        return cls(rows.groups, first, second, count, found.weight)
 
 
-def _margin(cells: Levels, column: str) -> tuple[Levels, Codes]:
-    """One column's levels, and the level of each cell."""
-    labels = pick(cells.labels, [column])
-    if len(cells) <= FEW:
-        few = Repeats.of_few(labels)
-        labels, places = few.labels, few.codes
-    else:
-        levels = Tally.of(labels).levels()
-        labels, places = levels.labels, levels.codes(labels)
-    rows, weight = (np.bincount(places, each) for each in (cells.rows, cells.weight))
-    return Levels(labels, rows.astype(np.int64), weight.astype(np.float64)), places
+def _check_size(down: str, across: str, shape: Sequence[int]) -> None:
+    if math.prod(shape) > MOST_CELLS:
+        groups = f" in {shape[0]:,} groups" if shape[0] > 1 else ""
+        raise LimitError(
+            f"'{down}' has at least {shape[1]:,} labels and '{across}' at least {shape[2]:,}"
+            f"{groups}, past the limit of {MOST_CELLS:,} cells. Derive coarser labels first."
+        )
 
 
 @result

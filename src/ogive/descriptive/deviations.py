@@ -16,7 +16,7 @@ from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.batch import Batch
 from ogive.engine.columns import moments, quantiles
 from ogive.engine.levels import Levels
-from ogive.engine.rows import Rows
+from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.errors import OptionError
 from ogive.findings import Finding, counted, figure, listed, titled
 from ogive.results import deviation_charts
@@ -49,22 +49,24 @@ class _Scale:
 
     def scores(self, values: Floats, batch: Batch) -> Floats:
         """Rows of deviations, their squares and z scores."""
+        sd, mean = np.where(self.sd > 0, self.sd, np.nan), (self.anchor, self.offset)
+        centre = mean if self.centre is None else (self.centre, 0 * self.centre)
         found, codes = np.empty((3, len(values))), batch.codes if batch.n_groups > 1 else None
-        centre = (
-            (self.anchor, self.offset) if self.centre is None else (self.centre, 0 * self.centre)
-        )
-        sd = np.where(self.sd > 0, self.sd, np.nan)
-        _score(values, codes, np.array([*centre, self.anchor, self.offset, sd]).T.copy(), found)
+        _score(values, codes, np.array([*centre, *mean, sd]), found)
         return found
 
 
 @kernel(writes=("found",))
 def _score(values: Floats, codes: Codes | None, groups: Floats, found: Floats) -> None:
+    deviations, squares, scores = found[0], found[1], found[2]
+    centre, beyond, anchor, offset, sd = groups[:, 0]
     for row in range(values.size):
-        group = np.uint32(0) if codes is None else np.uint32(codes[row])
-        deviation = (values[row] - groups[group, 0]) - groups[group, 1]
-        z = ((values[row] - groups[group, 2]) - groups[group, 3]) / groups[group, 4]
-        found[0, row], found[1, row], found[2, row] = deviation, deviation * deviation, z
+        if codes is not None:
+            at = np.uint32(codes[row])
+            centre, beyond = groups[0, at], groups[1, at]
+            anchor, offset, sd = groups[2, at], groups[3, at], groups[4, at]
+        deviation, z = (values[row] - centre) - beyond, ((values[row] - anchor) - offset) / sd
+        deviations[row], squares[row], scores[row] = deviation, deviation * deviation, z
 
 
 @result
@@ -260,7 +262,9 @@ def deviations(
     )
     return Deviations(
         title=titled(f"Deviations of {column}", rows.by, counted(n.sum(), "value")),
-        content=rows.map(partial(_listing, column, scale, rows.counted), [column]),
+        content=rows.map(
+            partial(_listing, column, scale, rows.counted), [column], batch_rows=4 * BATCH_ROWS
+        ),
         findings=(
             *rows.findings,
             *infinite(column, found.infinite),
@@ -327,13 +331,14 @@ def _bands(tails: Floats, found: Moments, sd: Floats, inflation: Floats) -> pl.D
 def _listing(column: str, scale: _Scale, counted: bool, batch: Batch) -> pl.DataFrame:
     values = batch.values(column)
     deviation, squared, z = scale.scores(values, batch)
+    numbers = replace(batch, start=batch.start + 1).row_numbers
     columns = {
         "value": values,
         "deviation": deviation,
         "squared": squared,
         "z": z,
         "within_1sd": (z < _LIMITS[0]) & (z > -_LIMITS[0]),
-        "row": batch.row_numbers + 1,
+        "row": numbers,
     }
     if (weights := batch.weights) is not None:
         columns |= {"count": weights.astype(np.int64)} if counted else {"weight": weights}

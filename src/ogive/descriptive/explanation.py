@@ -7,10 +7,10 @@ from statistics import NormalDist
 import numpy as np
 
 from ogive.engine.batch import Batch
-from ogive.engine.levels import Tally
+from ogive.engine.repeats import Repeats
 from ogive.engine.rows import Rows
 from ogive.summaries.kernel import Codes, Floats, Integers
-from ogive.table.columns import pick
+from ogive.table.columns import unnamed
 
 _SAMPLE = 10_000
 _MOST_LABELS = 30
@@ -46,10 +46,11 @@ class Explainer:
         """Each candidate's labels as codes. Having no label is a label."""
         found = {}
         for name in self.candidates:
-            labels = pick(self._sample.frame, [name])
-            levels = Tally.of(labels).levels()
-            if len(levels) - levels.labels.to_series().null_count() <= _MOST_LABELS:
-                found[name] = levels.codes(labels)
+            labels = unnamed(self._sample.frame.get_column(name))
+            labels = labels.fill_nan(None) if labels.dtype.is_float() else labels
+            few = Repeats.of_few(labels.to_frame())
+            if few.labels.height - labels.has_nulls() <= _MOST_LABELS:
+                found[name] = few.codes
         return found
 
     def explain(self, column: str, group: int, cuts: Floats) -> Explanation | None:

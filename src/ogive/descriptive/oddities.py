@@ -25,7 +25,8 @@ _SHARES = (0, 0.25, 0.5, 0.75, 1)
 _NINES = [10**digits - less for digits in range(2, 10) for less in (1, 2, 3)]
 _POSITIVE_CODES = [*_NINES, 888, 8888, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 32767, 1e20]
 _NEGATIVE_CODES = [-1, -7, -8, -9, -77, -88, -999.25, -32768, *(-code for code in _POSITIVE_CODES)]
-_CODES = np.unique(_NEGATIVE_CODES + _POSITIVE_CODES)
+_KNOWN_CODES = frozenset(_NEGATIVE_CODES + _POSITIVE_CODES)
+_CODES = np.array(sorted(_KNOWN_CODES))
 _FEWEST_FOR_OUTLIERS, _FEWEST_FOR_HEAPING = 5, 50
 _EXPECTED_ROUND, _CLEAR_HEAPING, _ALL_ROUND = 0.2, 0.3, 0.98
 _DATE_RANGES = [(10_000, 60_000), (1.8e7, 2.2e7)]  # Spreadsheets' day numbers, and 20240131.
@@ -80,7 +81,7 @@ class _Seen:
         below = int(values.searchsorted(probe.low_fence))
         above = len(values) - int(values.searchsorted(probe.high_fence, "right"))
         codes, low, high = Counter[float](), 0, len(values)
-        if probe.landmarks[0] in _CODES or probe.landmarks[-1] in _CODES:
+        if not _KNOWN_CODES.isdisjoint([probe.landmarks[0], probe.landmarks[-1]]):
             starts, stops = values.searchsorted(_CODES), values.searchsorted(_CODES, "right")
             found = (stops > starts).nonzero()[0]
             codes.update({float(_CODES[at]): int(stops[at] - starts[at]) for at in found})

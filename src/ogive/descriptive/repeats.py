@@ -50,10 +50,16 @@ def count_distinct(rows: Rows, columns: Sequence[str], loose: Sequence[str]) -> 
 def _distinct_values(names: list[str], loose: frozenset[str], batch: Batch) -> Iterator[pl.Series]:
     """Each column's distinct values, and then those that are still distinct loosely."""
     columns = [unnamed(batch.frame.get_column(name)) for name in names]
-    found = in_parallel(_distinct, columns, worthwhile=len(batch) > WORTH_THREADS)
+    found = list(in_parallel(_distinct, columns, worthwhile=len(batch) > WORTH_THREADS))
+    labels = [values for name, values in zip(names, found, strict=True) if name in loose]
+    keys = (
+        loosely(pl.concat(labels)) if labels else pl.Series(dtype=pl.String)
+    )  # One query serves them all.
     for name, values in zip(names, found, strict=True):
+        size = len(values) if name in loose else 0
         yield values
-        yield _distinct(loosely(values)) if name in loose else values.clear()
+        yield _distinct(keys.slice(0, size))
+        keys = keys.slice(size)
 
 
 def _distinct(values: pl.Series) -> pl.Series:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,20 +10,21 @@ import polars as pl
 
 from ogive.descriptive.clock import Clock
 from ogive.engine.levels import Levels
+from ogive.engine.workers import in_parallel
 from ogive.findings import Finding, counted, figure
 from ogive.results.result import tidy
 from ogive.results.time_charts import MONTHS
 from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.summaries.periods import FIRST, HIGH, LOW, ROWS, WEIGHT, Series
 from ogive.summaries.spacing import Spacing
-from ogive.summaries.trends import Lines, Trends, judge_seasons
+from ogive.summaries.trends import Lines, Trends, judge_seasons, judge_trends
 
 _SEASONS_LEVEL = 0.01
 _TREND_LEVEL = 0.004  # At which about 3% of random walks pass for trends.
 _CLEAR_CHANGE = 0.5  # From first to last, in SDs of what the fit leaves.
 _CLEAR_SEASONS = 0.03  # Their share of the variance about a plain line.
 _MOSTLY_REGULAR = 0.9
-_MOST_TOLD = 20
+_MOST_TOLD, _AT_ONCE = 20, 128
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,18 @@ class Courses:
         months: Integers,
     ) -> Self:
         strictness, lines = max(len(names) * len(groups) / 2, 1), Lines.of(series, months)
-        p_value = judge_seasons(series, months, lines)
+        parts = [slice(at, at + _AT_ONCE) for at in range(0, len(series.ids), _AT_ONCE)]
+        p_value = np.concatenate(
+            [*in_parallel(partial(judge_seasons, series, months, lines), parts)]
+        )
         share = 1 - lines.seasonal_unexplained / lines.unexplained
         seasonal = (p_value * strictness < _SEASONS_LEVEL) & (share >= _CLEAR_SEASONS)
         slope = np.where(seasonal, lines.seasonal_slope, lines.slope)
         unexplained = np.where(seasonal, lines.seasonal_unexplained, lines.unexplained)
-        trends = Trends.of(series, months, lines, slope, lines.effects(slope) * seasonal[:, None])
+        judge = partial(
+            judge_trends, series, months, lines, slope, lines.effects(slope) * seasonal[:, None]
+        )
+        trends = Trends(*map(np.concatenate, zip(*in_parallel(judge, parts), strict=True)))
         change = np.abs(slope) * (series.last - series.first)
         clear = change >= _CLEAR_CHANGE * np.sqrt(unexplained / series.weight)
         codes, places = np.divmod(series.ids, len(names))

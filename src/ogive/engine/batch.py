@@ -66,7 +66,9 @@ class Batch:
     @property
     def row_numbers(self) -> Integers:
         """Each row's position in the table, from 0, however the table is split."""
-        return self.start + (np.arange(len(self)) if self.positions is None else self.positions)
+        if self.positions is None:
+            return np.arange(self.start, self.start + len(self))
+        return self.start + self.positions
 
     @cached_property
     def layout(self) -> Layout:

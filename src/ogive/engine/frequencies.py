@@ -1,7 +1,6 @@
-"""How often each label or value occurs in each group.
+"""Exact modes and distinct counts where the distinct values are too many to hold.
 
-Where the distinct values are too many to hold, rows are partitioned by a hash of their value, so
-that all copies of a value meet in one bucket.
+Rows are partitioned by a hash of their value, so that all copies of a value meet in one bucket.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch, to_floats
-from ogive.engine.levels import Levels
 from ogive.engine.passes import BUCKET
 from ogive.engine.rows import Rows
 from ogive.summaries.kernel import Floats, Integers
@@ -22,21 +20,6 @@ from ogive.summaries.runs import Layout
 R = TypeVar("R")
 
 _WORKING_COPIES = 4
-
-
-def per_group(rows: Rows, levels: Levels) -> tuple[Integers, Floats]:
-    """Rows and weight by group and level. The levels are of these rows, or of more."""
-    if len(rows.groups) == 1 and levels.rows.sum() == rows.size:
-        return levels.rows[None], levels.weight[None]
-    return rows.fold(partial(_count, levels), levels.labels.columns)
-
-
-def _count(levels: Levels, batch: Batch) -> tuple[Integers, Floats]:
-    shape = batch.n_groups, len(levels)
-    cells, size = batch.codes * np.intp(shape[1]) + levels.codes(batch.frame), shape[0] * shape[1]
-    rows = np.bincount(cells, minlength=size)
-    weight = rows if batch.weights is None else np.bincount(cells, batch.weights, size)
-    return rows.reshape(shape), weight.reshape(shape).astype(np.float64)
 
 
 def modes(rows: Rows, column: str) -> Modes:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel
+from ogive.summaries.runs import count_codes
 
 _CELLS, _CHUNK = 16_384, 512
 
@@ -35,16 +36,14 @@ class BinCounts:
         width = len(edges) + 3
         grouped, size = codes is not None and n_groups > 1, n_groups * width
         if len(values) >= LARGE_CALL and weights is None and not grouped:
-            rows = weight = _count(values, *_grid(edges))
+            rows = _count(values, *_grid(edges))
+            weight = rows.astype(np.float64)
         else:
             cells = _slots(values, edges)
             if codes is not None and grouped:
                 cells += codes * np.int32(width)
-            rows = np.bincount(cells, minlength=size)
-            weight = rows if weights is None else np.bincount(cells, weights, size)
-        return cls(
-            rows.reshape(-1, width)[:, 1:-1], weight.reshape(-1, width)[:, 1:-1].astype(np.float64)
-        )
+            rows, weight = count_cells(cells, weights, size)
+        return cls(rows.reshape(-1, width)[:, 1:-1], weight.reshape(-1, width)[:, 1:-1])
 
     def merge(self, other: Self) -> Self:
         return type(self)(self.rows + other.rows, self.weight + other.weight)
@@ -52,6 +51,16 @@ class BinCounts:
     def count(self, counted: bool) -> Integers:
         """Observations: the weight if weights are counts, otherwise the rows."""
         return self.weight.astype(np.int64) if counted else self.rows
+
+
+def count_cells(cells: Codes, weights: Floats | None, size: int) -> tuple[Integers, Floats]:
+    """The rows and the weight in each cell."""
+    if len(cells) >= LARGE_CALL and weights is not None:
+        return _weigh(cells, weights, size)
+    rows = (
+        count_codes(cells, 0, size) if len(cells) >= LARGE_CALL else np.bincount(cells, None, size)
+    )
+    return rows, (rows if weights is None else np.bincount(cells, weights, size)).astype(np.float64)
 
 
 def _grid(edges: Floats) -> tuple[Floats, float, float]:
@@ -126,15 +135,26 @@ def _count(values: Floats, fences: Floats, origin: float, scale: float) -> Integ
     """The values per slot, a chunk at a time so that their cells never leave the cache."""
     table, cells = _table(fences, origin, scale), np.empty(_CHUNK, np.int32)
     counts, per_cell = np.zeros(fences.size + 1, np.int64), np.empty(table.size, np.int32)
-    for cell in range(table.size):  # A tally that starts far below zero marks a cell with a fence.
-        per_cell[cell] = 0 if table[cell] >= 0 else -(2**31)
+    for at in range(table.size):  # A tally that starts far below zero marks a cell with a fence.
+        per_cell[at] = 0 if table[at] >= 0 else -(2**31)
     for start in range(0, values.size, _CHUNK):
         chunk = values[start : start + _CHUNK]
         _place(chunk, origin, scale, cells)
         for row in range(chunk.size):
-            per_cell[np.uint32(cells[row])] += np.int32(1)
-            if per_cell[np.uint32(cells[row])] < 0:
+            cell = np.uint32(cells[row])
+            per_cell[cell] += np.int32(1)
+            if per_cell[cell] < 0:
                 counts[_search(fences, chunk[row])] += 1
-    for cell in range(table.size):
-        counts[table[cell]] += max(per_cell[cell], 0)
+    for at in range(table.size):
+        counts[table[at]] += max(per_cell[at], 0)
     return counts
+
+
+@kernel()
+def _weigh(cells: Codes, weights: Floats, size: int) -> tuple[Integers, Floats]:
+    rows, weight = np.zeros(size, np.int64), np.zeros(size)
+    for row in range(cells.size):
+        cell = np.uint32(cells[row])
+        rows[cell] += 1
+        weight[cell] += weights[row]
+    return rows, weight

@@ -60,6 +60,7 @@ class Periods:
             high=np.maximum.reduceat(cells[:, HIGH], starts),
             bounds=bounds,
             period=period,
+            weights=cells[:, WEIGHT].copy(),
             t=cells[:, FIRST] + cells[:, T],
             y=(cells[:, LOW] - low.repeat(stops - starts)) + cells[:, Y],
             cells=cells,
@@ -81,6 +82,7 @@ class Series:
     high: Floats
     bounds: Integers
     period: Integers
+    weights: Floats
     t: Floats
     y: Floats
     """Each period's mean, measured from its series' `low`."""

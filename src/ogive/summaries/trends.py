@@ -7,12 +7,12 @@ from none to a random walk, and the p-values are averaged by how well each memor
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ogive.summaries.kernel import Floats, Integers, kernel
-from ogive.summaries.periods import TT, WEIGHT, Series
+from ogive.summaries.periods import TT, Series
 
 _BLOCKS = 40
 _MEMORIES = (0.05, 0.35, 0.5, 0.7, 1.0, 1.5, 2.5, 4.0, 8.0, 20.0, 1e4)  # In intervals.
@@ -39,7 +39,7 @@ class Lines:
     def of(cls, series: Series, months: Integers) -> Self:
         """`months` numbers each period's month through the years, from a January."""
         inside = np.add.reduceat(series.cells[:, TT:], series.bounds[:-1])
-        found, by_month = _fit(*_periods(series), months, inside)
+        found, by_month = _fit(series.bounds, series.t, series.y, series.weights, months, inside)
         return cls(found[0], found[1], found[2], found[3], found[4], found[5], found[6], by_month)
 
     def effects(self, slope: Floats) -> Floats:
@@ -47,8 +47,7 @@ class Lines:
         return self.months[:, :, 1] - slope[:, None] * self.months[:, :, 0]
 
 
-@dataclass(frozen=True)
-class Trends:
+class Trends(NamedTuple):
     """Tests of each slope, from the means of up to 40 stretches of time. NaN where too few."""
 
     p_value: Floats
@@ -56,17 +55,6 @@ class Trends:
     errors: Floats
     """The error that each memory gives to the one slope that is reported."""
     belief: Floats
-
-    @classmethod
-    def of(
-        cls, series: Series, months: Integers, lines: Lines, slope: Floats, effects: Floats
-    ) -> Self:
-        from scipy.special import stdtr
-
-        variance = lines.total / series.weight
-        spare, errors, belief = _test_trends(*_periods(series), months, slope, effects, variance)
-        tails = stdtr(spare[:, None], -np.abs(slope)[:, None] / errors)
-        return cls(np.minimum(2 * (tails * belief).sum(axis=1), 1), spare, errors, belief)
 
     def reach(self, which: Integers) -> Floats:
         """Half the width of these series' 95% intervals."""
@@ -80,17 +68,31 @@ class Trends:
         return np.array([np.interp(0.975, *pair) for pair in zip(covered, reaches, strict=True)])
 
 
-def judge_seasons(series: Series, months: Integers, lines: Lines) -> Floats:
-    """The p-value of the calendar months beside a line."""
+def judge_trends(
+    series: Series, months: Integers, lines: Lines, slope: Floats, effects: Floats, part: slice
+) -> Trends:
+    """Test the `slope` of some of the series, less the `effects` of their months."""
+    from scipy.special import stdtr
+
+    slope, variance = slope[part], lines.total[part] / series.weight[part]
+    given = *_periods(series, part), months, slope, effects[part], variance
+    spare, errors, belief = _test_trends(*given)
+    tails = stdtr(spare[:, None], -np.abs(slope)[:, None] / errors)
+    return Trends(np.minimum(2 * (tails * belief).sum(axis=1), 1), spare, errors, belief)
+
+
+def judge_seasons(series: Series, months: Integers, lines: Lines, part: slice) -> Floats:
+    """The p-value of the calendar months beside a line, for some of the series."""
     from scipy.special import fdtrc
 
-    variance = lines.total / series.weight * (lines.unexplained > 1e-12 * lines.total)
-    df, f, belief = _test_seasons(*_periods(series), months, lines.slope, variance)
+    total = lines.total[part]
+    variance = total / series.weight[part] * (lines.unexplained[part] > 1e-12 * total)
+    df, f, belief = _test_seasons(*_periods(series, part), months, lines.slope[part], variance)
     return np.asarray((fdtrc(df[:, :1], df[:, 1:], f) * belief).sum(axis=1))
 
 
-def _periods(series: Series) -> tuple[Integers, Floats, Floats, Floats]:
-    return series.bounds, series.t, series.y, series.cells[:, WEIGHT].copy()
+def _periods(series: Series, part: slice) -> tuple[Integers, Floats, Floats, Floats]:
+    return series.bounds[part.start : part.stop + 1], series.t, series.y, series.weights
 
 
 @kernel()
@@ -163,7 +165,8 @@ def _forgetting(points: Floats, memory: float, lost: Floats) -> None:
     rate = (len(points) - 1) / (points[-1, 0] - points[0, 0]) / memory
     lost[0] = 1.0
     for at in range(1, len(points)):
-        lost[at] = -math.expm1((points[at - 1, 0] - points[at, 0]) * rate)
+        lag = (points[at, 0] - points[at - 1, 0]) * rate
+        lost[at] = 1 - math.exp(-lag) if lag > 0.01 else -math.expm1(-lag)  # The first is quicker.
 
 
 @kernel()
@@ -249,8 +252,8 @@ def _slope_variance(points: Floats, lost: Floats) -> float:
     return variance / squares / squares
 
 
-def _steps(bounds: Integers, t: Floats, *_: object) -> int:
-    return len(_MEMORIES) * min(len(t), 4 * _BLOCKS * len(bounds))
+def _steps(bounds: Integers, *_: object) -> int:
+    return len(_MEMORIES) * min(int(bounds[-1] - bounds[0]), 4 * _BLOCKS * len(bounds))
 
 
 @kernel(work=_steps)
