@@ -15,8 +15,8 @@ from ogive.engine.levels import Levels, Tally
 from ogive.engine.passes import Part, Work, fold_table, frames, parts_of, runner
 from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding, counted, titled
-from ogive.summaries.kernel import Flags, Integers, load_in_background
-from ogive.summaries.random import uniforms
+from ogive.summaries.kernel import LARGE_CALL, Flags, Integers, load_in_background, worth_loading
+from ogive.summaries.random import uniform_parts, uniforms
 from ogive.table.columns import pick, present, taken
 from ogive.table.kinds import NUMBER_KINDS
 from ogive.table.memory import budget, format_size
@@ -278,11 +278,14 @@ class Rows:
 
         def draw(batch: Batch) -> _Picked:
             numbers = batch.row_numbers
-            picks = np.flatnonzero(uniforms(seed, numbers) < limit)
+            if limit < 0.25 and len(batch) >= LARGE_CALL and worth_loading(len(batch)):
+                picks = np.flatnonzero(uniform_parts(seed, numbers, int(1 / limit)) == 0)
+            else:
+                picks = np.flatnonzero(uniforms(seed, numbers) < limit)
             return _Picked([taken(batch.frame, picks)], [numbers[picks]])
 
         drawn = self.fold(draw, columns).batch(self._batcher(None))
-        picks = np.sort(np.argsort(uniforms(seed, drawn.row_numbers), kind="stable")[:size])
+        picks = np.sort(np.argpartition(uniforms(seed, drawn.row_numbers), size - 1)[:size])
         return replace(drawn, frame=taken(drawn.frame, picks), positions=drawn.row_numbers[picks])
 
     # How they run

@@ -70,7 +70,7 @@ def _read_stack(
     weights = None if batch.weights is None else np.tile(batch.weights, count)
     layout = Layout.of(len(codes), codes, count * n_groups, weights, padded=_sorts(needs))
     values = np.concatenate([needs.values(batch, name) for name in columns])
-    found = _read(layout, values, needs, relative, read).items()
+    found = read_groups(layout, values, needs, relative, read).items()
     starts = range(0, count * n_groups, n_groups)
     return [{name: each[at : at + n_groups] for name, each in found} for at in starts]
 
@@ -131,13 +131,15 @@ def _read_runs(
     most_threads: int | None = None,
 ) -> list[Statistics]:
     def read_column(column: str) -> Statistics:
-        return _read(layout, values(column), needs, relative, read)
+        return read_groups(layout, values(column), needs, relative, read)
 
     worthwhile = layout.ends.max(initial=0) * len(columns) > _WORTH_THREADS
     return list(in_parallel(read_column, columns, worthwhile=worthwhile, most=most_threads))
 
 
-def _read(layout: Layout, values: Floats, needs: Needs, relative: bool, read: Reader) -> Statistics:
+def read_groups(
+    layout: Layout, values: Floats, needs: Needs, relative: bool, read: Reader
+) -> Statistics:
     runs = layout.runs(values)
     moments = Moments.of(runs) if needs.moments or not _sorts(needs) else None
     ordered = Ordered.of(runs, layout, relative) if _sorts(needs) else None
