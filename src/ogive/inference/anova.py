@@ -12,7 +12,7 @@ from ogive.descriptive.histogram import one_number
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
 from ogive.findings import Finding, counted, figure
-from ogive.inference import drawings, verdict
+from ogive.inference import interval_charts, verdict
 from ogive.inference.design import Design
 from ogive.inference.oneway import FTest, Means
 from ogive.inference.pivot import settle_level
@@ -83,7 +83,10 @@ class Anova(MeansTest):
         return [*said[:-1], pairs, said[-1]]
 
     def charts(self) -> list[Chart]:
-        return [*self.draw(), *drawings.pairs(self.pairs, self.sample.measure.column, self.level)]
+        return [
+            *self.draw(),
+            *interval_charts.pairs(self.pairs, self.sample.measure.column, self.level),
+        ]
 
 
 def anova(
@@ -127,9 +130,10 @@ def anova(
     sample = _comparable(sample, equal_variance)
     means = Means.of(sample, rows.weighted)
     simulations = min(max(_MOST_DRAWS // len(sample.n), 199), 9999)
-    tests = (
-        {"classical F": means.classical()} if equal_variance else means.tests(simulations, seed)[0]
-    )
+    if equal_variance:
+        tests = {"classical F": means.classical()}
+    else:
+        tests, _ = means.tests(simulations, seed)
     lines = [_line(name, test, means.explained) for name, test in tests.items()]
     first, p = lines[0]["test"], lines[0]["p_value"][0]
     bounded = "simulated" in first and p < 1 / simulations
@@ -144,7 +148,7 @@ def anova(
         conventions=(design or rows).conventions | stated,
         sources=rows.table.paths,
         say=partial(_statements, sample, means.explained, p, bounded),
-        draw=partial(drawings.group_means, sample, level),
+        draw=partial(interval_charts.group_means, sample, level),
         sample=sample,
         pooled=equal_variance,
         level=level,

@@ -14,7 +14,7 @@ from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
 from ogive.errors import OptionError
 from ogive.findings import Finding, counted, figure
-from ogive.inference import bca, drawings, sampling_charts, verdict
+from ogive.inference import bca, interval_charts, sampling_charts, verdict
 from ogive.inference.pivot import settle_level
 from ogive.inference.resampling import Resampler, numbers
 from ogive.inference.sample import Measure, Sample
@@ -209,7 +209,9 @@ def _statements(sample: Sample, lines: list[Any], level: float, resamples: int) 
 def _charts(sample: Sample, found: list[_Found], level: float) -> list[Chart]:
     column = sample.measure.column
     if sample.groups.labels.width:
-        return drawings.estimates(sample.groups, [each.line for each in found], column, level)
+        return interval_charts.estimates(
+            sample.groups, [each.line for each in found], column, level
+        )
     return [
         sampling_charts.resamples(f.resampled, f.line, column)
         for f in found

@@ -17,11 +17,11 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed, quoted
-from ogive.inference import drawings, verdict
+from ogive.inference import cell_charts, verdict
 from ogive.inference.contingency import Counts
-from ogive.inference.design import Design, sum_by
+from ogive.inference.design import Design
 from ogive.inference.pivot import settle_alternative, tail_for
-from ogive.inference.sample import means_label
+from ogive.inference.sample import means_label, weight_powers
 from ogive.inference.verdict import Inference, Line
 from ogive.results.charts import Chart
 from ogive.results.result import result, tidy
@@ -143,11 +143,10 @@ def chisq(
     ]
     findings += [*_untestable(table), *_few_expected(table, design is not None)]
     findings += _few_by_weight(domain, table) if domain.weighted else ()
-    tests = (
-        _rao_scott(design, domain, table, alternative)
-        if design
-        else _tests(found, alternative, seed)
-    )
+    if design:
+        tests = _rao_scott(design, domain, table, alternative)
+    else:
+        tests = _tests(found, alternative, seed)
     stated: dict[str, Any] = {"effect_size": "Cramér's V" if columns else "Cohen's w"}
     stated |= {"alternative": alternative} if alternative != "two-sided" else {}
     stated |= {"seed": seed} if np.count_nonzero(tests.simulated) else {}
@@ -167,7 +166,7 @@ def chisq(
 def _charts(source: Table, table: _Table) -> list[Chart]:
     if any(source.kind(name) in PRIVATE_KINDS for name in table.names):
         return []
-    return drawings.cells(table.groups, table.sides, table.counts)
+    return cell_charts.cells(table.groups, table.sides, table.counts)
 
 
 def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int) -> _Table:
@@ -318,13 +317,7 @@ def _few_expected(table: _Table, surveyed: bool) -> Iterator[Finding]:
 
 def _few_by_weight(rows: Rows, table: _Table) -> Iterator[Finding]:
     """Cochran's rule again, at the effective sample size."""
-    counts, totals = table.counts, rows.groups.weight
-
-    def squares(batch: Batch) -> Floats:
-        assert batch.weights is not None
-        return sum_by(batch.codes, (batch.weights / totals[batch.codes]) ** 2, len(totals))
-
-    size = 1 / rows.fold(squares, [])
+    counts, size = table.counts, 1 / weight_powers(rows, rows.groups.weight, 2)[0]
     worth = Counts(counts.observed * (size / counts.n)[:, None, None], counts.shares)
     if (few := (worth.few | (size < 2)) & ~counts.few & (counts.df > 0)).any():
         message = (

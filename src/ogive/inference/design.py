@@ -160,7 +160,14 @@ class Design:
 
 
 def sum_by(codes: Any, values: Floats, size: int) -> Floats:
+    if size == 1:
+        return values.sum(keepdims=True, dtype=np.float64)
     return np.bincount(codes, values, size).astype(np.float64, copy=False)
+
+
+def for_rows(per_group: Floats, batch: Batch) -> Floats:
+    """Each row's group's value, or one value that stands for all."""
+    return per_group if len(per_group) == 1 else per_group[batch.codes]
 
 
 def enclosing(coarse: Levels, fine: Levels) -> Codes:

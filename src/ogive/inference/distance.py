@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from ogive.engine.workers import in_parallel
 from ogive.inference.continuous import Lognormal, Normal
 from ogive.inference.law import Evidence, Law, log_ratio
 from ogive.inference.pivot import simulated_p
@@ -24,6 +25,7 @@ OVERSHOOT = 0.5826
 """How far a path's peak passes the peak seen at steps, in SDs of a step (Siegmund, 1985)."""
 _FEWEST_SIMULATIONS, _MOST_IN_ALL = 199, 200_000
 _LARGEST_SIMULATED = 100
+_WORTH_THREADS = 8
 _CELLS = 128
 _TAILS = 2.0 ** -np.arange(8, 28, 2)
 _SHARES = np.concatenate([_TAILS, (np.arange(_CELLS) + 0.5) / _CELLS, 1 - _TAILS])
@@ -119,8 +121,12 @@ class Null:
         for group in np.isfinite(distance).nonzero()[0].tolist():
             alike[standard[group], int(sizes[group])].append(group)
         equivalent = _as_if(distance, n, sizes)
-        for (law, size), groups in alike.items():
-            null = _refitted(law, size, self.alternative, self.seed)
+        nulls = in_parallel(
+            lambda kind: _refitted(*kind, self.alternative, self.seed),
+            list(alike),
+            worthwhile=len(alike) > _WORTH_THREADS,
+        )
+        for null, groups in zip(nulls, alike.values(), strict=True):
             p[groups] = simulated_p(null, equivalent[groups])
         return np.fmin(p, _bound(distance, n))
 
@@ -181,6 +187,7 @@ def _refit(law: Law, values: Floats, counts: Any, n: int, trials: float | None =
 
 
 @lru_cache(64)
+@np.errstate(all="ignore")
 def _refitted(law: Law, n: int, alternative: str, seed: int) -> Floats:
     """The distances of samples from their own fits, in rising order."""
     values = np.sort(law.draw(np.random.default_rng(seed), (SIMULATIONS, n)))

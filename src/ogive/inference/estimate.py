@@ -1,6 +1,7 @@
 """A population's mean, variance, SD or proportion, with intervals."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,8 +13,8 @@ from ogive.descriptive.histogram import one_number
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, OptionError
 from ogive.findings import Finding, Severity, figure, quoted
-from ogive.inference import drawings, intervals, shape, verdict
-from ogive.inference.design import Design
+from ogive.inference import interval_charts, intervals, shape, verdict
+from ogive.inference.design import Design, enclosing, sum_by
 from ogive.inference.pivot import Pivot, critical, settle_level, settle_number
 from ogive.inference.sample import Measure, Sample, means_label
 from ogive.inference.verdict import Inference, Line
@@ -77,7 +78,7 @@ def estimate(
     if design and sigma is not None:
         raise OptionError("A survey's errors come from its design. Leave out sigma, or the design.")
     unknown = sigma is None and mean is None
-    samples = [Sample.of(rows, m, design) for m in _measures(rows, column, success, unknown)]
+    samples = _samples(rows, _measures(rows, column, success, unknown), design)
     sample, findings = samples[0], list(samples[0].findings)
     if unknown and _is_binary(sample):
         lines = [_proportion(each, design, level) for each in samples]
@@ -103,7 +104,7 @@ def estimate(
         | {name: value for name, value in known.items() if value is not None},
         sources=rows.table.paths,
         say=partial(_statements, sample, lines, level),
-        draw=partial(drawings.estimates, sample.groups, lines, sample.measure.column, level),
+        draw=partial(interval_charts.estimates, sample.groups, lines, sample.measure.column, level),
     )
 
 
@@ -151,6 +152,18 @@ def _measures(rows: Rows, column: str | None, success: Any, unknown: bool) -> li
             "in success."
         )
     return [Measure(column, label=label) for label in labels]
+
+
+def _samples(rows: Rows, measures: list[Measure], design: Design | None) -> list[Sample]:
+    """Without a design a proportion needs only its count, and one tally gives every label's."""
+    if design or len(measures) == 1:
+        return [Sample.of(rows, measure, design) for measure in measures]
+    sample, column = Sample.of(rows, measures[0]), measures[0].column
+    cells = rows.levels(list(dict.fromkeys([*rows.by, column])))
+    groups, n = enclosing(rows.groups, cells), np.where(sample.n, sample.n, np.nan)
+    labels = np.array(cells.labels.get_column(column).to_list(), object)
+    counts = (sum_by(groups, cells.weight * (labels == each.label), len(n)) for each in measures)
+    return [replace(sample, measure=m, mean=k / n) for m, k in zip(measures, counts, strict=True)]
 
 
 def _other_label(success: Any, dtype: pl.DataType) -> list[Any]:

@@ -13,7 +13,7 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, figure, listed
-from ogive.inference import curves, fitting, rounding, verdict
+from ogive.inference import fitting, law_charts, rounding, verdict
 from ogive.inference.counting import Binomial
 from ogive.inference.distance import Null
 from ogive.inference.families import FAMILIES, family_named
@@ -162,7 +162,7 @@ def fit_distribution(
         conventions=verdict.effective_size(rows) | stated | {"entropy": "bits", "seed": seed},
         sources=rows.table.paths,
         say=partial(_statements, sample, candidates, order, best, between),
-        draw=partial(curves.over_histogram, rows, sample, list(laws.values()), aic),
+        draw=partial(law_charts.over_histogram, rows, sample, list(laws.values()), aic),
         shares=shares,
         groups=sample.groups,
         laws=laws,
@@ -211,7 +211,7 @@ def _choose_families(
     wants_counts = named[0].discrete if named else trials is not None
     if named and not wants_counts:
         return named, []
-    counts = whole.low[0] >= 0 and fitting.whole_numbers(rows, column)
+    counts = whole.low[0] >= 0 and whole.high[0] % 1 == 0 and fitting.whole_numbers(rows, column)
     if wants_counts and not counts:
         raise DataError(f"Discrete families have {Binomial.support}, and '{column}' holds others.")
     n = sample.size.sum()

@@ -9,6 +9,7 @@ from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
 from ogive.inference.counting import Binomial
+from ogive.inference.design import for_rows
 from ogive.inference.distance import Gap, Null, rounding_matters, simulations_for
 from ogive.inference.law import Evidence, Law, log_ratio
 from ogive.inference.rounding import Grid
@@ -37,7 +38,7 @@ def gather(rows: Rows, sample: Sample, trials: float | None = None) -> Evidence:
 
 @np.errstate(all="ignore")
 def _log_moments(column: str, means: Floats, batch: Batch) -> list[Moments]:
-    values, mean = batch.values(column), means[batch.codes] if len(means) > 1 else means
+    values, mean = batch.values(column), for_rows(means, batch)
     terms = log_ratio(values, mean), (values - mean) / mean
     return [batch.moments(each) for each in terms]
 

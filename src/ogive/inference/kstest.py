@@ -10,7 +10,7 @@ from ogive.descriptive.histogram import one_number
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, figure
-from ogive.inference import curves, fitting, rounding, two_samples, verdict
+from ogive.inference import fitting, law_charts, rounding, two_samples, verdict
 from ogive.inference.counting import Binomial
 from ogive.inference.distance import Null
 from ogive.inference.families import family_named
@@ -83,7 +83,7 @@ def kstest(
         conventions=verdict.effective_size(rows) | stated,
         sources=rows.table.paths,
         say=partial(_statements, sample, judge, lines[0], alternative),
-        draw=partial(curves.cumulative, rows, sample, judge.null.law[0] if judge else None),
+        draw=partial(law_charts.cumulative, rows, sample, judge.null.law[0] if judge else None),
     )
 
 

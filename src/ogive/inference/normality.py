@@ -13,7 +13,7 @@ from ogive.descriptive.histogram import one_number
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.findings import Finding, counted, figure, listed
-from ogive.inference import curves, normal_tests, rounding, verdict
+from ogive.inference import law_charts, normal_tests, rounding, verdict
 from ogive.inference.continuous import Normal
 from ogive.inference.design import sum_by
 from ogive.inference.distance import Gap
@@ -134,7 +134,7 @@ def normality(
         say=partial(_statements, sample, profile, usable, p),
         groups=sample.groups,
         shares=profile.shares,
-        draw=partial(curves.beside_normal, rows, sample, usable, seed),
+        draw=partial(law_charts.beside_normal, rows, sample, usable, seed),
     )
 
 

@@ -1,4 +1,4 @@
-"""Tests and intervals for an estimate whose standardised error follows Student's t."""
+"""Levels, alternatives and p-values, and an estimate whose standardised error is Student's t."""
 
 import math
 from numbers import Real
@@ -12,6 +12,7 @@ from ogive.table.names import choose
 
 ALTERNATIVES = ("two-sided", "less", "greater")
 _SIDES = np.array([[1.0], [-1.0]])
+_WORTH_SHARING = 100  # So many groups mostly repeat a few sizes, and quantiles are slow.
 _LEAST_WIDENING = 1.025  # Less than this moves a 5% error rate by under 0.6 points.
 
 
@@ -43,10 +44,13 @@ def simulated_p(rising: Floats, observed: Any) -> Any:
     return (len(rising) + 1 - rising.searchsorted(observed * (1 - 1e-9))) / (len(rising) + 1)
 
 
-def critical(df: Floats | float, tail: float = 0.025) -> Floats:
+def critical(df: Floats, tail: float = 0.025) -> Floats:
     from scipy.special import stdtrit
 
-    return -stdtrit(df, tail)
+    if len(df) < _WORTH_SHARING:
+        return -stdtrit(df, tail)
+    distinct, places = np.unique(df, return_inverse=True)
+    return -stdtrit(distinct, tail)[places]
 
 
 class Pivot(NamedTuple):

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.statistics import Request, compute, share_of
-from ogive.engine.columns import Statistics, Summaries
+from ogive.engine.columns import Statistics
 from ogive.engine.rows import Rows
+from ogive.engine.sorting import read_groups
 from ogive.engine.workers import in_parallel
 from ogive.inference.urn import (
     DRAWS_PER_BLOCK,
@@ -21,9 +22,8 @@ from ogive.inference.urn import (
     draw_positions,
 )
 from ogive.summaries.kernel import Floats, Integers
-from ogive.summaries.moments import Moments
 from ogive.summaries.ordered import quantile_ranks
-from ogive.summaries.runs import Runs
+from ogive.summaries.runs import Layout
 
 _WORTH_COUNTING = 100  # Copies per distinct value, from which drawing counts beats drawing values.
 _WORTH_SHELVES = 500
@@ -75,7 +75,7 @@ class Resampler:
         """The statistic of each resample."""
         if self.by_rank:
             return self._from_ranks(count, np.random.Generator(np.random.SFC64(int(key))))
-        draws = DRAWS_PER_TASK if self._from_moments else _ROWS_PER_TASK
+        draws = DRAWS_PER_TASK if self.weights is None and self.repeats is None else _ROWS_PER_TASK
         tasks = blocks(range(count), len(self.values), draws)
         return np.concatenate(list(in_parallel(partial(self._task, key), tasks)))
 
@@ -84,15 +84,15 @@ class Resampler:
         if self.repeats is not None:
             random = np.random.default_rng([int(key), trials.start])
             return self._with_counts(random.multinomial(n, self.repeats / n, len(trials)))
-        if self.weights is not None or not self._from_moments:
+        if self.weights is not None:
             return self._at(draw_positions(key, trials, n, n))
         urn = Urn(self.values)
         if self.name == "mean":  # The commonest request needs none of the higher moments.
             if n >= _WORTH_SHELVES:
                 return self._shelves.means(key, trials)
             return urn.summarise(key, trials, n)[0]
-        parts = [_moments(urn.draw(key, part, n)) for part in blocks(trials, n, DRAWS_PER_BLOCK)]
-        return self._read(Moments(np.concatenate([part.state for part in parts])))
+        parts = blocks(trials, n, DRAWS_PER_BLOCK)
+        return np.concatenate([self._of_each(urn.draw(key, part, n), None) for part in parts])
 
     def _from_ranks(self, count: int, random: np.random.Generator) -> Floats:
         """Draw only the ranks that the statistic reads: those of uniforms have gamma spacings."""
@@ -108,22 +108,19 @@ class Resampler:
         ]
         return found[1] - found[0] if self.name == "iqr" else found[0]
 
-    @cached_property
-    def _from_moments(self) -> bool:
-        """Whether the moments alone give the statistic. A weighted error takes another pass."""
-        needs, linearised = self.request.needs, self.weights is not None and self.name == "se"
-        return needs.order is None and not needs.modes and not linearised
-
-    def _read(self, moments: Moments) -> Floats:
-        return numbers(self.request.read(Summaries.of(moments)), self.name)
-
     def _at(self, positions: Integers) -> Floats:
-        """The statistic of each row of positions."""
-        values = self.values[positions]
         weights = None if self.weights is None else self.weights[positions]
-        if self._from_moments:
-            return self._read(_moments(values, weights))
-        return self._described(values, weights, "weights")
+        return self._of_each(self.values[positions], weights)
+
+    def _of_each(self, values: Floats, weights: Floats | None) -> Floats:
+        """The statistic of each row."""
+        if self.name == "mad" or (self.name == "se" and weights is not None):  # Two passes.
+            return self._described(values, weights, "weights")
+        bounds, request = np.arange(len(values) + 1) * values.shape[1], self.request
+        flat = None if weights is None else weights.ravel()
+        layout = Layout(None, bounds[:-1], bounds[1:], bounds[1:], flat)
+        found = read_groups(layout, values.ravel(), request.needs, flat is not None, request.read)
+        return numbers(found, self.name)
 
     def _with_counts(self, counts: Any) -> Floats:
         return self._described(np.broadcast_to(self.values, counts.shape), counts * 1.0, "counts")
@@ -179,13 +176,6 @@ def _ranks_read(
     ranks, fractions = quantile_ranks(np.array(float(n)), np.array(shares), method)
     lows = ranks.astype(np.int64)
     return lows.tolist(), fractions.tolist(), np.union1d(lows, lows + (fractions > 0)).tolist()
-
-
-def _moments(values: Floats, weights: Floats | None = None) -> Moments:
-    """Of each row."""
-    starts = np.arange(len(values)) * values.shape[1]
-    flat = None if weights is None else weights.ravel()
-    return Moments.of(Runs(values.ravel(), flat, starts, starts + values.shape[1]))
 
 
 def numbers(found: Statistics, name: str) -> Floats:

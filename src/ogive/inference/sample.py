@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
+from itertools import accumulate, islice
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from ogive.engine.rows import Rows
 from ogive.errors import DataError
 from ogive.findings import Finding, counted, quoted
 from ogive.inference import shape
-from ogive.inference.design import Design, enclosing, sum_by
+from ogive.inference.design import Design, enclosing, for_rows, sum_by
 from ogive.inference.pivot import Pivot
 from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.summaries.moments import Moments
@@ -232,9 +233,9 @@ def _scores(
     measure: Measure, mean: Floats, unit: Floats, weight: Floats, batch: Batch
 ) -> list[Floats]:
     """Each row's pull on its group's mean and variance, in SDs so that no power overflows."""
-    codes = batch.codes
-    z = (measure(batch) - mean[codes]) / unit[codes]
-    return [z / weight[codes], (z * z - 1) / weight[codes]]
+    centre, scale, total = (for_rows(each, batch) for each in (mean, unit, weight))
+    z = (measure(batch) - centre) / scale
+    return [z / total, (z * z - 1) / total]
 
 
 def _contrast_scores(
@@ -242,6 +243,18 @@ def _contrast_scores(
 ) -> list[Floats]:
     codes = groups.codes(batch.frame)
     return [(measure(batch) - mean[codes]) * factors[codes]]
+
+
+def weight_powers(rows: Rows, totals: Floats, highest: int) -> list[Floats]:
+    """Each group's sums of its rows' shares of the weight: squared, cubed and so on."""
+
+    def powers(batch: Batch) -> list[Floats]:
+        assert batch.weights is not None
+        share = batch.weights / for_rows(totals, batch)
+        raised = accumulate([share] * highest, np.multiply)
+        return [sum_by(batch.codes, each, len(totals)) for each in islice(raised, 1, None)]
+
+    return rows.fold(powers, [])
 
 
 def _worth_of_weights(domain: Rows, totals: Floats) -> tuple[Floats, Floats, Floats]:
@@ -252,12 +265,7 @@ def _worth_of_weights(domain: Rows, totals: Floats) -> tuple[Floats, Floats, Flo
     geometric mean of the two holds in the calibration run.
     """
 
-    def powers(batch: Batch) -> list[Floats]:
-        assert batch.weights is not None
-        share = batch.weights / totals[batch.codes]
-        return [sum_by(batch.codes, share**k, len(totals)) for k in range(2, 6)]
-
-    s2, s3, s4, s5 = domain.fold(powers, [])
+    s2, s3, s4, s5 = weight_powers(domain, totals, 5)
     trace = s2 - 2 * s3 + s2 * s2
     squares = s4 - 4 * s5 + 4 * s2 * s4 + 2 * s3 * s3 - 4 * s2 * s2 * s3 + s2**4
     df = np.sqrt(trace * trace / squares * (1 / s2 - 1))

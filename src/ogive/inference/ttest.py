@@ -13,7 +13,7 @@ from ogive.engine.columns import moments
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, figure
-from ogive.inference import drawings, shape, verdict
+from ogive.inference import interval_charts, shape, verdict
 from ogive.inference.design import Design
 from ogive.inference.pivot import Pivot, settle_alternative, settle_level, settle_number
 from ogive.inference.sample import Measure, Sample
@@ -170,7 +170,7 @@ def ttest(
         | {"null": mean, "alternative": alternative, "level": level, "effect_size": "Cohen's d"},
         sources=rows.table.paths,
         say=partial(_statements, sample, lines[0], mean, alternative, level),
-        draw=partial(drawings.t_test, sample, lines[0], mean, level),
+        draw=partial(interval_charts.t_test, sample, lines[0], mean, level),
         sample=sample,
         level=level,
     )

@@ -45,7 +45,7 @@ def limiting_p(
 ) -> float:
     """Kolmogorov's limit. `concentration` is the sum of the distinct values' squared shares."""
     reach = distance * np.sqrt(m * n / (m + n))
-    if reach == 0:
+    if reach < 1e-9:  # Sums of weights leave rounding where the curves never cross.
         return 1.0
     reach += OVERSHOOT * np.sqrt(concentration)
     return float(special.kolmogorov(reach) if alternative == "two-sided" else np.exp(-2 * reach**2))
