@@ -102,6 +102,17 @@ def test_labels_can_be_typed_as_the_file_has_them(labels, typed):
     assert og.chisq(data, "x", expected=shares).table["statistic"][0] == 0
 
 
+def test_each_labels_share_is_of_the_rows_that_have_one():
+    data = {"k": ["a", "b", None, None, "b", "c"], "g": [0, 0, 0, 1, 2, 2], "n": [1, 3, 9, 9, 1, 1]}
+    found = og.estimate(data, "k", by="g", counts="n").table
+    assert found["estimate"].to_list() == [0.25, 0.75, 0, None, None, None, 0, 0.5, 0.5]
+
+
+def test_a_backward_range_is_refused_at_once():
+    with pytest.raises(og.OgiveError, match="must not be above"):
+        og.fit_distribution(X, between=(3, 1))
+
+
 def test_a_quantile_beyond_the_sample_is_unreliable():
     assert "unreliable" in codes(og.bootstrap(X, statistic="p99", seed=1))
     assert "unreliable" not in codes(og.bootstrap(X, statistic="q75", seed=1))

@@ -3,6 +3,7 @@
 from functools import partial
 from itertools import combinations
 
+import mpmath
 import numpy as np
 import pytest
 from scipy import stats
@@ -216,6 +217,17 @@ def test_continuous_fits_match_scipy(shape):
         assert found.entropy(name) == near(law.entropy() / np.log(2))
         assert found.quantile(0.9, name) == near(law.ppf(0.9))
         assert found.probability(law.ppf(0.2), law.ppf(0.7), name) == near(0.5)
+
+
+@pytest.mark.parametrize("shape", [0.05, 95, 110, 9000, 1e6])
+def test_the_gammas_likelihood_keeps_its_digits(shape):
+    values = np.random.default_rng(1).gamma(shape, size=50)
+    found = og.fit_distribution(values, families="gamma").table.row(0, named=True)
+    with mpmath.workdps(40):
+        k, rate = map(mpmath.mpf, found["parameters"].values())
+        terms = (k * mpmath.log(rate * x) - rate * x - mpmath.log(x) for x in values.tolist())
+        expected = float(sum(terms) - len(values) * mpmath.loggamma(k))
+    assert found["log_likelihood"] == pytest.approx(expected, rel=1e-12)
 
 
 def test_discrete_fits_match_scipy():

@@ -127,8 +127,8 @@ class Counts:
             return float(stats.fisher_exact(table, alternative).pvalue)
         return float(stats.binomtest(table[0, 0], table.sum(), self.shares[0], alternative).pvalue)
 
-    def _every_table(self, observed: Floats) -> Floats | None:
-        """All tables with these margins, along the last axis, if that beats simulating them."""
+    def _every_table(self, observed: Floats) -> Any:
+        """All tables with these margins, along the last axis, or None if simulating is quicker."""
         down, across = observed.sum(axis=1), observed.sum(axis=0)
         paired = self.shares is None
         choices = np.minimum.outer(down, across)[:-1, :-1] if paired else across + 0 * observed[1:]

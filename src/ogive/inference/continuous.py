@@ -13,6 +13,7 @@ from ogive.inference.law import Evidence, Law, log_ratio
 from ogive.summaries.kernel import Flags, Floats
 
 _LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
+_LARGE_SHAPE = 100  # From here Stirling's series is closer than the functions' difference.
 
 
 @dataclass(frozen=True)
@@ -208,11 +209,11 @@ class Gamma(Law):
         """Newton's method on 1 / shape, from Minka's (2002) start."""
         gap = -evidence.logs()[0]
         shape = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
-        for _ in range(4):
-            miss = np.log(shape) - special.digamma(shape) - gap
-            stepped = 1 / (1 / shape + miss / (shape - shape**2 * special.zeta(2, shape)))
-            # Past this the start is right to nine digits, and the steps would lose more.
-            shape = np.where(shape < 1e4, stepped, shape)
+        for _ in range(3):
+            slope = shape - shape**2 * special.zeta(2, shape)
+            stepped = 1 / (1 / shape + (_log_gap(shape) - gap) / slope)
+            # Past this the start has every digit, and the slope has few.
+            shape = np.where(shape < 1e8, stepped, shape)
         return cls(shape, shape / evidence.mean)
 
     @classmethod
@@ -231,14 +232,13 @@ class Gamma(Law):
     def _peak(self) -> Any:
         """shape * log(shape) - shape - log(Gamma(shape)), whose terms cancel when it is large."""
         k = self.shape
-        stirling = 0.5 * np.log(k) - _LOG_ROOT_TAU - 1 / (12 * k)
-        return np.where(k < 1e3, k * np.log(k) - k - special.gammaln(k), stirling)
+        stirling = 0.5 * np.log(k) - _LOG_ROOT_TAU - (1 - 1 / (30 * k * k)) / (12 * k)
+        return np.where(k < _LARGE_SHAPE, k * np.log(k) - k - special.gammaln(k), stirling)
 
     @property
     def entropy(self) -> Any:
         k = self.shape
-        gap = np.where(k < 1e4, np.log(k) - special.digamma(k), (0.5 + 1 / (12 * k)) / k)
-        return np.log(k / self.rate) + (k - 1) * gap - self._peak
+        return np.log(k / self.rate) + (k - 1) * _log_gap(k) - self._peak
 
     def log_density(self, x: Floats) -> Floats:
         mean = self.shape / self.rate
@@ -257,3 +257,9 @@ class Gamma(Law):
     def standard(self) -> Self:
         """The distance hardly changes with the shape, so the nearest power of two will do."""
         return type(self)(2 ** np.rint(np.log2(self.shape)).clip(-6, 6), 1.0)
+
+
+def _log_gap(shape: Any) -> Any:
+    """How far the mean of a gamma law's logarithm falls short of the logarithm of its mean."""
+    series = (0.5 + (1 - 0.1 / (shape * shape)) / (12 * shape)) / shape
+    return np.where(shape < _LARGE_SHAPE, np.log(shape) - special.digamma(shape), series)

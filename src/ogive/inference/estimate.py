@@ -109,11 +109,8 @@ def estimate(
 
 
 def _without_error(line: Line, where: Flags) -> Line:
-    exact = {
-        "ci_low": line["estimate"],
-        "ci_high": line["estimate"],
-        "method": np.array("census", object),
-    }
+    exact = dict.fromkeys(("ci_low", "ci_high"), line["estimate"])
+    exact["method"] = np.array("census", object)
     return {**line, **{name: np.where(where, value, line[name]) for name, value in exact.items()}}
 
 
@@ -185,14 +182,8 @@ def _is_binary(sample: Sample) -> bool:
 
 
 def _line(parameter: str, value: Floats, se: Floats, ends: Any, **more: Any) -> dict[str, Any]:
-    return {
-        "parameter": parameter,
-        "estimate": value,
-        "se": se,
-        "ci_low": ends[0],
-        "ci_high": ends[1],
-        **more,
-    }
+    start = {"parameter": parameter, "estimate": value, "se": se}
+    return start | {"ci_low": ends[0], "ci_high": ends[1]} | more
 
 
 @np.errstate(all="ignore")
@@ -217,12 +208,7 @@ def _proportion(sample: Sample, design: Design | None, level: float) -> Line:
     if sample.measure.label is not None:
         line = {"parameter": "proportion", "level": str(sample.measure.label)} | line
     method = "Wilson, effective size" if design else "Wilson"
-    return line | {
-        "n": sample.count,
-        **more,
-        **_design_effect(sample, design),
-        "method": method,
-    }
+    return line | {"n": sample.count} | more | _design_effect(sample, design) | {"method": method}
 
 
 @np.errstate(all="ignore")

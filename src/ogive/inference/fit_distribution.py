@@ -296,17 +296,10 @@ def _table(groups: Levels, candidates: list[Candidate], aic: Floats, order: Any)
     # Longer lists first, so that a shared name keeps its place in them: shape, then rate.
     lists = sorted((each.law.parameters for each in candidates), key=len, reverse=True)
     names = list(dict.fromkeys(name for parameters in lists for name in parameters))
-    numbers = [
-        [
-            c.log_likelihood,
-            c.aic,
-            *c.fit,
-            c.entropy,
-            *(c.law.parameters.get(n, absent) for n in names),
-        ]
-        for c in candidates
-    ]
-    total, score, distance, p, entropy, *parameters = np.array(numbers)[which, :, code].T
+    fitted = [[each.law.parameters.get(name, absent) for name in names] for each in candidates]
+    numbers = [[each.log_likelihood, each.aic, *each.fit, each.entropy] for each in candidates]
+    total, score, distance, p, entropy = np.array(numbers)[which, :, code].T
+    parameters = np.array(fitted)[which, :, code].T
     columns = {
         "family": np.array([each.law.name() for each in candidates], object)[which],
         "parameters": tidy(dict(zip(names, parameters, strict=True))).to_struct(),

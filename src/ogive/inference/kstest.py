@@ -70,7 +70,7 @@ def kstest(
         if parameters is not None or against != "normal":
             raise OptionError("by compares two samples; leave out against and parameters.")
         sample, judge = sample.compared(), None
-        lines, findings = [_two_samples(rows, sample, alternative)], []
+        lines, findings = [_two_samples(rows, sample, alternative)], list[Finding]()
     else:
         judge = one_sample(rows, sample, against, parameters, alternative, seed)
         (lines, findings), null = _judged(rows, sample, judge), judge.null

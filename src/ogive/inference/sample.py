@@ -134,7 +134,9 @@ class Sample:
     def only(self, which: Flags) -> Self:
         """Only these groups."""
         held = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays = {name: each[which] for name, each in held.items() if isinstance(each, np.ndarray)}
+        arrays: dict[str, Any] = {
+            name: each[which] for name, each in held.items() if isinstance(each, np.ndarray)
+        }
         moments = Moments(self.moments.state[which])
         return replace(self, groups=self.groups.subset(which), moments=moments, **arrays)
 

@@ -22,6 +22,7 @@ WHOLE = Levels(pl.DataFrame(), np.ones(1, np.int64), np.ones(1))
 MOST_GROUPS_TOLD = 5
 FEW_FOR_SHAPE = 20
 _SMALLEST_P = 1e-300
+# By a value's type, or an array's kind. Anything else is a float.
 _STORED: dict[Any, type] = {str: object, "O": object, int: np.int64, "i": np.int64}
 _VERDICTS = (
     (0.001, "very strong evidence against that"),
@@ -66,7 +67,7 @@ def stacked(groups: Levels, lines: Sequence[Line], shown: Sequence[Flags] = ()) 
     columns: dict[str, Any] = {}
     for name, value in {name: value for line in lines for name, value in line.items()}.items():
         kind = value.dtype.kind if isinstance(value, np.ndarray) else type(value)
-        column = np.empty(size * count, _STORED.get(kind, np.float64))
+        column: Any = np.empty(size * count, _STORED.get(kind, np.float64))
         for at, line in enumerate(lines):
             column[at::count] = line.get(name, np.nan)
         columns[name] = column if len(kept) == len(column) else column[kept]
