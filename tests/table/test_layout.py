@@ -37,6 +37,7 @@ SURROUNDED = {
     "a rule": CLEAN.replace("rate\n", "rate\n----,---,---\n"),
     "group names": ",Counts,\n" + CLEAN,
     "units": CLEAN.replace("rate\n", "rate\n,(thousands),%\n"),
+    "no units": CLEAN.replace("rate\n", "rate\n,-,-\n"),
     "a footnote": CLEAN + "Source: the census, 2021\n",
     "padded footnotes": CLEAN + ",,\n* provisional,,\nRates are per hundred,,\n",
     "a count of rows": CLEAN + "(3 rows)\n",

@@ -39,7 +39,7 @@ class Top:
             while at and len(rows[at - 1].cells) == self.width and self._has_values(rows[at - 1]):
                 at -= 1
             return (rows[at], at + 1) if declared else (None, at)
-        if at + 1 < len(rows) and _all_match(_RULE, rows[at + 1].filled):
+        if at + 1 < len(rows) and self._is_rule(rows[at + 1]):
             return rows[at], at + 2
         if at + 2 < len(rows) and self._is_wordy(rows[at + 1]) and self._has_values(rows[at + 2]):
             upper, lower = rows[at].filled, rows[at + 1].filled
@@ -52,6 +52,11 @@ class Top:
             ):
                 return rows[at], at + 2
         return rows[at], at + 1
+
+    def _is_rule(self, row: Record) -> bool:
+        """Lines of dashes, or the lone dashes that say that columns of numbers have no unit."""
+        has_no_units = len(self.valued) > 1 and set(row.filled) == {"-"}
+        return has_no_units or _all_match(_RULE, row.filled)
 
     def _spans(self, row: Record) -> bool:
         """Whether a row is about as wide as the table, which a title is not."""
