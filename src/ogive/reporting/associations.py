@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 import polars as pl
 
 from ogive.association.wording import percent_text
 from ogive.descriptive.crosstab import CrossCounts
-from ogive.engine.batch import Batch
 from ogive.findings import Finding, counted, figure
 from ogive.inference.contingency import Counts
 from ogive.reporting.brief import LABELS_RATE, Brief
@@ -17,12 +17,12 @@ from ogive.reporting.differences import chart_by_group, varied
 from ogive.reporting.leads import Lead, Topic
 from ogive.reporting.roles import names_groups
 from ogive.results.document import Document, Section
-from ogive.summaries.kernel import Floats, Integers
+from ogive.summaries.kernel import Floats
 
 _MOST_CHARTS, _MOST_LABELS = 4, 600
 _LEAST_V = 0.1  # Cohen's (1988) small effect. A rare outcome made five times as common has 0.12.
 _FEWEST = 5  # Rows of a label. Two rarer ones that happen to meet would pass for a strong link.
-_NESTED = 1 - 1e-9
+_NESTED, _SUGGESTIVE = 1 - 1e-9, 0.01
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,7 @@ class _Association:
 
 def associations(brief: Brief) -> Topic:
     """Screen every two columns of labels on a sample, and tabulate the clearest on all rows."""
-    fullest = sorted(brief.categories, key=lambda n: (n not in brief.asked, -brief.present[n]))
-    sizes = np.cumsum([brief.distinct[name] for name in fullest])
-    kept = set(fullest[: np.searchsorted(sizes, _MOST_LABELS, "right")])
-    names = [name for name in brief.categories if name in kept]
+    names = _searched(brief)
     if len(names) < 2:
         return Topic()
     tabulated = (_tabulate(brief, *pair) for pair in varied(brief, _candidates(brief, names)))
@@ -47,15 +44,16 @@ def associations(brief: Brief) -> Topic:
     rule = f"go together beyond chance, with a Cramér's V of at least {_LEAST_V}."
     if not found:
         return Topic(Document("Labels", {}, [f"{searched}, none was found to {rule}"], [], []))
+    charts = [chart_by_group(brief, each.column, each.by) for each in found[:_MOST_CHARTS]]
     leads = [
         Lead(
             Finding("association", "note", each.sentence, (each.column, each.by)),
             brief.command("chisq", each.by, each.column),
-            partial(chart_by_group, brief, each.column, each.by),
+            chart or partial(chart_by_group, brief, each.column, each.by),
             2 * each.v * (each.v < _NESTED) - 0.5 + 2 * (each.by in brief.by),
             f"'{each.column}' with '{each.by}' (V = {each.v:.2f})",
         )
-        for each in found
+        for each, chart in zip_longest(found, charts)
     ]
     rows = [(each.column, each.by, each.v) for each in found]
     table = pl.DataFrame(rows, ["column", "with", "Cramér's V"], orient="row")
@@ -65,15 +63,31 @@ def associations(brief: Brief) -> Topic:
         [f"{searched}, these are among the clearest. They {rule}"],
         [Section("Associations", table, ["with"])],
         [lead.finding for lead in leads],
-        [chart_by_group(brief, each.column, each.by) for each in found[:_MOST_CHARTS]],
+        charts,
         command=leads[0].command,
     )
     return Topic(document, leads)
 
 
+def linked(brief: Brief) -> list[str]:
+    """The columns of labels that may go with another, as one must for a grouping to shift it."""
+    if len(names := _searched(brief)) < 2:
+        return []
+    chance = _screen(brief, names)[1]
+    np.fill_diagonal(chance, 1)
+    return [name for name, own in zip(names, chance, strict=True) if (own < _SUGGESTIVE).any()]
+
+
+def _searched(brief: Brief) -> list[str]:
+    fullest = sorted(brief.categories, key=lambda n: (n not in brief.asked, -brief.present[n]))
+    sizes = np.cumsum([brief.distinct[name] for name in fullest])
+    kept = set(fullest[: np.searchsorted(sizes, _MOST_LABELS, "right")])
+    return [name for name in brief.categories if name in kept]
+
+
 def _candidates(brief: Brief, names: list[str]) -> Iterator[tuple[str, str]]:
     """Outcome and grouping: those asked about first, and last those that one label settles."""
-    v, chance = _screen(brief.sample, [brief.codes[name] for name in names], brief.rows.counted)
+    v, chance = _screen(brief, names)
     first, second = np.triu_indices(len(names), 1)
     v, asked = v[first, second].round(9), np.isin(names, brief.asked)
     clear = (v >= _LEAST_V / 2) & (chance[first, second] * len(first) < LABELS_RATE)
@@ -89,7 +103,7 @@ def _as_outcome(brief: Brief, name: str) -> tuple[bool, bool, bool, int]:
 
 
 @np.errstate(all="ignore")
-def _screen(sample: Batch, codes: list[Integers], counted: bool) -> tuple[Floats, Floats]:
+def _screen(brief: Brief, names: list[str]) -> tuple[Floats, Floats]:
     """For each two columns, Cramér's V less what chance would give, and the chance of so much.
 
     Pearson's statistic is too easily moved by rare labels and the likelihood ratio by thin
@@ -97,8 +111,9 @@ def _screen(sample: Batch, codes: list[Integers], counted: bool) -> tuple[Floats
     """
     from scipy.special import chdtrc, xlogy
 
+    sample, codes = brief.sample, [brief.codes[name] for name in names]
     weights = np.ones(len(sample)) if sample.weights is None else sample.weights
-    if not counted:  # Scaled to add up to Kish's effective sample size.
+    if not brief.rows.counted:  # Scaled to add up to Kish's effective sample size.
         weights = weights / weights.max()
         weights *= weights.sum() / (weights @ weights)
     common = [np.flatnonzero(np.bincount(each, weights)[1:] >= _FEWEST) + 1 for each in codes]

@@ -12,7 +12,7 @@ from ogive.descriptive.mixture import several_peaks
 from ogive.descriptive.statistics import Request
 from ogive.findings import Finding, counted, listed
 from ogive.reporting.brief import PEAKS_RATE, Brief
-from ogive.reporting.leads import Lead, Topic, each_column
+from ogive.reporting.leads import Lead, Topic, each_column, main_chart
 from ogive.results.charts import Chart
 from ogive.results.document import Document, Section
 from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS
@@ -117,7 +117,8 @@ def _add_peaks(
                 message = f"{finding.message} It may also be a change over '{brief.time}'."
                 finding = replace(finding, message=message)
             profiles[name].findings.append(finding)
-            leads.append(Lead(finding, command, mixture.charts()[0], 1 if cause else -1, mention))
+            chart = partial(main_chart, mixture)  # It takes passes over the rows.
+            leads.append(Lead(finding, command, chart, 1 if cause else -1, mention))
 
 
 def _add_summaries(

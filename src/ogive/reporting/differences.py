@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, zip_longest
 
 import numpy as np
 import polars as pl
@@ -30,11 +30,11 @@ class _Difference:
     p_value: float
     sentence: str
 
-    def lead(self, brief: Brief) -> Lead:
+    def lead(self, brief: Brief, chart: Chart | None = None) -> Lead:
         return Lead(
             Finding("difference", "note", self.sentence, (self.column, self.by)),
             brief.command("anova", self.column, by=self.by),
-            partial(chart_by_group, brief, self.column, self.by),
+            chart or partial(chart_by_group, brief, self.column, self.by),
             2 * self.share - 0.5 + 2 * (self.by in brief.by),
             f"'{self.column}' by '{self.by}' ({self.share:.0%})",
         )
@@ -62,7 +62,7 @@ def differences(brief: Brief) -> Topic:
         said = f"{searched}, none was found in which the groups {rule}"
         return Topic(Document("Groups", {}, [said], [], []))
     charts = [chart_by_group(brief, each.column, each.by) for each in found[:_MOST_CHARTS]]
-    leads = [each.lead(brief) for each in found]
+    leads = [each.lead(brief, chart) for each, chart in zip_longest(found, charts)]
     table = pl.DataFrame(
         [(each.column, each.by, 100 * each.share, each.p_value) for each in found],
         ["column", "by", "percent of variance", "p_value"],

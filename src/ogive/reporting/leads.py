@@ -8,6 +8,7 @@ from ogive.errors import ClusterError, FileError, OgiveError
 from ogive.findings import Finding, listed, quoted
 from ogive.results.charts import Chart
 from ogive.results.document import Document
+from ogive.results.result import Result
 
 T = TypeVar("T")
 
@@ -110,6 +111,10 @@ def _folded(first: Lead, *others: Lead) -> Lead:
     also = _ALSO.get(first.finding.code, "Findings of this kind also concern")
     message = f"{first.finding.message} {also} {listed(mentions, 4)}."
     return replace(first, finding=replace(first.finding, message=message, columns=tuple(columns)))
+
+
+def main_chart(found: Result) -> Chart:
+    return found.charts()[0]
 
 
 def attempt(what: str, work: Callable[[], T], columns: Sequence[str] = ()) -> T | Finding:

@@ -13,7 +13,7 @@ from ogive.association.survey import Overview
 from ogive.association.variables import Variables
 from ogive.association.wording import NO_CAUSE, r_text
 from ogive.findings import Finding, counted, quoted
-from ogive.reporting.associations import shares_by_group
+from ogive.reporting.associations import linked, shares_by_group
 from ogive.reporting.brief import LABELS_RATE, MOST_SEARCHED, PAIRS_RATE, Brief
 from ogive.reporting.differences import compare
 from ogive.reporting.leads import Lead, Topic
@@ -94,10 +94,10 @@ def _matters(found: Ecological) -> bool:
 
 def _reversals_of_labels(brief: Brief) -> list[Ecological]:
     """Columns of two labels are correlated as 0 and 1: with each other, and with a few numbers."""
-    labels = [name for name in brief.categories if brief.distinct[name] == 2]
+    labels = [name for name in linked(brief) if brief.distinct[name] == 2]
     names = [*labels, *(brief.searched if len(brief.searched) < _FEW_NUMBERS else ())]
     pairs = [(i, j) for i, j in product(range(len(labels)), range(len(names))) if i < j]
-    if not pairs or len(brief.categories) < 2:
+    if not pairs:
         return []
     variables = Variables.of(brief.rows, names)
     overview = Overview.of(brief.rows, variables, np.array(pairs), carried=brief.categories)
