@@ -1,14 +1,15 @@
 """What a reader should know about a set of new rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
 from ogive.engine.levels import Levels
 from ogive.findings import Finding, counted, figure, listed, quoted
 from ogive.summaries.kernel import Integers
-from ogive.synthesis.fidelity import Measures
-from ogive.synthesis.patterns import Pattern, Study
+from ogive.synthesis.fidelity import Fidelity
+from ogive.synthesis.patterns import Study
 
 _ROUNDED_TOLERANCE, EXACT_TOLERANCE = 0.01, 1e-9
 _MANY_COPIES = 0.1
@@ -19,17 +20,17 @@ _MISSES = {
 }
 
 
-def about_columns(left_out: list[str], infinite: dict[str, int]) -> Iterator[Finding]:
+def about_columns(left_out: list[str], study: Study) -> Iterator[Finding]:
     if left_out:
         message = (
             f"Left out {quoted(left_out)}: identifiers and free text are never copied. If one is "
             "really a number or a category, say so with kinds= when reading."
         )
         yield Finding("skipped", "note", message, tuple(left_out))
-    for name, count in infinite.items():
+    for number, count in zip(study.fields.numbers, study.totals.infinite, strict=True):
         if count:
-            message = f"Took {counted(count, 'infinite value')} in '{name}' as missing."
-            yield Finding("infinite", "warning", message, (name,))
+            message = f"Took {counted(count, 'infinite value')} in '{number.name}' as missing."
+            yield Finding("infinite", "warning", message, (number.name,))
 
 
 def about_groups(groups: Levels, sizes: Integers) -> Iterator[Finding]:
@@ -41,11 +42,9 @@ def about_groups(groups: Levels, sizes: Integers) -> Iterator[Finding]:
         yield Finding("empty_group", "warning", message, tuple(groups.labels.columns))
 
 
-def about_fidelity(
-    study: Study, measures: Mapping[int, Measures], sizes: Integers, method: str
-) -> Iterator[Finding]:
-    names = [number.name for number in study.fields.numbers]
-    outside = np.sum([each.out_of_range for each in measures.values()], axis=0)
+def about_fidelity(fidelity: Fidelity, sizes: Integers, method: str) -> Iterator[Finding]:
+    names = [number.name for number in fidelity.study.fields.numbers]
+    outside = fidelity.out_of_range.sum(axis=0)
     if outside.any():
         strayed = [names[at] for at in np.flatnonzero(outside)]
         message = (
@@ -55,21 +54,16 @@ def about_fidelity(
         )
         yield Finding("out_of_range", "warning", message, tuple(strayed))
     if method in ("exact", "rescale") and names:
-        yield from _misses(study, measures, sizes, method)
-        yield from _spreadless(study, measures, names)
+        yield from _misses(fidelity, sizes, method)
+        yield from _spreadless(fidelity, names)
 
 
-def _spreadless(
-    study: Study, measures: Mapping[int, Measures], names: list[str]
-) -> Iterator[Finding]:
+def _spreadless(fidelity: Fidelity, names: list[str]) -> Iterator[Finding]:
     """Columns that vary among a group's real rows, and got too few values to vary."""
-    lone = {
-        group: [names[at] for at in study.patterns[group].varied if each.present[at] < 2]
-        for group, each in measures.items()
-    }
-    if columns := tuple(dict.fromkeys(name for each in lone.values() for name in each)):
-        groups = study.sample.groups
-        where = f" in {quoted(groups.name(group) for group in lone if lone[group])}"
+    lone = (fidelity.study.sd[fidelity.groups] > 0) & (fidelity.present < 2)
+    if columns := tuple(compress(names, lone.any(axis=0))):
+        groups = fidelity.study.sample.groups
+        where = f" in {quoted(map(groups.name, compress(fidelity.groups, lone.any(axis=1))))}"
         message = (
             f"Fewer than two values of {quoted(columns)} were drawn"
             f"{where * bool(groups.labels.width)}, too few for an SD or a correlation. Ask for "
@@ -78,19 +72,18 @@ def _spreadless(
         yield Finding("not_matched", "warning", message, columns)
 
 
-def _misses(
-    study: Study, measures: Mapping[int, Measures], sizes: Integers, method: str
-) -> Iterator[Finding]:
+def _misses(fidelity: Fidelity, sizes: Integers, method: str) -> Iterator[Finding]:
+    study = fidelity.study
     numbers, groups = study.fields.numbers, study.sample.groups
     rounded = any(number.grid for number in numbers)
     tolerance = _ROUNDED_TOLERANCE if rounded else EXACT_TOLERANCE
-    errors = [each.errors(study.patterns[group]) for group, each in measures.items()]
+    errors = {kind: np.fmax(fidelity.errors[kind], 0) for kind in _MISSES}
     misses, columns, fewest = [], [], sizes.max()
     for kind, phrase in _MISSES.items():
-        found = np.nan_to_num([each[kind] for each in errors])
+        found = errors[kind]
         if found.max() > tolerance:
             row, column = np.unravel_index(found.argmax(), found.shape)
-            group, name = list(measures)[row], numbers[column].name
+            group, name = fidelity.groups[row], numbers[column].name
             where = f" in '{groups.name(group)}'" if groups.labels.width else ""
             misses.append(phrase.format(name=f"'{name}'{where}", size=figure(found.max(), 2)))
             columns.append(name)
@@ -102,8 +95,8 @@ def _misses(
         limits = "ranges and grids" if rounded else "ranges"
         rows = counted(fewest, "new row")
         cause = f"With {rows}, the moments could not all be met within the real {limits}"
-    serious = max(np.nan_to_num(each[kind]).max() for each in errors for kind in _MISSES)
-    if method == "exact" and serious <= max(map(_resolution, study.patterns)):
+    serious = max(each.max() for each in errors.values())
+    if method == "exact" and serious <= _resolution(study):
         cause = "Numbers that lie so far from zero keep too few digits for exact moments"
     yield Finding(
         "not_matched",
@@ -113,9 +106,10 @@ def _misses(
     )
 
 
-def _resolution(pattern: Pattern) -> float:
+def _resolution(study: Study) -> float:
     """The widest gap between neighbouring floats in any column, in its SDs."""
-    gaps = np.spacing(np.abs(pattern.mean[pattern.varied])) / pattern.sd[pattern.varied]
+    varied = study.sd > 0
+    gaps = np.spacing(np.abs(study.mean[varied])) / study.sd[varied]
     return float(gaps.max(initial=0))
 
 

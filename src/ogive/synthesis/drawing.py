@@ -7,71 +7,97 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
+from ogive.engine.levels import Levels
 from ogive.engine.workers import one_blas_thread
-from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.kernel import Codes, Flags, Floats
 from ogive.synthesis.exact import ExactDraw
 from ogive.synthesis.fields import Fields
-from ogive.synthesis.patterns import Pattern
-from ogive.table.columns import pick
+from ogive.synthesis.patterns import Pattern, Study
+from ogive.synthesis.shaping import sorted_with_places
+from ogive.table.columns import framed, pick, taken
 
 METHODS = ("exact", "gaussian", "copula", "rescale")
-_BLOCK_CELLS, _SMALLEST_BLOCK = 330_000, 8192
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """All that is needed to draw one group's rows. `labels` is its row of `by` values."""
-
-    fields: Fields
-    pattern: Pattern
-    group: int
-    labels: pl.DataFrame
-    size: int
-    method: str
-    seed: int
-
-    def blocks(self) -> list["Block"]:
-        most = max(_BLOCK_CELLS // max(len(self.fields.numbers), 1), _SMALLEST_BLOCK)
-        count = -(-self.size // most)
-        starts = [self.size * at // max(count, 1) for at in range(count + 1)]
-        return [Block(self, start, stop - start) for start, stop in pairwise(starts)]
+_BLOCK_CELLS, _SMALLEST_BLOCK = 130_000, 8192
 
 
 @dataclass(frozen=True)
 class Block:
-    """Consecutive new rows of one group. Called with column names, it is a piece of a stream."""
+    """Consecutive new rows of one group, and the share of its rows that they are."""
 
-    recipe: Recipe
+    pattern: Pattern
+    group: int
     start: int
     size: int
+    share: float
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A block, or several small ones. Called with column names, it is a piece of a stream."""
+
+    fields: Fields
+    groups: Levels
+    blocks: list[Block]
+    method: str
+    seed: int
+
+    @property
+    def codes(self) -> Codes:
+        """Each row's group."""
+        groups = np.array([block.group for block in self.blocks], np.int32)
+        return groups.repeat([block.size for block in self.blocks])
 
     def __call__(self, columns: list[str]) -> pl.DataFrame:
-        recipe, pattern = self.recipe, self.recipe.pattern
-        random = np.random.default_rng([recipe.seed, recipe.group, self.start])
-        codes, n_labels = pattern.network.draw(self.size, random), len(recipe.fields.labels)
-        present = np.ones((len(pattern.mean), self.size), bool)
-        present[pattern.gapped] = codes[n_labels:] == 0
-        values = np.repeat(pattern.mean[:, None], self.size, axis=1)
+        with one_blas_thread():
+            values, codes = map(np.hstack, zip(*map(self._draw, self.blocks), strict=True))
+        groups = taken(self.groups.labels, self.codes) if self.groups.labels.width else ()
+        return pick(framed([*groups, *self.fields.columns(values, codes)]), columns)
+
+    def _draw(self, block: Block) -> tuple[Floats, Codes]:
+        pattern, n_labels = block.pattern, len(self.fields.labels)
+        random = np.random.default_rng([self.seed, block.group, block.start])
+        codes = pattern.network.draw(block.size, random)
+        present = np.ones((len(pattern.mean), block.size), bool)
+        values = pattern.mean[:, None].repeat(block.size, axis=1)
+        if pattern.gapped.size:
+            present[pattern.gapped] = codes[n_labels:] == 0
         if pattern.varied.size:
             indicators = pattern.design.indicators(codes)
-            with one_blas_thread():
-                values[pattern.varied] = self._numbers(indicators, present[pattern.varied], random)
-        values[~present] = np.nan
-        groups = [label.new_from_index(0, self.size) for label in recipe.labels]
-        drawn = recipe.fields.columns(values, codes[:n_labels])
-        return pick(pl.DataFrame([*groups, *drawn]), columns)
+            values[pattern.varied] = self._numbers(
+                block, indicators, present[pattern.varied], random
+            )
+        if pattern.gapped.size:
+            values[~present] = np.nan
+        return values, codes[:n_labels]
 
-    def _numbers(self, indicators: Floats, present: Flags, random: Generator) -> Floats:
-        recipe, pattern = self.recipe, self.recipe.pattern
-        grids = [recipe.fields.numbers[at].grid for at in pattern.varied]
-        if recipe.method == "exact":
-            draw = ExactDraw(pattern, grids, present, self.size / recipe.size)
-            return draw.values(indicators, random)
-        values = _INDEPENDENT[recipe.method](pattern, indicators, random)
+    def _numbers(
+        self, block: Block, indicators: Floats, present: Flags, random: Generator
+    ) -> Floats:
+        pattern = block.pattern
+        grids = [self.fields.numbers[at].grid for at in pattern.varied]
+        if self.method == "exact":
+            return ExactDraw(pattern, grids, present, block.share).values(indicators, random)
+        values = _INDEPENDENT[self.method](pattern, indicators, random)
         for row, grid in zip(values, grids, strict=True):
             if grid:
                 row[:] = grid.nearest(row)
         return values
+
+
+def sheets(study: Study, sizes: list[int], method: str, seed: int) -> list[Sheet]:
+    """All that is needed to draw so many rows in each group."""
+    most = max(_BLOCK_CELLS // max(len(study.fields.numbers), 1), _SMALLEST_BLOCK)
+    packs: list[list[Block]] = []
+    room = 0
+    for group, (pattern, size) in enumerate(zip(study.patterns, sizes, strict=True)):
+        count = -(-size // most)
+        for start, stop in pairwise(size * at // max(count, 1) for at in range(count + 1)):
+            if stop - start > room:
+                packs.append([])
+                room = most
+            packs[-1].append(Block(pattern, group, start, stop - start, (stop - start) / size))
+            room -= stop - start
+    return [Sheet(study.fields, study.sample.groups, pack, method, seed) for pack in packs]
 
 
 def _gaussian(pattern: Pattern, indicators: Floats, random: Generator) -> Floats:
@@ -82,8 +108,11 @@ def _gaussian(pattern: Pattern, indicators: Floats, random: Generator) -> Floats
 def _copula(pattern: Pattern, indicators: Floats, random: Generator) -> Floats:
     from scipy.special import ndtr
 
-    shares = ndtr(pattern.rank_links.given(indicators).draw(random))
-    return np.array([m.quantiles(row) for m, row in zip(pattern.margins, shares, strict=True)])
+    scores, places = sorted_with_places(pattern.rank_links.given(indicators).draw(random))
+    values = np.empty(scores.size)
+    for margin, shares, own in zip(pattern.margins, ndtr(scores), places, strict=True):
+        values[own] = margin.quantiles(shares)
+    return values.reshape(scores.shape)
 
 
 def _rescale(pattern: Pattern, indicators: Floats, random: Generator) -> Floats:
@@ -93,7 +122,7 @@ def _rescale(pattern: Pattern, indicators: Floats, random: Generator) -> Floats:
     values = covariance @ random.random((len(varied), indicators.shape[1]))
     values -= values.mean(axis=1, keepdims=True)
     width = np.ptp(values, axis=1)
-    stretch = (pattern.range.high - pattern.range.low)[varied] / np.where(width > 0, width, 1)
+    stretch = (pattern.ends[1] - pattern.ends[0])[varied] / np.where(width > 0, width, 1)
     return pattern.mean[varied, None] + values * stretch[:, None]
 
 

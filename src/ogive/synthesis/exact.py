@@ -32,13 +32,12 @@ class ExactDraw:
     def values(self, indicators: Floats, random: Generator) -> Floats:
         pattern = self.pattern
         scores = pattern.rank_links.given(indicators).draw(random)
-        ladders = [
-            # One draw from each of n equal slices of the distribution follows it closely.
-            self._standard(at, margin.quantiles((np.arange(n) + random.random(n)) / n))
-            for at, (margin, n) in enumerate(
-                zip(pattern.margins, self.present.sum(axis=1), strict=True)
-            )
-        ]
+        # One draw from each of n equal slices of the distribution follows it closely.
+        ladders = random.random(scores.shape)
+        ladders += np.arange(scores.shape[1])
+        ladders /= np.maximum(self.present.sum(axis=1, keepdims=True), 1)
+        for at, margin in enumerate(pattern.margins):
+            ladders[at] = self._standard(at, margin.quantiles(ladders[at]))
         block = shaped(scores, ladders, self._goal, pattern.links.given(indicators))
         block, _ = polished(block, self._goal, self._ends, self._mobility(block), CLOSE / 2)
         if self._steps.any():
@@ -80,8 +79,7 @@ class ExactDraw:
 
     @cached_property
     def _ends(self) -> Floats:
-        margins = enumerate(self.pattern.margins)
-        return np.array([self._standard(at, each.values[[0, -1]]) for at, each in margins]).T
+        return (self.pattern.ends[:, self.pattern.varied] - self._units[0]) / self._units[1]
 
     @cached_property
     def _steps(self) -> Floats:
@@ -99,13 +97,21 @@ class ExactDraw:
         """Heaps stay. Where equal moves would blur a column's crowded part, sparse values lead."""
         mobility = (~self._heaped(block)).astype(np.float64)
         error = self._goal.worst(self._goal.miss(block))
-        for at, margin in enumerate(self.pattern.margins):
-            knots = self._standard(at, margin.quantiles(_SLICES))
-            widths = np.gradient(knots)
-            if (widths[widths > 0] < error).any():
-                mobility[at] *= np.interp(block[at], knots, widths.clip(widths[widths > 0].min()))
-                mobility[at] /= mobility[at].mean() or 1
+        knots, widths = self._slices
+        narrowest = np.where(widths > 0, widths, np.inf).min(axis=1)
+        for at in (narrowest < error).nonzero()[0]:
+            mobility[at] *= np.interp(block[at], knots[at], np.maximum(widths[at], narrowest[at]))
+            mobility[at] /= mobility[at].mean() or 1
         return mobility
+
+    @cached_property
+    def _slices(self) -> tuple[Floats, Floats]:
+        """Each column's quantiles, and how far apart they lie."""
+        mean, sd = self._units[:, :, None]
+        knots = (
+            np.array([margin.quantiles(_SLICES) for margin in self.pattern.margins]) - mean
+        ) / sd
+        return knots, np.gradient(knots, axis=1)
 
     def _in_units(self, block: Floats) -> Floats:
         mean, sd = self._units[:, :, None]
@@ -117,8 +123,7 @@ class ExactDraw:
             else:
                 for heap in margin.heaps:
                     values[at, np.abs(block[at] - self._standard(at, heap)) < 1e-12] = heap
-            np.clip(values[at], *margin.values[[0, -1]], out=values[at])
-        return values
+        return values.clip(*self.pattern.ends[:, self.pattern.varied, None], out=values)
 
     def _snapped(self, block: Floats, random: Generator) -> Floats:
         """Round up or down at random, so that moves of less than half a step survive on average."""

@@ -1,84 +1,96 @@
 """Measures the new rows, as they will be written, against the real ones."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from ogive.engine.levels import Levels
 from ogive.results.result import tidy
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.synthesis.fields import Fields
-from ogive.synthesis.patterns import Pattern
-from ogive.synthesis.sums import Sums
-
-ERRORS = ("mean_error", "sd_error", "max_correlation_error", "ks")
+from ogive.synthesis.patterns import Pattern, Study
+from ogive.synthesis.sums import Sums, diagonal
 
 
 class Measures(NamedTuple):
     """A mergeable summary of one group's new rows."""
 
     sums: Sums
-    below: list[Floats]
-    present: Integers
+    counts: list[Integers]
     out_of_range: Integers
     levels: list[Integers]
 
     @classmethod
     def of(cls, pattern: Pattern, fields: Fields, values: Floats, codes: Codes) -> Self:
-        margins = zip(pattern.varied, pattern.margins, strict=True)
-        outside = (values < pattern.range.low[:, None]) | (values > pattern.range.high[:, None])
+        ordered, standard, present = np.sort(values), pattern.standardised(values), None
+        if np.isnan(ordered[:, -1]).any():
+            present = ~np.isnan(values)
+            standard[~present] = 0
+        low, high = pattern.ends[:, :, None]
         labels = zip(codes, fields.labels, strict=True)
+        margins = zip(pattern.varied, pattern.margins, strict=True)
         return cls(
-            Sums.of(pattern.standardised(values)),
-            [margin.counts_below(values[at]) for at, margin in margins],
-            values.shape[1] - np.count_nonzero(np.isnan(values), axis=1),
-            np.count_nonzero(outside, axis=1),
+            Sums.of(standard, present),
+            [margin.counts(ordered[at]) for at, margin in margins],
+            ((values < low) | (values > high)).sum(axis=1),
             [np.bincount(row, minlength=len(levels)) for row, levels in labels],
         )
 
-    def errors(self, pattern: Pattern) -> dict[str, Floats]:
-        """Each number's errors. A constant is always matched, and has no correlations."""
-        errors = {name: np.where(self.present > 0, 0.0, np.nan) for name in ERRORS}
-        errors["max_correlation_error"][:] = np.nan
+
+@dataclass(frozen=True)
+class Fidelity:
+    """Arrays have a row for each of the `groups` that has new rows, and a column per number."""
+
+    study: Study
+    measures: dict[int, Measures]
+    groups: list[int]
+    present: Floats
+    out_of_range: Integers
+    errors: dict[str, Floats]
+    """A constant is always matched, and has no correlations."""
+
+    @classmethod
+    def of(cls, study: Study, measures: dict[int, Measures]) -> Self:
+        groups, found = list(measures), measures.values()
+        sums = Sums(*map(np.array, zip(*(each.sums for each in found), strict=True)))
+        (mean, variance, correlation), n = sums.moments(1), diagonal(sums.n)
         # A column that came out constant has lost all of its correlations.
-        reached = np.where(self.sums.n() > 2, np.nan_to_num(self.sums.correlation), np.nan)
-        gaps = np.abs(reached - pattern.correlation)
-        np.fill_diagonal(gaps, np.nan)
-        counts = zip(pattern.margins, self.below, self.present[pattern.varied], strict=True)
-        found = (
-            np.abs(self.sums.mean),
-            np.abs(np.sqrt(self.sums.variance()) - 1),
-            np.fmax.reduce(gaps, axis=1, initial=np.nan),
-            [margin.distance(below, n) if n else np.nan for margin, below, n in counts],
-        )
-        for name, error in zip(ERRORS, found, strict=True):
-            errors[name][pattern.varied] = error
-        return errors
+        gaps = np.abs(correlation - study.correlation[groups])
+        gaps[(sums.n <= 2) | np.eye(n.shape[1], dtype=bool)] = np.nan
+        ks = np.where(n > 0, 0.0, np.nan)
+        for row, group in enumerate(groups):
+            pattern, own = study.patterns[group], measures[group].counts
+            for at, margin, counts in zip(pattern.varied, pattern.margins, own, strict=True):
+                if n[row, at]:
+                    ks[row, at] = margin.distance(counts, n[row, at])
+        sd_error = np.where(n > 1, np.abs(np.sqrt(variance) - 1), np.nan)
+        errors = {
+            "mean_error": np.where(n > 0, np.abs(mean), np.nan),
+            "sd_error": np.where(study.sd[groups] > 0, sd_error, 0 * ks),
+            "max_correlation_error": np.fmax.reduce(gaps, axis=2, initial=np.nan),
+            "ks": ks,
+        }
+        outside = np.array([each.out_of_range for each in found])
+        return cls(study, measures, groups, n, outside, errors)
 
+    def numbers(self) -> pl.DataFrame:
+        """A row per group and number column."""
+        figures = self.errors | {"out_of_range": self.out_of_range}
+        names = [number.name for number in self.study.fields.numbers]
+        return self._table(names, {name: each.ravel() for name, each in figures.items()})
 
-def number_table(
-    groups: Levels, fields: Fields, patterns: list[Pattern], measures: dict[int, Measures]
-) -> pl.DataFrame:
-    """A row per group and number column."""
-    names = [number.name for number in fields.numbers]
-    errors = [each.errors(patterns[group]) for group, each in measures.items()]
-    columns: dict[str, Any] = {"column": pl.Series(names * len(measures), dtype=pl.String)}
-    columns |= {name: np.concatenate([each[name] for each in errors]) for name in ERRORS}
-    columns["out_of_range"] = np.concatenate([each.out_of_range for each in measures.values()])
-    return groups.attach(tidy(columns), np.repeat(list(measures), len(names)))
+    def labels(self) -> pl.DataFrame:
+        """A row per group and label column, with the largest error in any level's share."""
+        patterns = self.study.patterns
+        errors = [
+            np.abs(counts / counts.sum() - shares / shares.sum()).max()
+            for group, each in self.measures.items()
+            for counts, shares in zip(each.levels, patterns[group].network.shares, strict=False)
+        ]
+        names = [levels.labels.columns[0] for levels in self.study.fields.labels]
+        return self._table(names, {"max_share_error": np.array(errors)})
 
-
-def label_table(
-    groups: Levels, fields: Fields, patterns: list[Pattern], measures: dict[int, Measures]
-) -> pl.DataFrame:
-    """A row per group and label column, with the largest error in any level's share."""
-    errors = [
-        np.abs(counts / counts.sum() - shares / shares.sum()).max()
-        for group, each in measures.items()
-        for counts, shares in zip(each.levels, patterns[group].network.shares, strict=False)
-    ]
-    names = [levels.labels.columns[0] for levels in fields.labels]
-    columns = {"column": names * len(measures), "max_share_error": errors}
-    table = pl.DataFrame(columns, {"column": pl.String, "max_share_error": pl.Float64})
-    return groups.attach(table, np.repeat(list(measures), len(names)))
+    def _table(self, names: list[str], figures: dict[str, Any]) -> pl.DataFrame:
+        table = tidy({"column": pl.Series(names * len(self.groups), dtype=pl.String), **figures})
+        return self.study.sample.groups.attach(table, np.repeat(self.groups, len(names)))

@@ -11,7 +11,7 @@ from ogive.engine.batch import to_floats
 from ogive.engine.levels import Levels
 from ogive.summaries.edges import decimal_step
 from ogive.summaries.kernel import Codes, Flags, Floats
-from ogive.table.columns import unnamed
+from ogive.table.columns import physical, taken, unnamed
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Grid:
     @classmethod
     def of(cls, values: Floats, epsilon: float) -> Self | None:
         """The coarsest decimal grid that holds the values, which are precise to `epsilon`."""
-        values = np.unique(values[np.isfinite(values)])
+        values = values[np.isfinite(values)]
         if not values.size or np.abs(values).max() >= 2**62:
             return None
         exact = (values == np.rint(values)).all()
@@ -89,7 +89,7 @@ class Number:
 
 def floats(column: pl.Series) -> Floats:
     """Numbers as they are, and dates and times in their own ticks."""
-    return to_floats(unnamed(column).to_physical() if column.dtype.is_temporal() else column)
+    return to_floats(physical(column) if column.dtype.is_temporal() else column)
 
 
 def _day_of_month(column: pl.Series) -> int | None:
@@ -132,4 +132,4 @@ class Fields:
     def columns(self, values: Floats, codes: Codes) -> list[pl.Series]:
         numbers = [number.column(row) for number, row in zip(self.numbers, values, strict=True)]
         labels = zip(self.labels, codes, strict=True)
-        return [*numbers, *(levels.labels[row].to_series() for levels, row in labels)]
+        return [*numbers, *(taken(levels.labels, row).to_series() for levels, row in labels)]

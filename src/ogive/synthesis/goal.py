@@ -11,10 +11,10 @@ from functools import cached_property
 import numpy as np
 
 from ogive.summaries.kernel import Flags, Floats
+from ogive.synthesis.sums import Sums
 
 BORDER = 3.0
 """How much more an error in a mean counts than one in a covariance, where not all can be met."""
-_FLAT = 1e-12  # A spread this small beside the sum of squares is rounding error.
 
 
 @dataclass(frozen=True)
@@ -27,51 +27,37 @@ class Goal:
     """The block's share of its group, so that the blocks together lose one degree of freedom."""
 
     @cached_property
-    def _gaps(self) -> Floats | None:
-        return None if self.present.all() else self.present.astype(np.float64)
+    def _gaps(self) -> Flags | None:
+        return None if self.present.all() else self.present
 
     @cached_property
-    def _rows(self) -> Floats:
-        width, size = self.present.shape
-        return np.full((width, width), size) if self._gaps is None else self._gaps @ self._gaps.T
+    def _target(self) -> Floats:
+        return np.where(np.isnan(self.correlation), 0, self.correlation)
 
     @cached_property
     def overlap(self) -> Floats:
         """The share of rows behind each moment; 0 for a moment that has no target."""
-        (width, size), rows = self.present.shape, self._rows
-        enough = (rows > 2) | (np.eye(width) * rows > 1)
-        return _bordered(rows * (enough & ~np.isnan(self.correlation)), np.diag(rows)) / size
+        width, size = self.present.shape
+        ones = None if self._gaps is None else self._gaps.astype(np.float64)
+        rows = np.full((width, width), size) if ones is None else ones @ ones.T
+        enough = rows + np.eye(width) > 2
+        return _bordered(rows * (enough & ~np.isnan(self.correlation)), rows.diagonal()) / size
+
+    @cached_property
+    def _per_row(self) -> Floats:
+        return 1 / np.where(self.overlap > 0, self.overlap, np.inf)
 
     def miss(self, block: Floats, *, scaled: bool = True) -> Floats:
         """What the block's mean products lack. Unless `scaled`, in its correlations alone."""
-        mean, variance, correlation = self._reached(block[:-1])
-        sd = np.sqrt(variance) if scaled else np.ones(len(mean))
-        miss = _bordered(self.correlation - correlation * np.outer(sd, sd), -BORDER * mean)
-        return np.nan_to_num(miss) * self.overlap
-
-    @np.errstate(all="ignore")
-    def _reached(self, values: Floats) -> tuple[Floats, Floats, Floats]:
-        """Means, variances and pairwise correlations, at every step of the search.
-
-        `Sums` takes three times as long: here the gaps are known and the values lie about zero.
-        """
-        cross, n = values @ values.T, np.diag(self._rows)
-        if self._gaps is None:
-            first, second = values.sum(axis=1)[:, None], np.diag(cross)[:, None]
-        else:
-            first, second = values @ self._gaps.T, values**2 @ self._gaps.T
-        means = first / self._rows
-        squares = second - first * means
-        squares = np.where(squares > _FLAT * second, squares, 0)
-        spread = np.sqrt(squares * squares.T)
-        correlation = np.where(spread > 0, (cross - means * first.T) / spread, 0)
-        variance = np.where(n > self.ddof, np.diag(squares) / (n - self.ddof), np.nan)
-        return np.diag(means), variance, correlation
+        mean, variance, reached = Sums.of(block[:-1], self._gaps).moments(self.ddof)
+        if scaled:
+            sd = np.sqrt(variance)
+            reached *= sd[:, None] * sd
+        return _bordered(self._target - reached, -BORDER * mean) * self.overlap
 
     def worst(self, miss: Floats) -> float:
         """The largest error in any moment."""
-        aimed = self.overlap > 0
-        return float(np.abs(miss[aimed] / self.overlap[aimed]).max(initial=0))
+        return float(np.abs(miss * self._per_row).max())
 
 
 def _bordered(square: Floats, edge: Floats) -> Floats:
@@ -86,6 +72,6 @@ def least_mixing(block: Floats, damping: float) -> Callable[[Floats], Floats]:
     To first order no smaller move does. M solves Lyapunov's equation M G + G M = miss.
     """
     variances, axes = np.linalg.eigh(block @ block.T / block.shape[1])
-    variances = variances.clip(0)
+    variances = np.maximum(variances, 0)
     divisors = variances[:, None] + variances + damping
     return lambda miss: axes @ (axes.T @ miss @ axes / divisors) @ axes.T

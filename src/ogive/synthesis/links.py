@@ -17,8 +17,8 @@ _STRONGEST_LINK = 0.995
 def power(matrix: Floats, exponent: float) -> Floats:
     """A symmetric matrix's power, leaving out directions of zero or negative variance."""
     variances, axes = np.linalg.eigh(matrix)
-    kept = variances > 1e-12 * variances.max(initial=0)
-    return (axes[:, kept] * variances[kept] ** exponent) @ axes[:, kept].T
+    first = variances.searchsorted(1e-12 * max(variances[-1], 0), "right")
+    return (axes[:, first:] * variances[first:] ** exponent) @ axes[:, first:].T
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Design:
         return cls(columns.astype(np.int64), levels.astype(np.int64), shares)
 
     def indicators(self, codes: Codes) -> Floats:
+        if not self.shares.size:
+            return np.empty((0, codes.shape[1]))
         shares = self.shares[:, None]
         found = codes[self.columns] == self.levels[:, None]
         return (found - shares) / np.sqrt(shares * (1 - shares))
@@ -60,16 +62,19 @@ class Links:
     def of(
         cls, correlation: Floats, values: Floats, design: Design, codes: Codes, weights: Floats
     ) -> Self:
+        """`values` have 0 for missing."""
+        filled = np.where(np.isnan(correlation), 0, correlation)
+        if not design.shares.size:
+            return cls(filled, np.empty((len(values), 0)), np.empty((0, 0)), design.shares)
         indicators, sizes = design.indicators(codes), 4 * design.shares * (1 - design.shares)
         weighted = indicators * (weights / weights.sum())
-        filled = np.where(np.isnan(correlation), np.eye(len(correlation)), correlation)
-        return cls(
-            filled, np.nan_to_num(values) @ weighted.T, indicators @ weighted.T, sizes.clip(0.01)
-        )
+        return cls(filled, values @ weighted.T, indicators @ weighted.T, sizes.clip(0.01))
 
     def given(self, indicators: Floats) -> "Regression":
         """The regression on new indicators that gives the real level means, if any can."""
         width, size = indicators.shape
+        if not width:
+            return Regression(indicators, self.cross, power(self.correlation, 0.5))
         # The real covariance stands in where few new rows leave their own singular.
         among = (indicators @ indicators.T + width * self.among_levels) / (size + width)
         among_sized = (among + _RIDGE * np.eye(width)) * np.outer(self.sizes, self.sizes)

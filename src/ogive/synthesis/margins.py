@@ -6,63 +6,73 @@ from typing import Self
 
 import numpy as np
 
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Floats, Integers
 
 _ALWAYS_A_HEAP, _SMALLEST_HEAP, _STANDS_OUT = 0.25, 0.01, 10
 
 
 @dataclass(frozen=True)
 class Margin:
-    """The distinct values, rising, with the share of each among `n` observations."""
+    """The distinct values of `n` observations, rising."""
 
     values: Floats
-    shares: Floats
+    below: Floats
+    """The share below each value, and then 1."""
     n: float
 
     @classmethod
-    def of(cls, sample: Floats, weights: Floats, ends: tuple[float, float], n: float) -> Self:
-        """`ends` are the extremes of all n observations, which a sample of them may lack."""
-        present = ~np.isnan(sample)
-        unseen = np.setdiff1d(ends, sample[present])
-        shares = weights[present] / weights[present].sum()
-        values, places = np.unique(np.append(sample[present], unseen), return_inverse=True)
-        shares = np.bincount(places, np.append(shares, np.full(unseen.size, 1 / n)))
-        return cls(values, shares / shares.sum(), n)
+    def of(
+        cls, ordered: Floats, reached: Floats, low: float, high: float, n: float
+    ) -> tuple[Self, Floats]:
+        """The margin, and the share below each of the sample's values, counting half of its ties.
 
-    @cached_property
-    def cumulative(self) -> Floats:
-        return np.cumsum(self.shares)
+        Args:
+            ordered: A sample's values, sorted.
+            reached: 0, and then its weight up to and with each value.
+            low: The lowest of all n observations, which the sample may lack.
+            high: The highest.
+            n: How many they are.
+        """
+        changes = np.ones(len(ordered) + 1, bool)
+        np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
+        (starts,) = changes.nonzero()
+        values, below = ordered[starts[:-1]], reached[starts] / (reached[len(ordered)] or 1)
+        ranks = ((below[:-1] + below[1:]) / 2).repeat(starts[1:] - starts[:-1])
+        if not len(values) or low < values[0]:
+            values, below = np.append(low, values), np.append(0, below + 1 / n)
+        if high > values[-1]:
+            values, below = np.append(values, high), np.append(below, below[-1] + 1 / n)
+        return cls(values, below / below[-1], n), ranks
 
     @cached_property
     def _knots(self) -> tuple[Floats, Floats]:
-        half = np.minimum(self.shares, 1 / self.n) / 2
-        reached = np.column_stack([self.cumulative - self.shares + half, self.cumulative - half])
-        return np.maximum.accumulate(reached.ravel()), np.repeat(self.values, 2)
+        half = np.minimum(self.below[1:] - self.below[:-1], 1 / self.n) / 2
+        reached = self.below.repeat(2)[1:-1]
+        reached[::2] += half
+        reached[1::2] -= half
+        return np.maximum.accumulate(reached), self.values.repeat(2)
 
     def quantiles(self, shares: Floats) -> Floats:
-        """Hyndman and Fan's type 5, which fills the gaps between values and keeps their ties."""
-        return np.interp(shares, *self._knots)
+        """Hyndman and Fan's type 5, which fills the gaps between values and keeps their ties.
 
-    def middle_ranks(self, values: Floats) -> Floats:
-        """The share below each value, counting half of its ties."""
-        return np.interp(values, self.values, self.cumulative - self.shares / 2)
+        Rising shares take a fifth of the time.
+        """
+        return np.interp(shares, *self._knots)
 
     @cached_property
     def heaps(self) -> Floats:
         """Values so common that they mean something, such as an area of zero for no garage."""
-        limit = np.clip(_STANDS_OUT * np.median(self.shares), _SMALLEST_HEAP, _ALWAYS_A_HEAP)
-        return self.values[self.shares >= max(limit, 2.5 / self.n)]
+        shares = self.below[1:] - self.below[:-1]
+        usual = np.sort(shares)[[(len(shares) - 1) // 2, len(shares) // 2]].sum() / 2
+        limit = min(max(_STANDS_OUT * usual, _SMALLEST_HEAP), _ALWAYS_A_HEAP)
+        return self.values[shares >= max(limit, 2.5 / self.n) * (1 - 1e-9)]
 
-    def counts_below(self, values: Floats) -> Floats:
-        """How many of these values lie below each of ours, and how many at or below it."""
-        ordered = np.sort(values)
-        below = ordered.searchsorted(self.values)
-        counts = np.array([below, below], np.float64)
-        tied = ordered.take(below, mode="clip") == self.values
-        counts[1, tied] = ordered.searchsorted(self.values[tied], "right")
-        return counts
+    def counts(self, ordered: Floats) -> Integers:
+        """How many of these sorted values lie just below each of ours, at it, and so on."""
+        places = self.values.searchsorted(ordered)
+        slots = 2 * places + (self.values.take(places, mode="clip") == ordered)
+        return np.bincount(slots, minlength=2 * len(self.values) + 1)
 
-    def distance(self, counts: Floats, n: float) -> float:
-        """The Kolmogorov-Smirnov distance to n values with these `counts_below`."""
-        own = np.array([self.cumulative - self.shares, self.cumulative])
-        return float(np.abs(counts / n - own).max())
+    def distance(self, counts: Integers, n: float) -> float:
+        """The Kolmogorov-Smirnov distance to n values with these `counts`."""
+        return float(np.abs(counts.cumsum()[:-1] / n - self.below.repeat(2)[1:-1]).max())

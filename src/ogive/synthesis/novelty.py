@@ -1,5 +1,6 @@
 """How new the new rows are: copies of real rows, and distances to them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -49,7 +50,7 @@ def _matches(fields: Fields, new: Hashes, batch: Batch) -> _Matches:
     return _Matches(np.unique(positions[new.take(positions, mode="clip") == real]))
 
 
-def distance_ratio(study: Study, preview: dict[int, pl.DataFrame]) -> float | None:
+def distance_ratio(study: Study, preview: Mapping[int, pl.DataFrame]) -> float | None:
     """The median distance from a new row to its nearest real row, over that between real rows.
 
     Distances are within groups, in each group's standard deviations, from a sample of rows.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,10 +12,10 @@ from ogive.engine.batch import Batch
 from ogive.engine.progress import Step, announce
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel, merge
-from ogive.synthesis.drawing import Block, Recipe
+from ogive.synthesis.drawing import Sheet
 from ogive.synthesis.fidelity import Measures
 from ogive.synthesis.novelty import MOST_CHECKED, Hashes, hashes
-from ogive.table.columns import pick
+from ogive.table.columns import pick, taken
 from ogive.table.memory import budget
 from ogive.table.names import unused
 from ogive.table.table import Piece, Stream, Table
@@ -26,55 +27,55 @@ _WORTH_THREADS = 20_000
 
 class _Drawn(NamedTuple):
     frame: pl.DataFrame
-    measures: Measures
+    measures: list[Measures]
     hashes: Hashes
 
 
 @dataclass(frozen=True)
 class Output:
-    """The rows, and what one pass over them found. Dicts are keyed by group."""
+    """The rows, and what one pass over them found. `measures` is keyed by group."""
 
     table: Table
     measures: dict[int, Measures]
     hashes: Hashes
-    preview: dict[int, pl.DataFrame]
+    preview: pl.DataFrame
     """Each group's first rows, which are in random order."""
 
     @classmethod
-    def of(cls, recipes: list[Recipe], columns: list[str], memory: int | None) -> Self:
-        blocks = [block for recipe in recipes for block in recipe.blocks()]
-        total = sum(recipe.size for recipe in recipes)
-        hold = 8 * total * len(columns) <= min(budget(memory) // 4, _MOST_HELD_BYTES)
+    def of(cls, sheets: list[Sheet], columns: list[str], memory: int | None) -> Self:
+        blocks = [block for sheet in sheets for block in sheet.blocks]
+        cells = len(columns) * sum(block.size for block in blocks)
+        hold = 8 * cells <= min(budget(memory) // 4, _MOST_HELD_BYTES)
+        shown = min(_PREVIEW_ROWS, 100 * _PREVIEW_ROWS // len(sheets[0].groups) + 1)
         measures: dict[int, Measures] = {}
-        preview, frames, checked = {}, [], []
-        worthwhile = total * len(columns) > _WORTH_THREADS * len(blocks)
-        drawn = in_parallel(partial(_draw, columns), blocks, worthwhile=worthwhile)
-        room = MOST_CHECKED
-        for done, (block, found) in enumerate(zip(blocks, drawn, strict=True), 1):
-            group = block.recipe.group
-            if group in measures:
-                measures[group] = merge(measures[group], found.measures)
-            else:
-                measures[group] = found.measures
-                shown = min(block.size, _PREVIEW_ROWS, 100 * _PREVIEW_ROWS // len(recipes) + 1)
-                preview[group] = found.frame[np.arange(shown)]
-            if hold:
-                frames.append(found.frame)
-            if room > 0:
-                checked.append(found.hashes[:room])
-                room -= block.size
-            announce(Step(done, len(blocks), block.size))
-        content = pl.concat(frames) if hold else Stream(found.frame.schema, blocks)
+        previews, frames, checked, room = [], [], [], MOST_CHECKED
+        worthwhile = cells > _WORTH_THREADS * len(blocks)
+        drawn = in_parallel(partial(_draw, columns), sheets, worthwhile=worthwhile)
+        for done, (sheet, found) in enumerate(zip(sheets, drawn, strict=True), 1):
+            start, firsts = 0, list[int]()
+            for block, own in zip(sheet.blocks, found.measures, strict=True):
+                measures[block.group] = merge(measures[block.group], own) if block.start else own
+                firsts += range(start, start + min(block.size, shown) * (block.start == 0))
+                start += block.size
+            previews.append(found.frame if len(firsts) == start else taken(found.frame, firsts))
+            frames += [found.frame] * hold
+            checked += [found.hashes[:room]] * (room > 0)
+            room -= start
+            announce(Step(done, len(sheets), start))
+        content = pl.concat(frames) if hold else Stream(found.frame.schema, sheets)
         table = Table(content, "synthetic rows", memory=memory)
-        return cls(table, measures, np.concatenate(checked), preview)
+        return cls(table, measures, np.concatenate(checked), pl.concat(previews))
 
 
-def _draw(columns: list[str], block: Block) -> _Drawn:
-    recipe, frame = block.recipe, block(columns)
-    values, codes = recipe.fields.values(frame), recipe.fields.codes(frame)
-    groups = np.full(block.size, recipe.group, np.int32)
-    measures = Measures.of(recipe.pattern, recipe.fields, values, codes)
-    return _Drawn(frame, measures, hashes(values, codes, groups))
+def _draw(columns: list[str], sheet: Sheet) -> _Drawn:
+    fields, frame = sheet.fields, sheet(columns)
+    values, codes = fields.values(frame), fields.codes(frame)
+    bounds = pairwise(accumulate((block.size for block in sheet.blocks), initial=0))
+    measures = [
+        Measures.of(block.pattern, fields, values[:, start:stop], codes[:, start:stop])
+        for block, (start, stop) in zip(sheet.blocks, bounds, strict=True)
+    ]
+    return _Drawn(frame, measures, hashes(values, codes, sheet.codes))
 
 
 def appended(real: Rows, new: Table) -> Table:

@@ -1,195 +1,245 @@
 """What is learnt from the real rows of each group."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple, Self
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch
-from ogive.engine.levels import Tally
 from ogive.engine.rows import Rows
-from ogive.summaries.kernel import Codes, Floats, Integers
+from ogive.summaries.kernel import Codes, Flags, Floats, Integers
+from ogive.summaries.pairwise import Pairwise
 from ogive.summaries.random import uniforms
 from ogive.synthesis.fields import Fields, Number, floats
 from ogive.synthesis.labels import LabelNetwork
 from ogive.synthesis.links import FEWEST_ROWS, Design, Links
 from ogive.synthesis.margins import Margin
-from ogive.synthesis.sums import Sums
-from ogive.table.columns import pick
+from ogive.synthesis.sums import Sums, diagonal
+from ogive.table.columns import sifted
 
 SAMPLE_ROWS = 20_000
 """Shapes and links come from about this many rows of a larger group. Moments use them all."""
 _SAMPLE_CELLS, _SMALLEST_SAMPLE = 10_000_000, 500
+_SAFE_EXPONENT = 100
 
 
 @dataclass(frozen=True)
-class Range:
-    """A mergeable summary: each column's extremes, infinite if it has no values."""
+class _Range:
+    """A mergeable summary: the extremes by group and column, infinite where there is no value."""
 
     low: Floats
     high: Floats
 
     @classmethod
-    def of(cls, values: Floats) -> Self:
-        low = np.fmin.reduce(values, axis=1, initial=np.inf)
-        return cls(low, np.fmax.reduce(values, axis=1, initial=-np.inf))
+    def of(cls, values: Floats, batch: Batch) -> Self:
+        if batch.n_groups == 1:
+            low = np.fmin.reduce(values, axis=1, initial=np.inf)
+            return cls(low[None], np.fmax.reduce(values, axis=1, initial=-np.inf)[None])
+        lows = np.full((len(values), batch.n_groups), np.inf)
+        highs, codes = -lows, batch.codes.astype(np.intp)
+        for row, least, most in zip(values, lows, highs, strict=True):
+            np.fmin.at(least, codes, row)
+            np.fmax.at(most, codes, row)
+        return cls(lows.T, highs.T)
 
     def merge(self, other: Self) -> Self:
         return type(self)(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
 
 class _Totals(NamedTuple):
-    sums: Sums
-    range: Range
+    """Of every group. `pairs` has each pair of numbers, and each paired with itself."""
+
+    pairs: Pairwise
+    range: _Range
     levels: list[Floats]
+    """The weight of each level of each label, and then of each number's values and gaps."""
+    infinite: list[int]
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """One group. `varied` lists the numbers that vary: margins and links are theirs alone."""
+    """One group. `varied` lists the numbers that vary: the fields after it are theirs alone."""
 
     mean: Floats
     sd: Floats
-    correlation: Floats
-    """NaN where it is undefined, or too few rows have both columns."""
-    range: Range
-    varied: Integers
-    margins: list[Margin]
+    ends: Floats
+    """A row of the lowest values, and one of the highest."""
     gapped: Integers
     """The numbers with missing values. Each adds a yes/no column to the labels' network."""
     network: LabelNetwork
     design: Design
+    varied: Integers
+    correlation: Floats
+    margins: list[Margin]
     links: Links
     rank_links: Links
     """The same for normal scores, which make the copula."""
 
     def standardised(self, values: Floats) -> Floats:
-        """The varied numbers, in standard deviations from their means."""
-        return (values[self.varied] - self.mean[self.varied, None]) / self.sd[self.varied, None]
+        """The numbers, in standard deviations from their means."""
+        standard = values - self.mean[:, None]
+        standard /= np.where(self.sd > 0, self.sd, 1)[:, None]
+        return standard
 
 
 @dataclass(frozen=True)
 class Study:
-    """The columns, a pattern per group, and the sample that shapes were read from."""
+    """The columns, their totals in each group, and the sample that shapes are read from."""
 
     fields: Fields
-    patterns: list[Pattern]
     sample: Batch
-    infinite: dict[str, int]
+    counted: bool
+    totals: _Totals
+    scale: Floats
+    """What each group's numbers were divided by, so that their squares stay within float64."""
 
     @classmethod
     def of(cls, rows: Rows, numbers: list[str], labels: list[str], rounded: bool) -> Self:
         names = [*numbers, *labels]
         sample = _sample(rows, names)
-        tallies, infinite = rows.fold(partial(_survey, numbers, labels), names)
         fields = Fields(
             tuple(Number.of(sample.frame.get_column(name), rounded) for name in numbers),
-            tuple(tally.levels() for tally in tallies),
+            tuple(rows.levels_of_each([[name] for name in labels])),
         )
-        values, codes = fields.values(sample.frame), fields.codes(sample.frame)
-        groups = members(sample)
-        units = [_units(values[:, each]) for each in groups]
-        build = partial(_totals, fields, units)
+        ends = _Range.of(fields.values(sample.frame), sample)
+        exponents = np.frexp(np.maximum(-ends.low, ends.high).clip(0))[1] - 1
+        scale = np.ldexp(1.0, exponents * (np.abs(exponents) > _SAFE_EXPONENT))
+        build = partial(_totals, fields, scale)
         # A whole sample gives the same last digits however the table is split into batches.
         totals = build(sample) if len(sample) == rows.size else rows.fold(build, names)
+        return cls(fields, sample, rows.counted, totals, scale)
+
+    @cached_property
+    def ends(self) -> Floats:
+        return np.array([self.totals.range.low, self.totals.range.high])
+
+    @cached_property
+    def n(self) -> Floats:
+        return self._square(self.totals.pairs.n(self.counted))
+
+    @cached_property
+    def mean(self) -> Floats:
+        mean = self.scale * diagonal(self._square(self.totals.pairs.mean[..., 0]))
+        return np.where(self.ends[0] == self.ends[1], self.ends[0], mean)
+
+    @cached_property
+    def sd(self) -> Floats:
+        variance = diagonal(self._square(self.totals.pairs.covariance(1, self.counted)))
+        return np.where(self.ends[0] < self.ends[1], self.scale * np.sqrt(variance), 0)
+
+    @cached_property
+    def correlation(self) -> Floats:
+        """NaN where it is undefined, or too few rows have both columns."""
+        known = np.where(self.n >= FEWEST_ROWS, self._square(self.totals.pairs.r), np.nan)
+        return np.where(np.eye(known.shape[1], dtype=bool), 1.0, known)
+
+    def _square(self, triangles: Floats) -> Floats:
+        """Each group's matrix, from a number for each pair."""
+        width = len(self.fields.numbers)
+        squares, (first, second) = np.empty((len(triangles), width, width)), _pairs(width).T
+        squares[:, first, second] = squares[:, second, first] = triangles
+        return squares
+
+    @cached_property
+    def patterns(self) -> list[Pattern]:
+        sample = self.sample
+        values, codes = self.fields.values(sample.frame), self.fields.codes(sample.frame)
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights
-        patterns = [
-            _pattern(total, unit, values[:, each], codes[:, each], weights[each], rows.counted)
-            for total, unit, each in zip(totals, units, groups, strict=True)
+        return [
+            self._pattern(group, values.take(own, axis=1), codes.take(own, axis=1), weights[own])
+            for group, own in enumerate(members(sample))
         ]
-        return cls(fields, patterns, sample, dict(zip(numbers, infinite, strict=True)))
+
+    def _pattern(self, group: int, values: Floats, codes: Codes, weights: Floats) -> Pattern:
+        mean, sd, ends = self.mean[group], self.sd[group], self.ends[:, group]
+        shares, n_labels = [each[group] for each in self.totals.levels], len(codes)
+        gapped = np.array([at for at, each in enumerate(shares[n_labels:]) if each[1]], np.int64)
+        if gapped.size:
+            codes = np.vstack([codes, np.isnan(values[gapped])])
+        shares[n_labels:] = [shares[n_labels + at] for at in gapped]
+        observations = weights if self.counted else weights * (len(weights) / weights.sum())
+        network = LabelNetwork.of(codes, observations, shares)
+        design = Design.of(codes, weights, weights if self.counted else np.ones(len(weights)))
+
+        (varied,) = (sd > 0).nonzero()
+        values, correlation = values[varied], self.correlation[group][varied][:, varied]
+        margins, scores = _margins(values, weights, ends[:, varied], self.n[group, varied, varied])
+        present = ~np.isnan(values)
+        centre, variance, ranked = Sums.of(
+            scores, present if gapped.size else None, weights
+        ).moments(0)
+        scores = (scores - centre[:, None]) * present / np.sqrt(variance + 1e-300)[:, None]
+        ranked[np.isnan(correlation)] = 0
+        np.fill_diagonal(ranked, 1)
+        standard = np.where(present, (values - mean[varied, None]) / sd[varied, None], 0)
+        return Pattern(
+            *(mean, sd, ends, gapped, network, design, varied, correlation, margins),
+            Links.of(correlation, standard, design, codes, weights),
+            Links.of(ranked, scores, design, codes, weights),
+        )
+
+
+def _margins(
+    values: Floats, weights: Floats, ends: Floats, n: Floats
+) -> tuple[list[Margin], Floats]:
+    """Each column's margin, and its values' normal scores, with 0 for missing."""
+    from scipy.special import ndtri
+
+    orders, sizes = values.argsort(), (~np.isnan(values)).sum(axis=1).tolist()
+    reached, ranks = np.zeros((len(values), values.shape[1] + 1)), np.full(values.shape, 0.5)
+    weights[orders].cumsum(axis=1, out=reached[:, 1:])
+    margins = []
+    for at, (low, high, count) in enumerate(zip(*ends.tolist(), n.tolist(), strict=True)):
+        order = orders[at, : sizes[at]]
+        margin, ranks[at][order] = Margin.of(values[at][order], reached[at], low, high, count)
+        margins.append(margin)
+    return margins, ndtri(ranks.clip(1e-16, 1 - 1e-16))
 
 
 def members(batch: Batch) -> list[Integers]:
     """The positions of each group's rows."""
-    ends = np.cumsum(np.bincount(batch.codes, minlength=batch.n_groups))
-    return np.split(np.argsort(batch.codes, kind="stable"), ends[:-1])
+    stops = np.bincount(batch.codes, minlength=batch.n_groups).cumsum().tolist()
+    order = batch.codes.astype(np.min_scalar_type(batch.n_groups)).argsort(kind="stable")
+    return [order[start:stop] for start, stop in pairwise([0, *stops])]
 
 
 def _sample(rows: Rows, names: list[str]) -> Batch:
     """Every row of small groups, and a fixed random sample of large ones."""
-    size = np.clip(_SAMPLE_CELLS / (len(rows.groups) * len(names)), _SMALLEST_SAMPLE, SAMPLE_ROWS)
+    size = min(max(_SAMPLE_CELLS / (len(rows.groups) * len(names)), _SMALLEST_SAMPLE), SAMPLE_ROWS)
     frame = rows.map(partial(_thinned, size / rows.groups.rows), names).to_polars()
     return Batch(frame, rows.groups, rows.selection.weight)
 
 
 def _thinned(shares: Floats, batch: Batch) -> pl.DataFrame:
-    return batch.frame.filter(uniforms(0, batch.row_numbers) < shares[batch.codes])
+    if shares.min() >= 1:
+        return batch.frame
+    return sifted(batch.frame, uniforms(0, batch.row_numbers) < shares.take(batch.codes))
 
 
-def _survey(numbers: list[str], labels: list[str], batch: Batch) -> tuple[list[Tally], list[int]]:
-    infinite = [int(np.isinf(floats(batch.frame.get_column(name))).sum()) for name in numbers]
-    return [Tally.of(pick(batch.frame, [name])) for name in labels], infinite
+def _pairs(width: int) -> Integers:
+    return np.array(np.tri(width, dtype=bool).nonzero()).T
 
 
-def _units(values: Floats) -> Floats:
-    """A centre and a scale for each column, which keep its squares from overflowing."""
-    ends = Range.of(values)
-    low, high = np.where(np.isfinite(ends.low), [ends.low, ends.high], 0)
-    scale = np.where(high > low, high - low, 1)
-    offsets = np.nansum((values - low[:, None]) / scale[:, None], axis=1)
-    return np.array([low + scale * offsets / np.isfinite(values).sum(axis=1).clip(1), scale])
+def _totals(fields: Fields, scale: Floats, batch: Batch) -> _Totals:
+    values, groups, count = fields.values(batch.frame), batch.codes, batch.n_groups
 
+    def weights(codes: Codes | Flags, size: int) -> Floats:
+        cells = groups.astype(np.int64) * size + codes
+        return np.bincount(cells, batch.weights, count * size).reshape(count, size) * 1.0
 
-def _totals(fields: Fields, units: list[Floats], batch: Batch) -> list[_Totals]:
-    values, codes = fields.values(batch.frame), fields.codes(batch.frame)
-    totals = []
-    for (centre, scale), each in zip(units, members(batch), strict=True):
-        own = values.take(each, axis=1)
-        weights = None if batch.weights is None else batch.weights[each]
-        levels: list[Any] = [
-            np.bincount(row[each], weights, len(labels)) * 1.0
-            for row, labels in zip(codes, fields.labels, strict=True)
-        ]
-        levels += [np.bincount(gaps, weights, 2) * 1.0 for gaps in np.isnan(own)]
-        sums = Sums.of((own - centre[:, None]) / scale[:, None], weights)
-        totals.append(_Totals(sums, Range.of(own), levels))
-    return totals
-
-
-def _pattern(
-    totals: _Totals, units: Floats, values: Floats, codes: Codes, weights: Floats, counted: bool
-) -> Pattern:
-    from scipy.special import ndtri
-
-    sums, ends, (centre, scale) = totals.sums, totals.range, units
-    n = sums.n(counted)
-    sd = np.where(ends.high > ends.low, scale * np.sqrt(sums.variance(1, counted)), 0)
-    varied = np.flatnonzero(sd > 0)
-    mean = np.where(ends.high == ends.low, ends.low, centre + scale * sums.mean)
-    correlation = np.where(n >= FEWEST_ROWS, sums.correlation, np.nan)
-    np.fill_diagonal(correlation, 1)
-    correlation = correlation[np.ix_(varied, varied)]
-    margins = [
-        Margin.of(values[at], weights, (ends.low[at], ends.high[at]), n[at, at]) for at in varied
-    ]
-
-    shares, gaps = totals.levels[: len(codes)], totals.levels[len(codes) :]
-    gapped = np.flatnonzero([missing for _, missing in gaps])
-    codes = np.vstack([codes, np.isnan(values[gapped])])
-    observations = weights if counted else weights / weights.mean()
-    network = LabelNetwork.of(codes, observations, [*shares, *(gaps[at] for at in gapped)])
-    design = Design.of(codes, weights, weights if counted else np.ones_like(weights))
-
-    standard = (values[varied] - mean[varied, None]) / sd[varied, None]
-    ranks = [margin.middle_ranks(values[at]) for at, margin in zip(varied, margins, strict=True)]
-    scores = ndtri(np.reshape(ranks, standard.shape))
-    ranked = Sums.of(scores, weights)
-    spread = np.sqrt(ranked.variance(0))
-    scores = (scores - ranked.mean[:, None]) / np.where(spread > 0, spread, np.nan)[:, None]
-    rank_correlation = np.where(np.isnan(correlation), np.nan, ranked.correlation)
-    return Pattern(
-        mean,
-        sd,
-        correlation,
-        ends,
-        varied,
-        margins,
-        gapped,
-        network,
-        design,
-        Links.of(correlation, standard, design, codes, weights),
-        Links.of(rank_correlation, scores, design, codes, weights),
-    )
+    labels = zip(fields.codes(batch.frame), fields.labels, strict=True)
+    levels, infinite = [weights(codes, len(each)) for codes, each in labels], [0] * len(values)
+    whole = weights(np.zeros(1, bool), 2)
+    for at, gaps in enumerate(np.isnan(values)):
+        levels.append(weights(gaps, 2) if gaps.any() else whole)
+        if levels[-1] is not whole:
+            infinite[at] = int(np.isinf(floats(batch.frame[fields.numbers[at].name])).sum())
+    ends, pairs = _Range.of(values, batch), Pairwise.empty(count, 0)
+    if (scale != 1).any():
+        values /= scale[groups].T
+    if len(values):
+        pairs = Pairwise.of(list(values), _pairs(len(values)), groups, count, batch.weights)
+    return _Totals(pairs, ends, levels, infinite)

@@ -34,26 +34,31 @@ def polished(
     for _ in range(_MOST_STEPS):
         if goal.worst(miss) <= tolerance or waited == _PATIENCE:
             break
-        error = np.linalg.norm(miss)
-        multipliers = _multipliers(block, mobility, miss, aimed * 1.0, caution * float(error))
+        error = _length(miss)
+        multipliers = _multipliers(block, mobility, miss, aimed * 1.0, caution * error)
         moved = multipliers @ block
         moved[-1] = block[-1]
         values = moved[:-1]
         values *= mobility
         values += block[:-1]
         outside = (values < low) | (values > high)
-        if outside.any():
+        if clipped := outside.any():
             outside &= goal.present
             np.clip(values, low, high, out=values, where=outside)
         remaining = goal.miss(moved) * aimed
-        progress = np.linalg.norm(remaining) / error
+        progress = _length(remaining) / error
         waited = 0 if progress < 0.9 else waited + 1
         if progress < 1:
             block, miss, caution = moved, remaining, max(caution / 4, 1e-4)
         else:
             caution *= 20
-        mobility[outside & (values == block[:-1])] = 0
+        if clipped:
+            mobility[outside & (values == block[:-1])] = 0
     return block, goal.worst(miss)
+
+
+def _length(matrix: Floats) -> float:
+    return float(np.vdot(matrix, matrix) ** 0.5)
 
 
 def _multipliers(
@@ -61,20 +66,20 @@ def _multipliers(
 ) -> Floats:
     """The symmetric M for which adding `mobility * (M @ block)` makes up the miss."""
     precondition = least_mixing(block, damping + 1e-13)
-    found, residual = np.zeros_like(miss), miss.copy()
-    direction, previous = np.zeros_like(miss), 1.0
-    change, step = np.zeros_like(miss), np.empty_like(mobility)
+    found, direction, change = np.zeros((3, *miss.shape))
+    residual, previous, step = miss.copy(), 1.0, np.empty_like(mobility)
+    enough = 0.02 * _length(miss)
     for _ in range(_MOST_ITERATIONS):
         guess = precondition(residual) * aimed
-        size = np.sum(guess * residual)
+        size = np.vdot(guess, residual)
         direction = guess + direction * (size / previous)
         np.matmul(direction[:-1], block, out=step)
         step *= mobility
         change[:-1] = step @ block.T / block.shape[1]
         effect = (change + change.T) * aimed + damping * direction
-        length, previous = size / np.sum(direction * effect), size
+        length, previous = size / np.vdot(direction, effect), size
         found += length * direction
         residual -= length * effect
-        if np.linalg.norm(residual) < 0.02 * np.linalg.norm(miss):
+        if _length(residual) < enough:
             break
     return found

@@ -1,17 +1,21 @@
 """What `synthesize` returns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
+from ogive.engine.batch import Batch
 from ogive.findings import figure, listed
 from ogive.results.charts import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result
 from ogive.synthesis.cautions import EXACT_TOLERANCE
-from ogive.synthesis.patterns import Study
+from ogive.synthesis.fidelity import Fidelity
+from ogive.synthesis.novelty import distance_ratio
+from ogive.synthesis.patterns import members
+from ogive.table.columns import taken
 from ogive.table.table import Table
 
 _ERRORS = {
@@ -32,14 +36,26 @@ class Synthesis(Result):
 
     output: Table
     """The same rows as `data`. Very many are drawn a block at a time as they are read or saved."""
-    labels: pl.DataFrame
-    """`column max_share_error` for each group's label columns."""
     copies: int
     """New rows that equal a real one in every column."""
-    distance_ratio: float | None
-    """The median distance from a new row to its nearest real row, over that between real rows."""
-    study: Study
-    preview: Mapping[int, pl.DataFrame]
+    fidelity: Fidelity
+    preview: pl.DataFrame
+    """Each group's first rows."""
+
+    @cached_property
+    def labels(self) -> pl.DataFrame:
+        """`column max_share_error` for each group's label columns."""
+        return self.fidelity.labels()
+
+    @cached_property
+    def distance_ratio(self) -> float | None:
+        """The median distance from a new row to its nearest real row, over that among real ones."""
+        return distance_ratio(self.fidelity.study, self._previews)
+
+    @cached_property
+    def _previews(self) -> dict[int, pl.DataFrame]:
+        groups = members(Batch(self.preview, self.fidelity.study.sample.groups))
+        return {group: taken(self.preview, groups[group]) for group in self.fidelity.groups}
 
     @cached_property
     def data(self) -> pl.DataFrame:
@@ -86,4 +102,4 @@ class Synthesis(Result):
     def charts(self) -> list[Chart]:
         from ogive.synthesis.charts import comparison
 
-        return comparison(self.study, self.preview)
+        return comparison(self.fidelity.study, self._previews)

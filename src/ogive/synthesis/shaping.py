@@ -7,7 +7,7 @@ values themselves, they would be too small to reorder a column of few levels.
 
 import numpy as np
 
-from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.synthesis.goal import BORDER, Goal, least_mixing
 from ogive.synthesis.links import Regression
 
@@ -15,17 +15,24 @@ _MOST_ROUNDS, _PATIENCE = 60, 6
 _CLOSE, _CLOSE_LINKS = 0.008, 0.02
 
 
-def shaped(scores: Floats, ladders: list[Floats], goal: Goal, links: Regression) -> Floats:
-    """A block whose columns hold the sorted `ladders`, in an order that starts as the scores'."""
-    means = np.array([ladder.mean() if ladder.size else 0 for ladder in ladders])
-    sds = np.array([(ladder.std() if ladder.size else 0) or 1 for ladder in ladders])
-    ladders = [(ladder - m) / sd for ladder, m, sd in zip(ladders, means, sds, strict=True)]
-    best = block = _by_rank(scores, ladders, goal.present)
+def shaped(scores: Floats, ladders: Floats, goal: Goal, links: Regression) -> Floats:
+    """A block whose columns hold the `ladders`, in an order that starts as the scores'.
+
+    A ladder has a column's sorted values, and then anything for each of its gaps.
+    """
+    n = goal.present.sum(axis=1, keepdims=True)
+    rungs = np.arange(ladders.shape[1]) < n
+    means = (ladders * rungs).sum(axis=1, keepdims=True) / np.maximum(n, 1)
+    ladders = (ladders - means) * rungs
+    sds = np.sqrt(np.vecdot(ladders, ladders)[:, None] / np.maximum(n, 1))
+    ladders /= np.where(sds > 0, sds, 1)
+    gaps = None if rungs[:, -1].all() else ~goal.present
+    best = block = _by_rank(scores, ladders, gaps)
     scores = (scores + block[:-1]) / 2
     least, waited, rate = np.inf, 0, 1.0
     for _ in range(_MOST_ROUNDS):
         miss, link_miss = goal.miss(block, scaled=False), links.miss(block[:-1])
-        error = np.sum(miss**2) + np.sum(link_miss**2) / 10
+        error = np.vdot(miss, miss) + np.vdot(link_miss, link_miss) / 10
         waited = 0 if error < 0.95 * least else waited + 1
         if error < least:
             best, least = block, error
@@ -37,24 +44,28 @@ def shaped(scores: Floats, ladders: list[Floats], goal: Goal, links: Regression)
         if link_miss.size:
             scores += (rate / 2 * link_miss) @ links.levels
         scores += (rate * least_mixing(block, 0.01)(miss)[:-1]) @ block
-        block = _by_rank(scores, ladders, goal.present)
-    best[:-1] *= sds[:, None]
-    best[:-1] += means[:, None]
+        block = _by_rank(scores, ladders, gaps)
+    best[:-1] *= sds
+    best[:-1] += means
     best[:-1] *= goal.present
     return best
 
 
-def _by_rank(scores: Floats, ladders: list[Floats], present: Flags) -> Floats:
-    size = scores.shape[1]
-    block = np.zeros((len(scores) + 1, size))
+def _by_rank(scores: Floats, ladders: Floats, gaps: Flags | None) -> Floats:
+    block = np.empty((len(scores) + 1, scores.shape[1]))
     block[-1] = BORDER
-    # Each score carries its position in its last bits: sorting is thrice as fast as argsort.
-    mask, positions = (1 << size.bit_length()) - 1, np.arange(size)
-    for row, own, ladder, kept in zip(block, scores, ladders, present, strict=False):
-        keys = own.view(np.int64) & ~mask
-        keys |= positions
-        keys = keys if len(ladder) == size else keys[kept]
-        keys.view(np.float64).sort()
-        keys &= mask
-        row[keys] = ladder
+    places = sorted_with_places(scores if gaps is None else np.where(gaps, 1e300, scores))[1]
+    block.reshape(-1)[places] = ladders
     return block
+
+
+def sorted_with_places(scores: Floats) -> tuple[Floats, Integers]:
+    """Each row sorted, and where each score stood in the flattened matrix.
+
+    A score carries its place in its last bits, since sorting is thrice as fast as argsort.
+    """
+    mask = (1 << scores.size.bit_length()) - 1
+    keys = scores.view(np.int64) & ~mask
+    keys |= np.arange(scores.size).reshape(scores.shape)
+    keys.view(np.float64).sort()
+    return keys.view(np.float64), keys & mask

@@ -1,46 +1,51 @@
-"""Means, variances and correlations of columns that may have gaps, as vectors and matrices."""
+"""Means, variances and correlations of standardised columns that may have gaps.
+
+Plain sums of products suffice for values that lie about zero, and are quick enough for every step
+of a search. Real rows get `Pairwise`.
+"""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ogive.summaries.kernel import Floats
-from ogive.summaries.pairwise import Pairwise
+from ogive.summaries.kernel import Flags, Floats
+
+_FLAT = 1e-12  # A spread this small beside the sum of squares is rounding error.
+_TINY = 1e-100
 
 
 class Sums(NamedTuple):
-    """A mergeable summary of every pair of columns, and of each column paired with itself."""
+    """A mergeable summary. Entry i, j is over the rows that have both; axes before are groups."""
 
-    pairs: Pairwise
+    n: Floats
+    first: Floats
+    second: Floats
+    cross: Floats
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats | None = None) -> Self:
-        """From a row of values per column, with NaN for missing."""
-        if not len(values):
-            return cls(Pairwise.empty(1, 0))
-        pairs = np.stack(np.triu_indices(len(values)), axis=1)
-        return cls(Pairwise.of(list(values), pairs, weights=weights))
+    def of(cls, values: Floats, present: Flags | None, weights: Floats | None = None) -> Self:
+        """From a row of values per column, with 0 for missing. `present` is None if none is."""
+        weighted = values if weights is None else values * weights
+        cross = weighted @ values.T
+        if present is None:
+            sums = np.empty((3, *cross.shape))
+            sums[0] = values.shape[1] if weights is None else weights.sum()
+            sums[1], sums[2] = weighted.sum(axis=1, keepdims=True), cross.diagonal()[:, None]
+            return cls(sums[0], sums[1], sums[2], cross)
+        ones = present.astype(np.float64)
+        n = (ones if weights is None else ones * weights) @ ones.T
+        return cls(n, weighted @ ones.T, (weighted * values) @ ones.T, cross)
 
-    def n(self, counted: bool = False) -> Floats:
-        """The observations that each pair has."""
-        return _square(self.pairs.n(counted))
-
-    @property
-    def mean(self) -> Floats:
-        return np.where(np.diag(self.n()) > 0, np.diag(_square(self.pairs.mean[..., 0])), np.nan)
-
-    def variance(self, ddof: float = 1, counted: bool = False) -> Floats:
-        return np.diag(_square(self.pairs.covariance(ddof, counted)))
-
-    @property
-    def correlation(self) -> Floats:
-        """NaN where either column is constant over the rows that have both."""
-        return _square(self.pairs.r)
+    def moments(self, ddof: float) -> tuple[Floats, Floats, Floats]:
+        """Means, variances and correlations, with 0 for any that is undefined."""
+        means = self.first / (self.n + _TINY)
+        squares = self.second - self.first * means
+        squares *= squares > _FLAT * self.second
+        spread = np.sqrt(squares * squares.mT)
+        correlation = (self.cross - means * self.first.mT) * (spread > 0) / (spread + _TINY)
+        variance = diagonal(squares) / np.maximum(diagonal(self.n) - ddof, _TINY)
+        return diagonal(means), variance, correlation
 
 
-def _square(triangle: Floats) -> Floats:
-    width = int(np.sqrt(2 * triangle.size))
-    first, second = np.triu_indices(width)
-    square = np.empty((width, width))
-    square[first, second] = square[second, first] = triangle.ravel()
-    return square
+def diagonal(matrices: Floats) -> Floats:
+    return matrices.diagonal(0, -2, -1)

@@ -4,14 +4,14 @@ import numpy as np
 
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, LimitError, OptionError
-from ogive.findings import counted, listed, quoted
+from ogive.findings import counted, quoted, titled
 from ogive.summaries.kernel import Integers
 from ogive.summaries.random import settle_seed
 from ogive.synthesis import cautions, withheld
-from ogive.synthesis.drawing import METHODS, Recipe
-from ogive.synthesis.fidelity import label_table, number_table
+from ogive.synthesis.drawing import METHODS, sheets
+from ogive.synthesis.fidelity import Fidelity
 from ogive.synthesis.labels import apportion
-from ogive.synthesis.novelty import count_copies, distance_ratio
+from ogive.synthesis.novelty import count_copies
 from ogive.synthesis.output import Output, appended
 from ogive.synthesis.patterns import Study
 from ogive.synthesis.result import Synthesis
@@ -69,34 +69,26 @@ def synthesize(
     sizes = _sizes(real, rows, rows_per_group)
 
     study = Study.of(real, numbers, labels, round)
-    groups, fields, patterns = real.groups, study.fields, study.patterns
-    recipes = [
-        Recipe(fields, patterns[at], at, groups.labels.slice(at, 1), int(sizes[at]), method, seed)
-        for at in np.flatnonzero(sizes).tolist()
-    ]
     names = [name for name in real.table.columns if name in {*real.by, *numbers, *labels}]
-    output = Output.of(recipes, names, real.table.memory)
-    table = number_table(groups, fields, patterns, output.measures)
-    copies = count_copies(real, names, fields, output.hashes)
+    output = Output.of(sheets(study, sizes.tolist(), method, seed), names, real.table.memory)
+    fidelity, total = Fidelity.of(study, output.measures), int(sizes.sum())
+    copies = count_copies(real, names, study.fields, output.hashes)
     findings = [
         *real.findings,
-        *cautions.about_columns(left_out, study.infinite),
-        *cautions.about_groups(groups, sizes),
-        *cautions.about_fidelity(study, output.measures, sizes, method),
-        *cautions.about_copies(copies, len(output.hashes), int(sizes.sum())),
+        *cautions.about_columns(left_out, study),
+        *cautions.about_groups(real.groups, sizes),
+        *cautions.about_fidelity(fidelity, sizes, method),
+        *cautions.about_copies(copies, len(output.hashes), total),
     ]
-    grouping = f" by {listed(real.by)}" if real.by else ""
     return Synthesis(
-        title=f"{counted(sizes.sum(), 'synthetic row')} like {real.table.name}{grouping}",
-        content=table,
+        title=titled(f"Synthetic rows like {real.table.name}", real.by, counted(total, "row")),
+        content=fidelity.numbers(),
         findings=tuple(findings),
         conventions=real.conventions | {"method": method, "round": round, "seed": seed},
         sources=real.table.paths,
         output=appended(real, output.table) if append else output.table,
-        labels=label_table(groups, fields, patterns, output.measures),
         copies=copies,
-        distance_ratio=distance_ratio(study, output.preview),
-        study=study,
+        fidelity=fidelity,
         preview=output.preview,
     )
 
