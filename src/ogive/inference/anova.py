@@ -11,7 +11,7 @@ import polars as pl
 from ogive.descriptive.histogram import one_number
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
-from ogive.findings import Finding, counted, figure
+from ogive.findings import Finding, figure
 from ogive.inference import interval_charts, verdict
 from ogive.inference.design import Design
 from ogive.inference.oneway import FTest, Means
@@ -216,11 +216,16 @@ def _findings(sample: Sample, means: Means, first: str, pooled: bool) -> Iterato
 
 def _statements(sample: Sample, effect: float, p: float, bounded: bool) -> Iterator[str]:
     mean, name = sample.mean, sample.groups.name
-    yield (
-        f"Across {counted(len(mean), 'group')} the mean of {sample.measure} runs from "
-        f"{figure(mean.min())} ('{name(int(mean.argmin()))}') to {figure(mean.max())} "
-        f"('{name(int(mean.argmax()))}'). The groups account for {figure(100 * effect, 3)}% of its "
-        "variance in this sample."
+    (low, lowest), (high, highest) = (
+        (figure(mean[at]), name(int(at))) for at in mean.argsort(kind="stable")[[0, -1]]
     )
+    spread = f"The mean of {sample.measure} is {low} in '{lowest}' and {high} in '{highest}'"
+    if len(mean) > 2:
+        spread = (
+            f"Across {len(mean):,} groups the mean of {sample.measure} runs from {low} "
+            f"('{lowest}') to {high} ('{highest}')"
+        )
+    share = figure(100 * effect, 3)
+    yield f"{spread}. The groups account for {share}% of its variance in this sample."
     yield verdict.reading(p, "the populations' means were all equal", bounded)
     yield verdict.P_VALUE_LIMITS
