@@ -161,8 +161,8 @@ def tidy(columns: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> pl.DataFra
     """A result table from columns or from rows, with NaN as null. A lone value fills its column."""
     if not isinstance(columns, Mapping):
         rows = list(columns)
-        names = dict.fromkeys(name for row in rows for name in row)
-        columns = {name: [row.get(name) for row in rows] for name in names}
+        keys = dict.fromkeys(name for row in rows for name in row)
+        columns = {name: [row.get(name) for row in rows] for name in keys}
     height = next((len(each) for each in columns.values() if _is_column(each)), 1)
     ready: dict[str, Any] = {}
     alike: dict[str, list[str]] = {}
