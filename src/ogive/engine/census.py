@@ -14,7 +14,7 @@ from ogive.engine.batch import RowCodes, to_floats
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.passes import fold_table
 from ogive.errors import DataError
-from ogive.summaries.kernel import Flags
+from ogive.summaries.kernel import Flags, Floats
 from ogive.table.columns import pick
 from ogive.table.memory import budget
 from ogive.table.table import Stream, Table
@@ -40,12 +40,28 @@ class Selection:
 
     def keeps(self, frame: pl.DataFrame, start: int = 0) -> Flags | None:
         """Which rows count, or None if all do."""
-        kept = None if self.weight is None else to_floats(frame.get_column(self.weight)) > 0
+        kept = None
+        if self.weight is not None and not _all_positive(frame.get_column(self.weight)):
+            kept = to_floats(frame.get_column(self.weight)) > 0
         if self.conditions:
             test = reduce(operator.and_, self.conditions).fill_null(False)
             met = frame.select(test).to_series().to_numpy()
             kept = met if kept is None else kept & met
         return None if kept is None or kept.all() else kept
+
+
+def _all_positive(weights: pl.Series) -> bool:
+    values = weights.to_numpy() if weights.dtype == pl.Int64 else to_floats(weights)
+    return bool(values.min(initial=1) > 0)  # A missing one makes this NaN.
+
+
+def _faults(weights: Floats, whole: bool) -> tuple[int, tuple[int, float] | None]:
+    """How many weights are missing, and the row and value of the first that is impossible."""
+    invalid = (weights < 0) | (weights == np.inf)
+    if whole:
+        invalid |= weights > np.floor(weights)
+    first = (int(invalid.argmax()), float(weights[invalid.argmax()])) if invalid.any() else None
+    return int(np.count_nonzero(np.isnan(weights))), first
 
 
 @dataclass(frozen=True)
@@ -67,19 +83,19 @@ class Census:
         cls, selection: Selection, by: list[str], most_remembered: float, frame: pl.DataFrame
     ) -> Self:
         missing, first_invalid, weights, kept = 0, None, None, selection.keeps(frame)
+        rows = frame.height if kept is None else int(np.count_nonzero(kept))
+        weight = float(rows)
         if selection.weight is not None:
-            weights = to_floats(frame.get_column(selection.weight))
-            missing = int(np.count_nonzero(np.isnan(weights)))
-            invalid = (weights < 0) | (weights == np.inf)
-            if selection.counted:
-                invalid |= weights > np.floor(weights)
-            if invalid.any():
-                first_invalid = int(invalid.argmax()), float(weights[invalid.argmax()])
-            weights = weights if kept is None else weights[kept]
+            column = frame.get_column(selection.weight)
+            given = to_floats(column)
+            weights = given if kept is None else given[kept]
+            with np.errstate(over="ignore"):
+                weight = float(weights.sum())
+            whole = selection.counted and not column.dtype.is_integer()
+            if whole or kept is not None or weight == np.inf:
+                missing, first_invalid = _faults(given, whole)
         remember = frame.height <= most_remembered > 0
         tally = Tally.of(pick(frame, by), weights, kept, remember) if by else None
-        rows = frame.height if kept is None else int(np.count_nonzero(kept))
-        weight = float(rows if weights is None else weights.sum())
         return cls(
             (frame.height,),
             tally,

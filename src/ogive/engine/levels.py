@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ogive.engine.repeats import FEW, Repeats, comparable
 from ogive.errors import ColumnError
 from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers, worth_loading
-from ogive.summaries.runs import count_codes, look_up_codes
+from ogive.summaries.runs import count_cells, look_up_codes
 from ogive.table.columns import pick, sifted, taken
 from ogive.table.names import unused
 
@@ -189,18 +189,13 @@ def _keys(labels: pl.DataFrame) -> pl.DataFrame:
 
 def _counted(
     codes: NDArray[Any], lowest: int, span: int, rows: Integers | None, weights: Floats | None
-) -> tuple[Integers, Integers, NDArray[Any]]:
+) -> tuple[Integers, Integers, Floats]:
     """The codes that occur, from 0, with their rows and weight. An entry may be many `rows`."""
-
-    def sums(amounts: NDArray[Any] | None) -> NDArray[Any]:
-        return np.bincount(codes.astype(np.int64, copy=False) - lowest, amounts, span)
-
-    if rows is None and len(codes) >= LARGE_CALL:
-        counts = count_codes(codes, lowest, span)
-    else:
-        counts = sums(rows).astype(np.int64, copy=False)
+    counts, sums = count_cells(codes, weights, span, lowest)
+    if rows is not None:
+        counts = count_cells(codes, rows * 1.0, span, lowest)[1].astype(np.int64)
     (found,) = counts.nonzero()
-    return found, counts[found], (counts if weights is None else sums(weights))[found] * 1.0
+    return found, counts[found], sums[found]
 
 
 def _grouped(

@@ -12,9 +12,8 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.rows import BATCH_ROWS, Rows
-from ogive.summaries.bins import count_cells
 from ogive.summaries.kernel import Codes, Floats, Integers
-from ogive.summaries.runs import look_up_codes
+from ogive.summaries.runs import count_cells, look_up_codes
 from ogive.table.columns import pick
 
 Limit = Callable[[Sequence[int]], None]

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel
-from ogive.summaries.runs import count_codes
+from ogive.summaries.runs import count_cells
 
 _CELLS, _CHUNK = 16_384, 512
 
@@ -51,16 +51,6 @@ class BinCounts:
     def count(self, counted: bool) -> Integers:
         """Observations: the weight if weights are counts, otherwise the rows."""
         return self.weight.astype(np.int64) if counted else self.rows
-
-
-def count_cells(cells: Codes, weights: Floats | None, size: int) -> tuple[Integers, Floats]:
-    """The rows and the weight in each cell."""
-    if len(cells) >= LARGE_CALL and weights is not None:
-        return _weigh(cells, weights, size)
-    rows = (
-        count_codes(cells, 0, size) if len(cells) >= LARGE_CALL else np.bincount(cells, None, size)
-    )
-    return rows, (rows if weights is None else np.bincount(cells, weights, size)).astype(np.float64)
 
 
 def _grid(edges: Floats) -> tuple[Floats, float, float]:
@@ -148,13 +138,3 @@ def _count(values: Floats, fences: Floats, origin: float, scale: float) -> Integ
     for at in range(table.size):
         counts[table[at]] += max(per_cell[at], 0)
     return counts
-
-
-@kernel()
-def _weigh(cells: Codes, weights: Floats, size: int) -> tuple[Integers, Floats]:
-    rows, weight = np.zeros(size, np.int64), np.zeros(size)
-    for row in range(cells.size):
-        cell = np.uint32(cells[row])
-        rows[cell] += 1
-        weight[cell] += weights[row]
-    return rows, weight

@@ -101,6 +101,29 @@ def _padded(sizes: Integers) -> Integers:
     return np.where(sizes > _LONGEST_PADDED_RUN, sizes, -(-sizes // step) * step)
 
 
+def count_cells(
+    cells: NDArray[Any], weights: Floats | None, size: int, lowest: int = 0
+) -> tuple[Integers, Floats]:
+    """The rows and the weight in each of `size` cells, which are numbered from `lowest`."""
+    if len(cells) < LARGE_CALL:
+        cells = cells.astype(np.int64) - lowest
+        rows = np.bincount(cells, None, size)
+        return rows, (rows if weights is None else np.bincount(cells, weights, size)) * 1.0
+    if weights is not None:
+        return _weigh(cells, weights, lowest, size)
+    return (rows := count_codes(cells, lowest, size)), rows * 1.0
+
+
+@kernel()
+def _weigh(cells: NDArray[Any], weights: Floats, lowest: int, size: int) -> tuple[Integers, Floats]:
+    rows, weight = np.zeros(size, np.int64), np.zeros(size)
+    for row in range(cells.size):
+        cell = np.uint64(np.int64(cells[row]) - lowest)
+        rows[cell] += 1
+        weight[cell] += weights[row]
+    return rows, weight
+
+
 @kernel()
 def count_codes(codes: NDArray[Any], lowest: int, span: int) -> Integers:
     """How often each of the `span` integers from `lowest` occurs."""
