@@ -104,7 +104,8 @@ class Survey:
             return
         from concurrent.futures import ThreadPoolExecutor
 
-        threads = min(pl.thread_pool_size(), _MOST_THREADS)
+        # A spare thread keeps Polars busy while the others are in Python.
+        threads = min(pl.thread_pool_size() + self.holding, _MOST_THREADS)
         ahead = 2 * ready_threads(self.client) if self.client else threads
         waiting: deque[tuple[Opened, Any]] = deque()
         with ThreadPoolExecutor(threads) as pool:
