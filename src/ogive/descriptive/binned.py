@@ -193,7 +193,7 @@ def _check_size(column: str, shape: Sequence[int]) -> None:
 
 
 def _labels(tally: Tabulation) -> list[str]:
-    return [label or "" for label in tally.sides[0].labels.to_series().cast(pl.String).to_list()]
+    return [label or "" for label in tally.labels[0].to_series().cast(pl.String).to_list()]
 
 
 def _read_classes(labels: list[str], column: str) -> tuple[Classes, list[str]]:

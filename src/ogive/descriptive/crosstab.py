@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -43,12 +43,8 @@ class CrossCounts:
     def of(cls, rows: Rows, down: str, across: str) -> "CrossCounts":
         """Tally two columns in one pass. Pass `rows.complete(...)` to leave out missing labels."""
         found = tabulate(rows, [down, across], partial(_check_size, down, across))
-        first, second = (
-            replace(side, weight=found.weight.sum(axis=(0, other)))
-            for side, other in zip(found.sides, (2, 1), strict=True)
-        )
         count = found.weight.astype(np.int64) if rows.counted else found.rows
-        return cls(rows.groups, first, second, count, found.weight)
+        return cls(rows.groups, found.margin(0), found.margin(1), count, found.weight)
 
 
 def _check_size(down: str, across: str, shape: Sequence[int]) -> None:

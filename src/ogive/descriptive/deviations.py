@@ -33,7 +33,7 @@ from ogive.table.table import Table
 
 _KS = np.array([1, 2, 3])
 # A value exactly k SDs out is not within them, whichever way its z score is rounded.
-_LIMITS = _KS * (1 - 1e-12)
+_LIMITS = [k * (1 - 1e-12) for k in (1, 2, 3)]
 _MOST_GROUPS_DRAWN, _MOST_STEMS = 6, 100
 
 
@@ -260,11 +260,10 @@ def deviations(
     scale = _Scale(
         found.state[:, ANCHOR], found.state[:, OFFSET], sd, _centres(rows, column, centre)
     )
+    listing = partial(_listing, column, scale, rows.counted, found.rows.sum() < rows.size)
     return Deviations(
         title=titled(f"Deviations of {column}", rows.by, counted(n.sum(), "value")),
-        content=rows.map(
-            partial(_listing, column, scale, rows.counted), [column], batch_rows=4 * BATCH_ROWS
-        ),
+        content=rows.map(listing, [column], batch_rows=4 * BATCH_ROWS),
         findings=(
             *rows.findings,
             *infinite(column, found.infinite),
@@ -328,27 +327,23 @@ def _bands(tails: Floats, found: Moments, sd: Floats, inflation: Floats) -> pl.D
     return tidy(flat)
 
 
-def _listing(column: str, scale: _Scale, counted: bool, batch: Batch) -> pl.DataFrame:
+def _listing(column: str, scale: _Scale, counted: bool, gaps: bool, batch: Batch) -> pl.DataFrame:
     values = batch.values(column)
-    deviation, squared, z = scale.scores(values, batch)
-    numbers = replace(batch, start=batch.start + 1).row_numbers
-    columns = {
-        "value": values,
-        "deviation": deviation,
-        "squared": squared,
-        "z": z,
-        "within_1sd": (z < _LIMITS[0]) & (z > -_LIMITS[0]),
-        "row": numbers,
-    }
+    deviation, squared, scores = scale.scores(values, batch)
+    z = pl.Series("z", scores, nan_to_null=not (scale.sd > 0).all())
+    columns = [
+        pl.Series("value", values),
+        pl.Series("deviation", deviation),
+        pl.Series("squared", squared),
+        z,
+        ((z < _LIMITS[0]) & (z > -_LIMITS[0])).alias("within_1sd"),
+        pl.Series("row", replace(batch, start=batch.start + 1).row_numbers),
+    ]
     if (weights := batch.weights) is not None:
-        columns |= {"count": weights.astype(np.int64)} if counted else {"weight": weights}
-    frame = framed([pl.Series(name, each) for name, each in columns.items()])
-    if not (scale.sd > 0).all():
-        frame = frame.with_columns(
-            pl.when(pl.col("z").is_not_nan()).then(pl.col("z", "within_1sd"))
-        )
-    frame = _labelled(frame, batch)
-    return frame if (finite := np.isfinite(values)).all() else sifted(frame, finite)
+        name, kind = ("count", np.int64) if counted else ("weight", np.float64)
+        columns.append(pl.Series(name, weights.astype(kind, copy=False)))
+    frame = _labelled(framed(columns), batch)
+    return sifted(frame, np.isfinite(values)) if gaps else frame
 
 
 def _labelled(frame: pl.DataFrame, batch: Batch) -> pl.DataFrame:

@@ -91,23 +91,36 @@ def _fingerprints(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame({"high": frame.hash_rows(1), "low": frame.hash_rows(2)})
 
 
-def _bucketed(keys: pl.DataFrame, n_buckets: int) -> pl.DataFrame:
-    return keys.with_columns((pl.col("high") % n_buckets).alias(BUCKET))
-
-
 def _value_keys(
     found: Callable[[Batch], Iterable[pl.Series]], n_buckets: int, batch: Batch
 ) -> pl.DataFrame:
-    keys = (
-        _fingerprints(values.to_frame()).with_columns(set=pl.lit(at, pl.UInt32))
-        for at, values in enumerate(found(batch))
-        if len(values) or not at
-    )
-    return _bucketed(pl.concat(keys), n_buckets)
+    """A number is its own key, in `high` alone."""
+    sets = list(found(batch))
+    keys = np.zeros((2, sum(map(len, sets))), np.uint64)
+    stops = np.cumsum(sizes := list(map(len, sets)))
+    for values, stop in zip(sets, stops, strict=True):
+        own = keys[:, stop - len(values) : stop]
+        if values.dtype in (pl.Float64, pl.Int64):
+            own[0] = values.to_numpy().view(np.uint64)
+        elif len(values):
+            own[:] = _fingerprints(values.to_frame()).to_numpy().T
+    owners = np.arange(len(sets), dtype=np.uint32).repeat(sizes)
+    return _bucketed(pl.DataFrame({"high": keys[0], "low": keys[1], "set": owners}), n_buckets)
+
+
+def _bucketed(keys: pl.DataFrame, n_buckets: int) -> pl.DataFrame:
+    return keys.with_columns((pl.col("high").hash() % n_buckets).alias(BUCKET))
 
 
 def _count_keys(n_sets: int, _: int, keys: pl.DataFrame) -> Integers:
-    return np.bincount(keys.unique()["set"].to_numpy(), minlength=n_sets)
+    counts = np.zeros(n_sets, np.int64)
+    for part in keys.partition_by("set"):
+        if part["low"].max():
+            counts[part["set"][0]] = part.n_unique()
+        else:
+            rising = np.sort(part["high"].to_numpy())
+            counts[part["set"][0]] = 1 + np.count_nonzero(rising[1:] > rising[:-1])
+    return counts
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ import polars as pl
 
 from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels, Tally
+from ogive.engine.repeats import FEW, Repeats
 from ogive.engine.rows import BATCH_ROWS, Rows
-from ogive.summaries.kernel import Codes, Floats, Integers
-from ogive.summaries.runs import count_cells, look_up_codes
+from ogive.summaries.kernel import Floats, Integers, worth_loading
+from ogive.summaries.runs import count_cells
 from ogive.table.columns import pick
 
 Limit = Callable[[Sequence[int]], None]
@@ -22,45 +23,50 @@ Limit = Callable[[Sequence[int]], None]
 
 @dataclass(frozen=True)
 class Tabulation:
-    """A mergeable summary. Its arrays have an axis for the group, and one for each of `sides`."""
+    """A mergeable summary. Its arrays have an axis for the group, and one per column."""
 
-    sides: list[Levels]
-    """Each column's labels. Their weights are their rows."""
+    labels: list[pl.DataFrame]
+    """Each column's labels, sorted with a missing one last."""
     rows: Integers
     weight: Floats
     limit: Limit
 
     @classmethod
     def of(cls, columns: list[str], limit: Limit, batch: Batch) -> Self:
-        sides, codes = zip(*(_coded(pick(batch.frame, [name])) for name in columns), strict=True)
-        limit(shape := [batch.n_groups, *map(len, sides)])
-        cells = codes[0] if batch.n_groups == 1 else batch.codes * np.int32(shape[1]) + codes[0]
-        for size, each in zip(shape[2:], codes[1:], strict=True):
-            cells = cells * np.int32(size) + each
+        coded = [_coded(pick(batch.frame, [name])) for name in columns]
+        limit(shape := [batch.n_groups, *(each.labels.height for each in coded)])
+        cells = batch.codes if batch.n_groups > 1 else None
+        for size, each in zip(shape[1:], coded, strict=True):
+            cells = each.codes if cells is None else cells * np.int32(size) + each.codes
+        assert cells is not None
         rows, weight = count_cells(cells, batch.weights, math.prod(shape))
-        return cls(list(sides), rows.reshape(shape), weight.reshape(shape), limit)
+        found = cls(
+            [each.labels for each in coded], rows.reshape(shape), weight.reshape(shape), limit
+        )
+        if all(each.is_sorted for each in coded):
+            return found
+        return found._placed([Tally.of(labels).levels() for labels in found.labels])
 
     def merge(self, other: Self) -> Self:
-        pairs = list(zip(self.sides, other.sides, strict=True))
-        sides = [
-            Levels(ours.labels, ours.rows + theirs.rows, ours.weight + theirs.weight)
-            if ours.labels.equals(theirs.labels)
-            else Tally((ours, theirs)).levels()
-            for ours, theirs in pairs
-        ]
-        self.limit([len(self.rows), *map(len, sides)])
-        first, second = self._widened(sides), other._widened(sides)
-        return replace(first, rows=first.rows + second.rows, weight=first.weight + second.weight)
+        pairs = list(zip(self.labels, other.labels, strict=True))
+        if not all(ours.equals(theirs) for ours, theirs in pairs):
+            sides = [Tally.of(ours).merge(Tally.of(theirs)).levels() for ours, theirs in pairs]
+            self.limit([len(self.rows), *map(len, sides)])
+            self, other = self._placed(sides), other._placed(sides)
+        return replace(self, rows=self.rows + other.rows, weight=self.weight + other.weight)
 
-    def _widened(self, sides: list[Levels]) -> Self:
+    def _placed(self, sides: list[Levels]) -> Self:
+        """The same counts, under these labels."""
         shape = len(self.rows), *map(len, sides)
-        if shape == self.rows.shape:
-            return replace(self, sides=sides)
-        places = (new.codes_of_list(old.labels) for new, old in zip(sides, self.sides, strict=True))
+        places = (side.codes_of_list(own) for side, own in zip(sides, self.labels, strict=True))
         where = np.ix_(np.arange(shape[0]), *places)
         rows, weight = np.zeros(shape, np.int64), np.zeros(shape)
         rows[where], weight[where] = self.rows, self.weight
-        return replace(self, sides=sides, rows=rows, weight=weight)
+        return replace(self, labels=[side.labels for side in sides], rows=rows, weight=weight)
+
+    def margin(self, column: int) -> Levels:
+        others = tuple(axis for axis in range(self.rows.ndim) if axis != column + 1)
+        return Levels(self.labels[column], self.rows.sum(others), self.weight.sum(others))
 
 
 def tabulate(rows: Rows, columns: list[str], limit: Limit) -> Tabulation:
@@ -68,11 +74,10 @@ def tabulate(rows: Rows, columns: list[str], limit: Limit) -> Tabulation:
     return rows.fold(partial(Tabulation.of, columns, limit), columns, batch_rows=batch_rows)
 
 
-def _coded(labels: pl.DataFrame) -> tuple[Levels, Codes]:
-    tally = Tally.of(labels, remember=True)
-    levels, repeats = tally.levels(), tally.coded[0]
-    if repeats is None:
-        return levels, levels.codes(labels)
-    if repeats.labels is levels.labels:
-        return levels, repeats.codes
-    return levels, look_up_codes(repeats.codes, 0, levels.codes_of_list(repeats.labels))
+def _coded(labels: pl.DataFrame) -> Repeats:
+    if isinstance(labels.dtypes[0], pl.String) and labels.height <= FEW:
+        return Repeats.of_few(labels)
+    if worth_loading(labels.height) and (repeats := Repeats.of_many(labels)):
+        return repeats
+    levels = Tally.of(labels).levels()
+    return Repeats(levels.labels, levels.codes(labels), is_sorted=True)
