@@ -206,9 +206,7 @@ def normality(data: Data, frame: pl.DataFrame) -> Errors:
 
 def ks_one(data: Data, frame: pl.DataFrame, parameters=None) -> Errors:
     rows = Rows.of(frame, "trial", **data.options)
-    judge = kstest.one_sample(rows, Sample.weighed(rows, Measure("x")), data.law, parameters)
-    for steps in staircase(rows, "x"):
-        judge.see(steps)
+    judge, _ = kstest.one_sample(rows, Sample.weighed(rows, Measure("x")), data.law, parameters)
     return Errors(judge.best().p_value <= 0.05)
 
 

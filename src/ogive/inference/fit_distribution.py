@@ -258,7 +258,9 @@ def _unfitted(
 def _fit(
     rows: Rows, sample: Sample, evidence: Evidence, allowed: Mapping[type[Law], Flags], seed: int
 ) -> tuple[list[Candidate], list[Finding]]:
-    column, grid = sample.measure.column, rounding.find_grid(rows, sample.measure.column)
+    column = sample.measure.column
+    slices = staircase(rows, column)
+    grid = rounding.find_grid(rows, column, slices)
     laws, judges = [], []
     for family, where in allowed.items():
         law = family.fit(evidence)
@@ -268,7 +270,7 @@ def _fit(
             law = fitting.likeliest_binomial(rows, column, evidence, where)
         laws.append(family(*(np.where(where, value, np.nan) for value in law.parameters.values())))
     discrete, totals, crowding = laws[0].discrete, np.zeros((len(laws), len(sample.n))), 0.0
-    for steps in staircase(rows, column):
+    for steps in slices:
         for judge in judges:
             judge.see(steps)
         if discrete:

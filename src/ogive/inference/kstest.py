@@ -72,8 +72,8 @@ def kstest(
         sample, judge = sample.compared(), None
         lines, findings = [_two_samples(rows, sample, alternative)], list[Finding]()
     else:
-        judge = one_sample(rows, sample, against, parameters, alternative, seed)
-        (lines, findings), null = _judged(rows, sample, judge), judge.null
+        judge, findings = one_sample(rows, sample, against, parameters, alternative, seed)
+        lines, null = _lines(judge), judge.null
         stated |= {"against": null.law.name(), "fitted": null.fitted, **null.law[0].parameters}
         stated |= {"seed": seed} if judge.rounds or not null.by_formula else {}
     return Inference(
@@ -95,8 +95,8 @@ def one_sample(
     parameters: Parameters | None,
     alternative: str = "two-sided",
     seed: int = 0,
-) -> Judge:
-    """Set up the test of each group against a law."""
+) -> tuple[Judge, list[Finding]]:
+    """Measure each group against a law."""
     family, column = family_named("against", against), sample.measure.column
     only_trials = (
         family is Binomial and isinstance(parameters, Mapping) and {*parameters} == {"trials"}
@@ -116,20 +116,22 @@ def one_sample(
                 unfit if trials is None else f"'{column}' is not within 0 to {trials:g}."
             )
         null = Null(fitting.for_test(family.fit(evidence), sample), True, alternative, seed, trials)
-    return Judge(null, sample, usable, rounding.find_grid(rows, column))
-
-
-def _judged(rows: Rows, sample: Sample, judge: Judge) -> tuple[list[Line], list[Finding]]:
-    column, null, crowding = sample.measure.column, judge.null, 0.0
-    for steps in staircase(rows, column):
+    slices, crowding = staircase(rows, column), 0.0
+    judge = Judge(null, sample, usable, rounding.find_grid(rows, column, slices))
+    for steps in slices:
         judge.see(steps)
         crowding = max(crowding, rounding.crowding(steps, sample, judge.grid))
+    ties = rounding.ties(column, judge.grid, judge.rounds, crowding)
+    return judge, [] if family.discrete else list(ties)
+
+
+def _lines(judge: Judge) -> list[Line]:
+    null = judge.null
     name = "Lilliefors" if null.fitted else "Kolmogorov-Smirnov"
     if null.law.discrete:
-        return [_line(f"{name}, simulated p", *judge.on_grid())], []
+        return [_line(f"{name}, simulated p", *judge.on_grid())]
     lines = [_line(f"{name}, allowing for rounding", *judge.on_grid())] if judge.rounds else []
-    lines.append(_line(name, *judge.plain(judge.usable)))
-    return lines, list(rounding.ties(column, judge.grid, judge.rounds, crowding))
+    return [*lines, _line(name, *judge.plain(judge.usable))]
 
 
 def _two_samples(rows: Rows, sample: Sample, alternative: str) -> Line:

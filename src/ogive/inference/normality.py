@@ -1,6 +1,6 @@
 """Is this column normal? A test, the shares within k SDs, and pictures to judge by."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import ClassVar, NamedTuple
 
@@ -19,7 +19,7 @@ from ogive.inference.design import sum_by
 from ogive.inference.distance import Gap
 from ogive.inference.rounding import Grid
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.steps import Places, staircase
+from ogive.inference.steps import Places, Steps, staircase
 from ogive.inference.verdict import Inference, Line
 from ogive.results.result import result
 from ogive.summaries.kernel import Flags, Floats
@@ -62,11 +62,13 @@ class Profile(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def _profile(rows: Rows, sample: Sample, usable: Flags, shapiro: Flags, grid: Grid) -> Profile:
+def _profile(
+    slices: Iterable[Steps], sample: Sample, usable: Flags, shapiro: Flags, grid: Grid
+) -> Profile:
     mean, sd, weight = sample.mean, np.where(usable, sample.sd, np.nan), sample.moments.weight
     gap, reach = Gap(Normal(mean, sd), weight), sd[:, None] * _JUST_INSIDE
     slope, inside, crowding = np.zeros(len(mean)), reach * 0, 0.0
-    for steps in staircase(rows, sample.measure.column):
+    for steps in slices:
         gap.see(steps)
         inside += steps.weight_between(mean[:, None] - reach, mean[:, None] + reach)
         if np.count_nonzero(shapiro):
@@ -119,8 +121,9 @@ def normality(
     fewest = normal_tests.FEWEST_FOR_MOMENTS if rows.weighted else 3
     usable, findings = verdict.usable_groups(sample, "its shape cannot be tested", fewest)
     shapiro = usable & (sample.n <= normal_tests.MOST_FOR_SHAPIRO) & (not rows.weighted)
-    grid = rounding.find_grid(rows, column)
-    profile = _profile(rows, sample, usable, shapiro, grid)
+    slices = staircase(rows, column)
+    grid = rounding.find_grid(rows, column, slices)
+    profile = _profile(slices, sample, usable, shapiro, grid)
     lines, shown, rounded = _tests(sample, profile, usable, shapiro, grid.step)
     p = verdict.leading(lines, shown, "p_value")
     findings += rounding.ties(column, grid, np.count_nonzero(rounded), profile.crowding)

@@ -1,6 +1,6 @@
 """How finely a column was recorded, which tests of its shape must allow for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,20 +23,27 @@ class Grid(NamedTuple):
     tied: bool = False
 
 
-def find_grid(rows: Rows, column: str) -> Grid:
+def find_grid(rows: Rows, column: str, slices: Iterable[Steps]) -> Grid:
     """How finely a column with ties was recorded, judged from a sample."""
+    whole = isinstance(slices, list) and not rows.by and not rows.counted
+    if whole and not _has_ties(next(iter(slices)).ordered.values):
+        return Grid()  # No sample could show any.
     batch = rows.grouped(None).sample([column], _GRID_SAMPLE)
     values = batch.values(column)
     finite = np.isfinite(values)
     rising = np.sort(values[finite])
     repeated = rows.counted and batch.weights is not None and (batch.weights[finite] > 1).any()
-    if not (repeated or np.count_nonzero(rising[1:] == rising[:-1])):
+    if not (repeated or _has_ties(rising)):
         return Grid()
     if len(distinct := np.unique(rising)) < 2:
         return Grid()
     if len(distinct) == 2:  # Any two values lie on a grid, and nearly any law rounds to them.
         return Grid(tied=True)
     return Grid(float(distinct[0]), recording_step(distinct) or _common_gap(distinct), True)
+
+
+def _has_ties(rising: Floats) -> bool:
+    return bool(np.count_nonzero(rising[1:] == rising[:-1]))
 
 
 @np.errstate(all="ignore")

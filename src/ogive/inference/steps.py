@@ -1,6 +1,6 @@
 """A column's values in rising order, a slice at a time: the steps of its cumulative curve."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -141,13 +141,15 @@ def sorted_whole(rows: Rows, column: str, purpose: str) -> Ordered:
     return _sorted(batch.values(column), codes, batch.weights, batch.n_groups)
 
 
-def staircase(rows: Rows, column: str) -> Iterator[Steps]:
-    """Slices that follow one another in value. There is one if the column fits in memory."""
-    before = np.zeros(len(rows.groups))
+def staircase(rows: Rows, column: str) -> Iterable[Steps]:
+    """Slices that follow one another in value: a list of one, if the column fits in memory."""
     if (share := rows.bytes_of([column], _WORKING_BYTES) / rows.room) <= 1:
-        yield Steps(sorted_whole(rows, column, "Sorting"), before)
-        return
-    n_slices = int(np.ceil(share))
+        return [Steps(sorted_whole(rows, column, "Sorting"), np.zeros(len(rows.groups)))]
+    return _in_slices(rows, column, int(np.ceil(share)))
+
+
+def _in_slices(rows: Rows, column: str, n_slices: int) -> Iterator[Steps]:
+    before = np.zeros(len(rows.groups))
     sample = rows.complete([column]).sample([column], min(32 * n_slices, _MOST_SAMPLED))
     cuts = np.unique(np.sort(sample.values(column))[:: max(len(sample) // n_slices, 1)])
     for arrays in rows.partition(partial(_tally, column, cuts), [column], _arrays, len(cuts) + 1):
