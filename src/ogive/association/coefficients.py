@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ogive.association import uncertainty
-from ogive.association.survey import Overview
+from ogive.association.overview import Overview
 from ogive.association.variables import Variables
 from ogive.engine.batch import Batch
 from ogive.engine.ranks import rank_comoments, rankings

@@ -9,11 +9,13 @@ import polars as pl
 from ogive.association.coefficients import METHODS, Coefficients, coefficients
 from ogive.association.curves import Curve
 from ogive.association.influence import Influence
+from ogive.association.overview import Overview
 from ogive.association.pair_findings import caveats, patterns
 from ogive.association.pair_results import PairResult, pair_table
-from ogive.association.survey import MOST_GROUPS_EXAMINED, Overview
+from ogive.association.sample import MOST_GROUPS_EXAMINED
 from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import NO_CAUSE, r_text, strength
+from ogive.descriptive.distribution import largest_groups
 from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.rows import Rows
 from ogive.findings import counted, listed
@@ -98,7 +100,7 @@ class Correlations(PairResult):
         return [*main, *(pattern.chart() for pattern in self.patterns[:_MOST_PATTERNS_DRAWN])]
 
     def _ranking_chart(self, measure: str) -> Chart:
-        codes, cut = self.drawn_groups(len(PALETTE))
+        codes, cut = largest_groups(self.groups, len(PALETTE))
         found, most = self.found, max(_MOST_RANKED // len(codes), 5)
         ranked = self.strongest(np.nan_to_num(np.abs(found.r[codes])).mean(axis=0), most)
         cut += f" (strongest {most} of {len(self.pairs):,})" * (len(self.pairs) > most)

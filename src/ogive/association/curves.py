@@ -4,30 +4,34 @@ One matrix product screens every pair. The likeliest are then tested one at a ti
 cubic spline against the straight line.
 """
 
+from collections import defaultdict
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from ogive.association.survey import FEWEST_ROWS, Sample, Survey, standardised
-from ogive.association.tails import apart
+from ogive.association.sample import FEWEST_ROWS, SIZE_CLASSES, Sample, standardised
+from ogive.association.survey import Survey, small_cloud
+from ogive.association.tails import MOST_APART, ROWS_PER_OUTLIER, apart
 from ogive.association.wording import percent_text, r_text
-from ogive.engine.clouds import Cloud
-from ogive.engine.workers import in_parallel
+from ogive.engine.workers import in_parallel, one_blas_thread
 from ogive.findings import Finding, counted
 from ogive.results.charts import Chart
 from ogive.results.point_charts import Axes
 from ogive.summaries.kernel import Floats, Integers
-from ogive.summaries.ranks import Ranking
+from ogive.summaries.ranks import row_ranks
 
 _CLEAR_GAIN, _LEAST_GAIN = 0.05, 0.01  # Shares of the variance that the line leaves to the curve.
 _CLEAR_FAN = 0.1  # The share of the variance in residuals' sizes that shows an uneven spread.
 _NOMINAL = 0.01
 _RANK_ALLOWANCE = 10  # Ranks only guard against long tails, so their test need not be as strict.
+_BEND_ALLOWANCE = 2  # How much more a spline may find than the screen does.
 _MOST_TESTED = 60
 _BASIS_VALUES = 200_000  # Made at a time, so that they are still in the cache when multiplied.
-_KNOTS_FROM_ROWS = (0, 0, 0, 20, 60, 200, 600, 1500)
+_WAKES_BLAS = 2000
+_SCREENED_ROWS = 1600  # A clear gain is far beyond chance in this many.
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,8 @@ class Curve:
     """Whether it both rises and falls, so that ranks miss it too."""
     strays: int
     place: str
-    points: pl.DataFrame
-    path: pl.DataFrame
+    points: Floats
+    path: Floats
 
     @property
     def size(self) -> float:
@@ -66,25 +70,34 @@ class Curve:
 
     def chart(self) -> Chart:
         axes = Axes(self.x, self.y)
-        spec = axes.view(*axes.cloud(Cloud(self.points)), axes.line(self.path))
+        path = pl.DataFrame({"x": self.path[0], "y": self.path[1]})
+        spec = axes.view(*axes.cloud(small_cloud(self.points)), axes.line(path))
         return Chart(f"{self.y} against {self.x}{self.place}: a curve", spec, self.finding.message)
 
 
 def find_curves(survey: Survey, rate: float, most: int, *, turning: bool = False) -> list[Curve]:
-    """The clearest curves, or only those that turn. Chance gives any in `rate` of tables."""
+    """Each group's clearest curves, or those that turn. Chance gives a group any at this `rate`."""
     chance = rate / (2 * len(survey.pairs))
-    found: dict[int, Curve] = {}
-    for pair, (i, j) in _candidates(survey, chance)[:_MOST_TESTED]:
-        if len(found) == most:
-            break
-        curve = None if pair in found else _examine(survey, pair, i, j, chance)
-        if curve and (curve.turns or not turning):
-            found[pair] = curve
-    return sorted(found.values(), key=lambda curve: -curve.size)
+    # Once woken, BLAS's threads would spin for longer than these small products take.
+    with one_blas_thread() if survey.sample.values.size > _WAKES_BLAS else nullcontext():
+        if not (candidates := _candidates(survey, chance)):
+            return []
+        # A stray row can bend a spline by itself. That is influence, and is reported as such.
+        columns = list({(g, at) for g, _, ends in candidates for at in ends.tolist()})
+        values = survey.sample.values[*np.transpose(columns)]
+        strays = dict(zip(columns, apart(values, _NOMINAL), strict=True))
+        found: dict[int, dict[int, Curve]] = defaultdict(dict)
+        for g, pair, ends in candidates:
+            if len(found[g]) < most and pair not in found[g]:
+                aside = strays[g, ends[0]] + strays[g, ends[1]]
+                curve = _examine(survey, g, pair, ends, aside, chance)
+                if curve and (curve.turns or not turning):
+                    found[g][pair] = curve
+    return sorted((each for own in found.values() for each in own.values()), key=lambda c: -c.size)
 
 
 def _knot_count(n: int) -> int:
-    return int(np.searchsorted(_KNOTS_FROM_ROWS, n, "right"))
+    return 2 + int(SIZE_CLASSES.searchsorted(n, "right"))
 
 
 def _is_clear(gain: Floats | float, line: Floats | float) -> Any:
@@ -93,60 +106,75 @@ def _is_clear(gain: Floats | float, line: Floats | float) -> Any:
 
 
 @np.errstate(all="ignore")
-def _candidates(survey: Survey, chance: float) -> list[tuple[int, Integers]]:
-    """Pairs, with their predictor first, that may be curved: the likeliest first."""
-    from scipy.special import fdtri
+def _candidates(survey: Survey, chance: float) -> list[tuple[int, int, Integers]]:
+    """Groups and pairs that may be curved, the likeliest first, with the predictor and response."""
+    from scipy.special import fdtrc
 
     sample, pairs = survey.sample, np.concatenate([survey.pairs, survey.pairs[:, ::-1]])
+    if len(sample) > _SCREENED_ROWS and not _has_long_tails(sample):
+        fewest = max(sample.shared[:, *survey.pairs.T].min(), 1)
+        sample = sample.thinned(int(_SCREENED_ROWS * len(sample) / fewest))
     degree = _knot_count(len(sample)) - 1
-    in_ranks, curve, line = (shares[*pairs.T] for shares in _shares_explained(sample, degree))
-    spare = sample.shared[*pairs.T] - degree - 1
+    in_ranks, curve, line, shared = _shares_explained(sample, degree)[..., *pairs.T]
+    spare = shared - degree - 1
     # The screen's polynomials fit differently from the test's spline, so it is the more lenient.
-    sizes, which = np.unique(spare, return_inverse=True)
-    least = fdtri(degree, sizes, 1 - min(30 * _RANK_ALLOWANCE * chance, 0.2))[which]
     gain = curve - line - degree * (1 - curve) / spare
-    related = in_ranks * spare >= least * degree * (1 - in_ranks)
-    likely = np.flatnonzero(related & _is_clear(1.5 * gain, line))
+    clear = np.nonzero(_is_clear(1.5 * gain, line))
+    ratios = np.array([in_ranks / (1 - in_ranks), _BEND_ALLOWANCE * (curve - line) / (1 - curve)])
+    related, bent = fdtrc(degree, spare[clear], ratios[:, *clear] * spare[clear] / degree)
+    likely = (related <= min(30 * _RANK_ALLOWANCE * chance, 0.2)) & (bent <= chance)
+    if not likely.any():
+        return []
+    groups, places = clear[0][likely], clear[1][likely]
     # The later column is read as the response, unless the other way round is much the clearer.
-    promise = np.minimum(gain, in_ranks) * np.repeat([1, 0.3], len(survey.pairs))
-    ordered = likely[np.argsort(-promise[likely].round(9), kind="stable")]
-    return [(int(at) % len(survey.pairs), pairs[at]) for at in ordered]
+    promise = np.minimum(gain, in_ranks)[groups, places]
+    promise[places >= len(survey.pairs)] *= 0.3
+    order = np.argsort(-promise.round(9), kind="stable")[: _MOST_TESTED * len(survey)]
+    both = zip(groups[order].tolist(), places[order].tolist(), strict=True)
+    return [(g, at % len(survey.pairs), pairs[at]) for g, at in both]
 
 
-def _shares_explained(sample: Sample, degree: int) -> tuple[Floats, Floats, Floats]:
-    """For each x and y, roughly: the share of y's rank and of y that polynomials in x's rank
-    account for, and the share of y that a line does."""
-    width, size = sample.values.shape
-    responses, own = np.vstack([sample.ranks, sample.scores]), np.diagonal(sample.shared).clip(1)
-    step = max(_BASIS_VALUES // (size * (degree + 1)), 1)
+def _shares_explained(sample: Sample, degree: int) -> Floats:
+    """By group, x and y, roughly: the share of y's rank and of y that polynomials in x's rank
+    account for, the share of y that a line does, and their rows."""
+    n_groups, width, size = sample.values.shape
+    scores, shared = _tamed_scores(sample), sample.shared
+    responses = np.concatenate([sample.ranks, scores], axis=1).mT
+    step = max(_BASIS_VALUES // (n_groups * size * (degree + 2)), 1)
 
-    def multiply(start: int) -> tuple[Floats, Floats]:
-        part = slice(start, start + step)
-        basis = _polynomials(sample.scores[part], sample.ranks[part], degree)
-        basis -= basis.sum(axis=2, keepdims=True) / own[part, None, None]
-        if not sample.present[part].all():
-            basis *= sample.present[part, None, :]
-        return basis @ basis.transpose(0, 2, 1), basis.reshape(-1, size) @ responses.T
+    @np.errstate(all="ignore")
+    def explain(start: int) -> Floats:
+        """The basis is a constant, the powers of x's rank, and x."""
+        part = np.s_[:, start : start + step]
+        basis = np.empty((*scores[part].shape[:2], degree + 2, size))
+        basis[:, :, 0], basis[:, :, -1] = sample.present[part], scores[part]
+        for power in range(degree):
+            np.multiply(basis[:, :, power], sample.ranks[part], out=basis[:, :, power + 1])
+        products = (basis.reshape(n_groups, -1, size) @ responses).reshape(*basis.shape[:3], -1)
+        # A heavier diagonal gives nothing to the powers that a few distinct values make alike.
+        gram, diagonal = basis @ basis.mT, np.eye(degree + 2)
+        roots = np.linalg.cholesky(gram + diagonal * (1e-11 * gram + 1e-11))
+        squares = (np.linalg.inv(roots) @ products) ** 2
+        in_ranks, curve = squares[:, :, 1:-1, :width].sum(axis=2), squares[:, :, 1:, width:].sum(2)
+        shares = np.array([in_ranks, curve]) * sample.sizes[part][..., None] / shared[part] ** 2
+        line = (products[:, :, -1, width:] / shared[part]) ** 2
+        return np.array([*np.minimum(shares, 1.0), line, shared[part]])
 
-    parts = in_parallel(multiply, list(range(0, width, step)), worthwhile=width > step)
-    gram, products = (np.concatenate(each) for each in zip(*parts, strict=True))
-    with_ranks, with_scores = np.split(products.reshape(width, degree + 1, -1), 2, axis=2)
-
-    def explained(products: Floats, gram: Floats) -> Floats:
-        squares = (products * (np.linalg.pinv(gram, 1e-10, hermitian=True) @ products)).sum(axis=1)
-        return np.minimum(squares * own[:, None] / sample.shared**2, 1.0)
-
-    line = (with_scores[:, 0] / sample.shared) ** 2
-    return explained(with_ranks[:, 1:], gram[:, 1:, 1:]), explained(with_scores, gram), line
+    parts = in_parallel(explain, range(0, width, step), worthwhile=width > 2 * step)
+    return np.concatenate(list(parts), axis=2)
 
 
-def _polynomials(scores: Floats, ranks: Floats, degree: int) -> Floats:
-    """For each variable: its scores, then the powers of its rank."""
-    basis = np.empty((len(scores), degree + 1, scores.shape[1]))
-    basis[:, 0], basis[:, 1] = scores, ranks / np.sqrt(3)
-    for power in range(2, degree + 1):
-        np.multiply(basis[:, power - 1], basis[:, 1], out=basis[:, power])
-    return basis
+def _has_long_tails(sample: Sample) -> bool:
+    """Whether a few rows hold so much of a column's variance that a curve could rest on them."""
+    return bool(np.abs(standardised(sample.values)).max() ** 2 > _LEAST_GAIN * 2 * len(sample))
+
+
+def _tamed_scores(sample: Sample) -> Floats:
+    """The values standardised, with any far strays drawn in, where they cannot hide a curve."""
+    aside = np.minimum(sample.sizes // ROWS_PER_OUTLIER, MOST_APART)
+    low, high = sample.ranked_at(np.array([aside, sample.sizes - 1 - aside]))[..., None]
+    reach = (high - low) * max(len(sample) ** 0.5 / 12, 1)
+    return standardised(np.minimum(np.maximum(sample.values - low, -reach), high - low + reach))
 
 
 @dataclass(frozen=True)
@@ -160,15 +188,18 @@ class _Spline:
         """From standardised values, with knots at evenly spaced quantiles (Harrell, 2015)."""
         count = _knot_count(len(x))
         outer = 0.1 if count == 3 else 0.05
-        places, ordered = np.linspace(outer, 1 - outer, count), np.sort(x)
-        knots = np.unique(ordered[np.rint(places * (len(x) - 1)).astype(int)])
+        places, ordered = (
+            (outer + at * (1 - 2 * outer) / (count - 1) for at in range(count)),
+            np.sort(x),
+        )
+        knots = np.array(sorted({ordered[round(place * (len(x) - 1))] for place in places}))
         if len(knots) < 3:
             distinct = np.unique(ordered)
             knots = distinct[np.unique([0, len(distinct) // 2, len(distinct) - 1])]
         beyond = np.maximum(x - knots[:, None], 0)
         cubes = beyond * beyond * beyond
         slopes = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1, None])
-        terms = standardised(np.vstack([x, slopes[:-1] - slopes[-1:]]))
+        terms = standardised(np.concatenate([x[None], slopes[:-1] - slopes[-1:]]))
         basis, triangle = np.linalg.qr(terms.T)
         return cls(basis.T[np.abs(np.diagonal(triangle)) > 1e-7 * np.sqrt(len(x))])
 
@@ -185,15 +216,17 @@ class _Spline:
 
     def shares(self, y: Floats, weights: Floats | None = None) -> tuple[float, float]:
         """Of a standardised y's variance: the line's, and what the curve adds beyond chance."""
-        design = np.vstack([np.ones(len(y)), self.basis])
         if weights is None:
-            squares = (design @ y) ** 2 / len(y)
+            squares = (self.basis @ y) ** 2 / len(y)
         else:
-            roots = np.sqrt(weights / weights.sum())
+            design, roots = (
+                np.vstack([np.ones(len(y)), self.basis]),
+                np.sqrt(weights / weights.sum()),
+            )
             y = (y - np.average(y, weights=weights)) * roots
-            squares = (y @ np.linalg.qr((design * roots).T)[0]) ** 2 / (y @ y)
-        by_chance = self.bends * max(1 - squares[1:].sum(), 0) / self.spare
-        return float(squares[1]), float(squares[2:].sum() - by_chance)
+            squares = (y @ np.linalg.qr((design * roots).T)[0][:, 1:]) ** 2 / (y @ y)
+        by_chance = self.bends * max(1 - squares.sum(), 0) / self.spare
+        return float(squares[0]), float(squares[1:].sum() - by_chance)
 
     def chance(self, y: Floats, first_term: int) -> float:
         """The F test that the terms from this one on add nothing, for a standardised y."""
@@ -215,54 +248,47 @@ class _Spline:
         )
 
 
-def _off_the_mode(values: Floats) -> int:
+def _vary_enough(values: Floats) -> bool:
     """A spline passes through a few values among many ties, whatever they are."""
-    return len(values) - np.unique(values, return_counts=True)[1].max()
+    ordered, few = np.sort(values), FEWEST_ROWS
+    return len(values[0]) > few and not (ordered[:, :few] == ordered[:, -few:]).any()
 
 
 def _ranks(values: Floats) -> Floats:
-    return standardised(Ranking.of(values.round(10)).midranks())
+    return standardised(row_ranks(values.round(10)))
 
 
 @np.errstate(all="ignore")
-def _examine(survey: Survey, pair: int, i: int, j: int, chance: float) -> Curve | None:
-    values, weights, _ = survey.sample.pair(i, j)
-    if len(values[0]) < FEWEST_ROWS:
-        return None
-    # A stray row can bend a spline by itself. That is influence, and is reported as such.
-    kept = np.delete(np.arange(len(values[0])), np.union1d(*(apart(v, _NOMINAL) for v in values)))
-    raw, weights = np.array(values)[:, kept], None if weights is None else weights[kept]
+def _examine(
+    survey: Survey, g: int, pair: int, ends: Integers, strays: list[int], chance: float
+) -> Curve | None:
+    sample = survey.sample
+    kept = sample.present[g, ends].all(axis=0)
+    shared, kept[strays] = np.count_nonzero(kept), False
+    raw = sample.values[g, ends].compress(kept, axis=1)
+    weights = None if sample.weights is None else sample.weights[g, kept]
     x, y = standardised(raw - raw[:, :1])
-    if min(map(_off_the_mode, raw)) < FEWEST_ROWS or (spline := _Spline.of(x)).bends < 1:
+    if not _vary_enough(raw) or (spline := _Spline.of(x)).bends < 1:
         return None
     line, gain = spline.shares(y, weights)
     if not (_is_clear(gain, line) and _bends(spline, x, y, chance)):
         return None
     if _is_straight_in_reverse(x, y, line, gain):
         return None
-    fitted, order = spline.fitted(y), np.argsort(x, kind="stable")
+    fitted, order = spline.fitted(y), np.argsort(x)
     picks = order[np.linspace(0, len(x) - 1, min(len(x), 80)).astype(int)]
-    scale = survey.variables.scale
-    path = {
-        "x": raw[0, picks] * scale[i],
-        "y": (raw[1].mean() + fitted[picks] * raw[1].std()) * scale[j],
-    }
-    first, second = survey.names([i, j])
+    path = np.array([raw[0, picks], raw[1].mean() + fitted[picks] * raw[1].std()])
+    first, second = survey.names(ends)
     return Curve(
-        *(first, second, int(survey.n[pair]), float(survey.r[pair]), line, line + gain),
-        *(
-            _turns(fitted[picks]),
-            len(values[0]) - len(kept),
-            survey.place,
-            survey.points(i, j),
-            pl.DataFrame(path),
-        ),
+        *(first, second, int(survey.n[g, pair]), float(survey.r[g, pair]), line, line + gain),
+        *(_turns(fitted[picks]), shared - len(x), survey.place(g), survey.points(g, ends)),
+        path * survey.variables.scale[ends, None],
     )
 
 
 def _bends(spline: _Spline, x: Floats, y: Floats, chance: float) -> bool:
     """Whether y bends beyond chance, in its values and in ways that long tails cannot fake."""
-    if max(spline.chance(y, 1), spline.robust_chance(y)) >= chance:
+    if spline.chance(y, 1) >= chance or spline.robust_chance(y) >= chance:
         return False
     by_rank = _Spline.of(_ranks(x))
     return (

@@ -1,7 +1,7 @@
 """One pair's correlation among individuals, within groups and between the groups' centres."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,8 +9,8 @@ import polars as pl
 
 from ogive.association.contrast import Contrast, shift_chances
 from ogive.association.group_picture import LEVELS, Picture
+from ogive.association.overview import Overview
 from ogive.association.pair_findings import RATE
-from ogive.association.survey import Sample, draw_samples
 from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import r_text
 from ogive.descriptive.column_findings import infinite
@@ -21,11 +21,9 @@ from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, counted, listed, quoted
 from ogive.results.charts import Chart
 from ogive.results.document import Section
-from ogive.results.result import Result, result
-from ogive.summaries.comoments import CoMoments
+from ogive.results.result import Result, result, tidy
 from ogive.summaries.kernel import Floats
 from ogive.summaries.pairwise import Pairwise, correlation
-from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names, as_names, choose
 from ogive.table.reading import Data
 
@@ -41,11 +39,17 @@ class Ecological(Result):
     y: str
     by: tuple[str, ...]
     centre: str
-    groups: pl.DataFrame
-    """Each group's `n centre_x centre_y r`."""
     picture: Picture
 
     key_columns: ClassVar[tuple[str, ...]] = ("level",)
+
+    @cached_property
+    def groups(self) -> pl.DataFrame:
+        """Each group's `n centre_x centre_y r`."""
+        overview, (x, y) = self.picture.overview, self.picture.centres.T
+        n = overview.moments.n(overview.rows.counted)[:, 0].astype(np.int64)
+        table = tidy({"n": n, "centre_x": x, "centre_y": y, "r": overview.moments.r[:, 0]})
+        return overview.rows.groups.attach(table)
 
     def sentences(self) -> list[str]:
         overall, within, between = map(r_text, self.table["r"])
@@ -112,26 +116,26 @@ def compare_levels(
 ) -> Ecological:
     """`ecological` for two variables of grouped rows, with a reversal beyond this chance."""
     used = _usable(rows, variables)
-    variables, samples = draw_samples(used.grouped(None), variables, rows.by)
-    sample, codes = samples[0], used.groups.codes(samples[0].frame)
-    moments = used.fold(partial(_summarise, variables), variables.names)
+    overview = Overview.of(used, variables, pooled=True)
+    variables, moments, (sample,) = overview.variables, overview.moments, overview.samples
     contrast = Contrast.of(moments, used.counted, sample)
     centres, relative = _centres(used, variables, moments, centre)
     between = _between(relative, contrast.total_scatter[0] / moments.weight.sum())
     scatters = np.array([contrast.total_scatter[0], contrast.within_scatter[0], between])
     r, n = correlation(scatters), moments.n(used.counted)[:, 0].astype(np.int64)
-    levels = {"level": LEVELS, "n": [int(n.sum()), int(n.sum()), len(n)], "r": r}
-    groups = {"n": n, "centre_x": centres[:, 0], "centre_y": centres[:, 1], "r": moments.r[:, 0]}
+    levels = {"level": list(LEVELS), "n": [int(n.sum()), int(n.sum()), len(n)], "r": r}
     findings = [*rows.findings, *variables.findings(), *_left_out(rows, used, variables)]
     findings += _undefined(variables, scatters, len(n), int(n.sum()), centre)
-    if shift_chances(sample, codes).max() < RATE:
-        findings += _reversal(variables, rows.by, contrast, sample, chance)
-        findings += _overstated(variables, r, len(n), centre)
+    misleading = [
+        *_reversal(overview, contrast, chance),
+        *_overstated(variables, r, len(n), centre),
+    ]
+    if misleading and shift_chances(sample, sample.codes[0]).max() < RATE:
+        findings += misleading
     x, y = variables.names
-    private = any(rows.table.kind(name) in PRIVATE_KINDS for name in rows.by)
     return Ecological(
         title=used.title(f"{x} and {y}"),
-        content=pl.DataFrame(levels, nan_to_null=True),
+        content=tidy(levels),
         findings=tuple(findings),
         conventions=rows.conventions
         | variables.conventions
@@ -141,14 +145,8 @@ def compare_levels(
         y=y,
         by=rows.by,
         centre=centre,
-        groups=used.groups.attach(pl.DataFrame(groups, nan_to_null=True)),
-        picture=Picture(used.groups, variables, sample, codes, moments, centres, scatters, private),
+        picture=Picture(overview, centres, scatters),
     )
-
-
-def _summarise(variables: Variables, batch: Batch) -> Pairwise:
-    pair = np.array([[0, 1]])
-    return Pairwise.of(variables.read(batch), pair, batch.codes, batch.n_groups, batch.weights)
 
 
 def _usable(rows: Rows, variables: Variables) -> Rows:
@@ -178,7 +176,8 @@ def _centres(
 
 def _between(centres: Floats, covariance: Floats) -> Floats:
     alike = np.ptp(centres, axis=0) <= _ROUNDING * np.sqrt(np.diagonal(covariance))
-    return CoMoments.by_code(list(np.where(alike, 0.0, centres).T)).scatter[0]
+    gaps = (centres - centres.sum(axis=0) / len(centres)) * ~alike
+    return gaps.T @ gaps
 
 
 def _left_out(rows: Rows, used: Rows, variables: Variables) -> Iterator[Finding]:
@@ -225,10 +224,11 @@ def _undefined(
         yield Finding("small_sample", "note", message, variables.names)
 
 
-def _reversal(
-    variables: Variables, by: tuple[str, ...], contrast: Contrast, sample: Sample, chance: float
-) -> Iterator[Finding]:
-    reverses, vanishes = contrast.verdicts(sample.rank_chances[0, 1:], chance)
+def _reversal(overview: Overview, contrast: Contrast, chance: float) -> Iterator[Finding]:
+    variables, by, (sample,) = overview.variables, overview.rows.by, overview.samples
+    if not contrast.weakens[0]:
+        return
+    reverses, vanishes = contrast.verdicts(sample.rank_chances(overview.pairs)[0], chance)
     if reverses[0] or vanishes[0]:
         link = f"the link between {quoted(variables.names)}"
         effect = f"reverses {link}" if reverses[0] else f"makes {link} vanish"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ogive.association.survey import Sample
+from ogive.association.overview import Overview
 from ogive.association.variables import Variables
 from ogive.association.wording import r_text
 from ogive.descriptive.distribution import largest_groups
@@ -13,7 +13,8 @@ from ogive.engine.levels import Levels
 from ogive.results.charts import GREY, ORANGE, PALETTE, Spec, label, mark
 from ogive.results.point_charts import Axes
 from ogive.summaries.kernel import Codes, Floats
-from ogive.summaries.pairwise import Pairwise, correlation
+from ogive.summaries.pairwise import correlation
+from ogive.table.kinds import PRIVATE_KINDS
 
 LEVELS = ("individual", "within", "between")
 _DASHES = [[8, 4], [1, 0], [2, 3]]
@@ -25,27 +26,24 @@ _MOST_CENTRES, _MOST_POINTS = 300, 1000
 class Picture:
     """Groups have colours and lines of their own if they are few, and their labels not private."""
 
-    groups: Levels
-    variables: Variables
-    sample: Sample
-    codes: Codes
-    """Of the sample's rows."""
-    moments: Pairwise
+    overview: Overview
     centres: Floats
     scatters: Floats
     """Centred products at each of the levels."""
-    private: bool
+
+    @property
+    def groups(self) -> Levels:
+        return self.overview.rows.groups
+
+    @property
+    def variables(self) -> Variables:
+        return self.overview.variables
 
     def spec(self) -> Spec:
-        title = self.variables.title
+        title, sample = self.variables.title, self.overview.samples[0].thinned(_MOST_POINTS)
         axes = Axes(title(0), title(1), ", ".join(self.groups.labels.columns))
-        picks, shown = (
-            self.sample.thinned(_MOST_POINTS),
-            largest_groups(self.groups, _MOST_CENTRES)[0],
-        )
-        points = self._frame(
-            self.sample.values[:, picks].T * self.variables.scale, self.codes[picks]
-        )
+        shown = largest_groups(self.groups, _MOST_CENTRES)[0]
+        points = self._frame(sample.values[0].T * self.variables.scale, sample.codes[0])
         centres = self._frame(self.centres[shown], np.array(shown))
         look = {"size": 180, "opacity": 1} if self._coloured else {"size": 60, "color": ORANGE}
         diamonds = {"shape": "diamond", "filled": True, "stroke": "black", "strokeWidth": 1}
@@ -57,7 +55,9 @@ class Picture:
 
     @property
     def _coloured(self) -> bool:
-        return len(self.groups) <= len(PALETTE) and not self.private
+        rows = self.overview.rows
+        private = any(rows.table.kind(name) in PRIVATE_KINDS for name in rows.by)
+        return len(self.groups) <= len(PALETTE) and not private
 
     def _frame(self, places: Floats, codes: Codes | None = None) -> pl.DataFrame:
         frame = pl.DataFrame({"x": places[:, 0], "y": places[:, 1]})
@@ -67,7 +67,8 @@ class Picture:
         return frame.with_columns(names.gather(codes))
 
     def _lines(self, axes: Axes) -> list[Spec]:
-        means, weight = self.moments.mean[:, 0], self.moments.weight[:, 0]
+        moments = self.overview.moments
+        means, weight = moments.mean[:, 0], moments.weight[:, 0]
         grand = np.average(means, axis=0, weights=weight)
         middles = [grand, grand, (self.centres / self.variables.scale).mean(axis=0)]
         sizes = [weight.sum(), weight.sum(), len(weight)]
@@ -75,7 +76,7 @@ class Picture:
             self._frame(self._ends(*fit)) for fit in zip(middles, self.scatters, sizes, strict=True)
         ]
         if self._coloured:
-            fits = zip(means, self.moments.scatter[:, 0], weight, strict=True)
+            fits = zip(means, moments.scatter[:, 0], weight, strict=True)
             own = [self._ends(*fit) for fit in fits]
             codes = np.arange(len(own), dtype=np.int32).repeat(list(map(len, own)))
             ends[1] = self._frame(np.vstack(own), codes)
@@ -100,7 +101,7 @@ class Picture:
         """Of a least-squares line: two SDs each way, within the observed values."""
         if scatter[0, 0] <= 0:
             return np.empty((0, 2))
-        reach, seen = 2 * np.sqrt(scatter[0, 0] / weight), self.sample.values[0]
+        reach, seen = 2 * np.sqrt(scatter[0, 0] / weight), self.overview.samples[0].values[0, 0]
         x = np.clip([middle[0] - reach, middle[0] + reach], seen.min(), seen.max())
         y = middle[1] + (x - middle[0]) * scatter[0, 1] / scatter[0, 0]
         return np.c_[x, y] * self.variables.scale

@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from ogive.association.overview import check_size
 from ogive.association.pair_results import PairResult, pair_table
-from ogive.association.survey import check_size
 from ogive.association.wording import percent_text
 from ogive.descriptive.column_findings import infinite
 from ogive.engine.batch import Batch
 from ogive.engine.columns import quantiles
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
+from ogive.engine.workers import in_parallel
 from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, quoted
 from ogive.results.charts import Chart
@@ -112,8 +114,10 @@ def information(
     coders = _coders(rows, names, count, forced=bins is not None)
     _check_cells(rows, coders, pairs)
     unit = rows.groups.weight.sum() / rows.size if rows.weighted else None
-    tables, infinities = rows.fold(partial(_count, coders, pairs, unit), names)
-    measures = _measure(tables, len(rows.groups))
+    shelves = _shelves(coders, pairs, len(rows.groups))
+    count_cells = partial(_count, coders, [pairs[shelf] for shelf in shelves], unit)
+    tables, infinities = rows.fold(count_cells, names)
+    measures = _measure(tables, np.concatenate(shelves))
     binned = [coder.name for coder in coders if coder.edges is not None]
     findings = [f for name, n in zip(names, infinities, strict=True) for f in infinite(name, n)]
     return Information(
@@ -160,17 +164,20 @@ class _Coder:
     def size(self) -> int:
         return len(self.levels or ()) + 1 if self.edges is None else len(self.edges) + 2
 
-    def codes(self, batch: Batch) -> Integers:
+    def codes(self, batch: Batch) -> tuple[NDArray[Any], int]:
+        """With how many of the gaps are infinite."""
+        infinite = 0
+        if self.edges is not None or batch.frame.schema[self.name].is_float():
+            finite = np.isfinite(values := batch.values(self.name))
+            infinite = 0 if finite.all() else np.count_nonzero(np.isinf(values))
         if self.levels is not None:
-            return self.levels.codes(batch.frame).astype(np.int64) + 1
+            return self.levels.codes(batch.frame) + 1, infinite
         assert self.edges is not None
-        values = batch.values(self.name)
         if len(self.edges) > 100:
-            return (self.edges.searchsorted(values, "right") + 1) * np.isfinite(values)
-        codes = np.ones(len(values), np.int8)
-        for edge in self.edges:  # Comparisons vectorise, and a binary search does not.
-            codes += values >= edge
-        return (codes * np.isfinite(values)).astype(np.int64)
+            return (self.edges.searchsorted(values, "right") + 1) * finite, infinite
+        # Comparisons vectorise, and a binary search does not.
+        passed = (values >= self.edges[:, None]).view(np.int8).sum(axis=0, dtype=np.int8)
+        return (passed + 1) * finite, infinite
 
 
 def _coders(rows: Rows, names: list[str], bins: int, forced: bool) -> list[_Coder]:
@@ -197,7 +204,7 @@ def _coders(rows: Rows, names: list[str], bins: int, forced: bool) -> list[_Code
 def _edges(cuts: Floats) -> Floats:
     """Just above each quantile but the minimum, and below one that repeats: it gets its own bin."""
     repeated = cuts[1:][cuts[1:] == cuts[:-1]]
-    edges = np.unique([*np.nextafter(cuts[1:], np.inf), *repeated])
+    edges = np.array(sorted({*np.nextafter(cuts[1:], np.inf).tolist(), *repeated.tolist()}))
     return edges[edges > cuts[0]]
 
 
@@ -212,62 +219,76 @@ def _check_cells(rows: Rows, coders: list[_Coder], pairs: Integers) -> None:
         )
 
 
+def _shelves(coders: list[_Coder], pairs: Integers, n_groups: int) -> list[Integers]:
+    """The pairs in sets whose tables have one shape, to be counted and measured together."""
+    sizes = np.array([coder.size for coder in coders])
+    shapes, shelves = sizes[pairs] @ [sizes.max() + 1, 1], []
+    for shape in set(shapes.tolist()):
+        alike = np.flatnonzero(shapes == shape)
+        step = max(_CELLS_AT_ONCE // (n_groups * sizes[pairs[alike[0]]].prod()), 1)
+        shelves += [alike[start : start + step] for start in range(0, len(alike), step)]
+    return shelves
+
+
 def _count(
-    coders: list[_Coder], pairs: Integers, unit: float | None, batch: Batch
-) -> tuple[list[Floats], list[int]]:
-    """Each pair's table by group: of weight, and given a `unit` of rows and squared weight too."""
-    codes = [coder.codes(batch) for coder in coders]
-    layers = [batch.weights]
+    coders: list[_Coder], shelves: list[Integers], unit: float | None, batch: Batch
+) -> tuple[list[Floats], tuple[int, ...]]:
+    """Each shelf's tables, by layer, pair and group, and each column's infinite values.
+
+    The layers are of weight, and given a `unit` of rows and squared weight too.
+    """
+    each, infinities = zip(*(coder.codes(batch) for coder in coders), strict=True)
+    codes, layers = np.array(each), [batch.weights]
     if unit is not None and batch.weights is not None:
         layers = [batch.weights / unit, None, (batch.weights / unit) ** 2]
-    tables = []
-    for i, j in pairs:
-        shape = (batch.n_groups, coders[i].size, coders[j].size)
-        cells = codes[i] if batch.n_groups == 1 else batch.codes * np.int64(shape[1]) + codes[i]
-        cells = cells * shape[2]
-        cells += codes[j]
-        counts = [np.bincount(cells, each, shape[0] * shape[1] * shape[2]) for each in layers]
-        tables.append(np.array(counts, np.float64).reshape(-1, *shape)[..., 1:, 1:])
-    floats = [batch.frame.schema[coder.name].is_float() for coder in coders]
-    return tables, [
-        int(np.isinf(batch.values(coder.name)).sum()) if able else 0
-        for coder, able in zip(coders, floats, strict=True)
-    ]
+    step = max(_CELLS_AT_ONCE // 4 // max(len(batch), 1), 1)
+
+    def tables(pairs: Integers) -> Floats:
+        down, across = (coders[at].size for at in pairs[0])
+        size, found = batch.n_groups * down * across, []
+        starts = batch.codes * (down * across) if batch.n_groups > 1 else 0
+        for first in range(0, len(pairs), step):
+            i, j = pairs[first : first + step].T
+            kind = np.int16 if len(i) * size < 2**15 else np.int32
+            cells = codes[i].astype(kind) * kind(across) + codes[j]
+            cells += starts + np.arange(0, len(i) * size, size, kind)[:, None]
+            tiled = (None if layer is None else np.tile(layer, len(i)) for layer in layers)
+            found.append([np.bincount(cells.ravel(), layer, len(i) * size) for layer in tiled])
+        counts = np.concatenate(found, axis=1, dtype=np.float64)
+        return counts.reshape(len(layers), len(pairs), -1, down, across)
+
+    return list(in_parallel(tables, shelves, worthwhile=step == 1)), infinities
 
 
-def _measure(tables: list[Floats], n_groups: int) -> dict[str, Any]:
-    """Arrays by group and pair. Tables of one shape are measured together."""
-    by_shape: dict[tuple[int, ...], list[int]] = {}
-    for at, table in enumerate(tables):
-        by_shape.setdefault(table.shape, []).append(at)
-    measures: dict[str, Any] = {}
-    for shape, places in by_shape.items():
-        step = max(_CELLS_AT_ONCE // max(int(np.prod(shape)), 1), 1)
-        for part in (places[start : start + step] for start in range(0, len(places), step)):
-            found = _statistics(np.concatenate([tables[at] for at in part], axis=1))
-            for name, values in found.items():
-                measure = measures.setdefault(name, np.empty((n_groups, len(tables)), values.dtype))
-                measure[:, part] = values.reshape(len(part), n_groups).T
-    return measures
+def _measure(tables: list[Floats], places: Integers) -> dict[str, Any]:
+    """Arrays by group and pair, from the tables of the pairs at these places."""
+    cells = (each.reshape(len(each), -1, *each.shape[3:])[..., 1:, 1:] for each in tables)
+    large = sum(each.size for each in tables) > _CELLS_AT_ONCE
+    found, order = list(in_parallel(_statistics, list(cells), worthwhile=large)), places.argsort()
+    return {
+        name: np.concatenate([each[name] for each in found]).reshape(len(order), -1)[order].T
+        for name in found[0]
+    }
 
 
 @np.errstate(all="ignore")
 def _statistics(layers: Floats) -> dict[str, Any]:
     from scipy.special import chdtrc
 
+    layers = np.ascontiguousarray(layers.transpose(0, 2, 3, 1))  # Sums then run along the tables.
     weight, rows = layers[0], layers[min(1, len(layers) - 1)]
-    n = effective = rows.sum(axis=(1, 2))
+    down, across = rows.sum(axis=1), rows.sum(axis=0)
+    n = effective = down.sum(axis=0)
     if len(layers) > 1:
-        effective = weight.sum(axis=(1, 2)) ** 2 / layers[2].sum(axis=(1, 2))
+        effective = weight.sum(axis=(0, 1)) ** 2 / layers[2].sum(axis=(0, 1))
     shared = np.where(n > 0, mutual_information(weight), np.nan)
-    down, across = rows.sum(axis=2), rows.sum(axis=1)
-    entropies = entropy(weight.sum(axis=2)), entropy(weight.sum(axis=1))
-    df = ((down > 0).sum(axis=1) - 1) * ((across > 0).sum(axis=1) - 1)
+    entropies = entropy(weight.sum(axis=1)), entropy(weight.sum(axis=0))
+    df = ((down > 0).sum(axis=0) - 1) * ((across > 0).sum(axis=0) - 1)
     bias = np.minimum(chance_information(down, across) * n / effective, np.minimum(*entropies))
     # The G test, scaled to have the right mean in a sparse table.
     chances = np.where(df > 0, chdtrc(df, df * shared / bias), np.nan)
     # If no label of a column repeats, every shuffle of the rows shares as much.
-    chances[(df > 0) & ((down <= 1).all(axis=1) | (across <= 1).all(axis=1))] = 1.0
+    chances[(df > 0) & ((down <= 1).all(axis=0) | (across <= 1).all(axis=0))] = 1.0
     return {
         "entropy_x": entropies[0],
         "entropy_y": entropies[1],

@@ -1,101 +1,151 @@
-"""Points that lie outside their cloud, and what each does to the correlation."""
+"""Where points lie in their cloud: in which quadrant, and whether far outside it."""
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-import polars as pl
 
-from ogive.association.survey import FEWEST_ROWS, Overview
+from ogive.association.overview import Overview
+from ogive.association.sample import FEWEST_ROWS
 from ogive.association.variables import Variables
 from ogive.engine.batch import Batch
-from ogive.summaries.kernel import Floats, Integers
-from ogive.summaries.pairwise import Pairwise, correlation
+from ogive.engine.gathering import numbers_of
+from ogive.summaries.kernel import Codes, Floats, Integers, kernel
+from ogive.summaries.pairwise import MOST_CANCELLED, Pairwise, correlation
 
 MOST_OUTLIERS = 100
 _RATE = 0.05
+_TIE = 1e-12  # A value this close to a mean, in SDs, is on it: rounding must not pick its side.
 _PAIR = np.array([[0, 1]])
+
+
+class Placed(NamedTuple):
+    total: int
+    """How many outliers there are."""
+    codes: Integers
+    """The groups of those that are listed."""
+    outliers: dict[str, Floats | Integers]
+    """`row x y distance r_without change`, furthest first."""
+    quadrants: Floats
+    """Each group's weight below, on and above the mean: of x, then of y."""
 
 
 @dataclass(frozen=True)
 class _Furthest:
     """A mergeable summary: the least likely points, and how many there are in all."""
 
-    frame: pl.DataFrame
+    points: Floats
+    """Rows of their excess over the limit, squared distance, number, group, x, y and weight."""
     total: int
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, total: int) -> Self:
-        return cls(frame.sort("excess", "row", descending=[True, False]).head(MOST_OUTLIERS), total)
+    def of(cls, points: Floats, total: int) -> Self:
+        return cls(points[:, np.lexsort((points[2], -points[0]))[:MOST_OUTLIERS]], total)
 
     def merge(self, other: Self) -> Self:
-        return self.of(pl.concat([self.frame, other.frame]), self.total + other.total)
-
-
-def find_outliers(overview: Overview, also: Integers) -> tuple[pl.DataFrame, int]:
-    """The table `row x y distance r_without change` of one pair, and how many outliers there are.
-
-    An outlier lies further out, by Mahalanobis distance, than any point of a normal cloud would
-    in 19 tables of 20 (Wilks, 1963). The rows numbered in `also` are listed regardless.
-    """
-    rows, variables, moments = overview.rows, overview.variables, overview.moments
-    n = moments.n(rows.counted)[:, 0]
-    with np.errstate(all="ignore"):
-        limits = (n - 1) * (1 - (_RATE / n.sum()) ** (2 / (n - 3))) * (n - 1) / n
-    limits = np.where(n >= FEWEST_ROWS, limits, np.inf)
-    found = rows.fold(partial(_beyond, variables, moments, n, limits, also), variables.names)
-    points = found.frame.sort("distance", "row", descending=[True, False])
-    codes = points["code"].to_numpy()
-    without = _without_each(overview, points) if points.height else np.empty(0)
-    table = points.select(
-        pl.col("row") + 1,
-        pl.col("x") * variables.scale[0],
-        pl.col("y") * variables.scale[1],
-        "distance",
-        r_without=without,
-        change=moments.r[codes, 0] - without,
-    )
-    return rows.groups.attach(table.fill_nan(None), codes), found.total
+        return self.of(np.hstack([self.points, other.points]), self.total + other.total)
 
 
 @np.errstate(all="ignore")
-def _beyond(
-    variables: Variables, moments: Pairwise, n: Floats, limits: Floats, also: Integers, batch: Batch
-) -> _Furthest:
-    (x, y), g = variables.read(batch), batch.codes if batch.n_groups > 1 else 0
-    scales = np.sqrt((moments.weight[:, 0] * (n - 1) / n)[:, None] / moments.squares[:, 0])
-    means, r = moments.mean[:, 0], moments.r[:, 0]
-    across = (x - means[g, 0]) * scales[g, 0]
-    # On an exact line, what is left across it is only rounding.
-    up = ((y - means[g, 1]) * scales[g, 1] - r[g] * across) / np.sqrt(np.maximum(1 - r * r, 1e-12))[
-        g
-    ]
-    squares = across * across + up * up
-    forced = np.isin(batch.row_numbers, also) if len(also) else np.zeros(len(batch), np.bool_)
-    far = np.flatnonzero(((squares > limits[g]) | forced) & np.isfinite(squares))
-    points = {
-        "row": batch.row_numbers[far],
-        "code": batch.codes[far],
-        "x": x[far],
-        "y": y[far],
-        "weight": np.ones(len(far)) if batch.weights is None else batch.weights[far],
-        "distance": np.sqrt(squares[far]),
-        "excess": np.where(forced[far], np.inf, (squares[far] / limits[batch.codes[far]]).round(9)),
-    }
-    return _Furthest.of(pl.DataFrame(points), len(far))
+def place_points(overview: Overview, also: Integers) -> Placed:
+    """Place the points of one pair. The rows numbered in `also` are listed regardless.
 
-
-def _without_each(overview: Overview, points: pl.DataFrame) -> Floats:
-    """Each point's group's r without it, built up from the other rows to keep every digit."""
-    variables = overview.variables
-    numbers, codes, x, y, weights = (
-        points[c].to_numpy() for c in ("row", "code", "x", "y", "weight")
+    An outlier lies further out, by Mahalanobis distance, than any point of a normal cloud would
+    in 19 tables of 20 (Wilks, 1963).
+    """
+    rows, variables, moments = overview.rows, overview.variables, overview.moments
+    n, r, squares = moments.n(rows.counted)[:, 0], moments.r[:, 0], moments.squares[:, 0].T
+    limits = (n - 1) * (1 - (_RATE / n.sum()) ** (2 / (n - 3))) * (n - 1) / n
+    sd = np.sqrt(squares / moments.weight[:, 0])
+    x_scale, y_scale = np.sqrt((n - 1) / n) / sd
+    across = np.sqrt(np.maximum(1 - r * r, 1e-12))  # Across an exact line there is only rounding.
+    shapes = [*moments.mean[:, 0].T, *(_TIE * sd), x_scale, y_scale / across, r / across]
+    clouds = np.array([*shapes, np.where(n >= FEWEST_ROWS, limits, np.inf)]).T.copy()
+    found, quadrants = rows.fold(partial(_place, variables, clouds, also), variables.names)
+    points = found.points[1:, np.lexsort((found.points[2], -found.points[1]))]
+    numbers, codes = points[1:3].astype(np.int64)
+    without = (
+        _without_each(overview, numbers, codes, points[3:5], points[5]) if len(codes) else r[:0]
     )
+    x, y = points[3:5] * variables.scale[:, None]
+    table = {"row": numbers + 1, "x": x, "y": y, "distance": np.sqrt(points[0])}
+    table |= {"r_without": without, "change": r[codes] - without}
+    return Placed(found.total, codes, table, quadrants)
+
+
+@np.errstate(all="ignore")
+def _place(
+    variables: Variables, clouds: Floats, also: Integers, batch: Batch
+) -> tuple[_Furthest, Floats]:
+    (x, y), weights, grouped = variables.read(batch), batch.weights, batch.n_groups > 1
+    forced = np.flatnonzero(np.isin(batch.row_numbers, also)) if len(also) else also
+    quadrants = np.zeros(9 * len(clouds))
+    far, squares = np.empty(len(batch), np.int64), np.empty(len(batch))
+    count = _place_rows(
+        *(x, y, batch.codes if grouped else np.empty(0, np.int32)),
+        np.empty(0) if weights is None else weights,
+        *(clouds, np.append(forced, len(batch)), quadrants, far, squares),
+    )
+    far, squares = far[:count], squares[:count]
+    codes = batch.codes[far] if grouped else far * 0
+    excess = (squares / clouds[codes, -1]).round(9)
+    if len(forced):
+        excess[np.isin(far, forced)] = np.inf
+    own = x[far], y[far], np.ones(count) if weights is None else weights[far]
+    points = np.array([excess, squares, numbers_of(batch, far), codes, *own])
+    return _Furthest.of(points, count), quadrants.reshape(-1, 3, 3)
+
+
+@kernel(writes=("quadrants", "far", "squares"), work=lambda x, *_: x.size * 3 // 2)
+def _place_rows(
+    xs: Floats,
+    ys: Floats,
+    codes: Codes,
+    weights: Floats,
+    clouds: Floats,
+    forced: Integers,
+    quadrants: Floats,
+    far: Integers,
+    squares: Floats,
+) -> int:
+    """Empty `codes` mean one group, and empty `weights` equal ones. `forced` ends past the rows."""
+    count, passed, awaited = 0, 0, forced[0]
+    for at in range(xs.size):
+        if codes.size or not at:
+            g = np.uint32(codes[at] if codes.size else 0)
+            mean_x, mean_y, tie_x, tie_y = clouds[g, 0], clouds[g, 1], clouds[g, 2], clouds[g, 3]
+            x_scale, y_scale, slant, limit = clouds[g, 4], clouds[g, 5], clouds[g, 6], clouds[g, 7]
+        x, y, listed = xs[at] - mean_x, ys[at] - mean_y, at == awaited
+        if listed:
+            passed, awaited = passed + 1, forced[passed + 1]
+        if not abs(x) + abs(y) < np.inf:
+            continue
+        i = 3 * (int(x >= -tie_x) + int(x > tie_x)) + int(y >= -tie_y) + int(y > tie_y)
+        quadrants[np.uint64(9 * np.int64(g) + i)] += weights[at] if weights.size else 1.0
+        along = x * x_scale
+        square = along * along + (y * y_scale - along * slant) ** 2
+        if (square > limit or listed) and square < np.inf:
+            far[count], squares[count] = at, square
+            count += 1
+    return count
+
+
+def _without_each(
+    overview: Overview, numbers: Integers, codes: Integers, points: Floats, weights: Floats
+) -> Floats:
+    """Each point's group's r without it."""
+    own, variables = overview.moments.cells.take(codes), overview.variables
+    gaps, spread = (points.T - own.anchor) - own.offset, weights / (1 - weights / own.weight)
+    left = own.scatter - (gaps * spread[:, None])[:, :, None] * gaps[:, None]
+    kept = left.diagonal(0, 1, 2) > MOST_CANCELLED * own.scatter.diagonal(0, 1, 2)
+    if kept.all() and (weights < own.weight / 2).all():
+        return correlation(left)
+    # Taking away so large a share would leave rounding, so it is built up from the other rows.
     rest = overview.rows.fold(partial(_without, variables, numbers), variables.names)
     dropped, other = np.nonzero((codes[:, None] == codes) & ~np.eye(len(codes), dtype=np.bool_))
     others = Pairwise.of(
-        [x[other], y[other]], _PAIR, dropped.astype(np.int32), len(codes), weights[other]
+        list(points[:, other]), _PAIR, dropped.astype(np.int32), len(codes), weights[other]
     )
     return correlation(rest.cells.take(codes).merge(others.cells).scatter)
 

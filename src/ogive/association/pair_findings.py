@@ -6,7 +6,9 @@ import numpy as np
 
 from ogive.association.curves import Curve, find_curves
 from ogive.association.influence import Influence, find_influences
-from ogive.association.survey import FEWEST_ROWS, Overview
+from ogive.association.overview import Overview
+from ogive.association.sample import FEWEST_ROWS
+from ogive.association.survey import Survey
 from ogive.descriptive.column_findings import within
 from ogive.findings import Finding, counted, quoted
 
@@ -17,13 +19,13 @@ MOST_REPORTED = 5
 
 def patterns(overview: Overview, method: str = "pearson") -> list[Curve | Influence]:
     """What misleads this coefficient. Ranks shrug off stray rows, and curves that never turn."""
-    surveys, ranked = overview.surveys(), method != "pearson"
-    influences = [] if ranked else find_influences(surveys, RATE)
+    surveys, ranked = Survey.all_of(overview), method != "pearson"
+    rate = RATE / max(sum(map(len, surveys)), 1)
+    influences = [each for one in surveys if not ranked for each in find_influences(one, rate)]
     curves = [
-        curve
-        for survey in surveys
-        for curve in find_curves(survey, RATE / len(surveys), MOST_REPORTED, turning=ranked)
+        each for one in surveys for each in find_curves(one, rate, MOST_REPORTED, turning=ranked)
     ]
+    influences.sort(key=lambda influence: -round(influence.size, 12))
     curves.sort(key=lambda curve: -curve.size)
     return [*influences[:MOST_REPORTED], *curves[:MOST_REPORTED]]
 
@@ -31,8 +33,10 @@ def patterns(overview: Overview, method: str = "pearson") -> list[Curve | Influe
 def caveats(overview: Overview) -> Iterator[Finding]:
     """What was done to the rows, and why any r is undefined or rests on little."""
     yield from overview.findings()
-    yield from _constants(overview)
-    yield from _few_rows(overview)
+    if not overview.moments.squares.all():
+        yield from _constants(overview)
+    if overview.moments.n(overview.rows.counted).min() < FEWEST_ROWS:
+        yield from _few_rows(overview)
 
 
 def _constants(overview: Overview) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ from ogive.descriptive.distribution import largest_groups
 from ogive.engine.levels import Levels
 from ogive.results import pair_charts
 from ogive.results.charts import Chart
-from ogive.results.result import Result, result
+from ogive.results.result import Result, result, tidy
 from ogive.summaries.kernel import Floats, Integers
 
 _MOST_DESCRIBED, _MOST_MAPS, _MOST_MAPPED = 8, 6, 40
@@ -27,14 +27,15 @@ def pair_table(
     named: bool = True,
 ) -> pl.DataFrame:
     """`x y` and the measures, which are by group and pair. `order` sorts each group's pairs."""
-    codes = np.arange(len(groups)).repeat(len(pairs))
-    which = np.tile(np.arange(len(pairs)), len(groups)) if order is None else order.ravel()
-    labels = pl.Series(names, dtype=pl.String)
-    table = [
-        labels.gather(pairs[which, side]).alias(name) for side, name in enumerate("xy" * named)
-    ]
-    table += [pl.Series(name, a[codes, which], nan_to_null=True) for name, a in measures.items()]
-    return groups.attach(pl.DataFrame(table), codes)
+    codes, places = np.divmod(np.arange(len(groups) * len(pairs)), len(pairs))
+    which = places if order is None else order.ravel()
+    flat = slice(None) if order is None else codes * len(pairs) + which
+    labels, ends = pl.Series(names, dtype=pl.String), pairs.T.astype(np.uint32)
+    table: dict[str, Any] = {
+        side: labels[pl.Series(ends[at, which])] for at, side in enumerate("xy" * named)
+    }
+    table |= {name: values.ravel()[flat] for name, values in measures.items()}
+    return groups.attach(tidy(table), codes if len(pairs) > 1 else None)
 
 
 @result
@@ -57,12 +58,8 @@ class PairResult(Result):
         ranked = np.argsort(-sizes.round(12), kind="stable")[:most]
         return ranked[~np.isnan(sizes[ranked])]
 
-    def drawn_groups(self, most: int) -> tuple[list[int], str]:
-        """The largest groups' codes, and a note for a title if some are left out."""
-        return largest_groups(self.groups, most)
-
     def described_groups(self) -> list[int]:
-        return self.drawn_groups(_MOST_DESCRIBED)[0]
+        return largest_groups(self.groups, _MOST_DESCRIBED)[0]
 
     def opening(self, code: int, text: str) -> str:
         """The start of a sentence about one group."""
@@ -72,7 +69,7 @@ class PairResult(Result):
 
     def heat_maps(self, values: Floats, measure: str, *, signed: bool) -> list[Chart]:
         """One for each of the largest groups, over the columns with the strongest links."""
-        codes, cut = self.drawn_groups(_MOST_MAPS)
+        codes, cut = largest_groups(self.groups, _MOST_MAPS)
         best = np.zeros(len(self.names))
         np.maximum.at(best, self.pairs, np.nan_to_num(np.abs(values[codes])).max(axis=0)[:, None])
         shown = np.sort(self.strongest(best, _MOST_MAPPED))
@@ -81,9 +78,7 @@ class PairResult(Result):
         x, y = names[self.pairs[kept]].T.tolist()
         charts = []
         for code in codes:
-            cells = pl.DataFrame({"x": x, "y": y, "value": values[code, kept].round(4)}).fill_nan(
-                None
-            )
+            cells = tidy({"x": x, "y": y, "value": values[code, kept].round(4)})
             place = f" in {self.groups.name(code)}" * bool(self.groups.labels.width)
             spec = pair_charts.matrix(cells, names[shown].tolist(), measure, signed=signed)
             charts.append(

@@ -1,19 +1,21 @@
 """One column against another, or every pair of several, with outliers marked."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ogive.association.influence import Influence
-from ogive.association.outliers import find_outliers
+from ogive.association.outliers import Placed, place_points
+from ogive.association.overview import Overview
 from ogive.association.pair_findings import caveats, patterns
 from ogive.association.pair_results import PairResult, pair_table
-from ogive.association.survey import Overview
 from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import r_text, strength
+from ogive.descriptive.distribution import largest_groups
 from ogive.engine.batch import Batch
 from ogive.engine.clouds import Cloud
 from ogive.engine.levels import Tally
@@ -23,39 +25,62 @@ from ogive.findings import Finding, counted, listed
 from ogive.results.charts import MOST_POINTS, PALETTE, RED, Chart, Spec, mark
 from ogive.results.document import Section
 from ogive.results.point_charts import Axes, corners, matrix
-from ogive.results.result import result
-from ogive.summaries.kernel import Floats
-from ogive.summaries.pairwise import Pairwise
+from ogive.results.result import result, tidy
 from ogive.table.columns import pick
 from ogive.table.names import Names, as_names
 from ogive.table.reading import Data
 
 QUADRANTS = ("upper_right", "upper_left", "lower_left", "lower_right", "on_a_mean")
 _MOST_IN_MATRIX, _MOST_MATRIX_POINTS = 12, 600
-_TIE = 1e-12  # A value this close to a mean, in SDs, is on it: rounding must not pick its side.
 
 
 @result
 class Scatter(PairResult):
     """`.table` has a row per group; for a matrix, per group and pair, named in `x y`."""
 
-    r: Floats
-    outliers: pl.DataFrame
-    """`row x y distance r_without change`, furthest first. Rows count from 1; `change` is what
-    the row adds to its group's r. A matrix lists none."""
-    quadrants: pl.DataFrame
-    """The percent of each group's weight in each quadrant about its means. A matrix has none."""
-    titles: tuple[str, ...]
-    colour: str | None
-    cloud: Cloud
+    summary: Overview
+    placed: Placed | None
+    """A matrix has none."""
+    z: str | None
+
+    @cached_property
+    def outliers(self) -> pl.DataFrame:
+        """`row x y distance r_without change`, furthest first. Rows count from 1; `change` is what
+        the row adds to its group's r. A matrix lists none."""
+        if self.placed is None:
+            return pl.DataFrame()
+        return self.groups.attach(tidy(self.placed.outliers), self.placed.codes)
+
+    @cached_property
+    def quadrants(self) -> pl.DataFrame:
+        """The percent of a group's weight in each quadrant about its means. A matrix has none."""
+        if self.placed is None:
+            return pl.DataFrame()
+        grid, n = self.placed.quadrants, self.summary.moments.n(self.summary.rows.counted)
+        on_a_mean = grid[:, 1].sum(axis=1) + grid[:, 0, 1] + grid[:, 2, 1]
+        weight = np.array([grid[:, 2, 2], grid[:, 0, 2], grid[:, 0, 0], grid[:, 2, 0], on_a_mean])
+        with np.errstate(invalid="ignore"):
+            shares = dict(zip(QUADRANTS, 100 * weight / weight.sum(axis=0), strict=True))
+        return self.groups.attach(tidy({"n": n[:, 0].astype(np.int64), **shares}))
+
+    @cached_property
+    def cloud(self) -> Cloud:
+        """What is drawn, for which the rows are read again."""
+        variables = replace(self.summary.variables, units={})
+        return _cloud(self.summary.rows, variables, self._colours, shaded=self.z is not None)
+
+    @property
+    def _colours(self) -> tuple[str, ...]:
+        return self.summary.rows.by if self.z is None else (self.z,)
 
     def sentences(self) -> list[str]:
         return [text for code in self.described_groups() if (text := self._reading(code))]
 
     def _reading(self, code: int) -> str:
-        if not len(ranked := self.strongest(np.abs(self.r[code]), 1)):
+        own = self.summary.moments.r[code]
+        if not len(ranked := self.strongest(np.abs(own), 1)):
             return ""
-        r, (x, y) = self.r[code, ranked[0]], self.pair_names(ranked[0])
+        r, (x, y) = own[ranked[0]], self.pair_names(ranked[0])
         size = f"{strength(r)} correlation (r = {r_text(r)})"
         if len(self.pairs) > 1:
             return self.opening(code, f"the closest pair is '{x}' and '{y}', with {size}.")
@@ -75,32 +100,26 @@ class Scatter(PairResult):
 
     def charts(self) -> list[Chart]:
         description = " ".join(self.sentences()) or "The points."
+        variables, cloud = self.summary.variables, self.cloud
+        titles, colour = list(map(variables.title, range(len(variables)))), ", ".join(self._colours)
         if len(self.pairs) > 1:
-            return [
-                Chart(
-                    "Each pair of columns",
-                    matrix(self.cloud.points, self.titles, self.colour),
-                    description,
-                )
-            ]
-        axes = Axes(self.titles[0], self.titles[1], self.colour)
+            spec = matrix(cloud.points, titles, colour or None)
+            return [Chart("Each pair of columns", spec, description)]
+        axes = Axes(titles[0], titles[1], colour or None)
         marked = self.outliers.select(self.outliers.columns[self.groups.labels.width :])
-        layers = [*axes.cloud(self.cloud), *self._means(axes)]
+        layers = [*axes.cloud(cloud), *self._means(axes)]
         if marked.height:
-            layers += [mark("circle", axes.position, marked, size=14, color=RED)] * bool(
-                self.cloud.cells is not None
-            )
+            if cloud.cells is not None:
+                layers.append(mark("circle", axes.position, marked, size=14, color=RED))
             layers.append(axes.rings(marked))
         return [Chart(f"{self.names[1]} against {self.names[0]}", axes.view(*layers), description)]
 
     def _means(self, axes: Axes) -> list[Spec]:
         """Lines through each group's means, with the quadrants' shares if there is one group."""
-        codes, _ = self.drawn_groups(len(PALETTE))
+        codes, _ = largest_groups(self.groups, len(PALETTE))
         means = self.table[codes].select(x="mean_x", y="mean_y")
         if len(self.groups) > 1:
-            if len(self.groups) > len(PALETTE) or self.colour != ", ".join(
-                self.groups.labels.columns
-            ):
+            if len(self.groups) > len(PALETTE) or self._colours != self.summary.rows.by:
                 return []
             means = means.with_columns(pl.Series("colour", map(self.groups.name, codes)))
             return [
@@ -172,13 +191,11 @@ def scatter(
         named=len(variables) > 2,
     )
     findings = [*caveats(overview), *(pattern.finding for pattern in misleading)]
-    outliers = quadrants = pl.DataFrame()
+    placed = None
     if len(variables) == 2:
         swaying = [row - 1 for p in misleading if isinstance(p, Influence) for row in p.rows]
-        outliers, total = find_outliers(overview, np.array(swaying, np.int64))
-        findings += _outliers(variables, outliers, total)
-        quadrants = _quadrants(overview)
-    colours = tuple(rows.by if z is None else [rows.table.column(z)])
+        placed = place_points(overview, np.array(swaying, np.int64))
+        findings += _outliers(variables, placed)
     return Scatter(
         title=rows.title(listed(variables.names)),
         content=table,
@@ -188,55 +205,27 @@ def scatter(
         groups=rows.groups,
         names=variables.names,
         pairs=overview.pairs,
-        r=moments.r,
-        outliers=outliers,
-        quadrants=quadrants,
-        titles=tuple(map(variables.title, range(len(variables)))),
-        colour=", ".join(colours) or None,
-        cloud=_cloud(rows, variables, colours, shaded=z is not None),
+        summary=overview,
+        placed=placed,
+        z=None if z is None else rows.table.column(z),
     )
 
 
-def _outliers(variables: Variables, outliers: pl.DataFrame, total: int) -> Iterator[Finding]:
-    if not total:
+def _outliers(variables: Variables, placed: Placed) -> Iterator[Finding]:
+    if not (total := placed.total):
         return
-    weightiest = outliers["change"].abs().fill_null(2.0).arg_max() or 0
-    found = outliers.row(weightiest, named=True)
-    without, row = found["r_without"], f"row {found['row']}"
+    numbers, withouts, changes = (placed.outliers[key] for key in ("row", "r_without", "change"))
+    at = np.fmin(np.abs(changes), 2).argmax()
+    without, row = withouts[at], f"row {numbers[at]}"
     effect = "be undefined"
-    if without is not None:
-        effect = f"go from {r_text(without + found['change'])} to {r_text(without)}"
-    listing = f" The furthest {outliers.height} are listed." * (outliers.height < total)
+    if not np.isnan(without):
+        effect = f"go from {r_text(without + changes[at])} to {r_text(without)}"
+    listing = f" The furthest {len(numbers)} are listed." * (len(numbers) < total)
     message = (
         f"{counted(total, 'point lies', 'points lie')} far outside the cloud.{listing} Without "
         f"{f'the one that matters most, {row}' if total > 1 else row}, r would {effect}."
     )
     yield Finding("outliers", "note", message, variables.names)
-
-
-def _quadrants(overview: Overview) -> pl.DataFrame:
-    rows, variables = overview.rows, overview.variables
-    weight = rows.fold(partial(_count_quadrants, variables, overview.moments), variables.names)
-    with np.errstate(invalid="ignore"):
-        percents = 100 * weight / weight.sum(axis=1, keepdims=True)
-    sizes = pl.Series("n", overview.moments.n(rows.counted)[:, 0], pl.Int64)
-    shares = pl.DataFrame(percents, QUADRANTS, orient="row").fill_nan(None)
-    return rows.groups.attach(shares.insert_column(0, sizes))
-
-
-@np.errstate(all="ignore")
-def _count_quadrants(variables: Variables, moments: Pairwise, batch: Batch) -> Floats:
-    g = batch.codes if batch.n_groups > 1 else 0
-    means, ties = moments.mean[:, 0], _TIE * np.sqrt(moments.squares[:, 0] / moments.weight)
-    cells = np.zeros(len(batch), np.int8)
-    for at, values in enumerate(variables.read(batch)):
-        low, high = means[:, at] - ties[:, at], means[:, at] + ties[:, at]
-        # 0 for a gap, then 1, 2 and 3 for below, on and above the mean.
-        side = 1 + (values >= low[g]).view(np.int8) + (values > high[g]).view(np.int8)
-        cells = 4 * cells + side * np.isfinite(values)
-    grid = np.bincount(cells + 16 * g, batch.weights, 16 * batch.n_groups).reshape(-1, 4, 4)
-    on_a_mean = grid[:, 2, 1:].sum(axis=1) + grid[:, 1, 2] + grid[:, 3, 2]
-    return np.c_[grid[:, 3, 3], grid[:, 1, 3], grid[:, 1, 1], grid[:, 3, 1], on_a_mean] * 1.0
 
 
 def _cloud(rows: Rows, variables: Variables, colours: tuple[str, ...], shaded: bool) -> Cloud:

@@ -11,16 +11,17 @@ from ogive.association.contrast import Contrast, shift_chances
 from ogive.association.curves import Curve, find_curves
 from ogive.association.ecological import Ecological, compare_levels
 from ogive.association.influence import Influence, find_influences
+from ogive.association.overview import Overview
 from ogive.association.pair_findings import RATE
-from ogive.association.survey import FEWEST_ROWS, Overview, Survey
+from ogive.association.sample import FEWEST_ROWS
+from ogive.association.survey import Survey, small_cloud
 from ogive.association.variables import Variables
 from ogive.association.wording import r_text, strength
-from ogive.engine.clouds import Cloud
 from ogive.engine.rows import Rows
 from ogive.findings import Finding
 from ogive.results.charts import Chart
 from ogive.results.point_charts import Axes
-from ogive.summaries.kernel import Codes, Integers
+from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.summaries.pairwise import Pairwise
 
 _LEAST_STRENGTH = 0.1
@@ -36,7 +37,7 @@ class Relationship:
     n: int
     r: float
     curve: Curve | None
-    points: pl.DataFrame
+    points: Floats
 
     @property
     def strength(self) -> float:
@@ -55,7 +56,7 @@ class Relationship:
         if self.curve:
             return self.curve.chart()
         axes = Axes(self.x, self.y)
-        spec = axes.view(*axes.cloud(Cloud(self.points)))
+        spec = axes.view(*axes.cloud(small_cloud(self.points)))
         return Chart(f"{self.y} against {self.x}", spec, self.sentence)
 
 
@@ -95,13 +96,13 @@ def search_pairs(
     if len(columns) < 2 or not rows.size:
         return Discoveries()
     overview = Overview.of(rows, Variables.of(rows, columns), carried=categories)
-    if not (surveys := overview.surveys()):
+    if not (surveys := Survey.all_of(overview)):
         return Discoveries()
     survey, curves = surveys[0], find_curves(surveys[0], rate / 3, 2 * most)
     return Discoveries(
         find_strongest(survey, curves, rate, most),
         curves[:most],
-        find_influences(surveys, rate / 3)[:most],
+        find_influences(survey, rate / 3)[:most],
         list(islice(find_reversals(survey, categories, rate / 3), most)),
         overview,
     )
@@ -113,12 +114,12 @@ def find_strongest(
     """The curves, and the straight links that hold in rank too, so not through stray rows."""
     found = [Relationship(c.x, c.y, c.n, c.r, c, c.points) for c in curves]
     curved = [{curve.x, curve.y} for curve in curves]
-    sizes = np.where(survey.related(rate), np.nan_to_num(np.abs(survey.r)), 0)
+    sizes = np.where(survey.related(rate)[0], np.nan_to_num(np.abs(survey.r[0])), 0)
     for at in np.argsort(-sizes.round(12), kind="stable")[:most]:
         x, y = survey.names(survey.pairs[at])
         if sizes[at] >= _LEAST_STRENGTH and {x, y} not in curved:
-            points = survey.points(*survey.pairs[at])
-            found.append(Relationship(x, y, int(survey.n[at]), float(survey.r[at]), None, points))
+            n, r = int(survey.n[0, at]), float(survey.r[0, at])
+            found.append(Relationship(x, y, n, r, None, survey.points(0, survey.pairs[at])))
     return sorted(found, key=lambda each: -round(each.strength, 12))[:most]
 
 
@@ -129,11 +130,11 @@ def find_reversals(survey: Survey, categories: Sequence[str], rate: float) -> It
     shifted = min((rate / 2 / len(pairs) / max(len(categories), 1)) ** 0.5, RATE)
     screened = []
     for name in categories:
-        codes = _codes(sample.frame.get_column(name))
+        codes = _codes(survey.overview.carried.get_column(name))
         if 1 <= codes.max() < _MOST_LEVELS and np.count_nonzero(codes >= 0) >= FEWEST_ROWS:
             both = (shift_chances(sample, codes) < shifted)[pairs].all(axis=1)
             both &= ~(np.array(survey.variables.names)[pairs] == name).any(axis=1)
-            screened.append((name, codes, np.flatnonzero(both & (np.abs(survey.r) > 0.05))))
+            screened.append((name, codes, np.flatnonzero(both & (np.abs(survey.r[0]) > 0.05))))
     chance = rate / 2 / max(sum(len(which) for _, _, which in screened), 1)
     ranked = sorted(each for category in screened for each in _contrasts(survey, *category, chance))
     seen: set[int] = set()
@@ -162,14 +163,14 @@ def _contrasts(
     sample, labelled = survey.sample, codes >= 0
     positions = np.unique(survey.pairs[which])
     moments = Pairwise.of(
-        list(np.ascontiguousarray(sample.values[positions][:, labelled])),
+        list(np.ascontiguousarray(sample.values[0, positions][:, labelled])),
         np.searchsorted(positions, survey.pairs[which]),
         codes[labelled],
         codes.max() + 1,
-        None if sample.weights is None else sample.weights[labelled],
+        None if sample.weights is None else sample.weights[0, labelled],
     )
     contrast = Contrast.of(moments, False, sample)
-    reverses, vanishes = contrast.verdicts(sample.rank_chances[*survey.pairs[which].T], chance)
+    reverses, vanishes = contrast.verdicts(survey.rank_chances[0, which], chance)
     changes = np.abs(contrast.overall - contrast.within).round(12)
     for at in np.flatnonzero(reverses | vanishes):
         yield bool(vanishes[at]), -float(changes[at]), int(which[at]), name

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from ogive.findings import Finding, counted, quoted
 from ogive.summaries.kernel import Floats, Integers
 from ogive.table.names import Names
 
-TOP_EXPONENT = 480  # Below 2^480, a sum of squares cannot overflow.
+_TOP_EXPONENT = 480  # Below 2^480, a sum of squares cannot overflow.
 _SAFE_EXPONENT = 100  # Within 2^±100, products of four deviations neither overflow nor vanish.
 
 
@@ -54,22 +55,20 @@ class Variables:
     def only(self, positions: Sequence[int] | Integers) -> Self:
         return replace(self, names=tuple(self.names[at] for at in positions))
 
-    def scaled_for(self, sample: Floats, reach: Floats | None = None) -> Self:
+    def scaled_for(self, sample: Floats, largest: Floats) -> Self:
         """With units that keep within float64 the squares of values like the sample's.
 
-        A unit lies midway between the typical size and the largest, which `reach` may know better.
+        A unit lies midway between the typical size and the largest.
         """
-        sizes = np.abs(sample)
-        sizes[~np.isfinite(sizes)] = 0.0
-        largest = sizes.max(axis=1, initial=0.0) if reach is None else reach
         units = {}
         for at in np.flatnonzero(np.abs(np.frexp(largest)[1]) > _SAFE_EXPONENT):
-            typical = np.sort(np.r_[sizes[at][sizes[at] > 0], largest[at]])
+            sizes = np.abs(sample[at])
+            typical = np.sort(np.r_[sizes[(sizes > 0) & (sizes < np.inf)], largest[at]])
             middle, top = np.frexp([typical[(len(typical) - 1) // 2], largest[at]])[1].tolist()
-            units[self.names[at]] = 2.0 ** max((middle + top) // 2 - 1, top - TOP_EXPONENT)
+            units[self.names[at]] = 2.0 ** max((middle + top) // 2 - 1, top - _TOP_EXPONENT)
         return replace(self, units=units)
 
-    @property
+    @cached_property
     def scale(self) -> Floats:
         """What turns the values read back into the table's own."""
         return np.array([self.units.get(name, 1.0) for name in self.names])

@@ -42,7 +42,7 @@ def rank_comoments(
     members = [np.unique(pairs[job]) for job in jobs]
     names = [[columns[at] for at in each] for each in members]
     if rows.fits(columns):
-        found = _in_memory(rows.hold(columns, "Ranking"), names, read)
+        found = _in_memory(rows.hold(columns, "Ranking"), names, bool(gapless.all()), read)
     else:
         found = (_on_disk(rows.complete(each), each, read, rows.groups) for each in names)
     summary = Pairwise.empty(len(rows.groups), len(pairs))
@@ -62,10 +62,10 @@ def rankings(batch: Batch, columns: Sequence[str], read: Read) -> list[Ranking]:
     )
 
 
-def _in_memory(batch: Batch, jobs: list[list[str]], read: Read) -> Iterator[CoMoments]:
+def _in_memory(batch: Batch, jobs: list[list[str]], whole: bool, read: Read) -> Iterator[CoMoments]:
     codes, weights = batch.codes if batch.n_groups > 1 else None, batch.weights
     worthwhile = len(batch) * sum(map(len, jobs)) > _WORTH_THREADS
-    if len(jobs) == 1 and len(jobs[0]) > 2:  # No gaps, so no ranking is needed twice.
+    if whole:  # No ranking is needed twice.
         ranks = in_parallel(
             lambda name: Ranking.of(read(batch, name), codes).midranks(weights),
             jobs[0],
@@ -79,7 +79,7 @@ def _in_memory(batch: Batch, jobs: list[list[str]], read: Read) -> Iterator[CoMo
         kept: Any = weights
         for ranking in (ranked[name] for name in job):
             if len(ranking.order) < len(batch):
-                kept = (ranking.runs >= 0) * (1.0 if kept is None else kept)
+                kept = (ranking.levels >= 0) * (1.0 if kept is None else kept)
         return _comoments([ranked[name].midranks(kept) for name in job], batch)
 
     return in_parallel(summarise, jobs, worthwhile=worthwhile)
@@ -176,7 +176,7 @@ def _rank_bucket(file: IO[bytes], spans: list[tuple[int, int]], below: Floats) -
     """Rank these records above the weight `below` in each group, and return their own weight."""
     records = np.concatenate([_load(file, *span) for span in spans])
     codes, weights = records["code"], records["weight"]
-    ranking = Ranking.of(records["value"].copy(), codes if len(below) > 1 else None)
+    ranking = Ranking.of(records["value"], codes if len(below) > 1 else None)
     records["value"] = below[codes] + ranking.midranks(weights)
     done = 0
     for start, stop in spans:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.descriptive.column_findings import within
+from ogive.engine.gathering import Gathered
 from ogive.engine.levels import Levels
 from ogive.engine.workers import one_blas_thread
 from ogive.findings import Finding, figure
 from ogive.models.formula import Term, inputs_of, term_name
 from ogive.models.products import Plan
-from ogive.models.splits import Gathered
 from ogive.summaries.kernel import Floats
 
 _CHANCE = 0.005
@@ -38,7 +38,7 @@ def residual_findings(
     sample: Gathered, plan: Plan, groups: Levels, noisy: Floats, counted: bool, errors: str
 ) -> Iterator[Finding]:
     """The largest groups with any residual variance (`noisy`) are searched."""
-    matrix, block = plan.matrix, np.concatenate(sample.arrays, axis=1)
+    matrix, block = plan.matrix, sample.joined()
     owners = [matrix.owners[position - 1] for position in matrix.dense[1:-1]]
     plain = [at for at, b in enumerate(owners) if len(b.term) == len(b.numbers) == b.term[0].power]
     plain = plain[:_MOST_PREDICTORS]

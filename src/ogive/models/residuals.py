@@ -8,14 +8,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ogive.engine.batch import Batch
+from ogive.engine.gathering import Gathered, one_in
 from ogive.engine.rows import Rows
 from ogive.models.lines import Lines
 from ogive.models.matrix import Encoded
 from ogive.models.products import Plan
-from ogive.models.splits import Gathered
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.projection import Projected
-from ogive.summaries.random import uniforms
 
 SAMPLE_ROWS = 5000
 FULL_LEVERAGE = 1 - 1e-9
@@ -199,7 +198,7 @@ def _survey(
     errors = None
     if validation and parts is not None:
         errors = validation.errors(batch, encoded, parts, found.part_values)
-    picks, leverage = _picks(batch, stride), residuals.leverage(batch, found)
+    picks, leverage = one_in(stride, batch), residuals.leverage(batch, found)
     weights = np.ones(len(picks)) if batch.weights is None else batch.weights[picks]
     own = [batch.codes[picks], weights, found.values[picks], leverage[picks]]
     sample = np.array([*own, *(column[picks] for column in (*encoded.offsets, *encoded.columns))])
@@ -225,17 +224,3 @@ def _standing_out(
         for which, scores in ((distances > limits[batch.codes], distances), (pinned, leverage))
     ]
     return marked[0], marked[1]
-
-
-def _picks(batch: Batch, stride: int) -> Integers:
-    """One row at random from each stretch of `stride` row numbers, wherever batches are cut."""
-    if stride == 1 or not len(batch):
-        return np.arange(len(batch))
-    span = len(batch) if batch.positions is None else int(batch.positions[-1]) + 1
-    stretches = np.arange(batch.start // stride, (batch.start + span) // stride + 1)
-    wanted = stretches * stride + (uniforms(0, stretches) * stride).astype(np.int64) - batch.start
-    wanted = wanted[(wanted >= 0) & (wanted < span)]
-    if batch.positions is None:
-        return wanted
-    places = np.searchsorted(batch.positions, wanted)
-    return places[batch.positions[places] == wanted]

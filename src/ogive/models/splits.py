@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch
+from ogive.engine.gathering import Gathered
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
@@ -87,7 +88,7 @@ class Split:
             return split._dealing(uniforms(split.seed, np.arange(len(clusters))))
         if not dealt.any():
             return split
-        return split._dealing(np.concatenate(rows.fold(partial(_dealt_keys, split), []).arrays))
+        return split._dealing(rows.fold(partial(_dealt_keys, split), []).joined())
 
     @property
     def tested(self) -> range:
@@ -156,16 +157,6 @@ class Split:
             places.astype(np.int32),
             picks,
         )
-
-
-@dataclass(frozen=True)
-class Gathered:
-    """A mergeable summary: an array from each batch."""
-
-    arrays: list[Floats]
-
-    def merge(self, other: "Gathered") -> "Gathered":
-        return Gathered(self.arrays + other.arrays)
 
 
 def _dealt_keys(split: Split, batch: Batch) -> Gathered:

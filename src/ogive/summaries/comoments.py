@@ -20,6 +20,11 @@ def suits_blas(size: int, width: int, n_groups: int) -> bool:
     return n_groups <= _BLAS_GROUPS and (size <= _BLAS_ROWS or width > _BLAS_WIDTH)
 
 
+def group_order(codes: Codes, n_groups: int) -> Integers:
+    """The rows of each group in turn. NumPy sorts short integers by radix."""
+    return np.argsort(codes.astype(np.min_scalar_type(n_groups)), kind="stable")
+
+
 @dataclass(frozen=True)
 class CoMoments:
     """A mergeable summary. The first axis of every field is the group.
@@ -68,8 +73,7 @@ class CoMoments:
             return summary
         codes = None if n_groups == 1 else codes
         if suits_blas(size, width, n_groups):
-            for group in range(n_groups):
-                summary._fill_by_blas(group, columns, codes, weights)
+            summary._fill_by_blas(columns, codes, weights)
             return summary
         bundle = Bundle.of(columns)
         # A block is sorted by group at once, and is long enough for its runs to vectorise.
@@ -83,38 +87,47 @@ class CoMoments:
         )
         return summary
 
+    @np.errstate(over="ignore", invalid="ignore")
     def _fill_by_blas(
-        self, group: int, columns: Sequence[Floats], codes: Codes | None, weights: Floats | None
+        self, columns: Sequence[Floats], codes: Codes | None, weights: Floats | None
     ) -> None:
-        members = None if codes is None else np.flatnonzero(codes == group)
-        step, merged = max(_BLOCK_VALUES // len(columns), 2048), None
-        for start in range(0, len(columns[0] if members is None else members), step):
-            part = slice(start, start + step) if members is None else members[start : start + step]
+        order = None if codes is None else group_order(codes, len(self.rows))
+        step = max(_BLOCK_VALUES // len(columns), 2048)
+        for start in range(0, len(columns[0]), step):
+            part = slice(start, start + step) if order is None else order[start : start + step]
             block = np.array([column[part] for column in columns], np.float64)
-            found = self._of_block(block, None if weights is None else weights[part])
-            merged = found if merged is None else merged.merge(found)
-        for name, field in vars(merged).items() if merged else ():
-            getattr(self, name)[group] = field[0]
+            if not np.isfinite(block).all():
+                complete = np.isfinite(block).all(axis=0)
+                block, part = block[:, complete], np.arange(len(columns[0]))[part][complete]
+            sizes = np.array([block.shape[1]]) if codes is None else np.bincount(codes[part])
+            if len(groups := sizes.nonzero()[0]):
+                found = self._of_runs(
+                    block, sizes[groups], None if weights is None else weights[part]
+                )
+                self.put(groups, self.take(groups).merge(found) if start else found)
 
     @classmethod
-    @np.errstate(over="ignore", invalid="ignore")
-    def _of_block(cls, block: Floats, weights: Floats | None) -> Self:
-        complete = np.isfinite(block).all(axis=0)
-        if not complete.all():
-            block, weights = block[:, complete], None if weights is None else weights[complete]
-        size = block.shape[1]
-        if size == 0:
-            return cls.empty(1, len(block))
-        weight = size if weights is None else weights.sum()
-        shares = np.full(size, 1 / size) if weights is None else weights / weight
-        anchor = block[:, 0] + (block - block[:, :1]) @ shares
-        block -= anchor[:, None]
-        offset = block @ shares
-        block -= offset[:, None]
+    def _of_runs(cls, block: Floats, sizes: Integers, weights: Floats | None) -> Self:
+        """Of finite values in group order."""
+        starts = sizes.cumsum() - sizes
+        weight = sizes * 1.0 if weights is None else np.add.reduceat(weights, starts)
+        shares = None if weights is None else weights / weight.repeat(sizes)
+
+        def less(means: Floats) -> Floats:
+            return block - (means.repeat(sizes, axis=1) if len(sizes) > 1 else means)
+
+        def means(values: Floats) -> Floats:
+            if shares is None:
+                return np.add.reduceat(values, starts, axis=1) / weight
+            return np.add.reduceat(values * shares, starts, axis=1)
+
+        firsts = block.take(starts, axis=1)
+        block = less(anchor := firsts + means(less(firsts)))
+        block = less(offset := means(block))
         if weights is not None:
             block *= np.sqrt(weights)
-        counts = np.array([[size], [weight]], np.float64)
-        return cls(counts[0], counts[1], anchor[None], offset[None], (block @ block.T)[None])
+        runs = (block[:, a : a + n] for a, n in zip(starts.tolist(), sizes.tolist(), strict=True))
+        return cls(sizes * 1.0, weight, anchor.T, offset.T, np.array([run @ run.T for run in runs]))
 
     def merge(self, other: Self) -> Self:
         """Combine two disjoint samples (Chan, Golub and LeVeque, 1979)."""
@@ -130,6 +143,11 @@ class CoMoments:
     def take(self, groups: Integers | Sequence[int] | slice) -> Self:
         """These groups alone, in this order."""
         return type(self)(*(field[groups] for field in vars(self).values()))
+
+    def put(self, groups: Integers | slice, found: Self) -> None:
+        """Overwrite these groups, while a summary is being put together."""
+        for name, field in vars(found).items():
+            getattr(self, name)[groups] = field
 
     @property
     def mean(self) -> Floats:

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from ogive.summaries.comoments import CoMoments
+from ogive.summaries.comoments import CoMoments, group_order
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers, kernel
 
 _BLOCK_VALUES = 2**17
-_MOST_CANCELLED = 1e-3  # A sum smaller than this share of its terms is redone from the rows.
+MOST_CANCELLED = 1e-3  # A sum smaller than this share of its terms is redone from the rows.
 _PRODUCTS_PER_PAIR = 200  # Entries of a matrix product that cost as much as one pair on its own.
 _WORTH_COMPILING = 2_000_000
 _GLANCE = 256
@@ -18,7 +19,7 @@ _GLANCE = 256
 
 def all_pairs(width: int) -> Integers:
     """Each pair of positions once, in column order: an array of shape (pairs, 2)."""
-    return np.stack(np.triu_indices(width, 1), axis=1)
+    return np.argwhere(np.arange(width)[:, None] < np.arange(width))
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,20 @@ class Pairwise:
 
         `ranges` may be widened on the way: see `CoMoments.by_code`.
         """
-        summary = cls.empty(n_groups, len(pairs))
-        if not len(columns[0]):
-            return summary
+        if len(columns) == 2 and pairs.tolist() == [[0, 1]]:
+            return cls(CoMoments.by_code(columns, codes, n_groups, weights, ranges), (n_groups, 1))
         together = len(pairs) > 1 and len(columns) ** 2 < _PRODUCTS_PER_PAIR * len(pairs)
         if together and np.isfinite([column[:_GLANCE] for column in columns]).all():
             complete = CoMoments.by_code(columns, codes, n_groups, weights, ranges)
             if complete.rows.sum() == len(columns[0]):
                 return cls.picked(complete, pairs)
+        summary = cls.empty(n_groups, len(pairs))
         if together and n_groups <= 2 * len(pairs):
             summary._fill_around_gaps(columns, pairs, codes, weights)
             return summary
         for at, (i, j) in enumerate(pairs):
             alone = CoMoments.by_code([columns[i], columns[j]], codes, n_groups, weights)
-            summary._put(slice(at, None, len(pairs)), alone)
+            summary.cells.put(slice(at, None, len(pairs)), alone)
         return summary
 
     @classmethod
@@ -79,14 +80,10 @@ class Pairwise:
     def merge(self, other: Self) -> Self:
         return type(self)(self.cells.merge(other.cells), self.shape)
 
-    def group(self, code: int) -> Self:
-        width = self.shape[1]
-        return type(self)(self.cells.take(slice(code * width, (code + 1) * width)), (1, width))
-
     def place(self, places: Integers, part: Self) -> None:
         """Overwrite the pairs at these places, while a summary is being put together."""
         groups = np.arange(self.shape[0])[:, None] * self.shape[1]
-        self._put((groups + places).ravel(), part.cells)
+        self.cells.put((groups + places).ravel(), part.cells)
 
     def n(self, counted: bool) -> Floats:
         return self.cells.n(counted).reshape(self.shape)
@@ -114,16 +111,12 @@ class Pairwise:
     def squares(self) -> Floats:
         return np.diagonal(self.scatter, axis1=-2, axis2=-1)
 
-    @property
+    @cached_property
     def r(self) -> Floats:
         return correlation(self.scatter)
 
     def covariance(self, ddof: float, counted: bool) -> Floats:
         return self.cells.covariance(ddof, counted)[:, 0, 1].reshape(self.shape)
-
-    def _put(self, where: slice | Integers, found: CoMoments) -> None:
-        for name, field in vars(found).items():
-            getattr(self.cells, name)[where] = field
 
     def _fill_around_gaps(
         self,
@@ -134,8 +127,7 @@ class Pairwise:
     ) -> None:
         runs: list[slice | Integers] = [slice(None)]
         if codes is not None and self.shape[0] > 1:
-            # NumPy sorts short integers by radix.
-            order = np.argsort(codes.astype(np.min_scalar_type(self.shape[0])), kind="stable")
+            order = group_order(codes, self.shape[0])
             runs = [*np.split(order, np.cumsum(np.bincount(codes))[:-1])]
         for group, run in enumerate(runs):
             values, first = [column[run] for column in columns], group * len(pairs)
@@ -143,10 +135,10 @@ class Pairwise:
                 continue
             run_weights = None if weights is None else weights[run]
             cells, doubtful = _around_gaps(values, pairs, run_weights)
-            self._put(slice(first, first + len(pairs)), cells)
+            self.cells.put(slice(first, first + len(pairs)), cells)
             for at in np.flatnonzero(doubtful):
                 alone = CoMoments.by_code([values[i] for i in pairs[at]], None, 1, run_weights)
-                self._put(slice(first + at, first + at + 1), alone)
+                self.cells.put(slice(first + at, first + at + 1), alone)
 
 
 @np.errstate(all="ignore")
@@ -154,9 +146,10 @@ def correlation(scatter: Floats) -> Floats:
     """Pearson's r from 2 x 2 matrices of centred products; NaN where a column is constant."""
     xx, xy, yy = scatter[..., 0, 0], scatter[..., 0, 1], scatter[..., 1, 1]
     # One root of a product makes r exactly 1 for equal columns; the scaling stops it overflowing.
-    x_unit, y_unit = (np.ldexp(1.0, -(np.frexp(squares)[1] // 2)) for squares in (xx, yy))
-    r = xy * x_unit * y_unit / np.sqrt((xx * x_unit * x_unit) * (yy * y_unit * y_unit))
-    return np.where((xx > 0) & (yy > 0), np.clip(r, -1, 1), np.nan)
+    (x, x_power), (y, y_power) = np.frexp(xx), np.frexp(yy)
+    half, odd = np.divmod(x_power + y_power, 2)
+    r = np.ldexp(xy, -half) / np.sqrt(np.ldexp(x * y, odd))
+    return np.where((xx > 0) & (yy > 0), np.minimum(np.maximum(r, -1), 1), np.nan)
 
 
 @np.errstate(all="ignore")
@@ -190,9 +183,9 @@ def _around_gaps(
     scatter = np.empty((len(pairs), 2, 2))
     scatter[:, [0, 1], [0, 1]] = squares = second - offset * first
     scatter[:, 0, 1] = scatter[:, 1, 0] = products[*pairs.T] - offset[:, 0] * first[:, 1]
-    sure = squares >= _MOST_CANCELLED * totals[3, own]
+    sure = squares >= MOST_CANCELLED * totals[3, own]
     if weights is not None:
-        sure &= weight >= _MOST_CANCELLED * weights.sum()
+        sure &= weight >= MOST_CANCELLED * weights.sum()
     shared = rows[:, 0] > 0
     scatter[~shared] = 0.0
     cells = CoMoments(rows[:, 0], weight[:, 0] * shared, centres[own], offset, scatter)

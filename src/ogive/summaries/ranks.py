@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers, kernel
 
-_WORTH_PACKING = 20_000
+_TIED, _HIGHER, _NEXT_GROUP = range(3)
+_NO_WEIGHTS = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -18,34 +19,30 @@ class Ranking:
 
     size: int
     order: Integers
-    distinct: Flags
-    """Whether each value in `order` starts a run of ties."""
-    codes: Codes | None
-    """The groups, in `order`."""
+    steps: NDArray[np.int8]
+    """How each value in `order` follows the one before. One more ends the last group."""
 
     @classmethod
     def of(cls, values: Floats, codes: Codes | None = None) -> Self:
-        finite = np.isfinite(values)
-        kept = None if finite.all() else np.flatnonzero(finite)
-        order, distinct = _sorted(values if kept is None else values[kept])
-        order = order if kept is None else kept[order]
-        if codes is None:
-            return cls(len(values), order, distinct, None)
-        regrouped = _stable_order(codes[order].astype(np.uint64))[0]
-        order = order[regrouped]
-        codes = codes[order]
-        return cls(len(values), order, _changes(codes) | _changes(values[order]), codes)
+        """Sorts keys of group, value and position, which is thrice as fast as `argsort`."""
+        values, keys = np.ascontiguousarray(values), np.empty(len(values), np.int64)
+        codes = np.empty(0, np.int32) if codes is None else np.ascontiguousarray(codes)
+        place_bits, group_bits = len(values).bit_length(), int(codes.max(initial=0)).bit_length()
+        value_bits = 63 - place_bits - group_bits
+        count, exact = _pack(values, values.view(np.int64), codes, value_bits, place_bits, keys)
+        order, steps = keys[:count], np.full(count + 1, _NEXT_GROUP, np.int8)
+        order.sort()
+        _unpack(order, value_bits, place_bits, steps)
+        if not exact:
+            _separate(values, order, steps)
+        return cls(len(values), order, steps)
 
     @cached_property
-    def starts(self) -> Integers:
-        return np.flatnonzero(self.distinct)
-
-    @cached_property
-    def runs(self) -> Integers:
-        """For each row, which run of ties holds it; -1 for a gap."""
-        runs = np.full(self.size, -1)
-        runs[self.order] = np.cumsum(self.distinct) - 1
-        return runs
+    def levels(self) -> Codes:
+        """For each row, how many distinct values of its group are lower; -1 for a gap."""
+        levels = np.full(self.size, -1, np.int32)
+        _fill_levels(self.order, self.steps, levels)
+        return levels
 
     def midranks(self, weights: Floats | None = None) -> Floats:
         """The weight below each value in its group, plus half that of its ties; NaN for a gap.
@@ -53,70 +50,104 @@ class Ranking:
         Without weights this is the usual average rank less one half. A row of weight 0 is ranked
         but moves no other.
         """
-        untied = self.distinct.all()
         ranks = np.empty(self.size) if len(self.order) == self.size else np.full(self.size, np.nan)
-        if weights is None and untied and self.codes is None:
-            ranks[self.order] = np.arange(0.5, len(self.order))
-        elif len(self.order):
-            sizes = np.diff(self.starts, append=len(self.order))
-            ties = sizes * 1.0 if weights is None else weights[self.order]
-            if weights is not None and not untied:
-                ties = np.add.reduceat(ties, self.starts)
-            below = np.cumsum(ties) - ties
-            if self.codes is not None:
-                firsts = np.flatnonzero(_changes(self.codes[self.starts]))
-                below -= below[firsts].repeat(np.diff(firsts, append=len(below)))
-            below += ties / 2
-            ranks[self.order] = below if untied else below.repeat(sizes)
+        _fill_midranks(self.order, self.steps, self.in_order(weights), ranks)
         return ranks
 
-
-def _changes(ordered: NDArray[Any]) -> Flags:
-    changes = np.ones(len(ordered), np.bool_)
-    np.not_equal(ordered[1:], ordered[:-1], out=changes[1:])
-    return changes
+    def in_order(self, weights: Floats | None) -> Floats:
+        """Empty for none, as kernels take them."""
+        return _NO_WEIGHTS if weights is None else weights[self.order]
 
 
-def _stable_order(keys: NDArray[Any]) -> tuple[Integers, NDArray[Any]]:
-    """Sort unsigned keys with their positions packed beneath them: thrice as fast as `argsort`.
-
-    Returns the order and the sorted keys, which lose their last bits if both do not fit in 64.
-    The keys are overwritten.
-    """
-    bits = max(len(keys) - 1, 1).bit_length()
-    if (excess := int(keys.max(initial=0)).bit_length() + bits - 64) > 0:
-        keys >>= np.uint64(excess)
-    keys <<= np.uint64(bits)
-    order = np.arange(len(keys), dtype=np.uint64)
-    keys |= order
-    keys.sort()
-    np.bitwise_and(keys, np.uint64(2**bits - 1), out=order)
-    keys >>= np.uint64(bits)
-    return order.view(np.int64), keys
+@kernel()
+def _rising(bits: int) -> int:
+    """An integer that rises with the float of these bits, and is the same for both zeros."""
+    return -(bits & 0x7FFFFFFFFFFFFFFF) if bits < 0 else bits
 
 
-def _sorted(values: Floats) -> tuple[Integers, Flags]:
-    """The order of finite values, and which of them differ from the one before."""
-    if len(values) < _WORTH_PACKING:
-        order = np.argsort(values)
-        return order, _changes(values[order])
-    bits = (values + 0.0).view(np.int64)  # Adding 0 makes -0.0 equal to 0.0.
-    flips = bits >> 63
-    flips &= 2**63 - 1
-    bits ^= flips
-    bits -= bits.min()
-    order, keys = _stable_order(bits.view(np.uint64))
-    distinct = _changes(keys)
-    # Values whose shortened keys are equal are ties, or else need sorting again.
-    unsure = ~distinct
-    unsure[:-1] |= unsure[1:]
-    places = np.flatnonzero(unsure)
-    close = values[order[places]]
-    if (close[1:] < close[:-1]).any():
-        again = np.argsort(close)
-        order[places], close = order[places][again], close[again]
-    distinct[places] = _changes(close)
-    return order, distinct
+@kernel(writes=("keys",))
+def _pack(
+    values: Floats, bits: Integers, codes: Codes, value_bits: int, place_bits: int, keys: Integers
+) -> tuple[int, bool]:
+    """Make the finite values' keys. Give their number, and whether every value fitted whole."""
+    low, high, any_bits = 0x7FFFFFFFFFFFFFFF, -0x7FFFFFFFFFFFFFFF, 0
+    for at in range(values.size):
+        if abs(values[at]) < np.inf:
+            key = _rising(bits[at])
+            low, high, any_bits = min(low, key), max(high, key), any_bits | key
+    count, shift = 0, 1
+    while (high >> shift) - (low >> shift) >= 1 << value_bits:
+        shift += 1
+    for at in range(values.size):
+        if abs(values[at]) < np.inf:
+            key = (_rising(bits[at]) >> shift) - (low >> shift)
+            key |= np.int64(codes[at]) << value_bits if codes.size else 0
+            keys[np.uint64(count)] = key << place_bits | at
+            count += 1
+    return count, any_bits & ((1 << shift) - 1) == 0
+
+
+@kernel(writes=("keys", "steps"))
+def _unpack(keys: Integers, value_bits: int, place_bits: int, steps: NDArray[np.int8]) -> None:
+    """Leave only the positions in the keys."""
+    for at in range(keys.size - 1):
+        changed = (keys[at] ^ keys[at + 1]) >> place_bits
+        steps[at + 1] = int(changed != 0) + int(changed >> value_bits != 0)
+    for at in range(keys.size):
+        keys[at] &= (1 << place_bits) - 1
+
+
+@kernel(writes=("order", "steps"))
+def _separate(values: Floats, order: Integers, steps: NDArray[np.int8]) -> None:
+    """Sort again any values that seemed tied only because their keys were cut short."""
+    start, alike = 0, True
+    for stop in range(1, steps.size):
+        if steps[stop] == _TIED:
+            alike &= values[order[stop]] == values[order[start]]
+            continue
+        if not alike:
+            rows = order[start:stop].copy()
+            for at, place in enumerate(np.argsort(values[rows], kind="mergesort")):
+                order[start + at] = rows[place]
+                if at and values[rows[place]] != values[order[start + at - 1]]:
+                    steps[start + at] = _HIGHER
+        start, alike = stop, True
+
+
+@kernel(writes=("levels",))
+def _fill_levels(order: Integers, steps: NDArray[np.int8], levels: Codes) -> None:
+    level = 0
+    for at in range(order.size):
+        level = 0 if steps[at] == _NEXT_GROUP else level + int(steps[at])
+        levels[np.uint64(order[at])] = level
+
+
+@kernel(writes=("ranks",))
+def _fill_midranks(
+    order: Integers, steps: NDArray[np.int8], weights: Floats, ranks: Floats
+) -> None:
+    start, below, tied = 0, 0.0, 0.0
+    for at in range(order.size):
+        tied += weights[at] if weights.size else 1.0
+        if steps[at + 1] != _TIED:
+            for place in range(start, at + 1):
+                ranks[np.uint64(order[place])] = below + tied / 2
+            start, below, tied = at + 1, below + tied if steps[at + 1] == _HIGHER else 0.0, 0.0
+
+
+def row_ranks(values: Floats) -> Floats:
+    """The midranks of many short columns, each along the last axis, in one sort."""
+    size = values.shape[-1]
+    filled = np.fmin(values, np.inf).reshape(-1, size)  # The vectorised sort gives up on NaN.
+    order = (np.argsort(filled) + np.arange(0, filled.size, size)[:, None]).ravel()
+    ordered, distinct = filled.take(order), np.empty(filled.size + 1, np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=distinct[1:-1])
+    distinct[::size] = True
+    cuts, ranks = np.flatnonzero(distinct), np.empty(filled.size)
+    sizes = cuts[1:] - cuts[:-1]
+    ranks[order] = (cuts[:-1] + sizes / 2).repeat(sizes)
+    ranks = ranks.reshape(filled.shape) - np.arange(0, filled.size, size)[:, None]
+    return ranks.reshape(values.shape) + values * 0
 
 
 class Concordance(NamedTuple):
@@ -135,23 +166,13 @@ class Concordance(NamedTuple):
         cls, x: Ranking, y: Ranking, codes: Codes, n_groups: int, weights: Floats | None
     ) -> Self:
         """Tau-b in n log n steps. A pair of rows weighs the product of their weights."""
-        shared = y.order[x.runs[y.order] >= 0]
-        rows = shared[_stable_order(x.runs[shared].view(np.uint64))[0]]
-        across, up, groups = x.runs[rows], y.runs[rows], codes[rows]
-        weights = np.ones(len(rows)) if weights is None else weights[rows]
-
-        def ties(runs: Integers) -> list[Any]:
-            """The weight in each group's runs, squared and cubed."""
-            sizes = np.bincount(runs, weights)[runs]
-            return [np.bincount(groups, weights * sizes**k, n_groups) for k in (1, 2)]
-
-        n = np.bincount(groups, weights, n_groups)
-        (x2, x3), (y2, y3) = ties(across), ties(up)
-        both2, _ = ties(np.cumsum(_changes(across) | _changes(up)))
-        disagreeing = np.zeros(n_groups)
-        _count_inversions(up, groups, weights, np.zeros(len(y.starts) + 1), disagreeing)
-        score = (n * n - x2 - y2 + both2) / 2 - 2 * disagreeing
-        tau = np.clip(2 * score / np.sqrt((n * n - x2) * (n * n - y2)), -1, 1)
+        if np.count_nonzero(x.steps) < np.count_nonzero(y.steps):
+            x, y = y, x  # The tree is over y's distinct values.
+        sums = np.zeros((n_groups, 6))
+        _compare(x.order, x.steps, y.levels[x.order], x.in_order(weights), codes, sums)
+        n, score, x_apart, x3, y_apart, y3 = sums.T
+        x2, y2 = n * n - 2 * x_apart, n * n - 2 * y_apart
+        tau = np.minimum(np.maximum(score / np.sqrt(x_apart * y_apart), -1), 1)
         x_triples, y_triples = x3 - 3 * x2 + 2 * n, y3 - 3 * y2 + 2 * n
         variance = (
             (2 * (n**3 - x3 - y3) + 3 * (n * n - x2 - y2) + 5 * n) / 18
@@ -161,18 +182,55 @@ class Concordance(NamedTuple):
         return cls(tau, score, variance, (x2 > n) | (y2 > n))
 
 
-@kernel(writes=("tree", "inversions"), work=lambda runs, *_: 8 * runs.size)
-def _count_inversions(
-    runs: Integers, groups: Codes, weights: Floats, tree: Floats, inversions: Floats
+@kernel(writes=("sums",), work=lambda order, *_: 8 * order.size)
+def _compare(
+    order: Integers,
+    steps: NDArray[np.int8],
+    levels: Codes,
+    weights: Floats,
+    codes: Codes,
+    sums: Floats,
 ) -> None:
-    """Add up the weight of earlier rows in higher runs, by a Fenwick tree counted from the top."""
-    for at in range(runs.size):
-        place = tree.size - 1 - runs[at]
-        node, above = place - 1, 0.0
-        while node > 0:
-            above += tree[np.uint64(node)]
-            node &= node - 1
-        inversions[groups[at]] += above * weights[at]
-        while place < tree.size:
-            tree[np.uint64(place)] += weights[at]
-            place += place & -place
+    start, top = 0, 0
+    for at in range(order.size):
+        top = max(top, levels[at])
+        if steps[at + 1] == _NEXT_GROUP:
+            rows = slice(start, at + 1)
+            own = sums[codes[order[at]]]
+            _compare_group(steps[start + 1 :], levels[rows], weights[rows], top + 1, own)
+            start, top = at + 1, 0
+
+
+@kernel()
+def _compare_group(
+    next_steps: NDArray[np.int8], levels: Codes, weights: Floats, n_levels: int, sums: Floats
+) -> None:
+    """Set each row against those lower in x, whose weights a Fenwick tree holds by level of y.
+
+    `sums` gets the weight and the score, then for x and for y the weight of the pairs that are not
+    tied and the sum of the cubed weights of the ties.
+    """
+    tree, totals = np.zeros(n_levels + 1), np.zeros(n_levels)
+    start, seen, score, tied = 0, 0.0, 0.0, 0.0
+    for at in range(levels.size):
+        if levels[at] >= 0:
+            node, below, weight = np.int64(levels[at]), 0.0, weights[at] if weights.size else 1.0
+            while node > 0:
+                below += tree[np.uint64(node)]
+                node &= node - 1
+            score += weight * (2 * below + totals[levels[at]] - seen)
+            tied += weight
+        if next_steps[at] == _TIED:
+            continue
+        for row in range(start, at + 1):
+            if levels[row] >= 0:
+                node, weight = np.int64(levels[row]) + 1, weights[row] if weights.size else 1.0
+                totals[node - 1] += weight
+                while node <= n_levels:
+                    tree[np.uint64(node)] += weight
+                    node += node & -node
+        sums[2], sums[3] = sums[2] + tied * seen, sums[3] + tied * tied * tied
+        start, seen, tied = at + 1, seen + tied, 0.0
+    sums[0], sums[1], seen = seen, score, 0.0
+    for tied in totals:
+        sums[4], sums[5], seen = sums[4] + tied * seen, sums[5] + tied * tied * tied, seen + tied

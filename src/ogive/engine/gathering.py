@@ -1,0 +1,44 @@
+"""Keeps a few rows from a pass that is made for something else."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.engine.batch import Batch
+from ogive.summaries.kernel import Integers
+from ogive.summaries.random import uniforms
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """A mergeable summary that keeps whatever each batch found, in order."""
+
+    parts: list[Any]
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(self.parts + other.parts)
+
+    def joined(self) -> NDArray[Any]:
+        """Arrays, side by side along their last axis."""
+        return np.concatenate(self.parts, axis=-1) if self.parts[1:] else self.parts[0]
+
+
+def one_in(stride: int, batch: Batch) -> Integers:
+    """One row at random from each stretch of `stride` row numbers, wherever batches are cut."""
+    if stride == 1 or not len(batch):
+        return np.arange(len(batch))
+    span = len(batch) if batch.positions is None else int(batch.positions[-1]) + 1
+    stretches = np.arange(batch.start // stride, (batch.start + span) // stride + 1)
+    wanted = stretches * stride + (uniforms(0, stretches) * stride).astype(np.int64) - batch.start
+    wanted = wanted[(wanted >= 0) & (wanted < span)]
+    if batch.positions is None:
+        return wanted
+    places = np.searchsorted(batch.positions, wanted)
+    return places[batch.positions[places] == wanted]
+
+
+def numbers_of(batch: Batch, places: Integers) -> Integers:
+    """The row numbers of a few rows, without making them all."""
+    return batch.start + (places if batch.positions is None else batch.positions[places])
