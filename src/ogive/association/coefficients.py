@@ -11,6 +11,7 @@ from ogive.association.overview import Overview
 from ogive.association.variables import Variables
 from ogive.engine.batch import Batch
 from ogive.engine.ranks import rank_comoments, rankings
+from ogive.engine.sizing import batch_rows
 from ogive.engine.workers import in_parallel
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import Pairwise, linearised_squares
@@ -18,7 +19,6 @@ from ogive.summaries.ranks import Concordance, Ranking
 
 METHODS = {"pearson": "Pearson's r", "spearman": "Spearman's rho", "kendall": "Kendall's tau-b"}
 _WORTH_THREADS = 100_000
-_INFLUENCE_BATCH_VALUES = 2**20
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def _weighted_se(overview: Overview, method: str, r: Floats) -> tuple[Floats, Fl
     squares, fourths = rows.fold(
         partial(_influences, variables, overview.pairs, moments),
         variables.names,
-        batch_rows=max(_INFLUENCE_BATCH_VALUES // len(variables), 16 * len(rows.groups)),
+        batch_rows=batch_rows(rows, len(variables), built=4 * len(variables)),
     )
     # An error that rests on a few heavy rows is itself unsure (Satterthwaite, 1946).
     df = np.where(fourths > 0, np.minimum(df, squares**2 / fourths), df)

@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch
-from ogive.engine.gathering import Gathered, numbers_of, one_in
+from ogive.engine.gathering import Gathered, numbers_of, one_in, padded_groups
 from ogive.engine.rows import Rows
-from ogive.summaries.comoments import group_order
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.random import uniforms
 from ogive.summaries.ranks import row_ranks
@@ -191,17 +190,11 @@ class Sampler:
             rest = None if weights is None else weights[None], numbers[None], codes[None]
             yield Sample(values[None], *rest, self.shares == 1)
             return
-        order, sizes = group_order(codes, len(self.shares)), np.bincount(codes)
-        groups = np.flatnonzero(sizes)
-        stops, classes = sizes.cumsum(), SIZE_CLASSES.searchsorted(sizes[groups], "right")
-        for each in sorted(set(classes.tolist())):
-            own = groups[classes == each][:, None]
-            places = (stops - sizes)[own] + np.arange(sizes[own].max())
-            picks = order[np.minimum(places, stops[own] - 1)]
-            padding = np.where(places < stops[own], 1.0, np.nan)[:, None]
+        for groups, picks, real in padded_groups(codes, self.shares.nonzero()[0], SIZE_CLASSES):
+            padding = np.where(real, 1.0, np.nan)[:, None]
             stacked = np.multiply(values.take(picks, axis=1).swapaxes(0, 1), padding, order="C")
             rest = None if weights is None else weights[picks], numbers[picks], codes[picks]
-            yield Sample(stacked, *rest, self.shares[own[:, 0]] == 1)
+            yield Sample(stacked, *rest, self.shares[groups] == 1)
 
     @staticmethod
     def frame(drawn: _Drawn) -> pl.DataFrame:

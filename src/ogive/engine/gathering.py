@@ -1,5 +1,6 @@
 """Keeps a few rows from a pass that is made for something else."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.engine.batch import Batch
-from ogive.summaries.kernel import Integers
+from ogive.summaries.comoments import group_order
+from ogive.summaries.kernel import Codes, Flags, Integers
 from ogive.summaries.random import uniforms
 
 
@@ -42,3 +44,19 @@ def one_in(stride: int, batch: Batch) -> Integers:
 def numbers_of(batch: Batch, places: Integers) -> Integers:
     """The row numbers of a few rows, without making them all."""
     return batch.start + (places if batch.positions is None else batch.positions[places])
+
+
+def padded_groups(
+    codes: Codes, groups: Integers, limits: Integers
+) -> Iterator[tuple[Integers, Integers, Flags]]:
+    """Those of these groups that have rows, in classes whose sizes start at `limits`.
+
+    Each class comes with a matrix of its groups' rows, and which of those are not padding.
+    """
+    sizes = np.bincount(codes, minlength=groups.max() + 1)
+    order, stops, groups = group_order(codes, len(sizes)), sizes.cumsum(), groups[sizes[groups] > 0]
+    classes = limits.searchsorted(sizes[groups], "right")
+    for each in sorted(set(classes.tolist())):
+        own = groups[classes == each][:, None]
+        places = stops[own] - sizes[own] + np.arange(sizes[own].max())
+        yield own[:, 0], order[np.minimum(places, stops[own] - 1)], places < stops[own]

@@ -52,8 +52,8 @@ class Curve(LeastSquares):
     kind = "fit_curve"
     version = 1
 
-    def predictor(self, level: float) -> tuple[Predictor, int | None]:
-        return partial(self.model.predict, self.intervals(level)), 2**16
+    def predictor(self, level: float) -> Predictor:
+        return partial(self.model.predict, self.intervals(level))
 
     def sentences(self) -> list[str]:
         sentences, fit = [f"{self.response} = {self.model.function.text}."], self.fit

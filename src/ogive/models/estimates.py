@@ -17,7 +17,7 @@ from ogive.models.formula import transform_of
 from ogive.models.prediction import Prediction, Predictor, Scope, predict_rows
 from ogive.models.saved import FittedModel, Saved, floats
 from ogive.results.document import Section
-from ogive.results.result import result
+from ogive.results.result import result, tidy
 from ogive.summaries.kernel import Codes, Flags, Floats
 from ogive.table.names import Names, choose
 from ogive.table.reading import Data
@@ -54,11 +54,6 @@ def reach(df: Floats, level: float) -> Floats:
     return -stdtrit(np.where(df > 0, df, np.nan), (1 - level) / 2)
 
 
-def frame_of(columns: Mapping[str, Any]) -> pl.DataFrame:
-    """`tidy` for arrays, without the cost of a query."""
-    return pl.DataFrame([pl.Series(name, each, nan_to_null=True) for name, each in columns.items()])
-
-
 @np.errstate(all="ignore")
 def coefficient_table(
     groups: Levels,
@@ -80,8 +75,8 @@ def coefficient_table(
     columns = {"estimate": estimates, "se": se, "statistic": statistic, "p_value": p_value}
     columns |= {"ci_low": estimates - margin, "ci_high": estimates + margin, **more}
     codes, places = np.nonzero(shown)
-    terms = {"term": [names[at] for at in places.tolist()]}
-    return groups.attach(frame_of(terms | {k: v[shown] for k, v in columns.items()}), codes)
+    terms = {"term": pl.Series(names)[pl.Series(places.astype(np.uint32))]}
+    return groups.attach(tidy(terms | {k: v[shown] for k, v in columns.items()}), codes)
 
 
 @dataclass(frozen=True)
@@ -94,9 +89,10 @@ class Intervals:
 
     @np.errstate(all="ignore")
     def around(self, fitted: Floats, variances: Floats, groups: Codes) -> pl.DataFrame:
-        fitted = np.where(np.isfinite(fitted), fitted, np.nan)
-        narrow = self.reach[groups] * np.sqrt(np.maximum(variances, 0))
-        wide = np.hypot(narrow, (self.reach * self.residual_sd)[groups])
+        own = groups if len(self.reach) > 1 else 0
+        fitted, variances = fitted + fitted * 0, np.maximum(variances, 0)  # Infinity becomes NaN.
+        narrow = self.reach[own] * np.sqrt(variances)
+        wide = self.reach[own] * np.sqrt(variances + self.residual_sd[own] ** 2)
         columns = {"prediction": fitted, "ci_low": fitted - narrow, "ci_high": fitted + narrow}
         columns |= {"pi_low": fitted - wide, "pi_high": fitted + wide}
         function, name = transform_of(self.response)
@@ -105,7 +101,7 @@ class Intervals:
             names = [median, f"{median}_ci_low", f"{median}_ci_high"]
             names += [f"{name}_pi_low", f"{name}_pi_high"]
             columns |= dict(zip(names, map(_UNDO[function], columns.values()), strict=True))
-        return frame_of(columns)
+        return tidy(columns)
 
 
 @result
@@ -123,7 +119,7 @@ class LeastSquares(FittedModel):
     def fits(self) -> pl.DataFrame:
         """How well the model fits: a row for each group."""
         whole = ("n", "df", "df_model", "validated_n")
-        frame = frame_of(self.statistics)
+        frame = tidy(self.statistics)
         frame = frame.cast({name: pl.Int64 for name in whole if name in frame}, strict=False)
         frame = frame.cast({"converged": pl.Boolean}) if "converged" in frame else frame
         return self.groups.attach(frame)
@@ -151,22 +147,25 @@ class LeastSquares(FittedModel):
         """
         level = settle_level(self.conventions["level"] if level is None else level)
         conventions = {"predicts": self.response, "level": level}
-        predictor, batch_rows = self.predictor(level)
         found = predict_rows(
             new,
             self.scope,
-            predictor,
+            self.predictor(level),
             self,
             conventions=conventions,
             keep=keep,
-            batch_rows=batch_rows,
+            built=self.built,
         )
         failures = [each for each in self.findings if each.code == "not_converged"]
         return replace(found, findings=(*failures, *found.findings))
 
-    def predictor(self, level: float) -> tuple[Predictor, int | None]:
-        """The function of a batch, and the rows that a batch should have at most."""
+    def predictor(self, level: float) -> Predictor:
         raise NotImplementedError
+
+    @property
+    def built(self) -> int:
+        """About how many columns a prediction builds on the way."""
+        return 64
 
     def intervals(self, level: float) -> Intervals:
         return Intervals(

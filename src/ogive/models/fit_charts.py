@@ -83,7 +83,7 @@ def _along_input(model: LeastSquares, axes: Axes, cloud: Cloud, reverse: bool) -
     ((name, ranges),), level = model.scope.ranges.items(), model.conventions["level"]
     groups = np.arange(len(ranges), dtype=np.int32).repeat(_GRID)
     x = np.linspace(ranges[:, 0], ranges[:, 1], _GRID).T.ravel()
-    found = model.predictor(level)[0](pl.DataFrame({name: x}), groups)
+    found = model.predictor(level)(pl.DataFrame({name: x}), groups)
     curve = found.select("ci_low", "ci_high", "pi_low", "pi_high", x=x, y="prediction")
     tint: Spec = {}
     if axes.colour:

@@ -32,6 +32,9 @@ class Variable:
     expression: Expression | None = field(default=None, compare=False)
     baseline: str | None = field(default=None, compare=False)
 
+    def __hash__(self) -> int:
+        return hash(self.source)
+
     @property
     def inputs(self) -> tuple[str, ...]:
         return self.expression.inputs if self.expression else (self.source,)
@@ -137,6 +140,8 @@ class Reader:
         return terms
 
     def _product(self, text: str, operator: str, depth: int) -> list[Term]:
+        if text.isidentifier():
+            return [(self._factor(text),)]
         terms: list[Term] = []
         for at, (_, part) in enumerate(_split(text, operator)):
             new = self._product(part, ":", depth) if operator == "*" else self._atom(part, depth)
@@ -203,9 +208,11 @@ class Reader:
 
     def _column(self, text: str) -> str | None:
         """The column that the text names, or None if it is an expression."""
-        if text not in self.schema and re.fullmatch("`[^`]*`", text):
+        if text in self.schema:
+            return text
+        if re.fullmatch("`[^`]*`", text):
             return self.rows.table.column(text[1:-1])
-        spelt = text in self.schema or any(text.casefold() == c.casefold() for c in self.schema)
+        spelt = any(text.casefold() == c.casefold() for c in self.schema)
         if spelt or re.fullmatch(r"[^\W\d][\w.]*", text):
             return self.rows.table.column(text)
         return None

@@ -12,7 +12,7 @@ import polars as pl
 from ogive.models.estimates import Intervals
 from ogive.models.lines import Lines
 from ogive.models.matrix import Matrix
-from ogive.models.prediction import UNTIED, name_levels
+from ogive.models.prediction import UNTIED, name_levels, no_causes
 from ogive.models.saved import floats
 from ogive.summaries.kernel import Codes, Flags, Floats
 
@@ -39,7 +39,7 @@ class LinearModel:
     def predict(self, intervals: Intervals, frame: pl.DataFrame, groups: Codes) -> pl.DataFrame:
         encoded = self.matrix.encode(frame)
         found = self._lines.apply(encoded, groups)
-        unseen = pl.repeat(None, frame.height, dtype=pl.String, eager=True).alias("unseen")
+        unseen = no_causes(frame.height)
         if self.ties is not None:
             breach = Lines.of(self.matrix, self.centre, self.ties[:, None]).apply(encoded, groups)
             untied = np.flatnonzero((np.abs(breach.values) > 1) & np.isfinite(found.values))
@@ -50,7 +50,7 @@ class LinearModel:
                 found.values[strange] = np.nan
                 unseen = unseen.scatter(strange, name_levels(labels))
         variances = found.squares if self.root.size else found.squares * np.nan
-        return intervals.around(found.values, variances, groups).with_columns(unseen)
+        return intervals.around(found.values, variances, groups).hstack([unseen])
 
     def pack(self) -> dict[str, Any]:
         arrays = {"centre": self.centre, "coefficients": self.coefficients, "root": self.root}

@@ -1,7 +1,8 @@
 """What a regression's solution says about its terms and rows."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -75,21 +76,21 @@ def cooks_limits(df: Floats, rank: Floats) -> Floats:
 
 
 def influence(found: Survey, columns: tuple[str, ...]) -> Iterator[Finding]:
+    def named(rows: Iterable[str], count: int) -> str:
+        return listed([*islice(rows, 5), *([f"{count - 5:,} more"] if count > 5 else [])], 6)
+
     if count := found.influential.count:
-        named = [f"{row:,.0f} ({figure(size, 2)})" for row, size in found.influential.rows[:5]]
-        named += [f"{count - 5:,} more"] * (count > 5)
+        rows = (f"{row:,.0f} ({figure(size, 2)})" for row, size in found.influential.rows)
         message = (
             f"{counted(count, 'row')} {'sways' if count == 1 else 'sway'} the fit. With Cook's "
-            f"distance: row {listed(named, 6)}. Check for errors, and compare the fit without."
+            f"distance: row {named(rows, count)}. Check for errors, and compare the fit without."
         )
         yield Finding("influential", "warning", message, columns)
     if count := found.pinned.count:
-        named = [f"{row:,.0f}" for row, _ in found.pinned.rows[:5]] + [f"{count - 5:,} more"] * (
-            count > 5
-        )
+        rows = (f"{row:,.0f}" for row, _ in found.pinned.rows)
         message = (
             f"The fit must pass through {'row' if count == 1 else 'each of rows'} "
-            f"{listed(named, 6)} (leverage 1), so some coefficient rests on one row alone."
+            f"{named(rows, count)} (leverage 1), so some coefficient rests on one row alone."
         )
         yield Finding("influential", "warning", message, columns)
 

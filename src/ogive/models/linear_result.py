@@ -11,7 +11,7 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.errors import OptionError
 from ogive.findings import counted, figure, listed
-from ogive.models.estimates import LeastSquares, frame_of
+from ogive.models.estimates import LeastSquares
 from ogive.models.fit_charts import FittedRows, fit_charts
 from ogive.models.formula import transform_of
 from ogive.models.linear import LinearModel
@@ -19,7 +19,7 @@ from ogive.models.prediction import Predictor
 from ogive.models.saved import Saved
 from ogive.results.charts import Chart, label, mark, number, view
 from ogive.results.document import Section
-from ogive.results.result import Result, result
+from ogive.results.result import Result, result, tidy
 from ogive.summaries.kernel import Floats
 from ogive.table.kinds import PRIVATE_KINDS
 
@@ -48,7 +48,7 @@ class Regression(LeastSquares):
         squares = np.column_stack([found["explained_squares"], left, total]).ravel()
         columns = {"source": ["explained", "unexplained", "total"] * len(total), "df": df}
         means = squares / np.where(df > 0, df, np.nan)
-        frame = frame_of(columns | {"sum_squares": squares, "mean_square": means})
+        frame = tidy(columns | {"sum_squares": squares, "mean_square": means})
         return self.groups.attach(frame.cast({"df": pl.Int64}, strict=False), groups)
 
     @property
@@ -81,8 +81,12 @@ class Regression(LeastSquares):
             sources=self.sources,
         )
 
-    def predictor(self, level: float) -> tuple[Predictor, int | None]:
-        return partial(self.model.predict, self.intervals(level)), self.model.matrix.batch_rows
+    def predictor(self, level: float) -> Predictor:
+        return partial(self.model.predict, self.intervals(level))
+
+    @property
+    def built(self) -> int:
+        return super().built + self.model.matrix.built
 
     def sentences(self) -> list[str]:
         if self.equation is None:
@@ -199,6 +203,4 @@ class Regression(LeastSquares):
 
 
 def _diagnose(by_row: Callable[[Batch], dict[str, Floats]], batch: Batch) -> pl.DataFrame:
-    return batch.groups.attach(
-        frame_of({"row": batch.row_numbers + 1, **by_row(batch)}), batch.codes
-    )
+    return batch.groups.attach(tidy({"row": batch.row_numbers + 1, **by_row(batch)}), batch.codes)

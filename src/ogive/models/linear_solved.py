@@ -1,5 +1,6 @@
 """Solves summed cross-products, and gathers the estimates, statistics and findings."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -96,11 +97,11 @@ class Solved:
         ranged = [
             name for name in numeric if schema[name].is_numeric() or schema[name].is_temporal()
         ]
+        dense = matrix.dense.tolist()
         places = {
-            block.term[0].variable.source: int(np.searchsorted(matrix.dense, block.start)) - 1
+            block.term[0].variable.source: bisect_left(dense, block.start) - 1
             for block in matrix.blocks
-            if len(block.term) == len(block.numbers) == block.term[0].power
-            and not block.term[0].variable.expression
+            if block.plain and not block.term[0].variable.expression
         }
         more = [name for name in ranged if name not in places]
         places |= {name: len(matrix.dense) - 1 + at for at, name in enumerate(more)}
@@ -207,7 +208,7 @@ class Solved:
 
     def fitted_rows(self) -> FittedRows:
         plan = self.products.plan
-        own = (self.residuals().by_row, plan.columns, plan.matrix.batch_rows)
+        own = (self.residuals().by_row, plan.columns, plan.batch_rows(self.summed.rows))
         return FittedRows(self.summed.rows, plan.response.variable, *own)
 
     def findings(self, found: Survey, errors: str) -> Iterator[Finding]:

@@ -12,7 +12,6 @@ from ogive.engine.rows import Rows
 from ogive.errors import DataError
 from ogive.findings import Finding, listed, quoted
 from ogive.models import fitting
-from ogive.models.estimates import frame_of
 from ogive.models.fitting import Penalty
 from ogive.models.formula import Factor, Term, term_name, variables_of
 from ogive.models.lines import Lines
@@ -21,6 +20,7 @@ from ogive.models.products import Plan, Products
 from ogive.models.residuals import Validation
 from ogive.models.splits import Split
 from ogive.models.usable import usable_rows
+from ogive.results.result import tidy
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.subsets import Search
 from ogive.summaries.wide import rounded
@@ -112,7 +112,7 @@ class Summed:
         both = Lines.of(self.matrix, self.products.centre, np.hstack([lines[:, :1], lines]))
         plan = self.products.plan
         build = partial(validation.alone, both)
-        return self.rows.fold(build, plan.columns, batch_rows=plan.matrix.batch_rows)
+        return self.rows.fold(build, plan.columns, batch_rows=plan.batch_rows(self.rows))
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,7 @@ class Selected:
         return cls(
             [term for term in terms if any(term in each for each in own)],
             dict(zip(labels_of(summed.rows), own, strict=True)),
-            groups.attach(frame_of(table), np.arange(len(groups)).repeat(2)),
+            groups.attach(tidy(table), np.arange(len(groups)).repeat(2)),
             search.exhaustive,
             errors,
             summed,

@@ -12,7 +12,7 @@ import polars as pl
 
 from ogive.engine.batch import Batch
 from ogive.engine.levels import Tally
-from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive.engine.rows import Rows
 from ogive.errors import LimitError
 from ogive.models.formula import MOST_TERMS, Factor, Term, Variable, inputs_of, variables_of
 from ogive.models.prediction import label_codes
@@ -22,7 +22,6 @@ from ogive.summaries.wide import Wide
 from ogive.table.names import choose
 
 _WIDEST_BUILT = 48  # Past this, summing by level is quicker than multiplying indicator columns.
-_BATCH_VALUES = 2**22
 
 Labels = Mapping[Variable, pl.Series]
 """Each category's levels, the baseline first."""
@@ -38,17 +37,22 @@ class Block:
     """For each category, whether its baseline has no column."""
     start: int
 
-    @cached_property
+    @property
     def categories(self) -> list[Factor]:
         return [factor for factor in self.term if factor.variable.categorical]
 
-    @cached_property
+    @property
     def numbers(self) -> list[Factor]:
         return [factor for factor in self.term if not factor.variable.categorical]
 
-    @cached_property
+    @property
     def width(self) -> int:
-        return math.prod(size - cut for size, cut in zip(self.shape, self.contrasts, strict=True))
+        return math.prod(map(operator.sub, self.shape, self.contrasts))
+
+    @property
+    def plain(self) -> bool:
+        """Whether it is one variable of numbers, as it is."""
+        return len(self.term) == self.term[0].power == 1 and not self.shape
 
     @property
     def positions(self) -> Integers:
@@ -57,7 +61,7 @@ class Block:
     @property
     def sparse(self) -> bool:
         """Whether rows carry the place of their 1, in place of the columns."""
-        return not self.numbers and self.width > _WIDEST_BUILT
+        return self.width > _WIDEST_BUILT and not self.numbers
 
     @cached_property
     def levels(self) -> Integers:
@@ -102,7 +106,7 @@ class Matrix:
 
         With `alone`, each term is coded as if it were the only one.
         """
-        present = set() if alone else set(map(frozenset, terms))
+        present = set() if alone or not labels else set(map(frozenset, terms))
         constant, contrasts = intercept, []
         for term in terms:
             categories = [factor for factor in term if factor.variable.categorical]
@@ -127,7 +131,7 @@ class Matrix:
                     f"coefficients, and {MOST_TERMS:,} is the most. Merge rare levels, or leave "
                     "that term out."
                 )
-        used = variables_of(terms)
+        used = variables_of(terms) if labels else ()
         return cls(tuple(blocks), {v: labels[v] for v in used if v.categorical}, intercept)
 
     @cached_property
@@ -185,10 +189,9 @@ class Matrix:
         return names
 
     @property
-    def batch_rows(self) -> int | None:
-        """Few enough that the columns built for a batch stay small."""
-        built = sum(block.width for block in self.labelled if not block.sparse)
-        return max(_BATCH_VALUES // built, 2048) if built * BATCH_ROWS > _BATCH_VALUES else None
+    def built(self) -> int:
+        """How many columns are made for each batch, and not just read."""
+        return sum(block.width for block in self.blocks if not (block.sparse or block.plain))
 
     @np.errstate(all="ignore")
     def encode(self, frame: pl.DataFrame, exact: bool = False) -> Encoded:
@@ -200,6 +203,9 @@ class Matrix:
         }
         encoded, lift = Encoded([], [], []), Wide.of if exact else np.asarray
         for block in self.blocks:
+            if block.plain:
+                encoded.columns.append(lift(read[block.term[0].variable]))
+                continue
             parts = [lift(read[f.variable]) for f in block.numbers for _ in range(f.power)]
             product = [reduce(operator.mul, parts)] if parts else []
             if not block.shape:

@@ -2,28 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ogive.descriptive.column_findings import within
-from ogive.engine.gathering import Gathered
+from ogive.engine.gathering import Gathered, padded_groups
 from ogive.engine.levels import Levels
 from ogive.engine.workers import one_blas_thread
 from ogive.findings import Finding, figure
 from ogive.models.formula import Term, inputs_of, term_name
 from ogive.models.products import Plan
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Floats, Integers
 
 _CHANCE = 0.005
 _LEAST_GAIN, _LEAST_RATIO = 0.03, 1.5
 _MOST_GROUPS, _MOST_PREDICTORS, _FEWEST_DF = 30, 40, 4
 _WAKES_BLAS = 10_000
+_SIZE_CLASSES = 4 ** np.arange(2, 7)
 
 
-@dataclass(frozen=True)
-class _Rows:
-    """One group's sampled rows. `along` has the fitted values, then each numeric predictor."""
+class _Rows(NamedTuple):
+    """Some groups' sampled rows, padded with rows of no weight. The first axis is the group."""
 
     weights: Floats
     counts: Floats
@@ -32,6 +32,11 @@ class _Rows:
     offsets: Floats
     columns: Floats
     along: Floats
+    """The fitted values, then each numeric predictor."""
+
+
+Found = Iterator[tuple[int, tuple[int, float]]]
+"""Groups, each with a place in `along` and the size of the pattern there."""
 
 
 def residual_findings(
@@ -39,28 +44,25 @@ def residual_findings(
 ) -> Iterator[Finding]:
     """The largest groups with any residual variance (`noisy`) are searched."""
     matrix, block = plan.matrix, sample.joined()
-    owners = [matrix.owners[position - 1] for position in matrix.dense[1:-1]]
-    plain = [at for at, b in enumerate(owners) if len(b.term) == len(b.numbers) == b.term[0].power]
-    plain = plain[:_MOST_PREDICTORS]
-    searched = [g for g in np.argsort(-groups.rows, kind="stable") if noisy[g] > 0][:_MOST_GROUPS]
-    curves, spreads = {}, {}
-    for group in searched if matrix.size > 1 else ():
-        own = block if len(groups) == 1 else block[:, block[0] == group]
-        weights, residuals, columns = own[1], own[2], own[4 + len(matrix.sparse) : -1]
-        counts = weights if counted else np.ones(len(weights))
-        if counts.sum() - len(columns) - 2 < _FEWEST_DF:
-            continue
-        along = np.vstack([own[-1] - residuals, columns[plain]])
-        rows = _Rows(
-            weights, counts, residuals, own[3], own[4 : 4 + len(matrix.sparse)], columns, along
-        )
-        # Once woken, BLAS's threads would spin for longer than the whole fit takes.
-        threads = one_blas_thread() if own.size > _WAKES_BLAS else nullcontext()
-        with np.errstate(all="ignore"), threads:
-            if curve := _curvature(rows, _CHANCE / len(searched)):
-                curves[group] = curve
-            if spread := _spread(rows, errors != "linearised", _CHANCE / len(searched)):
-                spreads[group] = spread
+    owners = [matrix.owners[position - 1] for position in matrix.dense[1:-1].tolist()]
+    plain = [at for at, owner in enumerate(owners) if owner.plain][:_MOST_PREDICTORS]
+    largest = np.argsort(-groups.rows, kind="stable")
+    searched, first = largest[noisy[largest] > 0][:_MOST_GROUPS], 4 + len(matrix.sparse)
+    if matrix.size == 1 or not len(searched):
+        return
+    curves, spreads, chance = {}, {}, _CHANCE / len(searched)
+    # Once woken, BLAS's threads would spin for longer than the whole fit takes.
+    with (
+        np.errstate(all="ignore"),
+        one_blas_thread() if block.size > _WAKES_BLAS else nullcontext(),
+    ):
+        for codes, own in _stacks(block, searched, len(groups)):
+            weights, residuals, columns = own[:, 1], own[:, 2], own[:, first:-1]
+            along = np.concatenate([own[:, -1:] - own[:, 2:3], columns[:, plain]], axis=1)
+            counts = weights if counted else np.sign(weights)
+            rows = _Rows(weights, counts, residuals, own[:, 3], own[:, 4:first], columns, along)
+            curves |= {codes[g]: each for g, each in _curvature(rows, chance)}
+            spreads |= {codes[g]: each for g, each in _spread(rows, errors != "linearised", chance)}
 
     def named(found: dict[int, tuple[int, float]]) -> tuple[str, float, str, tuple[str, ...]]:
         at, size = found[min(found)]
@@ -91,71 +93,90 @@ def residual_findings(
         yield Finding("unequal_spread", "warning" if classical else "note", message, columns_named)
 
 
+def _stacks(block: Floats, searched: Integers, n_groups: int) -> Iterator[tuple[Integers, Floats]]:
+    """The rows of these groups, with those of like size stacked."""
+    if n_groups == 1:
+        yield searched, block[None]
+        return
+    for codes, picks, real in padded_groups(block[0].astype(np.int32), searched, _SIZE_CLASSES):
+        own = block.take(picks, axis=1).swapaxes(0, 1)
+        own[:, 1] *= real
+        yield codes, own
+
+
 def _standard(values: Floats, weights: Floats) -> Floats:
-    centred = values - (values @ weights / weights.sum())[:, None]
-    spread = np.sqrt(centred**2 @ weights)
-    return centred / np.where(spread > 1e-14 * np.abs(values).max(axis=1), spread, np.inf)[:, None]
+    means = np.matvec(values, weights) / weights.sum(axis=1, keepdims=True)
+    centred = values - means[..., None]
+    spread = np.sqrt(np.matvec(centred * centred, weights))
+    centred *= np.where(spread > 1e-14 * np.abs(means), 1 / spread, 0.0)[..., None]
+    return centred
 
 
-def _critical(df: float, chance: float) -> float:
+def _critical(df: Floats, chance: float) -> Floats:
     from scipy.special import stdtrit
 
     return -stdtrit(df, chance / 2)
 
 
-def _curvature(rows: _Rows, chance: float) -> tuple[int, float] | None:
+def _curvature(rows: _Rows, chance: float) -> Found:
     """Add each square in turn, and the cube of the fitted values (after Ramsey, 1969).
 
     It must pass both a classical and a robust t test, so that neither one stray row nor unequal
     spread is taken for a curve.
     """
-    weights, width = rows.weights, len(rows.columns)
+    weights, width = rows.weights, rows.columns.shape[1]
+    if ((df := rows.counts.sum(axis=1) - width - 2) < _FEWEST_DF).all():
+        return
     along = _standard(rows.along, weights)
-    bends = _standard(np.vstack([along**2, along[:1] ** 2 * along[:1]]), weights)
-    block = np.vstack([_standard(rows.columns, weights), bends, rows.residuals])
-    df = rows.counts.sum() - width - 2
-    block[-1] -= block[-1] @ weights / weights.sum()
-    for levels in rows.offsets.astype(np.intp):
-        totals = np.bincount(levels, weights)
-        df -= np.count_nonzero(totals) - 1
-        for row in block:
-            row -= (np.bincount(levels, row * weights) / totals)[levels]
-    products = (block[:width] * weights) @ block.T
-    slopes = np.linalg.solve(products[:, :width] + 1e-12 * np.eye(width), products[:, width:])
-    left = block[width:] - slopes.T @ block[:width]
-    bends, residuals = left[:-1], left[-1]
-    sizes, overlaps = bends**2 @ weights, bends @ (residuals * weights)
-    gains = np.where(sizes > 1e-8, overlaps**2 / (sizes * (residuals**2 @ weights)), 0)
-    if df < _FEWEST_DF or not gains.max() >= _LEAST_GAIN:
-        return None
-    each = weights / rows.counts
-    room = np.maximum(1 - rows.leverage - bends**2 * each / sizes[:, None], 1e-6)
-    after = (residuals - (overlaps / sizes)[:, None] * bends) / room
-    robust = np.abs(overlaps) / np.sqrt((bends * after) ** 2 @ (weights * each))
-    classical = np.sqrt(gains * df / np.maximum(1 - gains, 1e-30))
-    gains *= np.minimum(robust, classical) > _critical(df, chance / len(gains))
-    # A predictor is easier to act on than the fitted values, if it does nearly as well.
-    best = int(np.argmax(gains * np.r_[0.8, np.ones(len(gains) - 2), 0.8]))
-    return (best % len(along), gains[best]) if gains[best] >= _LEAST_GAIN else None
+    squares = along * along
+    parts = [rows.columns, squares, squares[:, :1] * along[:, :1], rows.residuals[:, None]]
+    block = _standard(np.concatenate(parts, axis=1), weights)
+    for g, term in np.ndindex(rows.offsets.shape[:2]):
+        levels = rows.offsets[g, term].astype(np.intp)
+        totals = np.bincount(levels, weights[g])
+        df[g] -= np.count_nonzero(totals) - 1
+        for row in block[g]:
+            row -= (np.bincount(levels, row * weights[g]) / totals)[levels]
+    products = (block[:, :width] * weights[:, None]) @ block.mT
+    slopes = np.linalg.solve(products[..., :width] + 1e-12 * np.eye(width), products[..., width:])
+    left = block[:, width:] - slopes.mT @ block[:, :width]
+    bends, residuals, squares = left[:, :-1], left[:, -1], np.matvec(left * left, weights)
+    sizes, overlaps = squares[:, :-1], np.matvec(bends, residuals * weights)
+    gains = np.where(sizes > 1e-8, overlaps**2 / (sizes * squares[:, -1:]), 0)
+    critical = _critical(df, chance / gains.shape[1])[:, None]
+    gains *= gains * df[:, None] > critical**2 * (1 - gains)
+    for g in np.flatnonzero((gains.max(axis=1) >= _LEAST_GAIN) & (df >= _FEWEST_DF)):
+        each = np.where(weights[g] > 0, weights[g] / rows.counts[g], 0)
+        room = np.maximum(1 - rows.leverage[g] - bends[g] ** 2 * each / sizes[g, :, None], 1e-6)
+        after = (residuals[g] - (overlaps[g] / sizes[g])[:, None] * bends[g]) / room
+        robust = np.abs(overlaps[g]) / np.sqrt((bends[g] * after) ** 2 @ (weights[g] * each))
+        own = gains[g] * (robust > critical[g])
+        # A predictor is easier to act on than the fitted values, if it does nearly as well.
+        best = int(np.argmax(own * np.r_[0.8, np.ones(len(own) - 2), 0.8]))
+        if own[best] >= _LEAST_GAIN:
+            yield g, (best % along.shape[1], own[best])
 
 
-def _spread(rows: _Rows, by_weight: bool, chance: float) -> tuple[int, float] | None:
+def _spread(rows: _Rows, by_weight: bool, chance: float) -> Found:
     """Correlate the residuals' sizes with each predictor (after Glejser, 1969)."""
     counts = rows.counts * (rows.leverage < 0.999)
-    sizes = np.abs(rows.residuals) / np.sqrt(np.maximum(1 - rows.leverage, 0.001))
-    sizes = sizes * np.sqrt(rows.weights / rows.counts) if by_weight else sizes
-    n, df = counts.sum(), counts.sum() - 2
-    if df < 3 * _FEWEST_DF:
-        return None
+    n = counts.sum(axis=1)
+    if not (
+        enough := (n - 2 >= 3 * _FEWEST_DF) & (n - rows.columns.shape[1] - 2 >= _FEWEST_DF)
+    ).any():
+        return
+    shares = np.fmax(rows.weights / rows.counts, 0) if by_weight else 1
+    sizes = np.abs(rows.residuals) * np.sqrt(shares / np.maximum(1 - rows.leverage, 0.001))
     # Capping keeps a few stray rows from passing for a trend.
-    sizes = np.minimum(sizes, 4 * (sizes @ counts) / n)
-    standard = _standard(np.vstack([rows.along, sizes]), counts)
-    r = np.abs(standard[:-1] @ (standard[-1] * counts))
-    best = int(np.argmax(r >= r.max() - 1e-9))
-    if not r[best] * np.sqrt(df / (1 - r[best] ** 2)) > _critical(df, chance / len(r)):
-        return None
-    along = rows.along[best]
-    cuts = np.quantile(along, [1 / 3, 2 / 3], weights=counts, method="inverted_cdf")
-    ends = along <= cuts[0], (along >= cuts[1]) & (along > cuts[0])
-    low, high = (np.sqrt(sizes**2 @ (counts * end) / (counts @ end)) for end in ends)
-    return (best, high / low) if _LEAST_RATIO < max(high / low, low / high) < np.inf else None
+    sizes = np.minimum(sizes, (4 * np.vecdot(sizes, counts) / n)[:, None])
+    standard = _standard(np.concatenate([rows.along, sizes[:, None]], axis=1), counts)
+    r = np.abs(np.matvec(standard[:, :-1], standard[:, -1] * counts))
+    top, critical = r.max(axis=1), _critical(n - 2, chance / r.shape[1])
+    for g in np.flatnonzero(enough & (top * np.sqrt((n - 2) / (1 - top**2)) > critical)):
+        best, own = int(np.argmax(r[g] >= top[g] - 1e-9)), counts[g]
+        along = rows.along[g, best]
+        cuts = np.quantile(along, [1 / 3, 2 / 3], weights=own, method="inverted_cdf")
+        ends = along <= cuts[0], (along >= cuts[1]) & (along > cuts[0])
+        low, high = (np.sqrt(sizes[g] ** 2 @ (own * end) / (own @ end)) for end in ends)
+        if _LEAST_RATIO < max(high / low, low / high) < np.inf:
+            yield g, (best, high / low)

@@ -10,15 +10,16 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch, to_floats
-from ogive.engine.levels import Levels
+from ogive.engine.levels import Levels, Tally
 from ogive.engine.rows import Rows
+from ogive.engine.sizing import batch_rows
 from ogive.errors import ColumnError
 from ogive.findings import Finding, counted, figure, listed, quoted
 from ogive.models.complete import count_gaps
 from ogive.models.saved import floats, pack, type_name, type_named, unpack
 from ogive.results.result import Result, result
-from ogive.summaries.kernel import Codes, Floats
-from ogive.table.columns import pick
+from ogive.summaries.kernel import Codes, Floats, Integers
+from ogive.table.columns import framed, pick, unnamed
 from ogive.table.names import Names, unused
 from ogive.table.reading import Data
 from ogive.table.table import Table
@@ -76,13 +77,16 @@ def predict_rows(
     *,
     conventions: Mapping[str, Any] | None = None,
     keep: Names = None,
-    batch_rows: int | None = None,
+    built: int = 16,
 ) -> Prediction:
-    """Predict every row of `data`. The columns named in `keep` are copied in front."""
+    """Predict every row of `data`. The columns named in `keep` are copied in front.
+
+    `built` is about how many columns the predictor makes on the way.
+    """
     rows = Rows.of(data)
     sources, kept = _find_inputs(rows, scope), rows.table.resolve(keep)
     compute = partial(_predict_batch, scope, predictor, sources, kept)
-    marked = rows.map(compute, [*sources.values(), *kept], batch_rows=batch_rows)
+    marked = rows.map(compute, [*sources.values(), *kept], batch_rows=batch_rows(rows, 4, built))
     *shown, cause, outside = marked.columns
     cautions = _cautions(marked, cause, outside, scope, partial(_gapped, rows, sources))
     return Prediction(
@@ -162,31 +166,39 @@ def _predict_batch(
     scope: Scope, predictor: Predictor, sources: dict[str, str], kept: list[str], batch: Batch
 ) -> pl.DataFrame:
     """The prediction, then why there is none ("" for a gap), then any input out of range."""
-    frame = batch.frame
+    inputs = []
     for name, source in sources.items():
         column = batch.frame.get_column(source).alias(name)
         if name in scope.inputs and column.null_count() == len(column):
             column = column.cast(scope.inputs[name], strict=False)
         elif scope.inputs.get(name) == pl.String and column.dtype.is_integer():
             column = column.cast(pl.String)
-        frame = frame.with_columns(column)
-    grouped = scope.groups.width > 0
+        inputs.append(column)
+    frame, grouped = framed(inputs, len(batch)), scope.groups.width > 0
     groups = label_codes(scope.groups, frame) if grouped else np.zeros(len(batch), np.int32)
-    found = predictor(frame, np.maximum(groups, 0)).fill_nan(None)
-    cause = pl.repeat(None, len(batch), dtype=pl.String, eager=True)
-    if found.columns[-1] == "unseen":
-        cause, found = found["unseen"], found.drop("unseen")
+    found = list(map(_without_nan, predictor(frame, np.maximum(groups, 0)).get_columns()))
+    cause = found.pop() if found[-1].name == "unseen" else no_causes(len(batch))
     if (strange := np.flatnonzero(groups < 0)).size:
-        found = pl.DataFrame([column.scatter(strange, None) for column in found])
+        found = [column.scatter(strange, None) for column in found]
         cause = cause.scatter(strange, name_levels(pick(frame, scope.groups.columns)[strange]))
-    unanswered = found.to_series().is_null()
-    cause = cause.fill_null("").set(~unanswered, None)
-    outside = pl.Series(_first_outside(scope, frame, groups)).set(unanswered, -1)
-    columns = [batch.frame.get_column(name).alias(unused(name, found.columns)) for name in kept]
-    columns += found.get_columns()
+    outside, names = _first_outside(scope, frame, groups), [column.name for column in found]
+    if found[0].has_nulls():
+        unanswered = found[0].is_null()
+        cause, outside[unanswered.to_numpy()] = cause.fill_null("").set(~unanswered, None), -1
+    columns = [*(batch.frame.get_column(name).alias(unused(name, names)) for name in kept), *found]
     names = [column.name for column in columns]
-    marks = [cause.alias(unused("cause", names)), outside.alias(unused("outside", names))]
-    return pl.DataFrame([*columns, *marks])
+    marks = cause.alias(unused("cause", names)), pl.Series(unused("outside", names), outside)
+    return framed([*columns, *marks])
+
+
+def _without_nan(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float() and np.isnan(float(column.sum())):
+        return unnamed(column).fill_nan(None).alias(column.name)
+    return column
+
+
+def no_causes(size: int) -> pl.Series:
+    return pl.Series("unseen", dtype=pl.String).clear(size)
 
 
 def name_levels(labels: pl.DataFrame) -> pl.Series:
@@ -215,10 +227,10 @@ def _gapped(rows: Rows, sources: dict[str, str]) -> list[str]:
 def _cautions(
     marked: Table, cause: str, outside: str, scope: Scope, gapped: Callable[[], list[str]]
 ) -> list[Finding]:
-    tally = Rows.of(marked).levels([cause, outside])
-    causes, columns = (tally.labels.to_series(at) for at in (0, 1))
-    findings = []
-    if gaps := tally.rows[(causes == "").fill_null(False).to_numpy()].sum():
+    tally, beyond = Rows.of(marked).fold(partial(_tally, len(scope.ranges)), [cause, outside])
+    levels, findings = tally.levels(), []
+    causes = dict(zip(levels.labels.to_series().to_list(), levels.rows.tolist(), strict=True))
+    if gaps := causes.pop("", 0):
         message = (
             f"There is no prediction for {counted(gaps, 'row')} where an input is missing or the "
             "model is undefined. Such rows keep their place, with nulls."
@@ -226,23 +238,32 @@ def _cautions(
         if names := gapped():
             message += f" There are gaps in {quoted(names)}."
         findings.append(Finding("missing_inputs", "note", message, tuple(names)))
-    if untied := tally.rows[(causes == UNTIED).fill_null(False).to_numpy()].sum():
+    if untied := causes.pop(UNTIED, 0):
         message = (
             f"There is no prediction for {counted(untied, 'row')} whose inputs part terms that "
             "were collinear in the fitted rows, which cannot show their separate effects. Fit "
             "again without the terms that were left null."
         )
         findings.append(Finding("collinear", "warning", message))
-    if (unseen := (~causes.is_in(["", UNTIED])).fill_null(False)).any():
+    if causes:
         message = (
-            f"There is no prediction for {counted(tally.rows[unseen.to_numpy()].sum(), 'row')} "
-            f"with a label that the model was not fitted on: {listed(causes.filter(unseen))}."
+            f"There is no prediction for {counted(sum(causes.values()), 'row')} "
+            f"with a label that the model was not fitted on: {listed(causes)}."
         )
         findings.append(Finding("unseen_level", "warning", message))
-    if (beyond := columns >= 0).any():
-        names = [list(scope.ranges)[at] for at in columns.filter(beyond).unique().sort()]
-        findings.append(_extrapolation(tally.rows[beyond.to_numpy()].sum(), names, scope))
+    if beyond.any():
+        findings.append(_extrapolation(beyond.sum(), list(compress(scope.ranges, beyond)), scope))
     return findings
+
+
+def _tally(n_ranges: int, batch: Batch) -> tuple[Tally, Integers]:
+    """The causes, and for each input the rows that it puts out of range."""
+    causes, outside = batch.frame.get_columns()
+    causes = unnamed(causes).drop_nulls() if causes.null_count() < len(causes) else causes[:0]
+    places = outside.to_numpy()
+    return Tally.of(causes.alias("cause").to_frame()), np.bincount(
+        places[places >= 0], None, n_ranges
+    )
 
 
 def _extrapolation(count: int, names: Sequence[str], scope: Scope) -> Finding:

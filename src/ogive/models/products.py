@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
+from ogive.engine.sizing import batch_rows
 from ogive.errors import DataError, LimitError
 from ogive.models.formula import Factor, inputs_of
 from ogive.models.matrix import Encoded, Matrix
@@ -21,7 +22,6 @@ from ogive.summaries.least_squares import Gram, gram_of
 from ogive.summaries.wide import Wide, cross_products
 
 _MOST_VALUES = 60_000_000
-_WIDE_BATCH_VALUES = 2**20
 _LARGEST, _SMALLEST = 1e280, 1e-280
 
 
@@ -33,7 +33,7 @@ class Plan:
     response: Factor
     splits: tuple[Split, ...] = ()
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return [
             *inputs_of([*self.matrix.variables, self.response.variable]),
@@ -61,8 +61,9 @@ class Plan:
             cells = cells[origins] * split.parts + parts
         return batch, cells
 
-    def wide_batch_rows(self, n_cells: int) -> int:
-        return max(_WIDE_BATCH_VALUES // len(self.matrix.dense), 16 * n_cells)
+    def batch_rows(self, rows: Rows, exact: bool = False) -> int:
+        width = len(self.matrix.dense)
+        return batch_rows(rows, width, 4 * width if exact else self.matrix.built + 8)
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Products:
             )
         build = partial(_summarise, plan)
         with np.errstate(over="ignore", invalid="ignore"):
-            summary, seen = rows.fold(build, plan.columns, batch_rows=matrix.batch_rows)
+            summary, seen = rows.fold(build, plan.columns, batch_rows=plan.batch_rows(rows))
         _check_scale(summary, plan)
         centre = np.zeros((shape[0], size))
         if matrix.intercept:
@@ -108,9 +109,8 @@ class Products:
     def summed_again(self, rows: Rows, exact: bool) -> Self:
         """With the cross-products summed about the known centre, in wide numbers if `exact`."""
         plan = self.plan
-        batch_rows = plan.wide_batch_rows(self.n.size) if exact else plan.matrix.batch_rows
         build = partial(_sum_cells, plan, self.centre.repeat(plan.parts, axis=0), exact)
-        gram = rows.fold(build, plan.columns, batch_rows=batch_rows)
+        gram = rows.fold(build, plan.columns, batch_rows=plan.batch_rows(rows, exact))
         return replace(self, gram=gram.reshape(*self.n.shape, *gram.shape[1:]))
 
     def pooled(self, sets: Floats | None = None) -> Gram:

@@ -21,6 +21,7 @@ from ogive.models.linear_findings import degenerate
 from ogive.models.linear_result import Regression
 from ogive.models.linear_solved import Solved
 from ogive.models.linear_sums import Selected, Splitting, Summed
+from ogive.models.matrix import Matrix
 from ogive.models.residuals import Validation
 from ogive.models.usable import FITTED_ON, candidates
 from ogive.summaries.kernel import Floats
@@ -93,14 +94,13 @@ def regress(
     response, terms, intercept = _read(rows, model, predictors, reserved, best, findings)
 
     inner = bool(penalty and penalty.strength is None)
-    splitting = Splitting(
-        holdout, folds, settle_seed(seed), design.cluster if design else (), inner
-    )
+    seed = settle_seed(seed if holdout or folds or inner else seed or 0)
+    splitting = Splitting(holdout, folds, seed, design.cluster if design else (), inner)
     with one_blas_thread() if best else nullcontext():
         summed = Summed.of(rows, response, terms, intercept, splitting, alone=best is not None)
         selected = Selected.of(summed, best) if best else None
     summed, used = selected.refit(rows) if selected else (summed, summed.used)
-    if reverse and not (len(summed.matrix.blocks) == 1 and _is_plain(summed.matrix.blocks[0].term)):
+    if reverse and not _is_one_column(summed.matrix):
         raise OptionError("reverse needs a model with one predictor, a column of numbers.")
 
     solved, tested = Solved.of(summed, used, penalty), not (penalty or selected)
@@ -139,9 +139,8 @@ def _check_best(best: int | None, penalty: Penalty | None) -> None:
         raise OptionError(f"Give best or {penalty.name}, not both.")
 
 
-def _is_plain(term: Term) -> bool:
-    variable = term[0].variable
-    return len(term) == term[0].power == 1 and not (variable.categorical or variable.expression)
+def _is_one_column(matrix: Matrix) -> bool:
+    return [block.plain for block in matrix.blocks] == [True] and not matrix.variables[0].expression
 
 
 def _read(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ogive.engine.batch import Batch
-from ogive.engine.gathering import Gathered, one_in
+from ogive.engine.gathering import Gathered, numbers_of, one_in
 from ogive.engine.rows import Rows
 from ogive.models.lines import Lines
 from ogive.models.matrix import Encoded
@@ -78,10 +78,8 @@ class Extremes:
         return type(self)(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
     def ranges(self, places: dict[str, int]) -> dict[str, Floats]:
-        return {
-            name: np.column_stack([self.low[:, at], self.high[:, at]])
-            for name, at in places.items()
-        }
+        both = np.array([self.low, self.high]).T
+        return {name: both[at] for name, at in places.items()}
 
 
 @dataclass(frozen=True)
@@ -178,7 +176,7 @@ def survey(
     build = partial(
         _survey, residuals, limits, list(more), validation, -(-rows.size // SAMPLE_ROWS)
     )
-    return rows.fold(build, residuals.plan.columns, batch_rows=residuals.plan.matrix.batch_rows)
+    return rows.fold(build, residuals.plan.columns, batch_rows=residuals.plan.batch_rows(rows))
 
 
 @np.errstate(all="ignore")
@@ -209,18 +207,25 @@ def _survey(
 def _standing_out(
     residuals: Residuals, limits: Floats, batch: Batch, found: Projected, leverage: Floats
 ) -> tuple[Marked, Marked]:
-    # In a large table the largest residual and leverage together show that no row can matter.
-    top = leverage.max(initial=0)
-    largest = max(found.values.max(initial=0), -found.values.min(initial=0))
-    heaviest = 1 if batch.weights is None else batch.weights.max(initial=0)
-    bound = heaviest * largest**2 * top / (1 - top) ** 2
-    if top < 0.5 and bound < (limits * residuals.variance * residuals.rank).min():
-        nothing = Marked(0, np.empty((0, 2)))
-        return nothing, nothing
-    distances = residuals.influence(batch, found, slice(None))["cooks_distance"]
-    pinned = (leverage >= FULL_LEVERAGE) & (residuals.variance[batch.codes] > 0)
-    marked = [
-        Marked.of(int(which.sum()), np.column_stack([batch.row_numbers[which] + 1, scores[which]]))
-        for which, scores in ((distances > limits[batch.codes], distances), (pinned, leverage))
-    ]
-    return marked[0], marked[1]
+    # Where h < 1/2, Cook's distance is under 4we²h / (variance · rank), which rules out most rows.
+    bounds = limits * residuals.variance * residuals.rank / 4
+    weights = None if residuals.counted else batch.weights
+    top, largest = (
+        leverage.max(initial=0),
+        max(found.values.max(initial=0), -found.values.min(initial=0)),
+    )
+    if (
+        top < 0.5
+        and largest**2 * top * (1 if weights is None else weights.max(initial=0)) < bounds.min()
+    ):
+        return (Marked(0, np.empty((0, 2))),) * 2
+    sizes = found.values**2 * (leverage if weights is None else leverage * weights)
+    rows = np.flatnonzero((sizes > bounds.take(batch.codes)) | (leverage >= 0.5))
+    distances, groups = residuals.influence(batch, found, rows)["cooks_distance"], batch.codes[rows]
+    numbers, leverage = numbers_of(batch, rows) + 1, leverage[rows]
+    pinned = (leverage >= FULL_LEVERAGE) & (residuals.variance[groups] > 0)
+    influential, passed_through = (
+        Marked.of(int(which.sum()), np.array([numbers, scores]).T[which])
+        for which, scores in ((distances > limits[groups], distances), (pinned, leverage))
+    )
+    return influential, passed_through

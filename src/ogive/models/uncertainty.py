@@ -88,7 +88,7 @@ def robust(
 ) -> Uncertainty:
     """The residuals of `pinned` rows say nothing, so the coefficients they decide get no error."""
     plan, exact, root = residuals.plan, isinstance(products.gram, Wide), solution.root
-    batch_rows = plan.wide_batch_rows(len(df)) if exact else plan.matrix.batch_rows
+    batch_rows = plan.batch_rows(rows, exact)
 
     def sandwich(only_pinned: bool) -> Floats:
         build = partial(_middle, residuals, products.centre, exact, only_pinned)

@@ -5,6 +5,7 @@ that order, each taken about a centre. The first axis of every array runs over s
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -71,13 +72,14 @@ class Solution:
         noise = sizes * (_WIDE_NOISE if wide else _FLOAT_NOISE)
         raw = np.hypot(sizes, centre * sizes[:, :1]) * _DATA_NOISE
         elimination = _Elimination(work, noise, np.minimum(raw, 1e-4 * sizes), measured)
-        elimination.run(0, size)
+        if wide or not elimination.run_whole():
+            elimination.run(0, size)
         done = rounded(work)
         return cls(
             done[:, :, size:-1], elimination.pivots, done[:, :, -1], done[:, :, size - 1], sizes
         )
 
-    @property
+    @cached_property
     def kept(self) -> Flags:
         """Whether each coefficient could be estimated, the constant's first."""
         return self.pivots[:, :-1] > 0
@@ -96,23 +98,23 @@ class Solution:
     def unexplained(self) -> Floats:
         return self.pivots[:, -1]
 
-    @property
+    @cached_property
     def _norms(self) -> Floats:
         return np.sqrt(np.where(self.kept, self.pivots[:, :-1], np.inf))
 
-    @property
+    @cached_property
     def root(self) -> Floats:
         """T, which makes the centred columns orthonormal: T'T inverts their cross-products."""
         return self.relations[:, :-1, :-1] / self._norms[:, :, None]
 
-    @property
+    @cached_property
     def loadings(self) -> Floats:
         """Takes coefficients of the orthonormal columns (rows) to `estimates` (columns)."""
-        loadings = self.root
+        loadings = self.root.copy()
         loadings[:, :, 0] = self.origins[:, :-1] / self._norms
         return loadings
 
-    @property
+    @cached_property
     def effects(self) -> Floats:
         """The coefficients of the orthonormal columns. Their squares are sums explained."""
         return self.overlaps[:, :-1] / self._norms
@@ -166,6 +168,22 @@ class _Elimination:
         self.work, self.noise, self.data_noise, self.measured = work, noise, data_noise, measured
         self.size = noise.shape[1]
         self.pivots = np.zeros(noise.shape)
+
+    def run_whole(self) -> bool:
+        """The same by Cholesky's factor, if no column turns out to be determined by the others."""
+        try:
+            upper = np.linalg.cholesky(self.work[:, :, : self.size], upper=True)
+        except np.linalg.LinAlgError:
+            return False
+        roots = upper.diagonal(0, 1, 2)
+        relations = np.linalg.inv(upper / roots[:, :, None]).mT
+        if not (
+            roots > np.matvec(np.abs(relations), np.maximum(self.noise, self.data_noise))
+        ).all():
+            return False
+        self.work[:, :, self.size :] = relations @ self.work[:, :, self.size :]
+        self.work[:, :, self.size - 1], self.pivots = upper[:, :, -1] * roots, roots**2
+        return True
 
     def run(self, start: int, stop: int) -> None:
         if stop - start == 1:

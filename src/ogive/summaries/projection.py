@@ -7,7 +7,15 @@ import numpy as np
 
 from ogive.summaries.bundle import Bundle
 from ogive.summaries.comoments import suits_blas
-from ogive.summaries.kernel import REORDER, REORDER_FINITE, Codes, Floats, Integers, kernel
+from ogive.summaries.kernel import (
+    LARGE_CALL,
+    REORDER,
+    REORDER_FINITE,
+    Codes,
+    Floats,
+    Integers,
+    kernel,
+)
 from ogive.summaries.runs import Layout
 
 _TILE = 512
@@ -50,7 +58,9 @@ def project(
         parts = layout.arrange(parts.astype(np.float64)).astype(np.int32)
     extremes = np.full((n_groups, len(columns)), np.inf)
     found = Projected(np.empty(size), np.empty(parts.size), np.empty(size), extremes, -extremes)
-    if size == 0 or suits_blas(size, len(columns), n_groups):
+    # Groups cost BLAS a call each, where a small table's kernel can run before it is compiled.
+    tiny = n_groups > 1 and size * (len(columns) + 2) ** 2 < LARGE_CALL
+    if size == 0 or (suits_blas(size, len(columns), n_groups) and not tiny):
         for group, (start, stop) in enumerate(zip(layout.starts, layout.stops, strict=True)):
             step = max(_BLOCK_VALUES // len(columns), 1024)
             for first in range(start, stop, step):
