@@ -66,12 +66,16 @@ def _bordered(square: Floats, edge: Floats) -> Floats:
     return whole
 
 
-def least_mixing(block: Floats, damping: float) -> Callable[[Floats], Floats]:
-    """Gives, for a miss, the symmetric M for which `block + M @ block` makes it up.
+def least_mixing(
+    block: Floats, damping: float, ease: Floats | None = None
+) -> Callable[[Floats], Floats]:
+    """Gives, for a miss, the symmetric M for which `block + D M @ block` makes it up.
 
-    To first order no smaller move does. M solves Lyapunov's equation M G + G M = miss.
+    D is diagonal, with each column's `ease` of moving. To first order no smaller move does. M
+    solves D M G + G M D = miss, which scaling by the root of D turns into Lyapunov's equation.
     """
-    variances, axes = np.linalg.eigh(block @ block.T / block.shape[1])
-    variances = np.maximum(variances, 0)
+    scale = np.ones((len(block), 1)) if ease is None else ease[:, None] ** -0.5
+    variances, axes = np.linalg.eigh(block @ block.T * (scale * scale.T / block.shape[1]))
+    variances, axes = np.maximum(variances, 0), scale * axes
     divisors = variances[:, None] + variances + damping
     return lambda miss: axes @ (axes.T @ miss @ axes / divisors) @ axes.T

@@ -11,6 +11,7 @@ from ogive.synthesis.goal import Goal, least_mixing
 
 EXACT = 1e-11
 _MOST_STEPS, _MOST_ITERATIONS, _PATIENCE = 100, 50, 4
+_HELD = 1e-4  # Stands in for the mobility of a column that cannot move.
 
 
 def polished(
@@ -65,7 +66,8 @@ def _multipliers(
     block: Floats, mobility: Floats, miss: Floats, aimed: Floats, damping: float
 ) -> Floats:
     """The symmetric M for which adding `mobility * (M @ block)` makes up the miss."""
-    precondition = least_mixing(block, damping + 1e-13)
+    ease = np.append(mobility.sum(axis=1) / block.shape[1], 0) + _HELD
+    precondition = least_mixing(block, damping + 1e-13, ease)
     found, direction, change = np.zeros((3, *miss.shape))
     residual, previous, step = miss.copy(), 1.0, np.empty_like(mobility)
     enough = 0.02 * _length(miss)
