@@ -87,7 +87,8 @@ class Sample:
 
     @cached_property
     def _class_of_cell(self) -> Codes:
-        return self.classes.codes(self.rows.groups.labels)
+        cells = self.rows.groups.labels
+        return self.classes.codes_of_list(pick(cells, [self.target]) if cells.width > 1 else cells)
 
     def _check_classes(self) -> None:
         count, labels = len(self.classes), self.classes.labels.to_series()

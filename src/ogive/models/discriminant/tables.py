@@ -138,13 +138,18 @@ def lay_out(
     """What the method of this name gives for every group, as one frame."""
     parts: list[Columns] = [getattr(outcome, name)() for outcome in outcomes.values()]
     heights = [len(next(iter(part.values()))) for part in parts]
-    columns: Columns = {}
-    for key in max(parts, key=len):
-        pieces = zip(parts, heights, strict=True)
-        whole = np.concatenate(
-            [part[key] if key in part else np.full(n, np.nan) for part, n in pieces]
-        )
-        columns[key] = _labelled(labels, whole) if whole.dtype == np.int32 else whole
+    columns = parts[0]
+    if len(parts) > 1:  # A group with fewer classes has fewer axes.
+        pieces = list(zip(parts, heights, strict=True))
+        columns = {
+            key: np.concatenate(
+                [part[key] if key in part else np.full(n, np.nan) for part, n in pieces]
+            )
+            for key in max(parts, key=len)
+        }
+    columns |= {
+        key: _labelled(labels, each) for key, each in columns.items() if each.dtype == np.int32
+    }
     frame = groups.attach(tidy(columns), np.repeat(list(outcomes), heights))
     if name == "misclassified":
         return frame.sort("row", maintain_order=True).head(MOST_LISTED)
