@@ -100,7 +100,7 @@ def measure(
     gc.freeze()  # Collecting between runs then visits only what the runs made.
     times: list[float] = []
     answer, extra = None, 0.0
-    while not times or (sum(times) < seconds and len(times) < 100):
+    while not times or (sum(times) < seconds and len(times) < 400):
         answer = None
         gc.collect()
         if sys.platform == "linux":

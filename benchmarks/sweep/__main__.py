@@ -3,11 +3,11 @@
 A name reads `anova, library, 100,000 rows, few groups`.
 """
 
-import io
 import json
 import re
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from importlib import import_module
@@ -21,6 +21,7 @@ from benchmarks.harness import HEADER, Contest, Workload, process, run, same_num
 from benchmarks.sweep.case import SHAPES, WIDE, WIDTHS, Case, Cell
 from benchmarks.sweep.tables import table
 
+PATIENCE = 3
 MODULES = sorted(f"benchmarks.sweep.{p.stem}" for p in Path(__file__).parent.glob("cases_*.py"))
 
 
@@ -36,7 +37,7 @@ def by_library(case: Case, cell: Cell) -> Contest:
     return Contest(
         ours,
         {name: prepare(theirs, cell) for name, prepare in case.peers.items()},
-        lambda ours, answer: same_numbers(case.answer(ours[0]), answer, case.tolerance),
+        lambda ours, answer: compare(case, ours[0], answer),
         warm_peers=cell.rows < 10**6,
     )
 
@@ -52,12 +53,22 @@ def by_command(case: Case, cell: Cell, place: tuple[str, int], folder: Path) -> 
     rest = path, *cell, *case.columns(cell), *cell.keys
 
     def agree(ours, theirs) -> None:
-        found = pl.read_csv(io.StringIO(ours.output), infer_schema_length=None)
-        same_numbers(case.answer(found), json.loads(theirs.output), case.tolerance)
+        compare(case, parsed(ours.output), parsed(theirs.output))
 
     script = partial(process, "-m", "benchmarks.sweep.script", *place)
     peers = {name: partial(script, name, *rest) for name in case.peers}
     return Contest(partial(process, *command), peers, agree)
+
+
+def compare(case: Case, ours: pl.DataFrame, theirs: object) -> None:
+    answer = case.answer(theirs) if isinstance(theirs, pl.DataFrame) else theirs
+    same_numbers(case.answer(ours), answer, case.tolerance)
+
+
+def parsed(output: str) -> object:
+    if output[0].isalpha():
+        return pl.read_csv(output.encode(), infer_schema_length=100_000)
+    return json.loads(output)
 
 
 def spelled(arguments, keywords) -> list[object]:
@@ -82,12 +93,31 @@ def workloads(folder: Path) -> Iterator[Workload]:
                     yield Workload(f"{name}, {route}, {rows:,} rows, {shape}", prepare)
 
 
+def grid(rows: list[str]) -> Iterator[str]:
+    """Each analysis's lowest and highest ratio over the shapes, by route and size."""
+    ratios: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        name, place, ratio = re.match(
+            r"\| (.*?), (.* rows),.*?\| (?:over )?([\d.]+)x", row
+        ).groups()
+        ratios[name][place].append(float(ratio))
+    places = [f"{route}, {size:,} rows" for route in ("library", "command") for size in WIDTHS]
+    yield f"| analysis | {' | '.join(places)} |\n|---|{'---:|' * len(places)}"
+    for name, found in sorted(ratios.items()):
+        ends = ((min(found[at]), max(found[at])) if found[at] else () for at in places)
+        cells = (" to ".join(f"{end:.1f}" for end in dict.fromkeys(pair)) for pair in ends)
+        yield f"| {name} | {' | '.join(cells)} |"
+
+
 def main(patterns: list[str]) -> None:
     print(HEADER)
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         for workload in workloads(Path(folder)):
             if all(re.search(pattern, workload.name) for pattern in patterns):
-                print(run(workload, seconds_each=0.4, patience=3), flush=True)
+                rows.append(run(workload, seconds_each=0.4, patience=PATIENCE))
+                print(rows[-1], flush=True)
+    print("", *grid(rows), sep="\n")
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ class Case(NamedTuple):
     """`call` gives the arguments after the data, and `answer` the numbers that peers must match.
 
     A peer is given only `columns` and the cell's groups, and works out what ogive's table holds.
+    Where that has a row for each of the data's, the peer returns a table, for `answer` to read.
     """
 
     analysis: str

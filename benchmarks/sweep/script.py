@@ -1,10 +1,11 @@
 """A peer as a whole process, as a user would write it.
 
-It reads only the columns named last, and prints the peer's answer as JSON.
+It reads only the columns named last, and prints the peer's answer: a table as CSV, or else JSON.
 """
 
 import json
 import sys
+from functools import partial
 from importlib import import_module
 
 import polars as pl
@@ -19,4 +20,7 @@ if __name__ == "__main__":
         frame = pl.read_parquet(path, columns=columns)
     prepare = import_module(module).CASES[int(case)].peers[peer]
     answer = prepare(frame, Cell(int(rows), shape))()
-    print(json.dumps(answer, default=lambda it: it.tolist() if hasattr(it, "tolist") else list(it)))
+    if isinstance(answer, pl.DataFrame):
+        answer.write_csv(sys.stdout.buffer)
+    else:
+        print(json.dumps(answer, default=lambda it: getattr(it, "tolist", partial(list, it))()))

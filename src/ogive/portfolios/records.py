@@ -92,9 +92,10 @@ def standardised(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
     ).cast({"year": pl.String, "citations": pl.String})
     kind = items(pl.col("type")).list.first().str.replace_all("-", " ")
     kind = kind.str.head(1).str.to_uppercase() + kind.str.slice(1).str.to_lowercase()
+    cited = digits(pl.col("citations")).cast(pl.Float64, strict=False)
     tidy = frame.with_columns(
         year=digits(pl.col("year")).str.extract(YEAR).cast(pl.Int64),
-        citations=digits(pl.col("citations")).cast(pl.Int64, strict=False),
+        citations=pl.when(cited == cited.floor()).then(cited).cast(pl.Int64, strict=False),
         doi=pl.col("doi").str.extract(r"(10\.\d+/.+)").str.to_lowercase(),
         type=kind.replace(_TYPE_NAMES),
         in_press=pl.col("in_press").fill_null(False)
