@@ -122,7 +122,7 @@ def _settle_shrinkage(shrinkage: float | str | None) -> float | None:
 
 def _check_tiny(features: list[str], outcomes: Mapping[int, Outcome]) -> None:
     widths = np.array([outcome.marks.high - outcome.marks.low for outcome in outcomes.values()])
-    if (tiny := ((widths > 0) & (widths < 1e-145)).any(axis=0)).any():
+    if (tiny := ((widths > 0) & (widths < 1e-145)).sum(axis=0)).any():
         names = quoted(compress(features, tiny))
         raise DataError(f"The values of {names} are too small to square. Rescale them.")
 

@@ -61,9 +61,9 @@ def about_fidelity(fidelity: Fidelity, sizes: Integers, method: str) -> Iterator
 def _spreadless(fidelity: Fidelity, names: list[str]) -> Iterator[Finding]:
     """Columns that vary among a group's real rows, and got too few values to vary."""
     lone = (fidelity.study.sd[fidelity.groups] > 0) & (fidelity.present < 2)
-    if columns := tuple(compress(names, lone.any(axis=0))):
+    if columns := tuple(compress(names, lone.sum(axis=0))):
         groups = fidelity.study.sample.groups
-        where = f" in {quoted(map(groups.name, compress(fidelity.groups, lone.any(axis=1))))}"
+        where = f" in {quoted(map(groups.name, compress(fidelity.groups, lone.sum(axis=1))))}"
         message = (
             f"Fewer than two values of {quoted(columns)} were drawn"
             f"{where * bool(groups.labels.width)}, too few for an SD or a correlation. Ask for "

@@ -228,7 +228,9 @@ def _totals(fields: Fields, scale: Floats, batch: Batch) -> _Totals:
 
     def weights(codes: Codes | Flags, size: int) -> Floats:
         cells = groups.astype(np.int64) * size + codes
-        return np.bincount(cells, batch.weights, count * size).reshape(count, size) * 1.0
+        return (
+            np.bincount(cells, batch.weights, count * size).reshape(count, size).astype(np.float64)
+        )
 
     labels = zip(fields.codes(batch.frame), fields.labels, strict=True)
     levels, infinite = [weights(codes, len(each)) for codes, each in labels], [0] * len(values)

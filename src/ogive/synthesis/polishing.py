@@ -73,7 +73,7 @@ def _multipliers(
     enough = 0.02 * _length(miss)
     for _ in range(_MOST_ITERATIONS):
         guess = precondition(residual) * aimed
-        size = np.vdot(guess, residual)
+        size = float(np.vdot(guess, residual))
         direction = guess + direction * (size / previous)
         np.matmul(direction[:-1], block, out=step)
         step *= mobility

@@ -18,7 +18,7 @@ def stepped(block: Floats, goal: Goal, ends: Floats, steps: Floats) -> Floats:
     windows = -(-size // _WINDOW)
     for sweep in range(_MOST_SWEEPS):
         miss = goal.miss(block)
-        error = np.vdot(miss, miss)
+        error = float(np.vdot(miss, miss))
         waited = 0 if error < 0.98 * least else waited + 1
         if error < least:
             best, least = block.copy(), error

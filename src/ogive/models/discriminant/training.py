@@ -120,7 +120,7 @@ def _check_trainable(classes: Classes, split: Split) -> None:
 
 def _check_finite(sample: Sample, moments: CoMoments) -> None:
     squares = moments.scatter.diagonal(0, 1, 2)
-    usable = ((squares < 1e300) & (np.abs(moments.anchor) < 1e145)).all(axis=0)
+    usable = ((squares < 1e300) & (np.abs(moments.anchor) < 1e145)).min(axis=0)
     if not usable.all():
         names = quoted(name for name, ok in zip(sample.features, usable, strict=True) if not ok)
         raise DataError(f"The values of {names} are too large to square. Rescale them.")
@@ -139,8 +139,9 @@ def _obstacles(sample: Sample, group: int, fit: Fit) -> Iterator[str]:
         )
     if fit.pooled.dropped.all():
         yield f"Every feature ({quoted(sample.features)}) is constant, and tells nothing apart."
-    fits = {(): fit, **(fit.pairs if isinstance(fit, Fisher) else {})}
-    for pair, each in fits.items() if not fit.shrinkage else ():
+    fits: list[tuple[tuple[int, ...], Fit]] = [((), fit)]
+    fits += fit.pairs.items() if isinstance(fit, Fisher) else ()
+    for pair, each in fits if not fit.shrinkage else ():
         classes = each.classes
         if each.pooled.separating.any() and each.pooled.rank >= classes.degrees:
             which = named(*pair) or counted(len(classes), "class", "classes")

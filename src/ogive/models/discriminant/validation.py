@@ -83,8 +83,9 @@ def examine(
         order = np.argsort(owners := owners.take(cells), kind="stable")
         stops = np.cumsum(np.bincount(owners, minlength=len(examiners))).tolist()
         starts = [0, *stops]
-        cells, numbers, *columns = (each.take(order) for each in (cells, numbers, *columns))
-        weights, parts = (None if each is None else each[order] for each in (weights, parts))
+        cells, numbers, columns = cells[order], numbers[order], [x.take(order) for x in columns]
+        weights = None if weights is None else weights[order]
+        parts = None if parts is None else parts[order]
     found = []
     for examiner, own in zip(examiners, map(slice, starts, stops), strict=False):
         scaled = None if weights is None else weights[own] * examiner.fit.classes.unit
