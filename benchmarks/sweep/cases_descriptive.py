@@ -121,8 +121,9 @@ def deviations_in_polars(frame: pl.DataFrame, cell: Cell):
         .with_columns(squared=deviation * deviation, z=deviation / pl.col("sd"))
         .with_columns(within_1sd=z.abs() < 1)
         .with_row_index("row", 1)
+        .drop("sd")
     )
-    return lambda: table.collect(engine="in-memory")["z"].head(100)
+    return lambda: table.collect(engine="in-memory")
 
 
 def mixture_in_scikit_learn(frame: pl.DataFrame, cell: Cell):
@@ -153,7 +154,7 @@ def crosstab_in_polars(frame: pl.DataFrame, cell: Cell):
 
 def readings(frame: pl.DataFrame, cell: Cell) -> pl.DataFrame:
     ordered = frame.sort(*cell.keys, "t", maintain_order=True)
-    return ordered.with_columns(column=pl.lit("y"))
+    return ordered.select(*cell.keys, "t", column=pl.lit("y"), value="y")
 
 
 def timeline_in_statsmodels(frame: pl.DataFrame, cell: Cell):
@@ -166,10 +167,10 @@ def timeline_in_statsmodels(frame: pl.DataFrame, cell: Cell):
         for part in each_group(table, cell):
             months = np.eye(12)[part["t"].dt.month().to_numpy() - 1]
             years = part["t"].dt.epoch("s").to_numpy() / (365.25 * 86_400)
-            model = sm.OLS(part["y"].to_numpy(), np.c_[years, months[:, months.any(axis=0)]])
+            model = sm.OLS(part["value"].to_numpy(), np.c_[years, months[:, months.any(axis=0)]])
             fit = model.fit(cov_type="HAC", cov_kwds={"maxlags": 4})
             fit.conf_int(), fit.pvalues
-        return table["y"].head(100)
+        return table
 
     return run
 
@@ -179,7 +180,7 @@ def timeline_in_polars(frame: pl.DataFrame, cell: Cell):
     import numpy as np
     from scipy.special import fdtrc, ndtr
 
-    t, y, dt, dy = map(pl.col, ("years", "y", "dt", "dy"))
+    t, y, dt, dy = map(pl.col, ("years", "value", "dt", "dy"))
     slope = dt.dot(dy) / dt.dot(dt)
     score = pl.col("residual") * dt
     lagged = (2 * (1 - lag / 5) * score.dot(score.shift(lag)) for lag in range(1, 5))
@@ -202,7 +203,7 @@ def timeline_in_polars(frame: pl.DataFrame, cell: Cell):
         trend, se, unexplained, without, spare = per_group(centred, cell, **fit)[list(fit)]
         ndtr(-np.abs(trend / se)), trend - 1.96 * se, trend + 1.96 * se
         fdtrc(11, spare, (without / unexplained - 1) * spare / 11)
-        return table["y"].head(100)
+        return table
 
     return run
 
@@ -247,7 +248,7 @@ CASES = [
         "deviations",
         lambda cell: (["x2"], {"by": cell.by}),
         lambda cell: ["x2"],
-        lambda table: table["z"].head(100),
+        lambda table: table["z"],
         {"Polars": deviations_in_polars},
     ),
     Case(
@@ -269,7 +270,7 @@ CASES = [
         "timeline",
         lambda cell: (["t", ["y"]], {"by": cell.by}),
         lambda cell: ["t", "y"],
-        lambda table: table["value"].head(100),
+        lambda table: table["value"],
         {"Polars": timeline_in_polars, "statsmodels": timeline_in_statsmodels},
     ),
 ]

@@ -63,6 +63,24 @@ def test_pieces_and_spill_files_give_the_same_result(monkeypatch):
     assert streamed.gaps.equals(whole.gaps)
 
 
+@pytest.mark.parametrize("memory", [None, "1MB"])
+def test_distinct_counts_match_polars(memory, monkeypatch):
+    monkeypatch.setattr("ogive.engine.rows.LEAST_ROOM", 2_000_000)
+    draws = np.random.default_rng(0).integers(9000, size=32_000)
+    frame = pl.DataFrame(
+        {
+            "zeros": np.where(draws % 2, 0.0, -0.0),
+            "single": (draws / 7).astype(np.float32),
+            "long": 2**60 * (draws > 10) + draws,
+            "time": draws.astype("M8[ns]"),
+            "label": pl.Series(draws % 700).cast(pl.String) + " of a longer label",
+        }
+    )
+    checked = og.check(og.read(frame, memory=memory))
+    assert checked.table["distinct"].to_list() == [column.n_unique() for column in frame]
+    assert checked.duplicate_rows == frame.height - frame.n_unique()
+
+
 @pytest.mark.parametrize("rows", [30, 300, 5000])
 def test_clean_data_raises_no_alarm(rows):
     rng = np.random.default_rng(rows)

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
@@ -34,6 +35,15 @@ def test_weighted_percents_match_pandas():
     }.items():
         expected = pd.crosstab(frame.a, frame.b, frame.w, aggfunc="sum", normalize=theirs)
         assert_allclose(table[ours], 100 * expected.to_numpy().ravel())
+
+
+def test_labels_that_come_late_in_a_long_table():
+    at = np.arange(700_000)
+    labels = pl.Series(["z", "a label of over twelve bytes", None, "b"])
+    frame = pl.DataFrame({"g": at % 2, "a": labels.gather(at // 200_000), "b": 9 - at // 99_999})
+    found = og.crosstab(frame, "a", "b", by="g").table.filter(pl.col("count") > 0)
+    expected = frame.group_by("g", "a", "b").len().sort("g", "a", "b", nulls_last=True)
+    assert found[:, :4].rows() == expected.rows()
 
 
 def test_missing_labels_and_names_that_clash():

@@ -8,6 +8,7 @@ import ogive as og
 from benchmarks.distribution_alarms import ONE_PEAK
 from ogive.descriptive.mixture import several_peaks
 from ogive.engine.rows import Rows
+from ogive.summaries.slices import ROWS, Slices, choose_knots
 from tests.helpers import assert_renders, codes, message
 
 
@@ -75,6 +76,15 @@ def test_peaks_on_very_different_scales(size):
     table = og.mixture(1e9 + random.normal(size=size) + random.choice([0, 8, 1e6], size)).table
     assert_allclose(table["mean"] - 1e9, [0, 8, 1e6], atol=0.3)
     assert_allclose(table["sd"], 1, atol=0.2)
+
+
+@pytest.mark.parametrize("law", ONE_PEAK)
+def test_slices_of_a_large_batch_hold_the_right_values(law):
+    x = np.append(ONE_PEAK[law](np.random.default_rng(0), 40_000), [-1e300, 1e300])
+    knots = choose_knots(x[:4096], whole=False)
+    slices = Slices.of(np.append(x, [np.nan, np.inf, -np.inf]), None, knots)
+    places = np.searchsorted(knots, x) + np.searchsorted(knots, x, "right")
+    assert np.array_equal(slices.sums[ROWS], np.bincount(places))
 
 
 def test_ties_collapse_no_component():

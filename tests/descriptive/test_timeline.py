@@ -51,6 +51,27 @@ def test_seasons_match_a_regression_on_months(size):
     assert len(json.dumps(result.figure())) < 400_000
 
 
+def test_the_seasons_test_averages_generalised_least_squares():
+    import statsmodels.api as sm
+
+    random = np.random.default_rng(2)
+    months = np.delete(np.arange(60), [7, 30, 31])
+    days = months.astype("M8[M]").astype("M8[D]")
+    t, y = days.astype(float), random.normal(size=57).cumsum() / 3 + random.normal(size=57)
+    terms = np.c_[np.ones(57), t / t[-1], np.eye(12)[months % 12, 1:]]
+    p_values, likelihoods = [], []
+    for memory in (0.05, 0.35, 0.5, 0.7, 1, 1.5, 2.5, 4, 8, 20, 1e4):
+        correlations = np.exp(-np.abs(t - t[:, None]) / np.diff(t).mean() / memory)
+        fit = sm.GLS(y, terms, correlations).fit()
+        p_values.append(fit.f_test(np.eye(13)[2:]).pvalue)
+        volumes = (
+            np.linalg.slogdet(correlations)[1] - np.linalg.slogdet(fit.normalized_cov_params)[1]
+        )
+        likelihoods.append(np.exp(-(volumes + fit.df_resid * np.log(fit.ssr)) / 2))
+    found = og.timeline({"t": days, "y": y}, "t").trends["seasonal_p_value"].item()
+    assert found == pytest.approx(np.average(p_values, weights=likelihoods), rel=1e-8)
+
+
 def test_a_well_shows_its_seasons(shared):
     table = og.read(shared / "tables" / "groundwater_nl_heads.csv")
     result = og.timeline(table, table.columns[0], "B32C0572_DE-BILT")

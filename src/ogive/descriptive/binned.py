@@ -9,12 +9,13 @@ import polars as pl
 
 from ogive.descriptive.class_labels import TOTAL, UNKNOWN, Classes, lay_out, parse_class
 from ogive.descriptive.distribution import (
+    MOST_BINS,
     Distribution,
     bin_table,
+    check_cells,
     modal_classes,
     unequal_widths,
 )
-from ogive.descriptive.histogram import MOST_BINS, check_cells
 from ogive.engine.rows import Rows
 from ogive.engine.tabulation import Tabulation, tabulate
 from ogive.errors import ColumnError, DataError, LimitError, OptionError

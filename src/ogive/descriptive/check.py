@@ -1,22 +1,24 @@
 """What a table holds, how it was read, and what to look into before trusting it."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
+from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ogive.descriptive.column_findings import infinite
+from ogive.descriptive.distinct import count_distinct, find_duplicates, loosely
 from ogive.descriptive.oddities import examine
-from ogive.descriptive.repeats import count_distinct, find_duplicates, loosely
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.rows import Rows
 from ogive.findings import Finding, counted, listed, quoted
-from ogive.results import charts
 from ogive.results.charts import Chart
+from ogive.results.gap_charts import gap_map, percent_text
 from ogive.results.result import Result, result
 from ogive.summaries.kernel import Integers
 from ogive.table.columns import framed, unnamed
@@ -27,6 +29,8 @@ from ogive.table.table import Table
 
 _MOST_BANDS, _MOST_COLUMNS_DRAWN, _MOST_OF_A_CODE = 60, 40, 12
 _MOST_LABELS_COMPARED = 100_000
+_NUMBER = re.compile(r"(?ia)\s*[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf)\s*")
+_CODE = re.compile(r"^\s*0\d|\d{16}\s*$")
 _LABEL_TYPES = pl.String, pl.Categorical, pl.Enum
 
 
@@ -38,7 +42,11 @@ class _Column(NamedTuple):
     distinct: int | None
 
 
-_SCHEMA = dict(zip(_Column._fields, [pl.String] * 2 + [pl.Int64] * 3, strict=True))
+def _overview(columns: list[_Column]) -> pl.DataFrame:
+    types = enumerate(zip(_Column._fields, [pl.String] * 2 + [pl.Int64] * 3, strict=True))
+    return framed(
+        [pl.Series(name, [row[at] for row in columns], dtype) for at, (name, dtype) in types]
+    )
 
 
 @result
@@ -74,7 +82,7 @@ class Check(Result):
         coverage = "No value is missing."
         if missing:
             coverage = (
-                f"{missing:,} of the {cells:,} values ({_percent(missing / cells)}) "
+                f"{missing:,} of the {cells:,} values ({percent_text(missing / cells)}) "
                 f"{'is' if missing == 1 else 'are'} missing, in "
                 f"{counted(self.gaps['column'].n_unique(), 'column')}; "
                 f"{counted(self.complete_rows, 'row is', 'rows are')} complete."
@@ -92,48 +100,8 @@ class Check(Result):
         title = "Where values are missing" if gappy.height else "No value is missing"
         if drawn.height > _MOST_COLUMNS_DRAWN:
             title += f" ({_MOST_COLUMNS_DRAWN} of {drawn.height:,} columns)"
-        spec = _gap_map(drawn.head(_MOST_COLUMNS_DRAWN), self.gaps, max(self.rows, 1))
+        spec = gap_map(drawn.head(_MOST_COLUMNS_DRAWN), self.gaps, max(self.rows, 1))
         return [Chart(title, spec, "The share of values missing in each column, down the rows.")]
-
-
-def _gap_map(columns: pl.DataFrame, gaps: pl.DataFrame, rows: int) -> charts.Spec:
-    cells = gaps.join(columns.select("column"), "column").filter(pl.col("missing") > 0)
-    cells = cells.with_columns(start=pl.col("first_row") - 1).with_columns(
-        percent=(100 * pl.col("missing") / (pl.col("last_row") - pl.col("start"))).round(1)
-    )
-    strips = [
-        {"column": name, "start": 0, "last_row": rows, "text": _percent(missing / rows)}
-        for name, missing in columns.select("column", "missing").iter_rows()
-    ]
-    scale = {"domain": [0, rows], "nice": False}
-    place = {
-        "y": charts.label(
-            "column", axis={"ticks": False, "domain": False}, scale={"padding": 0.15}
-        ),
-        "x": charts.number("start", "row", scale=scale, axis={"grid": False, "tickMinStep": 1}),
-        "x2": {"field": "last_row"},
-    }
-    shades = {"domain": [0, 100], "range": ["#F6CDA8", charts.RED], "interpolate": "rgb"}
-    shade = {
-        "color": charts.number("percent", "% missing", scale=shades, legend={"orient": "bottom"}),
-        "tooltip": charts.tooltips(
-            column="column", first_row="from row", last_row="to row", missing="missing"
-        ),
-    }
-    share = {"y": place["y"], "x": {"value": charts.WIDTH + 6}, "text": {"field": "text"}}
-    return charts.view(
-        charts.mark("rect", place, strips, color=charts.GREY, opacity=0.15),
-        *[charts.mark("rect", place | shade, cells)] * bool(cells.height),
-        charts.mark("text", share, strips, align="left", color=charts.GREY),
-        height=max(18 * len(strips), 18),
-    )
-
-
-def _percent(share: float) -> str:
-    """Never 0% or 100% for what is only nearly so."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "under 0.1%" if share < 0.5 else "over 99.9%"
-    return f"{100 * share:.1f}%".replace(".0%", "%")
 
 
 def check(data: Data) -> Check:
@@ -157,9 +125,8 @@ def check(data: Data) -> Check:
     edges = np.linspace(0, rows.size, min(_MOST_BANDS, rows.size) + 1).round().astype(np.int64)
     gaps = rows.fold(partial(_Gaps.of, names, edges), names)
     sizes = dict(zip(names, (rows.size - gaps.missing.sum(axis=1)).tolist(), strict=True))
-    kinds = {name: table.kind(name) for name in names}
     examined = examine(
-        rows, {name: n for name, n in sizes.items() if n and kinds[name] in NUMBER_KINDS}
+        rows, {name: n for name, n in sizes.items() if n and table.kind(name) in NUMBER_KINDS}
     )
     distinct = {name: each.distinct for name, each in examined.items() if each.distinct}
     labels = [name for name in names if isinstance(table.schema[name], _LABEL_TYPES)]
@@ -167,7 +134,7 @@ def check(data: Data) -> Check:
     counts = dict(zip(rest, count_distinct(rows, rest, labels).tolist(), strict=True))
     distinct |= {name: count for name, (count, _) in counts.items()}
     columns = [
-        _Column(name, kinds[name], n, rows.size - n, distinct.get(name))
+        _Column(name, table.kind(name), n, rows.size - n, distinct.get(name))
         for name, n in sizes.items()
     ]
     duplicate_rows, duplicates = _duplicates(rows, distinct)
@@ -185,12 +152,7 @@ def check(data: Data) -> Check:
     shape = f"{counted(rows.size, 'row')} by {counted(len(names), 'column')}"
     return Check(
         title=f"Check of {table.name}, {shape}",
-        content=framed(
-            [
-                pl.Series(name, [getattr(each, name) for each in columns], dtype)
-                for name, dtype in _SCHEMA.items()
-            ]
-        ),
+        content=_overview(columns),
         findings=(*rows.findings, *_capped(findings), *table.notes),
         conventions=table.reading,
         sources=table.paths,
@@ -266,9 +228,9 @@ def _unread(table: Table) -> Iterator[Finding]:
 
 def _holds_numbers(values: list[str | None]) -> bool:
     """Not if they look like codes, with leading zeros or more digits than a number keeps."""
-    text = pl.Series([value.strip() for value in values if value is not None], dtype=pl.String)
-    numbers = len(text) - text.cast(pl.Float64, strict=False).null_count()
-    return numbers > 0.9 * len(text) and not text.str.contains(r"^0\d|\d{16}$").any()
+    text = [value for value in values if value is not None]
+    words = islice(filterfalse(_NUMBER.fullmatch, text), math.ceil(len(text) / 10))
+    return 10 * len(list(words)) < len(text) and not any(map(_CODE.search, text))
 
 
 def _repeated_keys(columns: list[_Column]) -> Iterator[Finding]:

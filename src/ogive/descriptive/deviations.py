@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.column_findings import infinite, small_samples, within
-from ogive.descriptive.distribution import largest_groups, position
-from ogive.descriptive.histogram import no_values, one_number
+from ogive.descriptive.distribution import largest_groups, no_values, position
+from ogive.descriptive.histogram import one_number
 from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.batch import Batch
 from ogive.engine.columns import moments, quantiles

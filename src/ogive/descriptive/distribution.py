@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.levels import Levels
-from ogive.errors import OptionError
+from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, figure, listed, quoted
 from ogive.results import distribution_charts
 from ogive.results.charts import PALETTE, Chart
@@ -19,7 +19,8 @@ from ogive.results.result import Result, result, tidy
 from ogive.summaries.kernel import Floats
 from ogive.table.columns import framed
 
-_MOST_BARS = 6000
+MOST_BINS = 10_000
+_MOST_CELLS, _MOST_BARS = 5_000_000, 6000
 
 
 @result
@@ -148,6 +149,18 @@ class Distribution(Result):
                 found += [(name, "normal curve", x, y) for x, y in curve if low <= x <= high]
         fields = ("group", "guide", "x", "y")
         return {field: [row[at] for row in found] for at, field in enumerate(fields)}
+
+
+def check_cells(n_groups: int, n_bins: int) -> None:
+    if n_groups * n_bins > _MOST_CELLS:
+        raise LimitError(
+            f"{n_groups:,} groups of {n_bins:,} bins pass the limit of {_MOST_CELLS:,} cells. "
+            "Use fewer groups or bins."
+        )
+
+
+def no_values(column: str) -> DataError:
+    return DataError(f"'{column}' has no finite values in the rows that count.")
 
 
 def position(value: float, spread: float) -> str:

@@ -9,10 +9,13 @@ import polars as pl
 
 from ogive.descriptive.column_findings import column_findings, small_samples
 from ogive.descriptive.distribution import (
+    MOST_BINS,
     Distribution,
     bin_table,
+    check_cells,
     edge_text,
     modal_classes,
+    no_values,
     unequal_widths,
 )
 from ogive.descriptive.statistics import Request, compute, settle_ddof
@@ -20,7 +23,7 @@ from ogive.engine.batch import Batch, to_floats
 from ogive.engine.columns import Statistics
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.engine.slicing import Gathered
-from ogive.errors import DataError, LimitError, OptionError
+from ogive.errors import LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed, titled
 from ogive.summaries import edges as bin_edges
 from ogive.summaries.bins import BinCounts
@@ -30,8 +33,6 @@ from ogive.table.reading import Data
 
 Bins = int | Sequence[float] | Floats | None
 
-MOST_BINS = 10_000
-_MOST_CELLS = 5_000_000
 _MOST_UNIT_BARS = 101
 _STEP_SAMPLE = 2000
 _SUMMARY = ("n", "missing", "mean", "sd", "min", "q25", "median", "q75", "max")
@@ -111,14 +112,6 @@ def _count_bins(rows: Rows, edges: Mapping[str, Floats]) -> dict[str, BinCounts]
     return rows.fold(partial(_count, stored), list(edges), batch_rows=4 * BATCH_ROWS)
 
 
-def check_cells(n_groups: int, n_bins: int) -> None:
-    if n_groups * n_bins > _MOST_CELLS:
-        raise LimitError(
-            f"{n_groups:,} groups of {n_bins:,} bins pass the limit of {_MOST_CELLS:,} cells. "
-            "Use fewer groups or bins."
-        )
-
-
 def one_number(rows: Rows, column: str | None) -> str:
     """The named number column, or else the only column that there is to analyse."""
     if column is not None:
@@ -126,10 +119,6 @@ def one_number(rows: Rows, column: str | None) -> str:
     if len(names := rows.unused_columns()) != 1:
         raise OptionError(f"Name the column to use; the table has {listed(map(repr, names), 12)}.")
     return rows.number(names[0])
-
-
-def no_values(column: str) -> DataError:
-    return DataError(f"'{column}' has no finite values in the rows that count.")
 
 
 def _count(edges: Mapping[str, Floats], batch: Batch) -> dict[str, BinCounts]:

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.column_findings import infinite, within
-from ogive.descriptive.distribution import Distribution, largest_groups, normal_density
+from ogive.descriptive.distribution import Distribution, largest_groups, no_values, normal_density
 from ogive.descriptive.explanation import Explainer, Explanation
-from ogive.descriptive.histogram import histograms, no_values, one_number
+from ogive.descriptive.histogram import histograms, one_number
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.engine.slicing import Sliced, slice_columns

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ogive.descriptive.repeats import WORTH_THREADS, finite_rising
+from ogive.descriptive.distinct import WORTH_THREADS, finite_rising
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.columns import quantiles
 from ogive.engine.rows import Rows

@@ -198,7 +198,7 @@ class _Extent:
         readings, infinite = np.zeros((2, len(columns)), np.int64)
         for at, values in enumerate(map(batch.values, columns)):
             readings[at] = np.count_nonzero(timed & np.isfinite(values))
-            infinite[at] = readings[at] < len(batch) and np.count_nonzero(np.isinf(values))
+            infinite[at] = np.count_nonzero(np.isinf(values)) if readings[at] < len(batch) else 0
         first, last = t.min(initial=np.inf), t.max(initial=-np.inf)
         return cls(float(first), float(last), readings, infinite, len(batch) - len(t))
 
