@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from ogive.summaries.kernel import Floats
+from ogive.inference.steps import Steps
+from ogive.summaries.kernel import Floats, Integers, kernel
 
 MOST_FOR_SHAPIRO = 5000
 FEWEST_FOR_MOMENTS = 8
@@ -19,7 +20,7 @@ _FROM_TWELVE = np.array(
 
 
 @lru_cache(256)
-def shapiro_sums(n: int) -> Floats:
+def _shapiro_sums(n: int) -> Floats:
     """Running totals, from 0, of Shapiro and Wilk's coefficients as Royston (1992) gives them."""
     scores = special.ndtri((np.arange(1, n + 1) - 0.375) / (n + 0.25))
     scores /= np.linalg.norm(scores)
@@ -33,6 +34,37 @@ def shapiro_sums(n: int) -> Floats:
         middle = scores[k:-k] * np.sqrt(1 - 2 * ends @ ends) / np.linalg.norm(scores[k:-k])
         scores = np.concatenate([-ends, middle, ends[::-1]])
     return np.append(0, np.cumsum(scores))
+
+
+def shapiro_slopes(steps: Steps, mean: Floats, n: Integers) -> Floats:
+    """Each group's deviations times their coefficients. Groups with n of 0 are skipped."""
+    sizes, runs = sorted(set(n.tolist()) - {0}), steps.ordered
+    sums = np.concatenate([_shapiro_sums(size) for size in sizes])
+    firsts = np.cumsum([0, *(size + 1 for size in sizes)])[np.searchsorted(sizes, n)]
+    stops = np.where(n, runs.stops, runs.starts)
+    return _slopes(
+        runs.values, steps.cumulative, runs.starts, stops, mean, sums, firsts + steps.before
+    )
+
+
+@kernel()
+def _slopes(
+    values: Floats,
+    cumulative: Floats | None,
+    starts: Integers,
+    stops: Integers,
+    mean: Floats,
+    sums: Floats,
+    firsts: Floats,
+) -> Floats:
+    slopes = np.zeros(starts.size)
+    for group in range(starts.size):
+        first = below = int(firsts[group])
+        for at in range(starts[group], stops[group]):
+            through = below + 1 if cumulative is None else first + int(cumulative[at])
+            slopes[group] += (sums[through] - sums[below]) * (values[at] - mean[group])
+            below = through
+    return slopes
 
 
 @np.errstate(all="ignore")

@@ -15,11 +15,10 @@ from ogive.engine.rows import Rows
 from ogive.findings import Finding, counted, figure, listed
 from ogive.inference import law_charts, normal_tests, rounding, verdict
 from ogive.inference.continuous import Normal
-from ogive.inference.design import sum_by
 from ogive.inference.distance import Gap
 from ogive.inference.rounding import Grid
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.steps import Places, Steps, staircase
+from ogive.inference.steps import Steps, staircase
 from ogive.inference.verdict import Inference, Line
 from ogive.results.result import result
 from ogive.summaries.kernel import Flags, Floats
@@ -72,20 +71,10 @@ def _profile(
         gap.see(steps)
         inside += steps.weight_between(mean[:, None] - reach, mean[:, None] + reach)
         if np.count_nonzero(shapiro):
-            slope += _shapiro_slope(steps.of_groups(shapiro), sample, shapiro)
+            slope += normal_tests.shapiro_slopes(steps, mean, sample.count * shapiro)
         crowding = max(crowding, rounding.crowding(steps, sample, grid))
     w = np.where(shapiro, np.minimum((slope / sd) ** 2 / (sample.n - 1), 1), np.nan)
     return Profile(w, gap.distance(), inside / weight[:, None], crowding)
-
-
-def _shapiro_slope(places: Places, sample: Sample, shapiro: Flags) -> Floats:
-    """Each group's deviations times their coefficients."""
-    sizes, codes = np.array(sorted(set(sample.n[shapiro].tolist()))), places.codes
-    sums = np.concatenate([normal_tests.shapiro_sums(int(size)) for size in sizes])
-    starts = np.append(0, (sizes + 1).cumsum())[sizes.searchsorted(sample.n)][codes]
-    ranks = places.below, places.through
-    below, through = (sums[(starts + rank).astype(np.int64)] for rank in ranks)
-    return sum_by(codes, (through - below) * (places.values - sample.mean[codes]), len(shapiro))
 
 
 def normality(

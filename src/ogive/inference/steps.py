@@ -73,13 +73,6 @@ class Steps:
         entries, owners = _spans(starts + 1, stops)
         return self._at(entries, codes[owners])
 
-    def of_groups(self, which: Any) -> Places:
-        """Every step of these groups."""
-        starts, stops = self.ordered.starts, self.ordered.stops
-        if self.stride == 1 and np.all(which):
-            return self.knots
-        return self._at(*_spans(starts, np.where(which, stops, starts)))
-
     def distinct(self) -> Distinct:
         entries, codes = _spans(self.ordered.starts, self.ordered.stops)
         values, weights = self.ordered.values[entries], self.ordered.weights
