@@ -89,6 +89,18 @@ def test_every_command_on_the_page_runs(target):
         assert "149" in run.output, command
 
 
+def test_commands_take_codes_as_the_page_does(tmp_path):
+    random = np.random.default_rng(1)
+    race = random.integers(1, 5, 200)
+    y = np.array([0, 0, 3, 2, -1])[race] + random.normal(size=200)
+    pl.DataFrame({"race": race, "x": random.normal(size=200), "y": y}).write_csv(tmp_path / "a.csv")
+    found = set(filter(None, commands(og.report(tmp_path / "a.csv", target="y").to_dict())))
+    runs = {each: CliRunner().invoke(main, shlex.split(each)[1:]) for each in found}
+    assert not any(run.exit_code for run in runs.values())
+    assert any("race[2]" in run.output for each, run in runs.items() if " regress " in each)
+    assert not any("race" in run.output for each, run in runs.items() if " correlate " in each)
+
+
 def test_noise_seldom_gets_a_warning():
     reports = [og.report(noise(seed)) for seed in range(40)]
     assert sum(any(f.severity == "warning" for f in report.findings) for report in reports) <= 2

@@ -79,10 +79,11 @@ def linked(brief: Brief) -> list[str]:
 
 
 def _searched(brief: Brief) -> list[str]:
-    fullest = sorted(brief.categories, key=lambda n: (n not in brief.asked, -brief.present[n]))
+    usable = [name for name in brief.categories if brief.distinct[name] <= _MOST_LABELS // 6]
+    fullest = sorted(usable, key=lambda n: (n not in brief.asked, -brief.present[n]))
     sizes = np.cumsum([brief.distinct[name] for name in fullest])
     kept = set(fullest[: np.searchsorted(sizes, _MOST_LABELS, "right")])
-    return [name for name in brief.categories if name in kept]
+    return [name for name in usable if name in kept]
 
 
 def _candidates(brief: Brief, names: list[str]) -> Iterator[tuple[str, str]]:

@@ -31,24 +31,24 @@ def screen(
     """
     classes, count, width = fit.classes, len(fit.classes), len(columns)
     whiten = fit.pooled.whiten * np.sqrt(classes.divisor)
-    products: Floats = np.zeros(((count + len(whiten) + 1) // 2 * 2, (width + 3) // 4 * 4))
+    products = np.zeros(((count + len(whiten) + 1) // 2 * 2, (width + 3) // 4 * 4))
     products[: count + len(whiten), :width] = np.concatenate([fit.rule.weights, whiten])
     # Whitening is triangular, so half of its products can be skipped.
-    stops: Integers = np.where(products != 0, np.arange(products.shape[1]) + 1, 0).max(axis=1)
+    stops = np.where(products != 0, np.arange(products.shape[1]) + 1, 0).max(axis=1)
     stretch = classes.stretch(np.arange(count, dtype=np.int32), units[1:])
     drift = np.abs(classes.divisor / classes.divisor_without(units) - 1).max()
     most = (2 if fit.shrinkage else 1) * units[1] * stretch / classes.divisor
     radii = np.linalg.norm(classes.means @ whiten.T, axis=1)
-    limits: Floats = np.array([stretch**2, most, fit.log_priors, (radii + radii.max()) ** 2])
+    limits = np.array([stretch**2, most, fit.log_priors, (radii + radii.max()) ** 2])
     least = float((1 - fit.shrinkage) * units[0] / classes.divisor)
     ends = np.array([np.full(width, np.inf), np.full(width, -np.inf)])
     bundle, doubtful = Bundle.of(columns), np.empty(len(truth), bool)
     _screen(
-        *(bundle.memory, bundle.origins, np.ascontiguousarray(truth, np.int32)),
-        *(classes.centre, products, stops, fit.rule.constants),
-        *(limits, least, float(np.ptp(fit.log_priors)), float(drift)),
-        *(ends, verdicts, doubtful),
-    )
+        bundle.memory, bundle.origins, np.ascontiguousarray(truth, np.int32),
+        classes.centre, products, stops, fit.rule.constants,
+        limits, least, float(np.ptp(fit.log_priors)), float(drift),
+        ends, verdicts, doubtful,
+    )  # fmt: skip
     return ends, doubtful
 
 
