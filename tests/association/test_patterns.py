@@ -115,3 +115,22 @@ def test_one_late_value_in_a_large_table_is_noticed(stray):
     values[:2, -7] = stray
     found = og.correlate(dict(zip("xyz", values, strict=True)))
     assert ("infinite" if np.isinf(stray) else "influential") in codes(found)
+
+
+def test_each_group_of_any_size_keeps_its_own_pattern():
+    random = np.random.default_rng(0)
+    g = random.permutation(np.repeat(np.arange(6), [5, 40, 55, 300, 3000, 9000]))
+    x, y = random.normal(size=(2, len(g)))
+    y += np.isin(g, [2, 5]) * 3 * x * x
+    stray = np.flatnonzero(g == 1)[7]
+    x[stray] = y[stray] = 30
+    found = og.correlate({"x": x, "y": y, "g": g}, by="g").patterns
+    assert found[0].rows == (stray + 1,)
+    assert sorted(each.place for each in found) == [" in '1'", " in '2'", " in '5'"]
+
+
+def test_a_far_stray_does_not_hide_a_curve():
+    x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    y = x * x + noise
+    y[0] = 1e4
+    assert "leaving aside 1 stray row" in message(og.correlate({"x": x, "y": y}), "nonlinear")

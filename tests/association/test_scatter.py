@@ -86,3 +86,8 @@ def test_the_command(ogive):
     ]:
         done = ogive("scatter", "example:iris", *columns, "--format", "json")
         assert len(json.loads(done.stdout)["table"]) == height
+
+
+def test_values_of_extreme_size_are_drawn_in_their_own_units():
+    x = np.arange(1.0, 10) * 1e200
+    assert og.scatter({"x": x, "y": np.arange(9) % 4}, "x", "y").cloud.points["x"].max() == x[-1]

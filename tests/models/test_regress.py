@@ -325,3 +325,13 @@ def test_charts_of_groups_keep_the_groups_apart():
     assert_renders(fit)
     points = fit.charts()[2].spec["layer"][1]["data"]["values"]
     assert pl.DataFrame(points)["y"].abs().max() < 2.1  # A uniform variable ends at √3 SDs.
+
+
+def test_residual_patterns_are_put_down_to_their_own_groups():
+    random = np.random.default_rng(0)
+    g = random.permutation(np.repeat(np.arange(5), [6, 100, 200, 230, 1500]))
+    x, noise = random.uniform(0, 4, len(g)), random.normal(size=len(g))
+    y = x + (g == 1) * x * x + noise * np.where(g == 2, x, 1)
+    fit = og.regress({"x": x, "y": y, "g": g}, "y ~ x", by="g")
+    assert "along 'x' in '1':" in message(fit, "nonlinear")
+    assert "other in '2'." in message(fit, "unequal_spread")

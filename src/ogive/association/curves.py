@@ -1,37 +1,36 @@
 """Finds pairs of columns that follow a curve, which r understates or misses.
 
-One matrix product screens every pair. The likeliest are then tested one at a time, by a natural
-cubic spline against the straight line.
+The pairs that pass a screen are tested one at a time, by a natural cubic spline against the line.
 """
 
 from collections import defaultdict
-from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from ogive.association.sample import FEWEST_ROWS, SIZE_CLASSES, Sample, standardised
+from ogive.association.curve_screen import (
+    LEAST_GAIN,
+    RANK_ALLOWANCE,
+    is_clear,
+    knot_count,
+    likely_curves,
+)
+from ogive.association.sample import FEWEST_ROWS, standardised
 from ogive.association.survey import Survey, small_cloud
-from ogive.association.tails import MOST_APART, ROWS_PER_OUTLIER, apart
+from ogive.association.tails import apart
 from ogive.association.wording import percent_text, r_text
-from ogive.engine.workers import in_parallel, one_blas_thread
+from ogive.engine.workers import one_blas_thread
 from ogive.findings import Finding, counted
 from ogive.results.charts import Chart
 from ogive.results.point_charts import Axes
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.ranks import row_ranks
 
-_CLEAR_GAIN, _LEAST_GAIN = 0.05, 0.01  # Shares of the variance that the line leaves to the curve.
 _CLEAR_FAN = 0.1  # The share of the variance in residuals' sizes that shows an uneven spread.
 _NOMINAL = 0.01
-_RANK_ALLOWANCE = 10  # Ranks only guard against long tails, so their test need not be as strict.
-_BEND_ALLOWANCE = 2  # How much more a spline may find than the screen does.
-_MOST_TESTED = 60
-_BASIS_VALUES = 200_000  # Made at a time, so that they are still in the cache when multiplied.
 _WAKES_BLAS = 2000
-_SCREENED_ROWS = 1600  # A clear gain is far beyond chance in this many.
 
 
 @dataclass(frozen=True)
@@ -79,8 +78,8 @@ def find_curves(survey: Survey, rate: float, most: int, *, turning: bool = False
     """Each group's clearest curves, or those that turn. Chance gives a group any at this `rate`."""
     chance = rate / (2 * len(survey.pairs))
     # Once woken, BLAS's threads would spin for longer than these small products take.
-    with one_blas_thread() if survey.sample.values.size > _WAKES_BLAS else nullcontext():
-        if not (candidates := _candidates(survey, chance)):
+    with one_blas_thread(survey.sample.values.size > _WAKES_BLAS):
+        if not (candidates := likely_curves(survey, chance)):
             return []
         # A stray row can bend a spline by itself. That is influence, and is reported as such.
         columns = list({(g, at) for g, _, ends in candidates for at in ends.tolist()})
@@ -96,87 +95,6 @@ def find_curves(survey: Survey, rate: float, most: int, *, turning: bool = False
     return sorted((each for own in found.values() for each in own.values()), key=lambda c: -c.size)
 
 
-def _knot_count(n: int) -> int:
-    return 2 + int(SIZE_CLASSES.searchsorted(n, "right"))
-
-
-def _is_clear(gain: Floats | float, line: Floats | float) -> Any:
-    """Whether a curve adds enough: much in itself, or most of what a close line leaves."""
-    return (gain >= _CLEAR_GAIN) | ((gain >= _LEAST_GAIN) & (gain >= (1 - line) / 2))
-
-
-@np.errstate(all="ignore")
-def _candidates(survey: Survey, chance: float) -> list[tuple[int, int, Integers]]:
-    """Groups and pairs that may be curved, the likeliest first, with the predictor and response."""
-    from scipy.special import fdtrc
-
-    sample, pairs = survey.sample, np.concatenate([survey.pairs, survey.pairs[:, ::-1]])
-    if len(sample) > _SCREENED_ROWS and not _has_long_tails(sample):
-        fewest = max(sample.shared[:, *survey.pairs.T].min(), 1)
-        sample = sample.thinned(int(_SCREENED_ROWS * len(sample) / fewest))
-    degree = _knot_count(len(sample)) - 1
-    in_ranks, curve, line, shared = _shares_explained(sample, degree)[..., *pairs.T]
-    spare = shared - degree - 1
-    # The screen's polynomials fit differently from the test's spline, so it is the more lenient.
-    gain = curve - line - degree * (1 - curve) / spare
-    clear = np.nonzero(_is_clear(1.5 * gain, line))
-    ratios = np.array([in_ranks / (1 - in_ranks), _BEND_ALLOWANCE * (curve - line) / (1 - curve)])
-    related, bent = fdtrc(degree, spare[clear], ratios[:, *clear] * spare[clear] / degree)
-    likely = (related <= min(30 * _RANK_ALLOWANCE * chance, 0.2)) & (bent <= chance)
-    if not likely.any():
-        return []
-    groups, places = clear[0][likely], clear[1][likely]
-    # The later column is read as the response, unless the other way round is much the clearer.
-    promise = np.minimum(gain, in_ranks)[groups, places]
-    promise[places >= len(survey.pairs)] *= 0.3
-    order = np.argsort(-promise.round(9), kind="stable")[: _MOST_TESTED * len(survey)]
-    both = zip(groups[order].tolist(), places[order].tolist(), strict=True)
-    return [(g, at % len(survey.pairs), pairs[at]) for g, at in both]
-
-
-def _shares_explained(sample: Sample, degree: int) -> Floats:
-    """By group, x and y, roughly: the share of y's rank and of y that polynomials in x's rank
-    account for, the share of y that a line does, and their rows."""
-    n_groups, width, size = sample.values.shape
-    scores, shared = _tamed_scores(sample), sample.shared
-    responses = np.concatenate([sample.ranks, scores], axis=1).mT
-    step = max(_BASIS_VALUES // (n_groups * size * (degree + 2)), 1)
-
-    @np.errstate(all="ignore")
-    def explain(start: int) -> Floats:
-        """The basis is a constant, the powers of x's rank, and x."""
-        part = np.s_[:, start : start + step]
-        basis = np.empty((*scores[part].shape[:2], degree + 2, size))
-        basis[:, :, 0], basis[:, :, -1] = sample.present[part], scores[part]
-        for power in range(degree):
-            np.multiply(basis[:, :, power], sample.ranks[part], out=basis[:, :, power + 1])
-        products = (basis.reshape(n_groups, -1, size) @ responses).reshape(*basis.shape[:3], -1)
-        # A heavier diagonal gives nothing to the powers that a few distinct values make alike.
-        gram, diagonal = basis @ basis.mT, np.eye(degree + 2)
-        roots = np.linalg.cholesky(gram + diagonal * (1e-11 * gram + 1e-11))
-        squares = (np.linalg.inv(roots) @ products) ** 2
-        in_ranks, curve = squares[:, :, 1:-1, :width].sum(axis=2), squares[:, :, 1:, width:].sum(2)
-        shares = np.array([in_ranks, curve]) * sample.sizes[part][..., None] / shared[part] ** 2
-        line = (products[:, :, -1, width:] / shared[part]) ** 2
-        return np.array([*np.minimum(shares, 1.0), line, shared[part]])
-
-    parts = in_parallel(explain, range(0, width, step), worthwhile=width > 2 * step)
-    return np.concatenate(list(parts), axis=2)
-
-
-def _has_long_tails(sample: Sample) -> bool:
-    """Whether a few rows hold so much of a column's variance that a curve could rest on them."""
-    return bool(np.abs(standardised(sample.values)).max() ** 2 > _LEAST_GAIN * 2 * len(sample))
-
-
-def _tamed_scores(sample: Sample) -> Floats:
-    """The values standardised, with any far strays drawn in, where they cannot hide a curve."""
-    aside = np.minimum(sample.sizes // ROWS_PER_OUTLIER, MOST_APART)
-    low, high = sample.ranked_at(np.array([aside, sample.sizes - 1 - aside]))[..., None]
-    reach = (high - low) * max(len(sample) ** 0.5 / 12, 1)
-    return standardised(np.minimum(np.maximum(sample.values - low, -reach), high - low + reach))
-
-
 @dataclass(frozen=True)
 class _Spline:
     """Orthonormal natural cubic splines in x: the first is the line, the others its bends."""
@@ -186,7 +104,7 @@ class _Spline:
     @classmethod
     def of(cls, x: Floats) -> Self:
         """From standardised values, with knots at evenly spaced quantiles (Harrell, 2015)."""
-        count = _knot_count(len(x))
+        count = knot_count(len(x))
         outer = 0.1 if count == 3 else 0.05
         places, ordered = (
             (outer + at * (1 - 2 * outer) / (count - 1) for at in range(count)),
@@ -264,14 +182,14 @@ def _examine(
 ) -> Curve | None:
     sample = survey.sample
     kept = sample.present[g, ends].all(axis=0)
-    shared, kept[strays] = np.count_nonzero(kept), False
+    shared, kept[strays] = int(kept.sum()), False
     raw = sample.values[g, ends].compress(kept, axis=1)
     weights = None if sample.weights is None else sample.weights[g, kept]
     x, y = standardised(raw - raw[:, :1])
     if not _vary_enough(raw) or (spline := _Spline.of(x)).bends < 1:
         return None
     line, gain = spline.shares(y, weights)
-    if not (_is_clear(gain, line) and _bends(spline, x, y, chance)):
+    if not (is_clear(gain, line) and _bends(spline, x, y, chance)):
         return None
     if _is_straight_in_reverse(x, y, line, gain):
         return None
@@ -292,7 +210,7 @@ def _bends(spline: _Spline, x: Floats, y: Floats, chance: float) -> bool:
         return False
     by_rank = _Spline.of(_ranks(x))
     return (
-        by_rank.chance(_ranks(y), 0) < _RANK_ALLOWANCE * chance
+        by_rank.chance(_ranks(y), 0) < RANK_ALLOWANCE * chance
         and by_rank.chance(_ranks(y - spline.fitted(y, 1)), 1) < _NOMINAL
     )
 
@@ -304,7 +222,7 @@ def _is_straight_in_reverse(x: Floats, y: Floats, line: float, gain: float) -> b
         return gain < line
     if gain > 0.8 * (1 - line):
         return False
-    if reverse.shares(x)[1] >= _LEAST_GAIN and reverse.robust_chance(x) < _NOMINAL:
+    if reverse.shares(x)[1] >= LEAST_GAIN and reverse.robust_chance(x) < _NOMINAL:
         return False
     spread, by_rank = _ranks(np.abs(_ranks(x - reverse.fitted(x, 1)))), _Spline.of(_ranks(y))
     fans = sum(by_rank.shares(spread)) >= _CLEAR_FAN and by_rank.chance(spread, 0) < _NOMINAL / 10

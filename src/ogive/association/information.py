@@ -169,7 +169,7 @@ class _Coder:
         infinite = 0
         if self.edges is not None or batch.frame.schema[self.name].is_float():
             finite = np.isfinite(values := batch.values(self.name))
-            infinite = 0 if finite.all() else np.count_nonzero(np.isinf(values))
+            infinite = 0 if finite.all() else int(np.count_nonzero(np.isinf(values)))
         if self.levels is not None:
             return self.levels.codes(batch.frame) + 1, infinite
         assert self.edges is not None
@@ -251,7 +251,7 @@ def _count(
             i, j = pairs[first : first + step].T
             kind = np.int16 if len(i) * size < 2**15 else np.int32
             cells = codes[i].astype(kind) * kind(across) + codes[j]
-            cells += starts + np.arange(0, len(i) * size, size, kind)[:, None]
+            cells += starts + np.arange(0, len(i) * size, size, dtype=kind)[:, None]
             tiled = (None if layer is None else np.tile(layer, len(i)) for layer in layers)
             found.append([np.bincount(cells.ravel(), layer, len(i) * size) for layer in tiled])
         counts = np.concatenate(found, axis=1, dtype=np.float64)

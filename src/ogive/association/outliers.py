@@ -82,13 +82,11 @@ def _place(
     forced = np.flatnonzero(np.isin(batch.row_numbers, also)) if len(also) else also
     quadrants = np.zeros(9 * len(clouds))
     far, squares = np.empty(len(batch), np.int64), np.empty(len(batch))
-    count = _place_rows(
-        *(x, y, batch.codes if grouped else np.empty(0, np.int32)),
-        np.empty(0) if weights is None else weights,
-        *(clouds, np.append(forced, len(batch)), quadrants, far, squares),
-    )
+    codes = batch.codes if grouped else np.empty(0, np.int32)
+    given, awaited = np.empty(0) if weights is None else weights, np.append(forced, len(batch))
+    count = _place_rows(x, y, codes, given, clouds, awaited, quadrants, far, squares)
     far, squares = far[:count], squares[:count]
-    codes = batch.codes[far] if grouped else far * 0
+    codes = codes[far] if grouped else np.zeros(count, np.int32)
     excess = (squares / clouds[codes, -1]).round(9)
     if len(forced):
         excess[np.isin(far, forced)] = np.inf

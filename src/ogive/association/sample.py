@@ -184,7 +184,8 @@ class Sampler:
     def samples(self, drawn: _Drawn) -> Iterator[Sample]:
         """One for each size class, the smallest first."""
         values, codes = drawn.values.joined(), drawn.codes.joined()
-        numbers, weights = drawn.row_numbers.joined(), drawn.weights and drawn.weights.joined()
+        numbers = drawn.row_numbers.joined()
+        weights = drawn.weights.joined() if drawn.weights else None
         values[np.isinf(values)] = np.nan
         if len(self.shares) == 1:
             rest = None if weights is None else weights[None], numbers[None], codes[None]

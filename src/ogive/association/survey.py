@@ -13,7 +13,7 @@ from ogive.association.sample import FEWEST_ROWS, Sample
 from ogive.association.variables import Variables
 from ogive.engine.batch import Batch
 from ogive.engine.clouds import Cloud
-from ogive.summaries.kernel import Flags, Floats, Integers
+from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.random import uniforms
 
 S = TypeVar("S")
@@ -44,7 +44,7 @@ class Survey:
         return len(self.sample.whole)
 
     @property
-    def codes(self) -> Integers:
+    def codes(self) -> Codes:
         return self.sample.codes[:, 0]
 
     @property

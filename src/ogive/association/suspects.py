@@ -107,7 +107,7 @@ class _Tails(NamedTuple):
         rows, counted = sample.row_numbers[groups[:, None], places], survey.overview.rows.counted
         tasks = [
             (g, partial(_find_tails, np.nan_to_num(sample.medians[g, own]), counted), own)
-            for g in np.flatnonzero(~sample.whole)
+            for g in np.flatnonzero(~sample.whole).tolist()
             if len(own := np.flatnonzero(chosen[g]))
         ]
         sampled = np.flatnonzero(~sample.whole[groups])

@@ -4,6 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -54,9 +55,9 @@ def in_parallel(
         pool.shutdown(cancel_futures=True)
 
 
-def one_blas_thread() -> Any:
+def one_blas_thread(worthwhile: bool = True) -> Any:
     """A context for many small products, where waking BLAS's threads costs more than it gains."""
-    return _blas().limit(limits=1, user_api="blas")
+    return _blas().limit(limits=1, user_api="blas") if worthwhile else nullcontext()
 
 
 @cache

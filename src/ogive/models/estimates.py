@@ -165,7 +165,7 @@ class LeastSquares(FittedModel):
     @property
     def built(self) -> int:
         """About how many columns a prediction builds on the way."""
-        return 64
+        return 24
 
     def intervals(self, level: float) -> Intervals:
         return Intervals(

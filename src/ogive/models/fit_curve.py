@@ -91,7 +91,7 @@ def fit_curve(
     root, df = _uncertainty(rows, design, kind, problem.response, unit, squares, n, rank)
     root = root * (statistics["residual_sd"] != 0)[:, None, None]
     se = np.where(free, np.sqrt((root**2).sum(axis=1)), np.nan)
-    statistics |= {"df": df, "converged": converged * 1.0}
+    statistics |= {"df": df, "converged": converged.astype(np.float64)}
     findings += _cautions(outcome, function.parameters, rows.groups)
     findings += degenerate(statistics, name, rows.groups)
     fitted = replace(unit, root=root)

@@ -11,7 +11,7 @@ from ogive.engine.levels import Levels
 from ogive.findings import Finding, counted, figure, listed, quoted
 from ogive.models.formula import inputs_of
 from ogive.models.matrix import Matrix
-from ogive.models.residuals import Survey
+from ogive.models.residuals import Inspection
 from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.summaries.least_squares import Solution
 
@@ -75,7 +75,7 @@ def cooks_limits(df: Floats, rank: Floats) -> Floats:
     )
 
 
-def influence(found: Survey, columns: tuple[str, ...]) -> Iterator[Finding]:
+def influence(found: Inspection, columns: tuple[str, ...]) -> Iterator[Finding]:
     def named(rows: Iterable[str], count: int) -> str:
         return listed([*islice(rows, 5), *([f"{count - 5:,} more"] if count > 5 else [])], 6)
 

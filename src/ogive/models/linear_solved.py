@@ -22,7 +22,7 @@ from ogive.models.lines import Lines
 from ogive.models.patterns import residual_findings
 from ogive.models.prediction import Scope
 from ogive.models.products import Products
-from ogive.models.residuals import Residuals, Survey, survey
+from ogive.models.residuals import Inspection, Residuals, inspect_rows
 from ogive.models.uncertainty import Uncertainty
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.least_squares import Solution
@@ -89,7 +89,7 @@ class Solved:
             self.products.plan, found, self.variance, self.rank, self.summed.rows.counted
         )
 
-    def inspect(self, validates: bool, penalty: Penalty | None) -> tuple[Survey, Scope]:
+    def inspect(self, validates: bool, penalty: Penalty | None) -> tuple[Inspection, Scope]:
         """The second pass. It scores held-out rows too, unless counts make them recur."""
         summed, matrix, rows = self.summed, self.summed.matrix, self.summed.rows
         schema = rows.table.schema
@@ -108,16 +108,16 @@ class Solved:
         limits = linear_findings.cooks_limits(self.n - self.rank, self.rank)
         validation, lines = summed.validation(penalty) if validates else (None, None)
         if validation and lines is not None and rows.counted:
-            found = survey(rows, self.residuals(), limits, more, None)
+            found = inspect_rows(rows, self.residuals(), limits, more, None)
             found = found._replace(errors=summed.validate(validation, lines))
         else:
-            found = survey(rows, self.residuals(lines), limits, more, validation)
+            found = inspect_rows(rows, self.residuals(lines), limits, more, validation)
         ranges = found.extremes.ranges({name: places[name] for name in ranged})
         return found, Scope(
             {name: schema[name] for name in matrix.inputs}, rows.groups.labels, ranges
         )
 
-    def uncertainty(self, errors: str, design: Design | None, found: Survey) -> Uncertainty:
+    def uncertainty(self, errors: str, design: Design | None, found: Inspection) -> Uncertainty:
         rows, df = self.summed.rows, self.n - self.rank
         if self.solution is None:
             return Uncertainty.none(self.line[:, :-1].shape)
@@ -211,7 +211,7 @@ class Solved:
         own = (self.residuals().by_row, plan.columns, plan.batch_rows(self.summed.rows))
         return FittedRows(self.summed.rows, plan.response.variable, *own)
 
-    def findings(self, found: Survey, errors: str) -> Iterator[Finding]:
+    def findings(self, found: Inspection, errors: str) -> Iterator[Finding]:
         plan, rows = self.products.plan, self.summed.rows
         for block in plan.matrix.labelled:
             if not block.width:

@@ -188,7 +188,7 @@ class Matrix:
                 names.append(":".join(parts))
         return names
 
-    @property
+    @cached_property
     def built(self) -> int:
         """How many columns are made for each batch, and not just read."""
         return sum(block.width for block in self.blocks if not (block.sparse or block.plain))

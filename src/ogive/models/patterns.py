@@ -1,7 +1,6 @@
 """Looks for curvature and unequal spread in a bounded sample of a fit's residuals."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -50,12 +49,11 @@ def residual_findings(
     searched, first = largest[noisy[largest] > 0][:_MOST_GROUPS], 4 + len(matrix.sparse)
     if matrix.size == 1 or not len(searched):
         return
-    curves, spreads, chance = {}, {}, _CHANCE / len(searched)
+    curves: dict[int, tuple[int, float]] = {}
+    spreads: dict[int, tuple[int, float]] = {}
+    chance = _CHANCE / len(searched)
     # Once woken, BLAS's threads would spin for longer than the whole fit takes.
-    with (
-        np.errstate(all="ignore"),
-        one_blas_thread() if block.size > _WAKES_BLAS else nullcontext(),
-    ):
+    with np.errstate(all="ignore"), one_blas_thread(block.size > _WAKES_BLAS):
         for codes, own in _stacks(block, searched, len(groups)):
             weights, residuals, columns = own[:, 1], own[:, 2], own[:, first:-1]
             along = np.concatenate([own[:, -1:] - own[:, 2:3], columns[:, plain]], axis=1)
@@ -145,7 +143,7 @@ def _curvature(rows: _Rows, chance: float) -> Found:
     gains = np.where(sizes > 1e-8, overlaps**2 / (sizes * squares[:, -1:]), 0)
     critical = _critical(df, chance / gains.shape[1])[:, None]
     gains *= gains * df[:, None] > critical**2 * (1 - gains)
-    for g in np.flatnonzero((gains.max(axis=1) >= _LEAST_GAIN) & (df >= _FEWEST_DF)):
+    for g in np.flatnonzero((gains.max(axis=1) >= _LEAST_GAIN) & (df >= _FEWEST_DF)).tolist():
         each = np.where(weights[g] > 0, weights[g] / rows.counts[g], 0)
         room = np.maximum(1 - rows.leverage[g] - bends[g] ** 2 * each / sizes[g, :, None], 1e-6)
         after = (residuals[g] - (overlaps[g] / sizes[g])[:, None] * bends[g]) / room
@@ -172,7 +170,7 @@ def _spread(rows: _Rows, by_weight: bool, chance: float) -> Found:
     standard = _standard(np.concatenate([rows.along, sizes[:, None]], axis=1), counts)
     r = np.abs(np.matvec(standard[:, :-1], standard[:, -1] * counts))
     top, critical = r.max(axis=1), _critical(n - 2, chance / r.shape[1])
-    for g in np.flatnonzero(enough & (top * np.sqrt((n - 2) / (1 - top**2)) > critical)):
+    for g in np.flatnonzero(enough & (top * np.sqrt((n - 2) / (1 - top**2)) > critical)).tolist():
         best, own = int(np.argmax(r[g] >= top[g] - 1e-9)), counts[g]
         along = rows.along[g, best]
         cuts = np.quantile(along, [1 / 3, 2 / 3], weights=own, method="inverted_cdf")

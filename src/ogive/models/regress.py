@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +30,7 @@ from ogive.table.reading import Data
 
 # The share of rows that automatic predictors must leave complete: to be compared, and to be fitted.
 _COMPARED_ON = 0.8
+_SMALL_PRODUCTS = range(30, 250)  # With fewer terms BLAS uses one thread, and with more it gains.
 
 
 def regress(
@@ -96,16 +96,16 @@ def regress(
     inner = bool(penalty and penalty.strength is None)
     seed = settle_seed(seed if holdout or folds or inner else seed or 0)
     splitting = Splitting(holdout, folds, seed, design.cluster if design else (), inner)
-    with one_blas_thread() if best else nullcontext():
+    # BLAS's threads, once woken, would spin on the cores that the next pass needs.
+    with one_blas_thread(bool(best) or len(terms) in _SMALL_PRODUCTS):
         summed = Summed.of(rows, response, terms, intercept, splitting, alone=best is not None)
         selected = Selected.of(summed, best) if best else None
-    summed, used = selected.refit(rows) if selected else (summed, summed.used)
-    if reverse and not _is_one_column(summed.matrix):
-        raise OptionError("reverse needs a model with one predictor, a column of numbers.")
-
-    solved, tested = Solved.of(summed, used, penalty), not (penalty or selected)
-    found, scope = solved.inspect(splitting.validates and not selected, penalty)
-    uncertainty = solved.uncertainty(kind, design, found)
+        summed, used = selected.refit(rows) if selected else (summed, summed.used)
+        if reverse and not _is_one_column(summed.matrix):
+            raise OptionError("reverse needs a model with one predictor, a column of numbers.")
+        solved, tested = Solved.of(summed, used, penalty), not (penalty or selected)
+        found, scope = solved.inspect(splitting.validates and not selected, penalty)
+        uncertainty = solved.uncertainty(kind, design, found)
     statistics = solved.statistics(uncertainty, tested) | (solved.reverse_line() if reverse else {})
     if (held_out := selected.errors if selected else found.errors) is not None:
         statistics |= Validation.statistics(held_out)

@@ -97,7 +97,7 @@ class Marked:
         return self.of(self.count + other.count, np.concatenate([self.rows, other.rows]))
 
 
-class Survey(NamedTuple):
+class Inspection(NamedTuple):
     extremes: Extremes
     influential: Marked
     pinned: Marked
@@ -165,29 +165,29 @@ class Validation:
         }
 
 
-def survey(
+def inspect_rows(
     rows: Rows,
     residuals: Residuals,
     limits: Floats,
     more: Sequence[str],
     validation: Validation | None,
-) -> Survey:
+) -> Inspection:
     """`limits` are the Cook's distances that stand out, and `more` the other columns to range."""
     build = partial(
-        _survey, residuals, limits, list(more), validation, -(-rows.size // SAMPLE_ROWS)
+        _inspect, residuals, limits, list(more), validation, -(-rows.size // SAMPLE_ROWS)
     )
     return rows.fold(build, residuals.plan.columns, batch_rows=residuals.plan.batch_rows(rows))
 
 
 @np.errstate(all="ignore")
-def _survey(
+def _inspect(
     residuals: Residuals,
     limits: Floats,
     more: list[str],
     validation: Validation | None,
     stride: int,
     batch: Batch,
-) -> Survey:
+) -> Inspection:
     encoded = residuals.plan.encode(batch)
     parts = validation.plan.splits[0].spread(batch)[1] if validation else None
     found = residuals.lines.apply(
@@ -201,7 +201,7 @@ def _survey(
     own = [batch.codes[picks], weights, found.values[picks], leverage[picks]]
     sample = np.array([*own, *(column[picks] for column in (*encoded.offsets, *encoded.columns))])
     marked = _standing_out(residuals, limits, batch, found, leverage)
-    return Survey(Extremes(found.low, found.high), *marked, Gathered([sample]), errors)
+    return Inspection(Extremes(found.low, found.high), *marked, Gathered([sample]), errors)
 
 
 def _standing_out(

@@ -25,7 +25,8 @@ class Bundle:
 
     @classmethod
     def of(cls, columns: Sequence[Floats]) -> Self:
-        arrays = [np.require(column, np.float64, ["C", "A"]) for column in columns]
+        arrays = [np.ascontiguousarray(column, np.float64) for column in columns]
+        arrays = [array if array.flags.aligned else array.copy() for array in arrays]
         size = len(arrays[0])
         if any(array.shape != (size,) for array in arrays):
             raise ValueError("The columns of a bundle must be equally long.")

@@ -110,7 +110,8 @@ class CoMoments:
     def _of_runs(cls, block: Floats, sizes: Integers, weights: Floats | None) -> Self:
         """Of finite values in group order."""
         starts = sizes.cumsum() - sizes
-        weight = sizes * 1.0 if weights is None else np.add.reduceat(weights, starts)
+        rows = sizes.astype(np.float64)
+        weight = rows if weights is None else np.add.reduceat(weights, starts)
         shares = None if weights is None else weights / weight.repeat(sizes)
 
         def less(means: Floats) -> Floats:
@@ -127,7 +128,7 @@ class CoMoments:
         if weights is not None:
             block *= np.sqrt(weights)
         runs = (block[:, a : a + n] for a, n in zip(starts.tolist(), sizes.tolist(), strict=True))
-        return cls(sizes * 1.0, weight, anchor.T, offset.T, np.array([run @ run.T for run in runs]))
+        return cls(rows, weight, anchor.T, offset.T, np.array([run @ run.T for run in runs]))
 
     def merge(self, other: Self) -> Self:
         """Combine two disjoint samples (Chan, Golub and LeVeque, 1979)."""
@@ -235,6 +236,7 @@ def _centre_tile(
     weights: Floats,
     tile: Floats,
     means: Floats,
+    ranges: Floats,
 ) -> float:
     """Fill `tile` and the anchors and offsets in `means`. Return the weight, or 0 at a gap."""
     weight, roots = 0.0 if weights.size else float(size), tile[-1, : weights.size]
@@ -243,6 +245,8 @@ def _centre_tile(
         roots[at] = np.sqrt(weights[at])
     for j in range(origins.size):
         values = memory[origins[j] + start : origins[j] + start + size]
+        if ranges.size:
+            ranges[0, j], ranges[1, j] = _widened(values, ranges[0, j], ranges[1, j])
         centre = values[0] + _total_about(values, values[0], roots) / weight
         if not abs(centre) < np.inf:
             return 0.0
@@ -295,8 +299,8 @@ def _add_tile(
 ) -> None:
     """Merge a centred tile into the lower triangle of a group whose weight is `earlier`."""
     width, share = anchor.size, weight / (earlier + weight)
-    for i in range(0, width, 3):
-        for j in range(0, min(i + 3, width), 4):
+    for j in range(0, width, 4):  # The four stay in the first-level cache as the threes pass.
+        for i in range(j - j % 3, width, 3):
             _products(tile, size, i, j, sums)
     shift, gap = means[1], means[2]
     for i in range(width):
@@ -349,15 +353,12 @@ def _summarise(
     # Odd strides keep the columns from competing for the same cache lines.
     tile, block = np.zeros((width + 3, _TILE + 8)), np.empty((width, block_rows + 8))
     sums, means = np.empty((width + 3, width + 3)), np.empty((3, width))
-    flat, block_origins = block.reshape(-1), np.arange(width) * (block_rows + 8)
+    flat, places = block.reshape(-1), np.arange(width) * (block_rows + 8)
     sorted_weights = np.empty(block_rows if weights.size else 0)
     slots, kept = np.arange(block_rows), np.empty(_TILE, np.int64)
     stops = np.empty(rows.size, np.int64)
     for first in range(0, size, block_rows):
         height = stops[0] = min(block_rows, size - first)
-        for j in range(ranges.shape[1]):
-            values = memory[origins[j] + first : origins[j] + first + height]
-            ranges[0, j], ranges[1, j] = _widened(values, ranges[0, j], ranges[1, j])
         if codes.size:
             _assign(codes[first : first + height], stops, slots)
             _sort_block(memory, origins, first, slots[:height], block)
@@ -368,9 +369,9 @@ def _summarise(
                 count = min(_TILE, stops[group] - start)
                 part = sorted_weights[start : start + count]
                 if codes.size:
-                    found = _centre_tile(flat, block_origins, start, count, part, tile, means)
+                    found = _centre_tile(flat, places, start, count, part, tile, means, ranges)
                 else:
-                    found = _centre_tile(memory, origins, first, count, part, tile, means)
+                    found = _centre_tile(memory, origins, first, count, part, tile, means, ranges)
                     if not found:
                         _sort_block(memory, origins, first, slots[:height], block)
                 if not found:
@@ -378,20 +379,10 @@ def _summarise(
                     if count == 0:
                         continue
                     part = part[:count]
-                    found = _centre_tile(flat, block_origins, start, count, part, tile, means)
+                    found = _centre_tile(flat, places, start, count, part, tile, means, ranges)
                     found = found if found else np.nan  # The values overflow.
-                earlier = weight[group]
-                _add_tile(
-                    tile,
-                    count,
-                    found,
-                    means,
-                    sums,
-                    earlier,
-                    anchor[group],
-                    offset[group],
-                    scatter[group],
-                )
+                own = anchor[group], offset[group], scatter[group]
+                _add_tile(tile, count, found, means, sums, weight[group], *own)
                 rows[group] += count
                 weight[group] += found
     for group in range(rows.size):

@@ -1,6 +1,7 @@
 """Random numbers that depend only on a seed and a counter, never on threads or batches."""
 
 import os
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ def uniform_parts(seed: int, counters: Integers, parts: int) -> Codes:
     return found
 
 
+@lru_cache(maxsize=8)
 def _key(seed: int) -> np.uint64:
     return np.uint64(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
 

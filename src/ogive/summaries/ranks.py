@@ -81,7 +81,7 @@ def _pack(
     for at in range(values.size):
         if abs(values[at]) < np.inf:
             key = (_rising(bits[at]) >> shift) - (low >> shift)
-            key |= np.int64(codes[at]) << value_bits if codes.size else 0
+            key |= int(codes[at]) * (1 << value_bits) if codes.size else 0
             keys[np.uint64(count)] = key << place_bits | at
             count += 1
     return count, any_bits & ((1 << shift) - 1) == 0
