@@ -79,6 +79,12 @@ def test_no_rows_is_a_clear_error(name):
         (ANALYSES | ROW_WISE)[name](table(5).clear())
 
 
+@pytest.mark.parametrize("analyse", [og.deviations, og.mixture])
+def test_a_range_that_overflows_is_a_clear_error(analyse):
+    with pytest.raises(og.LimitError, match="too far apart"):
+        analyse([-1.7e308, 0.0, 1.7e308] * 5)
+
+
 @pytest.mark.parametrize("column", ["x", "a", "b", "t", "g"])
 def test_a_name_that_reads_as_a_pattern(column):
     frame, odd = table(200), f"^{column}$"

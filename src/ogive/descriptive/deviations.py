@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.column_findings import infinite, small_samples, within
-from ogive.descriptive.distribution import largest_groups, no_values, position
+from ogive.descriptive.distribution import check_range, largest_groups, no_values, position
 from ogive.descriptive.histogram import one_number
 from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.batch import Batch
@@ -25,7 +25,7 @@ from ogive.results.document import Section
 from ogive.results.result import Result, result, tidy
 from ogive.summaries.edges import round_grid
 from ogive.summaries.kernel import Codes, Floats, kernel
-from ogive.summaries.moments import ANCHOR, OFFSET, Moments
+from ogive.summaries.moments import ANCHOR, HIGH, LOW, OFFSET, Moments
 from ogive.table.columns import framed, pick, sifted
 from ogive.table.names import Names, choose
 from ogive.table.reading import Data
@@ -256,6 +256,7 @@ def deviations(
     found = moments(rows, [column])[0] if rows.size else None
     if found is None or not found.rows.any():
         raise no_values(column)
+    check_range(column, found.state[:, LOW : HIGH + 1].ravel())
     n, sd = found.n(rows.counted), found.sd(ddof, rows.counted)
     scale = _Scale(
         found.state[:, ANCHOR], found.state[:, OFFSET], sd, _centres(rows, column, centre)

@@ -159,6 +159,14 @@ def check_cells(n_groups: int, n_bins: int) -> None:
         )
 
 
+def check_range(column: str, values: Floats) -> None:
+    """`values` include the column's extremes."""
+    if float(np.fmax.reduce(values, initial=0)) - float(np.fmin.reduce(values, initial=0)) > 1e307:
+        raise LimitError(
+            f"The values of '{column}' are too far apart to subtract. Rescale with derive."
+        )
+
+
 def no_values(column: str) -> DataError:
     return DataError(f"'{column}' has no finite values in the rows that count.")
 

@@ -10,7 +10,13 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.column_findings import infinite, within
-from ogive.descriptive.distribution import Distribution, largest_groups, no_values, normal_density
+from ogive.descriptive.distribution import (
+    Distribution,
+    check_range,
+    largest_groups,
+    no_values,
+    normal_density,
+)
 from ogive.descriptive.explanation import Explainer, Explanation
 from ogive.descriptive.histogram import histograms, one_number
 from ogive.engine.levels import Levels
@@ -185,7 +191,10 @@ def _sliced(rows: Rows, columns: Sequence[str], significance: float) -> dict[str
             f"Peaks can be sought in at most {MOST_GROUPS} groups, and there are "
             f"{len(rows.groups):,}. Use coarser groups."
         )
-    return slice_columns(rows, columns) if rows.size and columns else {}
+    found = slice_columns(rows, columns) if rows.size and columns else {}
+    for name, sliced in found.items():
+        check_range(name, np.concatenate([slices.values for slices in sliced.groups]))
+    return found
 
 
 def _valleys(sliced: Sliced, significance: float) -> list[list[Valley]]:

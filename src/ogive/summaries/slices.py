@@ -12,6 +12,7 @@ ROWS, WEIGHT, SQUARED_WEIGHT, OFFSETS, SQUARED_OFFSETS = range(5)
 _MOST_KNOTS, _CHUNK, _HALF_GRID = 1024, 512, 8192
 
 
+@np.errstate(over="ignore")
 def choose_knots(sample: Floats, whole: bool) -> Floats:
     """Every distinct value if the sample is `whole`; otherwise knots that also suit the rest."""
     knots = np.unique(sample)
@@ -22,7 +23,8 @@ def choose_knots(sample: Floats, whole: bool) -> Floats:
     # Halving each gap keeps a slice from holding the tails of two distant clusters.
     middles = knots[:-1] / 2 + knots[1:] / 2
     beyond = (knots[-1] - knots[0] or 1.0) * 2.0 ** np.arange(-8, 32)
-    return np.unique(np.concatenate([knots, middles, knots[0] - beyond, knots[-1] + beyond]))
+    knots = np.concatenate([knots, middles, knots[0] - beyond, knots[-1] + beyond])
+    return np.unique(knots[np.isfinite(knots)])
 
 
 @dataclass(frozen=True)

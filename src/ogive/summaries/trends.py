@@ -269,6 +269,7 @@ def _test_trends(
 ) -> tuple[Floats, Floats, Floats]:
     spare, errors = np.full(slope.size, np.nan), np.full((slope.size, len(_MEMORIES)), np.nan)
     belief, lost = errors.copy(), np.empty(_BLOCKS)
+    width = int(np.int64(3))  # Numba would compile its callee again for a literal.
     for series in range(slope.size):
         start, stop = bounds[series], bounds[series + 1]
         level, blocks = np.empty(stop - start), np.empty(stop - start, np.int64)
@@ -283,7 +284,7 @@ def _test_trends(
         spare[series], least = len(points) - 2, 1e-15 * np.sqrt(variance[series]) / span
         for at in range(len(_MEMORIES)):
             _forgetting(points, _MEMORIES[at], lost)
-            belief[series, at], _, left = _whitened_fit(points, lost, blocks, np.int64(3), 0.0)
+            belief[series, at], _, left = _whitened_fit(points, lost, blocks, width, 0.0)
             error = np.sqrt(left / spare[series] * _slope_variance(points, lost))
             errors[series, at] = max(error, least)
         _to_beliefs(belief[series])
