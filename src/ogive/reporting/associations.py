@@ -16,6 +16,7 @@ from ogive.reporting.brief import LABELS_RATE, Brief
 from ogive.reporting.differences import chart_by_group, varied
 from ogive.reporting.leads import Lead, Topic
 from ogive.reporting.roles import names_groups
+from ogive.results.charts import Chart
 from ogive.results.document import Document, Section
 from ogive.summaries.kernel import Floats
 
@@ -32,6 +33,11 @@ class _Association:
     v: float
     sentence: str
 
+    @property
+    def size(self) -> float:
+        """One column that merely names the other's groups is no discovery."""
+        return round(self.v, 9) if self.v < _NESTED else 0
+
 
 def associations(brief: Brief) -> Topic:
     """Screen every two columns of labels on a sample, and tabulate the clearest on all rows."""
@@ -40,6 +46,7 @@ def associations(brief: Brief) -> Topic:
         return Topic()
     tabulated = (_tabulate(brief, *pair) for pair in varied(brief, _candidates(brief, names)))
     found = [each for each in tabulated if each.v >= _LEAST_V]
+    found.sort(key=lambda each: (not {each.column, each.by} & {*brief.asked}, -each.size))
     searched = f"Of {counted(len(names) * (len(names) - 1) // 2, 'pair')} of columns of labels"
     rule = f"go together beyond chance, with a Cramér's V of at least {_LEAST_V}."
     if not found:
@@ -50,7 +57,7 @@ def associations(brief: Brief) -> Topic:
             Finding("association", "note", each.sentence, (each.column, each.by)),
             brief.command("chisq", each.by, each.column),
             chart or partial(chart_by_group, brief, each.column, each.by),
-            2 * each.v * (each.v < _NESTED) - 0.5 + 2 * (each.by in brief.by),
+            2 * each.size - 0.5 + 2 * (each.by in brief.by) + (each.column == brief.target),
             f"'{each.column}' with '{each.by}' (V = {each.v:.2f})",
         )
         for each, chart in zip_longest(found, charts)
@@ -154,15 +161,15 @@ def _tabulate(brief: Brief, column: str, by: str) -> _Association:
     shares = cells.weight[0, groups, label] / cells.weight[0, groups].sum(axis=1)
     high, low = (cells.down.name(groups[at]) for at in (shares.argmax(), shares.argmin()))
     said = (
-        f"'{column}' goes with '{by}' (Cramér's V = {figure(v, 2)}): it is "
+        f"'{column}' goes with '{by}' (Cramér's V = {v:.2f}): it is "
         f"'{cells.across.name(label)}' in {_percent(shares.max())} of the cases where '{by}' is "
         f"'{high}', and in {_percent(shares.min())} where it is '{low}'."
     )
     return _Association(column, by, v, said)
 
 
-def shares_by_group(brief: Brief, x: str, y: str, within: str) -> str:
-    """What a reversal between two columns of two labels comes to, in percents."""
+def shares_by_group(brief: Brief, x: str, y: str, within: str) -> tuple[str, Chart]:
+    """What a reversal between two columns of two labels comes to, in percents, and its chart."""
     by, column = sorted((x, y), key=partial(_as_outcome, brief))
     cells = CrossCounts.of(brief.rows.grouped(within).complete([x, y, within]), by, column)
     weight = cells.weight[cells.weight.sum(axis=2).all(axis=1)]
@@ -170,12 +177,13 @@ def shares_by_group(brief: Brief, x: str, y: str, within: str) -> str:
     overall = cells.weight[:, :, label].sum(axis=0) / cells.weight.sum(axis=(0, 2))
     mix = weight.sum(axis=(1, 2)) / weight.sum()
     standardised = mix @ (weight[:, :, label] / weight.sum(axis=2))
-    return (
+    said = (
         f"'{column}' is '{cells.across.name(label)}' in {_percent(overall[0])} of the cases where "
         f"'{by}' is '{cells.down.name(0)}' and {_percent(overall[1])} where it is "
         f"'{cells.down.name(1)}'; were both spread alike over '{within}', it would be in "
         f"{_percent(standardised[0])} and {_percent(standardised[1])}."
     )
+    return said, chart_by_group(brief, column, within, by)
 
 
 def _percent(share: float) -> str:

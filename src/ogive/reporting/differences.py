@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.describe import describe
-from ogive.findings import Finding, counted
+from ogive.findings import Finding, counted, listed
 from ogive.inference.anova import anova
 from ogive.reporting.brief import DIFFERENCES_RATE, Brief
 from ogive.reporting.leads import Lead, Topic, attempt
@@ -46,14 +46,10 @@ def differences(brief: Brief) -> Topic:
     if not (numbers and categories):
         return Topic()
     tests = len(numbers) * len(categories)
-    pairs = varied(brief, _candidates(brief))
-    tested = (attempt("", partial(compare, brief, *pair)) for pair in pairs)
     found = [
         each
-        for each in tested
-        if isinstance(each, _Difference)
-        and each.share >= _LEAST_SHARE
-        and each.p_value * tests < DIFFERENCES_RATE
+        for each in compared(brief, varied(brief, _candidates(brief)))
+        if each.share >= _LEAST_SHARE and each.p_value * tests < DIFFERENCES_RATE
     ]
     found.sort(key=lambda each: (each.by not in brief.by, -round(each.share, 9)))
     searched = f"Of {counted(tests, 'pairing')} of a number with a column of labels"
@@ -133,7 +129,13 @@ def _shares_of_variance(brief: Brief) -> Floats:
     return np.nan_to_num(shares, posinf=0, neginf=0)
 
 
-def compare(brief: Brief, column: str, by: str) -> _Difference:
+def compared(brief: Brief, pairs: Iterable[tuple[str, str]]) -> list[_Difference]:
+    """Each number across its grouping, but for those that cannot be tested."""
+    tested = (attempt("", partial(_test, brief, *pair)) for pair in pairs)
+    return [each for each in tested if isinstance(each, _Difference)]
+
+
+def _test(brief: Brief, column: str, by: str) -> _Difference:
     tested = anova(brief.table, column, by=by, **brief.weighting)
     # A simulated p cannot fall low enough to pass a limit shared among many tests.
     computed = tested.table.filter(~pl.col("test").str.contains("simulated"))
@@ -142,10 +144,10 @@ def compare(brief: Brief, column: str, by: str) -> _Difference:
     return _Difference(column, by, share or 0.0, 1.0 if p_value is None else p_value, sentence)
 
 
-def chart_by_group(brief: Brief, column: str, by: str) -> Chart:
+def chart_by_group(brief: Brief, column: str, *by: str) -> Chart:
     """Boxes for a number, and shares for labels."""
     kinds = {**brief.table.declared_kinds}
     kinds |= {column: "category"} if column in brief.indicators else {}
     table = replace(brief.table, declared_kinds=kinds) if column in kinds else brief.table
     chart = describe(table, column, by=by, **brief.weighting).charts()[0]
-    return replace(chart, title=f"{chart.title}, by {by}")
+    return replace(chart, title=f"{chart.title}, by {listed(by)}")

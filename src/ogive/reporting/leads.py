@@ -58,6 +58,10 @@ class Lead:
     mention: str = ""
     """How to name it when it is folded into another. By default, its first column."""
 
+    @property
+    def drawn(self) -> list[Chart]:
+        return [self.chart] if isinstance(self.chart, Chart) else []
+
     def importance(self, prominence: Mapping[str, float]) -> float:
         code, warning = self.finding.code, self.finding.severity == "warning"
         base = _IMPORTANCE.get(code, _OTHER_WARNING if warning else _OTHER_NOTE)

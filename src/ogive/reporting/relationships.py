@@ -11,10 +11,9 @@ from ogive.association.survey import Survey
 from ogive.association.wording import NO_CAUSE, r_text
 from ogive.findings import Finding, counted, quoted
 from ogive.reporting.brief import MOST_SEARCHED, PAIRS_RATE, Brief
-from ogive.reporting.differences import compare
+from ogive.reporting.differences import compared
 from ogive.reporting.leads import Lead, Topic
 from ogive.reporting.reversals import reversals
-from ogive.results.charts import Chart
 from ogive.results.document import Document, Section
 
 _MOST_OF_A_KIND = 4
@@ -65,17 +64,16 @@ def _searched(brief: Brief, found_any: bool) -> list[str]:
 def _without_steps(brief: Brief, found: Discoveries) -> tuple[Discoveries, list[Lead]]:
     """Drop the curves of columns with few values, and tell any over them as a difference."""
     few = {name for name in brief.searched if brief.distinct[name] < _FEWEST_FOR_CURVE}
-    over_few = [each for each in found.curves if each.x in few and each.y not in few]
+    over_few = [(each.y, each.x) for each in found.curves if each.x in few and each.y not in few]
     strongest = [each for each in found.strongest if not (each.curve and few & {each.x, each.y})]
     curves = [each for each in found.curves if not few & {each.x, each.y}]
-    steps = [compare(brief, each.y, each.x).lead(brief) for each in over_few]
+    steps = [each.lead(brief) for each in compared(brief, over_few)]
     return replace(found, strongest=strongest, curves=curves), steps
 
 
 def _part(lead: Lead) -> Document:
-    charts = [lead.chart] if isinstance(lead.chart, Chart) else []
     title = " with ".join(lead.finding.columns[:2])
-    return Document(title, {}, [], [], [lead.finding], charts, command=lead.command)
+    return Document(title, {}, [], [], [lead.finding], lead.drawn, command=lead.command)
 
 
 def _pair(x: str, y: str) -> str:

@@ -96,8 +96,9 @@ def report(
     prominence |= {target: 2.0} if target else {}
     leads = ranked((lead for topic in topics for lead in topic.leads), prominence)
     highlights = list(map(_highlight, leading(leads)))
+    shape = f"{counted(checked.rows, 'row')} by {counted(checked.table.height, 'column')}"
     page = Document(
-        titled(f"Report on {rows.table.name}", rows.by, counted(checked.rows, "row")),
+        titled(f"Report on {rows.table.name}", rows.by, shape),
         {**rows.table.reading, **rows.conventions, "target": target},
         _introduction(checked, notes, highlights),
         [],
@@ -142,8 +143,7 @@ def _highlight(lead: Lead) -> Highlight:
 
 
 def _introduction(checked: Check, notes: list[Finding], highlights: list[Highlight]) -> list[str]:
-    shape = f"{counted(checked.rows, 'row')} by {counted(checked.table.height, 'column')}."
-    said = [shape, *checked.sentences(), *(note.message for note in notes)]
+    said = [*checked.sentences(), *(note.message for note in notes)]
     if not highlights:
         said.append("The searches on this page found nothing that stands out.")
     elif highlights[0].finding.code == "subtotals":

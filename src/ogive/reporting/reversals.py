@@ -58,8 +58,9 @@ def _overlaps(found: Ecological, labels: list[str]) -> bool:
 
 def _lead(brief: Brief, found: Ecological) -> Lead:
     finding = next(each for each in found.findings if each.code == "reversal")
+    chart = found.charts()[0]
     if brief.distinct[found.x] == brief.distinct[found.y] == 2:
-        shares = shares_by_group(brief, found.x, found.y, found.by[0])
+        shares, chart = shares_by_group(brief, found.x, found.y, found.by[0])
         finding = replace(finding, message=f"{finding.message} {shares}")
     overall, within = found.table["r"][:2]
     figures = f"r = {overall:.2f} overall, {within:.2f} within '{found.by[0]}'"
@@ -68,7 +69,7 @@ def _lead(brief: Brief, found: Ecological) -> Lead:
     return Lead(
         finding,
         brief.command("ecological", found.x, found.y, by=found.by),
-        found.charts()[0],
+        chart,
         2 * size + abs(overall) / 10 - 1,
         f"'{found.x}' with '{found.y}' ({figures})",
     )
@@ -82,6 +83,6 @@ def _part(brief: Brief, found: Ecological, lead: Lead) -> Document:
         found.sentences(),
         found.sections()[:1],
         [lead.finding, *findings],
-        found.charts(),
+        lead.drawn,
         command=lead.command,
     )

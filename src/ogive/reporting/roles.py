@@ -22,6 +22,7 @@ _GROUPS = {
     *("origin", "store", "dept", "department", "brand", "colour", "color", "season", "weekday"),
 }
 _NUMBERING_ENDINGS = ("num", "number", "code")
+_MEASURES = {"of", "year", "month", "week", "day", "hour"}  # 'number of rooms', 'week number'.
 _COUNTS = {"n", "count", "counts", "freq", "frequency"}
 _AMOUNTS = {*_COUNTS, "num", "number", "nb", "total", "sum", "mean", "avg", "pct", "percent"}
 _PREPOSITIONS = {"of", "in", "per", "by", "at", "to", "from", "for", "on", "with"}
@@ -41,14 +42,10 @@ def with_roles(rows: Rows, target: str | None) -> tuple[Rows, dict[str, Kind], l
     notes = list(_codes_note(kinds))
     if kinds:
         rows = replace(rows, table=replace(table, declared_kinds={**table.declared_kinds, **kinds}))
-    if rows.selection.weight is None:
-        for name in (name for name in undeclared if name != target and _holds_counts(rows, name)):
-            message = (
-                f"Took '{name}' as how many cases each row stands for, since each row is another "
-                f"combination of labels. If it is an amount, set kinds={{{name!r}: 'continuous'}}."
-            )
-            notes.append(Finding("taken_as_counts", "note", message, (name,)))
+    for name in undeclared:
+        if rows.selection.weight is None and name != target and _holds_counts(rows, name):
             rows = Rows.of(rows.table, rows.by, counts=name)
+            notes.append(_counts_note(name, rows.groups.weight.sum()))
     return rows, kinds, notes
 
 
@@ -64,7 +61,7 @@ def names_groups(name: str) -> bool:
 
 def _is_numbering(rows: Rows, name: str) -> bool:
     """A numbering fills its range evenly, where a count such as 'follower_num' thins out."""
-    if "of" in words_of(name) or not _subject(name).endswith(_NUMBERING_ENDINGS):
+    if _MEASURES.intersection(words_of(name)) or not _subject(name).endswith(_NUMBERING_ENDINGS):
         return False
     values = to_floats(rows.table.head(SAMPLE_ROWS).get_column(name))
     values = values[np.isfinite(values)]
@@ -91,6 +88,14 @@ def _holds_counts(rows: Rows, name: str) -> bool:
     return bool(
         np.isfinite(values).all() and not (values % 1).any() and 0 <= values[0] < values[-1]
     )
+
+
+def _counts_note(name: str, total: float) -> Finding:
+    message = (
+        f"Took '{name}' as how many cases each row stands for ({total:,.0f} in all), since each is "
+        f"another combination of labels. If it is an amount, set kinds={{{name!r}: 'continuous'}}."
+    )
+    return Finding("taken_as_counts", "note", message, (name,))
 
 
 def _codes_note(kinds: dict[str, Kind]) -> Iterator[Finding]:

@@ -113,7 +113,7 @@ def _discriminant(brief: Brief, target: str) -> Topic:
     ]
     document = _document(brief, model, shown, command)
     # A model that learned nothing gives way to whatever does go with the target.
-    size = -3.5 if any(each.code == "no_better" for each in model.findings) else 0.5
+    size = -5.5 if any(each.code == "no_better" for each in model.findings) else 0.5
     return Topic(document, [Lead(finding, command, next(iter(document.charts), None), size)])
 
 
