@@ -5,12 +5,12 @@ from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
+import polars as pl
 
 from ogive.engine.batch import Batch
-from ogive.engine.repeats import Repeats
 from ogive.engine.rows import Rows
-from ogive.summaries.kernel import Codes, Floats, Integers
-from ogive.table.columns import unnamed
+from ogive.summaries.kernel import Floats, Integers
+from ogive.table.columns import pick
 
 _SAMPLE = 10_000
 _MOST_LABELS = 30
@@ -42,16 +42,13 @@ class Explainer:
         return self._rows.sample([*self._columns, *self.candidates], _SAMPLE)
 
     @cached_property
-    def _labels(self) -> dict[str, Codes]:
+    def _labels(self) -> dict[str, Integers]:
         """Each candidate's labels as codes. Having no label is a label."""
-        found = {}
-        for name in self.candidates:
-            labels = unnamed(self._sample.frame.get_column(name))
-            labels = labels.fill_nan(None) if labels.dtype.is_float() else labels
-            few = Repeats.of_few(labels.to_frame())
-            if few.labels.height - labels.has_nulls() <= _MOST_LABELS:
-                found[name] = few.codes
-        return found
+        ranks = pick(self._sample.frame, self.candidates).select(
+            pl.all().rank("dense").fill_null(0)
+        )
+        codes = {each.name: each.to_numpy().astype(np.int64) for each in ranks.get_columns()}
+        return {name: each for name, each in codes.items() if each.max(initial=0) <= _MOST_LABELS}
 
     def explain(self, column: str, group: int, cuts: Floats) -> Explanation | None:
         """The best explanation of a group's peaks, which `cuts` part, if any is good."""
@@ -81,7 +78,7 @@ class Explainer:
 
 
 def _judge(
-    column: str, labels: Codes, peaks: Integers, weights: Floats, n: float, tries: int
+    column: str, labels: Integers, peaks: Integers, weights: Floats, n: float, tries: int
 ) -> Explanation | None:
     """Goodman and Kruskal's (1954) tau, tested as Light and Margolin (1971) do."""
     width = int(peaks.max()) + 1
