@@ -17,7 +17,7 @@ from ogive.synthesis.shaping import sorted_with_places
 from ogive.table.columns import framed, pick, taken
 
 METHODS = ("exact", "gaussian", "copula", "rescale")
-_BLOCK_CELLS, _SMALLEST_BLOCK = 130_000, 8192
+_BLOCK_CELLS, _SMALLEST_BLOCK = 330_000, 8192
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ class Measures(NamedTuple):
     """A mergeable summary of one group's new rows."""
 
     sums: Sums
-    counts: list[Integers]
+    below: list[Integers]
     out_of_range: Integers
     levels: list[Integers]
 
@@ -32,7 +32,7 @@ class Measures(NamedTuple):
         margins = zip(pattern.varied, pattern.margins, strict=True)
         return cls(
             Sums.of(standard, present),
-            [margin.counts(ordered[at]) for at, margin in margins],
+            [margin.counts_below(ordered[at]) for at, margin in margins],
             ((values < low) | (values > high)).sum(axis=1),
             [np.bincount(row, minlength=len(levels)) for row, levels in labels],
         )
@@ -60,7 +60,7 @@ class Fidelity:
         gaps[(sums.n <= 2) | np.eye(n.shape[1], dtype=bool)] = np.nan
         ks = np.where(n > 0, 0.0, np.nan)
         for row, group in enumerate(groups):
-            pattern, own = study.patterns[group], measures[group].counts
+            pattern, own = study.patterns[group], measures[group].below
             for at, margin, counts in zip(pattern.varied, pattern.margins, own, strict=True):
                 if n[row, at]:
                     ks[row, at] = margin.distance(counts, n[row, at])

@@ -67,12 +67,14 @@ class Margin:
         limit = min(max(_STANDS_OUT * usual, _SMALLEST_HEAP), _ALWAYS_A_HEAP)
         return self.values[shares >= max(limit, 2.5 / self.n) * (1 - 1e-9)]
 
-    def counts(self, ordered: Floats) -> Integers:
-        """How many of these sorted values lie just below each of ours, at it, and so on."""
-        places = self.values.searchsorted(ordered)
-        slots = 2 * places + (self.values.take(places, mode="clip") == ordered)
-        return np.bincount(slots, minlength=2 * len(self.values) + 1)
+    def counts_below(self, ordered: Floats) -> Integers:
+        """How many of these sorted values lie below each of ours, and then at or below it."""
+        below = ordered.searchsorted(self.values)
+        (tied,) = (ordered.take(below, mode="clip") == self.values).nonzero()
+        counts = below.repeat(2)
+        counts[2 * tied + 1] = ordered.searchsorted(self.values[tied], "right")
+        return counts
 
     def distance(self, counts: Integers, n: float) -> float:
-        """The Kolmogorov-Smirnov distance to n values with these `counts`."""
-        return float(np.abs(counts.cumsum()[:-1] / n - self.below.repeat(2)[1:-1]).max())
+        """The Kolmogorov-Smirnov distance to n values with these `counts_below`."""
+        return float(np.abs(counts / n - self.below.repeat(2)[1:-1]).max())

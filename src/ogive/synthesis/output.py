@@ -15,6 +15,7 @@ from ogive.engine.workers import in_parallel, merge
 from ogive.synthesis.drawing import Sheet
 from ogive.synthesis.fidelity import Measures
 from ogive.synthesis.novelty import MOST_CHECKED, Hashes, hashes
+from ogive.synthesis.patterns import WORTH_THREADS
 from ogive.table.columns import pick, taken
 from ogive.table.memory import budget
 from ogive.table.names import unused
@@ -22,7 +23,6 @@ from ogive.table.table import Piece, Stream, Table
 
 _PREVIEW_ROWS = 600
 _MOST_HELD_BYTES = 500 * 10**6
-_WORTH_THREADS = 20_000
 
 
 class _Drawn(NamedTuple):
@@ -49,7 +49,7 @@ class Output:
         shown = min(_PREVIEW_ROWS, 100 * _PREVIEW_ROWS // len(sheets[0].groups) + 1)
         measures: dict[int, Measures] = {}
         previews, frames, checked, room = [], [], [], MOST_CHECKED
-        worthwhile = cells > _WORTH_THREADS * len(blocks)
+        worthwhile = cells > WORTH_THREADS * len(blocks)
         drawn = in_parallel(partial(_draw, columns), sheets, worthwhile=worthwhile)
         for done, (sheet, found) in enumerate(zip(sheets, drawn, strict=True), 1):
             start, firsts = 0, list[int]()

@@ -10,6 +10,7 @@ import polars as pl
 
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
+from ogive.engine.workers import in_parallel
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.pairwise import Pairwise
 from ogive.summaries.random import uniforms
@@ -22,6 +23,8 @@ from ogive.table.columns import sifted
 
 SAMPLE_ROWS = 20_000
 """Shapes and links come from about this many rows of a larger group. Moments use them all."""
+WORTH_THREADS = 20_000
+"""Values in a group. The work on fewer is mostly Python's own, which threads cannot share."""
 _SAMPLE_CELLS, _SMALLEST_SAMPLE = 10_000_000, 500
 _SAFE_EXPONENT = 100
 
@@ -148,10 +151,14 @@ class Study:
         sample = self.sample
         values, codes = self.fields.values(sample.frame), self.fields.codes(sample.frame)
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights
-        return [
-            self._pattern(group, values.take(own, axis=1), codes.take(own, axis=1), weights[own])
-            for group, own in enumerate(members(sample))
-        ]
+        groups = members(sample)
+
+        def pattern(group: int) -> Pattern:
+            own = groups[group]
+            return self._pattern(group, values.take(own, 1), codes.take(own, 1), weights[own])
+
+        large = values.size > WORTH_THREADS * len(groups)
+        return list(in_parallel(pattern, range(len(groups)), worthwhile=large))
 
     def _pattern(self, group: int, values: Floats, codes: Codes, weights: Floats) -> Pattern:
         mean, sd, ends = self.mean[group], self.sd[group], self.ends[:, group]

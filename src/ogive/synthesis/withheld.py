@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch
-from ogive.engine.levels import Levels, Tally
+from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError
 from ogive.findings import counted, listed, quoted
 from ogive.summaries.kernel import Floats
 from ogive.synthesis.links import FEWEST_ROWS
-from ogive.table.columns import pick, unnamed
+from ogive.table.columns import unnamed
 from ogive.table.kinds import ADDRESS, PRIVATE_KINDS, names_a_key
 
 _WORDS_IN_PROSE = 5
@@ -35,16 +35,10 @@ def private_columns(real: Rows, names: list[str]) -> list[str]:
         if name not in table.declared_kinds
         and (kind == "category" or (kind == "discrete" and names_a_key(name)))
     ]
-    tallies = real.fold(partial(_tallies, doubtful), doubtful) if doubtful else []
-    for name, tally in zip(doubtful, tallies, strict=True):
-        levels = tally.levels()
+    for name, levels in zip(doubtful, real.levels_of_each([[n] for n in doubtful]), strict=True):
         if _keys(name, levels, name in real.by) or _personal(levels, real.counted):
             private.add(name)
     return [name for name in names if name in private]
-
-
-def _tallies(names: list[str], batch: Batch) -> list[Tally]:
-    return [Tally.of(pick(batch.frame, [name]), batch.weights) for name in names]
 
 
 def _keys(name: str, levels: Levels, grouping: bool) -> bool:
