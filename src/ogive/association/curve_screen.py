@@ -12,7 +12,8 @@ from ogive.summaries.kernel import Floats, Integers
 
 _CLEAR_GAIN, LEAST_GAIN = 0.05, 0.01  # Shares of the variance that the line leaves to the curve.
 RANK_ALLOWANCE = 10  # Ranks only guard against long tails, so their test need not be as strict.
-_BEND_ALLOWANCE = 2  # How much more a spline may find than the screen does.
+# How much more a spline may find than the screen does: in its share, and in its F.
+_GAIN_ALLOWANCE, _BEND_ALLOWANCE = 1.5, 2
 _MOST_TESTED = 60
 _BASIS_VALUES = 200_000  # Made at a time, so that they are still in the cache when multiplied.
 _SCREENED_ROWS = 1600  # A clear gain is far beyond chance in this many.
@@ -41,7 +42,7 @@ def likely_curves(survey: Survey, chance: float) -> list[tuple[int, int, Integer
     spare = shared - degree - 1
     # The screen's polynomials fit differently from the test's spline, so it is the more lenient.
     gain = curve - line - degree * (1 - curve) / spare
-    clear = np.nonzero(is_clear(1.5 * gain, line))
+    clear = np.nonzero(is_clear(_GAIN_ALLOWANCE * gain, line))
     ratios = np.array([in_ranks / (1 - in_ranks), _BEND_ALLOWANCE * (curve - line) / (1 - curve)])
     related, bent = fdtrc(
         degree, spare[clear], ratios[:, clear[0], clear[1]] * spare[clear] / degree
@@ -62,8 +63,7 @@ def _shares_explained(sample: Sample, degree: int) -> Floats:
     """By group, x and y, roughly: the share of y's rank and of y that polynomials in x's rank
     account for, the share of y that a line does, and their rows."""
     n_groups, width, size = sample.values.shape
-    scores, shared = _tamed_scores(sample), sample.shared
-    responses = np.concatenate([sample.ranks, scores], axis=1).mT
+    scores, ranks, shared = _tamed_scores(sample), sample.ranks, sample.shared
     step = max(_BASIS_VALUES // (n_groups * size * (degree + 2)), 1)
 
     @np.errstate(all="ignore")
@@ -73,16 +73,22 @@ def _shares_explained(sample: Sample, degree: int) -> Floats:
         basis = np.empty((*scores[part].shape[:2], degree + 2, size))
         basis[:, :, 0], basis[:, :, -1] = sample.present[part], scores[part]
         for power in range(degree):
-            np.multiply(basis[:, :, power], sample.ranks[part], out=basis[:, :, power + 1])
-        products = (basis.reshape(n_groups, -1, size) @ responses).reshape(*basis.shape[:3], -1)
+            np.multiply(basis[:, :, power], ranks[part], out=basis[:, :, power + 1])
         # A heavier diagonal gives nothing to the powers that a few distinct values make alike.
-        gram, diagonal = basis @ basis.mT, np.eye(degree + 2)
-        roots = np.linalg.cholesky(gram + diagonal * (1e-11 * gram + 1e-11))
-        squares = (np.linalg.inv(roots) @ products) ** 2
-        in_ranks, curve = squares[:, :, 1:-1, :width].sum(axis=2), squares[:, :, 1:, width:].sum(2)
-        shares = np.array([in_ranks, curve]) * sample.sizes[part][..., None] / shared[part] ** 2
-        line = (products[:, :, -1, width:] / shared[part]) ** 2
-        return np.array([*np.minimum(shares, 1.0), line, shared[part]])
+        gram, flat = basis @ basis.mT, basis.reshape(n_groups, -1, size)
+        heavier = gram + np.eye(degree + 2) * (1e-11 * gram + 1e-11)
+        whitening = np.linalg.inv(np.linalg.cholesky(heavier))[:, :, 1:]
+
+        def share(products: Floats, terms: int) -> Floats:
+            squares = ((whitening[:, :, :terms] @ products) ** 2).sum(axis=2)
+            return np.minimum(squares * sample.sizes[part][..., None] / shared[part] ** 2, 1.0)
+
+        products = (flat @ scores.mT).reshape(*basis.shape[:3], width)
+        curve, line = share(products, degree + 1), (products[:, :, -1] / shared[part]) ** 2
+        in_ranks = np.zeros(curve.shape)
+        if is_clear(_GAIN_ALLOWANCE * (curve - line), line).any():  # Else no pair can pass.
+            in_ranks = share((flat @ ranks.mT).reshape(products.shape), degree)
+        return np.array([in_ranks, curve, line, shared[part]])
 
     parts = in_parallel(explain, range(0, width, step), worthwhile=width > 2 * step)
     return np.concatenate(list(parts), axis=2)

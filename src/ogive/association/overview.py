@@ -13,7 +13,7 @@ from ogive.association.variables import Variables
 from ogive.descriptive.column_findings import infinite
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
-from ogive.engine.sizing import batch_rows
+from ogive.engine.sizing import batch_rows, copied
 from ogive.errors import DataError, LimitError
 from ogive.findings import Finding
 from ogive.summaries.kernel import Floats, Integers
@@ -89,7 +89,7 @@ class Overview:
         def summarise(read: Variables) -> tuple[Pairwise, Extremes, Any]:
             build, columns = partial(_summarise, read, pairs, sampler), [*read.names, *carried]
             return rows.fold(
-                build, columns, batch_rows=batch_rows(rows, len(read), _copied(rows, read))
+                build, columns, batch_rows=batch_rows(rows, len(read), copied(rows, read.names))
             )
 
         moments, extremes, drawn = summarise(variables := replace(variables, units={}))
@@ -116,15 +116,6 @@ def check_size(rows: Rows, n_pairs: int) -> None:
             f"{n_pairs:,} pairs of columns in {len(rows.groups):,} groups are past the limit of "
             f"{_MOST_RESULTS:,} results. Name fewer columns or fewer groups."
         )
-
-
-def _copied(rows: Rows, variables: Variables) -> int:
-    """How many columns may be copied, to convert them or fill their gaps."""
-    content = rows.table.content
-    if not isinstance(content, pl.DataFrame) or rows.size < len(content) or len(content) < 10_000:
-        return len(variables)
-    columns = map(content.get_column, variables.names)
-    return sum(column.dtype != pl.Float64 or column.has_nulls() for column in columns)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Values that overflow are read again, in units.

@@ -1,12 +1,27 @@
 """How many rows a batch should have, for a pass that multiplies columns together."""
 
+from collections.abc import Sequence
+
+import polars as pl
+
 from ogive.engine.rows import Rows
 
 _BUILT_VALUES = 2**22
+_WORTH_LOOKING = 10_000
 _WORTH_SHARING = 2**25  # Products that take about as long as starting threads.
 
 
 def batch_rows(rows: Rows, width: int, built: int = 0) -> int:
     """Few enough that threads share a wide table, and that the `built` columns stay small."""
     share = max(-(-rows.size // 4), _WORTH_SHARING // (width + 8) ** 2)
-    return max(min(share, _BUILT_VALUES // max(built, 4)), 16 * len(rows.groups), 2048)
+    return max(min(share, _BUILT_VALUES // max(built, 4)), 64 * len(rows.groups), 2048)
+
+
+def copied(rows: Rows, columns: Sequence[str]) -> int:
+    """How many of these columns a batch may copy, to convert them or for their gaps."""
+    content = rows.table.content
+    if not isinstance(content, pl.DataFrame) or rows.size < max(len(content), _WORTH_LOOKING):
+        return len(columns)
+    return sum(
+        each.dtype != pl.Float64 or each.has_nulls() for each in map(content.get_column, columns)
+    )

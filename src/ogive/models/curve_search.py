@@ -14,8 +14,9 @@ from ogive.models.formula import Variable, inputs_of
 from ogive.summaries.descent import Triangles
 from ogive.summaries.kernel import Codes, Flags, Floats
 
-_BLOCK = 2**14  # Its temporary arrays stay in the cache.
+_BLOCK = 2**16  # With fewer rows, threads wait for each other between NumPy's calls.
 _TASK = 2**18
+_WORTH_CUTTING = 5000
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class _Arranged:
         self.codes: Codes = np.arange(batch.n_groups, dtype=np.int32).repeat(self.sizes)
 
     def triangles(self, values: Floats, wanted: Flags) -> Triangles:
-        if len(self.codes) > _BLOCK and self.sizes @ wanted < 0.8 * len(self.codes):
+        if len(self.codes) > _WORTH_CUTTING and self.sizes @ wanted < 0.8 * len(self.codes):
             kept = wanted.repeat(self.sizes)  # A group that is done is never wanted again.
             self.arrays = [array[kept] for array in self.arrays]
             self.codes, self.sizes = self.codes[kept], self.sizes * wanted

@@ -11,7 +11,7 @@ import numpy as np
 
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
-from ogive.engine.sizing import batch_rows
+from ogive.engine.sizing import batch_rows, copied
 from ogive.errors import DataError, LimitError
 from ogive.models.formula import Factor, inputs_of
 from ogive.models.matrix import Encoded, Matrix
@@ -55,15 +55,20 @@ class Plan:
 
     def place(self, batch: Batch) -> tuple[Batch, Codes]:
         """The batch, and each row's cell."""
-        cells = batch.codes
+        cells, count = batch.codes, batch.n_groups
         for split in self.splits:
             batch, parts, origins = split.traced(batch)
-            cells = cells[origins] * split.parts + parts
+            cells = cells[origins] * split.parts + parts if count > 1 else parts
+            count *= split.parts
         return batch, cells
 
     def batch_rows(self, rows: Rows, exact: bool = False) -> int:
         width = len(self.matrix.dense)
-        return batch_rows(rows, width, 4 * width if exact else self.matrix.built + 8)
+        if exact:
+            return batch_rows(rows, width, 4 * width)
+        # Putting groups in order copies every column, and each pass makes a few of its own.
+        made = width + 8 if len(rows.groups) > 1 else copied(rows, self.columns)
+        return batch_rows(rows, width, self.matrix.built + made + 8 * (1 + len(self.splits)))
 
 
 @dataclass(frozen=True)

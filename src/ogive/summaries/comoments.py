@@ -228,6 +228,17 @@ def _products(tile: Floats, size: int, i: int, j: int, sums: Floats) -> None:
 
 
 @kernel()
+def _fetch(memory: Floats, origins: Integers, start: int, size: int) -> float:
+    """Touch each cache line of up to four columns: memory serves them faster together."""
+    last, total = origins.size - 1, 0.0
+    a, b, c, d = origins[0], origins[min(1, last)], origins[min(2, last)], origins[last]
+    for at in range(start, start + size, 8):
+        near = memory[np.uint64(a + at)] + memory[np.uint64(b + at)]
+        total += near + (memory[np.uint64(c + at)] + memory[np.uint64(d + at)])
+    return total
+
+
+@kernel()
 def _centre_tile(
     memory: Floats,
     origins: Integers,
@@ -244,6 +255,8 @@ def _centre_tile(
         weight += weights[at]
         roots[at] = np.sqrt(weights[at])
     for j in range(origins.size):
+        if j % 4 == 0:  # The sum is stored, in scratch, only so that the reads are made.
+            means[2, 0] = _fetch(memory, origins[j : j + 4], start, size)
         values = memory[origins[j] + start : origins[j] + start + size]
         if ranges.size:
             ranges[0, j], ranges[1, j] = _widened(values, ranges[0, j], ranges[1, j])
