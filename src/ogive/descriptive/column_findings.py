@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ogive.engine.columns import Statistics
 from ogive.engine.levels import Levels
+from ogive.engine.needs import Statistics
 from ogive.findings import Finding, counted, figure, quoted
 from ogive.summaries.kernel import Flags, Integers
 

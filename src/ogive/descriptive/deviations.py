@@ -11,7 +11,6 @@ import polars as pl
 
 from ogive.descriptive.column_findings import infinite, small_samples, within
 from ogive.descriptive.distribution import check_range, largest_groups, no_values, position
-from ogive.descriptive.histogram import one_number
 from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.batch import Batch
 from ogive.engine.columns import moments, quantiles
@@ -252,7 +251,7 @@ def deviations(
     """
     ddof = settle_ddof(population, ddof)
     rows = Rows.of(data, by, weights, counts).about(column)
-    column = one_number(rows, column)
+    column = rows.number(column)
     found = moments(rows, [column])[0] if rows.size else None
     if found is None or not found.rows.any():
         raise no_values(column)

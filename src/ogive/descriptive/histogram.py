@@ -72,7 +72,7 @@ def histogram(
     ([4.0, 4.0, 4.0], 40.0)
     """
     rows = Rows.of(data, by, weights, counts).about(column)
-    column = one_number(rows, column)
+    column = rows.number(column)
     found = histograms(rows, [column], bins, normal=normal, ddof=settle_ddof(population, ddof))
     if not found:
         raise no_values(column)
@@ -110,15 +110,6 @@ def _count_bins(rows: Rows, edges: Mapping[str, Floats]) -> dict[str, BinCounts]
     check_cells(len(rows.groups), max(map(len, edges.values())) - 1)
     stored = {name: _as_stored(rows, name, each) for name, each in edges.items()}
     return rows.fold(partial(_count, stored), list(edges), batch_rows=4 * BATCH_ROWS)
-
-
-def one_number(rows: Rows, column: str | None) -> str:
-    """The named number column, or else the only column that there is to analyse."""
-    if column is not None:
-        return rows.number(column)
-    if len(names := rows.unused_columns()) != 1:
-        raise OptionError(f"Name the column to use; the table has {listed(map(repr, names), 12)}.")
-    return rows.number(names[0])
 
 
 def _count(edges: Mapping[str, Floats], batch: Batch) -> dict[str, BinCounts]:

@@ -18,7 +18,7 @@ from ogive.descriptive.distribution import (
     normal_density,
 )
 from ogive.descriptive.explanation import Explainer, Explanation
-from ogive.descriptive.histogram import histograms, one_number
+from ogive.descriptive.histogram import histograms
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.engine.slicing import Sliced, slice_columns
@@ -152,7 +152,7 @@ def mixture(
             f"components must be a whole number from 1 to {MOST_COMPONENTS}; got {components}."
         )
     rows = Rows.of(data, by, weights, counts).about(column)
-    column = one_number(rows, column)
+    column = rows.number(column)
     sliced = _sliced(rows, [column], significance).get(column)
     if sliced is None or not any(slices.n for slices in sliced.groups):
         raise no_values(column)

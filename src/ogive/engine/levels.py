@@ -193,7 +193,7 @@ def _counted(
     """The codes that occur, from 0, with their rows and weight. An entry may be many `rows`."""
     counts, sums = count_cells(codes, weights, span, lowest)
     if rows is not None:
-        counts = count_cells(codes, rows * 1.0, span, lowest)[1].astype(np.int64)
+        counts = count_cells(codes, rows.astype(np.float64), span, lowest)[1].astype(np.int64)
     (found,) = counts.nonzero()
     return found, counts[found], sums[found]
 

@@ -14,7 +14,7 @@ from ogive.engine.census import Roll, Selection, take_census
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.passes import Part, Work, fold_table, frames, parts_of, runner
 from ogive.errors import ColumnError, LimitError, OptionError
-from ogive.findings import Finding, counted, titled
+from ogive.findings import Finding, counted, quoted, titled
 from ogive.summaries.kernel import LARGE_CALL, Flags, Integers, load_in_background, worth_loading
 from ogive.summaries.random import uniform_parts, uniforms
 from ogive.table.columns import pick, present, taken
@@ -107,8 +107,12 @@ class Rows:
         """Every column but the groups and weights."""
         return [name for name in self.table.columns if name not in self._own_columns]
 
-    def number(self, column: str) -> str:
-        """Resolve a name, and check that it holds numbers. True and false count as 1 and 0."""
+    def number(self, column: str | None) -> str:
+        """Resolve a name, or take the only column, and check that it holds numbers or yes/no."""
+        if column is None:
+            if len(names := self.unused_columns()) != 1:
+                raise OptionError(f"Name the column to use; the table has {quoted(names, 12)}.")
+            column = names[0]
         column = self.table.column(column)
         dtype = self.table.schema[column]
         if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):

@@ -8,7 +8,6 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.histogram import one_number
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
 from ogive.findings import Finding, figure
@@ -126,7 +125,7 @@ def anova(
     if equal_variance and rows.weighted:
         raise OptionError("With weights each group has its own error. Leave out equal_variance.")
     design = Design.of(rows)
-    sample = Sample.of(rows, Measure(one_number(rows, column)), design).compared()
+    sample = Sample.of(rows, Measure(rows.number(column)), design).compared()
     sample = _comparable(sample, equal_variance)
     means = Means.of(sample, rows.weighted)
     simulations = min(max(_MOST_DRAWS // len(sample.n), 199), 9999)

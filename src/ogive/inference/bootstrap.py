@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive.descriptive.column_findings import within
-from ogive.descriptive.histogram import one_number
 from ogive.descriptive.statistics import Request, compute, settle_ddof, share_of
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
@@ -88,7 +87,7 @@ def bootstrap(
             f"at least {needed:,}, or lower level."
         )
     rows = Rows.of(data, by, weights, counts).about(column)
-    column, names = one_number(rows, column), as_names(statistic) or ["mean"]
+    column, names = rows.number(column), as_names(statistic) or ["mean"]
     if {"n", "missing"} & set(names):
         raise OptionError("n and missing count the sample's rows; they estimate nothing.")
     request = Request.of(

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.column_findings import within
-from ogive.descriptive.histogram import one_number
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, OptionError
 from ogive.findings import Finding, Severity, figure, quoted
@@ -126,7 +125,7 @@ def _check_known(sigma: float | None, mean: float | None, success: Any) -> None:
 def _measures(rows: Rows, column: str | None, success: Any, unknown: bool) -> list[Measure]:
     if column is None and len(names := rows.unused_columns()) == 1:
         column = names[0]
-    column = one_number(rows, None) if column is None else rows.table.column(column)
+    column = rows.number(None) if column is None else rows.table.column(column)
     dtype = rows.table.schema[column]
     text = dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum)
     if success is None and not (text and unknown):

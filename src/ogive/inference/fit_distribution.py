@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.column_findings import within
-from ogive.descriptive.histogram import one_number
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
@@ -131,7 +130,7 @@ def fit_distribution(
     if between is not None:
         _check_range(*between)
     rows = Rows.of(data, by, weights, counts).about(column)
-    column = one_number(rows, column)
+    column = rows.number(column)
     sample = Sample.weighed(rows, Measure(column))
     usable, findings = verdict.usable_groups(sample, "no distribution can be fitted", _FEWEST)
     evidence = fitting.gather(rows, sample, trials)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ogive.descriptive.histogram import one_number
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, figure
@@ -63,7 +62,7 @@ def kstest(
     """
     alternative, seed = settle_alternative(alternative), settle_seed(seed)
     rows = Rows.of(data, by, weights, counts).about(column)
-    column = one_number(rows, column)
+    column = rows.number(column)
     sample = Sample.weighed(rows, Measure(column))
     stated: dict[str, Any] = {"alternative": alternative, "effect_size": "the distance D"}
     if rows.by:

@@ -9,7 +9,6 @@ import polars as pl
 from scipy import special
 
 from ogive.descriptive.column_findings import within
-from ogive.descriptive.histogram import one_number
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.findings import Finding, counted, figure, listed
@@ -105,7 +104,7 @@ def normality(
     """
     seed = settle_seed(seed)
     rows = Rows.of(data, by, weights, counts).about(column)
-    column = one_number(rows, column)
+    column = rows.number(column)
     sample = Sample.weighed(rows, Measure(column))
     fewest = normal_tests.FEWEST_FOR_MOMENTS if rows.weighted else 3
     usable, findings = verdict.usable_groups(sample, "its shape cannot be tested", fewest)

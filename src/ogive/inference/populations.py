@@ -11,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from ogive.descriptive.histogram import one_number
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed
@@ -162,7 +161,7 @@ class Listed:
 
     @classmethod
     def of(cls, rows: Rows, column: str | None, replace: bool, largest_size: int) -> Self:
-        column = one_number(rows, column)
+        column = rows.number(column)
         sample, batch = Sample.of(rows, Measure(column)), rows.hold([column], "Sampling")
         values, weights, n = batch.values(column), batch.weights, sample.n[0]
         if sample.moments.rows[0] < len(values):

@@ -8,7 +8,6 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.histogram import one_number
 from ogive.engine.columns import moments
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
@@ -141,7 +140,7 @@ def ttest(
     rows = design.rows if design else rows
     _check(rows, design, paired_with, equal_variance)
     minus = None if paired_with is None else rows.number(paired_with)
-    sample = Sample.of(rows, Measure(one_number(rows, column), minus), design)
+    sample = Sample.of(rows, Measure(rows.number(column), minus), design)
     if rows.by:
         sample = _two_groups(sample.compared(), equal_variance)
         surveyed = sample.contrast(design, np.array([1.0, -1.0]), []) if design else None

@@ -108,10 +108,12 @@ def count_cells(
     if len(cells) < LARGE_CALL:
         cells = cells.astype(np.int64) - lowest
         rows = np.bincount(cells, None, size)
-        return rows, (rows if weights is None else np.bincount(cells, weights, size)) * 1.0
-    if weights is not None:
+        sums = rows if weights is None else np.bincount(cells, weights, size)
+    elif weights is None:
+        rows = sums = count_codes(cells, lowest, size)
+    else:
         return _weigh(cells, weights, lowest, size)
-    return (rows := count_codes(cells, lowest, size)), rows * 1.0
+    return rows, sums.astype(np.float64)
 
 
 @kernel()
