@@ -37,7 +37,7 @@ def copula_in_numpy(frame: pl.DataFrame, cell: Cell):
     import numpy as np
     from scipy.special import ndtr, ndtri
 
-    def errors(real, random):
+    def draw(real, random):
         width, n = real.shape
         order, scores = real.argsort(axis=1), np.empty_like(real)
         np.put_along_axis(scores, order, ndtri((np.arange(n) + 0.5) / n)[None], axis=1)
@@ -51,7 +51,7 @@ def copula_in_numpy(frame: pl.DataFrame, cell: Cell):
         for old, drawn in zip(ladders, np.sort(new), strict=True):
             own = old.searchsorted(old, "right")
             ks.append(np.abs(drawn.searchsorted(old, "right") - own).max() / n)
-        return (
+        return new, (
             np.abs(new.mean(axis=1) - real.mean(axis=1)) / sd,
             np.abs(new.std(axis=1) / sd - 1),
             np.abs(np.corrcoef(new) - np.corrcoef(real)).max(axis=1),
@@ -61,16 +61,27 @@ def copula_in_numpy(frame: pl.DataFrame, cell: Cell):
 
     def run():
         random = np.random.default_rng(1)
-        parts = (part[cell.numbers].to_numpy().T for part in each_group(frame, cell))
-        *_, ks, outside = np.hstack([errors(part, random) for part in parts])
-        return _faithful(ks, outside)
+        parts = each_group(frame, cell)
+        drawn, errors = zip(
+            *(draw(part[cell.numbers].to_numpy().T, random) for part in parts), strict=True
+        )
+        *_, ks, outside = np.hstack(errors)
+        assert _faithful(ks, outside)
+        groups = [pl.concat(part[key] for part in parts) for key in cell.keys]
+        return pl.DataFrame([*map(pl.Series, cell.numbers, np.hstack(drawn)), *groups])
 
     return run
 
 
-def _faithful(ks, outside) -> list[float]:
-    """Draws differ by design: both must cover every column, in range and in shape."""
-    return [len(ks), outside.sum(), float(ks.mean() < 0.3)]
+def _faithful(ks, outside) -> bool:
+    return ks.mean() < 0.3 and not outside.sum()
+
+
+def _imitated(table: pl.DataFrame) -> list[int]:
+    """Draws differ by design. From new rows, or from their fidelity, the columns that were done."""
+    if "ks" in table.columns:
+        return [table["column"].n_unique() * _faithful(table["ks"], table["out_of_range"])]
+    return [sum(column.dtype.is_numeric() and column.std() > 0 for column in table)]
 
 
 def _discriminate(target: str, shapes, variant: str = "") -> Case:
@@ -91,7 +102,7 @@ def _synthesize(method: str) -> Case:
         "synthesize",
         lambda cell: ([cell.numbers], {"by": cell.by, "method": method, "seed": 1}),
         lambda cell: cell.numbers,
-        lambda table: _faithful(table["ks"], table["out_of_range"]),
+        _imitated,
         {"NumPy copula": copula_in_numpy},
         SHAPES,
         variant=method,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -11,14 +11,15 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
-from ogive.summaries.kernel import Codes, Flags, Floats, Integers
-from ogive.summaries.pairwise import Pairwise
+from ogive.summaries.comoments import group_order
+from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.summaries.random import uniforms
-from ogive.synthesis.fields import Fields, Number, floats
+from ogive.synthesis.fields import Fields, Number
 from ogive.synthesis.labels import LabelNetwork
 from ogive.synthesis.links import FEWEST_ROWS, Design, Links
 from ogive.synthesis.margins import Margin
 from ogive.synthesis.sums import Sums, diagonal
+from ogive.synthesis.totals import Range, Totals, pairs_of, totals_of
 from ogive.table.columns import sifted
 
 SAMPLE_ROWS = 20_000
@@ -27,39 +28,6 @@ WORTH_THREADS = 20_000
 """Values in a group. The work on fewer is mostly Python's own, which threads cannot share."""
 _SAMPLE_CELLS, _SMALLEST_SAMPLE = 10_000_000, 500
 _SAFE_EXPONENT = 100
-
-
-@dataclass(frozen=True)
-class _Range:
-    """A mergeable summary: the extremes by group and column, infinite where there is no value."""
-
-    low: Floats
-    high: Floats
-
-    @classmethod
-    def of(cls, values: Floats, batch: Batch) -> Self:
-        if batch.n_groups == 1:
-            low = np.fmin.reduce(values, axis=1, initial=np.inf)
-            return cls(low[None], np.fmax.reduce(values, axis=1, initial=-np.inf)[None])
-        lows = np.full((len(values), batch.n_groups), np.inf)
-        highs, codes = -lows, batch.codes.astype(np.intp)
-        for row, least, most in zip(values, lows, highs, strict=True):
-            np.fmin.at(least, codes, row)
-            np.fmax.at(most, codes, row)
-        return cls(lows.T, highs.T)
-
-    def merge(self, other: Self) -> Self:
-        return type(self)(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
-
-
-class _Totals(NamedTuple):
-    """Of every group. `pairs` has each pair of numbers, and each paired with itself."""
-
-    pairs: Pairwise
-    range: _Range
-    levels: list[Floats]
-    """The weight of each level of each label, and then of each number's values and gaps."""
-    infinite: list[int]
 
 
 @dataclass(frozen=True)
@@ -95,7 +63,7 @@ class Study:
     fields: Fields
     sample: Batch
     counted: bool
-    totals: _Totals
+    totals: Totals
     scale: Floats
     """What each group's numbers were divided by, so that their squares stay within float64."""
 
@@ -107,10 +75,10 @@ class Study:
             tuple(Number.of(sample.frame.get_column(name), rounded) for name in numbers),
             tuple(rows.levels_of_each([[name] for name in labels])),
         )
-        ends = _Range.of(fields.values(sample.frame), sample)
+        ends = Range.of(fields.values(sample.frame), sample)
         exponents = np.frexp(np.maximum(-ends.low, ends.high).clip(0))[1] - 1
         scale = np.ldexp(1.0, exponents * (np.abs(exponents) > _SAFE_EXPONENT))
-        build = partial(_totals, fields, scale)
+        build = partial(totals_of, fields, scale)
         # A whole sample gives the same last digits however the table is split into batches.
         totals = build(sample) if len(sample) == rows.size else rows.fold(build, names)
         return cls(fields, sample, rows.counted, totals, scale)
@@ -142,7 +110,7 @@ class Study:
     def _square(self, triangles: Floats) -> Floats:
         """Each group's matrix, from a number for each pair."""
         width = len(self.fields.numbers)
-        squares, (first, second) = np.empty((len(triangles), width, width)), _pairs(width).T
+        squares, (first, second) = np.empty((len(triangles), width, width)), pairs_of(width).T
         squares[:, first, second] = squares[:, second, first] = triangles
         return squares
 
@@ -209,7 +177,7 @@ def _margins(
 def members(batch: Batch) -> list[Integers]:
     """The positions of each group's rows."""
     stops = np.bincount(batch.codes, minlength=batch.n_groups).cumsum().tolist()
-    order = batch.codes.astype(np.min_scalar_type(batch.n_groups)).argsort(kind="stable")
+    order = group_order(batch.codes, batch.n_groups)
     return [order[start:stop] for start, stop in pairwise([0, *stops])]
 
 
@@ -224,31 +192,3 @@ def _thinned(shares: Floats, batch: Batch) -> pl.DataFrame:
     if shares.min() >= 1:
         return batch.frame
     return sifted(batch.frame, uniforms(0, batch.row_numbers) < shares.take(batch.codes))
-
-
-def _pairs(width: int) -> Integers:
-    return np.array(np.tri(width, dtype=bool).nonzero()).T
-
-
-def _totals(fields: Fields, scale: Floats, batch: Batch) -> _Totals:
-    values, groups, count = fields.values(batch.frame), batch.codes, batch.n_groups
-
-    def weights(codes: Codes | Flags, size: int) -> Floats:
-        cells = groups.astype(np.int64) * size + codes
-        return (
-            np.bincount(cells, batch.weights, count * size).reshape(count, size).astype(np.float64)
-        )
-
-    labels = zip(fields.codes(batch.frame), fields.labels, strict=True)
-    levels, infinite = [weights(codes, len(each)) for codes, each in labels], [0] * len(values)
-    whole = weights(np.zeros(1, bool), 2)
-    for at, gaps in enumerate(np.isnan(values)):
-        levels.append(weights(gaps, 2) if gaps.any() else whole)
-        if levels[-1] is not whole:
-            infinite[at] = int(np.isinf(floats(batch.frame[fields.numbers[at].name])).sum())
-    ends, pairs = _Range.of(values, batch), Pairwise.empty(count, 0)
-    if (scale != 1).any():
-        values /= scale[groups].T
-    if len(values):
-        pairs = Pairwise.of(list(values), _pairs(len(values)), groups, count, batch.weights)
-    return _Totals(pairs, ends, levels, infinite)

@@ -14,6 +14,7 @@ from ogive.models.discriminant.metric import runs_of
 from ogive.models.discriminant.rule import Rule
 from ogive.models.discriminant.screening import screen
 from ogive.models.splits import Split
+from ogive.summaries.comoments import group_order
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 
 MOST_LISTED = 1000
@@ -77,10 +78,10 @@ def examine(
     starts, stops = [0], [len(batch)]
     if len(examiners[0].fit.classes) < batch.n_groups:
         # Each group's rows are brought together, in their order. Cells with no model go last.
-        owners = np.full(batch.n_groups, len(examiners), np.min_scalar_type(len(examiners)))
+        owners = np.full(batch.n_groups, len(examiners), np.int32)
         for at, examiner in enumerate(examiners):
             owners[examiner.first : examiner.first + len(examiner.fit.classes)] = at
-        order = np.argsort(owners := owners.take(cells), kind="stable")
+        order = group_order(owners := owners.take(cells), len(examiners))
         stops = np.cumsum(np.bincount(owners, minlength=len(examiners))).tolist()
         starts = [0, *stops]
         cells, numbers, columns = cells[order], numbers[order], [x.take(order) for x in columns]
@@ -117,7 +118,7 @@ class _Sitting:
         verdicts, wins = np.full((3, len(self.truth)), -1, np.int16), np.zeros((2, count, count))
         low, high, doubtful = self._screen(verdicts)
         rows = doubtful.nonzero()[0]
-        rows, tile = rows[self.truth[rows].astype(np.uint8).argsort(kind="stable")], self._tile
+        rows, tile = rows[group_order(self.truth[rows], count)], self._tile
         for start in range(0, len(rows), tile):
             self._judge(rows[start : start + tile], verdicts, wins)
 
