@@ -186,6 +186,7 @@ def _propose(
     norms: Floats,
     scales: Floats,
     radius: float,
+    lands: bool,
     trial: Floats,
 ) -> tuple[float, float, bool]:
     """Fill `trial`. Give the fall in squares promised, the length, and whether a bound cut it."""
@@ -207,6 +208,8 @@ def _propose(
         trial[j] = min(max(values[j] + step[j], low[j]), high[j])
         if trial[j] != values[j] + step[j]:
             share = min(share, (trial[j] - values[j]) / step[j])
+    if share < 1 and not lands:  # On a bound such as 0, other parameters may lose their effect.
+        share *= 0.9
     for j in range(size):
         if share < 1 and (trial[j] - values[j]) / step[j] > share:
             trial[j] = values[j] + share * step[j]
@@ -262,10 +265,12 @@ def _turn(
     if stage == _STARTING:
         stage, radius, noise = _SEARCHING, _length(point, scales) or norms[-1], 0.0
     earlier = promise if stage == _POLISHING and not cut else np.inf
-    promise, length, cut = _propose(triangle, point, low, high, norms, scales, radius, trial)
+    promise, length, cut = _propose(triangle, point, low, high, norms, scales, radius, cut, trial)
     if stage == _SEARCHING and not (promise > noise or cut):
         stage, radius = _POLISHING, np.inf
-        promise, length, cut = _propose(triangle, point, low, high, norms, scales, radius, trial)
+        promise, length, cut = _propose(
+            triangle, point, low, high, norms, scales, radius, cut, trial
+        )
     if stage == _POLISHING and not promise < earlier:
         return _DONE
     moves = cut
