@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch
+from ogive.engine.gathering import Extremes
 from ogive.engine.rows import Rows
 from ogive.summaries.kernel import Floats
 
@@ -47,11 +48,7 @@ class Cloud:
         return cls(points, pl.DataFrame(cells | {"count": counts[counts > 0]}))
 
 
-@dataclass(frozen=True)
-class _Box:
-    low: Floats
-    high: Floats
-
+class _Box(Extremes):
     @classmethod
     def of(cls, locate: Locate, batch: Batch) -> Self:
         x, y, _ = _placed(locate, batch)
@@ -59,9 +56,6 @@ class _Box:
             np.array([x.min(initial=np.inf), y.min(initial=np.inf)]),
             np.array([x.max(initial=-np.inf), y.max(initial=-np.inf)]),
         )
-
-    def merge(self, other: Self) -> Self:
-        return type(self)(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
     def span(self, axis: int) -> float:
         return self.high[axis] - self.low[axis] or abs(self.low[axis]) or 1.0

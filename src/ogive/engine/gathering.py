@@ -1,4 +1,4 @@
-"""Keeps a few rows from a pass that is made for something else."""
+"""Keeps a few rows, or their extremes, from a pass that is made for something else."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ogive.engine.batch import Batch
 from ogive.summaries.comoments import group_order
-from ogive.summaries.kernel import Codes, Flags, Integers
+from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.random import uniforms
 
 
@@ -25,6 +25,17 @@ class Gathered:
     def joined(self) -> NDArray[Any]:
         """Arrays, side by side along their last axis."""
         return np.concatenate(self.parts, axis=-1) if self.parts[1:] else self.parts[0]
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """A mergeable summary: lowest and highest values."""
+
+    low: Floats
+    high: Floats
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
 
 def one_in(stride: int, batch: Batch) -> Integers:

@@ -112,7 +112,8 @@ class Solved:
             found = found._replace(errors=summed.validate(validation, lines))
         else:
             found = inspect_rows(rows, self.residuals(lines), limits, more, validation)
-        ranges = found.extremes.ranges({name: places[name] for name in ranged})
+        ends = np.array([found.extremes.low, found.extremes.high]).T
+        ranges = {name: ends[places[name]] for name in ranged}
         return found, Scope(
             {name: schema[name] for name in matrix.inputs}, rows.groups.labels, ranges
         )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ogive.engine.batch import Batch
-from ogive.engine.gathering import Gathered, numbers_of, one_in
+from ogive.engine.gathering import Extremes, Gathered, numbers_of, one_in
 from ogive.engine.rows import Rows
 from ogive.models.lines import Lines
 from ogive.models.matrix import Encoded
@@ -65,21 +65,6 @@ class Residuals:
         return {"observed": y, "fitted": y - found.values} | self.influence(
             batch, found, slice(None)
         )
-
-
-@dataclass(frozen=True)
-class Extremes:
-    """A mergeable summary: each group's (rows) range of some columns."""
-
-    low: Floats
-    high: Floats
-
-    def merge(self, other: Self) -> Self:
-        return type(self)(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
-
-    def ranges(self, places: dict[str, int]) -> dict[str, Floats]:
-        both = np.array([self.low, self.high]).T
-        return {name: both[at] for name, at in places.items()}
 
 
 @dataclass(frozen=True)
