@@ -68,7 +68,7 @@ class Plan:
             return batch_rows(rows, width, 4 * width)
         # Putting groups in order copies every column, and each pass makes a few of its own.
         made = width + 8 if len(rows.groups) > 1 else copied(rows, self.columns)
-        return batch_rows(rows, width, self.matrix.built + made + 8 * (1 + len(self.splits)))
+        return batch_rows(rows, width, self.matrix.built + made + 8)
 
 
 @dataclass(frozen=True)
