@@ -22,9 +22,10 @@ class Finding:
 
 def figure(value: float, digits: int = 4) -> str:
     """Round for a reader: at least `digits` significant digits, and every whole one."""
+    grouping = "," if abs(value) >= 10_000 else ""  # A shorter number may be a year.
     if 10 ** (digits - 1) <= abs(value) < 1e15:
-        return f"{value:,.0f}"
-    return f"{value + 0.0:,.{digits}g}"
+        return f"{value:{grouping}.0f}"
+    return f"{value + 0.0:{grouping}.{digits}g}"
 
 
 def counted(count: float, noun: str, plural: str | None = None) -> str:

@@ -1,7 +1,6 @@
 """Pearson's, Spearman's and Kendall's coefficients, with their intervals and p-values."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,6 +12,7 @@ from ogive.engine.batch import Batch
 from ogive.engine.ranks import rank_comoments, rankings
 from ogive.engine.sizing import batch_rows
 from ogive.engine.workers import in_parallel
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import Pairwise, linearised_squares
 from ogive.summaries.ranks import Concordance, Ranking
@@ -21,7 +21,7 @@ METHODS = {"pearson": "Pearson's r", "spearman": "Spearman's rho", "kendall": "K
 _WORTH_THREADS = 100_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Coefficients:
     """Arrays by group and pair, named as in the result's table."""
 

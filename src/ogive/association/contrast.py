@@ -1,11 +1,11 @@
 """Correlations over all rows against those within groups, and when they differ beyond chance."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from ogive.association.sample import Sample
+from ogive.frozen import frozen
 from ogive.summaries.comoments import group_order
 from ogive.summaries.kernel import Codes, Flags, Floats
 from ogive.summaries.pairwise import Pairwise, correlation
@@ -15,7 +15,7 @@ _MOST_LEFT, _MOST_SHARE_LEFT = 0.35, 0.6  # A link has not vanished if this much
 _MOST_DISAGREEMENT = 0.25
 
 
-@dataclass(frozen=True)
+@frozen
 class Contrast:
     """Arrays by pair. Scatters are 2 x 2 matrices of centred products."""
 

@@ -1,6 +1,5 @@
 """Covariances and correlations of every pair of columns, or of each with a target."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,10 @@ from ogive.association.pair_results import PairResult, pair_table
 from ogive.association.sample import MOST_GROUPS_EXAMINED
 from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import NO_CAUSE, r_text, strength
-from ogive.descriptive.distribution import largest_groups
 from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.rows import Rows
 from ogive.findings import counted, listed
+from ogive.frozen import cached
 from ogive.inference.pivot import settle_level
 from ogive.results import pair_charts
 from ogive.results.charts import PALETTE, Chart
@@ -39,7 +38,7 @@ class Correlations(PairResult):
     found: Coefficients
     patterns: tuple[Curve | Influence, ...]
 
-    @cached_property
+    @cached
     def matrix(self) -> pl.DataFrame:
         """The coefficients as a square, with the names in `column`; with a target, as a column."""
         n_groups, width = len(self.groups), len(self.names)
@@ -100,7 +99,7 @@ class Correlations(PairResult):
         return [*main, *(pattern.chart() for pattern in self.patterns[:_MOST_PATTERNS_DRAWN])]
 
     def _ranking_chart(self, measure: str) -> Chart:
-        codes, cut = largest_groups(self.groups, len(PALETTE))
+        codes, cut = self.groups.largest(len(PALETTE))
         found, most = self.found, max(_MOST_RANKED // len(codes), 5)
         ranked = self.strongest(np.nan_to_num(np.abs(found.r[codes])).mean(axis=0), most)
         cut += f" (strongest {most} of {len(self.pairs):,})" * (len(self.pairs) > most)

@@ -4,7 +4,6 @@ The pairs that pass a screen are tested one at a time, by a natural cubic spline
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -23,6 +22,7 @@ from ogive.association.tails import apart
 from ogive.association.wording import percent_text, r_text
 from ogive.engine.workers import one_blas_thread
 from ogive.findings import Finding, counted
+from ogive.frozen import frozen
 from ogive.results.charts import Chart
 from ogive.results.point_charts import Axes
 from ogive.summaries.kernel import Floats, Integers
@@ -33,7 +33,7 @@ _NOMINAL = 0.01
 _WAKES_BLAS = 2000
 
 
-@dataclass(frozen=True)
+@frozen
 class Curve:
     """`y` follows a curve in `x`."""
 
@@ -95,7 +95,7 @@ def find_curves(survey: Survey, rate: float, most: int, *, turning: bool = False
     return sorted((each for own in found.values() for each in own.values()), key=lambda c: -c.size)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Spline:
     """Orthonormal natural cubic splines in x: the first is the line, the others its bends."""
 

@@ -1,7 +1,7 @@
 """One pair's correlation among individuals, within groups and between the groups' centres."""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,6 +19,7 @@ from ogive.engine.columns import quantiles
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, counted, listed, quoted
+from ogive.frozen import cached
 from ogive.results.charts import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result, tidy
@@ -43,7 +44,7 @@ class Ecological(Result):
 
     key_columns: ClassVar[tuple[str, ...]] = ("level",)
 
-    @cached_property
+    @cached
     def groups(self) -> pl.DataFrame:
         """Each group's `n centre_x centre_y r`."""
         overview, (x, y) = self.picture.overview, self.picture.centres.T

@@ -1,15 +1,13 @@
 """One chart of a link at three levels: points, groups' centres, and a line for each level."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from ogive.association.overview import Overview
 from ogive.association.variables import Variables
 from ogive.association.wording import r_text
-from ogive.descriptive.distribution import largest_groups
 from ogive.engine.levels import Levels
+from ogive.frozen import frozen
 from ogive.results.charts import GREY, ORANGE, PALETTE, Spec, label, mark
 from ogive.results.point_charts import Axes
 from ogive.summaries.kernel import Codes, Floats
@@ -22,7 +20,7 @@ _INK = "#5f6770"
 _MOST_CENTRES, _MOST_POINTS = 300, 1000
 
 
-@dataclass(frozen=True)
+@frozen
 class Picture:
     """Groups have colours and lines of their own if they are few, and their labels not private."""
 
@@ -42,7 +40,7 @@ class Picture:
     def spec(self) -> Spec:
         title, sample = self.variables.title, self.overview.samples[0].thinned(_MOST_POINTS)
         axes = Axes(title(0), title(1), ", ".join(self.groups.labels.columns))
-        shown = largest_groups(self.groups, _MOST_CENTRES)[0]
+        shown = self.groups.largest(_MOST_CENTRES)[0]
         points = self._frame(sample.values[0].T * self.variables.scale, sample.codes[0])
         centres = self._frame(self.centres[shown], np.array(shown))
         look = {"size": 180, "opacity": 1} if self._coloured else {"size": 60, "color": ORANGE}

@@ -1,7 +1,6 @@
 """Finds the few rows on which a correlation depends: suspects without which r moves by 0.1."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
@@ -16,6 +15,7 @@ from ogive.association.wording import r_text
 from ogive.engine.clouds import Cloud
 from ogive.engine.gathering import Gathered
 from ogive.findings import Finding, figure, listed
+from ogive.frozen import frozen
 from ogive.results.charts import Chart
 from ogive.results.point_charts import Axes
 from ogive.summaries.kernel import Floats, Integers
@@ -25,7 +25,7 @@ _NOMINAL = 0.05
 _MOST_NAMED = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Influence:
     """Rows without which a correlation is clearly different."""
 

@@ -1,7 +1,6 @@
 """How much each column tells about each other one, whatever the shape of their link."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -20,6 +19,7 @@ from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
 from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, quoted
+from ogive.frozen import frozen
 from ogive.results.charts import Chart
 from ogive.results.result import result
 from ogive.summaries.entropy import chance_information, entropy, mutual_information
@@ -151,7 +151,7 @@ def _choose(rows: Rows, columns: Names) -> list[str]:
     return names
 
 
-@dataclass(frozen=True)
+@frozen
 class _Coder:
     """Turns a column into codes from 1 up, with 0 for a gap."""
 

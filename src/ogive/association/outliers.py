@@ -1,6 +1,5 @@
 """Where points lie in their cloud: in which quadrant, and whether far outside it."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -11,6 +10,7 @@ from ogive.association.sample import FEWEST_ROWS
 from ogive.association.variables import Variables
 from ogive.engine.batch import Batch
 from ogive.engine.gathering import numbers_of
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Codes, Floats, Integers, kernel
 from ogive.summaries.pairwise import MOST_CANCELLED, Pairwise, correlation
 
@@ -31,7 +31,7 @@ class Placed(NamedTuple):
     """Each group's weight below, on and above the mean: of x, then of y."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Furthest:
     """A mergeable summary: the least likely points, and how many there are in all."""
 

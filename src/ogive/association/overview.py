@@ -1,7 +1,7 @@
 """What every study of pairs starts from: exact co-moments, extremes, and a sample to look at."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from ogive.engine.rows import Rows
 from ogive.engine.sizing import batch_rows, copied
 from ogive.errors import DataError, LimitError
 from ogive.findings import Finding
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import Pairwise, all_pairs
 
@@ -23,7 +24,7 @@ _MOST_RESULTS = 20_000_000
 _NO_RANGE = np.array([[1], [-1]]) * np.finfo(np.float64).max
 
 
-@dataclass(frozen=True)
+@frozen
 class Extremes:
     """A mergeable summary: each variable's finite range and infinite rows, and the top weight."""
 
@@ -58,7 +59,7 @@ def _extent(values: Floats) -> tuple[float, float, int]:
     return *_extent(values[np.isfinite(values)])[:2], np.isinf(values).sum()
 
 
-@dataclass(frozen=True)
+@frozen
 class Overview:
     """Pairs of variables in every group, from one pass over the rows."""
 

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ogive.descriptive.distribution import largest_groups
 from ogive.engine.levels import Levels
 from ogive.results import pair_charts
 from ogive.results.charts import Chart
@@ -59,7 +58,7 @@ class PairResult(Result):
         return ranked[~np.isnan(sizes[ranked])]
 
     def described_groups(self) -> list[int]:
-        return largest_groups(self.groups, _MOST_DESCRIBED)[0]
+        return self.groups.largest(_MOST_DESCRIBED)[0]
 
     def opening(self, code: int, text: str) -> str:
         """The start of a sentence about one group."""
@@ -69,7 +68,7 @@ class PairResult(Result):
 
     def heat_maps(self, values: Floats, measure: str, *, signed: bool) -> list[Chart]:
         """One for each of the largest groups, over the columns with the strongest links."""
-        codes, cut = largest_groups(self.groups, _MOST_MAPS)
+        codes, cut = self.groups.largest(_MOST_MAPS)
         best = np.zeros(len(self.names))
         np.maximum.at(best, self.pairs, np.nan_to_num(np.abs(values[codes])).max(axis=0)[:, None])
         shown = np.sort(self.strongest(best, _MOST_MAPPED))

@@ -1,8 +1,6 @@
 """Rows drawn from the largest groups, to look for patterns in and to draw."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +9,7 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.gathering import Gathered, numbers_of, one_in, padded_groups
 from ogive.engine.rows import Rows
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.random import uniforms
 from ogive.summaries.ranks import row_ranks
@@ -24,7 +23,7 @@ _MOST_VALUES, _MOST_ROWS, _LEAST_ROWS = 250_000, 10_000, 2500
 _NOTHING = pl.DataFrame()
 
 
-@dataclass(frozen=True)
+@frozen
 class Sample:
     """Groups of one size class, padded with gaps to be worked on together.
 
@@ -42,16 +41,16 @@ class Sample:
     def __len__(self) -> int:
         return self.values.shape[-1]
 
-    @cached_property
+    @cached
     def present(self) -> Flags:
         return ~np.isnan(self.values)
 
-    @cached_property
+    @cached
     def sizes(self) -> Integers:
         """How many values each variable has."""
         return self.present.sum(axis=-1)
 
-    @cached_property
+    @cached
     def shared(self) -> Floats:
         """How many rows each two variables have in common."""
         if self.present.all():
@@ -63,19 +62,19 @@ class Sample:
         """Each variable's value at a place in its rising order."""
         return self._ordered.take(self._starts + places)
 
-    @cached_property
+    @cached
     def _ordered(self) -> Floats:
         return np.sort(self.values)
 
-    @cached_property
+    @cached
     def _starts(self) -> Integers:
         return np.arange(0, self.values.size, len(self)).reshape(self.sizes.shape)
 
-    @cached_property
+    @cached
     def medians(self) -> Floats:
         return self.ranked_at(self.sizes // 2)
 
-    @cached_property
+    @cached
     def ranks(self) -> Floats:
         """The ranks standardised, with 0 for gaps."""
         return standardised(row_ranks(self.values))
@@ -134,7 +133,7 @@ class _Drawn(NamedTuple):
     carried: Gathered
 
 
-@dataclass(frozen=True)
+@frozen
 class Sampler:
     """Draws a share of each group's rows, with their `carried` columns."""
 

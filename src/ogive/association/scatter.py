@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,13 @@ from ogive.association.pair_findings import caveats, patterns
 from ogive.association.pair_results import PairResult, pair_table
 from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import r_text, strength
-from ogive.descriptive.distribution import largest_groups
 from ogive.engine.batch import Batch
 from ogive.engine.clouds import Cloud
 from ogive.engine.levels import Tally
 from ogive.engine.rows import Rows
 from ogive.errors import LimitError
 from ogive.findings import Finding, counted, listed
+from ogive.frozen import cached
 from ogive.results.charts import MOST_POINTS, PALETTE, RED, Chart, Spec, mark
 from ogive.results.document import Section
 from ogive.results.point_charts import Axes, corners, matrix
@@ -43,7 +43,7 @@ class Scatter(PairResult):
     """A matrix has none."""
     z: str | None
 
-    @cached_property
+    @cached
     def outliers(self) -> pl.DataFrame:
         """`row x y distance r_without change`, furthest first. Rows count from 1; `change` is what
         the row adds to its group's r. A matrix lists none."""
@@ -51,7 +51,7 @@ class Scatter(PairResult):
             return pl.DataFrame()
         return self.groups.attach(tidy(self.placed.outliers), self.placed.codes)
 
-    @cached_property
+    @cached
     def quadrants(self) -> pl.DataFrame:
         """The percent of a group's weight in each quadrant about its means. A matrix has none."""
         if self.placed is None:
@@ -63,7 +63,7 @@ class Scatter(PairResult):
             shares = dict(zip(QUADRANTS, 100 * weight / weight.sum(axis=0), strict=True))
         return self.groups.attach(tidy({"n": n[:, 0].astype(np.int64), **shares}))
 
-    @cached_property
+    @cached
     def cloud(self) -> Cloud:
         """What is drawn, for which the rows are read again."""
         variables = replace(self.summary.variables, units={})
@@ -116,7 +116,7 @@ class Scatter(PairResult):
 
     def _means(self, axes: Axes) -> list[Spec]:
         """Lines through each group's means, with the quadrants' shares if there is one group."""
-        codes, _ = largest_groups(self.groups, len(PALETTE))
+        codes, _ = self.groups.largest(len(PALETTE))
         means = self.table[codes].select(x="mean_x", y="mean_y")
         if len(self.groups) > 1:
             if len(self.groups) > len(PALETTE) or self._colours != self.summary.rows.by:

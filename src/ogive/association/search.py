@@ -1,7 +1,6 @@
 """Searches every pair of a table's columns, holding false alarms to one rate for the whole."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -19,6 +18,7 @@ from ogive.association.variables import Variables
 from ogive.association.wording import r_text, strength
 from ogive.engine.rows import Rows
 from ogive.findings import Finding
+from ogive.frozen import frozen
 from ogive.results.charts import Chart
 from ogive.results.point_charts import Axes
 from ogive.summaries.kernel import Codes, Floats, Integers
@@ -28,7 +28,7 @@ _LEAST_STRENGTH = 0.1
 _MOST_LEVELS = 100
 
 
-@dataclass(frozen=True)
+@frozen
 class Relationship:
     """Two columns that go together beyond chance."""
 
@@ -60,7 +60,7 @@ class Relationship:
         return Chart(f"{self.y} against {self.x}", spec, self.sentence)
 
 
-@dataclass(frozen=True)
+@frozen
 class Discoveries:
     """What a search found, each kind with its clearest first."""
 

@@ -1,8 +1,8 @@
 """The groups that are searched for patterns, a size class at a time."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from ogive.association.sample import FEWEST_ROWS, Sample
 from ogive.association.variables import Variables
 from ogive.engine.batch import Batch
 from ogive.engine.clouds import Cloud
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.random import uniforms
 
@@ -29,7 +30,7 @@ class Block(NamedTuple):
     row_numbers: Integers
 
 
-@dataclass(frozen=True)
+@frozen
 class Survey:
     """A sample with its groups' exact figures. Arrays are by the sample's group, `g`, and pair."""
 
@@ -55,15 +56,15 @@ class Survey:
     def pairs(self) -> Integers:
         return self.overview.pairs
 
-    @cached_property
+    @cached
     def r(self) -> Floats:
         return self.overview.moments.r[self.codes]
 
-    @cached_property
+    @cached
     def n(self) -> Floats:
         return self.overview.moments.n(self.overview.rows.counted)[self.codes]
 
-    @cached_property
+    @cached
     def rank_chances(self) -> Floats:
         return self.sample.rank_chances(self.pairs)
 

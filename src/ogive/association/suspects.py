@@ -3,7 +3,6 @@ the other rows follow."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, combinations, product
 from math import comb, log
@@ -14,6 +13,7 @@ import numpy as np
 from ogive.association.sample import FEWEST_ROWS
 from ogive.association.survey import Block, Survey, fold_groups
 from ogive.association.tails import DEPTH, MOST_APART, furthest, gap_chances, medians
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Flags, Floats, Integers
 
 CLEAR_CHANGE = 0.1
@@ -54,7 +54,7 @@ def _largest_shares(survey: Survey) -> Floats:
     return shares * extremes.heaviest if overview.rows.weighted else shares
 
 
-@dataclass(frozen=True)
+@frozen
 class _Tail:
     """A mergeable summary: the rows furthest from a column's median."""
 

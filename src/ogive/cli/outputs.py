@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +12,7 @@ import click
 
 from ogive.engine.progress import Step, following
 from ogive.errors import OptionError
+from ogive.frozen import frozen
 
 if TYPE_CHECKING:
     from ogive.results.result import Result
@@ -40,7 +40,7 @@ def parameters(default_output: str | None) -> list[click.Parameter]:
     ]
 
 
-@dataclass(frozen=True)
+@frozen
 class Destination:
     style: str | None
     output: Path | None

@@ -1,8 +1,7 @@
 """A histogram from a published frequency table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -20,6 +19,7 @@ from ogive.engine.rows import Rows
 from ogive.engine.tabulation import Tabulation, tabulate
 from ogive.errors import ColumnError, DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed, titled
+from ogive.frozen import cached, frozen
 from ogive.summaries.edges import widths
 from ogive.summaries.kernel import Floats
 from ogive.summaries.ordered import TIE_TOLERANCE
@@ -29,14 +29,14 @@ from ogive.table.reading import Data
 _QUARTILES = {"q25": 0.25, "median": 0.5, "q75": 0.75}
 
 
-@dataclass(frozen=True)
+@frozen
 class _Frequencies:
     """`weight` has a row per group and a column per class. An open end is infinite."""
 
     edges: Floats
     weight: Floats
 
-    @cached_property
+    @cached
     def widths(self) -> Floats:
         """NaN for an open class."""
         closed = np.isfinite(self.edges)

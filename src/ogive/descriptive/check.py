@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from ogive.descriptive.oddities import examine
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.rows import Rows
 from ogive.findings import Finding, counted, listed, quoted
+from ogive.frozen import cached
 from ogive.results.charts import Chart
 from ogive.results.gap_charts import gap_map, percent_text
 from ogive.results.result import Result, result
@@ -62,7 +63,7 @@ class Check(Result):
     band_missing: Integers
     """The missing values by column and band of rows."""
 
-    @cached_property
+    @cached
     def gaps(self) -> pl.DataFrame:
         """`column first_row last_row missing`, for each band of rows in each column with a gap."""
         edges, gappy = self.band_edges, np.flatnonzero(self.band_missing.any(axis=1))

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from ogive.errors import DataError
 from ogive.findings import quoted
+from ogive.frozen import frozen
 
 INFINITY = Decimal("inf")
 
@@ -56,7 +56,7 @@ class Interval(NamedTuple):
     units: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Classes:
     """Rising classes from `edges[i]` to `edges[i + 1]`. A gap is a class with no labels."""
 

@@ -1,6 +1,5 @@
 """A column of dates or numbers as a time axis: its units, its months and how it is written."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from ogive.engine.batch import Batch, to_floats
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError
 from ogive.findings import figure
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 from ogive.table.columns import unnamed
 
@@ -21,7 +21,7 @@ _UNITS = {"year": DAYS_PER_YEAR, "day": 1, "hour": 1 / 24, "minute": 1 / 1440, "
 _ISO_DATE = r"^\d{4}-\d\d(-\d\d)?$"
 
 
-@dataclass(frozen=True)
+@frozen
 class Clock:
     """Dates are counted in days. Numbers are counted as they are, and may be years."""
 

@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ogive.descriptive.distribution import largest_groups
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.engine.tabulation import tabulate
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, titled
+from ogive.frozen import cached, frozen
 from ogive.results import distribution_charts
 from ogive.results.charts import Chart
 from ogive.results.document import Section
@@ -28,7 +27,7 @@ MOST_CELLS = 2_000_000
 _MOST_LEVELS_DRAWN, _MOST_GROUPS_DRAWN, _MOST_COLUMNS_SHOWN = 25, 8, 40
 
 
-@dataclass(frozen=True)
+@frozen
 class CrossCounts:
     """Arrays by group, row label and column label. Missing labels are levels, and come last."""
 
@@ -63,18 +62,18 @@ class Crosstab(Result):
     cells: CrossCounts
     weighted: bool
 
-    @cached_property
+    @cached
     def wide(self) -> pl.DataFrame:
         """The counts as a grid, with totals."""
         return self._grid(_with_totals(self.cells.count))
 
-    @cached_property
+    @cached
     def row_percents(self) -> pl.DataFrame:
         """The grid as percents of each row's total."""
         weight = _with_totals(self.cells.weight)
         return self._grid(_percent(weight, weight[:, :, -1:]))
 
-    @cached_property
+    @cached
     def column_percents(self) -> pl.DataFrame:
         """The grid as percents of each column's total."""
         weight = _with_totals(self.cells.weight)
@@ -114,9 +113,9 @@ class Crosstab(Result):
 
     def charts(self) -> list[Chart]:
         cells = self.cells
-        codes, cut = largest_groups(cells.groups, _MOST_GROUPS_DRAWN)
+        codes, cut = cells.groups.largest(_MOST_GROUPS_DRAWN)
         sides = cells.down, cells.across
-        rows, columns = (largest_groups(side, _MOST_LEVELS_DRAWN)[0] for side in sides)
+        rows, columns = (side.largest(_MOST_LEVELS_DRAWN)[0] for side in sides)
         if max(map(len, sides)) > _MOST_LEVELS_DRAWN:
             cut += f" (commonest {_MOST_LEVELS_DRAWN} labels)"
         percent = _percent(cells.weight, cells.weight.sum(axis=(1, 2), keepdims=True))

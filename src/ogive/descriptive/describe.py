@@ -1,8 +1,6 @@
 """Every column summarised, by group and weight."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -22,6 +20,7 @@ from ogive.engine.columns import Statistics
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, counted, listed, quoted, titled
+from ogive.frozen import cached, frozen
 from ogive.results import column_charts
 from ogive.results.charts import PALETTE, Chart
 from ogive.results.document import Section
@@ -67,7 +66,7 @@ class Description(Result):
         yield from self._number_charts()
         yield from self._level_charts()
 
-    @cached_property
+    @cached
     def common_levels(self) -> pl.DataFrame:
         """Each column's commonest levels, the same in every group, and one row for the rest."""
         keys = [col(name) for name in self.levels.columns[:-3]]
@@ -188,7 +187,7 @@ def describe(
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class _Tables:
     numbers: pl.DataFrame
     labels: pl.DataFrame

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 
 from ogive.descriptive.column_findings import infinite, small_samples, within
-from ogive.descriptive.distribution import check_range, largest_groups, no_values, position
+from ogive.descriptive.distribution import check_range, no_values, position
 from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.batch import Batch
 from ogive.engine.columns import moments, quantiles
@@ -18,6 +18,7 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.errors import OptionError
 from ogive.findings import Finding, counted, figure, listed, titled
+from ogive.frozen import cached, frozen
 from ogive.results import deviation_charts
 from ogive.results.charts import Chart
 from ogive.results.document import Section
@@ -36,7 +37,7 @@ _LIMITS = [k * (1 - 1e-12) for k in (1, 2, 3)]
 _MOST_GROUPS_DRAWN, _MOST_STEMS = 6, 100
 
 
-@dataclass(frozen=True)
+@frozen
 class _Scale:
     """Arrays over groups."""
 
@@ -84,7 +85,7 @@ class Deviations(Result):
     def groups(self) -> Levels:
         return self.rows.groups
 
-    @cached_property
+    @cached
     def statistics(self) -> pl.DataFrame:
         """`n mean sd variance centre variance_about_centre`, with a row per group."""
         found, centre = self.moments, self.scale.centre
@@ -99,7 +100,7 @@ class Deviations(Result):
         }
         return tidy(columns)
 
-    @cached_property
+    @cached
     def shares(self) -> pl.DataFrame:
         """`.bands` without the groups' labels."""
         tails = self.rows.fold(partial(_tails, self.column, self.scale), [self.column])
@@ -116,7 +117,7 @@ class Deviations(Result):
         from_mean = (centres - self.scale.anchor) - self.scale.offset
         return self.moments.variance(self.ddof, self.rows.counted) + from_mean**2 * self._inflation
 
-    @cached_property
+    @cached
     def _centres(self) -> Floats:
         """Round numbers over four SDs to either side of the mean, and any chosen centre."""
         whole, centre = self.moments.pooled(), self.scale.centre
@@ -134,7 +135,7 @@ class Deviations(Result):
         """
         return self.groups.attach(self.shares, np.repeat(np.arange(len(self.groups)), len(_KS)))
 
-    @cached_property
+    @cached
     def variance_curve(self) -> pl.DataFrame:
         """`centre variance`: the variance about round centres, which is least at the mean."""
         return self.variance_about(self._centres)
@@ -179,7 +180,7 @@ class Deviations(Result):
         }
 
     def charts(self) -> list[Chart]:
-        codes, cut = largest_groups(self.groups, _MOST_GROUPS_DRAWN)
+        codes, cut = self.groups.largest(_MOST_GROUPS_DRAWN)
         grouping = ", ".join(self.groups.labels.columns) or None
         names = pl.Series("group", [self.groups.name(code) for code in codes])
         shares = self.shares[[len(_KS) * code + at for code in codes for at in range(len(_KS))]]

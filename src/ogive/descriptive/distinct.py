@@ -1,7 +1,6 @@
 """Exact counts of distinct values and repeated rows, for many columns in one pass."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ from ogive.engine.passes import BUCKET
 from ogive.engine.repeats import FEW, Repeats
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers, worth_loading
 from ogive.table.columns import physical, pick, unnamed
 
@@ -123,7 +123,7 @@ def _count_keys(n_sets: int, _: int, keys: pl.DataFrame) -> Integers:
     return counts
 
 
-@dataclass(frozen=True)
+@frozen
 class Duplicates:
     """How many rows repeat an earlier one; the first that does, and the row that it repeats."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -12,6 +11,7 @@ import polars as pl
 from ogive.engine.levels import Levels
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, figure, listed, quoted
+from ogive.frozen import cached
 from ogive.results import distribution_charts
 from ogive.results.charts import PALETTE, Chart
 from ogive.results.document import Section
@@ -36,19 +36,19 @@ class Distribution(Result):
     """The statistics of each group, or of all groups pooled."""
     interpolated: bool = False
 
-    @cached_property
+    @cached
     def bins(self) -> pl.DataFrame:
         """`.table` with each group's position, `code`, in place of its labels."""
         code = np.arange(len(self.groups)).repeat(self.table.height // len(self.groups))
         bars = self.table.get_columns()[self.groups.labels.width :]
         return framed([pl.Series("code", code), *bars])
 
-    @cached_property
+    @cached
     def statistics(self) -> pl.DataFrame:
         """`.summaries` without the groups' labels."""
         return tidy(self.summarise(False))
 
-    @cached_property
+    @cached
     def summary(self) -> Mapping[str, Any]:
         """`mean sd q25 median q75 modal_class` of all groups. The modal class is densest."""
         found = self.statistics if len(self.groups) == 1 else tidy(self.summarise(True))
@@ -111,7 +111,7 @@ class Distribution(Result):
         if closed.is_empty():
             return []
         most = min(len(PALETTE), max(_MOST_BARS * len(self.groups) // self.bins.height, 1))
-        codes, cut = largest_groups(self.groups, most)
+        codes, cut = self.groups.largest(most)
         names = {code: self.groups.name(code) for code in codes}
         closed = closed.filter(pl.col("code").is_in(codes))
         closed = closed.with_columns(group=pl.col("code").replace_strict(names))
@@ -189,12 +189,6 @@ def _ungrouped_years(text: str) -> str:
 
 def normal_density(x: Floats, mean: Floats | float, sd: Floats | float) -> Floats:
     return np.exp(-0.5 * ((x - mean) / sd) ** 2) / (sd * np.sqrt(2 * np.pi))
-
-
-def largest_groups(groups: Levels, most: int) -> tuple[list[int], str]:
-    """The codes of the groups that a chart has room for, and words for its title if some go."""
-    codes = np.sort(np.argsort(-groups.weight, kind="stable")[:most]).tolist()
-    return codes, f" (largest {most} of {len(groups):,} groups)" * (len(groups) > most)
 
 
 @np.errstate(invalid="ignore", over="ignore")

@@ -1,7 +1,5 @@
 """Looks for a recorded column of labels that tells which peak a value belongs to."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -9,6 +7,7 @@ import polars as pl
 
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Floats, Integers
 from ogive.table.columns import pick
 
@@ -17,7 +16,7 @@ _MOST_LABELS = 30
 _LEAST_EXPLAINED = 0.5
 
 
-@dataclass(frozen=True)
+@frozen
 class Explanation:
     column: str
     explained: float
@@ -32,16 +31,16 @@ class Explainer:
     def __init__(self, rows: Rows, columns: list[str]) -> None:
         self._rows, self._columns = rows, columns
 
-    @cached_property
+    @cached
     def candidates(self) -> list[str]:
         kinds = ("category", "boolean", "discrete")
         return [n for n in self._rows.unused_columns() if self._rows.table.kind(n) in kinds]
 
-    @cached_property
+    @cached
     def _sample(self) -> Batch:
         return self._rows.sample([*self._columns, *self.candidates], _SAMPLE)
 
-    @cached_property
+    @cached
     def _labels(self) -> dict[str, Integers]:
         """Each candidate's labels as codes. Having no label is a label."""
         ranks = pick(self._sample.frame, self.candidates).select(

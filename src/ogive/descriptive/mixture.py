@@ -1,7 +1,6 @@
 """A column's peaks, as a mixture of normal components."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from statistics import median
 from typing import Any, ClassVar
@@ -13,7 +12,6 @@ from ogive.descriptive.column_findings import infinite, within
 from ogive.descriptive.distribution import (
     Distribution,
     check_range,
-    largest_groups,
     no_values,
     normal_density,
 )
@@ -24,6 +22,7 @@ from ogive.engine.rows import Rows
 from ogive.engine.slicing import Sliced, slice_columns
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed, titled
+from ogive.frozen import frozen
 from ogive.results import distribution_charts
 from ogive.results.charts import PALETTE, Chart
 from ogive.results.result import Result, result, tidy
@@ -49,7 +48,7 @@ _DOUBTS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class _Fit:
     """One group's components. `state` has rows of weights, means and SDs."""
 
@@ -85,7 +84,7 @@ class Mixture(Result):
         return {"peaks": self.peaks, "explained_by": self.explained_by}
 
     def charts(self) -> list[Chart]:
-        codes, cut = largest_groups(self.groups, len(PALETTE))
+        codes, cut = self.groups.largest(len(PALETTE))
         names = pl.col("code").replace_strict({code: self.groups.name(code) for code in codes})
         components = self.table[:, -4:].with_columns(code=(pl.col("component") == 1).cum_sum() - 1)
         bins, parts = (

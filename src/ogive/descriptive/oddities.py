@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -16,6 +15,7 @@ from ogive.engine.columns import quantiles
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
 from ogive.findings import Finding, counted, figure, listed
+from ogive.frozen import frozen
 from ogive.summaries.edges import recording_step
 from ogive.summaries.kernel import Floats
 from ogive.table.totals import last_digit
@@ -33,7 +33,7 @@ _DATE_RANGES = [(10_000, 60_000), (1.8e7, 2.2e7)]  # Spreadsheets' day numbers, 
 _NAMES_A_DATE = r"(?i)(?:^|[\W_])(?:date|day|dob)(?:$|[\W_])|(?-i:[a-z]Date)"
 
 
-@dataclass(frozen=True)
+@frozen
 class _Probe:
     """What to look for in a column. `landmarks` are its extremes and quartiles."""
 
@@ -63,7 +63,7 @@ class _Probe:
         return cls(column, landmarks, lower - reach * spread, high, unit)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Seen:
     """A mergeable summary. The range is that of the values that are no possible code."""
 

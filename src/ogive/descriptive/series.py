@@ -1,8 +1,7 @@
 """The course of each series of readings, and what `timeline` says about it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from ogive.descriptive.clock import Clock
 from ogive.engine.levels import Levels
 from ogive.engine.workers import in_parallel
 from ogive.findings import Finding, counted, figure
+from ogive.frozen import cached, frozen
 from ogive.results.result import tidy
 from ogive.results.time_charts import MONTHS
 from ogive.summaries.kernel import Flags, Floats, Integers
@@ -27,7 +27,7 @@ _MOSTLY_REGULAR = 0.9
 _MOST_TOLD, _AT_ONCE = 20, 128
 
 
-@dataclass(frozen=True)
+@frozen
 class Courses:
     """Arrays over the series that have readings, by group and then column."""
 
@@ -81,11 +81,11 @@ class Courses:
             (trends.p_value * strictness < _TREND_LEVEL) & clear,
         )
 
-    @cached_property
+    @cached
     def span(self) -> Floats:
         return self.series.last - self.series.first
 
-    @cached_property
+    @cached
     def effects(self) -> Floats:
         """Each calendar month's height above the trend; NaN if it has no readings."""
         return self.lines.effects(self.slope)

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from numbers import Real
 
 import numpy as np
@@ -14,6 +13,7 @@ from ogive.engine.batch import Batch
 from ogive.engine.columns import Needs, Statistics, Summaries, summarise
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments
 from ogive.summaries.ordered import QUANTILE_METHODS, WEIGHTED_METHODS
@@ -68,7 +68,7 @@ def divisor_name(ddof: float) -> str:
     return "population (n)" if ddof == 0 else "sample (n-1)" if ddof == 1 else f"n-{ddof:g}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     """Checked statistics, and the conventions to compute them by."""
 
@@ -113,7 +113,7 @@ class Request:
         method = choose("quantile_method", method or "linear", QUANTILE_METHODS)
         return cls(names, ddof, trim, trim_count, method, rows.counted)
 
-    @cached_property
+    @cached
     def shares(self) -> tuple[float, ...]:
         shares = {share for name in self.names if (share := share_of(name)) is not None}
         shares |= {0.25, 0.75} if "iqr" in self.names else set()

@@ -1,8 +1,8 @@
 """Readings on a true time axis, with their spacing, trend and seasons."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from dataclasses import field
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -11,12 +11,12 @@ import polars as pl
 
 from ogive.descriptive.clock import Clock
 from ogive.descriptive.column_findings import infinite
-from ogive.descriptive.distribution import largest_groups
 from ogive.descriptive.series import Courses, course_findings
 from ogive.engine.batch import Batch
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, quoted, titled
+from ogive.frozen import cached, frozen
 from ogive.results import time_charts
 from ogive.results.charts import MOST_POINTS, PALETTE, Chart
 from ogive.results.document import Section
@@ -45,7 +45,7 @@ class Timeline(Result):
     rows: Rows
     columns: list[str]
 
-    @cached_property
+    @cached
     def table(self) -> pl.DataFrame:
         clock, rows = self.courses.clock, self.rows
         if isinstance(rows.table.content, Stream):
@@ -62,17 +62,17 @@ class Timeline(Result):
         clock = self.courses.clock
         return self.rows.map(partial(_readings, clock, self.columns), [clock.column, *self.columns])
 
-    @cached_property
+    @cached
     def trends(self) -> pl.DataFrame:
         """`column n first last spacing gaps trend ci_low ci_high p_value seasonal_range ...`."""
         return self.courses.table()
 
-    @cached_property
+    @cached
     def seasons(self) -> pl.DataFrame:
         """`column month n mean effect`. The effect is the month's height above the trend."""
         return self.courses.seasons()
 
-    @cached_property
+    @cached
     def gaps(self) -> pl.DataFrame:
         """`column after before length`: the readings on either side of each gap."""
         return self.courses.gaps()
@@ -102,7 +102,7 @@ class Timeline(Result):
 
     def charts_of(self, column: str, most_points: int) -> Iterator[Chart]:
         courses, groups, clock = self.courses, self.rows.groups, self.courses.clock
-        codes, cut = largest_groups(groups, len(PALETTE))
+        codes, cut = groups.largest(len(PALETTE))
         among = np.flatnonzero(np.isin(courses.codes, codes)).tolist()
         if not (drawn := [at for at in among if courses.columns[at] == column]):
             return
@@ -181,7 +181,7 @@ def timeline(
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class _Extent:
     """A mergeable summary: the span of time, and each column's usable and infinite readings."""
 

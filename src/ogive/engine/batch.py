@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ogive.engine.levels import Levels
 from ogive.engine.passes import bounds
 from ogive.engine.workers import merge
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
 from ogive.summaries.moments import Moments
 from ogive.summaries.runs import Layout, Runs, look_up_codes
@@ -34,7 +35,7 @@ def to_floats(column: pl.Series) -> Floats:
     return column.to_numpy()
 
 
-@dataclass(frozen=True)
+@frozen
 class Batch:
     """Rows of positive weight. It may be empty. Do not write to its arrays."""
 
@@ -55,11 +56,11 @@ class Batch:
     def n_groups(self) -> int:
         return len(self.groups)
 
-    @cached_property
+    @cached
     def codes(self) -> Codes:
         return self.groups.codes(self.frame)
 
-    @cached_property
+    @cached
     def weights(self) -> Floats | None:
         return None if self.weight_column is None else self.values(self.weight_column)
 
@@ -70,7 +71,7 @@ class Batch:
             return np.arange(self.start, self.start + len(self))
         return self.start + self.positions
 
-    @cached_property
+    @cached
     def layout(self) -> Layout:
         codes = self.codes if self.n_groups > 1 else None
         return Layout.of(len(self), codes, self.n_groups, self.weights)
@@ -83,7 +84,7 @@ class Batch:
         return Moments.of(self.layout.runs(values))
 
 
-@dataclass(frozen=True)
+@frozen
 class RowCodes:
     """The groups of a whole table in memory. Each part has codes of its own, and their groups."""
 

@@ -14,6 +14,7 @@ from ogive.engine.batch import RowCodes, to_floats
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.passes import fold_table
 from ogive.errors import DataError
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Flags, Floats
 from ogive.table.columns import pick
 from ogive.table.memory import budget
@@ -64,7 +65,7 @@ def _faults(weights: Floats, whole: bool) -> tuple[int, tuple[int, float] | None
     return int(np.count_nonzero(np.isnan(weights))), first
 
 
-@dataclass(frozen=True)
+@frozen
 class Census:
     """A mergeable summary. `heights` has each piece's rows before any are left out."""
 
@@ -155,7 +156,7 @@ class Census:
         return Roll(self.heights, groups, self.rows, self.missing_weights, codes, kept)
 
 
-@dataclass(frozen=True)
+@frozen
 class Roll:
     """What a census found. If there is room, it remembers what it learnt of each row."""
 

@@ -1,7 +1,6 @@
 """A bounded picture of any number of points: the points themselves, or a density and a sample."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -11,6 +10,7 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.gathering import Extremes
 from ogive.engine.rows import Rows
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 
 Locate = Callable[[Batch], pl.DataFrame]
@@ -19,7 +19,7 @@ Locate = Callable[[Batch], pl.DataFrame]
 _ACROSS, _UP = 60, 40
 
 
-@dataclass(frozen=True)
+@frozen
 class Cloud:
     """`points` has `x y` and perhaps `colour`: every row, or a sample if there are `cells`."""
 

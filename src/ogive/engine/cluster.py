@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import reduce
 from operator import itemgetter
 from typing import Any, Self, TypeVar
@@ -14,6 +13,7 @@ from ogive.engine.passes import Part, Work, buckets_of, run_part
 from ogive.engine.progress import Step, announce
 from ogive.engine.workers import merge
 from ogive.errors import ClusterError
+from ogive.frozen import frozen
 from ogive.table.clients import explained, ready_threads
 from ogive.table.lazy_frames import delayed_of, fed
 
@@ -52,7 +52,7 @@ def connected(address: str) -> Iterator[Any]:
         yield Cluster.of(client).client
 
 
-@dataclass(frozen=True)
+@frozen
 class Cluster:
     client: Any
     threads: int
@@ -144,7 +144,7 @@ def _tasks(work: Work[Any], columns: list[str], parts: Sequence[Part]) -> list[A
     return tasks
 
 
-@dataclass(frozen=True)
+@frozen
 class _Job:
     work: Work[Any]
     columns: list[str]

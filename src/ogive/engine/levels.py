@@ -1,8 +1,6 @@
 """The distinct labels of one or more columns, and the codes that stand for them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import repeat
 from typing import Any, Self
 
@@ -12,6 +10,7 @@ from numpy.typing import NDArray
 
 from ogive.engine.repeats import FEW, Repeats, comparable
 from ogive.errors import ColumnError
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers, worth_loading
 from ogive.summaries.runs import count_cells, look_up_codes
 from ogive.table.columns import pick, sifted, taken
@@ -21,7 +20,7 @@ _MOST_GROUPED = 1_000_000
 _MOST_IN_AN_ENUM = 20_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Tally:
     """A mergeable summary: the rows and weight of each combination of labels."""
 
@@ -81,7 +80,7 @@ class Tally:
         return _from_table(table.sort(keys.columns, nulls_last=True), found.labels.columns)
 
 
-@dataclass(frozen=True)
+@frozen
 class Levels:
     """Sorted label combinations, missing ones last. A level's code is its position."""
 
@@ -130,7 +129,7 @@ class Levels:
         joined = keys.join(known, keys.columns, "left", nulls_equal=True, maintain_order="left")
         return joined["code"].fill_null(-1).to_numpy()
 
-    @cached_property
+    @cached
     def _lookup(self) -> tuple[int, Codes] | None:
         if (integers := _dense_integers(self.labels)) is None:
             return None
@@ -139,11 +138,11 @@ class Levels:
         table[values.astype(np.int64) - lowest] = np.arange(len(self))
         return lowest, table
 
-    @cached_property
+    @cached
     def _positions(self) -> dict[Any, int]:
         return dict(zip(comparable(self.labels), range(len(self)), strict=True))
 
-    @cached_property
+    @cached
     def _enum(self) -> pl.Enum | None:
         if self.labels.dtypes != [pl.String] or len(self) > _MOST_IN_AN_ENUM:
             return None
@@ -162,6 +161,11 @@ class Levels:
             used = [*own, *labels.columns]
             labels = labels.rename({name: unused(name, used, "_group") for name in clashes})
         return labels.hstack(frame)
+
+    def largest(self, most: int) -> tuple[list[int], str]:
+        """The codes of the groups that a chart has room for, and words for its title if some go."""
+        codes = np.sort(np.argsort(-self.weight, kind="stable")[:most]).tolist()
+        return codes, f" (largest {most} of {len(self):,} groups)" * (len(self) > most)
 
     def name(self, code: int) -> str:
         """A level as a reader would write it."""

@@ -1,7 +1,6 @@
 """What a reader asks of a column's summaries, and what it is given."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,13 +8,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ogive.engine.batch import Batch
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.moments import Moments
 from ogive.summaries.ordered import Modes, Ordered
 from ogive.summaries.sieve import Wanted
 
 
-@dataclass(frozen=True)
+@frozen
 class Needs:
     moments: bool = False
     order: Wanted | None = None
@@ -30,7 +30,7 @@ class Needs:
         return np.abs(values - self.centres[column][batch.codes])
 
 
-@dataclass(frozen=True)
+@frozen
 class Summaries:
     """One column's summaries over some of the groups. Those not asked for are None."""
 

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import pairwise
 from pathlib import Path
@@ -12,6 +11,7 @@ import polars as pl
 
 from ogive.engine.progress import Step, announce
 from ogive.engine.workers import in_parallel, merge
+from ogive.frozen import frozen
 from ogive.table.columns import pick
 from ogive.table.table import Piece, Stream, Table
 
@@ -28,7 +28,7 @@ BUCKET = "bucket"
 _MOST_PIECES_AT_ONCE = 6  # With what is made from them, these fill the memory budget.
 
 
-@dataclass(frozen=True)
+@frozen
 class Part:
     piece: Piece
     start: int = 0
@@ -66,7 +66,7 @@ def buckets_of(frame: pl.DataFrame) -> dict[int, pl.DataFrame]:
     return {int(bucket): rows for (bucket,), rows in split.items()}
 
 
-@dataclass(frozen=True)
+@frozen
 class Threads:
     most: int | None = None
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+
+from ogive.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """Task `done` of `tasks` in a pass has finished, having covered `rows` rows."""
 

@@ -1,12 +1,12 @@
 """Shrinks a batch of labels to a short list and codes, several times faster than a query."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ogive.frozen import frozen
 from ogive.summaries.dictionary import number_keys
 from ogive.summaries.kernel import LARGE_CALL
 from ogive.table.columns import physical, taken
@@ -16,7 +16,7 @@ FEW = 3000
 _MOST_COMBINATIONS = 2**18
 
 
-@dataclass(frozen=True)
+@frozen
 class Repeats:
     """Row i has the labels `labels[codes[i]]`. The list may have unused entries."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import accumulate, chain
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ from ogive.engine.levels import Levels, Tally
 from ogive.engine.passes import Part, Work, fold_table, frames, parts_of, runner
 from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding, counted, quoted, titled
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import LARGE_CALL, Flags, Integers, load_in_background, worth_loading
 from ogive.summaries.random import uniform_parts, uniforms
 from ogive.table.columns import pick, present, taken
@@ -301,7 +302,7 @@ class Rows:
     def _needed(self, columns: Sequence[str]) -> list[str]:
         return list(dict.fromkeys([*columns, *self._own_columns, *self.selection.inputs]))
 
-    @cached_property
+    @cached
     def _census(self) -> Roll:
         return take_census(self.table, self.selection, self.by, self._needed([]))
 
@@ -323,7 +324,7 @@ class Rows:
         return parts_of(self.table, batcher.most_rows, self._starts)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Picked:
     """A mergeable summary: some rows and their numbers."""
 
@@ -342,7 +343,7 @@ def _has_gaps(column: pl.Series) -> bool:
     return column.has_nulls() or (column.dtype.is_float() and not np.isfinite(float(column.sum())))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Mapped(Step):
     work: Work[pl.DataFrame]
     inputs: list[str]

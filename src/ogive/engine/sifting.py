@@ -1,7 +1,7 @@
 """Summarises columns of large groups in passes that hold little: see `summaries/sieve.py`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from ogive.engine.batch import Batch
 from ogive.engine.needs import Needs, Statistics, Summaries
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.engine.workers import in_parallel
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments
 from ogive.summaries.sieve import Kept, Sifted, Spans, spread_picks
@@ -21,7 +22,7 @@ LEAST_SAMPLE = 5000
 _MOST_SAMPLING_PASSES = 25  # Never reached in practice; it makes the end certain.
 
 
-@dataclass(frozen=True)
+@frozen
 class _Plan:
     """The next pass over one column."""
 

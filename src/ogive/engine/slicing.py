@@ -1,13 +1,13 @@
 """Each column's distribution, per group, as fine slices: three passes whatever the columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 from ogive.summaries.random import uniforms
 from ogive.summaries.slices import Slices, choose_knots
@@ -15,13 +15,13 @@ from ogive.summaries.slices import Slices, choose_knots
 _SAMPLE = 4096
 
 
-@dataclass(frozen=True)
+@frozen
 class Sliced:
     groups: list[Slices]
     infinite: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Gathered:
     """A mergeable summary: values as they come. Keep them few."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -13,6 +13,7 @@ from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.repeats import FEW, Repeats
 from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers, worth_loading
 from ogive.summaries.runs import count_cells
 from ogive.table.columns import pick
@@ -21,7 +22,7 @@ Limit = Callable[[Sequence[int]], None]
 """Raises an error if the groups and each column's labels so far are too many."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Tabulation:
     """A mergeable summary. Its arrays have an axis for the group, and one per column."""
 

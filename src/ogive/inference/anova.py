@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +11,7 @@ import polars as pl
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
 from ogive.findings import Finding, figure
+from ogive.frozen import cached
 from ogive.inference import interval_charts, verdict
 from ogive.inference.design import Design
 from ogive.inference.oneway import FTest, Means
@@ -43,7 +44,7 @@ class Anova(MeansTest):
         "pairs": "Pairs, adjusted for their number",
     }
 
-    @cached_property
+    @cached
     @np.errstate(all="ignore")
     def variation(self) -> pl.DataFrame:
         """The classical table: `source sum_of_squares df mean_square`. Weights average 1 in it."""
@@ -57,7 +58,7 @@ class Anova(MeansTest):
         table = {"source": sources, "sum_of_squares": sums, "df": df.astype(np.int64)}
         return tidy(table | {"mean_square": sums / df})
 
-    @cached_property
+    @cached
     @np.errstate(all="ignore")
     def pairs(self) -> pl.DataFrame:
         """`first second difference se df p_value ci_low ci_high`, holding for all pairs at once."""

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.distribution import largest_groups
 from ogive.engine.levels import Levels
 from ogive.inference.contingency import Counts
 from ogive.results.charts import (
@@ -25,8 +24,8 @@ _CELL_TIP = [{"field": name, "format": ",.4~r"} for name in ("observed", "expect
 
 def cells(groups: Levels, sides: Sequence[Levels], counts: Counts) -> list[Chart]:
     """Residuals as a shaded table, or for one column observed counts beside expected ones."""
-    codes, cut = largest_groups(groups, 4)
-    kept = [largest_groups(side, _MOST_LABELS)[0] for side in sides]
+    codes, cut = groups.largest(4)
+    kept = [side.largest(_MOST_LABELS)[0] for side in sides]
     cut += f" (commonest {_MOST_LABELS} labels)" * (max(map(len, sides)) > _MOST_LABELS)
     names, grouping = [side.labels.columns[0] for side in sides], ", ".join(groups.labels.columns)
     rows = pl.DataFrame(

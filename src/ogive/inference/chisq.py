@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.frozen import cached, frozen
 from ogive.inference import cell_charts, verdict
 from ogive.inference.contingency import Counts
 from ogive.inference.design import Design
@@ -38,7 +38,7 @@ MOST_CELLS, MOST_SURVEY_CELLS = 50_000, 400
 _ROUNDED_TOTAL = 0.0021  # Lets through shares that were rounded to three places.
 
 
-@dataclass(frozen=True)
+@frozen
 class _Table:
     names: list[str]
     groups: Levels
@@ -66,7 +66,7 @@ class ChiSquared(Inference):
 
     details: ClassVar[Mapping[str, str]] = {"residuals": "Cells"}
 
-    @cached_property
+    @cached
     def residuals(self) -> pl.DataFrame:
         """The labels, and `observed expected residual adjusted_residual` for each cell."""
         counts, keys = self.cells.counts, [self.cells.groups, *self.cells.sides]

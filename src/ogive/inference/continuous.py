@@ -3,12 +3,12 @@
 Only `scipy.special` is used, which loads in a third of the time of `scipy.stats`.
 """
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
+from ogive.frozen import frozen
 from ogive.inference.law import Evidence, Law, log_ratio
 from ogive.summaries.kernel import Flags, Floats
 
@@ -16,7 +16,7 @@ _LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
 _LARGE_SHAPE = 100  # From here Stirling's series is closer than the functions' difference.
 
 
-@dataclass(frozen=True)
+@frozen
 class Normal(Law):
     mean: Any
     sd: Any
@@ -64,7 +64,7 @@ class Normal(Law):
         return type(self)(self.mean, self.sd * factor)
 
 
-@dataclass(frozen=True)
+@frozen
 class Uniform(Law):
     low: Any
     high: Any
@@ -106,7 +106,7 @@ class Uniform(Law):
         return type(self)(0.0, 1.0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Exponential(Law):
     rate: Any
     support = "values from 0 up"
@@ -144,7 +144,7 @@ class Exponential(Law):
         return type(self)(1.0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Lognormal(Law):
     log_mean: Any
     log_sd: Any
@@ -197,7 +197,7 @@ class Lognormal(Law):
         return type(self)(self.log_mean, self.log_sd * factor)
 
 
-@dataclass(frozen=True)
+@frozen
 class Gamma(Law):
     shape: Any
     rate: Any

@@ -1,18 +1,18 @@
 """Two families of counts, with their maximum-likelihood fits."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
+from ogive.frozen import frozen
 from ogive.inference.law import Evidence, Law
 from ogive.summaries.kernel import Floats
 
 _MOST_TRIALS = 1e7
 
 
-@dataclass(frozen=True)
+@frozen
 class Counting(Law):
     """A law on the whole numbers."""
 
@@ -40,7 +40,7 @@ class Counting(Law):
         return high
 
 
-@dataclass(frozen=True)
+@frozen
 class Poisson(Counting):
     mean: Any
     limits = "mean above 0"
@@ -69,7 +69,7 @@ class Poisson(Counting):
         return random.poisson(self.mean, size).astype(np.float64)
 
 
-@dataclass(frozen=True)
+@frozen
 class Binomial(Counting):
     trials: Any
     p: Any

@@ -5,7 +5,6 @@ p-value comes from samples that are drawn, rounded and fitted just as the data w
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from ogive.engine.workers import in_parallel
+from ogive.frozen import frozen
 from ogive.inference.continuous import Lognormal, Normal
 from ogive.inference.law import Evidence, Law, log_ratio
 from ogive.inference.pivot import simulated_p
@@ -99,7 +99,7 @@ def _cell_share(law: Law, step: float) -> Floats:
     return (law.cdf(places + step / 2) - law.cdf(places - step / 2)).mean(axis=0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Null:
     """How samples would have arisen if the law were true."""
 

@@ -1,7 +1,7 @@
 """Which family of distributions fits a column best, and how well."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, figure, listed
+from ogive.frozen import cached
 from ogive.inference import fitting, law_charts, rounding, verdict
 from ogive.inference.counting import Binomial
 from ogive.inference.distance import Null
@@ -61,7 +62,7 @@ class FittedDistribution(Inference):
 
     details: ClassVar[Mapping[str, str]] = {"quantiles": "Quantiles of the best fit"}
 
-    @cached_property
+    @cached
     def quantiles(self) -> pl.DataFrame:
         """`share value`, under the best fit."""
         values = _chosen(self.laws, self.best, lambda law: law.quantile(self.shares[:, None]))

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.distribution import largest_groups
 from ogive.engine.levels import Levels
 from ogive.inference.sample import Sample
 from ogive.inference.verdict import Line
@@ -62,7 +61,7 @@ def intervals(
 def _by_group(
     groups: Levels, line: Line, title: str, axis: str, level: float, null: float | None = None
 ) -> Chart:
-    codes, cut = largest_groups(groups, _MOST_ROWS)
+    codes, cut = groups.largest(_MOST_ROWS)
     shown = {name: line[name][codes] for name in ("estimate", "ci_low", "ci_high")}
     grouping = ", ".join(groups.labels.columns) or None
     spec = intervals([groups.name(code) for code in codes], shown, axis, grouping, null)

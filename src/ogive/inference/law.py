@@ -5,19 +5,20 @@ Parameters may be arrays, so one object can stand for a law per group or per sim
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ogive.errors import OptionError
 from ogive.findings import figure, listed
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Flags, Floats
 
 Parameters = Mapping[str, float] | Sequence[float]
 
 
-@dataclass(frozen=True)
+@frozen
 class Evidence:
     """What the fits need to know of each sample. SDs divide by n."""
 
@@ -37,7 +38,7 @@ def log_ratio(values: Floats, mean: Any) -> Floats:
     return np.where(step > -0.5, np.log1p(step), np.log(values / mean))
 
 
-@dataclass(frozen=True)
+@frozen
 class Law(ABC):
     """A member of a family. Its fields are its parameters."""
 

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from ogive.descriptive.distribution import largest_groups
 from ogive.descriptive.histogram import histograms
 from ogive.engine.columns import quantiles
 from ogive.engine.rows import Rows
@@ -26,7 +25,7 @@ _MOST_GROUPS = 4
 
 def _each_group(rows: Rows, sample: Sample, usable: Flags) -> Iterator[tuple[int, Rows, str]]:
     """The largest groups, each with its rows and the words for a title."""
-    codes, cut = largest_groups(replace(sample.groups, weight=sample.n * usable), _MOST_GROUPS)
+    codes, cut = replace(sample.groups, weight=sample.n * usable).largest(_MOST_GROUPS)
     for code in filter(usable.__getitem__, codes):
         if not rows.by:
             yield code, rows, ""

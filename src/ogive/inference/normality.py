@@ -1,7 +1,7 @@
 """Is this column normal? A test, the shares within k SDs, and pictures to judge by."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property, partial
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from ogive.descriptive.column_findings import within
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.findings import Finding, counted, figure, listed
+from ogive.frozen import cached
 from ogive.inference import law_charts, normal_tests, rounding, verdict
 from ogive.inference.continuous import Normal
 from ogive.inference.distance import Gap
@@ -40,7 +41,7 @@ class Normality(Inference):
 
     details: ClassVar[Mapping[str, str]] = {"bands": "Shares within k SDs of the mean"}
 
-    @cached_property
+    @cached
     def bands(self) -> pl.DataFrame:
         """`k observed normal`: the shares of values within k SDs of the mean."""
         lines = [

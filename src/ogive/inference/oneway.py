@@ -3,13 +3,12 @@
 The last axis of every array is the group. Leading axes, if any, hold separate comparisons.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ogive.engine.workers import in_parallel
+from ogive.frozen import cached, frozen
 from ogive.inference import shape
 from ogive.inference.sample import Sample
 from ogive.summaries.kernel import Flags, Floats
@@ -33,7 +32,7 @@ class FTest(NamedTuple):
         return cls(statistic, df, df_error, fdtrc(df, df_error, statistic))
 
 
-@dataclass(frozen=True)
+@frozen
 class Means:
     """Each group's size, mean, the variance of its values, and their skewness, in shared units."""
 
@@ -104,7 +103,7 @@ class Means:
         strained = np.vecdot(slack, slack) * ((k - 2) / k**1.5) > _MOST_STRAIN
         return strained if k > 3 else strained & (self.n.min(-1) < 5)
 
-    @cached_property
+    @cached
     def skewed(self) -> Flags:
         """Whether the values are skewed enough, for these sizes, to mislead Welch's test."""
         total = self.n.sum(-1)

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import partial
 from itertools import chain, combinations
 from pathlib import Path
@@ -14,6 +14,7 @@ import numpy as np
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed
+from ogive.frozen import frozen
 from ogive.inference.law import Parameters
 from ogive.inference.sample import Measure, Sample
 from ogive.inference.urn import (
@@ -33,7 +34,7 @@ _QUICK = {"norm", "uniform", "expon", "lognorm", "gamma", "laplace", "logistic",
 _USUAL = {"normal": (0, 1), "uniform": (0, 1), "exponential": (1,), "lognormal": (0, 1)}
 
 
-@dataclass(frozen=True)
+@frozen
 class Distribution:
     """A population without end. Its moments are NaN if it has none."""
 
@@ -147,7 +148,7 @@ def _finite(value: Any) -> float:
     return float(value) if np.isfinite(value) else np.nan
 
 
-@dataclass(frozen=True)
+@frozen
 class Listed:
     """A column's values, taken as a whole population."""
 

@@ -1,7 +1,7 @@
 """Any of `describe`'s statistics over many resamples of one sample."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from ogive.engine.columns import Statistics
 from ogive.engine.rows import Rows
 from ogive.engine.sorting import read_groups
 from ogive.engine.workers import in_parallel
+from ogive.frozen import cached, frozen
 from ogive.inference.urn import (
     DRAWS_PER_BLOCK,
     DRAWS_PER_TASK,
@@ -31,7 +32,7 @@ _MOST_LEFT_OUT = 200
 _ROWS_PER_TASK = 2**19
 
 
-@dataclass(frozen=True)
+@frozen
 class Resampler:
     """A sample in rising order. With `repeats`, each distinct value appears once."""
 
@@ -55,11 +56,11 @@ class Resampler:
         expanded = values if weights is None else values.repeat(weights.astype(np.int64))
         return cls(expanded, None, None, request)
 
-    @cached_property
+    @cached
     def n(self) -> int:
         return len(self.values) if self.repeats is None else int(self.repeats.sum())
 
-    @cached_property
+    @cached
     def _shelves(self) -> Shelves:
         return Shelves.of(self.values)
 
@@ -67,7 +68,7 @@ class Resampler:
     def name(self) -> str:
         return self.request.names[0]
 
-    @cached_property
+    @cached
     def by_rank(self) -> bool:
         return self.weights is None and (self.name == "iqr" or share_of(self.name) is not None)
 

@@ -1,8 +1,8 @@
 """One measurement's moments per group, with the errors that its sampling design gives them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from dataclasses import fields, replace
+from functools import partial
 from itertools import accumulate, islice
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError
 from ogive.findings import Finding, counted, quoted
+from ogive.frozen import cached, frozen
 from ogive.inference import shape
 from ogive.inference.design import Design, enclosing, for_rows, sum_by
 from ogive.inference.pivot import Pivot
@@ -26,7 +27,7 @@ from ogive.table.columns import unnamed
 _FEW_CLUSTERS = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Measure:
     """What is measured on a row: a column, its gap from another, or whether it has a label."""
 
@@ -52,7 +53,7 @@ class Measure:
             return batch.values(self.column) - batch.values(self.minus)
 
 
-@dataclass(frozen=True)
+@frozen
 class Sample:
     """Every array has an entry per group, NaN where undefined."""
 
@@ -144,16 +145,16 @@ class Sample:
     def count(self) -> Integers:
         return self.n.astype(np.int64)
 
-    @cached_property
+    @cached
     def whole_size(self) -> Floats:
         """The effective size, for methods that need a whole number."""
         return np.maximum(np.rint(self.size), 1 + (self.n > 1))
 
-    @cached_property
+    @cached
     def varies(self) -> Flags:
         return self.population_sd > 0
 
-    @cached_property
+    @cached
     def skewed(self) -> Flags:
         return shape.clearly_skewed(self.skewness, self.size)
 

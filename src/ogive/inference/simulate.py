@@ -1,8 +1,7 @@
 """Sampling experiments: what estimators do over many samples from a known population."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
 from ogive.errors import LimitError, OptionError
 from ogive.findings import Finding, counted, figure
+from ogive.frozen import cached, frozen
 from ogive.inference import sampling_charts
 from ogive.inference.law import Parameters
 from ogive.inference.populations import Distribution, Listed, Population
@@ -31,7 +31,7 @@ _TRIALS_PICTURED = 100_000
 _SHORTEST_COUNTED = 32  # A trial's own results take as much room as this many draws.
 
 
-@dataclass(frozen=True)
+@frozen
 class Trials:
     """A mergeable summary: the moments of each statistic, and the first trials for the charts."""
 
@@ -72,7 +72,7 @@ class Simulation(Inference):
     key_columns: ClassVar[tuple[str, ...]] = ("statistic",)
     details: ClassVar[Mapping[str, str]] = {"sizes": "The sample mean"}
 
-    @cached_property
+    @cached
     def sizes(self) -> pl.DataFrame:
         """`size samples exact variance_of_mean theory skewness kurtosis`, of the sample means."""
         means = Moments(np.array([run.moments.state[0] for run in self.runs]))

@@ -1,8 +1,7 @@
 """A column's values in rising order, a slice at a time: the steps of its cumulative curve."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.passes import BUCKET
 from ogive.engine.rows import Rows
+from ogive.frozen import cached, frozen
 from ogive.inference.design import sum_by
 from ogive.summaries.kernel import Codes, Floats, Integers, kernel
 from ogive.summaries.ordered import Ordered
@@ -43,7 +43,7 @@ class Distinct(NamedTuple):
         return sum_by(self.codes, self.weights * terms, self.n_groups)
 
 
-@dataclass(frozen=True)
+@frozen
 class Steps:
     """One slice of each group's sorted values. Equal values are always in the same slice."""
 
@@ -56,12 +56,12 @@ class Steps:
         """The weight through each entry within this slice, unless that is just its rank."""
         return None if self.ordered.weights is None else self.ordered.cumulative
 
-    @cached_property
+    @cached
     def stride(self) -> int:
         """So many steps that together they rise by an eighth of what chance moves the curve."""
         return max(int((len(self.ordered.values) / len(self.before)) ** 0.5 / 10), 1)
 
-    @cached_property
+    @cached
     def knots(self) -> Places:
         """Each group's first step, and one every `stride` from there."""
         return self._at(*_spans(self.ordered.starts, self.ordered.stops, self.stride))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from ogive.engine.columns import moments
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, figure
+from ogive.frozen import cached
 from ogive.inference import interval_charts, shape, verdict
 from ogive.inference.design import Design
 from ogive.inference.pivot import Pivot, settle_alternative, settle_level, settle_number
@@ -35,7 +36,7 @@ class MeansTest(Inference):
 
     details: ClassVar[Mapping[str, str]] = {"groups": "Means"}
 
-    @cached_property
+    @cached
     def groups(self) -> pl.DataFrame:
         """`n mean sd se ci_low ci_high` for each group."""
         return verdict.stacked(self.sample.groups, [self.sample.means(self.level)])

@@ -4,13 +4,12 @@ The generator is SplitMix64, as in `summaries.random`, here inside the loops tha
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ogive.errors import LimitError, OptionError
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import REORDER, Flags, Floats, Integers, kernel
 
 DRAWS_PER_BLOCK = 2**17
@@ -42,7 +41,7 @@ def blocks(trials: range, size: int, draws: int) -> list[range]:
     return [trials[at : at + step] for at in range(0, len(trials), step)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Urn:
     """Values, each with a count of its copies or a relative chance, or else all alike."""
 
@@ -57,7 +56,7 @@ class Urn:
             return cls(values.repeat(weights.astype(np.int64)))
         return cls(values, weights, counted)
 
-    @cached_property
+    @cached
     def _reached(self) -> Floats:
         assert self.weights is not None
         reached = np.cumsum(self.weights)
@@ -95,7 +94,7 @@ class Urn:
         return self.weights is None and len(self.values) <= _MOST_FOR_HALF_WORDS
 
 
-@dataclass(frozen=True)
+@frozen
 class Shelves:
     """Values in runs whose lengths are powers of two, for the means of resamples.
 
@@ -122,7 +121,7 @@ class Shelves:
         return self.centre + totals / n
 
 
-@dataclass(frozen=True)
+@frozen
 class QuantileTable:
     """Draws from a smooth law by cubics through its quantile function, and exactly in the tails."""
 

@@ -3,7 +3,6 @@
 import ast
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ import polars as pl
 
 from ogive.errors import ColumnError, ExpressionError, OptionError
 from ogive.findings import quoted
+from ogive.frozen import frozen
 from ogive.models.formula import Variable, inputs_of
 from ogive.summaries.kernel import Floats
 from ogive.table.expressions import Expression, parse
@@ -96,7 +96,7 @@ Node = tuple[Any, ...]
 """("parameter", position), ("data", position), ("number", value), or a function and its nodes."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CurveFunction:
     """The parts that hold no parameter are `data`: ordinary expressions of the table's columns."""
 

@@ -1,6 +1,5 @@
 """The result of `fit_curve`, and how it reads."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -8,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ogive.findings import counted, figure
+from ogive.frozen import frozen
 from ogive.models.curve import CurveFunction
 from ogive.models.estimates import Intervals, LeastSquares
 from ogive.models.fit_charts import FittedRows, fit_charts
@@ -18,7 +18,7 @@ from ogive.results.result import result
 from ogive.summaries.kernel import Codes, Floats
 
 
-@dataclass(frozen=True)
+@frozen
 class CurveModel:
     """A row for each group. With g the derivatives, a prediction has variance |`root` g|²."""
 

@@ -1,7 +1,6 @@
 """Evaluates a curve's triangles: from rows held in memory, or with a pass for every step."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
+from ogive.frozen import frozen
 from ogive.models.curve import CurveFunction
 from ogive.models.formula import Variable, inputs_of
 from ogive.summaries.descent import Triangles
@@ -19,7 +19,7 @@ _TASK = 2**18
 _WORTH_CUTTING = 5000
 
 
-@dataclass(frozen=True)
+@frozen
 class Problem:
     function: CurveFunction
     response: Variable

@@ -1,8 +1,7 @@
 """What linear and curved least-squares fits share: tables, intervals and predictions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import polars as pl
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
+from ogive.frozen import cached, frozen
 from ogive.inference.design import Design
 from ogive.inference.pivot import settle_level
 from ogive.models.formula import transform_of
@@ -79,7 +79,7 @@ def coefficient_table(
     return groups.attach(tidy(terms | {k: v[shown] for k, v in columns.items()}), codes)
 
 
-@dataclass(frozen=True)
+@frozen
 class Intervals:
     """Makes the columns of a prediction from fitted values and their variances."""
 
@@ -115,7 +115,7 @@ class LeastSquares(FittedModel):
 
     key_columns = ("term",)
 
-    @cached_property
+    @cached
     def fits(self) -> pl.DataFrame:
         """How well the model fits: a row for each group."""
         whole = ("n", "df", "df_model", "validated_n")
@@ -124,7 +124,7 @@ class LeastSquares(FittedModel):
         frame = frame.cast({"converged": pl.Boolean}) if "converged" in frame else frame
         return self.groups.attach(frame)
 
-    @cached_property
+    @cached
     def groups(self) -> Levels:
         return Levels(
             self.scope.groups, self.statistics["n"].astype(np.int64), self.statistics["n"]

@@ -1,7 +1,6 @@
 """Charts of a fitted line or curve: the fit with its bands, the residuals and their QQ plot."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from statistics import NormalDist
 
@@ -11,6 +10,7 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.clouds import Cloud
 from ogive.engine.rows import Rows
+from ogive.frozen import frozen
 from ogive.models.estimates import LeastSquares
 from ogive.models.formula import Variable
 from ogive.results.charts import GREEN, GREY, MOST_POINTS, PALETTE, RED, Chart, Spec, mark
@@ -21,7 +21,7 @@ from ogive.table.kinds import PRIVATE_KINDS
 _GRID = 120
 
 
-@dataclass(frozen=True)
+@frozen
 class FittedRows:
     """The rows behind a fit, which a saved model does not have."""
 

@@ -4,7 +4,6 @@ Whatever is learnt from the data, be it a choice of terms, a scale or a strength
 from the cross-products of each training part.
 """
 
-from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple, Self
 
@@ -13,6 +12,7 @@ import numpy as np
 from ogive.engine.rows import Rows
 from ogive.engine.workers import one_blas_thread
 from ogive.errors import OptionError
+from ogive.frozen import frozen
 from ogive.models.matrix import Matrix
 from ogive.models.products import Products
 from ogive.models.splits import Split
@@ -29,7 +29,7 @@ _SMALL_ROWS, _SMALL_SIZE = 5000, 64
 _TOLERANCE_SMALL, _TOLERANCE, _TOLERANCE_VALIDATION = 2e-13, 1e-10, 1e-6
 
 
-@dataclass(frozen=True)
+@frozen
 class Penalty:
     name: str
     strength: float | None

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ import polars as pl
 from ogive.engine.batch import to_floats
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, ExpressionError, LimitError
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 from ogive.table.expressions import MAX_DEPTH, MAX_LENGTH, Expression, parse
 
@@ -23,7 +24,7 @@ _TOKENS = re.compile(
 _BEFORE_A_SIGN = {"**", "^", "/", "%", "<", ">", "=", "and", "or"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Variable:
     """A column, or an expression of columns, read as numbers or as labels."""
 
@@ -63,7 +64,7 @@ class Variable:
         return cls(saved["expression"], categorical, Expression.of(saved["expression"], schema))
 
 
-@dataclass(frozen=True)
+@frozen
 class Factor:
     """A variable to a whole power. The power is kept apart so that it can be taken exactly."""
 

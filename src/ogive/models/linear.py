@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from ogive.frozen import cached, frozen
 from ogive.models.estimates import Intervals
 from ogive.models.lines import Lines
 from ogive.models.matrix import Matrix
@@ -17,7 +16,7 @@ from ogive.models.saved import floats
 from ogive.summaries.kernel import Codes, Flags, Floats
 
 
-@dataclass(frozen=True)
+@frozen
 class LinearModel:
     """With z a 1 and then the columns less `centre`, it predicts `coefficients`·z, with variance
     |`root` z|². The first axis of each array is the group."""
@@ -31,7 +30,7 @@ class LinearModel:
     ties: Floats | None = None
     """With collinear terms, |`ties`·z| passes 1 where the answer depends on which was left null."""
 
-    @cached_property
+    @cached
     def _lines(self) -> Lines:
         root = self.root if self.root.size else None
         return Lines.of(self.matrix, self.centre, self.coefficients[:, None], root)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.errors import OptionError
 from ogive.findings import counted, figure, listed
+from ogive.frozen import cached
 from ogive.models.estimates import LeastSquares
 from ogive.models.fit_charts import FittedRows, fit_charts
 from ogive.models.formula import transform_of
@@ -38,7 +39,7 @@ class Regression(LeastSquares):
     kind = "regress"
     version = 1
 
-    @cached_property
+    @cached
     def anova(self) -> pl.DataFrame:
         """`source df sum_squares mean_square`: the variation explained, unexplained and in all."""
         found, groups = self.statistics, np.arange(len(self.groups)).repeat(3)

@@ -2,14 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from ogive.findings import Finding
+from ogive.frozen import cached, frozen
 from ogive.inference.design import Design
 from ogive.models import fitting, linear_findings, uncertainty
 from ogive.models.estimates import coefficient_table
@@ -29,7 +28,7 @@ from ogive.summaries.least_squares import Solution
 from ogive.summaries.wide import rounded
 
 
-@dataclass(frozen=True)
+@frozen
 class Solved:
     """Each group's line. A penalised one has no `solution`."""
 
@@ -51,33 +50,33 @@ class Solved:
     def products(self) -> Products:
         return self.summed.products
 
-    @cached_property
+    @cached
     def gram(self) -> Floats:
         return rounded(self.products.pooled())
 
-    @cached_property
+    @cached
     def n(self) -> Floats:
         return self.products.n.sum(axis=1)
 
-    @cached_property
+    @cached
     def rank(self) -> Floats:
         """NaN for a penalised fit, which has no whole number of parameters."""
         return self.solution.kept.sum(axis=1) * 1.0 if self.solution else self.n * np.nan
 
-    @cached_property
+    @cached
     def unexplained(self) -> Floats:
         if self.solution:
             return self.solution.unexplained
         return np.maximum(np.einsum("gi,gij,gj->g", self.line, self.gram, self.line), 0)
 
-    @cached_property
+    @cached
     def squares(self) -> Floats:
         """Each position's sum of squares about its mean."""
         return np.maximum(
             self.gram.diagonal(0, 1, 2) - self.gram[:, 0] ** 2 / self.gram[:, 0, :1], 0
         )
 
-    @cached_property
+    @cached
     def variance(self) -> Floats:
         return self.unexplained / np.where(self.n > self.rank, self.n - self.rank, np.nan)
 

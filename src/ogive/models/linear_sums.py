@@ -1,8 +1,7 @@
 """Sums the usable rows of a regression, validates from the sums, and chooses among candidates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ import polars as pl
 from ogive.engine.rows import Rows
 from ogive.errors import DataError
 from ogive.findings import Finding, listed, quoted
+from ogive.frozen import cached, frozen
 from ogive.models import fitting
 from ogive.models.fitting import Penalty
 from ogive.models.formula import Factor, Term, term_name, variables_of
@@ -49,7 +49,7 @@ class Splitting(NamedTuple):
         return tuple(filter(None, found))
 
 
-@dataclass(frozen=True)
+@frozen
 class Summed:
     """The usable rows, their cross-products, and the positions that each group's fit uses."""
 
@@ -84,11 +84,11 @@ class Summed:
     def matrix(self) -> Matrix:
         return self.products.plan.matrix
 
-    @cached_property
+    @cached
     def seen(self) -> list[Flags]:
         return [cells.any(axis=1) for cells in self.products.seen]
 
-    @cached_property
+    @cached
     def used(self) -> Flags:
         return self.matrix.used(self.seen, len(self.products.centre))
 
@@ -115,7 +115,7 @@ class Summed:
         return self.rows.fold(build, plan.columns, batch_rows=plan.batch_rows(self.rows))
 
 
-@dataclass(frozen=True)
+@frozen
 class Selected:
     """The outcome of choosing terms among candidates."""
 

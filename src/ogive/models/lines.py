@@ -1,19 +1,20 @@
 """Evaluates fitted lines, and the quadratic forms of leverage and error, on encoded rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from typing import Self
 
 import numpy as np
 
+from ogive.frozen import frozen
 from ogive.models.matrix import Encoded, Matrix
 from ogive.summaries.kernel import Codes, Floats
 from ogive.summaries.projection import Forms, Projected, project
 from ogive.summaries.runs import Layout
 
 
-@dataclass(frozen=True)
+@frozen
 class Lines:
     """`Forms` over all of a matrix's positions, sparse ones too. The first axis is the group."""
 

@@ -3,8 +3,7 @@
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from ogive.engine.batch import Batch
 from ogive.engine.levels import Tally
 from ogive.engine.rows import Rows
 from ogive.errors import LimitError
+from ogive.frozen import cached, frozen
 from ogive.models.formula import MOST_TERMS, Factor, Term, Variable, inputs_of, variables_of
 from ogive.models.prediction import label_codes
 from ogive.models.saved import pack, unpack
@@ -27,7 +27,7 @@ Labels = Mapping[Variable, pl.Series]
 """Each category's levels, the baseline first."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Block:
     """One term's columns. A cell is a combination of its categories' levels, the first fastest."""
 
@@ -63,17 +63,17 @@ class Block:
         """Whether rows carry the place of their 1, in place of the columns."""
         return self.width > _WIDEST_BUILT and not self.numbers
 
-    @cached_property
+    @cached
     def levels(self) -> Integers:
         """Each category's level (rows) in each cell (columns)."""
         return np.indices(self.shape[::-1]).reshape(len(self.shape), math.prod(self.shape))[::-1]
 
-    @cached_property
+    @cached
     def cells(self) -> Integers:
         """The cell of each column."""
         return np.flatnonzero((self.levels >= np.array(self.contrasts)[:, None]).all(axis=0))
 
-    @cached_property
+    @cached
     def offsets(self) -> Integers:
         """The column of each cell, or `width` for none. The last is for unknown levels."""
         offsets = np.full(math.prod(self.shape) + 1, self.width)
@@ -90,7 +90,7 @@ class Encoded(NamedTuple):
     """For each block with categories, each row's cell, or -1."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Matrix:
     """Position 0 is the constant's, and position `size` the response's."""
 
@@ -134,47 +134,47 @@ class Matrix:
         used = variables_of(terms) if labels else ()
         return cls(tuple(blocks), {v: labels[v] for v in used if v.categorical}, intercept)
 
-    @cached_property
+    @cached
     def size(self) -> int:
         return 1 + sum(block.width for block in self.blocks)
 
-    @cached_property
+    @cached
     def variables(self) -> list[Variable]:
         return variables_of(block.term for block in self.blocks)
 
-    @cached_property
+    @cached
     def inputs(self) -> list[str]:
         return inputs_of(self.variables)
 
-    @cached_property
+    @cached
     def labelled(self) -> list[Block]:
         return [block for block in self.blocks if block.shape]
 
-    @cached_property
+    @cached
     def sparse(self) -> list[Block]:
         return [block for block in self.blocks if block.sparse]
 
-    @cached_property
+    @cached
     def owners(self) -> list[Block]:
         """The block of each position from 1."""
         return [block for block in self.blocks for _ in range(block.width)]
 
-    @cached_property
+    @cached
     def dense(self) -> Integers:
         """The positions of the constant, the built columns and the response."""
         return np.flatnonzero([True, *(not block.sparse for block in self.owners), True])
 
-    @cached_property
+    @cached
     def numbers(self) -> Flags:
         """Which positions hold anything but 0 and 1."""
         return np.array([False, *(bool(block.numbers) for block in self.owners), True])
 
-    @cached_property
+    @cached
     def measured(self) -> Flags:
         """Which positions hold data as given, and not exact powers or products."""
         return np.array([True, *(sum(f.power for f in b.numbers) < 2 for b in self.owners), True])
 
-    @cached_property
+    @cached
     def names(self) -> list[str]:
         names = ["intercept"]
         for block in self.blocks:
@@ -188,7 +188,7 @@ class Matrix:
                 names.append(":".join(parts))
         return names
 
-    @cached_property
+    @cached
     def built(self) -> int:
         """How many columns are made for each batch, and not just read."""
         return sum(block.width for block in self.blocks if not (block.sparse or block.plain))

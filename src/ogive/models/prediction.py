@@ -1,7 +1,6 @@
 """Applies any fitted model to new rows, and says where its predictions cannot be trusted."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import compress
 from typing import Any, Self
@@ -15,6 +14,7 @@ from ogive.engine.rows import Rows
 from ogive.engine.sizing import batch_rows
 from ogive.errors import ColumnError
 from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.frozen import frozen
 from ogive.models.complete import count_gaps
 from ogive.models.saved import floats, pack, type_name, type_named, unpack
 from ogive.results.result import Result, result
@@ -41,7 +41,7 @@ class Prediction(Result):
     key_columns = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Scope:
     """What a model was fitted on: its inputs, its groups and each group's range of the numbers."""
 

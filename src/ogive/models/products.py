@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.engine.sizing import batch_rows, copied
 from ogive.errors import DataError, LimitError
+from ogive.frozen import cached, frozen
 from ogive.models.formula import Factor, inputs_of
 from ogive.models.matrix import Encoded, Matrix
 from ogive.models.splits import Split
@@ -25,7 +26,7 @@ _MOST_VALUES = 60_000_000
 _LARGEST, _SMALLEST = 1e280, 1e-280
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     """What a pass reads from each batch. A cell is one group's share of one part of each split."""
 
@@ -33,7 +34,7 @@ class Plan:
     response: Factor
     splits: tuple[Split, ...] = ()
 
-    @cached_property
+    @cached
     def columns(self) -> list[str]:
         return [
             *inputs_of([*self.matrix.variables, self.response.variable]),
@@ -71,7 +72,7 @@ class Plan:
         return batch_rows(rows, width, self.matrix.built + made + 8)
 
 
-@dataclass(frozen=True)
+@frozen
 class Products:
     """The first two axes of `gram`, `n` and `seen` are the group and the part."""
 

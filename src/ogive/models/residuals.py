@@ -1,7 +1,6 @@
 """The second pass over the rows: ranges, influence, held-out errors and a sample of residuals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +9,7 @@ import numpy as np
 from ogive.engine.batch import Batch
 from ogive.engine.gathering import Extremes, Gathered, numbers_of, one_in
 from ogive.engine.rows import Rows
+from ogive.frozen import frozen
 from ogive.models.lines import Lines
 from ogive.models.matrix import Encoded
 from ogive.models.products import Plan
@@ -21,7 +21,7 @@ FULL_LEVERAGE = 1 - 1e-9
 _MOST_NAMED = 20
 
 
-@dataclass(frozen=True)
+@frozen
 class Residuals:
     """What turns a batch into residuals, leverages and Cook's distances."""
 
@@ -67,7 +67,7 @@ class Residuals:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Marked:
     """A mergeable summary: how many rows stand out, and `row score` for the highest of them."""
 
@@ -93,7 +93,7 @@ class Inspection(NamedTuple):
     errors: Floats | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Validation:
     """Sums the errors of each held-out row under the line that was fitted without it."""
 

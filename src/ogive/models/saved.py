@@ -17,7 +17,6 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date, datetime, time
 from importlib import import_module
 from pathlib import Path
@@ -28,6 +27,7 @@ import polars as pl
 
 from ogive.errors import FileError, OgiveError
 from ogive.findings import Finding
+from ogive.frozen import frozen
 from ogive.results.result import Result, result
 from ogive.results.values import json_ready
 from ogive.summaries.kernel import Floats
@@ -91,7 +91,7 @@ class FittedModel(Result):
         return document | {"checksum": _checksum(document)}
 
 
-@dataclass(frozen=True)
+@frozen
 class Saved:
     """A file that has passed its checks."""
 

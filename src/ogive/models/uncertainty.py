@@ -4,7 +4,6 @@ It is found for the coefficients of the orthonormal columns, where no digits are
 square root, so that every variance read from it is a sum of squares.
 """
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
+from ogive.frozen import frozen
 from ogive.inference.design import Design
 from ogive.models.lines import Lines
 from ogive.models.products import Plan, Products, sum_products
@@ -23,7 +23,7 @@ from ogive.summaries.wide import Wide, rounded
 _SCORE_VALUES = 2**21
 
 
-@dataclass(frozen=True)
+@frozen
 class Uncertainty:
     """The first axis is the group."""
 

@@ -1,11 +1,11 @@
 """Everything that is counted from who wrote each document, and where."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
 from ogive.findings import counted
+from ogive.frozen import frozen
 from ogive.portfolios.affiliations import link_authors
 from ogive.portfolios.authors import authorships, report_risks
 from ogive.portfolios.cleaning import Log
@@ -17,7 +17,7 @@ from ogive.portfolios.text import commonest, spread
 KINDS = ("authors", "institutions", "countries")
 
 
-@dataclass(frozen=True)
+@frozen
 class Collaboration:
     networks: dict[str, Network]
     teams: pl.DataFrame

@@ -4,11 +4,12 @@ Counts vary more than a Poisson law allows, so the variance is m + a·m², with 
 Pearson's statistic equal its degrees of freedom (Breslow, 1984), and intervals use Student's t.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ogive.frozen import frozen
 
 Array = NDArray[np.float64]
 
@@ -18,7 +19,7 @@ _YEARS_BESIDE_A_CHANGE = 3
 _STEPS = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class Growth:
     """Rates are proportions per year, and times are years. What is undefined is None."""
 

@@ -1,12 +1,11 @@
 """Who has how many documents, and with whom: the same counts for authors, places and keywords."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from ogive.errors import LimitError
 from ogive.findings import counted
+from ogive.frozen import frozen
 from ogive.portfolios.cleaning import Log
 
 MAX_TEAM = 100
@@ -14,7 +13,7 @@ MOST_LINKS = 20_000_000
 """Pairs are counted document by document, and this many take about a gigabyte."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Network:
     members: pl.DataFrame
     pairs: pl.DataFrame

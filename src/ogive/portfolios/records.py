@@ -1,11 +1,12 @@
 """The one shape that every export is read into, and the tidying that all of them need."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 import polars as pl
 
+from ogive.frozen import frozen
 from ogive.portfolios.cleaning import AT_SIGN, EMAIL, Log
 from ogive.portfolios.text import filled, items
 
@@ -37,7 +38,7 @@ _TYPE_NAMES = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Export:
     """What one file holds: records, or the counts of Scopus's "Analyze results"."""
 

@@ -1,11 +1,11 @@
 """Documents per year, how fast they grew, and that story in words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
 from ogive.findings import counted, figure
+from ogive.frozen import frozen
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.completeness import capped_years, first_partial_year, report_partial
 from ogive.portfolios.growth import FEWEST_YEARS, LEVEL, Growth, fit_growth
@@ -15,7 +15,7 @@ from ogive.portfolios.years import span_of
 _SCHEMA = {"year": pl.Int64, "documents": pl.Int64}
 
 
-@dataclass(frozen=True)
+@frozen
 class Trend:
     years: pl.DataFrame
     """Every year in the files or asked for: `year documents chosen complete fitted`."""

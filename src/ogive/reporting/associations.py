@@ -1,7 +1,6 @@
 """The report's section on which labels go together."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 
@@ -11,6 +10,7 @@ import polars as pl
 from ogive.association.wording import percent_text
 from ogive.descriptive.crosstab import CrossCounts
 from ogive.findings import Finding, counted, figure
+from ogive.frozen import frozen
 from ogive.inference.contingency import Counts
 from ogive.reporting.brief import LABELS_RATE, Brief
 from ogive.reporting.differences import chart_by_group, varied
@@ -26,7 +26,7 @@ _FEWEST = 5  # Rows of a label. Two rarer ones that happen to meet would pass fo
 _NESTED, _SUGGESTIVE = 1 - 1e-9, 0.01
 
 
-@dataclass(frozen=True)
+@frozen
 class _Association:
     column: str
     by: str

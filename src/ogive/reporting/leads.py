@@ -1,11 +1,12 @@
 """Findings that compete for a report's first screen, and how they are ranked and folded."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TypeVar
 
 from ogive.errors import ClusterError, FileError, OgiveError
 from ogive.findings import Finding, listed, quoted
+from ogive.frozen import frozen
 from ogive.results.charts import Chart
 from ogive.results.document import Document
 from ogive.results.result import Result
@@ -47,7 +48,7 @@ _ALSO = {
 _MOST_LEADING, _LEAST_TO_LEAD = 7, 30
 
 
-@dataclass(frozen=True)
+@frozen
 class Lead:
     finding: Finding
     command: str
@@ -71,7 +72,7 @@ class Lead:
         return round(base + 10 * self.size + 10 * sum(known) / max(len(known), 1), 6)
 
 
-@dataclass(frozen=True)
+@frozen
 class Topic:
     """One section of the page, and what it puts forward for the first screen."""
 

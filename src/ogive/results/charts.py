@@ -8,11 +8,11 @@ as titles and data values, never in a field name or an expression.
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from ogive.frozen import frozen
 from ogive.results.values import json_ready
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ THEME: Spec = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Chart:
     """A picture, with a sentence for readers who cannot see it."""
 

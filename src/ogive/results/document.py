@@ -1,19 +1,19 @@
 """A result laid out for reading, and how its values are written."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from ogive.findings import Finding
+from ogive.frozen import frozen
 from ogive.results.values import cells
 
 if TYPE_CHECKING:
     from ogive.results.charts import Chart
 
 
-@dataclass(frozen=True)
+@frozen
 class Grid:
     """A table as text, cut to the rows that are shown."""
 
@@ -28,7 +28,7 @@ class Grid:
         return list(zip(*self.columns, strict=True))
 
 
-@dataclass(frozen=True)
+@frozen
 class Section:
     """A titled table. `partial` marks the first rows of a longer one."""
 
@@ -61,7 +61,7 @@ class Section:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Highlight:
     """A finding that leads a report, with its evidence."""
 
@@ -70,7 +70,7 @@ class Highlight:
     command: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Document:
     title: str
     conventions: Mapping[str, Any]

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, dataclass_transform
 
@@ -13,6 +12,7 @@ import polars as pl
 from ogive.engine.passes import frames
 from ogive.errors import OptionError
 from ogive.findings import Finding
+from ogive.frozen import cached
 from ogive.results.document import Document, Section
 from ogive.results.values import json_ready
 from ogive.table.columns import framed
@@ -54,7 +54,7 @@ class Result:
     key_columns: ClassVar[tuple[str, ...]] = ("column",)
     """Columns that, with all before them, name a row. They repeat when a wide table is split."""
 
-    @cached_property
+    @cached
     def table(self) -> pl.DataFrame:
         """The main result."""
         return pl.concat(frames(self.content)) if isinstance(self.content, Table) else self.content

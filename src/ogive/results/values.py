@@ -9,17 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ogive.findings import Finding
+from ogive.findings import Finding, figure
 
 _DIGITS = 5
 _LONGEST_LIST = 8
-
-
-def number(value: float) -> str:
-    """Five significant digits, but never fewer than all the whole ones."""
-    if 10 ** (_DIGITS - 1) <= abs(value) < 1e15:
-        return f"{value:,.0f}"
-    return f"{value + 0.0:.{_DIGITS}g}"
 
 
 def cells(column: pl.Series, undefined: str, *, label: bool = False) -> list[str]:
@@ -36,7 +29,7 @@ def cells(column: pl.Series, undefined: str, *, label: bool = False) -> list[str
         if isinstance(value, dict):
             return ", ".join(f"{k} {write(v)}" for k, v in value.items() if v is not None)
         if isinstance(value, float):
-            return f"{value:.12g}" if label else number(value)
+            return f"{value:.12g}" if label else figure(value, _DIGITS)
         if isinstance(value, int) and not label and abs(value) >= 10_000:
             return f"{value:,}"
         return str(value)

@@ -7,11 +7,11 @@ to judge them, and Gauss-Newton steps finish for as long as they shrink.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from ogive.frozen import frozen
 from ogive.summaries.kernel import REORDER, Codes, Flags, Floats, Integers, kernel
 
 _STARTING, _SEARCHING, _POLISHING, _DONE = range(4)
@@ -21,7 +21,7 @@ _LEAST_INDEPENDENCE = 1e-13
 _LAST_DIGITS = 1e-13
 
 
-@dataclass(frozen=True)
+@frozen
 class Triangles:
     """A mergeable summary. A group's is not finite if any of its values or derivatives is not."""
 

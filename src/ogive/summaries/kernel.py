@@ -11,13 +11,14 @@ import threading
 import time
 import types
 from collections.abc import Callable
-from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ogive.frozen import cached
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -96,7 +97,7 @@ class Kernel(Generic[P, R]):
             "numba" in sys.modules or Kernel._all_interpreted_seconds >= in_all
         )
 
-    @cached_property
+    @cached
     def _is_cached(self) -> bool:
         """Whether Numba's folder has the build for small calls."""
         file = Path(self._source.__code__.co_filename)

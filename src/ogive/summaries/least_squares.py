@@ -4,12 +4,11 @@ A matrix here holds the weighted sums of products of a constant, the predictors 
 that order, each taken about a centre. The first axis of every array runs over separate fits.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from ogive.frozen import cached, frozen
 from ogive.summaries.comoments import CoMoments
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.random import uniforms
@@ -39,7 +38,7 @@ def restricted(gram: Gram, used: Flags) -> Gram:
     return gram if used.all() else gram * (used[:, :, None] & used[:, None, :])
 
 
-@dataclass(frozen=True)
+@frozen
 class Solution:
     """Each column in turn made orthogonal to those before it. The response is the last."""
 
@@ -79,7 +78,7 @@ class Solution:
             done[:, :, size:-1], elimination.pivots, done[:, :, -1], done[:, :, size - 1], sizes
         )
 
-    @cached_property
+    @cached
     def kept(self) -> Flags:
         """Whether each coefficient could be estimated, the constant's first."""
         return self.pivots[:, :-1] > 0
@@ -98,23 +97,23 @@ class Solution:
     def unexplained(self) -> Floats:
         return self.pivots[:, -1]
 
-    @cached_property
+    @cached
     def _norms(self) -> Floats:
         return np.sqrt(np.where(self.kept, self.pivots[:, :-1], np.inf))
 
-    @cached_property
+    @cached
     def root(self) -> Floats:
         """T, which makes the centred columns orthonormal: T'T inverts their cross-products."""
         return self.relations[:, :-1, :-1] / self._norms[:, :, None]
 
-    @cached_property
+    @cached
     def loadings(self) -> Floats:
         """Takes coefficients of the orthonormal columns (rows) to `estimates` (columns)."""
         loadings = self.root.copy()
         loadings[:, :, 0] = self.origins[:, :-1] / self._norms
         return loadings
 
-    @cached_property
+    @cached
     def effects(self) -> Floats:
         """The coefficients of the orthonormal columns. Their squares are sums explained."""
         return self.overlaps[:, :-1] / self._norms

@@ -1,11 +1,10 @@
 """Counts, extremes and the first four moments of a column, per group."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import (
     LARGE_CALL,
     REORDER,
@@ -23,7 +22,7 @@ _FIELDS = 11
 _CHUNK = 2048  # Values and weights stay in the first-level cache between the two passes.
 
 
-@dataclass(frozen=True)
+@frozen
 class Moments:
     """A mergeable summary. Statistics are arrays over groups, NaN where undefined."""
 
@@ -80,12 +79,12 @@ class Moments:
     def mean(self) -> Floats:
         return (self.state[:, ANCHOR] + self.state[:, OFFSET]) * self._known
 
-    @cached_property
+    @cached
     def _known(self) -> Floats:
         """1, or NaN for a group with no values."""
         return np.where(self.state[:, N], 1.0, np.nan)
 
-    @cached_property
+    @cached
     def _units(self) -> Floats:
         return _units(self.state)
 

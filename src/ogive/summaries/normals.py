@@ -1,10 +1,10 @@
 """Mixtures of normal laws, fitted to weighted points by maximum likelihood."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 
 MOST_ROUNDS = 400
@@ -12,7 +12,7 @@ _TRIAL_ROUNDS = 12
 _TOLERANCE = 1e-13
 
 
-@dataclass(frozen=True)
+@frozen
 class Normals:
     """Components by rising mean. `state` has rows of weights, means and SDs."""
 
@@ -22,7 +22,7 @@ class Normals:
     converged: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class Points:
     """Weights add to 1. No component gets an SD below `least_sd`: ties would draw it to zero."""
 

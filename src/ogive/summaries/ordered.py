@@ -1,12 +1,11 @@
 """Sorted values per group, and the exact order statistics read from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import REORDER, Floats, Integers, kernel
 from ogive.summaries.runs import Layout, Runs
 
@@ -30,7 +29,7 @@ QUANTILE_METHODS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Ordered:
     """Group g's finite values, rising, are `values[starts[g]:stops[g]]`.
 
@@ -59,13 +58,13 @@ class Ordered:
         infinite = _drop_non_finite(values, starts, stops)
         return cls(values, weights, starts, stops, relative, infinite)
 
-    @cached_property
+    @cached
     def cumulative(self) -> Floats:
         cumulative = np.empty_like(self.values)
         _accumulate(self.weights, self.starts, self.stops, cumulative)
         return cumulative
 
-    @cached_property
+    @cached
     def weight(self) -> Floats:
         """Each group's total weight: its number of values, unless weights are relative."""
         if self.weights is None:
@@ -127,7 +126,7 @@ class Ordered:
         return Modes(*_modes(self.values, self.weights, self.starts, self.stops, tolerance))
 
 
-@dataclass(frozen=True)
+@frozen
 class Modes:
     """Group g has `ties[g]` consecutive entries in `values`, each of weight `weight[g]`."""
 

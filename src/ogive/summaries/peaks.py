@@ -5,11 +5,11 @@ whose upper bound is below the lower bounds of windows on both sides of it. Narr
 many, so their bounds are wider (the multiscale idea of Dümbgen and Walther, 2008).
 """
 
-from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.summaries.slices import ROWS, SQUARED_WEIGHT, WEIGHT, Slices
 
@@ -23,7 +23,7 @@ _FEWEST_HEAPS, _LEAST_HEAPED = 4, 0.03
 _BLUR = 0.2  # Of the interquartile range. Finer detail, such as prices that end in 99, is no group.
 
 
-@dataclass(frozen=True)
+@frozen
 class Valley:
     at: float
     depth: float
@@ -67,7 +67,7 @@ def _split(boxes: "_Boxes", allowance: float) -> list[Valley]:
     return [*before, valley, *after]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Boxes:
     """The distribution as weights spread evenly over stretches, which undoes rounding."""
 
@@ -155,7 +155,7 @@ def _reach(values: Floats, ties: Floats) -> tuple[Floats, Floats]:
     return np.minimum(steps[0] / 2, steps[1]), np.minimum(steps[1] / 2, steps[0])
 
 
-@dataclass(frozen=True)
+@frozen
 class _Windows:
     """The stretch between each two cuts, which are numbered `first` and `last`."""
 

@@ -1,19 +1,18 @@
 """Ranks within groups, with ties and weights, and Kendall's count of agreeing pairs."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers, kernel
 
 _TIED, _HIGHER, _NEXT_GROUP = range(3)
 _NO_WEIGHTS = np.empty(0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Ranking:
     """The finite values of a column, ordered by group and then by value."""
 
@@ -37,7 +36,7 @@ class Ranking:
             _separate(values, order, steps)
         return cls(len(values), order, steps)
 
-    @cached_property
+    @cached
     def levels(self) -> Codes:
         """For each row, how many distinct values of its group are lower; -1 for a gap."""
         levels = np.full(self.size, -1, np.int32)

@@ -6,12 +6,12 @@ column for as long as every wanted rank falls on a kept value; where one does no
 values were near to keep them all, the same step runs again on what is now known.
 """
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.frozen import frozen
 from ogive.summaries.kernel import REORDER, Codes, Floats, Integers, kernel
 from ogive.summaries.ordered import TIE_TOLERANCE, Ordered
 from ogive.summaries.runs import Layout, Runs
@@ -20,7 +20,7 @@ _CHUNK = 1024
 _RISK = 0.02  # At most this often does a rank escape its bracket, which costs another pass.
 
 
-@dataclass(frozen=True)
+@frozen
 class Wanted:
     """Shares of the way through each group, and a number of values in from each end."""
 
@@ -37,7 +37,7 @@ class Wanted:
         return np.sort(positions, axis=1)
 
 
-@dataclass(frozen=True)
+@frozen
 class Spans:
     """Per group, rising and disjoint closed ranges of values that need not be kept."""
 
@@ -49,14 +49,14 @@ class Spans:
         return cls(np.empty((n_groups, 0)), np.empty((n_groups, 0)))
 
 
-@dataclass(frozen=True)
+@frozen
 class Kept:
     values: Floats
     weights: Floats | None
     codes: Codes | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Sifted:
     """A mergeable summary: each span's weight and sum, and one in `stride` of the other values."""
 
@@ -126,7 +126,7 @@ class Sifted:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Sketch:
     """Kept values and spans in one order. `span_of` is -1 at entries that are single values."""
 

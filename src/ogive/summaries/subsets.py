@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers
 
 _SLACK = 1e-12  # Added to the diagonal, it makes a dependent column worth nothing.
@@ -25,7 +25,7 @@ def partial_out(matrix: Floats, columns: Integers | slice) -> Floats:
     return matrix - rows.T @ np.linalg.solve(rows[:, columns] + _SLACK * np.eye(len(rows)), rows)
 
 
-@dataclass(frozen=True)
+@frozen
 class Choice:
     blocks: tuple[int, ...]
     unexplained: float

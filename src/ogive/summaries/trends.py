@@ -6,11 +6,11 @@ from none to a random walk, and the p-values are averaged by how well each memor
 """
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers, kernel
 from ogive.summaries.periods import TT, Series
 
@@ -20,7 +20,7 @@ _REACHES = np.linspace(0, 1, 40)  # Half-widths tried for an interval, on a scal
 _FEWEST_SPARE = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Lines:
     """Least squares on all of each series' readings. Each passes through its mean `t` and `y`."""
 

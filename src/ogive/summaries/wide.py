@@ -5,12 +5,12 @@ them (Ozaki, Ogita, Oishi and Rump, 2012), so nothing here needs compiling.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Codes, Floats
 from ogive.summaries.runs import Layout
 
@@ -18,7 +18,7 @@ _TILE = 2048
 _SPLITTER = 2.0**27 + 1
 
 
-@dataclass(frozen=True)
+@frozen
 class Wide:
     """Indexes, broadcasts and does arithmetic as an array does. It merges by adding."""
 

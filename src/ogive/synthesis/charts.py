@@ -1,13 +1,13 @@
 """Real and synthetic rows side by side."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from ogive.engine.batch import to_floats
 from ogive.findings import listed
+from ogive.frozen import frozen
 from ogive.results.charts import BLUE, Chart, Spec, data, label, mark, number, view
 from ogive.results.distribution_charts import only
 from ogive.summaries.bins import BinCounts
@@ -20,7 +20,7 @@ _SHAPES = ["circle", "square", "triangle-up", "cross", "diamond", "triangle-down
 _SOURCE = label("source", scale={"domain": ["real", "synthetic"], "range": ["#D62728", BLUE]})
 
 
-@dataclass(frozen=True)
+@frozen
 class _Part:
     """One group's rows from one source."""
 

@@ -1,6 +1,5 @@
 """Draws the new rows a block at a time. A block depends only on the seed and its place."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.random import Generator
 
 from ogive.engine.levels import Levels
 from ogive.engine.workers import one_blas_thread
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Codes, Flags, Floats
 from ogive.synthesis.exact import ExactDraw
 from ogive.synthesis.fields import Fields
@@ -20,7 +20,7 @@ METHODS = ("exact", "gaussian", "copula", "rescale")
 _BLOCK_CELLS, _SMALLEST_BLOCK = 330_000, 8192
 
 
-@dataclass(frozen=True)
+@frozen
 class Block:
     """Consecutive new rows of one group, and the share of its rows that they are."""
 
@@ -31,7 +31,7 @@ class Block:
     share: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Sheet:
     """A block, or several small ones. Called with column names, it is a piece of a stream."""
 

@@ -1,11 +1,9 @@
 """Draws numbers that have the real moments, range, shapes and grids all at once."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 from numpy.random import Generator
 
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Flags, Floats
 from ogive.synthesis.fields import Grid
 from ogive.synthesis.goal import Goal
@@ -20,7 +18,7 @@ _ONE_ROW_IN = 25
 _SLICES = np.linspace(0, 1, 41)
 
 
-@dataclass(frozen=True)
+@frozen
 class ExactDraw:
     """One block of a group's varied numbers. `share` is the block's share of the group."""
 
@@ -65,11 +63,11 @@ class ExactDraw:
                 best, least = moved, error
         return best
 
-    @cached_property
+    @cached
     def _goal(self) -> Goal:
         return Goal(self.pattern.correlation, self.present, self.share)
 
-    @cached_property
+    @cached
     def _units(self) -> Floats:
         return np.array([self.pattern.mean, self.pattern.sd])[:, self.pattern.varied]
 
@@ -77,11 +75,11 @@ class ExactDraw:
         mean, sd = self._units[:, column]
         return (values - mean) / sd
 
-    @cached_property
+    @cached
     def _ends(self) -> Floats:
         return (self.pattern.ends[:, self.pattern.varied] - self._units[0]) / self._units[1]
 
-    @cached_property
+    @cached
     def _steps(self) -> Floats:
         steps = np.array([grid.step if grid else 0 for grid in self.grids]) / self._units[1]
         return np.where(steps >= _COARSE, steps, 0)
@@ -104,7 +102,7 @@ class ExactDraw:
             mobility[at] /= mobility[at].mean() or 1
         return mobility
 
-    @cached_property
+    @cached
     def _slices(self) -> tuple[Floats, Floats]:
         """Each column's quantiles, and how far apart they lie."""
         mean, sd = self._units[:, :, None]

@@ -1,6 +1,5 @@
 """The columns to imitate: how each becomes an array, and an array becomes a column again."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -9,12 +8,13 @@ import polars as pl
 
 from ogive.engine.batch import to_floats
 from ogive.engine.levels import Levels
+from ogive.frozen import frozen
 from ogive.summaries.edges import decimal_step
 from ogive.summaries.kernel import Codes, Flags, Floats
 from ogive.table.columns import physical, taken, unnamed
 
 
-@dataclass(frozen=True)
+@frozen
 class Grid:
     """The values `(origin + k * stride) / scale` for whole k. Each field is a whole number."""
 
@@ -49,7 +49,7 @@ def _whole(epsilon: float, values: Floats) -> Flags:
     return (np.abs(values - np.rint(values)) <= 2 * error) & (error <= 0.02)
 
 
-@dataclass(frozen=True)
+@frozen
 class Number:
     """A number, date or time column. `dtype` is that of the new rows."""
 
@@ -110,7 +110,7 @@ def _months(column: pl.Series) -> Floats:
     return to_floats((dates.year() - 1970) * 12 + dates.month() - 1)
 
 
-@dataclass(frozen=True)
+@frozen
 class Fields:
     """Number columns, and label columns with their levels. Arrays have a row per column."""
 

@@ -5,11 +5,10 @@ of `BORDER`. Its products with itself then hold the means beside the covariances
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Flags, Floats
 from ogive.synthesis.sums import Sums
 
@@ -17,7 +16,7 @@ BORDER = 3.0
 """How much more an error in a mean counts than one in a covariance, where not all can be met."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Goal:
     """Mean 0, variance 1 and these correlations, over the values that are present."""
 
@@ -26,15 +25,15 @@ class Goal:
     ddof: float
     """The block's share of its group, so that the blocks together lose one degree of freedom."""
 
-    @cached_property
+    @cached
     def _gaps(self) -> Flags | None:
         return None if self.present.all() else self.present
 
-    @cached_property
+    @cached
     def _target(self) -> Floats:
         return np.where(np.isnan(self.correlation), 0, self.correlation)
 
-    @cached_property
+    @cached
     def overlap(self) -> Floats:
         """The share of rows behind each moment; 0 for a moment that has no target."""
         width, size = self.present.shape
@@ -43,7 +42,7 @@ class Goal:
         enough = rows + np.eye(width) > 2
         return _bordered(rows * (enough & ~np.isnan(self.correlation)), rows.diagonal()) / size
 
-    @cached_property
+    @cached
     def _per_row(self) -> Floats:
         return 1 / np.where(self.overlap > 0, self.overlap, np.inf)
 

@@ -1,11 +1,11 @@
 """Draws label columns with their real shares, each given the few that say most about it."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Codes, Floats, Integers
 
 _MOST_PARENTS, _MOST_CELLS = 4, 200_000
@@ -17,7 +17,7 @@ def apportion(weights: Floats, total: int, offset: float = 0.5) -> Integers:
     return np.diff(np.floor(due + offset), prepend=0).astype(np.int64)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Node:
     """One column. A context is a combination of its parents' levels that real rows have."""
 
@@ -66,7 +66,7 @@ class _Node:
         codes[self.column, order] = np.repeat(levels, counts.ravel())
 
 
-@dataclass(frozen=True)
+@frozen
 class _Sample:
     codes: Codes
     observations: Floats
@@ -93,7 +93,7 @@ def _score(joint: Floats) -> float:
     return round(float(np.sum(cells * np.log(cells)) - np.sum(totals * np.log(totals)) - free), 6)
 
 
-@dataclass(frozen=True)
+@frozen
 class LabelNetwork:
     """A Bayesian network, grown by Akaike's criterion from the columns with the fewest levels up.
 

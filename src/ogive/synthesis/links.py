@@ -1,10 +1,10 @@
 """How the numbers differ between the levels of label columns (Olkin and Tate, 1961)."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from ogive.frozen import frozen
 from ogive.summaries.kernel import Codes, Floats, Integers
 
 FEWEST_ROWS = 5
@@ -21,7 +21,7 @@ def power(matrix: Floats, exponent: float) -> Floats:
     return (axes[:, first:] * variances[first:] ** exponent) @ axes[:, first:].T
 
 
-@dataclass(frozen=True)
+@frozen
 class Design:
     """Standardised indicators of the commonest levels."""
 
@@ -48,7 +48,7 @@ class Design:
         return (found - shares) / np.sqrt(shares * (1 - shares))
 
 
-@dataclass(frozen=True)
+@frozen
 class Links:
     """Standardised numbers' correlations with each other and with a design's indicators."""
 
@@ -102,7 +102,7 @@ def _attainable(canonical: Floats, variances: Floats) -> Floats:
     return (left * np.minimum(strengths, _STRONGEST_LINK)) @ right
 
 
-@dataclass(frozen=True)
+@frozen
 class Regression:
     """Numbers as `cross @ levels + noise @ z`, for uncorrelated `levels` and standard normal z."""
 

@@ -1,6 +1,6 @@
 """The new rows as a table, held if they are few and otherwise drawn again as they are read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
@@ -12,6 +12,7 @@ from ogive.engine.batch import Batch
 from ogive.engine.progress import Step, announce
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel, merge
+from ogive.frozen import frozen
 from ogive.synthesis.drawing import Sheet
 from ogive.synthesis.fidelity import Measures
 from ogive.synthesis.novelty import MOST_CHECKED, Hashes, hashes
@@ -31,7 +32,7 @@ class _Drawn(NamedTuple):
     hashes: Hashes
 
 
-@dataclass(frozen=True)
+@frozen
 class Output:
     """The rows, and what one pass over them found. `measures` is keyed by group."""
 

@@ -1,7 +1,6 @@
 """What is learnt from the real rows of each group."""
 
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
 from typing import Self
 
@@ -11,6 +10,7 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
+from ogive.frozen import cached, frozen
 from ogive.summaries.comoments import group_order
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.summaries.random import uniforms
@@ -30,7 +30,7 @@ _SAMPLE_CELLS, _SMALLEST_SAMPLE = 10_000_000, 500
 _SAFE_EXPONENT = 100
 
 
-@dataclass(frozen=True)
+@frozen
 class Pattern:
     """One group. `varied` lists the numbers that vary: the fields after it are theirs alone."""
 
@@ -56,7 +56,7 @@ class Pattern:
         return standard
 
 
-@dataclass(frozen=True)
+@frozen
 class Study:
     """The columns, their totals in each group, and the sample that shapes are read from."""
 
@@ -83,25 +83,25 @@ class Study:
         totals = build(sample) if len(sample) == rows.size else rows.fold(build, names)
         return cls(fields, sample, rows.counted, totals, scale)
 
-    @cached_property
+    @cached
     def ends(self) -> Floats:
         return np.array([self.totals.range.low, self.totals.range.high])
 
-    @cached_property
+    @cached
     def n(self) -> Floats:
         return self._square(self.totals.pairs.n(self.counted))
 
-    @cached_property
+    @cached
     def mean(self) -> Floats:
         mean = self.scale * diagonal(self._square(self.totals.pairs.mean[..., 0]))
         return np.where(self.ends[0] == self.ends[1], self.ends[0], mean)
 
-    @cached_property
+    @cached
     def sd(self) -> Floats:
         variance = diagonal(self._square(self.totals.pairs.covariance(1, self.counted)))
         return np.where(self.ends[0] < self.ends[1], self.scale * np.sqrt(variance), 0)
 
-    @cached_property
+    @cached
     def correlation(self) -> Floats:
         """NaN where it is undefined, or too few rows have both columns."""
         known = np.where(self.n >= FEWEST_ROWS, self._square(self.totals.pairs.r), np.nan)
@@ -114,7 +114,7 @@ class Study:
         squares[:, first, second] = squares[:, second, first] = triangles
         return squares
 
-    @cached_property
+    @cached
     def patterns(self) -> list[Pattern]:
         sample = self.sample
         values, codes = self.fields.values(sample.frame), self.fields.codes(sample.frame)

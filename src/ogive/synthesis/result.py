@@ -1,13 +1,13 @@
 """What `synthesize` returns."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from ogive.engine.batch import Batch
 from ogive.findings import figure, listed
+from ogive.frozen import cached
 from ogive.results.charts import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result
@@ -42,22 +42,22 @@ class Synthesis(Result):
     preview: pl.DataFrame
     """Each group's first rows."""
 
-    @cached_property
+    @cached
     def labels(self) -> pl.DataFrame:
         """`column max_share_error` for each group's label columns."""
         return self.fidelity.labels()
 
-    @cached_property
+    @cached
     def distance_ratio(self) -> float | None:
         """The median distance from a new row to its nearest real row, over that among real ones."""
         return distance_ratio(self.fidelity.study, self._previews)
 
-    @cached_property
+    @cached
     def _previews(self) -> dict[int, pl.DataFrame]:
         groups = members(Batch(self.preview, self.fidelity.study.sample.groups))
         return {group: taken(self.preview, groups[group]) for group in self.fidelity.groups}
 
-    @cached_property
+    @cached
     def data(self) -> pl.DataFrame:
         """The new rows, in memory."""
         return self.output.to_polars()

@@ -6,13 +6,13 @@ import operator
 import re
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import polars as pl
 
 from ogive.errors import ExpressionError, LimitError
+from ogive.frozen import frozen
 from ogive.table.columns import col
 from ogive.table.names import match_column, nearest
 
@@ -124,7 +124,7 @@ def conjuncts(text: str) -> list[ast.expr]:
     return tree.values if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And) else [tree]
 
 
-@dataclass(frozen=True)
+@frozen
 class Expression:
     """An expression checked against a table's columns."""
 

@@ -1,13 +1,13 @@
 """Streams from frames that are not computed yet: Polars lazy frames and Dask DataFrames."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import polars as pl
 
 from ogive.errors import DataError
+from ogive.frozen import frozen
 from ogive.table.columns import col, pick
 from ogive.table.files.columnar import ColumnarFile, ColumnarPiece
 from ogive.table.files.stores import Store
@@ -71,7 +71,7 @@ def _regrouped(batches: Iterator[pl.DataFrame], piece_size: int) -> Iterator[pl.
     yield pl.concat(waiting)
 
 
-@dataclass(frozen=True)
+@frozen
 class Partition:
     """A partition of a Dask DataFrame: its delayed object, or the pandas frame once computed."""
 

@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import polars as pl
 
+from ogive.frozen import frozen
 from ogive.table.columns import framed
 from ogive.table.frames import from_columns, pandas_columns
 from ogive.table.pieces import Stream
@@ -14,7 +15,7 @@ from ogive.table.pieces import Stream
 LONG_FRAME = 2**19
 
 
-@dataclass(frozen=True)
+@frozen
 class _Slice:
     ready: pl.DataFrame
     text: Mapping[str, Any]

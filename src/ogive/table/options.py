@@ -1,10 +1,11 @@
 """The reading options, checked once at the door."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, cast
 
 from ogive.errors import OptionError
+from ogive.frozen import frozen
 from ogive.table.kinds import KINDS, Kind
 from ogive.table.names import as_names, choose, folded, match_column
 
@@ -16,7 +17,7 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "whitespa
 _SEPARATOR_SPELLINGS = {**SEPARATORS, "\\t": "\t", "pipe": "|", "space": " ", r"\s+": " "}
 
 
-@dataclass(frozen=True)
+@frozen
 class Options:
     """What the user said about a file. None leaves a choice to the evidence."""
 

@@ -1,11 +1,12 @@
 """Pieces: consecutive rows that load on demand, and the steps that can be laid over them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import polars as pl
 
+from ogive.frozen import frozen
 from ogive.table.columns import pick
 from ogive.table.expressions import Expression
 
@@ -16,7 +17,7 @@ A piece that can skip rows at their source also has `where(condition)` or `head(
 """
 
 
-@dataclass(frozen=True)
+@frozen
 class Stream:
     """Rows left where they are. Each piece is a small share of the memory budget."""
 
@@ -24,7 +25,7 @@ class Stream:
     pieces: Sequence[Piece]
 
 
-@dataclass(frozen=True)
+@frozen
 class Held:
     """Rows in memory."""
 
@@ -50,7 +51,7 @@ def split(frame: pl.DataFrame, piece_size: int) -> Stream:
     return Stream(frame.schema, [Held(frame.slice(*bound)) for bound in bounds])
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """A piece that is made from another."""
 
@@ -65,7 +66,7 @@ class Step:
         return made
 
 
-@dataclass(frozen=True)
+@frozen
 class Derived(Step):
     name: str
     expression: Expression
@@ -83,7 +84,7 @@ class Derived(Step):
         return self.over(filtered(self.piece, condition))
 
 
-@dataclass(frozen=True)
+@frozen
 class Filtered(Step):
     condition: Expression
 
@@ -94,7 +95,7 @@ class Filtered(Step):
         return pick(frame.filter(self.condition.polars), columns)
 
 
-@dataclass(frozen=True)
+@frozen
 class Labelled(Step):
     """Rows from under `key=value` folders. `labels` is one row, and `schema` the whole table's."""
 

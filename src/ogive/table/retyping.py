@@ -1,12 +1,13 @@
 """Applies `missing=` and `kinds=` to data that comes with its own types."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import polars as pl
 
 from ogive.errors import OptionError
 from ogive.findings import Finding, counted, quoted
+from ogive.frozen import frozen
 from ogive.table.files.survey import unmarked
 from ogive.table.kinds import NUMBER_KINDS, Kind
 from ogive.table.options import Options
@@ -29,7 +30,7 @@ def typed(text: pl.DataFrame, options: Options) -> pl.DataFrame:
     return pl.DataFrame(list(convert(trial.columns, rules).values()))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Retyped(Step):
     options: Options
     rules: Mapping[str, Rule]

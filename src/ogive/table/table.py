@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import polars as pl
 
 from ogive.errors import ColumnError, ExpressionError
 from ogive.findings import Finding
+from ogive.frozen import cached
 from ogive.table.columns import pick
 from ogive.table.expressions import Expression, conjuncts, names_in
 from ogive.table.kinds import PRIVATE_KINDS, SAMPLE_ROWS, Kind, infer_kind
@@ -55,7 +56,7 @@ class Table:
     """The table as it was before its first `where`."""
     derived_since: tuple[tuple[str, Expression], ...] = ()
 
-    @cached_property
+    @cached
     def schema(self) -> dict[str, pl.DataType]:
         if isinstance(self.content, Stream):
             return dict(self.content.schema)
@@ -101,11 +102,11 @@ class Table:
             self._kinds[column] = infer_kind(self._sample.get_column(column))
         return self._kinds[column]
 
-    @cached_property
+    @cached
     def _kinds(self) -> dict[str, Kind]:
         return {**self.declared_kinds, **dict.fromkeys(self.unsettled, "text")}
 
-    @cached_property
+    @cached
     def _sample(self) -> pl.DataFrame:
         """The first rows, which are the same however the table is split."""
         return self.head(SAMPLE_ROWS)

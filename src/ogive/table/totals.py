@@ -1,7 +1,6 @@
 """Decides whether a last row that is labelled as a total is the sum of the rows above it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from decimal import Decimal
 from math import inf, isfinite
 
@@ -9,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from ogive.findings import Finding, counted, figure, listed
+from ogive.frozen import frozen
 
 _TOLERANCE = 0.005
 
 
-@dataclass(frozen=True)
+@frozen
 class _Column:
     """A column's printed total beside the values above it."""
 

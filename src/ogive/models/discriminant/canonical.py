@@ -1,15 +1,15 @@
 """The directions along which the classes lie furthest apart, beside their own spread."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from ogive.frozen import frozen
 from ogive.models.discriminant.fit import Fit
 from ogive.summaries.kernel import Floats
 
 
-@dataclass(frozen=True)
+@frozen
 class Canonical:
     """The eigenvectors of W⁻¹B, one a row, scaled to unit variance within classes."""
 

@@ -1,21 +1,21 @@
 """Fisher's (1936) discriminant for every pair of classes. The pairs vote."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
+from ogive.frozen import cached, frozen
 from ogive.models.discriminant.fit import Fit
 from ogive.models.discriminant.rule import Rule
 from ogive.summaries.kernel import Codes, Flags, Floats
 
 
-@dataclass(frozen=True)
+@frozen
 class Pair(Fit):
     """Two classes, with S_W = (S_1 + S_2) / 2 and the threshold midway between their means."""
 
-    @cached_property
+    @cached
     def direction(self) -> Floats:
         return 2 * self.pooled.solve(self.classes.means[0] - self.classes.means[1])
 
@@ -24,7 +24,7 @@ class Pair(Fit):
         """J = (w·d)² / (wᵀ S_W w), which at its best w is w·d."""
         return float(self.direction @ (self.classes.means[0] - self.classes.means[1]))
 
-    @cached_property
+    @cached
     def rule(self) -> Rule:
         classes = self.classes
         if not (classes.n.all() and self.criterion > 0):
@@ -65,16 +65,16 @@ class Pair(Fit):
         return ~(np.abs(scores[0]) > slack[0]) | np.isinf(scores[0])
 
 
-@dataclass(frozen=True)
+@frozen
 class Fisher(Fit):
-    @cached_property
+    @cached
     def pairs(self) -> dict[tuple[int, int], Pair]:
         return {
             pair: Pair(self.classes.take(pair), self.priors, self.shrinkage)
             for pair in combinations(range(len(self.classes)), 2)
         }
 
-    @cached_property
+    @cached
     def rule(self) -> Rule:
         rules = [pair.rule for pair in self.pairs.values()]
         return replace(

@@ -1,10 +1,10 @@
 """What the three methods share."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
+from ogive.frozen import cached, frozen
 from ogive.models.discriminant.classes import Classes
 from ogive.models.discriminant.metric import Metric
 from ogive.models.discriminant.rule import Rule
@@ -13,7 +13,7 @@ from ogive.summaries.kernel import Codes, Flags, Floats
 _ROUNDS = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Fit:
     """One method fitted to some classes. Only the Gaussian one uses the priors."""
 
@@ -21,11 +21,11 @@ class Fit:
     priors: Floats
     shrinkage: float
 
-    @cached_property
+    @cached
     def pooled(self) -> Metric:
         return Metric.of(self.classes.within, self.classes.between, self.shrinkage)
 
-    @cached_property
+    @cached
     def rule(self) -> Rule:
         raise NotImplementedError
 

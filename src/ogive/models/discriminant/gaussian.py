@@ -1,20 +1,18 @@
 """Normal classes with one covariance: the likeliest class wins."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
+from ogive.frozen import cached, frozen
 from ogive.models.discriminant.fit import Fit
 from ogive.models.discriminant.rule import Rule
 from ogive.summaries.kernel import Codes, Floats
 
 
-@dataclass(frozen=True)
+@frozen
 class Gaussian(Fit):
     """Scores are log posteriors, but for a term that all classes share."""
 
-    @cached_property
+    @cached
     def rule(self) -> Rule:
         constants, weights = self._about(self.classes.means)
         return Rule(self.classes.centre, weights, constants, len(self.classes))
@@ -27,7 +25,7 @@ class Gaussian(Fit):
         weights = self.classes.divisor * self.pooled.solve(means)
         return self.log_priors - (weights * means).sum(axis=1) / 2, weights
 
-    @cached_property
+    @cached
     def log_priors(self) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.priors * (self.classes.n > 0))

@@ -1,31 +1,29 @@
 """Regresses each class's 0/1 indicator on the features: the largest fitted value wins."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
+from ogive.frozen import cached, frozen
 from ogive.models.discriminant.fit import Fit
 from ogive.models.discriminant.metric import Metric
 from ogive.models.discriminant.rule import Rule
 from ogive.summaries.kernel import Codes, Floats
 
 
-@dataclass(frozen=True)
+@frozen
 class LeastSquares(Fit):
     """Shrinkage acts on the total scatter, which makes this ridge regression."""
 
-    @cached_property
+    @cached
     def _total(self) -> Metric:
         total = self.classes.within + self.classes.between
         return Metric.of(total, np.zeros_like(total), self.shrinkage)
 
-    @cached_property
+    @cached
     def _cross(self) -> Floats:
         """Each indicator's centred products with the features."""
         return (self.classes.means - self.classes.mean) * self.classes.weight[:, None]
 
-    @cached_property
+    @cached
     def rule(self) -> Rule:
         classes, weights = self.classes, self._total.solve(self._cross)
         constants = np.where(classes.n > 0, classes.shares - weights @ classes.mean, -np.inf)

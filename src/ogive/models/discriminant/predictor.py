@@ -11,13 +11,13 @@ Version 1 of that member has:
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from ogive.engine.batch import to_floats
+from ogive.frozen import frozen
 from ogive.models.discriminant.rule import Rule
 from ogive.models.prediction import Scope
 from ogive.models.saved import floats, pack, unpack
@@ -28,7 +28,7 @@ _PREFIXES = {"gaussian": "p_", "fisher": "votes_", "least_squares": "score_"}
 _TILE_VALUES = 2**18
 
 
-@dataclass(frozen=True)
+@frozen
 class Classifier:
     method: str
     labels: pl.Series

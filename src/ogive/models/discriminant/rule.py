@@ -1,14 +1,12 @@
 """A fitted classifier: linear scores, and how they name a class. This is what a file keeps."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Floats, Integers
 
 
-@dataclass(frozen=True)
+@frozen
 class Rule:
     """Scores are `weights @ (x - centre) + constants`: one per class, or one per pair of them.
 
@@ -47,7 +45,7 @@ class Rule:
             return 1.0 * ((self._signs[first] > 0) & (self._signs[second] < 0))
         return np.eye(self.n_classes)[first] - np.eye(self.n_classes)[second]
 
-    @cached_property
+    @cached
     def _signs(self) -> Floats:
         first, second = np.triu_indices(self.n_classes, 1)
         return np.eye(self.n_classes)[:, first] - np.eye(self.n_classes)[:, second]

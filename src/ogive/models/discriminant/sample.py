@@ -1,8 +1,7 @@
 """Checks what was asked, and settles which rows, features and classes the model is fitted on."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -14,6 +13,7 @@ from ogive.engine.levels import Levels, Tally
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, quoted
+from ogive.frozen import cached, frozen
 from ogive.models.complete import left_out
 from ogive.models.usable import FITTED_ON, full_enough
 from ogive.summaries.kernel import Codes, Floats, Integers
@@ -26,7 +26,7 @@ MOST_CLASSES = 250
 _FEW_CLASSES, _SIZABLE_CLASS = 10, 5
 
 
-@dataclass(frozen=True)
+@frozen
 class Sample:
     """Complete rows, grouped into cells: each class of the first `by` group, then of the next."""
 
@@ -60,14 +60,14 @@ class Sample:
         sample._check_classes()
         return sample
 
-    @cached_property
+    @cached
     def classes(self) -> Levels:
         cells = self.rows.groups
         if len(self.rows.by) == 1:
             return cells
         return Tally.of(pick(cells.labels, [self.target])).levels()
 
-    @cached_property
+    @cached
     def groups(self) -> Levels:
         """`rows` counts each group's cells."""
         if len(self.rows.by) == 1:
@@ -77,7 +77,7 @@ class Sample:
     def cells(self, group: int) -> slice:
         return slice(*self._first_cells[group : group + 2])
 
-    @cached_property
+    @cached
     def _first_cells(self) -> list[int]:
         return [0, *self.groups.rows.cumsum().tolist()]
 
@@ -85,7 +85,7 @@ class Sample:
         """The classes that a group has."""
         return self._class_of_cell[self.cells(group)]
 
-    @cached_property
+    @cached
     def _class_of_cell(self) -> Codes:
         cells = self.rows.groups.labels
         return self.classes.codes_of_list(pick(cells, [self.target]) if cells.width > 1 else cells)

@@ -1,14 +1,13 @@
 """Lays out each group's fit and marks as tidy frames."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ogive.engine.levels import Levels
+from ogive.frozen import cached, frozen
 from ogive.models.discriminant.canonical import Canonical
 from ogive.models.discriminant.fisher import Fisher
 from ogive.models.discriminant.fit import Fit
@@ -21,7 +20,7 @@ Columns = dict[str, Any]
 """Arrays. Those of int32 hold the positions of classes among the labels, or -1 for none."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcome:
     """One group. `labels` has every class of any group, and `members` this group's positions."""
 
@@ -33,11 +32,11 @@ class Outcome:
     whole: bool
     """Whether weights are numbers of rows."""
 
-    @cached_property
+    @cached
     def canonical(self) -> Canonical:
         return Canonical.of(self.fit)
 
-    @cached_property
+    @cached
     def names(self) -> list[str]:
         return [self.labels[at] for at in self.members]
 

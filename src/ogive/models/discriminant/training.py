@@ -1,7 +1,7 @@
 """The first pass: class moments, and from them each group's fit and its folds' rules."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 
@@ -11,6 +11,7 @@ from ogive.engine.batch import Batch
 from ogive.engine.rows import LEAST_ROOM
 from ogive.errors import DataError, LimitError
 from ogive.findings import Finding, counted, listed, quoted
+from ogive.frozen import frozen
 from ogive.models.discriminant.classes import Classes
 from ogive.models.discriminant.fisher import Fisher
 from ogive.models.discriminant.fit import Fit
@@ -32,7 +33,7 @@ METHODS: dict[str, type[Fit]] = {
 _COPIES = 4  # Of the scatter matrices, while batches are merged.
 
 
-@dataclass(frozen=True)
+@frozen
 class Recipe:
     """How to fit. Priors are per class; None takes their shares, or estimates the shrinkage."""
 

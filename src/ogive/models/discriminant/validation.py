@@ -1,13 +1,13 @@
 """The second pass: classifies every row, as fitted and as held out, and counts the results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ogive.engine.batch import Batch
+from ogive.frozen import frozen
 from ogive.models.discriminant.fit import Fit
 from ogive.models.discriminant.gaussian import Gaussian
 from ogive.models.discriminant.metric import runs_of
@@ -23,7 +23,7 @@ _TILE_VALUES = 2**17
 _WORTH_SCREENING = 20_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Marks:
     """A mergeable summary of one group. The first axis of the counts is the kind of verdict."""
 
@@ -45,7 +45,7 @@ class Marks:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Examiner:
     """One group's fit. Its classes are the cells from `first` on."""
 
@@ -102,7 +102,7 @@ def examine(
     return found
 
 
-@dataclass(frozen=True)
+@frozen
 class _Sitting:
     """One group's rows in one batch. `units` are the weights that leave with a row, if not 1."""
 

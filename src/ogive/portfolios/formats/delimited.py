@@ -4,19 +4,19 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
 from ogive.errors import FileError
 from ogive.findings import counted, listed
+from ogive.frozen import frozen
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.recognise import HEAD
 
 Row = list[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Columns:
     """Where a file keeps each wanted column, and the patterns that show a row to be in line."""
 

@@ -1,12 +1,11 @@
 """Puts surveyed blocks together as a table's content: held in memory, or as a stream."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
 
+from ogive.frozen import cached, frozen
 from ogive.table.files.blocks import BadLine, Block, Natives, Opened
 from ogive.table.files.matching import check_same_columns
 from ogive.table.files.survey import Part, Survey, natives_of, unmarked
@@ -46,7 +45,7 @@ class Reading(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class BlockPiece:
     block: Block
     height: int
@@ -56,14 +55,14 @@ class BlockPiece:
         return self.reading.load(self.block, self.height, columns)
 
 
-@dataclass(frozen=True)
+@frozen
 class Assembly:
     """What a survey comes to, on the evidence that it has so far."""
 
     survey: Survey
     files: Sequence[Opened]
 
-    @cached_property
+    @cached
     def names(self) -> list[str]:
         """The first file's columns, without those that have neither a name nor a value."""
         found = [self._names_in(file) for file in self.files]
@@ -76,12 +75,12 @@ class Assembly:
         names = self.survey.columns[id(file)]
         return [name for name in names if name not in unnamed or filled(evidence[name])]
 
-    @cached_property
+    @cached
     def choices(self) -> dict[str, Choice]:
         evidence = {name: self.survey.evidence[name] for name in self.names}
         return Judge(evidence, self.survey.options, self.files[0].habits).choices()
 
-    @cached_property
+    @cached
     def reading(self) -> Reading:
         rules = {name: choice.rule for name, choice in self.choices.items()}
         guesses = {
@@ -91,7 +90,7 @@ class Assembly:
         }
         return Reading(rules, natives_of(guesses), self.survey.options)
 
-    @cached_property
+    @cached
     def misguessed(self) -> set[str]:
         guesses = self.survey.guesses
         return {

@@ -8,6 +8,7 @@ import polars as pl
 
 from ogive.errors import FileError
 from ogive.findings import Finding
+from ogive.frozen import frozen
 from ogive.table.columns import pick, unnamed
 from ogive.table.values.rules import Habits
 
@@ -94,7 +95,7 @@ class Opened:
     """Their lines count from the end of the blocks."""
 
 
-@dataclass(frozen=True)
+@frozen
 class HeldBlock:
     """Cells in memory. `lines` has the line of each row, where blank ones were dropped."""
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import field, replace
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from ogive.errors import FileError
+from ogive.frozen import cached, frozen
 from ogive.table.columns import col
 from ogive.table.expressions import Expression
 from ogive.table.files.formats import Format, Source, damaged, locked
@@ -57,7 +57,7 @@ class ColumnarFile(NamedTuple):
                 raise damaged(self.store.name, f"{self.format} file", error) from None
 
 
-@dataclass(frozen=True)
+@frozen
 class ColumnarPiece:
     """`columns` gives each of the table's columns from the file's own."""
 
@@ -107,7 +107,7 @@ class _Shape(NamedTuple):
     height: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Columnar:
     """Files of one table. Only their footers, and a few rows of the first, are read here."""
 
@@ -129,7 +129,7 @@ class Columnar:
             check_same_columns(first.file.store.name, [*first.names], file.store.name, [*names])
         return cls(shapes)
 
-    @cached_property
+    @cached
     def schema(self) -> dict[str, pl.DataType]:
         schema = dict(self.shapes[0].schema)
         for shape in self.shapes:
@@ -138,7 +138,7 @@ class Columnar:
                     schema[name] = _common_type(schema[name], dtype, name, shape.file.store.name)
         return schema
 
-    @cached_property
+    @cached
     def _row_size(self) -> float:
         first = max(self.shapes, key=lambda shape: shape.height > 0)
         fixed = (dtype.is_numeric() or dtype.is_temporal() for dtype in self.schema.values())

@@ -1,7 +1,7 @@
 """Parses whole rows of delimited text: by Polars where they are regular, else line by line."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ogive.findings import counted
+from ogive.frozen import frozen
 from ogive.table.columns import pick, unnamed
 from ogive.table.files.blocks import BadLine, Block, Natives, Scan, blank_rows, without_rows
 from ogive.table.files.records import Record, quoted_fields, records, tabbed
@@ -36,7 +37,7 @@ class Dialect(NamedTuple):
         return "\t" if self.separator == WHITESPACE else self.separator
 
 
-@dataclass(frozen=True)
+@frozen
 class DelimitedBlock:
     store: Store
     dialect: Dialect

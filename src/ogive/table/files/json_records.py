@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import polars as pl
 
 from ogive.errors import FileError, LimitError
+from ogive.frozen import frozen
 from ogive.table.columns import pick
 from ogive.table.files.blocks import SAMPLE_ROWS, BadLine, Block, HeldBlock, Natives, Opened, Scan
 from ogive.table.files.formats import empty
@@ -161,7 +162,7 @@ def _series(values: list[Any]) -> pl.Series:
         return pl.Series([value and value.encode(errors="replace").decode() for value in values])
 
 
-@dataclass(frozen=True)
+@frozen
 class LinesBlock:
     """Whole lines of JSON Lines. `flat` is its schema, where Polars reads it as Python would."""
 

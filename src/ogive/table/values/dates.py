@@ -1,12 +1,12 @@
 """Dates and times in their common spellings."""
 
 import re
-from dataclasses import dataclass
 from datetime import date
 from functools import cache, partial
 
 import polars as pl
 
+from ogive.frozen import frozen
 from ogive.table.values.forms import Form
 from ogive.table.values.numbers import fill_gaps
 
@@ -155,7 +155,7 @@ def spelling_of(form: Form, day_first: bool) -> str | None:
     return form.detail.rstrip(ALTERNATIVES).split(ALTERNATIVES)[0 if day_first else -1]
 
 
-@dataclass(frozen=True)
+@frozen
 class Moment:
     """Reads a column of dates or times, trying each format in turn."""
 

@@ -1,11 +1,11 @@
 """Labels, truth values, and the marks that stand for a missing value."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import ClassVar
 
 import polars as pl
 
+from ogive.frozen import frozen
 from ogive.table.values.forms import Form
 from ogive.table.values.numbers import fill_gaps
 
@@ -63,7 +63,7 @@ def without_marks(column: pl.Series, marks: Collection[str]) -> pl.Series:
     return column.to_frame().select(pl.when(~found.fill_null(False)).then(pl.first())).to_series()
 
 
-@dataclass(frozen=True)
+@frozen
 class Label:
     """Reads a column as text. `marks` are the cells that are missing."""
 
@@ -80,7 +80,7 @@ class Label:
         return text.set(text.is_in(self.marks), None) if self.marks else text
 
 
-@dataclass(frozen=True)
+@frozen
 class Truth:
     """Reads yes and no, true and false; if `short`, their initials and 1 and 0 too."""
 

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
 
+from ogive.frozen import cached
 from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS, names_a_code, names_an_ip_address
 from ogive.table.options import Options
 from ogive.table.values import dates, labels
@@ -129,7 +129,7 @@ class Judge:
             return OTHER_MARK[seen[0]]
         return None
 
-    @cached_property
+    @cached
     def _file_mark(self) -> str:
         """The mark of the other number columns, if they agree."""
         marks = {
@@ -168,7 +168,7 @@ class Judge:
             orders = self._file_orders
         return next(iter(orders)) if len(orders) == 1 else None
 
-    @cached_property
+    @cached
     def _file_orders(self) -> set[bool | None]:
         dated = (
             found for found in self.evidence.values() if 2 * found.count(*DATES) > filled(found)
