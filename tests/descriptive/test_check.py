@@ -41,7 +41,7 @@ def test_each_fault_is_found_with_its_numbers():
         "repeated_keys": "2 of its 402 values repeat",
         "label_variants": "'Lyon' and 'lyon '",
         "missing_codes": "-999 in 3 rows",
-        "outliers": "'height' has 1 outlying value, as high as 1,750",
+        "outliers": "'height' has 1 outlying value, as high as 1750",
         "heaping": "'age' are multiples of 5",
         "infinite": "1 row",
         "constant": "'land'",

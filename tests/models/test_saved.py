@@ -71,7 +71,7 @@ def test_rows_that_cannot_be_predicted_keep_their_place():
     assert found.table["prediction"].is_null().to_list() == [False, True, True, False]
     assert codes(found) == {"missing_inputs", "unseen_level", "extrapolation"}
     assert "'barn' in 'type'" in message(found, "unseen_level")
-    assert "'area' (1,300 to 1,900)" in message(found, "extrapolation")
+    assert "'area' (1300 to 1900)" in message(found, "extrapolation")
     for plain, logged in ("median_price", "prediction"), ("price_pi_low", "pi_low"):
         assert found.table[plain][0] == pytest.approx(np.exp(found.table[logged][0]))
 
