@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -124,3 +125,15 @@ def test_degenerate_groups_and_options():
 def test_command(ogive):
     done = ogive("mixture", "example:iris", "petal_length", "--format", "json")
     assert json.loads(done.stdout)["explained_by"] == ["species"]
+
+
+@pytest.mark.parametrize("zeros", [50, 300])
+@pytest.mark.parametrize("size", [350, 35_000])
+def test_a_heap_does_not_move_the_peaks_that_are_named(zeros, size):
+    random = np.random.default_rng(0)
+    heap = np.zeros(zeros * size // 350)
+    x = np.r_[heap, random.normal(100, 8, size), random.normal(200, 8, size)].round()
+    said = message(og.mixture(x), "multimodal")
+    places = [float(place) for place in re.findall(r"([\d.]+) \(\d+%\)", said)]
+    assert places == pytest.approx([100, 200], abs=2)
+    assert f"{len(heap) / len(x):.0%} at exactly 0" in said

@@ -159,3 +159,9 @@ def test_a_long_pandas_frame_gives_the_same_rows(monkeypatch, text):
     assert og.read(frame).to_polars().equals(whole)
     means = og.describe(frame, "x", by="g", stats="mean").table["mean"]
     assert means.to_list() == pytest.approx(frame.groupby("g", dropna=False)["x"].mean().tolist())
+
+
+def test_ordered_numbers_keep_their_order():
+    grades = pd.Categorical([10, 30, 5], categories=[30, 10, 5], ordered=True)
+    table = og.describe(pd.DataFrame({"g": grades, "x": [1, 2, 3]}), by="g").table
+    assert table["g"].to_list() == ["30", "10", "5"]

@@ -35,6 +35,7 @@ from ogive.table.names import Names
 from ogive.table.reading import Data
 
 MOST_COMPONENTS, MOST_GROUPS = 10, 500
+UNEXPLAINED = "No column of labels explains them, which suggests an unrecorded grouping."
 _CLEAR_DEPTH, _CLEAR_SHARE = 0.2, 0.03
 _DOUBTS = {
     "constant": "{name} is constant, so it has one component with no spread.",
@@ -292,13 +293,7 @@ def _multimodal(
 ) -> Finding:
     n_peaks = len(fit.valleys) + 1
     place = within(groups, np.arange(len(groups)) == code)
-    weights, means, sds = fit.state
-    if len(means) == n_peaks:
-        centres = _apart(means, np.diff(means).min() or sds.max())
-        parts = (f"{centre} ({w:.0%})" for w, centre in zip(weights, centres, strict=True))
-        where = f"near {listed(parts, MOST_COMPONENTS)}"
-    else:
-        where = f"parted near {listed(_apart([valley.at for valley in fit.valleys], sds.max()))}"
+    where = _places(slices, fit)
     message = f"'{column}' has {n_peaks} peaks{place}, {where}, so one mean describes it poorly. "
     if cause:
         message += (
@@ -306,7 +301,7 @@ def _multimodal(
             "the values. Analyse its groups apart."
         )
     else:
-        message += "No column of labels explains them, which suggests an unrecorded grouping."
+        message += UNEXPLAINED
     x, weight = slices.points(0.0)
     below = [weight[x < valley.at].sum() / weight.sum() for valley in fit.valleys]
     clear = any(
@@ -315,6 +310,36 @@ def _multimodal(
     )
     columns = (column, cause.column) if cause else (column,)
     return Finding("multimodal", "warning" if clear else "note", message, columns)
+
+
+def _places(slices: Slices, fit: _Fit) -> str:
+    """Where the peaks are: at the components' means, unless a heap or a tail has moved those."""
+    (weights, centres, sds), cuts = fit.state, [valley.at for valley in fit.valleys]
+    if len(centres) != len(cuts) + 1:
+        return f"parted near {listed(_apart(cuts, sds.max()))}"
+    x, weight = slices.points(0.0)
+    weight = weight / weight.sum()
+    heaps = {value: weight[x == value].sum() for value in _heaps(slices)}
+    sides = [(np.searchsorted(cuts, x) == at) & ~np.isin(x, [*heaps]) for at in range(len(centres))]
+    besides = ""
+    if (heaps or fit.split) and all(weight[side].any() for side in sides):
+        weights = [weight[side].sum() for side in sides]
+        centres = [np.quantile(x[s], 0.5, weights=weight[s], method="inverted_cdf") for s in sides]
+        held = listed(f"{share:.0%} at exactly {value:,.12g}" for value, share in heaps.items())
+        besides = f", besides {held}" * bool(heaps)
+    places = _apart(centres, np.diff(centres).min() or sds.max())
+    parts = (f"{place} ({share:.0%})" for share, place in zip(weights, places, strict=True))
+    return f"near {listed(parts, MOST_COMPONENTS)}{besides}"
+
+
+def _heaps(slices: Slices) -> list[float]:
+    """A floor, a ceiling or a favourite value that holds far more rows than its like."""
+    ties = slices.sums[ROWS, 1::2]
+    values, ties = slices.knots[ties > 0], ties[ties > 0]
+    others = np.full(len(ties), np.sort(ties)[-2])
+    others[[0, -1]] = ties[[1, -2]]
+    heaped = (ties >= 3 * others + 10) & (ties >= 0.02 * slices.sums[ROWS].sum())
+    return [float(value) for value in values[heaped]]
 
 
 def _apart(values: Sequence[float] | Floats, gap: float) -> list[str]:

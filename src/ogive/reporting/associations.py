@@ -15,7 +15,7 @@ from ogive.inference.contingency import Counts
 from ogive.reporting.brief import LABELS_RATE, Brief
 from ogive.reporting.differences import chart_by_group, varied
 from ogive.reporting.leads import Lead, Topic
-from ogive.reporting.roles import names_groups
+from ogive.reporting.roles import names_a_design, names_groups
 from ogive.results.charts import Chart
 from ogive.results.document import Document, Section
 from ogive.summaries.kernel import Floats
@@ -87,6 +87,7 @@ def linked(brief: Brief) -> list[str]:
 
 def _searched(brief: Brief) -> list[str]:
     usable = [name for name in brief.categories if brief.distinct[name] <= _MOST_LABELS // 6]
+    usable = [name for name in usable if name in brief.asked or not names_a_design(name)]
     fullest = sorted(usable, key=lambda n: (n not in brief.asked, -brief.present[n]))
     sizes = np.cumsum([brief.distinct[name] for name in fullest])
     kept = set(fullest[: np.searchsorted(sizes, _MOST_LABELS, "right")])

@@ -8,7 +8,7 @@ import polars as pl
 
 from ogive.descriptive.describe import describe
 from ogive.descriptive.histogram import histograms
-from ogive.descriptive.mixture import several_peaks
+from ogive.descriptive.mixture import UNEXPLAINED, several_peaks
 from ogive.descriptive.statistics import Request
 from ogive.findings import Finding, counted, listed
 from ogive.reporting.brief import PEAKS_RATE, Brief
@@ -114,8 +114,11 @@ def _add_peaks(
         mention = f"'{name}'" + (f" (by '{cause}')" if cause else " (unexplained)")
         for finding in (f for f in mixture.findings if f.code == "multimodal"):
             if cause is None and brief.time not in (None, name):
-                message = f"{finding.message} It may also be a change over '{brief.time}'."
-                finding = replace(finding, message=message)
+                causes = (
+                    "No column of labels explains them: they may come from seasons or another "
+                    f"change over '{brief.time}', or from an unrecorded grouping."
+                )
+                finding = replace(finding, message=finding.message.replace(UNEXPLAINED, causes))
             profiles[name].findings.append(finding)
             chart = partial(main_chart, mixture)  # It takes passes over the rows.
             leads.append(Lead(finding, command, chart, 1 if cause else -1, mention))

@@ -14,7 +14,8 @@ from ogive.engine.rows import Rows
 from ogive.findings import Finding, quoted
 from ogive.table.kinds import NUMBER_KINDS, SAMPLE_ROWS, Kind, words_of
 
-_GROUP_ENDINGS = ("class", "type", "code", "group", "category", "status", "stra", "strata", "psu")
+_DESIGN_ENDINGS = ("stra", "strata", "stratum", "psu")
+_GROUP_ENDINGS = ("class", "type", "code", "group", "category", "status", *_DESIGN_ENDINGS)
 _GROUPS = {
     *("id", "label", "kind", "cluster", "segment", "stratum", "arm", "method", "species"),
     *("race", "ethnicity", "sex", "gender", "religion", "marital", "occupation", "industry"),
@@ -57,6 +58,11 @@ def _subject(name: str) -> str:
 
 def names_groups(name: str) -> bool:
     return _subject(name) in _GROUPS or _subject(name).endswith(_GROUP_ENDINGS)
+
+
+def names_a_design(name: str) -> bool:
+    """Strata and sampling units, which say how a survey was drawn and not what it found."""
+    return _subject(name).endswith(_DESIGN_ENDINGS)
 
 
 def _is_numbering(rows: Rows, name: str) -> bool:

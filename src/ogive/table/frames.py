@@ -165,6 +165,8 @@ def _from_pandas_column(name: str, column: Any) -> pl.Series:
         return _series(name, column.astype("category"))
     if isinstance(dtype, pandas.CategoricalDtype):
         levels = _series(name, dtype.categories.astype(object).tolist())
+        if dtype.ordered and levels.dtype.is_numeric() and not levels.is_sorted():
+            levels = levels.cast(pl.String)  # Only text can keep an order of its own.
         if levels.dtype == pl.String:
             is_ranked = dtype.ordered or isinstance(dtype.categories, pandas.IntervalIndex)
             levels = levels.cast(
