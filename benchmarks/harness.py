@@ -150,7 +150,7 @@ def run(workload: Workload, seconds_each: float = 1.5, patience: float | None = 
     best, name, their_megabytes = min(peers)
     ratio = best / seconds
     return (
-        f"| {workload.name} | {seconds:.3g} | {name} {best:.3g} | {ratio:.1f}x | "
+        f"| {workload.name} | {seconds:.3g} | {name} {best:.3g} | {ratio:.{1 if ratio >= 1 else 2}f}x | "
         f"{workload.target:g}x{'' if ratio >= workload.target else ' missed'} | "
         f"{megabytes:.0f} | {their_megabytes:.0f} |"
     )

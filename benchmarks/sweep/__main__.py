@@ -105,19 +105,27 @@ def grid(rows: list[str]) -> Iterator[str]:
     yield f"| analysis | {' | '.join(places)} |\n|---|{'---:|' * len(places)}"
     for name, found in sorted(ratios.items()):
         ends = ((min(found[at]), max(found[at])) if found[at] else () for at in places)
-        cells = (" to ".join(f"{end:.1f}" for end in dict.fromkeys(pair)) for pair in ends)
+        cells = (
+            " to ".join(f"{end:.{1 if end >= 0.095 else 2}f}" for end in dict.fromkeys(pair))
+            for pair in ends
+        )
         yield f"| {name} | {' | '.join(cells)} |"
 
 
 def main(patterns: list[str]) -> None:
     print(HEADER)
-    rows = []
+    rows, failures = [], []
     with tempfile.TemporaryDirectory() as folder:
         for workload in workloads(Path(folder)):
             if all(re.search(pattern, workload.name) for pattern in patterns):
-                rows.append(run(workload, seconds_each=0.4, patience=PATIENCE))
-                print(rows[-1], flush=True)
+                try:
+                    rows.append(run(workload, seconds_each=0.4, patience=PATIENCE))
+                    print(rows[-1], flush=True)
+                except (AssertionError, RuntimeError, og.OgiveError) as error:
+                    failures.append(f"{workload.name}: {error}")
+                    print(failures[-1], file=sys.stderr)
     print("", *grid(rows), sep="\n")
+    sys.exit(f"{len(failures)} cells failed or disagreed." if failures else 0)
 
 
 if __name__ == "__main__":

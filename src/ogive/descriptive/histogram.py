@@ -21,8 +21,8 @@ from ogive.descriptive.distribution import (
 from ogive.descriptive.statistics import Request, compute, settle_ddof
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.columns import Statistics
+from ogive.engine.gathering import Gathered
 from ogive.engine.rows import BATCH_ROWS, Rows
-from ogive.engine.slicing import Gathered
 from ogive.errors import LimitError, OptionError
 from ogive.findings import Finding, counted, figure, listed, titled
 from ogive.summaries import edges as bin_edges
@@ -187,10 +187,10 @@ def _spaced_values(rows: Rows, columns: list[str]) -> dict[str, Floats]:
             frame = batch.frame.gather_every(stride, -batch.start % stride)
         else:
             frame = batch.frame.filter(batch.row_numbers % stride == 0)
-        return {name: Gathered(to_floats(frame.get_column(name))) for name in columns}
+        return {name: Gathered([to_floats(frame.get_column(name))]) for name in columns}
 
     found = rows.fold(pick, columns, batch_rows=max(rows.size, 1))
-    return {name: each.values for name, each in found.items()}
+    return {name: each.joined() for name, each in found.items()}
 
 
 def _result(

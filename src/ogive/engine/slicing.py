@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from ogive.engine.batch import Batch
+from ogive.engine.gathering import Gathered
 from ogive.engine.rows import Rows
 from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
@@ -21,16 +22,6 @@ class Sliced:
     infinite: int
 
 
-@frozen
-class Gathered:
-    """A mergeable summary: values as they come. Keep them few."""
-
-    values: Floats
-
-    def merge(self, other: "Gathered") -> "Gathered":
-        return Gathered(np.concatenate([self.values, other.values]))
-
-
 def slice_columns(rows: Rows, columns: Sequence[str]) -> dict[str, Sliced]:
     """A group of up to 4,096 values keeps them all; a larger one is cut at a sample of them."""
     names = list(columns)
@@ -39,7 +30,7 @@ def slice_columns(rows: Rows, columns: Sequence[str]) -> dict[str, Sliced]:
     samples = rows.fold(partial(_draw, rates), names)
     knots = {
         name: [
-            choose_knots(sample.values, whole=rate >= 1)
+            choose_knots(sample.joined(), whole=rate >= 1)
             for sample, rate in zip(samples[name], rates[name], strict=True)
         ]
         for name in names
@@ -70,7 +61,7 @@ def _draw(rates: Mapping[str, Floats], batch: Batch) -> dict[str, list[Gathered]
         values = batch.values(name)[picks]
         finite = np.isfinite(values)
         values, codes = values[finite], batch.codes[picks[finite]]
-        samples[name] = [Gathered(values[codes == code]) for code in range(len(rate))]
+        samples[name] = [Gathered([values[codes == code]]) for code in range(len(rate))]
     return samples
 
 
