@@ -131,6 +131,10 @@ def _stopped_after(seconds: float | None) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
+def rounded(ratio: float) -> str:
+    return f"{ratio:.1f}" if ratio >= 1 else f"{ratio:.2f}"
+
+
 def run(workload: Workload, seconds_each: float = 1.5, patience: float | None = None) -> str:
     """One row of the results table. A peer `patience` times slower than ogive is stopped."""
     contest = workload.prepare()
@@ -150,7 +154,7 @@ def run(workload: Workload, seconds_each: float = 1.5, patience: float | None = 
     best, name, their_megabytes = min(peers)
     ratio = best / seconds
     return (
-        f"| {workload.name} | {seconds:.3g} | {name} {best:.3g} | {ratio:.{1 if ratio >= 1 else 2}f}x | "
+        f"| {workload.name} | {seconds:.3g} | {name} {best:.3g} | {rounded(ratio)}x | "
         f"{workload.target:g}x{'' if ratio >= workload.target else ' missed'} | "
         f"{megabytes:.0f} | {their_megabytes:.0f} |"
     )

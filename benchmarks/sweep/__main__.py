@@ -17,7 +17,7 @@ from pathlib import Path
 import polars as pl
 
 import ogive as og
-from benchmarks.harness import HEADER, Contest, Workload, process, run, same_numbers
+from benchmarks.harness import HEADER, Contest, Workload, process, rounded, run, same_numbers
 from benchmarks.sweep.case import SHAPES, WIDE, WIDTHS, Case, Cell
 from benchmarks.sweep.tables import table
 
@@ -105,10 +105,7 @@ def grid(rows: list[str]) -> Iterator[str]:
     yield f"| analysis | {' | '.join(places)} |\n|---|{'---:|' * len(places)}"
     for name, found in sorted(ratios.items()):
         ends = ((min(found[at]), max(found[at])) if found[at] else () for at in places)
-        cells = (
-            " to ".join(f"{end:.{1 if end >= 0.095 else 2}f}" for end in dict.fromkeys(pair))
-            for pair in ends
-        )
+        cells = (" to ".join(rounded(end) for end in dict.fromkeys(pair)) for pair in ends)
         yield f"| {name} | {' | '.join(cells)} |"
 
 
