@@ -83,7 +83,7 @@ def workloads(folder: Path) -> Iterator[Workload]:
     shapes = sorted(SHAPES, key=WIDE.__eq__)
     for rows, shape, module in product(WIDTHS, shapes, MODULES):
         for at, case in enumerate(import_module(module).CASES):
-            if shape in case.shapes:
+            if shape in case.shapes and (rows, shape) not in case.refuses:
                 cell, name = Cell(rows, shape), f"{case.analysis} {case.variant}".strip()
                 routes = {
                     "library": partial(by_library, case, cell),

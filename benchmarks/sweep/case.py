@@ -51,6 +51,7 @@ class Case(NamedTuple):
     variant: str = ""
     options: Callable[[Cell], Sequence[str]] | None = None
     """The command's arguments, where they are not the call's spelled as options."""
+    refuses: Sequence[Cell] = ()
 
 
 def each_group(frame: pl.DataFrame, cell: Cell) -> list[pl.DataFrame]:

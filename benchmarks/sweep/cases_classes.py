@@ -4,7 +4,7 @@ import warnings
 
 import polars as pl
 
-from benchmarks.sweep.case import SHAPES, TALL, WIDE, Case, Cell, each_group
+from benchmarks.sweep.case import MANY, SHAPES, TALL, WIDE, Case, Cell, each_group
 
 
 def discriminate_in_sklearn(frame: pl.DataFrame, cell: Cell):
@@ -106,6 +106,7 @@ def _synthesize(method: str) -> Case:
         {"NumPy copula": copula_in_numpy},
         SHAPES,
         variant=method,
+        refuses=[Cell(10_000_000, MANY)],  # So many labels pass for identifiers.
     )
 
 
