@@ -151,7 +151,7 @@ def kernel(
 
 
 def worth_loading(rows: int) -> bool:
-    """Whether to use kernels for a batch that Polars could do in a few times as long."""
+    """Whether to use kernels for a batch that Polars or NumPy could do in a few times as long."""
     return "numba" in sys.modules or rows > 2**17
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.frozen import frozen
-from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel
+from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel, worth_loading
 
 _LONGEST_PADDED_RUN = 4096
 
@@ -105,7 +105,7 @@ def count_cells(
     cells: NDArray[Any], weights: Floats | None, size: int, lowest: int = 0
 ) -> tuple[Integers, Floats]:
     """The rows and the weight in each of `size` cells, which are numbered from `lowest`."""
-    if len(cells) < LARGE_CALL:
+    if len(cells) < LARGE_CALL or not worth_loading(len(cells)):
         cells = cells.astype(np.int64) - lowest
         rows = np.bincount(cells, None, size)
         sums = rows if weights is None else np.bincount(cells, weights, size)
