@@ -166,3 +166,10 @@ def test_the_interval_and_test_are_of_the_trend_reported():
     assert row["ci_low"] < 0 < row["ci_high"]
     assert 0.05 < row["p_value"] < 1
     assert found.sentences() == ["'y' shows no clear trend."]
+
+
+def test_a_streamed_table_is_saved_in_order_where_there_is_room(tmp_path):
+    frame = pl.DataFrame({"t": np.arange(600) * 7 % 600, "g": ["b", "a"] * 300})
+    frame = frame.with_columns(y=np.random.default_rng(0).normal(size=600))
+    saved = og.timeline(og.read(frame, memory=4000), "t", "y", by="g").save(tmp_path / "y.parquet")
+    assert pl.read_parquet(saved)["value"].to_list() == frame.sort("g", "t")["y"].to_list()

@@ -33,6 +33,7 @@ _MOST_PERIODS, _FEWEST_PERIODS, _ALL_PERIODS = 2000, 100, 400_000
 _WIDEST_RANGE = 1e70
 _MOST_CELLS = 3_000_000
 _MOST_COLUMNS_DRAWN = 20
+_BYTES_TO_SORT = 100  # For each reading.
 
 
 @result
@@ -57,10 +58,10 @@ class Timeline(Result):
 
     def exported(self) -> pl.DataFrame | Table:
         """Readings too many to hold are written in the order of the input."""
-        if not isinstance(self.rows.table.content, Stream):
+        clock, rows = self.courses.clock, self.rows
+        if rows.bytes_of([], _BYTES_TO_SORT) * len(self.columns) <= rows.room:
             return self.table
-        clock = self.courses.clock
-        return self.rows.map(partial(_readings, clock, self.columns), [clock.column, *self.columns])
+        return rows.map(partial(_readings, clock, self.columns), [clock.column, *self.columns])
 
     @cached
     def trends(self) -> pl.DataFrame:
