@@ -71,6 +71,10 @@ class Anova(MeansTest):
         found |= {"ci_low": found["difference"] - reach, "ci_high": found["difference"] + reach}
         return tidy({"first": names.gather(first), "second": names.gather(second), **found})
 
+    def opening(self) -> str:
+        """The first sentence, which needs no comparison of pairs."""
+        return super().sentences()[0]
+
     def sentences(self) -> list[str]:
         said = super().sentences()
         if self.pairs.height < 2:

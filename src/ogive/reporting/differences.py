@@ -141,7 +141,7 @@ def _test(brief: Brief, column: str, by: str) -> _Difference:
     # A simulated p cannot fall low enough to pass a limit shared among many tests.
     computed = tested.table.filter(~pl.col("test").str.contains("simulated"))
     share, p_value = computed.select("effect_size", "p_value").row(0)
-    sentence = f"'{column}' differs by '{by}'. {tested.sentences()[0]}"
+    sentence = f"'{column}' differs by '{by}'. {tested.opening()}"
     return _Difference(column, by, share or 0.0, 1.0 if p_value is None else p_value, sentence)
 
 
