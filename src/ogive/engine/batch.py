@@ -86,7 +86,7 @@ class Batch:
 
 @frozen
 class RowCodes:
-    """The groups of a whole table in memory. Each part has codes of its own, and their groups."""
+    """The group of every row of a table. Each part has codes of its own, and their groups."""
 
     parts: list[tuple[NDArray[Any], Codes]]
 

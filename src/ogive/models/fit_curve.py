@@ -229,7 +229,7 @@ def _describe(
 
 
 def _spreads(variables: list[Variable], batch: Batch) -> list[Moments]:
-    return [Moments.of(batch.layout.runs(variable.values(batch.frame))) for variable in variables]
+    return [batch.moments(variable.values(batch.frame)) for variable in variables]
 
 
 def _cautions(outcome: Outcome, names: Sequence[str], groups: Levels) -> Iterator[Finding]:
