@@ -46,6 +46,12 @@ def quoted(names: Iterable[object], most: int = 5) -> str:
     return listed((f"'{name}'" for name in names), most)
 
 
+def shortened(text: str, most: int = 50) -> str:
+    """Users' text on one line, cut to a length that suits a message."""
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def titled(subject: str, by: Sequence[str], size: str) -> str:
     """A result's title: 'Histogram of age by sex, 150 values'."""
     return f"{subject}{f' by {listed(by)}' if by else ''}, {size}"

@@ -140,5 +140,5 @@ def test_the_command_says_how_the_file_was_read(ogive, tmp_path):
     }
     assert {finding["code"] for finding in result["findings"]} == {
         *("lines_set_aside", "trimmed_labels", "missing_marks"),
-        *("number_format", "units", "ambiguous_dates"),
+        *("number_format", "units", "ambiguous_dates", "encoding"),
     }

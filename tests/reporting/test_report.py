@@ -89,7 +89,8 @@ def test_every_command_on_the_page_runs(target):
         assert "149" in run.output, command
 
 
-def test_commands_take_codes_as_the_page_does(tmp_path):
+def test_commands_take_codes_as_the_page_does(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # A page names its file, and not the folder.
     random = np.random.default_rng(1)
     race = random.integers(1, 5, 200)
     y = np.array([0, 0, 3, 2, -1])[race] + random.normal(size=200)

@@ -174,7 +174,7 @@ def correlate(
         ),
         findings=(*caveats(overview), *(pattern.finding for pattern in misleading)),
         conventions=_conventions(overview, method, divisor, level),
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         groups=rows.groups,
         names=variables.names,
         pairs=overview.pairs,

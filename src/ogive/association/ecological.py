@@ -141,7 +141,7 @@ def compare_levels(
         conventions=rows.conventions
         | variables.conventions
         | {"within": "pooled", "between": f"{centre}s, one vote each"},
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         x=x,
         y=y,
         by=rows.by,

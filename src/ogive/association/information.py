@@ -127,7 +127,7 @@ def information(
         conventions=rows.conventions
         | {"unit": "bits", "rows": "pairwise complete"}
         | ({"bins": f"up to {count}, of about equal weight"} if binned else {}),
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         groups=rows.groups,
         names=tuple(names),
         pairs=pairs,

@@ -201,7 +201,7 @@ def scatter(
         content=table,
         findings=tuple(findings),
         conventions=rows.conventions | variables.conventions | {"rows": "pairwise complete"},
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         groups=rows.groups,
         names=variables.names,
         pairs=overview.pairs,
@@ -242,7 +242,9 @@ def _cloud(rows: Rows, variables: Variables, colours: tuple[str, ...], shaded: b
     if shaded:
         points = points.with_columns(colour=drawn.values(colours[0]))
     elif colours:
-        labels = Tally.of(pick(drawn.frame, list(colours))).levels()
+        labels = (
+            Tally.of(pick(drawn.frame, list(colours))).levels().written_as(rows.table.truth_labels)
+        )
         names = pl.Series("colour", map(labels.name, range(len(labels))))
         points = points.with_columns(names.gather(labels.codes(drawn.frame)))
     if len(variables) > 2:

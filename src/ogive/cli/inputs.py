@@ -29,6 +29,7 @@ def parameters() -> list[click.Parameter]:
         ),
         click.Option(["--no-header"], is_flag=True, default=None, help="The first row is data."),
         click.Option(["--day-first/--month-first"], default=None, help="How to read 01/02/2024."),
+        click.Option(["--year-first"], is_flag=True, default=None, help="23/04/20 is in 2023."),
         click.Option(
             ["--missing"],
             multiple=True,

@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import signal
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -95,6 +97,9 @@ def analysis(
             destination = outputs.Destination(
                 **{str(p.name): values.pop(str(p.name)) for p in writing}
             )
+            if sys.platform != "win32":
+                # Polars's handler restarts reads, which would leave a waiting pipe deaf to Ctrl-C.
+                signal.siginterrupt(signal.SIGINT, True)
             source = _given(reading, values, ())
             if takes_as_is and len(source) == 1 and takes_as_is(source["data"]):
                 return destination.deliver(function(source["data"], **_given(own, values, ())))

@@ -162,7 +162,7 @@ def binned(
             "summary": "interpolated within classes",
             "variance": "population (n), from class midpoints",
         },
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         column=column,
         groups=rows.groups,
         summarise=published.statistics,

@@ -25,7 +25,7 @@ from ogive.summaries.kernel import Integers
 from ogive.table.columns import framed, unnamed
 from ogive.table.kinds import KINDS, NUMBER_KINDS, names_a_key
 from ogive.table.reading import Data
-from ogive.table.subtotals import find_subtotals
+from ogive.table.screening import SCREENED_ROWS, screen
 from ogive.table.table import Table
 
 _MOST_BANDS, _MOST_COLUMNS_DRAWN, _MOST_OF_A_CODE = 60, 40, 12
@@ -154,9 +154,13 @@ def check(data: Data) -> Check:
     return Check(
         title=f"Check of {table.name}, {shape}",
         content=_overview(columns),
-        findings=(*rows.findings, *_capped(findings), *table.notes),
+        findings=(
+            *(f for f in rows.findings if f.code != "missing_codes"),
+            *_capped(findings),
+            *table.notes,
+        ),
         conventions=table.reading,
-        sources=table.paths,
+        provenance=table.provenance,
         rows=rows.size,
         complete_rows=gaps.complete,
         duplicate_rows=duplicate_rows,
@@ -214,7 +218,7 @@ def _duplicates(rows: Rows, distinct: dict[str, int]) -> tuple[int, list[Finding
 def _unread(table: Table) -> Iterator[Finding]:
     """What the reader would have seen to, had the data come from a file of text."""
     if not table.reading:
-        yield from find_subtotals(table)
+        yield from (f for f in screen(table.head(SCREENED_ROWS + 1)) if f.code == "subtotals")
     if table.reading.get("format", "Parquet") not in ("Parquet", "Arrow"):
         return
     first = table.head(1000)

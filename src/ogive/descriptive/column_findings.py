@@ -80,7 +80,7 @@ def small_samples(sizes: dict[str, Integers], groups: Levels, ddof: float) -> It
 
 
 def _is_constant(found: Statistics) -> Flags:
-    return np.asarray((found["min"] == found["max"]) & (found["n"] > 1))
+    return np.asarray((found["min"] == found["max"]) & (found["n"] > 1) & ~(found["sd"] > 0))
 
 
 def _is_skewed(found: Statistics, n_groups: int) -> Flags:

@@ -43,7 +43,8 @@ class CrossCounts:
         """Tally two columns in one pass. Pass `rows.complete(...)` to leave out missing labels."""
         found = tabulate(rows, [down, across], partial(_check_size, down, across))
         count = found.weight.astype(np.int64) if rows.counted else found.rows
-        return cls(rows.groups, found.margin(0), found.margin(1), count, found.weight)
+        sides = [found.margin(at).written_as(rows.table.truth_labels) for at in (0, 1)]
+        return cls(rows.groups, sides[0], sides[1], count, found.weight)
 
 
 def _check_size(down: str, across: str, shape: Sequence[int]) -> None:
@@ -176,7 +177,7 @@ def crosstab(
         content=_long(cells),
         findings=(*source.findings, *_missing_labels(cells)),
         conventions=source.conventions | {"missing_labels": "counted as a label"},
-        sources=source.table.paths,
+        provenance=source.table.provenance,
         cells=cells,
         weighted=source.weighted,
     )

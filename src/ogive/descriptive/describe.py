@@ -1,6 +1,7 @@
 """Every column summarised, by group and weight."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -28,6 +29,7 @@ from ogive.results.result import Result, result
 from ogive.table.columns import col
 from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names, unused
+from ogive.table.provenance import TruthLabels, as_written
 from ogive.table.reading import Data
 
 _BOX = ("min", "q25", "median", "q75", "max", "mean")
@@ -87,6 +89,7 @@ class Description(Result):
     ) -> Iterator[tuple[str, str | None, str, pl.DataFrame]]:
         """Each column's name, the grouping's name, a note of any cut, and its rows with `group`."""
         by = frame.columns[: frame.columns.index("column")]
+        frame = self._written(frame)
         parts = [col(name).cast(pl.String).fill_null("(missing)") for name in by] or [pl.lit("all")]
         own = frame.select(*frame.columns[len(by) :], group=pl.concat_str(parts, separator=", "))
         groups = own["group"].unique(maintain_order=True)
@@ -150,7 +153,7 @@ def describe(
     >>> describe([1, 3, 4, 5, 7], stats=["mean", "variance"]).table.row(0)
     ('value', 4.0, 5.0)
     """
-    rows = Rows.of(data, by, weights, counts).about(columns)
+    rows = Rows.of(data, by, weights, counts).about(columns, exact=True)
     request = Request.of(
         rows, stats, settle_ddof(population, ddof), trim, trim_count, quantile_method
     )
@@ -166,7 +169,8 @@ def describe(
     findings += [n for n in notes if n.code == "ambiguous_dates" and n.columns[0] in names]
     if overall and rows.by:
         whole, more = _describe(rows.grouped(None), names, request, named=columns is not None)
-        tables = _Tables(*map(_above, vars(whole).values(), vars(tables).values()))
+        above = partial(_above, rows.table.truth_labels)
+        tables = _Tables(*map(above, vars(whole).values(), vars(tables).values()))
         findings = [*more, *findings]
     conventions = rows.conventions | (request.conventions if tables.numbers.height else {})
     if rows.weighted and "se" in request.names:
@@ -179,7 +183,7 @@ def describe(
         content=main,
         findings=(*rows.findings, *dict.fromkeys(findings)),
         conventions=conventions,
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         numbers=tables.numbers,
         labels=tables.labels,
         levels=tables.levels,
@@ -234,10 +238,10 @@ def _side_by_side(found: list[Statistics]) -> Statistics:
     return stacked
 
 
-def _above(whole: pl.DataFrame, grouped: pl.DataFrame) -> pl.DataFrame:
+def _above(words: TruthLabels, whole: pl.DataFrame, grouped: pl.DataFrame) -> pl.DataFrame:
     """The whole table's rows above its groups', whose labels become text to sit beside `all`."""
     by = grouped.columns[: grouped.width - whole.width]
-    grouped = grouped.with_columns(as_text(grouped[name]) for name in by)
+    grouped = grouped.with_columns(as_text(as_written(grouped[name], words)) for name in by)
     marks = [
         pl.lit(unused("all", grouped[name].alias("label").unique(), " rows")).alias(name)
         for name in by

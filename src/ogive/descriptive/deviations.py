@@ -273,7 +273,7 @@ def deviations(
         ),
         conventions=rows.conventions
         | {"centre": "mean" if centre is None else centre, "variance": divisor_name(ddof)},
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         column=column,
         rows=rows,
         moments=found,

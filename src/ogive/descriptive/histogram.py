@@ -229,7 +229,7 @@ def _result(
         content=bin_table(rows.groups, edges, widths, count[:, 1:-1], weight),
         findings=findings,
         conventions=rows.conventions | stated | request.conventions,
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         column=column,
         groups=rows.groups,
         summarise=summarise,

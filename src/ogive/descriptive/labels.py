@@ -92,7 +92,7 @@ def _tally(rows: Rows, columns: list[str], shown: list[int]) -> tuple[Any, ...]:
             each = each.subset(unnamed(labels).is_not_null().to_numpy())
         cells = rows.groups.codes(each.labels).astype(np.int64) * len(columns) + at
         counts = each.weight.astype(np.int64) if rows.counted else each.rows
-        parts.append((cells, as_text(each.labels[columns[at]]), counts, each.weight))
+        parts.append((cells, as_text(each.written[columns[at]]), counts, each.weight))
     all_cells, texts, *amounts = zip(*parts, strict=True)
     order = np.argsort(joined := np.concatenate(all_cells), kind="stable")
     text = _picked(pl.concat(texts), order)

@@ -273,7 +273,7 @@ def _result(
         content=rows.groups.attach(table, codes),
         findings=findings,
         conventions=rows.conventions | {"components": choice, "variance": "population (n)"},
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         column=column,
         groups=rows.groups,
         peaks=tuple(len(each) + 1 for each in valleys),

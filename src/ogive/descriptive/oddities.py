@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, Self
@@ -17,18 +16,16 @@ from ogive.engine.workers import in_parallel
 from ogive.findings import Finding, counted, figure, listed
 from ogive.frozen import frozen
 from ogive.summaries.edges import recording_step
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Floats, Integers
+from ogive.table.missing_codes import KNOWN_CODES, Suspects
 from ogive.table.totals import last_digit
 
 _FIRST_ROWS = 1000
 _SHARES = (0, 0.25, 0.5, 0.75, 1)
-_NINES = [10**digits - less for digits in range(2, 10) for less in (1, 2, 3)]
-_POSITIVE_CODES = [*_NINES, 888, 8888, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 32767, 1e20]
-_NEGATIVE_CODES = [-1, -7, -8, -9, -77, -88, -999.25, -32768, *(-code for code in _POSITIVE_CODES)]
-_KNOWN_CODES = frozenset(_NEGATIVE_CODES + _POSITIVE_CODES)
-_CODES = np.array(sorted(_KNOWN_CODES))
 _FEWEST_FOR_OUTLIERS, _FEWEST_FOR_HEAPING = 5, 50
 _EXPECTED_ROUND, _CLEAR_HEAPING, _ALL_ROUND = 0.2, 0.3, 0.98
+_DECADES = 16
+_FACTORS = (3, 4, 7)
 _DATE_RANGES = [(10_000, 60_000), (1.8e7, 2.2e7)]  # Spreadsheets' day numbers, and 20240131.
 _NAMES_A_DATE = r"(?i)(?:^|[\W_])(?:date|day|dob)(?:$|[\W_])|(?-i:[a-z]Date)"
 
@@ -42,7 +39,7 @@ class _Probe:
     low_fence: float
     high_fence: float
     unit: float
-    """The last digit's worth; 0 where the spread is too small beside it to show heaping."""
+    """The last digit's worth; 0 where the column could not show heaping."""
 
     @classmethod
     def of(cls, column: str, landmarks: list[float], n: int, first: Floats) -> Self:
@@ -50,7 +47,9 @@ class _Probe:
         _, lower, _, upper, _ = landmarks
         spread, step = upper - lower, recording_step(first)
         unit = last_digit(step) if step else 0.0
-        unit = unit if spread >= 10 * unit and n >= _FEWEST_FOR_HEAPING else 0.0
+        could_heap = unit and spread >= 10 * unit and n >= _FEWEST_FOR_HEAPING
+        if not (could_heap and _has_even_background(_steps(first[np.isfinite(first)], unit))):
+            unit = 0.0
         if n < _FEWEST_FOR_OUTLIERS or not spread > 0:
             return cls(column, landmarks, -math.inf, math.inf, unit)
         spread = max(spread, 2 * step)  # On a short scale the quartiles can be one step apart.
@@ -63,58 +62,39 @@ class _Probe:
         return cls(column, landmarks, lower - reach * spread, high, unit)
 
 
-@frozen
-class _Seen:
-    """A mergeable summary. The range is that of the values that are no possible code."""
+class _Seen(NamedTuple):
+    """A mergeable summary."""
 
-    codes: Counter[float]
-    low: float
-    high: float
+    suspects: Suspects
     below: int
     above: int
-    on_grid: int
-    round: int
+    last_digits: Integers
+    """The count of each last digit, in a row for each number of digits."""
 
     @classmethod
     def of(cls, probe: _Probe, values: Floats) -> Self:
         """`values` are finite and rising."""
         below = int(values.searchsorted(probe.low_fence))
         above = len(values) - int(values.searchsorted(probe.high_fence, "right"))
-        codes, low, high = Counter[float](), 0, len(values)
-        if not _KNOWN_CODES.isdisjoint([probe.landmarks[0], probe.landmarks[-1]]):
-            starts, stops = values.searchsorted(_CODES), values.searchsorted(_CODES, "right")
-            found = (stops > starts).nonzero()[0]
-            codes.update({float(_CODES[at]): int(stops[at] - starts[at]) for at in found})
-            for rising, falling in zip(found, found[::-1], strict=True):
-                low = stops[rising] if starts[rising] == low else low
-                high = starts[falling] if stops[falling] == high else high
-        extent = (float(values[low]), float(values[high - 1])) if low < high else (np.inf, -np.inf)
-        return cls(codes, *extent, below, above, *_last_digits(probe, values))
-
-    def merge(self, other: Self) -> Self:
-        return type(self)(
-            self.codes + other.codes,
-            min(self.low, other.low),
-            max(self.high, other.high),
-            self.below + other.below,
-            self.above + other.above,
-            self.on_grid + other.on_grid,
-            self.round + other.round,
-        )
+        has_code = not KNOWN_CODES.isdisjoint([probe.landmarks[0], probe.landmarks[-1]])
+        return cls(Suspects.of(values, has_code), below, above, _last_digits(probe, values))
 
 
-def _last_digits(probe: _Probe, values: Floats) -> tuple[int, int]:
-    """How many values count, and how many of them end in 0 or 5."""
-    if not probe.unit or not len(values):
-        return 0, 0
-    cuts = np.concatenate([[True], values[1:] > values[:-1], [True]]).nonzero()[0]
-    values, ties = values[cuts[:-1]], cuts[1:] - cuts[:-1]
+def _last_digits(probe: _Probe, values: Floats) -> Integers:
+    values = values if probe.unit else values[:0]
+    firsts = np.flatnonzero(np.diff(values, prepend=-np.inf))
+    ties = np.diff(firsts, append=len(values))
+    values = values[firsts]
     # One common value, such as a ceiling or a 40-hour week, is not a habit of rounding.
-    common = np.array([0, *probe.landmarks])
-    places = values[:-1].searchsorted(common)
-    ties[places[values[places] == common]] = 0
-    fifths = values / (5 * probe.unit)
-    return int(ties.sum()), int(ties @ (np.abs(fifths - np.rint(fifths)) < 0.01))
+    ties[np.isin(values, [0, *probe.landmarks])] = 0
+    steps = _steps(values, probe.unit or 1)
+    decades = np.log10(np.maximum(steps, 1)).astype(np.int64)
+    counts = np.bincount(10 * decades + steps % 10, ties, 10 * _DECADES)
+    return counts.astype(np.int64).reshape(_DECADES, 10)
+
+
+def _steps(values: Floats, unit: float) -> Integers:
+    return np.rint(np.minimum(np.abs(values) / unit, 1e15)).astype(np.int64)
 
 
 class Examined(NamedTuple):
@@ -159,53 +139,23 @@ def _look(probes: Sequence[_Probe], batch: Batch) -> list[_Seen]:
 def _findings(probe: _Probe, seen: _Seen) -> list[Finding]:
     if probe.landmarks[0] == probe.landmarks[-1]:
         return []
-    codes = _likely_codes(seen)
+    codes = seen.suspects.likely
     return [
-        *_codes(probe.column, codes, seen),
+        *seen.suspects.findings(probe.column, codes),
         *_outliers(probe, seen, codes),
         *_heaping(probe, seen),
         *_serial_dates(probe),
     ]
 
 
-def _likely_codes(seen: _Seen) -> dict[float, int]:
-    """Codes that stand apart: negative among values that are not, or beyond a wide gap."""
-    if not (spread := seen.high - seen.low) >= 0:
-        return {}
-    ordinary = max(seen.high, -seen.low)
-    return {
-        code: count
-        for code, count in sorted(seen.codes.items())
-        if (
-            (code <= -7 and seen.low >= 0)
-            or (code == -1 and seen.low > 0 and spread > 2)
-            or (
-                max(code - seen.high, seen.low - code) > spread
-                and abs(code) > max(1.5 * ordinary, 90)
-            )
-        )
-    }
-
-
-def _codes(column: str, codes: dict[float, int], seen: _Seen) -> Iterator[Finding]:
-    if codes:
-        marks = [f"{code:.10g}" for code in codes]
-        found = listed(
-            f"{mark} in {counted(n, 'row')}" for mark, n in zip(marks, codes.values(), strict=True)
-        )
-        message = (
-            f"'{column}' has {found}, apart from its other values ({figure(seen.low)} to "
-            f"{figure(seen.high)}). If that means missing, set missing={{{column!r}: "
-            f"[{', '.join(marks)}]}}."
-        )
-        yield Finding("missing_codes", "warning", message, (column,))
-
-
 def _outliers(probe: _Probe, seen: _Seen, codes: dict[float, int]) -> Iterator[Finding]:
     below = seen.below - sum(n for code, n in codes.items() if code < probe.low_fence)
     above = seen.above - sum(n for code, n in codes.items() if code > probe.high_fence)
     low, lower, _, upper, high = probe.landmarks
-    low, high = (seen.low if low in codes else low), (seen.high if high in codes else high)
+    low, high = (
+        (seen.suspects.low if low in codes else low),
+        (seen.suspects.high if high in codes else high),
+    )
     sides = [f"as low as {figure(low)}"] if below else []
     sides += [f"as high as {figure(high)}"] if above else []
     if sides:
@@ -217,10 +167,14 @@ def _outliers(probe: _Probe, seen: _Seen, codes: dict[float, int]) -> Iterator[F
 
 
 def _heaping(probe: _Probe, seen: _Seen) -> Iterator[Finding]:
-    if seen.on_grid < _FEWEST_FOR_HEAPING:
+    by_size = seen.last_digits
+    # Printed to a number of significant digits, the larger values never use the last place.
+    uses_last = np.flatnonzero(by_size[:, 1:].any(axis=1))
+    last = by_size[: uses_last.max(initial=0) + 1].sum(axis=0)
+    if (n := int(last.sum())) < _FEWEST_FOR_HEAPING:
         return
-    share = seen.round / seen.on_grid
-    chance = _EXPECTED_ROUND + 5 * math.sqrt(_EXPECTED_ROUND * (1 - _EXPECTED_ROUND) / seen.on_grid)
+    share = (last[0] + last[5]) / n
+    chance = _EXPECTED_ROUND + 5 * math.sqrt(_EXPECTED_ROUND * (1 - _EXPECTED_ROUND) / n)
     if max(_CLEAR_HEAPING, chance) < share < _ALL_ROUND:
         message = (
             f"About {share:.0%} of the values in '{probe.column}' are multiples of "
@@ -228,6 +182,27 @@ def _heaping(probe: _Probe, seen: _Seen) -> Iterator[Finding]:
             "probably rounded or estimated."
         )
         yield Finding("heaping", "note", message, (probe.column,))
+
+
+def _has_even_background(steps: Integers) -> bool:
+    """Whether the values that are not round look measured, as they do beside real heaping.
+
+    Amounts from a price list repeat while their neighbours never occur, and a product such as
+    quantity times price favours the multiples of other small numbers too.
+    """
+    others = steps[steps % 5 != 0]
+    if len(others) < 15 or len(np.unique(others % 10)) < 7:
+        return False
+    values, counts = np.unique(others, return_counts=True)
+    tied_pairs = counts @ (counts - 1) / 2
+    adjacent_pairs = (counts[1:] * counts[:-1])[np.diff(values) == 1].sum()
+    if tied_pairs > 2 * adjacent_pairs + 1:
+        return False
+    expected = 1 / np.array(_FACTORS)
+    shares = (others[:, None] % _FACTORS == 0).mean(axis=0)
+    return bool(
+        ((shares - expected) / np.sqrt(expected * (1 - expected) / len(others))).max() < 2.5
+    )
 
 
 def _serial_dates(probe: _Probe) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from numbers import Real
 
@@ -10,7 +11,7 @@ import polars as pl
 
 from ogive.descriptive.labels import lists
 from ogive.engine.batch import Batch
-from ogive.engine.columns import Needs, Statistics, Summaries, summarise
+from ogive.engine.columns import Needs, Statistics, Summaries, moments, summarise
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
 from ogive.frozen import cached, frozen
@@ -198,6 +199,14 @@ class Request:
 
 def compute(rows: Rows, columns: Sequence[str], request: Request) -> list[Statistics]:
     """Each column's statistics, as arrays over the groups."""
+    rows, origins = rows.measured_from(columns)
+    if origins:
+        near = compute(rows, columns, replace(request, names=(*request.names, "mean")))
+        weights = (each.weight for each in moments(rows, columns))
+        return [
+            _moved(each, float(origins[name]), weight) if name in origins else each
+            for name, each, weight in zip(columns, near, weights, strict=True)
+        ]
     found = summarise(rows, columns, request.needs, request.read)
     sizes = rows.groups.weight if rows.counted else rows.groups.rows
     for statistics in found:
@@ -216,6 +225,18 @@ def compute(rows: Rows, columns: Sequence[str], request: Request) -> list[Statis
         for statistics, se in zip(found, _linearised_errors(rows, list(columns)), strict=True):
             statistics["se"] = se
     return found
+
+
+def _moved(found: Statistics, origin: float, weight: Floats) -> Statistics:
+    """The statistics of values that were measured from `origin`. Spread and shape stay."""
+    places = ("mean", "min", "max", "trimmed_mean", "mode")
+    moved = {
+        name: each + origin if name in places or share_of(name) is not None else each
+        for name, each in found.items()
+    }
+    mean, sd = np.asarray(moved["mean"]), np.asarray(found["sd"])
+    others = {"sum": mean * weight, "cv": sd / mean, "rms": np.hypot(mean, np.nan_to_num(sd))}
+    return moved | {name: each for name, each in others.items() if name in found}
 
 
 @np.errstate(all="ignore")

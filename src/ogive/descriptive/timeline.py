@@ -175,7 +175,7 @@ def timeline(
             *course_findings(courses),
         ),
         conventions=rows.conventions | stated | {"spacing": "days" if clock.dated else None},
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         courses=courses,
         rows=rows,
         columns=names,

@@ -1,6 +1,7 @@
 """The distinct labels of one or more columns, and the codes that stand for them."""
 
 from collections.abc import Sequence
+from dataclasses import field, replace
 from itertools import repeat
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers, w
 from ogive.summaries.runs import count_cells, look_up_codes
 from ogive.table.columns import pick, sifted, taken
 from ogive.table.names import unused
+from ogive.table.provenance import TruthLabels, all_as_written
 
 _MOST_GROUPED = 1_000_000
 _MOST_IN_AN_ENUM = 20_000
@@ -87,12 +89,22 @@ class Levels:
     labels: pl.DataFrame
     rows: Integers
     weight: Floats
+    truth_labels: TruthLabels = field(default_factory=dict)
+
+    def written_as(self, truth_labels: TruthLabels) -> "Levels":
+        return replace(self, truth_labels=truth_labels) if truth_labels else self
+
+    @cached
+    def written(self) -> pl.DataFrame:
+        """The labels as a reader knows them, with yes and no in the file's own words."""
+        return all_as_written(self.labels, self.truth_labels)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def subset(self, which: Flags) -> "Levels":
-        return Levels(sifted(self.labels, which), self.rows[which], self.weight[which])
+        labels = sifted(self.labels, which)
+        return Levels(labels, self.rows[which], self.weight[which], self.truth_labels)
 
     def codes(self, frame: pl.DataFrame) -> Codes:
         """Each row's code, or -1 for labels that are not among the levels."""
@@ -169,7 +181,7 @@ class Levels:
 
     def name(self, code: int) -> str:
         """A level as a reader would write it."""
-        labels = self.labels.row(int(code)) if self.labels.width else ("all",)
+        labels = self.written.row(int(code)) if self.labels.width else ("all",)
         return ", ".join("(missing)" if label is None else str(label) for label in labels)
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from ogive.engine.batch import Batch, Batcher
 from ogive.engine.census import Roll, Selection, take_census
 from ogive.engine.levels import Levels, Tally
+from ogive.engine.long_integers import from_origins, origins_of, rounding_warnings
 from ogive.engine.passes import Part, Work, fold_table, frames, parts_of, runner
 from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding, counted, quoted, titled
@@ -21,7 +22,7 @@ from ogive.summaries.random import uniform_parts, uniforms
 from ogive.table.columns import pick, present, taken
 from ogive.table.kinds import NUMBER_KINDS
 from ogive.table.memory import budget, format_size
-from ogive.table.names import Names, as_names
+from ogive.table.names import Names, as_names, folded
 from ogive.table.pieces import Step
 from ogive.table.reading import Data, as_table
 from ogive.table.table import Stream, Table
@@ -51,7 +52,7 @@ class Rows:
     def of(
         cls, data: Data, by: Names = None, weights: str | None = None, counts: str | None = None
     ) -> "Rows":
-        table = as_table(data)
+        table = as_table(data).amounts
         if weights is not None and counts is not None:
             raise OptionError(
                 "Give weights (relative sizes) or counts (repeats of a row), not both."
@@ -76,7 +77,11 @@ class Rows:
     @property
     def groups(self) -> Levels:
         """The groups that have rows. Without `by` there is one, with no label columns."""
-        return self._census.groups if self.chosen is None else self.chosen
+        return self._groups if self.chosen is None else self.chosen
+
+    @cached
+    def _groups(self) -> Levels:
+        return self._census.groups.written_as(self.table.truth_labels)
 
     @property
     def size(self) -> int:
@@ -139,14 +144,31 @@ class Rows:
 
     # Other views of the same rows. Row numbers do not change.
 
-    def about(self, columns: Names, *others: Names) -> "Rows":
-        """Without the reader's findings on unused columns. With no `columns`, any may be used."""
-        if columns is None or not self.table.findings:
-            return self
+    def about(self, columns: Names, *others: Names, exact: bool = False) -> "Rows":
+        """With the findings on these columns, and not the reader's on others.
+
+        With no `columns`, any may be used. `exact` says that the analysis keeps every digit of
+        long integers, by `measured_from`.
+        """
         if any(isinstance(names, Iterator) for names in (columns, *others)):
             return self
-        table = self.table.about(self._needed([*chain(*map(as_names, (columns, *others)))]))
+        table, named = self.table, [*chain(*map(as_names, (columns, *others)))]
+        if not exact:
+            only = self.unused_columns() if columns is None and len(table.schema) == 1 else []
+            typed = set(map(folded, named))
+            own = [name for name in table.schema if folded(name) in typed]
+            if warnings := tuple(rounding_warnings(origins_of(table, own or only))):
+                table = replace(table, remarks=(*table.remarks, *warnings))
+        if columns is not None and table.findings:
+            table = table.about(self._needed(named))
         return self if table is self.table else replace(self, table=table)
+
+    def measured_from(self, columns: Sequence[str]) -> tuple["Rows", dict[str, int]]:
+        """The rows with each column of long integers measured from an origin, and the origins."""
+        free = [name for name in columns if name not in self._needed([])]
+        if not (origins := origins_of(self.table, free)):
+            return self, origins
+        return replace(self, table=from_origins(self.table, origins)), origins
 
     def grouped(self, by: Names) -> "Rows":
         names = tuple(self.table.resolve(by))
@@ -273,7 +295,8 @@ class Rows:
         def tally(batch: Batch) -> list[Tally]:
             return [Tally.of(pick(batch.frame, names), batch.weights) for names in lists]
 
-        return [each.levels() for each in self.fold(tally, [*chain(*lists)])] if lists else []
+        tallies = self.fold(tally, [*chain(*lists)]) if lists else []
+        return [each.levels().written_as(self.table.truth_labels) for each in tallies]
 
     def sample(self, columns: Sequence[str], size: int, seed: int = 0) -> Batch:
         """A simple random sample of rows in table order, with their weights; or all, if fewer."""

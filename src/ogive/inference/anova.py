@@ -124,7 +124,7 @@ def anova(
     27.0
     """
     level, seed = settle_level(level), settle_seed(seed)
-    rows = Rows.of(data, by, weights, counts).about(column)
+    rows = Rows.of(data, by, weights, counts).about(column, exact=weights is None)
     if not rows.by:
         raise OptionError("Name the groups to compare in by.")
     if equal_variance and rows.weighted:
@@ -150,7 +150,7 @@ def anova(
         content=verdict.stacked(verdict.WHOLE, lines),
         findings=(*sample.findings, *_findings(sample, means, first, equal_variance)),
         conventions=(design or rows).conventions | stated,
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         say=partial(_statements, sample, means.explained, p, bounded),
         draw=partial(interval_charts.group_means, sample, level),
         sample=sample,

@@ -124,7 +124,7 @@ def bootstrap(
         content=verdict.stacked(sample.groups, lines),
         findings=(*sample.findings, *findings),
         conventions=rows.conventions | request.conventions | stated,
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         say=partial(_statements, sample, lines, level, resamples),
         draw=partial(_charts, sample, found, level),
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
@@ -155,7 +156,7 @@ def chisq(
         content=verdict.stacked(table.groups, tests.lines, tests.shown),
         findings=tuple(findings),
         conventions=(design or source).conventions | stated,
-        sources=source.table.paths,
+        provenance=source.table.provenance,
         say=partial(_statements, table, tests, alternative),
         draw=partial(_charts, source.table, table),
         cells=table,
@@ -229,7 +230,8 @@ def _matched(levels: Levels, expected: Mapping[Any, float]) -> tuple[Levels, lis
     if unseen.has_nulls():
         raise OptionError(f"'{labels.name}' cannot hold the expected {quoted(rest)}.")
     rows, weight = np.pad(levels.rows, (0, len(rest))), np.pad(levels.weight, (0, len(rest)))
-    return Levels(pl.concat([labels, unseen]).to_frame(), rows, weight), [*shares, *rest.values()]
+    every = replace(levels, labels=pl.concat([labels, unseen]).to_frame(), rows=rows, weight=weight)
+    return every, [*shares, *rest.values()]
 
 
 def _line(name: Any, counts: Counts, p: Floats) -> dict[str, Any]:

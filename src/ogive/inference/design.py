@@ -86,7 +86,7 @@ class Design:
         drawn = "" if self.strata or self.cluster else ", rows taken as independently drawn"
         given = {name: value for name, value in stated.items() if value}
         if given and self.rows.table.unfiltered:
-            given["where"] = "a domain of the whole design"
+            given["domain"] = "the filtered rows, within the whole design"
         return self.rows.conventions | given | {"errors": f"linearised{drawn}"}
 
     @property

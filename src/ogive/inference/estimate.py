@@ -71,7 +71,9 @@ def estimate(
     """
     level = settle_level(level)
     _check_known(sigma, mean, success)
-    rows = Rows.of(data, by, weights, counts).about(column, strata, cluster, fpc)
+    rows = Rows.of(data, by, weights, counts)
+    is_surveyed = any((weights, strata, cluster, fpc))
+    rows = rows.about(column, strata, cluster, fpc, exact=not is_surveyed)
     design = Design.of(rows, strata, cluster, fpc)
     rows = design.rows if design else rows
     if design and sigma is not None:
@@ -101,7 +103,7 @@ def estimate(
         conventions=(design or rows).conventions
         | {"level": level}
         | {name: value for name, value in known.items() if value is not None},
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         say=partial(_statements, sample, lines, level),
         draw=partial(interval_charts.estimates, sample.groups, lines, sample.measure.column, level),
     )
@@ -128,8 +130,9 @@ def _measures(rows: Rows, column: str | None, success: Any, unknown: bool) -> li
     column = rows.number(None) if column is None else rows.table.column(column)
     dtype = rows.table.schema[column]
     text = dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum)
+    words = rows.table.truth_labels.get(column)
     if success is None and not (text and unknown):
-        return [Measure(rows.number(column))]
+        return [Measure(rows.number(column), written=words and words[1])]
     labels = rows.complete([column]).levels([column]).labels.to_series().to_list()
     if success is not None:
         wanted = [x for x in labels if means_label(success, x)]
@@ -140,7 +143,7 @@ def _measures(rows: Rows, column: str | None, success: Any, unknown: bool) -> li
             shown = rows.table.kind(column) not in PRIVATE_KINDS
             hint = f" Its labels are {quoted(labels, 12)}." if shown else ""
             raise ColumnError(f"'{column}' has no label '{success}'.{hint}")
-        return [Measure(column, label=wanted[0])]
+        return [Measure(column, label=wanted[0], written=words and words[wanted[0]])]
     if not 0 < len(labels) <= _MOST_LABELS or rows.table.kind(column) in PRIVATE_KINDS:
         raise ColumnError(
             f"'{column}' holds text with {len(labels):,} different values. For numbers, list any "
@@ -205,7 +208,10 @@ def _proportion(sample: Sample, design: Design | None, level: float) -> Line:
         size = _effective_size(sample, share * (1 - share) / se**2, level)
     line = _line("proportion", share, se, intervals.wilson_interval(share, size, level))
     if sample.measure.label is not None:
-        line = {"parameter": "proportion", "level": str(sample.measure.label)} | line
+        line = {
+            "parameter": "proportion",
+            "level": sample.measure.written or str(sample.measure.label),
+        } | line
     method = "Wilson, effective size" if design else "Wilson"
     return line | {"n": sample.count} | more | _design_effect(sample, design) | {"method": method}
 
@@ -328,6 +334,7 @@ def _statements(sample: Sample, lines: list[Line], level: float) -> Iterator[str
             interval = verdict.span(line["ci_low"][code], line["ci_high"][code], level)
             if line["parameter"] == "proportion":
                 label = f"'{line['level']}'" if "level" in line else "1 or true"
+                label = f"'{sample.measure.written}'" if sample.measure.written else label
                 subject = f"{label} for {subject}"
             yield (
                 f"The population's {_NOUNS[line['parameter']]} of {subject}{place} is estimated at "

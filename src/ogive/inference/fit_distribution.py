@@ -160,7 +160,7 @@ def fit_distribution(
             *_poor_fit(sample, candidates, order),
         ),
         conventions=verdict.effective_size(rows) | stated | {"entropy": "bits", "seed": seed},
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         say=partial(_statements, sample, candidates, order, best, between),
         draw=partial(law_charts.over_histogram, rows, sample, list(laws.values()), aic),
         shares=shares,

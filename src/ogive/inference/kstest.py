@@ -80,7 +80,7 @@ def kstest(
         content=verdict.stacked(verdict.WHOLE, lines),
         findings=(*sample.findings, *findings),
         conventions=verdict.effective_size(rows) | stated,
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         say=partial(_statements, sample, judge, lines[0], alternative),
         draw=partial(law_charts.cumulative, rows, sample, judge.null.law[0] if judge else None),
     )

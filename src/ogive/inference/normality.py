@@ -122,7 +122,7 @@ def normality(
         findings=(*sample.findings, *findings, *_power(sample, profile, usable, p)),
         conventions=verdict.effective_size(rows)
         | {"variance": "sample (n-1)", "effect_size": "the distance D"},
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         say=partial(_statements, sample, profile, usable, p),
         groups=sample.groups,
         shares=profile.shares,

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import partial
 from itertools import chain, combinations
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +25,7 @@ from ogive.inference.urn import (
     stream,
 )
 from ogive.summaries.kernel import Floats
+from ogive.table.provenance import Provenance
 
 MOST_ENUMERATED = 100_000
 _MOST_WITHOUT_REPLACEMENT = 10**9
@@ -158,7 +158,7 @@ class Listed:
     urn: Urn
     replace: bool
     findings: tuple[Finding, ...]
-    sources: tuple[Path, ...]
+    provenance: Provenance
 
     @classmethod
     def of(cls, rows: Rows, column: str | None, replace: bool, largest_size: int) -> Self:
@@ -184,7 +184,9 @@ class Listed:
             Urn.of(values, weights, rows.counted),
         )
         variance = sample.moments.variance(0)[0]
-        return cls(name, sample.mean[0], variance, urn, replace, sample.findings, rows.table.paths)
+        return cls(
+            name, sample.mean[0], variance, urn, replace, sample.findings, rows.table.provenance
+        )
 
     def variance_of_mean(self, size: Any) -> Any:
         left = 1 if self.replace else (self.urn.span - size) / max(self.urn.span - 1, 1)

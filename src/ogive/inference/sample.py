@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.column_findings import infinite
-from ogive.engine.batch import Batch
+from ogive.engine.batch import Batch, to_floats
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError
@@ -34,6 +34,8 @@ class Measure:
     column: str
     minus: str | None = None
     label: Any = None
+    written: str | None = None
+    """The label as the file writes it."""
 
     @property
     def columns(self) -> list[str]:
@@ -49,6 +51,9 @@ class Measure:
             return (labels == self.label).cast(pl.Float64).fill_null(np.nan).to_numpy()
         if self.minus is None:
             return batch.values(self.column)
+        first, second = (unnamed(batch.frame.get_column(name)) for name in self.columns)
+        if first.dtype.is_integer() and second.dtype.is_integer():
+            return to_floats(first.cast(pl.Int128) - second.cast(pl.Int128))
         with np.errstate(all="ignore"):
             return batch.values(self.column) - batch.values(self.minus)
 
@@ -81,7 +86,11 @@ class Sample:
     @np.errstate(all="ignore")
     def of(cls, rows: Rows, measure: Measure, design: Design | None = None) -> Self:
         """Summarise rows, which must be `design.rows` if there is a design."""
-        moments = rows.fold(partial(_moments, measure), measure.columns)
+        is_plain = measure.minus is None and measure.label is None
+        near, origins = rows.measured_from(measure.columns if is_plain else [])
+        moments = near.fold(partial(_moments, measure), measure.columns)
+        if origins:
+            moments = moments.shifted(float(origins[measure.column]))
         n = moments.n(rows.counted)
         if not (found := n.sum()):
             raise DataError(f"{measure} has no finite values in the rows that count.")

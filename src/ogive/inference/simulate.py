@@ -23,6 +23,7 @@ from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments
 from ogive.summaries.random import settle_seed
 from ogive.summaries.runs import Runs
+from ogive.table.provenance import Provenance
 
 MOST_SIZE, MOST_DRAWS, MOST_SIZES = 10**7, 10**11, 24
 STATISTICS = ("mean", "variance_n", "variance_n1", "sd_n1")
@@ -154,7 +155,7 @@ def simulate(
             *_findings(source, runs),
         ),
         conventions=stated | ({"trials": trials, "seed": seed} if drawn else {"exact": True}),
-        sources=source.sources if isinstance(source, Listed) else (),
+        provenance=source.provenance if isinstance(source, Listed) else Provenance(),
         say=partial(_statements, source, runs),
         draw=partial(_charts, source, runs),
         runs=runs,

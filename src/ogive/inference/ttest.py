@@ -136,7 +136,9 @@ def ttest(
     """
     alternative, level = settle_alternative(alternative), settle_level(level)
     mean = settle_number("mean", mean)
-    rows = Rows.of(data, by, weights, counts).about(column, paired_with, strata, cluster, fpc)
+    rows = Rows.of(data, by, weights, counts)
+    is_surveyed = any((weights, strata, cluster, fpc))
+    rows = rows.about(column, paired_with, strata, cluster, fpc, exact=not is_surveyed)
     design = Design.of(rows, strata, cluster, fpc)
     rows = design.rows if design else rows
     _check(rows, design, paired_with, equal_variance)
@@ -168,7 +170,7 @@ def ttest(
         findings=(*sample.findings, *_findings(sample, found, equal_variance)),
         conventions=(design or rows).conventions
         | {"null": mean, "alternative": alternative, "level": level, "effect_size": "Cohen's d"},
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         say=partial(_statements, sample, lines[0], mean, alternative, level),
         draw=partial(interval_charts.t_test, sample, lines[0], mean, level),
         sample=sample,

@@ -28,6 +28,7 @@ from ogive.table.reading import Data
 
 _MOST_FINDINGS_OF_A_KIND = 5
 _ROWS_PER_MODEL = 500  # In a batch. Each model has a fixed cost in each batch.
+_CLASS_COLUMNS = ("class", "first", "second", "predicted", "validated")
 
 
 def discriminate(
@@ -86,7 +87,7 @@ def discriminate(
     judge = partial(examine, list(examiners.values()), features, split, rows.weighted)
     marks = rows.fold(judge, features, batch_rows=max(BATCH_ROWS, _ROWS_PER_MODEL * len(examiners)))
     labels = sample.classes.labels.to_series()
-    names = list(map(str, labels.to_list()))
+    names = list(map(sample.classes.name, range(len(labels))))
     outcomes = {
         group: Outcome(each.fit, found, names, sample.members(group), features, not rows.weighted)
         for (group, each), found in zip(examiners.items(), marks, strict=True)
@@ -104,7 +105,7 @@ def discriminate(
         frame=frame,
         findings=(*sample.findings, *failures, *_findings(sample, outcomes)),
         conventions=rows.conventions | _conventions(recipe, split, outcomes),
-        sources=rows.table.paths,
+        provenance=rows.table.provenance.also_naming(sample.target, _CLASS_COLUMNS),
         classifier=_classifier(sample, method, outcomes),
         row_charts=partial(_row_charts, sample, outcomes),
         **_figures(sample, outcomes),

@@ -126,8 +126,9 @@ class LeastSquares(FittedModel):
 
     @cached
     def groups(self) -> Levels:
+        sizes = self.statistics["n"]
         return Levels(
-            self.scope.groups, self.statistics["n"].astype(np.int64), self.statistics["n"]
+            self.scope.groups, sizes.astype(np.int64), sizes, self.provenance.truth_labels
         )
 
     @property
@@ -155,9 +156,14 @@ class LeastSquares(FittedModel):
             conventions=conventions,
             keep=keep,
             built=self.built,
+            levels=self._levels(),
         )
         failures = [each for each in self.findings if each.code == "not_converged"]
         return replace(found, findings=(*failures, *found.findings))
+
+    def _levels(self) -> list[pl.Series]:
+        """The labels that the model knows in each of its categories."""
+        return []
 
     def predictor(self, level: float) -> Predictor:
         raise NotImplementedError

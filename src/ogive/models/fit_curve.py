@@ -102,7 +102,7 @@ def fit_curve(
         ),
         findings=(*whole.findings, *findings),
         conventions=error_conventions(kind, rows, design) | {"level": level},
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         response=name,
         statistics=statistics,
         scope=scope,

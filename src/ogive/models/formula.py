@@ -32,6 +32,7 @@ class Variable:
     categorical: bool = False
     expression: Expression | None = field(default=None, compare=False)
     baseline: str | None = field(default=None, compare=False)
+    truth_labels: tuple[str, str] | None = field(default=None, compare=False)
 
     def __hash__(self) -> int:
         return hash(self.source)
@@ -53,14 +54,16 @@ class Variable:
         return to_floats(self.read(frame))
 
     def pack(self) -> dict[str, Any]:
-        return {"expression" if self.expression else "column": self.source}
+        words = {"truth_labels": self.truth_labels} if self.truth_labels else {}
+        return {"expression" if self.expression else "column": self.source, **words}
 
     @classmethod
     def unpack(
         cls, saved: Mapping[str, Any], schema: Mapping[str, pl.DataType], categorical: bool = False
     ) -> Self:
         if "column" in saved:
-            return cls(saved["column"], categorical)
+            words = tuple(saved.get("truth_labels", ())) or None
+            return cls(saved["column"], categorical, truth_labels=words)
         return cls(saved["expression"], categorical, Expression.of(saved["expression"], schema))
 
 
@@ -193,7 +196,10 @@ class Reader:
                 raise ColumnError(f"'{column}' holds neither numbers, dates nor labels.")
             declared = self.rows.table.declared_kinds.get(column) == "category"
             name = "`intercept`" if column == "intercept" else column  # Apart from the model's own.
-            return Factor(name, Variable(column, declared or not _measures(dtype)))
+            words = self.rows.table.truth_labels.get(column)
+            return Factor(
+                name, Variable(column, declared or not _measures(dtype), truth_labels=words)
+            )
         match _call(text):
             case "I", [inner]:
                 return replace(self._factor(inner, powers), name=text)

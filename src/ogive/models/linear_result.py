@@ -79,8 +79,11 @@ class Regression(LeastSquares):
             title=f"Diagnostics for each row. {self.title}",
             content=fitted.rows.map(table, fitted.columns, batch_rows=fitted.batch_rows),
             conventions={"rows": "numbered from 1", "studentized": "internally"},
-            sources=self.sources,
+            provenance=self.provenance,
         )
+
+    def _levels(self) -> list[pl.Series]:
+        return list(self.model.matrix.labels.values())
 
     def predictor(self, level: float) -> Predictor:
         return partial(self.model.predict, self.intervals(level))

@@ -20,6 +20,7 @@ from ogive.models.saved import pack, unpack
 from ogive.summaries.kernel import Codes, Flags, Integers
 from ogive.summaries.wide import Wide
 from ogive.table.names import choose
+from ogive.table.values.labels import TRUTHS
 
 _WIDEST_BUILT = 48  # Past this, summing by level is quicker than multiplying indicator columns.
 
@@ -181,7 +182,7 @@ class Matrix:
             if not block.shape:
                 names.append(":".join(factor.name for factor in block.term))
                 continue
-            texts = {f: level_texts(self.labels[f.variable]) for f in block.categories}
+            texts = {f: level_texts(f.variable, self.labels[f.variable]) for f in block.categories}
             for levels in block.levels[:, block.cells].T:
                 at = dict(zip(block.categories, levels, strict=True))
                 parts = (f"{f.name}[{texts[f][at[f]]}]" if f in at else f.name for f in block.term)
@@ -277,7 +278,9 @@ def _cells(codes: list[Codes], shape: tuple[int, ...]) -> Codes:
     return np.where(np.min(codes, axis=0) < 0, -1, cells).astype(np.int32)
 
 
-def level_texts(labels: pl.Series) -> list[str]:
+def level_texts(variable: Variable, labels: pl.Series) -> list[str]:
+    if variable.truth_labels:
+        return [variable.truth_labels[truth] for truth in labels]
     texts = labels.cast(pl.String).to_list()
     return [text.removesuffix(".0") for text in texts] if labels.dtype.is_float() else texts
 
@@ -292,8 +295,9 @@ def find_labels(rows: Rows, terms: Sequence[Term]) -> Labels:
     for variable, tally in zip(categories, tallies, strict=True):
         levels = labels[variable] = tally.levels().labels.to_series()
         if baseline := asked.get(variable):
-            texts = level_texts(levels)
-            baseline = baseline.lower() if levels.dtype == pl.Boolean else baseline
+            texts = level_texts(variable, levels)
+            if levels.dtype == pl.Boolean and (truth := TRUTHS.get(baseline.lower())) is not None:
+                baseline = level_texts(variable, pl.Series([truth]))[0]
             first = texts.index(choose(f"the baseline of '{variable.source}'", baseline, texts))
             labels[variable] = levels[[first, *(at for at in range(len(texts)) if at != first)]]
     return labels

@@ -1,6 +1,7 @@
 """Applies any fitted model to new rows, and says where its predictions cannot be trusted."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import Any, Self
@@ -20,9 +21,10 @@ from ogive.models.saved import floats, pack, type_name, type_named, unpack
 from ogive.results.result import Result, result
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.table.columns import framed, pick, unnamed
-from ogive.table.names import Names, unused
-from ogive.table.reading import Data
+from ogive.table.names import Names, folded, unused
+from ogive.table.reading import Data, as_table
 from ogive.table.table import Table
+from ogive.table.values.labels import MARKS, Truth
 
 Predictor = Callable[[pl.DataFrame, Codes], pl.DataFrame]
 """From the model's inputs and each row's group, the columns of a prediction.
@@ -78,12 +80,15 @@ def predict_rows(
     conventions: Mapping[str, Any] | None = None,
     keep: Names = None,
     built: int = 16,
+    levels: Sequence[pl.Series] = (),
 ) -> Prediction:
     """Predict every row of `data`. The columns named in `keep` are copied in front.
 
-    `built` is about how many columns the predictor makes on the way.
+    `built` is about how many columns the predictor makes on the way. `levels` has the labels
+    that the model knows in each of its categories.
     """
-    rows = Rows.of(data)
+    table = _as_fitted(as_table(data), [*levels, *scope.groups])
+    rows = Rows.of(table.in_units(model.conventions.get("units", {})))
     sources, kept = _find_inputs(rows, scope), rows.table.resolve(keep)
     compute = partial(_predict_batch, scope, predictor, sources, kept)
     marked = rows.map(compute, [*sources.values(), *kept], batch_rows=batch_rows(rows, 4, built))
@@ -94,8 +99,21 @@ def predict_rows(
         content=Rows.of(marked).map(_frame, shown),
         findings=(*rows.findings, *cautions),
         conventions={"model": model.title, **(conventions or {})},
-        sources=(*rows.table.paths, *model.sources),
+        provenance=replace(rows.table.provenance, paths=(*rows.table.paths, *model.sources)),
     )
+
+
+def _as_fitted(table: Table, levels: Sequence[pl.Series]) -> Table:
+    """New rows read as the model's were, though by themselves NA or 250.10 might be no label."""
+    dtypes = {folded(name): dtype for name, dtype in table.schema.items()}
+    texts = (each for each in levels if each.dtype in (pl.String, pl.Categorical, pl.Enum))
+    known = {each.name: frozenset(each.drop_nulls().cast(pl.String)) for each in texts}
+    doubtful = {
+        name: labels
+        for name, labels in known.items()
+        if folded(name) in dtypes and (dtypes[folded(name)] != pl.String or labels & MARKS)
+    }
+    return table.with_labels(doubtful) if doubtful else table
 
 
 def label_codes(labels: pl.DataFrame, new: pl.DataFrame) -> Codes:
@@ -116,13 +134,19 @@ def _comparable(known: pl.Series, given: pl.Series) -> tuple[pl.Series, pl.Serie
     if isinstance(known.dtype, pl.Datetime) and given.dtype == pl.Datetime:
         return known.dt.epoch("us"), given.dt.epoch("us")
     if {known.dtype, given.dtype} == {pl.Boolean, pl.String}:
-        # One odd label makes a file's column of True and False text.
-        texts = known.cast(pl.String).str.to_lowercase(), given.cast(pl.String).str.to_lowercase()
-        if texts[0].n_unique() == known.n_unique():
-            return texts
+        # A file's yes and no are Boolean, where pandas or one odd label leaves them text.
+        if known.dtype == pl.Boolean:
+            return known, _truths(given)
+        if (truths := _truths(known)).drop_nulls().is_unique().all():
+            text = truths.cast(pl.String).zip_with(truths.is_not_null(), known)
+            return text, given.cast(pl.String)
     if known.dtype == pl.Boolean and given.dtype != pl.Boolean:
         return known.cast(pl.Float64), given.cast(pl.Float64, strict=False)
     return known, given.cast(known.dtype, strict=False)
+
+
+def _truths(text: pl.Series) -> pl.Series:
+    return Truth(short=True).read(unnamed(text)).alias(text.name)
 
 
 def _find_inputs(rows: Rows, scope: Scope) -> dict[str, str]:

@@ -122,7 +122,7 @@ def regress(
         conventions=(rows.conventions if penalty else error_conventions(kind, rows, design))
         | {"level": level}
         | _method(solved, penalty, selected, splitting),
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         response=response.name,
         statistics=statistics,
         scope=scope,

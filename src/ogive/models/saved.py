@@ -32,6 +32,7 @@ from ogive.results.result import Result, result
 from ogive.results.values import json_ready
 from ogive.summaries.kernel import Floats
 from ogive.table.names import Names
+from ogive.table.provenance import Provenance
 from ogive.table.reading import Data
 
 if TYPE_CHECKING:
@@ -122,7 +123,7 @@ class Saved:
                 for each in self.members["findings"]
             ),
             "conventions": self.members["conventions"],
-            "sources": (self.path,),
+            "provenance": Provenance((self.path,)),
         }
 
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from ogive.results.document import Section
 from ogive.results.result import Result, result
+from ogive.table.provenance import Provenance
 
 _CITATION, _BIBLIOGRAPHY = "Citation information", "Bibliographical information"
 # Each field's column in the records, and its box in Scopus's export dialog.
@@ -70,4 +71,6 @@ class FieldGuide(Result):
 def field_guide(fields: pl.DataFrame | None = None, sources: tuple[Path, ...] = ()) -> FieldGuide:
     """The fields alone: those of an export, or before there is one."""
     content = needed_fields() if fields is None else fields
-    return FieldGuide(title="Fields to export from Scopus", content=content, sources=sources)
+    return FieldGuide(
+        title="Fields to export from Scopus", content=content, provenance=Provenance(sources)
+    )

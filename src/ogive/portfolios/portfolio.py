@@ -25,6 +25,7 @@ from ogive.portfolios.text import spread
 from ogive.portfolios.trend import Trend, analysed_years, trend_of
 from ogive.portfolios.years import Years, chosen_years, span_of
 from ogive.table.names import choose
+from ogive.table.provenance import Provenance
 from ogive.table.reading import Data
 
 _DOCUMENT_COLUMNS = (
@@ -108,7 +109,7 @@ def portfolio(
             "by": by,
             "counting": "full, with fractional counts beside",
         },
-        sources=tuple(inputs),
+        provenance=Provenance(tuple(inputs)),
         documents=listed.hstack(together.teams.drop("document")).select(_DOCUMENT_COLUMNS),
         trend=trend,
         collaboration=together,

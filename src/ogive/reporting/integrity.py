@@ -37,7 +37,8 @@ _ABOUT_GAPS = {"mostly_missing", "empty", "missing_weights"}
 
 def integrity(brief: Brief, checked: Check, notes: list[Finding], drawn: dict[str, Chart]) -> Topic:
     """`drawn` has each column's chart."""
-    found = dict.fromkeys([*brief.rows.findings, *checked.findings])
+    unchecked = (f for f in brief.rows.findings if f.code != "missing_codes")
+    found = dict.fromkeys([*unchecked, *checked.findings])
     findings = [*(_discreet(brief, finding) for finding in found), *notes]
     gaps = checked.charts() if checked.complete_rows < checked.rows else []
     command = brief.command("check", weighted=False)

@@ -81,7 +81,7 @@ def report(
     >>> [finding.code for finding in report("example:iris").findings[:2]]
     ['multimodal', 'reversal']
     """
-    files = data.paths if isinstance(data, Table) and len(data.origin) == 1 else data
+    files = data.paths if isinstance(data, Table) and len(data.arguments) == 1 else data
     if not (by or target or weights or counts) and is_export(files):
         from ogive.portfolios.portfolio import portfolio
 
@@ -99,7 +99,12 @@ def report(
     shape = f"{counted(checked.rows, 'row')} by {counted(checked.table.height, 'column')}"
     page = Document(
         titled(f"Report on {rows.table.name}", rows.by, shape),
-        {**rows.table.reading, **rows.conventions, "target": target},
+        {
+            **rows.table.provenance.stated,
+            **rows.table.reading,
+            **rows.conventions,
+            "target": target,
+        },
         _introduction(checked, notes, highlights),
         [],
         [],
@@ -111,7 +116,7 @@ def report(
         content=checked.table,
         findings=tuple(lead.finding for lead in leads),
         conventions=page.conventions,
-        sources=rows.table.paths,
+        provenance=rows.table.provenance,
         page=page,
     )
 

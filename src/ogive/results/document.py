@@ -99,4 +99,6 @@ def _phrase(value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, list | tuple):
         return ", ".join(map(_phrase, value))
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} in {_phrase(each)}" for name, each in value.items())
     return f"{value:g}" if isinstance(value, float) else str(value)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, dataclass_transform
 
@@ -16,6 +16,7 @@ from ogive.frozen import cached
 from ogive.results.document import Document, Section
 from ogive.results.values import json_ready
 from ogive.table.columns import framed
+from ogive.table.provenance import Provenance, all_as_written
 from ogive.table.table import Table
 
 if TYPE_CHECKING:
@@ -48,11 +49,19 @@ class Result:
     """The main table. A `Table` is a row-wise output that may be too large to hold."""
     findings: tuple[Finding, ...] = ()
     conventions: Mapping[str, Any] = field(default_factory=dict)
-    sources: tuple[Path, ...] = ()
-    """The input files, which `save` will not overwrite."""
+    provenance: Provenance = field(default_factory=Provenance)
 
     key_columns: ClassVar[tuple[str, ...]] = ("column",)
     """Columns that, with all before them, name a row. They repeat when a wide table is split."""
+
+    def __post_init__(self) -> None:
+        if self.provenance.stated:
+            object.__setattr__(self, "conventions", {**self.provenance.stated, **self.conventions})
+
+    @property
+    def sources(self) -> tuple[Path, ...]:
+        """The input files, which `save` will not overwrite."""
+        return self.provenance.paths
 
     @cached
     def table(self) -> pl.DataFrame:
@@ -88,10 +97,14 @@ class Result:
             self.title,
             self.conventions,
             self.sentences(),
-            self.sections(),
+            [replace(each, table=self._written(each.table)) for each in self.sections()],
             self.findings,
             self.charts() if charts else [],
         )
+
+    def _written(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """A table as a reader sees it, with yes and no in the file's own words."""
+        return all_as_written(frame, self.provenance.truth_labels)
 
     def overview(self) -> Document:
         """What a terminal shows: the whole document, unless that would be too long."""

@@ -16,6 +16,7 @@ from ogive.errors import FileError, OptionError
 from ogive.findings import listed
 from ogive.results.document import Section
 from ogive.results.spreadsheets import write_delimited, write_workbook
+from ogive.table.pieces import sink
 from ogive.table.table import Table
 
 if TYPE_CHECKING:
@@ -86,19 +87,7 @@ def _parquet(result: "Result", path: Path) -> None:
     if isinstance(content, pl.DataFrame):
         content.write_parquet(path)
         return
-    from polars.io.plugins import register_io_source
-
-    failures: list[BaseException] = []
-
-    def frames(*_: Any) -> Iterator[pl.DataFrame]:
-        try:
-            yield from frames_of(content)
-        except Exception as error:  # Polars would wrap it in an error of its own.
-            failures.append(error)
-
-    register_io_source(frames, schema=content.schema).sink_parquet(path)
-    if failures:
-        raise failures[0]
+    sink(frames_of(content), lambda rows: rows.sink_parquet(path))
 
 
 def _workbook(result: "Result", path: Path) -> None:

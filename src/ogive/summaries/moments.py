@@ -40,6 +40,15 @@ class Moments:
         _merge_groups(state, other.state)
         return type(self)(state)
 
+    def shifted(self, origin: float) -> Self:
+        """The moments of the values plus `origin`, whose digits the offset keeps apart."""
+        state = self.state.copy()
+        state[:, OFFSET] += state[:, ANCHOR]
+        state[:, ANCHOR] = origin
+        state[:, [LOW, HIGH]] += origin
+        state[:, TOTAL] += origin * state[:, WEIGHT]
+        return type(self)(state)
+
     def pooled(self) -> Self:
         """All groups as one."""
         state = np.zeros((1, _FIELDS))

@@ -85,8 +85,10 @@ def synthesize(
         content=fidelity.numbers(),
         findings=tuple(findings),
         conventions=real.conventions | {"method": method, "round": round, "seed": seed},
-        sources=real.table.paths,
-        output=appended(real, output.table) if append else output.table,
+        provenance=real.table.provenance,
+        output=(appended(real, output.table) if append else output.table).in_durations(
+            real.table.units
+        ),
         copies=copies,
         fidelity=fidelity,
         preview=output.preview,

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+Positions = NDArray[np.int64]
+
 
 def col(name: str) -> pl.Expr:
     """The column with exactly this name. `pl.col` would read `*` and `^...$` as patterns."""
@@ -51,6 +53,14 @@ def physical(column: pl.Series) -> pl.Series:
     if isinstance(column.dtype, pl.Categorical | pl.Enum):
         return unnamed(column).to_physical()
     return column.cast(pl.Int64) if column.dtype.is_temporal() else column
+
+
+def ordered_levels(levels: pl.Series) -> pl.Series:
+    """An ordered category's levels, in a type that sorts them as they stand."""
+    if levels.dtype != pl.String and unnamed(levels).is_sorted():
+        return levels
+    text = unnamed(levels).cast(pl.String)
+    return text.cast(pl.Enum(text.drop_nulls().unique(maintain_order=True))).alias(levels.name)
 
 
 def present(name: str, dtype: pl.DataType) -> pl.Expr:

@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from ogive.errors import ExpressionError, LimitError
+from ogive.findings import listed
 from ogive.frozen import frozen
 from ogive.table.columns import col
 from ogive.table.names import match_column, nearest
@@ -42,11 +43,22 @@ _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+MICROSECONDS = {
+    "days": 86_400e6,
+    "hours": 3600e6,
+    "minutes": 60e6,
+    "seconds": 1e6,
+    "milliseconds": 1e3,
+}
 _SAME_NAME_IN_POLARS = (
     *("abs", "sqrt", "cbrt", "exp", "log", "log10", "log1p", "sign", "floor", "ceil"),
     *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "degrees", "radians"),
     *("sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
 )
+
+
+def in_unit(duration: pl.Expr, unit: str) -> pl.Expr:
+    return duration.dt.total_microseconds(fractional=True) / MICROSECONDS[unit]
 
 
 def _expm1(x: pl.Expr) -> pl.Expr:
@@ -118,6 +130,11 @@ def names_in(text: str) -> list[str]:
     return [node.id for node in ast.walk(parse(text)) if isinstance(node, ast.Name)]
 
 
+def without_values(text: str) -> str:
+    """The expression with each quoted text and number hidden."""
+    return _TOKENS.sub(lambda token: token[0] if token.lastindex else "…", text)
+
+
 def conjuncts(text: str) -> list[ast.expr]:
     """The conditions that must all hold: `a > 1 and b > 2` has two."""
     tree = parse(text)
@@ -143,6 +160,11 @@ class Expression:
         except (pl.exceptions.PolarsError, TypeError, OverflowError) as error:
             raise translator.error(str(error).splitlines()[0]) from None
         return cls(expression, dtype, tuple(translator.inputs))
+
+
+def _stays_whole(op: ast.operator, right: ast.expr) -> bool:
+    divides = isinstance(op, ast.FloorDiv | ast.Mod) and isinstance(right, ast.Constant)
+    return isinstance(op, ast.Add | ast.Sub) or (divides and bool(getattr(right, "value", 0)))
 
 
 class _Translator:
@@ -204,18 +226,43 @@ class _Translator:
         """Arithmetic is in float64: integers would wrap around silently."""
         if not isinstance(node, ast.BinOp):
             dtype = self.dtype(value)
+            if dtype == pl.Duration:
+                raise self.needs_unit(node)
             if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
                 raise self.error(f"'{ast.unparse(node)}' is not a number")
         return value.cast(pl.Float64)
 
+    def needs_unit(self, node: ast.expr) -> ExpressionError:
+        name = ast.unparse(node)
+        return self.error(
+            f"'{name}' is a duration, so give its unit, as in hours({name}). The units are "
+            f"{listed(MICROSECONDS)}"
+        )
+
+    def whole(self, node: ast.expr) -> pl.Expr | None:
+        """Sums, differences and remainders of whole numbers, with every digit; otherwise None."""
+        match node:
+            case ast.Constant(value=int() as constant) if abs(constant) < 2**64:
+                return pl.lit(int(constant), pl.Int128)
+            case ast.Name(id=name) if self.dtype(self.name(name)) in (pl.Int64, pl.UInt64):
+                return self.name(name).cast(pl.Int128)
+            case ast.BinOp(left, op, right) if _stays_whole(op, right):
+                if (second := self.whole(right)) is not None and (
+                    first := self.whole(left)
+                ) is not None:
+                    return ARITHMETIC[type(op)](first, second)
+        return None
+
     def arithmetic(self, left: ast.expr, op: ast.operator, right: ast.expr) -> pl.Expr:
+        if (exact := self.whole(ast.BinOp(left, op, right))) is not None:
+            return exact.cast(pl.Float64)
         first, second = self.value(left), self.value(right)
         if (
             isinstance(op, ast.Sub)
             and isinstance(left, ast.Name)
             and self.dtype(first).is_temporal()
         ):
-            return (first - self.like(second, first)).dt.total_microseconds() / 86_400e6
+            return in_unit(first - self.like(second, first), "days")
         result: pl.Expr = ARITHMETIC[type(op)](
             self.as_number(first, left), self.as_number(second, right)
         )
@@ -269,6 +316,12 @@ class _Translator:
         if type(op) not in _COMPARISONS:
             raise self.error("`is` only goes with None; compare values with ==")
         second = self.comparable(right)
+        if isinstance(left, ast.BinOp) or isinstance(right, ast.BinOp):
+            exact_left, exact_right = self.whole(left), self.whole(right)
+            if exact_left is not None and exact_right is not None:
+                first, second = exact_left, exact_right
+        if (is_duration := self.dtype(first) == pl.Duration) != (self.dtype(second) == pl.Duration):
+            raise self.needs_unit(left if is_duration else right)
         first, second = self.like(first, second), self.like(second, first)
         if (self.dtype(first) == pl.String) != (self.dtype(second) == pl.String):
             text, other = (left, right) if self.dtype(first) == pl.String else (right, left)
@@ -292,7 +345,11 @@ class _Translator:
             case "year" | "month" | "day", [value]:
                 part: pl.Expr = getattr(self.value(value).dt, name)()
                 return part
-        special = ("isnan", "where", "round", "rint", "year", "month", "day")
+            case unit, [value] if unit in MICROSECONDS:
+                if self.dtype(duration := self.value(value)) != pl.Duration:
+                    raise self.error(f"'{ast.unparse(value)}' is not a duration")
+                return in_unit(duration, unit)
+        special = ("isnan", "where", "round", "rint", "year", "month", "day", *MICROSECONDS)
         if name not in _FUNCTIONS and name not in special:
             hint = nearest(name, [*_FUNCTIONS, *special])
             raise self.error(f"there is no function '{name}'. {hint}".rstrip())

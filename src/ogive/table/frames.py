@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -13,7 +13,9 @@ import polars as pl
 
 from ogive.errors import DataError
 from ogive.findings import counted
+from ogive.table.columns import ordered_levels
 from ogive.table.names import blank_name
+from ogive.table.zones import at_offset
 
 _LONE_COLUMN = "value"
 
@@ -32,8 +34,8 @@ def to_frame(data: Any) -> pl.DataFrame:
         return _from_pandas(data)
     if isinstance(data, Mapping):
         return _from_mapping(data)
-    if hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__"):
-        return to_frame(pl.DataFrame(data))
+    if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
+        return _from_arrow(data)
     if isinstance(data, np.ndarray):
         return _from_array(np.asarray(data) if isinstance(data, np.matrix) else data)
     if isinstance(data, Iterable) and not isinstance(data, bytes):
@@ -42,6 +44,17 @@ def to_frame(data: Any) -> pl.DataFrame:
         f"Cannot make a table from a value of type {type(data).__name__}. Pass a path, a Polars, "
         "pandas or Arrow table, a dict of columns, an array or a list."
     )
+
+
+def _from_arrow(data: Any) -> pl.DataFrame:
+    from arro3.core import ArrayReader, DataType
+
+    from ogive.table.arrow import frames_of
+
+    stream = ArrayReader.from_arrow(data)
+    if not DataType.is_struct(stream.field.type):
+        return pl.Series(stream).alias(_LONE_COLUMN).to_frame()
+    return to_frame(pl.concat(frames_of(stream), how="vertical_relaxed"))
 
 
 def _from_mapping(columns: Mapping[Any, Any]) -> pl.DataFrame:
@@ -142,7 +155,7 @@ def _series(name: str, values: Any) -> pl.Series:
         return _from_pandas_column(name, column)
     if isinstance(values, np.ma.MaskedArray):
         return _series(name, values.data).set(pl.Series(np.ma.getmaskarray(values)), None)
-    if isinstance(values, np.ndarray) and values.dtype != object:
+    if isinstance(values, np.ndarray) and values.dtype.kind not in "OT":
         if values.dtype.kind == "c":
             raise DataError(f"'{name}' holds complex numbers; pass their real parts or sizes.")
         if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] in ("h", "m", "s"):
@@ -165,15 +178,18 @@ def _from_pandas_column(name: str, column: Any) -> pl.Series:
         return _series(name, column.astype("category"))
     if isinstance(dtype, pandas.CategoricalDtype):
         levels = _series(name, dtype.categories.astype(object).tolist())
-        if dtype.ordered and levels.dtype.is_numeric() and not levels.is_sorted():
-            levels = levels.cast(pl.String)  # Only text can keep an order of its own.
-        if levels.dtype == pl.String:
-            is_ranked = dtype.ordered or isinstance(dtype.categories, pandas.IntervalIndex)
-            levels = levels.cast(
-                pl.Enum(levels.unique(maintain_order=True)) if is_ranked else pl.Categorical
-            )
+        if dtype.ordered or isinstance(dtype.categories, pandas.IntervalIndex):
+            levels = ordered_levels(levels)
+        elif levels.dtype == pl.String:
+            # pandas's models and groups follow the categories' order, also where it is no ranking.
+            is_sorted = levels.alias("").is_sorted()
+            levels = levels.cast(pl.Categorical) if is_sorted else ordered_levels(levels)
         codes = pl.Series(column.cat.codes.to_numpy())
         return levels.gather(codes.set(codes < 0, None))
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        utc = _series("", column.dt.tz_convert(None))
+        if (offset := dtype.tz.utcoffset(None)) is not None:
+            return at_offset(utc, offset // timedelta(minutes=1)).alias(name)
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _series(name, column.to_numpy())
     if not isinstance(dtype, np.dtype) and "pyarrow" in sys.modules:
@@ -191,8 +207,16 @@ def _from_objects(name: str, values: list[Any]) -> pl.Series:
     types -= {type(None), *gaps}
     if {date, datetime} <= types:
         values = [datetime.combine(each, time()) if type(each) is date else each for each in values]
+    if types and all(issubclass(kind, datetime) for kind in types):
+        zones = {getattr(value, "tzinfo", None) for value in values if value is not None}
+        zone = zones.pop()
+        if zone and not zones and (offset := zone.utcoffset(None)) is not None:
+            utc = [value and (value - offset).replace(tzinfo=None) for value in values]
+            return at_offset(pl.Series(utc), offset // timedelta(minutes=1)).alias(name)
     if types & {Decimal, Fraction} and types <= {Decimal, Fraction, int, float}:
         values, types = [None if value is None else float(value) for value in values], {float}
+    if types == {int, float} and _has_long_integers_and_gaps(values):
+        return _from_objects(name, [value if value == value else None for value in values])
     if types <= {int, float} and types != {int}:
         return pl.Series(name, values, pl.Float64, strict=False)
     if types & {float, Decimal}:  # NaN marks a gap among labels and dates too.
@@ -204,3 +228,9 @@ def _from_objects(name: str, values: list[Any]) -> pl.Series:
     if series is None or series.dtype in (pl.Object, pl.Int128, pl.UInt128):
         return pl.Series(name, [None if value is None else str(value) for value in values])
     return series
+
+
+def _has_long_integers_and_gaps(values: list[Any]) -> bool:
+    """Whether the only floats are NaN, beside integers that floats would round."""
+    only_gaps = all(value != value for value in values if type(value) is float)
+    return only_gaps and any(abs(value) > 2**53 for value in values if type(value) is int)

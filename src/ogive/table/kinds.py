@@ -21,6 +21,10 @@ _ENOUGH_TO_JUDGE = 10
 _KEY_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rownames", "ssn", "iban", "passport"}
 _CONTACT_WORDS = {"email", "mail", "phone", "telephone", "mobile", "postcode", "zip", "zipcode"}
 _NUMBERING_WORDS = {"code", "key", "index", "no", "nr", "number", "serial", "account", "mrn"}
+_DOTTED_CODES = {
+    *("code", "icd", "dx", "diag", "diagnosis", "version", "ver", "release", "firmware"),
+    *("section", "clause", "chapter", "paragraph", "item", "question", "task", "wbs"),
+}
 _PERSON_WORDS = {"name", "surname", "firstname", "lastname", "username", "address"}
 _PEOPLE = {"patient", "customer", "client", "user", "employee", "student", "person", "member"}
 _NAME_PARTS = {"first", "last", "full", "given", "family"}
@@ -34,6 +38,8 @@ def infer_kind(sample: pl.Series) -> Kind:
     name, dtype, sample = sample.name, sample.dtype, unnamed(sample)
     if dtype == pl.Boolean:
         return "boolean"
+    if dtype == pl.Duration:
+        return "continuous"
     if dtype.is_temporal():
         return "date"
     if dtype.is_float() and any(0 < (value or 0) % 1 < 1 for value in sample.head(8).to_list()):
@@ -57,6 +63,11 @@ def names_an_ip_address(name: str) -> bool:
 def names_a_code(name: str) -> bool:
     """Whether a column's name says that it labels things, as 'zip' and 'InvoiceNo' do."""
     return names_a_key(name) or words_of(name)[-1] in _CONTACT_WORDS | {"code", "no"}
+
+
+def names_a_dotted_code(name: str) -> bool:
+    """Diagnoses, versions and clauses are numbered so that 1.1 and 1.10 differ."""
+    return names_a_code(name) or bool(_DOTTED_CODES.intersection(words_of(name)))
 
 
 def _names_people(name: str) -> bool:

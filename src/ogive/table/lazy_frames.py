@@ -17,27 +17,29 @@ from ogive.table.names import blank_name
 from ogive.table.pieces import Piece, Step, Stream, decoded_size, split
 from ogive.table.scratch import Scratch
 
-_BATCH_ROWS = 2**14
+BATCH_ROWS = 2**14
 
 
 def from_lazy(query: pl.LazyFrame, sizes: Sizes) -> pl.DataFrame | Stream:
-    """Run the query once, since another run may order or sample its rows differently.
-
-    A result too large to hold goes to temporary files.
-    """
+    """Run the query once, since another run may order or sample its rows differently."""
     try:
         query = query.rename(blank_name(query.collect_schema().names()))
-        schema, held, size = query.collect_schema(), [], 0.0
-        batches = iter(query.collect_batches(chunk_size=_BATCH_ROWS))
-        for batch in batches:
-            held.append(batch)
-            size += decoded_size(batch)
-            if size > Sizes(sizes.memory).held:
-                early = (held.pop(0) for _ in range(len(held)))
-                return Stream(schema, _spilled(chain(early, batches), Sizes(sizes.memory).piece(0)))
+        empty = pl.DataFrame(schema=query.collect_schema())
+        return from_batches(chain([empty], query.collect_batches(chunk_size=BATCH_ROWS)), sizes)
     except (pl.exceptions.PolarsError, OSError) as error:
         raise DataError(f"The lazy frame fails: {str(error).splitlines()[0]}.") from None
-    return pl.concat(held) if held else pl.DataFrame(schema=schema)
+
+
+def from_batches(batches: Iterator[pl.DataFrame], sizes: Sizes) -> pl.DataFrame | Stream:
+    """Rows that come only once. If they are too large to hold, they go to temporary files."""
+    held, size, local = [], 0.0, Sizes(sizes.memory)
+    for batch in batches:
+        held.append(batch)
+        size += decoded_size(batch)
+        if size > local.held:
+            early = (held.pop(0) for _ in range(len(held)))
+            return Stream(batch.schema, _spilled(chain(early, batches), local.piece(0)))
+    return pl.concat(held)
 
 
 def _spilled(batches: Iterator[pl.DataFrame], piece_size: int) -> list[Piece]:
@@ -88,12 +90,33 @@ class Partition:
 
 
 def from_dask(frame: Any) -> Stream:
+    """The types are those of the partitions themselves, where Dask's own record may be stale."""
     frame = frame.to_frame() if frame.ndim == 1 else frame
     schema = dict(to_frame(frame._meta_nonempty).schema)
-    schema |= {
-        name: pl.String() for name, dtype in schema.items() if dtype in (pl.Categorical, pl.Enum)
-    }
+    unsure = [
+        name for name, dtype in frame.dtypes.items() if dtype.kind in "iub" or dtype == "category"
+    ]
+    if unsure:
+        from dask.base import compute
+        from dask.delayed import delayed
+
+        empties = compute(*(delayed(_no_rows)(part) for part in frame[unsure].to_delayed()))
+        for name in map(str, unsure):
+            schema[name] = _widest([empty.schema[name] for empty in empties])
+    schema |= {name: pl.String() for name, dtype in schema.items() if dtype == pl.Categorical}
     return Stream(schema, [Partition(part, schema) for part in frame.to_delayed()])
+
+
+def _no_rows(partition: Any) -> pl.DataFrame:
+    return to_frame(partition.iloc[:1]).clear()
+
+
+def _widest(dtypes: list[pl.DataType]) -> pl.DataType:
+    if all(dtype == dtypes[0] for dtype in dtypes):
+        return dtypes[0]
+    if all(dtype.is_numeric() or dtype == pl.Boolean for dtype in dtypes):
+        return pl.Float64() if any(dtype.is_float() for dtype in dtypes) else pl.Int64()
+    return pl.String()
 
 
 def delayed_of(piece: Piece) -> Any | None:

@@ -6,6 +6,8 @@ from ogive.errors import ColumnError, OptionError
 from ogive.findings import quoted
 
 Names = str | Iterable[str] | None
+ROW_NAMES = "rownames"
+"""The column for R's row names and pandas's index."""
 
 
 def as_names(names: Names) -> list[str]:

@@ -27,9 +27,12 @@ class Options:
     encoding: str | None = None
     header: bool | int | None = None
     day_first: bool | None = None
+    year_first: bool = False
     missing: Mapping[str | None, tuple[str, ...]] = field(default_factory=dict)
     """Marks by column name; those under None hold in every column."""
     kinds: Mapping[str, Kind] = field(default_factory=dict)
+    labels: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """Columns that a fitted model knows as text, each with the labels that it saw."""
 
     @classmethod
     def of(
@@ -40,6 +43,8 @@ class Options:
         )
         if options.decimal is not None:
             choose("decimal", options.decimal, (".", ","))
+        if options.year_first and options.day_first is not None:
+            raise OptionError("Give year_first or day_first, not both.")
         header = options.header
         if not (header is None or header is False or (isinstance(header, int) and header > 0)):
             raise OptionError(
@@ -59,6 +64,8 @@ class Options:
         words = [f"--{name}={value}" for name in plain if (value := getattr(self, name))]
         words += ["--no-header"] * (self.header is False)
         words += {None: [], True: ["--day-first"], False: ["--month-first"]}[self.day_first]
+        if self.year_first:
+            words.append("--year-first")
         for column, marks in self.missing.items():
             words.append(f"--missing={f'{column}=' if column else ''}{','.join(marks)}")
         return words + [f"--kinds={column}={kind}" for column, kind in self.kinds.items()]
@@ -74,6 +81,9 @@ class Options:
     def kind(self, column: str) -> Kind | None:
         return _entry(self.kinds, column)
 
+    def known_labels(self, column: str) -> frozenset[str] | None:
+        return _entry(self.labels, column)
+
     def declared_kinds(self, columns: Collection[str]) -> dict[str, Kind]:
         """The kinds under the table's own names. Any name that it lacks is an error."""
         for name in filter(None, self.missing):
@@ -82,6 +92,8 @@ class Options:
 
 
 def _entry(settings: Mapping[Any, Any], column: str) -> Any:
+    if not settings:
+        return None
     if column in settings:
         return settings[column]
     alike = (value for key, value in settings.items() if key and folded(key) == folded(column))

@@ -1,7 +1,8 @@
 """Pieces: consecutive rows that load on demand, and the steps that can be laid over them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, ClassVar
 
 import polars as pl
@@ -49,6 +50,25 @@ def decoded_size(frame: pl.DataFrame) -> float:
 def split(frame: pl.DataFrame, piece_size: int) -> Stream:
     bounds = slices(frame.height, decoded_size(frame), piece_size)
     return Stream(frame.schema, [Held(frame.slice(*bound)) for bound in bounds])
+
+
+def sink(frames: Iterable[pl.DataFrame], write: Callable[[pl.LazyFrame], object]) -> None:
+    """Give frames to one of Polars's writers as they come. There must be at least one."""
+    from polars.io.plugins import register_io_source
+
+    rest = iter(frames)
+    first = next(rest)
+    failures: list[BaseException] = []
+
+    def source(*_: Any) -> Iterator[pl.DataFrame]:
+        try:
+            yield from chain([first], rest)
+        except BaseException as error:  # Polars would wrap it in an error of its own.
+            failures.append(error)
+
+    write(register_io_source(source, schema=first.schema))
+    if failures:
+        raise failures[0]
 
 
 @frozen

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import polars as pl
 
 from ogive.errors import OptionError
 from ogive.findings import quoted
+from ogive.frozen import frozen
 from ogive.table.clients import current_client
 from ogive.table.files.paths import expand as expand
 from ogive.table.files.paths import labelled_files
@@ -38,6 +39,7 @@ def read(
     encoding: str | None = None,
     header: bool | int | None = None,
     day_first: bool | None = None,
+    year_first: bool = False,
     missing: Missing | None = None,
     kinds: Mapping[str, str] | None = None,
     memory: int | str | None = None,
@@ -58,6 +60,7 @@ def read(
         encoding: Needed for any but UTF-8, UTF-16 and Windows-1252.
         header: The header's line, from 1, or False if there is none.
         day_first: Whether 01/02/2024 is the first of February.
+        year_first: Whether 23/04/20 is in April 2023.
         missing: More marks for a missing value, or a dict of them by column. An empty string
             keeps labels such as NA.
         kinds: A dict from column to continuous, discrete, category, boolean, date, identifier or
@@ -78,6 +81,7 @@ def read(
         encoding=encoding,
         header=header,
         day_first=day_first,
+        year_first=year_first,
     )
     if isinstance(source, Table):
         if options == Options() and memory is None and client is None:
@@ -88,9 +92,13 @@ def read(
     sizes = Sizes(None if memory is None else parse_size(memory), client is not None)
     patterns = source if isinstance(source, list | tuple) else [source]
     if patterns and all(isinstance(pattern, str | os.PathLike) for pattern in patterns):
-        table = _from_files(patterns, options, sizes, client)
-    else:
-        table = _from_memory(source, options, sizes)
+        return _from_files(_Files.of(patterns), options, sizes, client, memory)
+    return _finished(_from_memory(source, options, sizes), options, sizes, client, memory)
+
+
+def _finished(
+    table: Table, options: Options, sizes: Sizes, client: Any, memory: int | str | None
+) -> Table:
     content = _within_budget(table.content, sizes)
     declared = {**table.declared_kinds, **options.declared_kinds(table.schema)}
     return replace(
@@ -131,28 +139,51 @@ def _within_budget(content: pl.DataFrame | Stream, sizes: Sizes) -> pl.DataFrame
     return split(content, sizes.piece(size)) if size > sizes.held or sizes.on_cluster else content
 
 
-def _from_files(patterns: Sequence[Any], options: Options, sizes: Sizes, client: Any) -> Table:
-    from ogive.table.files.loading import load
-    from ogive.table.subtotals import find_subtotals
+@frozen
+class _Files:
+    """The files of one table, each with its `key=value` folders. None is standard input."""
 
-    files: dict[Path | None, dict[str, str | None]] = {}
-    for pattern in patterns:
-        if pattern == "-":
-            files[None] = {}
-        else:
-            files.update(labelled_files(_example_path(pattern)))
-    table = load(list(files.items()), options, sizes, client)
-    paths = tuple(filter(None, files))
-    name = paths[0].name if paths else "standard input"
-    if str(patterns[0]).startswith("example:"):
-        name = paths[0].stem
-    return replace(
+    labels: dict[Path | None, dict[str, str | None]]
+    name: str
+    argument: str
+    piped: dict[Path | None, Any] = field(default_factory=dict)
+    """What came through a pipe, which gives its bytes only once."""
+
+    @classmethod
+    def of(cls, patterns: Sequence[Any]) -> "_Files":
+        labels: dict[Path | None, dict[str, str | None]] = {}
+        for pattern in patterns:
+            if pattern == "-":
+                labels[None] = {}
+            else:
+                labels.update(labelled_files(_example_path(pattern)))
+        first, argument = next(iter(labels)), str(patterns[0])
+        name = "standard input" if first is None else first.name
+        if argument.startswith("example:"):
+            name = argument.removeprefix("example:")
+        elif first is not None:
+            argument = Path(argument).name  # A page is shared, and folders name their owners.
+        name = name if len(labels) == 1 else f"{len(labels):,} files"
+        return cls(labels, name, argument if len(patterns) == 1 else "DATA")
+
+
+def _from_files(
+    files: _Files, options: Options, sizes: Sizes, client: Any, memory: int | str | None
+) -> Table:
+    from ogive.table.files.loading import load
+
+    def reread(labels: Mapping[str, frozenset[str]]) -> Table:
+        return _from_files(files, replace(options, labels=labels), sizes, client, memory)
+
+    table = load(list(files.labels.items()), options, sizes, client, files.piped)
+    table = replace(
         table,
-        name=name if len(files) == 1 else f"{len(files):,} files",
-        paths=paths,
-        origin=(str(patterns[0]) if len(patterns) == 1 else "DATA",),
-        findings=(*table.findings, *find_subtotals(table)),
+        name=files.name,
+        paths=tuple(filter(None, files.labels)),
+        origin=(files.argument,),
+        reread=None if table.reading["format"].startswith(("Parquet", "Arrow")) else reread,
     )
+    return _finished(table.with_screening(), options, sizes, client, memory)
 
 
 def _example_path(pattern: Any) -> Any:
@@ -172,6 +203,11 @@ def _from_memory(source: Data, options: Options, sizes: Sizes) -> Table:
 
         is_polars = isinstance(source, pl.LazyFrame)
         table = Table(from_lazy(source, sizes) if is_polars else from_dask(source))
+    elif hasattr(source, "read_next_batch") or hasattr(source, "to_arrow_table"):
+        from ogive.table.arrow import frames_of
+        from ogive.table.lazy_frames import from_batches
+
+        table = Table(from_batches(map(to_frame, frames_of(source)), sizes))
     elif (
         hasattr(source, "iloc")
         and source.ndim == 2

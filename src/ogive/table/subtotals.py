@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from ogive.findings import Finding, counted, figure, listed
 from ogive.table.columns import unnamed
 from ogive.table.kinds import names_a_code
-from ogive.table.table import Table
 
 Mask = NDArray[np.bool_]
 
-_SEARCHED_ROWS = 5000
+_SHUFFLES = 19
 _MOST_COLUMNS = 8
 _MOST_LEVELS = 8
 _MOST_LEVEL_COLUMNS = 4
@@ -25,15 +24,13 @@ _SURE_DIGITS = 4
 _TOTAL = r"(?i)\b(?:sub-?|grand )?totals?\b|^(?:all|both)\b|^(?:overall|sum|summe|\w*gesamt)$"
 
 
-def find_subtotals(table: Table) -> list[Finding]:
-    """Searches a long table's first rows only."""
-    frame = table.head(_SEARCHED_ROWS + 1)
-    frame, is_whole = frame.head(_SEARCHED_ROWS), frame.height <= _SEARCHED_ROWS
+def find_subtotals(frame: pl.DataFrame, is_whole: bool) -> list[Finding]:
+    """`frame` has a table's rows or, if it is not whole, the first of them."""
     if frame.height < 3 or not (amounts := _amounts(frame)):
         return []
     texts = [column for column in frame if column.dtype == pl.String]
     sums = _Sums(np.array(list(amounts.values())), _labelled(texts, frame.height))
-    totals = sums.among(np.ones(frame.height, np.bool_)) | sums.by_label(texts)
+    totals = sums.beyond_chance() | sums.by_label(texts)
     if not totals.any():
         return []
     levels = _levels(texts)
@@ -96,6 +93,23 @@ class _Sums(NamedTuple):
             )
         return found
 
+    def beyond_chance(self) -> Mask:
+        """The rows that sum a run of others, unless the same rows in random order do so too."""
+        everyone = np.ones_like(self.labelled)
+        found = self.among(everyone)
+        unlabelled = int((found & ~self.labelled).sum())
+        # A short table has few orders, and some of them keep its total at one end.
+        if not unlabelled or len(found) < 20:
+            return found
+        rng = np.random.default_rng(0)
+        by_chance: list[int] = []
+        # Many sums need fewer shuffles to stand out.
+        for _ in range(min(max(100 // unlabelled, 2), _SHUFFLES)):
+            order = np.concatenate([[0], 1 + rng.permutation(len(found) - 2), [len(found) - 1]])
+            shuffled = _Sums(self.values[:, order], ~everyone).among(everyone)
+            by_chance.append(int(shuffled[1:-1].sum()))
+        return found if unlabelled > 20 * np.mean(by_chance) else found & self.labelled
+
     def by_label(self, texts: list[pl.Series]) -> Mask:
         """Rows labelled as totals that, wherever they stand, add up to the rest."""
         found = np.zeros_like(self.labelled)
@@ -136,12 +150,37 @@ def _opens_run(values: NDArray[np.float64], labelled: Mask, table_rows: int) -> 
         rows, ends, most = rows[kept], ends[kept], most[kept]
         totals, agree = totals[:, kept], agree[:, kept]
         # A sum meets some run by chance about once in as many steps as a term is large.
-        digits = (agree * _digits(totals / (ends - rows), totals)).sum(axis=0)
-        spread = np.where(agree.sum(axis=0) > 1, 0, 3)
+        each = np.minimum(_digits(totals / (ends - rows), totals), _variety(values)[:, None])
+        apart = agree & _is_own_evidence(values[:, rows + 1], values[:, ends], totals, agree)
+        digits = (apart * each).sum(axis=0)
+        spread = np.where(apart.sum(axis=0) > 1, 0, 3)
         sure = digits >= np.log10(table_rows) + _SURE_DIGITS + spread
         alike = column[rows + 1] * (ends - rows) == column[rows]
         found[rows[(sure & ~alike & most) | (labelled[rows] & (most | (digits > 2)))]] = True
     return found
+
+
+def _is_own_evidence(
+    firsts: NDArray[np.float64],
+    lasts: NDArray[np.float64],
+    totals: NDArray[np.float64],
+    agree: Mask,
+) -> Mask:
+    """False for a column that splits its total as an earlier one does, as gross follows net."""
+    shares = np.stack([firsts, lasts]) / np.where(agree, totals, np.nan)
+    alike = np.isclose(shares[:, :, None], shares[:, None], rtol=1e-3, atol=0).all(axis=0)
+    earlier = np.tri(len(totals), k=-1, dtype=np.bool_)[:, :, None]
+    return np.logical_not((alike & earlier).any(axis=1))
+
+
+def _variety(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The digits that chance needs to match in each column: few where values often repeat."""
+    digits = np.full(len(values), np.inf)
+    for at, column in enumerate(values):
+        counts = np.unique(column[column > 0], return_counts=True)[1]
+        if 2 * len(counts) < counts.sum():
+            digits[at] = -np.log10(counts @ (counts - 1) / counts.sum() ** 2)
+    return digits
 
 
 def _digits(terms: NDArray[np.float64], totals: NDArray[np.float64]) -> NDArray[np.float64]:

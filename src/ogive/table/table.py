@@ -1,33 +1,50 @@
 """A table: rows that are held in memory, or read piece by piece when they are needed."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from ogive.errors import ColumnError, ExpressionError
 from ogive.findings import Finding
 from ogive.frozen import cached
-from ogive.table.columns import pick
-from ogive.table.expressions import Expression, conjuncts, names_in
+from ogive.table.columns import col, pick
+from ogive.table.expressions import (
+    MICROSECONDS,
+    Expression,
+    conjuncts,
+    in_unit,
+    names_in,
+    without_values,
+)
 from ogive.table.kinds import PRIVATE_KINDS, SAMPLE_ROWS, Kind, infer_kind
 from ogive.table.names import Names, as_names, folded, match_column
 from ogive.table.pieces import Derived, filtered, first_rows
 from ogive.table.pieces import Piece as Piece
 from ogive.table.pieces import Stream as Stream
+from ogive.table.provenance import Provenance, TruthLabels
+from ogive.table.row_findings import RowFinding, after_filter
+from ogive.table.screening import SCREENED_ROWS, screen
 
-_ABOUT_VALUES = [
-    "ambiguous_numbers",
-    "mixed_decimals",
-    "mixed_values",
-    "na_label",
-    "na_missing",
-    "unreadable_values",
-]
+_ABOUT_VALUES = {
+    *("ambiguous_dates", "ambiguous_numbers", "flagged_values", "merged_cells", "missing_codes"),
+    *("mixed_decimals", "mixed_offsets", "mixed_units", "mixed_values", "na_label", "na_missing"),
+    *("uncomputed_formulas", "unreadable_values"),
+}
+# A duration is measured in the first unit that its mean size reaches this many of.
+_FEWEST_UNITS = {"days": 4, "hours": 2, "minutes": 2, "seconds": 0.1, "milliseconds": 0}
+
+
+class Edit(NamedTuple):
+    """A call of `derive`, or of `where` if there is no name."""
+
+    name: str | None
+    text: str
+    expression: Expression
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +54,11 @@ class Table:
     content: pl.DataFrame | Stream
     name: str = "data"
     paths: tuple[Path, ...] = ()
-    findings: tuple[Finding, ...] = ()
+    remarks: tuple[Finding, ...] = ()
+    """What reading found that holds for any of the rows."""
+    row_findings: tuple[RowFinding, ...] = ()
+    screened: tuple[Finding, ...] = ()
+    """What the first rows show. `where` looks again."""
     declared_kinds: Mapping[str, Kind] = field(default_factory=dict)
     derived_from: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     memory: int | None = None
@@ -48,13 +69,31 @@ class Table:
     """How values were spelled. Unlike `findings`, these reach `check` and the report only."""
     unsettled: Mapping[str, str] = field(default_factory=dict)
     """Columns left as text because they read in two ways, each with the error for using it."""
-    origin: tuple[str | Callable[[], str], ...] = ("DATA",)
-    """The arguments that would give the command this table."""
-    filtered_on: tuple[str, ...] = ()
-    """The columns that `where` has read."""
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """What the file says that a column is, such as a survey's question."""
+    truth_labels: TruthLabels = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    """The unit of each duration that has been turned into an amount."""
+    origin: tuple[str, ...] = ("DATA",)
+    """The arguments that would have the command read this table."""
+    edits: tuple[Edit, ...] = ()
     unfiltered: "Table | None" = None
     """The table as it was before its first `where`."""
-    derived_since: tuple[tuple[str, Expression], ...] = ()
+    reread: "Callable[[Mapping[str, frozenset[str]]], Table] | None" = None
+    """Reads the files again, with these columns as text and these labels never missing."""
+    used: frozenset[str] | None = None
+    """The folded names of the columns that findings must be about, if not all."""
+
+    @cached
+    def findings(self) -> tuple[Finding, ...]:
+        """The choices made in reading that bear on the numbers."""
+        found = (*self.remarks, *(each.finding for each in self.row_findings), *self.screened)
+        return tuple(filter(self._concerns, found))
+
+    def _concerns(self, finding: Finding) -> bool:
+        if self.used is None or finding.code not in _ABOUT_VALUES or not finding.columns:
+            return True
+        return not self.used.isdisjoint(map(folded, finding.columns))
 
     @cached
     def schema(self) -> dict[str, pl.DataType]:
@@ -78,16 +117,13 @@ class Table:
 
     def about(self, names: list[str]) -> "Table":
         """The same rows, without the findings on values that these columns do not depend on."""
-        wanted = set(map(folded, [*names, *self.filtered_on]))
+        filters = (edit.expression.inputs for edit in self.edits if edit.name is None)
+        wanted = set(map(folded, [*names, *chain(*filters)]))
         for name, roots in self.derived_from.items():
             if folded(name) in wanted:
                 wanted.update(map(folded, roots))
-        kept = tuple(
-            finding
-            for finding in self.findings
-            if finding.code not in _ABOUT_VALUES or wanted & set(map(folded, finding.columns))
-        )
-        return self if kept == self.findings else replace(self, findings=kept)
+        narrowed = replace(self, used=frozenset(wanted))
+        return self if narrowed.findings == self.findings else narrowed
 
     def mentioned_in(self, text: str) -> list[str]:
         """The columns whose names a formula holds."""
@@ -115,8 +151,7 @@ class Table:
         """Add or replace columns: `derive(literacy="P_LIT / TOT_P")`. Each sees those before."""
         table = self
         for name, text in expressions.items():
-            table = table._derive(name, table._expression(text))
-            table = replace(table, origin=(*table.origin, "--derive", f"{name}={text}"))
+            table = table._edited(Edit(name, text, table._expression(text)))
         return table
 
     def _expression(self, text: str) -> Expression:
@@ -125,57 +160,146 @@ class Table:
             self.resolve(name for name in self.unsettled if folded(name) in used)
         return Expression.of(text, self.schema)
 
-    def _derive(self, name: str, expression: Expression) -> "Table":
-        content: pl.DataFrame | Stream
-        if isinstance(self.content, Stream):
-            pieces = [Derived(piece, name, expression) for piece in self.content.pieces]
-            content = Stream({**self.schema, name: expression.dtype}, pieces)
-        else:
-            content = self.content.with_columns(expression.polars.alias(name))
-        roots = [root for used in expression.inputs for root in self.derived_from.get(used, ())]
+    def _edited(self, edit: Edit) -> "Table":
+        name, expression = str(edit.name), edit.expression
         return replace(
-            self,
-            content=content,
-            declared_kinds={key: kind for key, kind in self.declared_kinds.items() if key != name},
-            unsettled={key: why for key, why in self.unsettled.items() if key != name},
-            derived_from={**self.derived_from, name: (*expression.inputs, *roots)},
-            derived_since=(*self.derived_since, (name, expression)) if self.unfiltered else (),
+            self.with_column(name, expression),
+            declared_kinds=_without(self.declared_kinds, name),
+            unsettled=_without(self.unsettled, name),
+            truth_labels=_without(self.truth_labels, name),
+            descriptions=_without(self.descriptions, name),
+            derived_from={
+                **self.derived_from,
+                name: (*expression.inputs, *self._roots(expression)),
+            },
+            edits=(*self.edits, edit),
         )
+
+    def _roots(self, expression: Expression) -> list[str]:
+        """The columns that an expression's inputs were derived from."""
+        return [root for used in expression.inputs for root in self.derived_from.get(used, ())]
+
+    def with_column(self, name: str, expression: Expression) -> "Table":
+        """The same table with a column computed for ogive's own use, which no result states."""
+        if not isinstance(self.content, Stream):
+            return replace(self, content=self.content.with_columns(expression.polars.alias(name)))
+        pieces = [Derived(piece, name, expression) for piece in self.content.pieces]
+        return replace(self, content=Stream({**self.schema, name: expression.dtype}, pieces))
 
     def where(self, condition: str) -> "Table":
         """Keep the rows where the condition is true: `where("TRU == 'Total'")`."""
         expression = self._expression(condition)
         if expression.dtype != pl.Boolean:
             raise ExpressionError(f"{condition!r} is not true or false; compare it with something.")
-        # Judging kinds reads a stream's first rows, which the condition may be there to skip.
-        shown = partial(self._shown, condition, expression.inputs)
-        origin = (*self.origin, "--where", shown if isinstance(self.content, Stream) else shown())
-        table = replace(self, origin=origin, filtered_on=(*self.filtered_on, *expression.inputs))
-        table = replace(table, unfiltered=self.unfiltered or self)
+        content: pl.DataFrame | Stream
         if isinstance(self.content, Stream):
             # Each side of an `and` goes as near to the source as it can.
             pieces = list(self.content.pieces)
             for part in conjuncts(condition):
                 test = Expression.of(part, self.schema)
                 pieces = [filtered(piece, test) for piece in pieces]
-            return replace(table, content=Stream(self.schema, pieces))
-        return replace(table, content=self.content.filter(expression.polars))
+            content = Stream(self.schema, pieces)
+        else:
+            content = self.content.filter(expression.polars)
+        # A row that goes because its value could not be read is one more reason to say so.
+        tested = {*expression.inputs, *self._roots(expression)}
+        settled = [each for each in self.row_findings if tested.intersection(each.finding.columns)]
+        following = [each for each in self.row_findings if each not in settled]
+        inputs = self.frames(list(expression.inputs))
+        table = replace(
+            self,
+            content=content,
+            remarks=(*self.remarks, *(each.finding for each in settled)),
+            row_findings=after_filter(following, inputs, expression.polars),
+            edits=(*self.edits, Edit(None, condition, expression)),
+            unfiltered=self.unfiltered or self,
+        )
+        return table.with_screening() if self.screened else table
 
-    def _shown(self, condition: str, inputs: Iterable[str]) -> str:
-        private = any(self.kind(name) in PRIVATE_KINDS for name in inputs)
-        return "CONDITION" if private else condition
+    def with_screening(self) -> "Table":
+        own = [name for name in self.schema if name not in self.derived_from]
+        return replace(self, screened=screen(self.head(SCREENED_ROWS + 1, own)))
+
+    def _shown(self, edit: Edit) -> str:
+        """An edit's text, with no value of an identifier or free-text column."""
+        is_private = any(self.kind(name) in PRIVATE_KINDS for name in edit.expression.inputs)
+        return without_values(edit.text) if is_private else edit.text
 
     @property
     def arguments(self) -> list[str]:
-        """`origin` as text, with no value of an identifier or free-text column."""
-        return [part if isinstance(part, str) else part() for part in self.origin]
+        """The arguments that would give the command this table."""
+        words = list(self.origin)
+        for edit in self.edits:
+            shown = self._shown(edit)
+            if edit.name is None:
+                words += ["--where", shown if shown == edit.text else "CONDITION"]
+            else:
+                words += ["--derive", f"{edit.name}={shown}"]
+        return words
+
+    @cached
+    def provenance(self) -> Provenance:
+        derived = [edit for edit in self.edits if edit.name is not None]
+        stated = {
+            "where": [self._shown(edit) for edit in self.edits if edit.name is None],
+            "derived": [f"{edit.name} = {self._shown(edit)}" for edit in derived],
+            "units": dict(self.units),
+        }
+        said = {name: value for name, value in stated.items() if value}
+        return Provenance(self.paths, said, self.truth_labels)
 
     def without_where(self) -> "Table":
         """These columns for the rows that `where` left out too, which a survey design needs."""
-        table = self.unfiltered or self
-        for name, expression in self.derived_since:
-            table = table._derive(name, expression)
+        if (table := self.unfiltered) is None:
+            return self
+        for edit in self.edits[len(table.edits) :]:
+            table = table if edit.name is None else table._edited(edit)
+        return table.in_units(self.units) if self.units else table
+
+    def with_labels(self, labels: Mapping[str, frozenset[str]]) -> "Table":
+        """The table read again so that these columns are text, if it came from text."""
+        if self.reread is None:
+            return self
+        table = self.reread(labels)
+        for name, text, _ in self.edits:
+            table = table.where(text) if name is None else table.derive(**{name: text})
         return table
+
+    @property
+    def amounts(self) -> "Table":
+        """The table as analyses see it: each duration a number, in a unit that suits its size."""
+        return self._amounts or self
+
+    @cached
+    def _amounts(self) -> "Table | None":
+        # A table that kept itself would outlive its last user, and so would its temporary files.
+        table = self.in_units({})
+        return None if table is self else table
+
+    def in_units(self, units: Mapping[str, str]) -> "Table":
+        """`amounts`, with these units for the durations that they name."""
+        table = self
+        for name in [name for name, dtype in self.schema.items() if dtype == pl.Duration]:
+            unit = units.get(name) or self.without_where()._unit_of(name)
+            amount = Expression(in_unit(col(name), unit), pl.Float64(), (name,))
+            table = replace(table.with_column(name, amount), units={**table.units, name: unit})
+        return table
+
+    def in_durations(self, units: Mapping[str, str]) -> "Table":
+        """The table with amounts in these units as durations again."""
+        table = self
+        for name in units.keys() & self.schema.keys():
+            ticks = (col(name) * MICROSECONDS[units[name]]).round().cast(pl.Int64)
+            dtype = pl.Duration("us")
+            table = table.with_column(name, Expression(ticks.cast(dtype), dtype, (name,)))
+        return table
+
+    def _unit_of(self, column: str) -> str:
+        size = in_unit(pl.first(), "seconds").abs()
+        sums = [f.select(total=size.sum(), n=size.count()) for f in self.frames([column])]
+        total, n = pl.concat(sums).sum().row(0)
+        mean = 1e6 * total / max(n, 1)
+        return next(u for u, fewest in _FEWEST_UNITS.items() if mean >= fewest * MICROSECONDS[u])
 
     def frames(self, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
         """The rows in order, a piece at a time."""
@@ -185,12 +309,14 @@ class Table:
         else:
             yield pick(self.content, columns)
 
-    def head(self, rows: int = 10) -> pl.DataFrame:
+    def head(self, rows: int = 10, columns: list[str] | None = None) -> pl.DataFrame:
         if isinstance(self.content, pl.DataFrame):
-            return self.content.head(rows)
+            head = self.content.head(rows)
+            return head if columns is None else pick(head, columns)
+        columns = self.columns if columns is None else columns
         parts = []
         for piece in self.content.pieces:
-            parts.append(first_rows(piece, rows)(self.columns).head(rows))
+            parts.append(first_rows(piece, rows)(columns).head(rows))
             rows -= parts[-1].height
             if rows == 0:
                 break
@@ -202,3 +328,7 @@ class Table:
 
     def __repr__(self) -> str:
         return f"Table {self.name!r}, first rows:\n{self.head()}"
+
+
+def _without(entries: Mapping[str, Any], name: str) -> dict[str, Any]:
+    return {key: value for key, value in entries.items() if key != name}

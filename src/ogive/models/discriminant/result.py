@@ -119,7 +119,7 @@ class Discriminant(FittedModel):
         )
         if self.classifier.scope.groups.width:
             return [first]
-        return [first, *_about_features(self.features), *_about_pairs(self.pairs)]
+        return [first, *_about_features(self.features), *_about_pairs(self._written(self.pairs))]
 
     def sections(self) -> list[Section]:
         keys, listed = self.key_columns, self.misclassified
@@ -140,7 +140,8 @@ class Discriminant(FittedModel):
         from ogive.models.discriminant.charts import confusion_chart
 
         drawn = self.row_charts() if self.row_charts else []
-        confusion = confusion_chart(self.validated_confusion, self.classifier.labels)
+        labels = self._written(self.classifier.labels.to_frame()).to_series()
+        confusion = confusion_chart(self._written(self.validated_confusion), labels)
         return [*drawn[:1], confusion, *drawn[1:]]
 
 

@@ -65,14 +65,16 @@ class Sample:
         cells = self.rows.groups
         if len(self.rows.by) == 1:
             return cells
-        return Tally.of(pick(cells.labels, [self.target])).levels()
+        return Tally.of(pick(cells.labels, [self.target])).levels().written_as(cells.truth_labels)
 
     @cached
     def groups(self) -> Levels:
         """`rows` counts each group's cells."""
         if len(self.rows.by) == 1:
             return Levels(pl.DataFrame(), np.array([len(self.rows.groups)]), np.ones(1))
-        return Tally.of(pick(self.rows.groups.labels, list(self.rows.by[:-1]))).levels()
+        cells = self.rows.groups
+        groups = Tally.of(pick(cells.labels, list(self.rows.by[:-1]))).levels()
+        return groups.written_as(cells.truth_labels)
 
     def cells(self, group: int) -> slice:
         return slice(*self._first_cells[group : group + 2])

@@ -1,7 +1,5 @@
 """Reads the wanted columns of a CSV export, and realigns rows that do not match the header."""
 
-import csv
-import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -12,6 +10,7 @@ from ogive.findings import counted, listed
 from ogive.frozen import frozen
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.recognise import HEAD
+from ogive.table.files.records import records
 
 Row = list[str]
 
@@ -49,13 +48,7 @@ def separator_of(text: str) -> str:
 
 def rows_of(text: str, separator: str) -> Iterator[tuple[int, Row]]:
     """Each row that is not blank, with the line on which it starts."""
-    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
-    line = 1
-    for row in reader:
-        if any(map(str.strip, row)):
-            yield line, row
-        line = reader.line_num + 1
+    return ((row.line + 1, row.cells) for row in records(text, separator) if not row.is_blank)
 
 
 def read_columns(

@@ -10,7 +10,8 @@ from ogive.table.files.blocks import BadLine, Block, Natives, Opened
 from ogive.table.files.matching import check_same_columns
 from ogive.table.files.survey import Part, Survey, natives_of, unmarked
 from ogive.table.options import Options
-from ogive.table.values.conversion import convert
+from ogive.table.values.conversion import Converted, convert
+from ogive.table.values.labels import Label
 from ogive.table.values.numbers import Number
 from ogive.table.values.rules import Choice, Judge, Rule, filled
 
@@ -25,9 +26,14 @@ class Reading(NamedTuple):
     def load(self, block: Block, height: int, names: list[str]) -> pl.DataFrame:
         if not (names and height):
             return self.frame({}, height, names)
+        return self.frame(self.converted(block, names).columns, height, names)
+
+    def cells(self, block: Block, names: list[str]) -> dict[str, pl.Series]:
         cells = unmarked(block.cells(names, self.natives), self.options)
-        columns = convert({column.name: column for column in cells}, self.rules)
-        return self.frame(columns, height, names)
+        return {column.name: column for column in cells}
+
+    def converted(self, block: Block, names: list[str]) -> Converted:
+        return convert(self.cells(block, names), self.rules)
 
     def frame(
         self, columns: Mapping[str, pl.Series], height: int, names: Sequence[str]
@@ -107,13 +113,21 @@ class Assembly:
         return BlockPiece(part.block, part.height, self.reading)
 
     def frame(self, part: Part, names: list[str]) -> pl.DataFrame:
+        return self.reading.frame(self.converted(part, names).columns, part.height, names)
+
+    def converted(self, part: Part, names: list[str]) -> Converted:
         """A part's columns, from what the survey holds or else from its file."""
-        trial, reading = part.trial, self.reading
-        if trial is None:
-            return self.piece(part)(names)
-        held = {name: trial.columns[name] for name in names if name in trial.columns}
-        columns = convert(held, reading.rules, trial.read)
-        return reading.frame(columns, part.height, names)
+        if (trial := part.trial) is not None:
+            held = {name: trial.columns[name] for name in names if name in trial.columns}
+            return convert(held, self.reading.rules, trial.read)
+        if not (names and part.height):
+            return Converted({}, {})
+        return self.reading.converted(part.block, names)
+
+    def at_risk(self, part: Part) -> list[str]:
+        """The columns in which the final rules may find a cell that they cannot read."""
+        rules = self.reading.rules
+        return [name for name in part.unread if not isinstance(rules.get(name, Label()), Label)]
 
     def last_row(self, file: Opened) -> pl.DataFrame:
         """The row that is labelled as a total."""

@@ -9,7 +9,7 @@ import polars as pl
 from ogive.errors import FileError
 from ogive.findings import Finding
 from ogive.frozen import frozen
-from ogive.table.columns import pick, unnamed
+from ogive.table.columns import Positions, pick, unnamed
 from ogive.table.values.rules import Habits
 
 SAMPLE_ROWS = 2000
@@ -23,19 +23,26 @@ class Natives(NamedTuple):
     decimal: str = "."
 
 
+class ShortRows(NamedTuple):
+    """Rows with fewer fields than the table, by their positions and the first few lines."""
+
+    rows: Positions
+    lines: Sequence[int]
+
+
 class Scan(NamedTuple):
     """A block's first reading. `block` reads it again, and `lines` is how many it spans."""
 
     cells: pl.DataFrame
     block: "Block"
     lines: int
-    encoding: str = ""
     headers: Sequence[int] = ()
     """The lines that repeat the header, and are no rows."""
+    short: ShortRows | None = None
 
 
 class Block(Protocol):
-    """Cells are text, or already numbers or truth values. A block can be pickled."""
+    """Cells are text, numbers, truth values or `values.mixed` cells. A block can be pickled."""
 
     def scan(self, natives: Natives) -> Scan:
         """Every column, with every row checked."""
@@ -67,7 +74,7 @@ class Aside(NamedTuple):
     text: str
 
 
-@dataclass
+@dataclass(eq=False)
 class Opened:
     """One file, ready to survey. `total` and `below` are known once the blocks have been read."""
 
@@ -89,6 +96,7 @@ class Opened:
     above: Sequence[Aside] = ()
     headers: list[int] = field(default_factory=list)
     """The lines among the data that repeat the header."""
+    descriptions: Mapping[str, str] = field(default_factory=dict)
     total: Block | None = None
     """The last row, if it is labelled as a total. It is not among the blocks."""
     below: Sequence[Aside] = ()

@@ -1,27 +1,31 @@
 """Reads files whose cells have no types yet: delimited text, workbooks and JSON."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ogive.errors import FileError
-from ogive.findings import Finding
-from ogive.table.columns import pick
-from ogive.table.files import remarks
+from ogive.findings import Finding, shortened
+from ogive.table.columns import Positions, pick
+from ogive.table.files import losses, remarks
 from ogive.table.files.assembly import Assembly
 from ogive.table.files.blocks import Natives, Opened
 from ogive.table.files.delimited import open_delimited
 from ogive.table.files.footer import TOTAL
-from ogive.table.files.formats import Source
+from ogive.table.files.formats import OtherEncoding, Source
 from ogive.table.files.matching import Spelling
 from ogive.table.files.survey import Survey
 from ogive.table.memory import Sizes
 from ogive.table.options import Options
 from ogive.table.pieces import Piece, Stream, labelled_stream, split, with_labels
+from ogive.table.row_findings import RowFinding
 from ogive.table.table import Table
+from ogive.table.values.labels import Truth, truth_spelling
+from ogive.table.values.mixed import as_text
 
 _WORTH_GUESSING = 2**20
 """In smaller files every cell's form is counted."""
@@ -31,37 +35,73 @@ _ENCODINGS = {"sloppy-windows-1252": "windows-1252", "utf-8-variants": "utf-8"}
 def load_cells(
     sources: list[Source], labels: pl.DataFrame, options: Options, sizes: Sizes, client: Any
 ) -> Table:
-    assembly, totals = _surveyed(sources, partial(Survey, options, sizes, client))
-    survey, files = assembly.survey, assembly.files
+    try:
+        assembly, totals, kept_totals = _surveyed(sources, partial(Survey, options, sizes, client))
+    except OtherEncoding as found:
+        # The first accent of a Windows file can come after any number of plain rows.
+        name, encoding = found.args
+        sources = [s._replace(encoding=encoding) if s.store.name == name else s for s in sources]
+        return load_cells(sources, labels, options, sizes, client)
+    files = assembly.files
     if not assembly.names:
         raise FileError(f"'{files[0].name}' has no columns.")
-    encodings = {source.encoding for source in sources} | survey.encodings
-    names = sorted({_ENCODINGS.get(name, name) for name in encodings} - {"", "utf-8"}) or ["utf-8"]
-    facts = {"encoding": ", ".join(names)} if any(encodings) else {}
+    encodings = {_ENCODINGS.get(source.encoding, source.encoding) for source in sources}
+    facts = {"encoding": ", ".join(sorted(encodings - {"", "utf-8"})) or "utf-8"}
+    short = list(losses.short_rows(assembly))
+    content, lost = _content(assembly, labels)
     return Table(
-        _content(assembly, labels),
-        findings=(*remarks.findings_of(assembly), *totals),
+        content,
+        remarks=(*_encoding_note(sources), *remarks.findings_of(assembly), *totals),
+        row_findings=(*short, *losses.unreadable_values(assembly, lost), *kept_totals),
         notes=tuple(remarks.notes_of(assembly)),
         unsettled=remarks.unsettled(assembly),
-        reading=files[0].facts | facts,
+        reading=files[0].facts | (facts if any(encodings) else {}),
+        descriptions={
+            n: text for n, text in files[0].descriptions.items() if n in assembly.choices
+        },
+        truth_labels={
+            name: spelling
+            for name, rule in assembly.reading.rules.items()
+            if isinstance(rule, Truth)
+            and (spelling := truth_spelling(assembly.survey.evidence[name].texts))
+        },
     )
+
+
+def _encoding_note(sources: list[Source]) -> Iterator[Finding]:
+    """Nothing in a file that is not Unicode says what its bytes mean, so show what they became."""
+    for source in sources:
+        if source.transcoded or not source.encoding or source.encoding.startswith("utf"):
+            continue
+        chunk = next(chunk for chunk in source.store.chunks() if not chunk.isascii())
+        start = int(np.argmax(np.frombuffer(chunk, np.uint8) > 127))
+        near = chunk[max(start - 6, 0) : start + 12]
+        word = next(word for word in re.split(rb'[\s,;|"]', near) if not word.isascii())
+        message = (
+            f"The file is not Unicode, and was read as "
+            f"{_ENCODINGS.get(source.encoding, source.encoding)}, which gives "
+            f"'{shortened(source.text_of(word))}'. If that looks wrong, set encoding= to the "
+            "file's own, such as cp1251 or shift_jis."
+        )
+        yield Finding("encoding", "note", message)
+        return
 
 
 def _surveyed(
     sources: list[Source], new_survey: Callable[[set[str]], Survey]
-) -> tuple[Assembly, list[Finding]]:
+) -> tuple[Assembly, list[Finding], list[RowFinding]]:
     """Survey the files, and again without any guess that they overturn."""
     unguessed: set[str] = set()
     while True:
         survey = new_survey(unguessed)
         files: list[Opened] = []
         survey.read(_opened(sources, survey, files))
-        assembly, totals = Assembly(survey, files), list[Finding]()
+        assembly = Assembly(survey, files)
         if not assembly.misguessed:
-            assembly, totals = _settle_totals(assembly)
-        if not (wrong := assembly.misguessed):
-            return assembly, totals
-        unguessed |= wrong
+            assembly, set_aside, kept = _settle_totals(assembly)
+            if not assembly.misguessed:
+                return assembly, set_aside, kept
+        unguessed |= assembly.misguessed
         del assembly
 
 
@@ -77,18 +117,18 @@ def _opened(sources: list[Source], survey: Survey, files: list[Opened]) -> Itera
         elif source.format == "JSON":
             from ogive.table.files.json_records import open_json
 
-            file = open_json(source.store, sizes)
+            file = open_json(source, sizes)
         else:
-            file = open_delimited(source.store, options, sizes, spell)
+            file = open_delimited(source, options, sizes, spell)
         if not files and total > _WORTH_GUESSING:
             survey.guess_from(file)
         files.append(file)
         yield file
 
 
-def _settle_totals(assembly: Assembly) -> tuple[Assembly, list[Finding]]:
+def _settle_totals(assembly: Assembly) -> tuple[Assembly, list[Finding], list[RowFinding]]:
     """Set each file's last row aside if it is a total, and survey it if it is not."""
-    survey, findings, stays = assembly.survey, [], []
+    survey, set_aside, stays = assembly.survey, [], []
     for file in assembly.files:
         if file.total is not None:
             from ogive.table.totals import judge_total
@@ -96,37 +136,51 @@ def _settle_totals(assembly: Assembly) -> tuple[Assembly, list[Finding]]:
             last = assembly.last_row(file)
             names = [cell.name for cell in last if cell.dtype.is_numeric() and not cell.has_nulls()]
             above = (assembly.frame(part, names) for part in survey.parts if part.file is file)
-            cells = file.total.scan(Natives()).cells.row(0)
+            cells = [as_text(cell)[0] for cell in file.total.scan(Natives()).cells]
             label = next(cell.strip() for cell in cells if cell and re.match(TOTAL, cell.strip()))
             place = f"{file.line_word} {survey.ends[id(file)] + file.total.lines_of([0])[0]:,}"
             place += f" of '{file.name}'" * (len(assembly.files) > 1)
             is_total, said = judge_total(
                 pl.DataFrame([last[n] for n in names]), above, label, place
             )
-            findings += said
-            stays += [] if is_total else [(file, file.total)]
-    for file, block in stays:
+            if is_total:
+                set_aside += said
+            else:
+                stays.append((file, file.total, said))
+    kept = []
+    for file, block, _ in stays:
         survey.read_last(file, block)
-    return Assembly(survey, assembly.files) if stays else assembly, findings
+    for file, _, said in stays:
+        number = assembly.files.index(file)
+        end = sum(part.height for part in survey.parts if part.file in assembly.files[: number + 1])
+        kept += [RowFinding.of(np.array([end - 1]), partial(_as_it_is, each)) for each in said]
+    return Assembly(survey, assembly.files) if stays else assembly, set_aside, kept
 
 
-def _content(assembly: Assembly, labels: pl.DataFrame) -> pl.DataFrame | Stream:
+def _as_it_is(finding: Finding, _: Positions) -> Finding:
+    return finding
+
+
+def _content(assembly: Assembly, labels: pl.DataFrame) -> tuple[pl.DataFrame | Stream, losses.Lost]:
     survey, names = assembly.survey, assembly.names
     numbers = {id(file): number for number, file in enumerate(assembly.files)}
     labels = pick(labels, [name for name in labels.columns if name not in names])
     frames: list[list[pl.DataFrame]] = [[] for _ in numbers]
     pieces: list[list[Piece]] = [[] for _ in numbers]
+    lost: list[Mapping[str, Positions]] = []
     for part in survey.parts:
-        number = numbers[id(part.file)]
-        if survey.holding:
-            frame, part.trial = assembly.frame(part, names), None
-            frames[number].append(with_labels(frame, labels[number]) if labels.width else frame)
-        elif part.file.is_held:
-            pieces[number] += split(
-                assembly.frame(part, names), survey.sizes.piece(part.file.size)
-            ).pieces
-        else:
+        number, is_held = numbers[id(part.file)], survey.holding or part.file.is_held
+        converted = assembly.converted(part, names if is_held else assembly.at_risk(part))
+        lost.append(converted.lost)
+        part.trial = None
+        if not is_held:
             pieces[number].append(assembly.piece(part))
+            continue
+        frame = assembly.reading.frame(converted.columns, part.height, names)
+        if survey.holding:
+            frames[number].append(with_labels(frame, labels[number]) if labels.width else frame)
+        else:
+            pieces[number] += split(frame, survey.sizes.piece(part.file.size)).pieces
     if survey.holding:
-        return pl.concat(frame for of_file in frames for frame in of_file)
-    return labelled_stream(assembly.schema, pieces, labels)
+        return pl.concat(frame for of_file in frames for frame in of_file), lost
+    return labelled_stream(assembly.schema, pieces, labels), lost

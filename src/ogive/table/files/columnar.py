@@ -1,5 +1,7 @@
 """Parquet and Arrow files, whose columns come with their types."""
 
+import base64
+import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import field, replace
@@ -17,7 +19,8 @@ from ogive.table.files.stores import Store
 from ogive.table.limits import check_width
 from ogive.table.memory import Sizes
 from ogive.table.names import blank_name
-from ogive.table.pieces import Piece, decoded_size, labelled_stream, slices
+from ogive.table.pieces import Piece, decoded_size, labelled_stream, sink, slices
+from ogive.table.scratch import Scratch
 from ogive.table.table import Table
 
 _SAMPLE_ROWS = 1000
@@ -28,12 +31,45 @@ _WORTH_DEFERRING = 10**8
 
 
 def load_columnar(sources: list[Source], labels: pl.DataFrame, sizes: Sizes) -> Table:
-    files = Columnar.of([ColumnarFile(source.store, source.format) for source in sources])
+    files = Columnar.of([_for_polars(ColumnarFile(s.store, s.format)) for s in sources])
     stream = labelled_stream(files.schema, files.pieces(sizes), labels)
     table = Table(stream, reading={"format": sources[0].format})
     if files.size <= min(sizes.held, _WORTH_DEFERRING):
         return replace(table, content=table.to_polars())
     return table
+
+
+def _for_polars(file: "ColumnarFile") -> "ColumnarFile":
+    """The file, or a copy that Polars reads whole where it would drop an order or an index."""
+    from arro3 import io as arrow
+
+    from ogive.table.arrow import frames_of, is_beyond_polars
+
+    readers = {"Parquet": arrow.read_parquet, "Arrow": arrow.read_ipc}
+    read = readers.get(file.format, arrow.read_ipc_stream)
+    with file.store.opened() as content:
+        try:
+            if file.format == "Parquet":
+                stored = pl.read_parquet_metadata(file.store.path or content)["ARROW:schema"]
+                schema = arrow.read_ipc_stream(io.BytesIO(base64.b64decode(stored))).schema
+            else:
+                schema = read(content).schema
+        except Exception:  # There is no Arrow schema, or there is damage that Polars will name.
+            return file
+        if not is_beyond_polars(schema):
+            return file
+        content.seek(0)
+        scratch = Scratch()
+        copy = scratch.path(".arrow")
+        try:
+            with scratch.create(copy) as out:
+                sink(
+                    frames_of(read(content), schema if file.format == "Parquet" else None),
+                    lambda rows: rows.sink_ipc(out),
+                )
+        except (pl.exceptions.PolarsError, ValueError, OSError) as error:
+            raise damaged(file.store.name, f"{file.format} file", error) from None
+    return ColumnarFile(Store.of_file(copy, file.store.name, scratch), "Arrow")
 
 
 class ColumnarFile(NamedTuple):

@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from ogive.table.files.blocks import Block, Opened
 from ogive.table.files.delimited_blocks import DelimitedBlock, Dialect
 from ogive.table.files.footer import find_foot
-from ogive.table.files.formats import empty
+from ogive.table.files.formats import Source, empty
 from ogive.table.files.layout import HEAD_ROWS, Layout, aside, find_layout
 from ogive.table.files.looks import look_of
 from ogive.table.files.matching import Spelling
@@ -16,8 +16,7 @@ from ogive.table.files.records import Record, cut, last_row_end, records
 from ogive.table.files.separators import find_separator
 from ogive.table.files.stores import Store
 from ogive.table.memory import Sizes
-from ogive.table.options import SEPARATORS, WHITESPACE, Options
-from ogive.table.text import decode, encoding_of
+from ogive.table.options import SEPARATORS, Options
 from ogive.table.values.rules import Habits
 
 _HEAD_BYTES = 2**15
@@ -28,27 +27,29 @@ _CELL_BYTES = 12
 _HINT = re.compile(r'(?i)"?sep=(.)"?[,;\t]*\r?\n')
 
 
-def open_delimited(store: Store, options: Options, sizes: Sizes, spell: Spelling) -> Opened:
-    header_line = int(options.header or 0)
+def open_delimited(source: Source, options: Options, sizes: Sizes, spell: Spelling) -> Opened:
+    store, header_line = source.store, int(options.header or 0)
     head = _first_lines(store, _HEAD_BYTES, _FEWEST_LINES + header_line)
-    encoding = encoding_of(head)
-    text = decode(head, store.name, encoding)
+    text = source.text_of(head)
     if hint := _HINT.match(text):
         text = "\n" + text[hint.end() :]
     start = _offset(text, max(header_line - 1, 0))
     separator = options.separator or (hint[1] if hint else find_separator(text[start:]))
     rows = list(islice(records(text, separator), HEAD_ROWS + header_line))
     if len(head) < len(store) and len(rows) > 2:
-        rows.pop()  # It may end inside a quoted field.
+        # The head may end inside a quoted field.
+        whole = list(takewhile(lambda row: not row.unclosed, rows))
+        rows = whole[:-1] if len(whole) > 2 else rows[:-1]
     if all(row.is_blank for row in rows):
         raise empty(store.name)
     if separator == ",":
         rows = _with_spacing(rows, text)
     layout = find_layout(rows, store.name, options.header, _names_rows(text, rows, separator))
     body = store.part(_offset(head, layout.body))
-    padded = separator != WHITESPACE and bool(re.search(f'{re.escape(separator)} +"', text))
     names = tuple(spell(layout.names))
-    dialect = Dialect(names, separator, padded, encoding, _telltale(names, layout))
+    dialect = Dialect(
+        names, tuple(layout.looks), separator, source.stored_as, _telltale(names, layout)
+    )
     # Numbers take 8 bytes however short their text, and labels 16.
     growth = max(1.0, _CELL_BYTES * len(layout.names) * head.count(b"\n") / len(head))
     size = int(len(body) * growth)
@@ -65,9 +66,10 @@ def open_delimited(store: Store, options: Options, sizes: Sizes, spell: Spelling
         findings=layout.findings,
         notes=layout.notes,
         above=layout.above,
+        descriptions=layout.described(names),
     )
     block_bytes = max(int(sizes.block(size, len(layout.names)) / growth), 1)
-    opened.blocks = _blocks(body, dialect, layout, block_bytes, opened)
+    opened.blocks = _blocks(source._replace(store=body), dialect, layout, block_bytes, opened)
     return opened
 
 
@@ -124,23 +126,25 @@ def _sample(body: Store, dialect: Dialect) -> Block:
 
 
 def _blocks(
-    body: Store, dialect: Dialect, layout: Layout, size: int, opened: Opened
+    source: Source, dialect: Dialect, layout: Layout, size: int, opened: Opened
 ) -> Iterator[Block]:
-    separator, done = dialect.separator, 0
+    body, separator = source.store, dialect.separator
+    done = 0
     for part in cut(body, size, separator, spare=_TAIL_BYTES):
         done += len(part)
         if done < len(body):
             yield DelimitedBlock(part, dialect)
         else:
-            rows = _without_foot(part, dialect, layout, opened)
+            rows = _without_foot(source._replace(store=part), dialect, layout, opened)
             yield from (DelimitedBlock(last, dialect) for last in cut(rows, size, separator))
 
 
-def _without_foot(part: Store, dialect: Dialect, layout: Layout, opened: Opened) -> Store:
+def _without_foot(source: Source, dialect: Dialect, layout: Layout, opened: Opened) -> Store:
     """The rows above the total and the footnotes, which go to `opened`."""
+    part = source.store
     content = part.read()
     start = last_row_end(content, dialect.separator, _TAIL_BYTES)
-    tail = list(records(decode(content[start:], part.name), dialect.separator))
+    tail = list(records(source.text_of(content[start:]), dialect.separator))
     total, notes = find_foot(tail, layout)
     foot = next(filter(None, [total, *notes]), None)
     # Blank lines at the end are no rows, even where there is one column.

@@ -1,4 +1,8 @@
-"""Parses whole rows of delimited text: by Polars where they are regular, else line by line."""
+"""Parses whole rows of delimited text: by Polars where they are regular, else line by line.
+
+Either way every line is accounted for. It is a row, a blank line, a repeat of the header or part
+of a quoted field, and anything else is an error that names it.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,23 +14,33 @@ import polars as pl
 
 from ogive.findings import counted
 from ogive.frozen import frozen
-from ogive.table.columns import pick, unnamed
-from ogive.table.files.blocks import BadLine, Block, Natives, Scan, blank_rows, without_rows
-from ogive.table.files.records import Record, quoted_fields, records, tabbed
+from ogive.table.columns import Positions, pick, unnamed
+from ogive.table.files.blocks import (
+    BadLine,
+    Block,
+    Natives,
+    Scan,
+    ShortRows,
+    blank_rows,
+    without_rows,
+)
+from ogive.table.files.formats import check_utf8
+from ogive.table.files.looks import Look, look_of
+from ogive.table.files.quoting import CACHE_BYTES, Quoting, quoting_of
+from ogive.table.files.records import Record, records, tabbed
 from ogive.table.files.stores import Store
 from ogive.table.options import WHITESPACE
-from ogive.table.text import encoding_of, in_utf8
+from ogive.table.text import in_utf8
 from ogive.table.values.evidence import stacked
+from ogive.table.values.forms import EXAMPLES
 
-_CACHE_BYTES = 2**18
 _FEW_COLUMNS = 3
 
 
 class Dialect(NamedTuple):
     names: tuple[str, ...]
+    looks: tuple[Look, ...]
     separator: str
-    padded_quotes: bool = False
-    """Whether spaces come between a separator and a quote, which Polars does not allow for."""
     encoding: str = "utf-8"
     telltale: str | None = None
     """A column of numbers or dates named by a word, which shows where the header comes again."""
@@ -37,6 +51,12 @@ class Dialect(NamedTuple):
         return "\t" if self.separator == WHITESPACE else self.separator
 
 
+class _Parsed(NamedTuple):
+    cells: pl.DataFrame
+    short: ShortRows | None = None
+    headers: Sequence[int] = ()
+
+
 @frozen
 class DelimitedBlock:
     store: Store
@@ -44,37 +64,26 @@ class DelimitedBlock:
     regular: bool = False
     """Whether a scan found that Polars reads it rightly, with no blank row to drop."""
     line_a_row: bool = False
-    quoted: bool = True
-    """False where a scan found no quote."""
+    quoting: Quoting = "regular"
 
     def scan(self, natives: Natives) -> Scan:
         content = self._content()
-        return replace(self, quoted=b'"' in content)._scan(content, natives)
+        block = replace(self, quoting=quoting_of(content, self.dialect.delimiter))
+        return block._scan(content, natives)
 
     def _scan(self, content: bytes, natives: Natives) -> Scan:
-        # A few columns of whole numbers are quicker to check as text than by searching every byte.
-        wholes = sum(dtype.is_integer() for dtype in natives.dtypes.values())
-        if wholes and (wholes <= _FEW_COLUMNS or self._pads(content)):
-            kept = {name: dtype for name, dtype in natives.dtypes.items() if dtype.is_float()}
-            natives = natives._replace(dtypes=kept)
-        cells = self._checked(content, natives)
-        if cells is None and self.dialect.encoding == "utf-8" != (encoding := encoding_of(content)):
-            # The first accent of a Windows file can come after any number of plain rows.
-            return replace(self, dialect=self.dialect._replace(encoding=encoding)).scan(natives)
-        if cells is None and natives.dtypes:
-            cells = self._checked(content, Natives())
-        lines = cells.height if cells is not None and not self.quoted else _count(content, "\n")
-        if cells is not None and self._may_repeat_header(cells):
-            cells = None
-        regular, headers = cells is not None, list[int]()
-        if cells is None:
-            cells, headers = self._line_by_line(content)
-        elif cells.width > 1 and len(blank := blank_rows(cells)):
-            cells, regular = without_rows(cells, blank), False
+        cells = self._by_polars(content, natives)
+        lines = _count(content, "\n") if cells is None or self.quoting != "none" else cells.height
+        parsed = None if cells is None else self._checked(content, cells, lines)
+        regular = parsed is not None and parsed.cells is cells
+        cells, short, headers = parsed or self._line_by_line(content)
+        if short and short.rows[-1] == cells.height - 1 and self.store.read()[-1:] not in b"\r\n":
+            *_, last = self._rows(content)
+            raise wrong_width(last, self.dialect)
         block = replace(
             self, store=self.store.released(), regular=regular, line_a_row=lines == cells.height
         )
-        return Scan(cells, block, lines, self.dialect.encoding, headers)
+        return Scan(cells, block, lines, headers, short)
 
     def cells(self, names: list[str], natives: Natives) -> pl.DataFrame:
         if self.regular:
@@ -85,11 +94,12 @@ class DelimitedBlock:
         return pick(self.scan(natives).cells, names)
 
     def lines_of(self, rows: Sequence[int]) -> list[int]:
-        if self.line_a_row:
-            return list(rows)
+        return list(rows) if self.line_a_row else [row.line for row in self.records_of(rows)]
+
+    def records_of(self, rows: Sequence[int]) -> list[Record]:
         data = filterfalse(self._is_header, self._rows(self._content()))
-        lines = [row.line for row in islice(data, max(rows) + 1)]
-        return [lines[row] for row in rows]
+        found = list(islice(data, max(rows) + 1))
+        return [found[row] for row in rows]
 
     def released(self) -> Block:
         return replace(self, store=self.store.released())
@@ -100,15 +110,27 @@ class DelimitedBlock:
             content += b"\n"  # Polars overlooks a separator too many at the very end.
         if self.dialect.encoding != "utf-8" and not content.isascii():
             content = b"".join(in_utf8(_parts(content), self.store.name, self.dialect.encoding))
-        if self.dialect.padded_quotes:
-            return _unpadded(content, self.dialect.separator)
         return tabbed(content) if self.dialect.separator == WHITESPACE else content
+
+    def _by_polars(self, content: bytes, natives: Natives) -> pl.DataFrame | None:
+        if self.quoting == "irregular":
+            return None
+        # A few columns of whole numbers are quicker to check as text than by searching every byte.
+        wholes = sum(dtype.is_integer() for dtype in natives.dtypes.values())
+        if wholes and (wholes <= _FEW_COLUMNS or self._pads(content)):
+            kept = {name: dtype for name, dtype in natives.dtypes.items() if dtype.is_float()}
+            natives = natives._replace(dtypes=kept)
+        cells = self._parse(content, natives)
+        # A row of NAs is not blank, but its numbers no longer show that.
+        if natives.dtypes and (cells is None or (natives.gaps and len(blank_rows(cells)))):
+            return self._parse(content, Natives())
+        return cells
 
     def _pads(self, content: bytes) -> bool:
         """Whether some field may start like 007, whose zeros an integer parser would drop."""
         codes, separator = np.frombuffer(content, np.uint8), ord(self.dialect.delimiter)
-        for start in range(0, len(codes), _CACHE_BYTES):
-            part = codes[start : start + _CACHE_BYTES + 2]
+        for start in range(0, len(codes), CACHE_BYTES):
+            part = codes[start : start + CACHE_BYTES + 2]
             digits = part[1:] - ord("0")
             opens = part[:-2] <= ord(",")
             if separator > ord(","):
@@ -130,7 +152,7 @@ class DelimitedBlock:
                 content,
                 has_header=False,
                 separator=self.dialect.delimiter,
-                quote_char='"' if self.quoted else None,
+                quote_char=None if self.quoting == "none" else '"',
                 schema={key: natives.dtypes.get(name, pl.String) for name, key in keys.items()},
                 null_values=gaps or None,
                 decimal_comma=natives.decimal == "," != self.dialect.delimiter,
@@ -142,25 +164,48 @@ class DelimitedBlock:
         cells.columns = names or list(keys)
         return cells
 
-    def _checked(self, content: bytes, natives: Natives) -> pl.DataFrame | None:
-        """Polars refuses a row with too many fields, but pads one with too few."""
-        cells = self._parse(content, natives)
-        if cells is None:
+    def _checked(self, content: bytes, cells: pl.DataFrame, lines: int) -> _Parsed | None:
+        """Polars refuses a row with too many fields, but pads one with too few.
+
+        None where the rows need reading line by line.
+        """
+        if self._may_repeat_header(cells) or (lines > cells.height and self._may_hide_rows(cells)):
             return None
         if cells.width == 1:
-            return cells if cells.height == _count(content, "\n") else None
-        if not cells.to_series(-1).has_nulls():
-            return cells
-        # A row of NAs is not blank, but its numbers no longer show that.
-        if natives.gaps and len(blank_rows(cells)):
-            return None
-        separator, per_row = self.dialect.delimiter, cells.width - 1
-        quoted = _within(cells, separator) if self.quoted else 0
-        lacking = cells.height * per_row - (_count(content, separator) - quoted)
-        return cells if not lacking or lacking == _empty_lines(content, cells) * per_row else None
+            return _Parsed(cells) if cells.height == _count(content, "\n") else None
+        blank, short = blank_rows(cells), None
+        if cells.to_series(-1).has_nulls() and self._lacks_separators(content, cells):
+            widths, starts = self._widths(content)
+            if len(widths) != cells.height or content.count(b"\r") != content.count(b"\r\n"):
+                return None
+            widths, starts = (np.delete(each, blank.to_numpy()) for each in (widths, starts))
+            if len(rows := np.flatnonzero(widths < cells.width)):
+                if self.dialect.separator == WHITESPACE:
+                    return None
+                short = ShortRows(rows, starts[rows[:EXAMPLES]].tolist())
+        return _Parsed(without_rows(cells, blank), short)
+
+    def _lacks_separators(self, content: bytes, cells: pl.DataFrame) -> bool:
+        separator = self.dialect.delimiter
+        quoted = 0 if self.quoting == "none" else _within(cells, separator)
+        return _count(content, separator) - quoted < cells.height * (cells.width - 1)
+
+    def _widths(self, content: bytes) -> tuple[Positions, Positions]:
+        """Each row's number of fields, and its first line."""
+        codes = np.frombuffer(content, np.uint8)
+        feeds = np.flatnonzero(codes == ord("\n"))
+        separators = np.flatnonzero(codes == ord(self.dialect.delimiter))
+        last_lines = np.arange(len(feeds))
+        if self.quoting != "none":
+            quotes = np.flatnonzero(codes == ord('"'))
+            separators = separators[quotes.searchsorted(separators) % 2 == 0]
+            last_lines = last_lines[quotes.searchsorted(feeds) % 2 == 0]
+        widths = np.diff(separators.searchsorted(feeds[last_lines]), prepend=0) + 1
+        return widths, np.append(0, last_lines[:-1] + 1)
 
     def _rows(self, content: bytes) -> Iterator[Record]:
-        rows = records(content.decode(errors="replace"), self.dialect.delimiter)
+        check_utf8(content, self.store.name)
+        rows = records(content.decode(), self.dialect.delimiter)
         return rows if len(self.dialect.names) == 1 else (row for row in rows if not row.is_blank)
 
     def _may_repeat_header(self, cells: pl.DataFrame) -> bool:
@@ -175,28 +220,62 @@ class DelimitedBlock:
             return False
         return tuple(cell.strip(' "\ufeff') for cell in row.cells) == self.dialect.names
 
-    def _line_by_line(self, content: bytes) -> tuple[pl.DataFrame, list[int]]:
-        """The cells, and the lines that repeat the header."""
-        names, rows, headers = self.dialect.names, [], []
-        _check_quotes(content, self.dialect.delimiter)
+    def _may_hide_rows(self, cells: pl.DataFrame) -> bool:
+        for column in (unnamed(column).str for column in cells if column.dtype == pl.String):
+            feeds = column.count_matches("\n", literal=True)
+            separators = column.count_matches(self.dialect.delimiter, literal=True)
+            if ((feeds > 0) & (separators == feeds * (cells.width - 1))).any():
+                return True
+        return False
+
+    def _hides_rows(self, row: Record) -> bool:
+        """Whether each line of a quoted field would be a row, as when two ditto marks pair up."""
+        separator, looks = self.dialect.delimiter, self.dialect.looks
+        if "\n" not in (text := separator.join(row.cells)) or not {"number", "date"} & set(looks):
+            return False
+        lines = [line.split(separator) for line in text.split("\n")]
+        return all(len(cells) == len(looks) for cells in lines) and all(
+            look_of(cell) == look
+            for cells in lines
+            for cell, look in zip(cells, looks, strict=True)
+            if look in ("number", "date") and look_of(cell)
+        )
+
+    def _line_by_line(self, content: bytes) -> _Parsed:
+        names = self.dialect.names
+        rows: list[list[str]] = []
+        headers, short = [], {}
         for row in self._rows(content):
-            if row.cells and len(row.cells) != len(names):
-                raise BadLine(row.line, _wrong_width(row, len(names), self.dialect.delimiter))
+            cells = row.cells or [""]
+            if row.unclosed:
+                raise BadLine(
+                    row.line, "opens a quote that is not closed; the file may be cut off."
+                )
+            if self._hides_rows(row):
+                problem = "opens a quote that takes in the rows below it; remove or close it."
+                raise BadLine(row.line, problem)
+            if len(cells) != len(names):
+                # Between runs of spaces, nothing shows which field is absent.
+                if len(cells) > len(names) or self.dialect.separator == WHITESPACE:
+                    raise wrong_width(row, self.dialect)
+                short[len(rows)] = row.line
+                cells = cells + [""] * (len(names) - len(cells))
             if self._is_header(row):
                 headers.append(row.line)
             else:
-                rows.append(row.cells or [""])
+                rows.append(cells)
         columns = zip(*rows, strict=True) if rows else [()] * len(names)
         series = [
             pl.Series(name, cells, pl.String) for name, cells in zip(names, columns, strict=True)
         ]
-        return pl.DataFrame([column.replace("", None) for column in series]), headers
+        frame = pl.DataFrame([column.replace("", None) for column in series])
+        found = ShortRows(np.array(list(short)), list(short.values())[:EXAMPLES]) if short else None
+        return _Parsed(frame, found, headers)
 
 
 def _parts(content: bytes) -> Iterator[Any]:
-    """Work on parts that fit the processor's cache is about twice as fast."""
-    starts = range(0, len(content), _CACHE_BYTES)
-    return (memoryview(content)[at : at + _CACHE_BYTES] for at in starts)
+    starts = range(0, len(content), CACHE_BYTES)
+    return (memoryview(content)[at : at + CACHE_BYTES] for at in starts)
 
 
 def _count(content: bytes, character: str) -> int:
@@ -214,38 +293,12 @@ def _within(cells: pl.DataFrame, character: str) -> int:
     return _count(stacked(texts).str.join("").cast(pl.Binary).item(), character)
 
 
-def _empty_lines(content: bytes, cells: pl.DataFrame) -> int:
-    """None are counted where one might be inside a cell."""
-    if b'"' in content and _within(cells, "\n"):
-        return 0
-    codes = np.frombuffer(content, np.uint8)
-    feeds = np.flatnonzero(codes == ord("\n"))
-    lengths = np.diff(feeds, prepend=-1) - 1
-    return int(np.count_nonzero((lengths == 0) | (lengths == 1) & (codes[feeds - 1] == ord("\r"))))
-
-
-def _unpadded(content: bytes, separator: str) -> bytes:
-    """Without the spaces before each quoted field."""
-    parts, start = [], 0
-    for field in quoted_fields(content, separator):
-        parts += [content[start : field.start()].rstrip(b" "), field[0]]
-        start = field.end()
-    return b"".join([*parts, content[start:]])
-
-
-def _check_quotes(content: bytes, separator: str) -> None:
-    """A quote that opens by mistake would swallow the lines up to the next one."""
-    for field in quoted_fields(content, separator):
-        after = content[field.end() : field.end() + 20].lstrip(b" ")[:1]
-        if not field[1] or (b"\n" in field[0] and after not in b"\r\n" + separator.encode()):
-            problem = "opens a quote that is not closed; the file may be cut off."
-            raise BadLine(content.count(b"\n", 0, field.start()), problem)
-
-
-def _wrong_width(row: Record, width: int, separator: str) -> str:
-    text = separator.join(row.cells).replace("\n", " ")
-    found = f"has {counted(len(row.cells), 'field')} where the table has {width:,}"
-    shown = f"{text[:60]!r}{'…' * (len(text) > 60)}"
+def wrong_width(row: Record, dialect: Dialect) -> BadLine:
+    width = len(dialect.names)
+    text = dialect.delimiter.join(row.cells).replace("\n", " ")
+    shown = repr(text) if len(text) <= 60 else f"{text[:60]!r}…"
+    way_out = "Complete or remove it; if it is the last, the file may be cut off."
     if len(row.cells) > width:
-        return f"{found}: {shown}. Put quotes around a value that holds the separator."
-    return f"{found}: {shown}. Complete or remove it; if it is the last, the file may be cut off."
+        way_out = "Put quotes around a value that holds the separator."
+    found = f"has {counted(len(row.cells), 'field')} where the table has {width:,}"
+    return BadLine(row.line, f"{found}: {shown}. {way_out}")

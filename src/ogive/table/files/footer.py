@@ -31,7 +31,7 @@ def find_foot(tail: Sequence[Record], layout: Layout) -> tuple[Record | None, li
             end = at
             break
     last = rows[end - 1] if end else None
-    is_total = last and len(last.cells) == len(layout.names) and _is_total(last, layout)
+    is_total = last and len(last.cells) <= len(layout.names) and _is_total(last, layout)
     return last if is_total else None, rows[end:]
 
 

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-import signal
 import sys
 from collections.abc import Iterator
 from importlib import import_module
@@ -11,7 +10,7 @@ from typing import IO, Literal, NamedTuple
 
 from ogive.errors import FileError
 from ogive.table.files.stores import Store, chunks_of
-from ogive.table.text import encoding_of, in_utf8
+from ogive.table.text import decode, encoding_of, in_utf8
 
 Format = Literal["Parquet", "Arrow", "Arrow stream", "workbook", "JSON", "text"]
 
@@ -22,6 +21,27 @@ class Source(NamedTuple):
     store: Store
     format: Format
     encoding: str = ""
+    transcoded: bool = False
+    """Whether the store now holds UTF-8, whatever the encoding was."""
+
+    @property
+    def stored_as(self) -> str:
+        return "utf-8" if self.transcoded else self.encoding
+
+    def text_of(self, content: bytes) -> str:
+        """Some whole lines of the store, as text."""
+        if self.stored_as == "utf-8":
+            check_utf8(content, self.store.name)
+        return decode(content, self.store.name, self.stored_as)
+
+
+class OtherEncoding(Exception):
+    """A file that starts as UTF-8 does not go on so. Its arguments are its name and encoding."""
+
+
+def check_utf8(content: bytes, name: str) -> None:
+    if (encoding := encoding_of(content)) != "utf-8":
+        raise OtherEncoding(name, encoding)
 
 
 _PEEK = 2**16
@@ -57,9 +77,6 @@ def _store_of(path: Path | None, room: int) -> Store:
     try:
         if path is not None and path.is_file():
             return Store.of_file(path, name)
-        if sys.platform != "win32":
-            # Polars' handler restarts reads, which would leave a waiting pipe deaf to Ctrl-C.
-            signal.siginterrupt(signal.SIGINT, True)
         if path is None:
             return Store.of_chunks(chunks_of(sys.stdin.buffer), name, room)
         with path.open("rb") as pipe:
@@ -84,7 +101,7 @@ def source_of(path: Path | None, encoding: str | None, room: int) -> Source:
         if re.match(signature, head):
             return Source(store, format_)
     found = encoding or encoding_of(head[: head.rfind(b"\n") + 1 or None])
-    if encoding or found == "utf-16":
+    if transcoded := bool(encoding) or found == "utf-16":
         store = Store.of_chunks(in_utf8(store.chunks(), store.name, found), store.name, room)
         head = store.part(0, _PEEK).read()
     while head.startswith(codecs.BOM_UTF8):
@@ -92,7 +109,7 @@ def source_of(path: Path | None, encoding: str | None, room: int) -> Source:
     _refuse_what_is_no_table(store.name, head, whole=len(head) == len(store))
     if head.count(b"\r") - head.count(b"\r\n") > head.count(b"\n") / 2:
         store = Store.of_chunks(_with_line_feeds(store), store.name, room)
-    return Source(store, "JSON" if re.match(_JSON, head) else "text", found)
+    return Source(store, "JSON" if re.match(_JSON, head) else "text", found, transcoded)
 
 
 def _refuse_what_is_no_table(name: str, head: bytes, whole: bool) -> None:

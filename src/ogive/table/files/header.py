@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from ogive.table.files.looks import COMMENT, YEAR, Look, column_looks, look_of, usual_width
 from ogive.table.files.records import Record
@@ -16,6 +16,10 @@ _NO_ANSWER = (
 )
 _RULE = r"[-:+=| ]{3,}"
 _LONGEST_PREAMBLE = 30
+_MOST_HEADER_ROWS = 5
+_QUALTRICS_KEY = '{"ImportId"'
+ANSWER_HEADINGS = ("Response", "Open-Ended Response")
+"""What SurveyMonkey writes under a question that has one column."""
 
 
 class Top:
@@ -27,6 +31,7 @@ class Top:
         self.looks = column_looks(rows, self.width)
         self.used = sum(map(bool, self.looks))
         self.valued = [at for at, look in enumerate(self.looks) if look in ("number", "date")]
+        self.stub = next((at for at, look in enumerate(self.looks) if look), 0)
 
     def header(self, declared: bool | None) -> tuple[Record | None, int]:
         """The row of names, if any, and the index of the first row of data."""
@@ -39,19 +44,84 @@ class Top:
             while at and len(rows[at - 1].cells) == self.width and self._has_values(rows[at - 1]):
                 at -= 1
             return (rows[at], at + 1) if declared else (None, at)
-        if at + 1 < len(rows) and self._is_rule(rows[at + 1]):
-            return rows[at], at + 2
-        if at + 2 < len(rows) and self._is_wordy(rows[at + 1]) and self._has_values(rows[at + 2]):
-            upper, lower = rows[at].filled, rows[at + 1].filled
-            units = sum(bool(re.fullmatch(_UNIT, cell)) for cell in lower)
-            if len(set(lower)) > len(set(upper)) and 2 * units < len(lower):
-                return rows[at + 1], at + 2
-            # "absent, absent" is a row of data; a second row of names has no such repeats.
-            if units or (
-                self._words_among_values(rows[at + 1]) > 1 and len(set(lower)) == len(lower)
-            ):
-                return rows[at], at + 2
-        return rows[at], at + 1
+        if end := self._after_export_keys(at) or self._after_metadata(at + 1):
+            return rows[at], end
+        if self._has_names_below(at):
+            at += 1
+        return rows[at], self._after_headings(at + 1)
+
+    def _after_export_keys(self, at: int) -> int:
+        """Qualtrics ends its header, below the names and the questions, with a row of keys."""
+        below = enumerate(self.rows[at + 1 : at + 3], at + 2)
+        return next((end for end, row in below if row.first.startswith(_QUALTRICS_KEY)), 0)
+
+    def _after_metadata(self, start: int) -> int:
+        """Above dated rows, a series may have rows such as Unit, No. Obs and Series ID."""
+        if self.looks[self.stub] not in ("date", "number"):
+            return 0
+        run = list(takewhile(lambda row: look_of(self._stub(row)) == "word", self.rows[start:]))
+        end = start + len(run)
+        if len(run) < 2 or end == len(self.rows) or not self._has_values(self.rows[end]):
+            return 0
+        if len({self._stub(row) for row in run}) < len(run):
+            return 0
+        has_words = any(self._words_among_values(row) > 1 for row in run)
+        return end if has_words or self.looks[self.stub] == "date" else 0
+
+    def _has_names_below(self, at: int) -> bool:
+        """Whether this row names groups of columns, or the logger, and the next the columns."""
+        if at + 2 >= len(self.rows) or not self._is_wordy(below := self.rows[at + 1]):
+            return False
+        if self._stub(self.rows[at]) and not self._stub(below):
+            return False
+        first_data = self.rows[self._after_headings(at + 2)]
+        upper = [cell for cell in self.rows[at].filled if look_of(cell) == "word"]
+        units = sum(bool(re.fullmatch(_UNIT, cell)) for cell in below.filled)
+        has_more_names = len(set(below.filled)) > len(set(upper))
+        return self._has_values(first_data) and has_more_names and 2 * units < len(below.filled)
+
+    def _after_headings(self, start: int) -> int:
+        """The first row of data, below any further rows of headings, units or dashes."""
+        last = min(start + _MOST_HEADER_ROWS, len(self.rows))
+        end = next((at for at in range(start, last) if not self._is_heading(at)), last)
+        return end if end < len(self.rows) or self._is_rule(self.rows[-1]) else start
+
+    def _is_heading(self, at: int) -> bool:
+        row = self.rows[at]
+        if self._is_rule(row):
+            return True
+        lacks_stub = not self._stub(row) and all(map(self._stub, self.rows[at + 2 : at + 20]))
+        if lacks_stub and set(row.filled) & set(ANSWER_HEADINGS):
+            return True
+        if any(look == usual for look, usual in self._value_looks(row)):
+            return False
+        words, is_distinct = self._words_among_values(row), len(set(row.filled)) == len(row.filled)
+        later = self.rows[at + 1 : at + 1 + _MOST_HEADER_ROWS]
+        if self.valued and not any(map(self._has_values, later)):
+            return False
+        if words and any(re.fullmatch(_UNIT, cell) for cell in row.filled):
+            return True
+        if lacks_stub and not all(re.match(_NO_ANSWER, cell) for cell in row.filled):
+            return words + self._foreign_labels(at) > 1
+        if is_distinct and any(cell.endswith("?") for cell in row.filled):
+            return words + self._foreign_labels(at) > 1
+        # "absent, absent" is a row of data; a second row of names has few such repeats.
+        variety = {row.cells[place] for place in self.valued if place < len(row.cells)}
+        return words > 1 and (is_distinct or len(variety - {""}) > 2)
+
+    def _foreign_labels(self, at: int) -> int:
+        """How many of a row's cells never come again, in columns whose other labels repeat."""
+        below = [row.cells for row in self.rows[at + 1 :] if len(row.cells) == self.width]
+        count = 0
+        for place, cell in enumerate(self.rows[at].cells[: self.width]):
+            labels = [cells[place] for cells in below if cells[place]]
+            repeats = self.looks[place] == "word" and 0 < 2 * len(set(labels)) <= len(labels)
+            count += bool(cell) and repeats and cell not in labels
+        return count
+
+    def _stub(self, row: Record) -> str:
+        """A row's cell in the first column that is in use."""
+        return row.cells[self.stub].strip() if self.stub < len(row.cells) else ""
 
     def _is_rule(self, row: Record) -> bool:
         """Lines of dashes, or the lone dashes that say that columns of numbers have no unit."""
@@ -69,8 +139,7 @@ class Top:
 
     def _under_blank(self, row: Record) -> bool:
         """A lone name over the second of two columns: the first is an unnamed index."""
-        first = next(at for at, look in enumerate(self.looks) if look)
-        return not row.cells[first].strip()
+        return not self._stub(row)
 
     def _after_preamble(self, start: int) -> int:
         """Skip lines such as 'Exported,2024-01-31' that a blank line parts from the header."""
@@ -80,6 +149,8 @@ class Top:
                 break
             parted = rows[at].line > rows[at - 1].line + 1
             wider = self.valued and len(rows[found].cells) < len(rows[at].cells) == self.width
+            if self._after_metadata(found + 1) > at + 1 and len(rows[found].cells) == self.width:
+                break
             if (parted or wider) and self._spans(rows[at]) and self._opens_table(at, found):
                 found = at
         while found + 2 < len(rows) and self._is_title(found):
@@ -116,7 +187,8 @@ class Top:
     def _opens_table(self, at: int, rival: int) -> bool:
         row = self.rows[at]
         if self.valued:
-            return self._is_wordy(row) and self._has_values(self.rows[at + 1])
+            first_data = self.rows[min(self._after_headings(at + 1), len(self.rows) - 1)]
+            return self._is_wordy(row) and self._has_values(first_data)
         return len(row.filled) > len(self.rows[rival].filled)
 
     def _value_looks(self, row: Record) -> list[tuple[Look, Look]]:

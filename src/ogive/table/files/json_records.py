@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,15 +10,17 @@ from typing import Any
 import polars as pl
 
 from ogive.errors import FileError, LimitError
+from ogive.findings import Finding, quoted
 from ogive.frozen import frozen
-from ogive.table.columns import pick
-from ogive.table.files.blocks import SAMPLE_ROWS, BadLine, Block, HeldBlock, Natives, Opened, Scan
-from ogive.table.files.formats import empty
+from ogive.table.columns import pick, unnamed
+from ogive.table.files.blocks import SAMPLE_ROWS, BadLine, HeldBlock, Natives, Opened, Scan
+from ogive.table.files.formats import Source, empty
 from ogive.table.files.records import cut
 from ogive.table.files.stores import Store
 from ogive.table.limits import check_width
 from ogive.table.memory import Sizes, budget, format_size
-from ogive.table.text import decode
+from ogive.table.names import ROW_NAMES, unused
+from ogive.table.values.mixed import mixed
 
 _SAMPLE_BYTES = 2**18
 _PYTHON_GROWTH = 8
@@ -26,14 +28,15 @@ _DEEPEST = 50
 _ASIDES = re.compile(r"\A(?:\s*(?://|```).*)+|```\s*\Z")
 
 
-def open_json(store: Store, sizes: Sizes) -> Opened:
+def open_json(source: Source, sizes: Sizes) -> Opened:
+    store = source.store
     head = store.part(0, _SAMPLE_BYTES).read()
     if re.match(rb"\s*\{.*\}[ \t\r]*\n\s*\{", head):
         parts = cut(store, max(sizes.block(len(store), 0) // 2, 1), None)
         return Opened(
             store.name,
-            map(LinesBlock, parts),
-            lambda: LinesBlock(next(cut(store, _SAMPLE_BYTES, None))),
+            (LinesBlock(source._replace(store=part)) for part in parts),
+            lambda: LinesBlock(source._replace(store=next(cut(store, _SAMPLE_BYTES, None)))),
             len(store),
             {"format": "JSON Lines"},
         )
@@ -42,7 +45,8 @@ def open_json(store: Store, sizes: Sizes) -> Opened:
             f"'{store.name}' is one JSON document of {format_size(len(store))}, which must be held "
             "whole. Raise the memory budget, or save it as JSON Lines, which streams."
         )
-    cells = _document_cells(store)
+    findings: list[Finding] = []
+    cells = _document_cells(source, findings)
     return Opened(
         store.name,
         [HeldBlock(cells)],
@@ -51,11 +55,13 @@ def open_json(store: Store, sizes: Sizes) -> Opened:
         {"format": "JSON"},
         is_held=True,
         line_word="record",
+        findings=findings,
     )
 
 
-def _document_cells(store: Store) -> pl.DataFrame:
-    text = _ASIDES.sub(lambda found: "\n" * found[0].count("\n"), decode(store.read(), store.name))
+def _document_cells(source: Source, findings: list[Finding]) -> pl.DataFrame:
+    store = source.store
+    text = _ASIDES.sub(lambda found: "\n" * found[0].count("\n"), source.text_of(store.read()))
     decoder, values, at = json.JSONDecoder(strict=False), [], 0
     try:
         while start := re.compile(r"\S").search(text, at):
@@ -64,7 +70,7 @@ def _document_cells(store: Store) -> pl.DataFrame:
     except (ValueError, RecursionError) as error:
         line = getattr(error, "lineno", 1)
         raise FileError(f"Line {line:,} of '{store.name}' {_invalid(error)}") from None
-    rows = _rows_in(values[0]) if len(values) == 1 else values
+    rows = _rows_in(values[0], '": ' not in text, findings) if len(values) == 1 else values
     if not rows:
         raise empty(store.name)
     return _cells(rows, store.name)
@@ -72,9 +78,20 @@ def _document_cells(store: Store) -> pl.DataFrame:
 
 def _first_mention(content: bytes, key: str) -> int:
     """Columns go in the order in which their keys first occur, however the lines are cut."""
-    spellings = (json.dumps(key, ensure_ascii=escaped).encode() for escaped in (False, True))
-    found = re.search(rb"(?:%b)\s*:" % b"|".join(map(re.escape, spellings)), content)
+    found = re.search(_key(key), content)
     return found.start() if found else len(content)
+
+
+def _has_numbers(content: bytes, column: pl.Series) -> bool:
+    """Whether a column that Polars read as text has a JSON number with a fraction."""
+    if not unnamed(column).str.contains(r"^-?[0-9]+\.[0-9]+$").any():
+        return False
+    return bool(re.search(_key(column.name) + rb"\s*-?[0-9]", content))
+
+
+def _key(name: str) -> bytes:
+    spellings = (json.dumps(name, ensure_ascii=escaped).encode() for escaped in (False, True))
+    return rb"(?:%b)\s*:" % b"|".join(map(re.escape, spellings))
 
 
 def _invalid(error: Exception) -> str:
@@ -82,7 +99,7 @@ def _invalid(error: Exception) -> str:
     return f"is not valid JSON ({reason}); look for a comma too many, or a file cut off."
 
 
-def _rows_in(document: Any) -> list[Any]:
+def _rows_in(document: Any, is_compact: bool, findings: list[Finding]) -> list[Any]:
     """The records in the shapes that APIs, pandas and R write."""
     if isinstance(document, list):
         if len(document) > 1 and all(isinstance(row, list) for row in document):
@@ -92,7 +109,7 @@ def _rows_in(document: Any) -> list[Any]:
         return document
     match document:
         case {"columns": list(names), "data": [list(), *_] as rows}:
-            return [_zipped(names, row) for row in rows]
+            return _indexed([_zipped(names, row) for row in rows], document.get("index"))
     members = list(document.values())
     tables = [v for v in members if isinstance(v, list) and v and isinstance(v[0], dict)]
     if len(tables) > 1:
@@ -105,11 +122,48 @@ def _rows_in(document: Any) -> list[Any]:
             _zipped(list(document), [c[at] for c in members if at < len(c)]) for at in range(height)
         ]
     if members and all(isinstance(inner, dict) for inner in members):
-        keys = list(dict.fromkeys(key for inner in members for key in inner))
-        if all(key.isdigit() for key in keys):
-            return [{name: column.get(key) for name, column in document.items()} for key in keys]
-        return [{"key": key, **row} for key, row in document.items()]
+        return _nested_rows(document, is_compact, findings)
     return [document] if document else []
+
+
+def _nested_rows(
+    document: dict[str, dict[str, Any]], is_compact: bool, findings: list[Finding]
+) -> list[Any]:
+    """An object of objects holds columns, as pandas writes by default, or records by their keys."""
+    keys = list(dict.fromkeys(key for inner in document.values() for key in inner))
+    across = [{name: inner.get(key) for name, inner in document.items()} for key in keys]
+    holds_columns = all(key.isdigit() for key in keys) and not all(map(str.isdigit, document))
+    if not holds_columns:
+        # A column has values of one type, and a record seldom does.
+        inner, outer = (_types_in(each) for each in (document.values(), across))
+        holds_columns = inner < outer
+        if inner == outer and not all(map(str.isdigit, document)):
+            holds_columns = is_compact or len(keys) >= len(document)
+            names = quoted(document if holds_columns else keys, 3)
+            message = (
+                f"The JSON could hold columns or records under its keys, and was read with the "
+                f"columns {names}. If those are its rows, save it as a list of records."
+            )
+            findings.append(Finding("ambiguous_layout", "note", message))
+    if holds_columns:
+        return _indexed(across, keys)
+    return [{"key": key, **row} for key, row in document.items()]
+
+
+def _types_in(objects: Iterable[dict[str, Any]]) -> float:
+    """How many types an object's values have, on average."""
+    counts = [max(len(set(map(type, each.values())) - {type(None)}), 1) for each in objects]
+    return sum(counts) / max(len(counts), 1)
+
+
+def _indexed(rows: list[dict[str, Any]], index: Any) -> list[Any]:
+    """With pandas's index as a first column, unless it only numbers the rows."""
+    if not isinstance(index, list) or len(index) != len(rows):
+        return rows
+    if list(map(str, index)) == list(map(str, range(len(rows)))):
+        return rows
+    name = unused(ROW_NAMES, rows[0])
+    return [{name: label, **row} for label, row in zip(index, rows, strict=True)]
 
 
 def _zipped(names: list[Any], row: Any) -> dict[str, Any]:
@@ -152,7 +206,14 @@ def _series(values: list[Any]) -> pl.Series:
     wholes = (value for value in values if type(value) is int)
     if types and types <= {int, float} and max(map(abs, wholes), default=0) < 2**63:
         return pl.Series(values, dtype=pl.Int64 if types == {int} else pl.Float64, strict=False)
-    if not types <= {str}:
+    if float in types:
+        numbers = pl.Series([v if type(v) is float else None for v in values], dtype=pl.Float64)
+        return mixed(numbers, _text([None if type(v) is float else v for v in values]))
+    return _text(values)
+
+
+def _text(values: list[Any]) -> pl.Series:
+    if not set(map(type, values)) <= {str, type(None)}:
         values = [
             v if v is None or type(v) is str else json.dumps(v, ensure_ascii=False) for v in values
         ]
@@ -166,15 +227,17 @@ def _series(values: list[Any]) -> pl.Series:
 class LinesBlock:
     """Whole lines of JSON Lines. `flat` is its schema, where Polars reads it as Python would."""
 
-    store: Store
+    source: Source
     flat: pl.Schema | None = None
+
+    @property
+    def store(self) -> Store:
+        return self.source.store
 
     def scan(self, natives: Natives) -> Scan:
         content = self.store.read()
         cells = self._flat(content)
-        block = replace(
-            self, store=self.store.released(), flat=None if cells is None else cells.schema
-        )
+        block = replace(self.released(), flat=None if cells is None else cells.schema)
         if cells is None:
             cells = _cells([record for _, record in self._records()], self.store.name)
         return Scan(cells, block, content.count(b"\n"))
@@ -193,8 +256,8 @@ class LinesBlock:
         lines = [at for at, line in enumerate(self.store.read().split(b"\n")) if line.strip()]
         return [lines[row] for row in rows]
 
-    def released(self) -> Block:
-        return replace(self, store=self.store.released())
+    def released(self) -> "LinesBlock":
+        return replace(self, source=self.source._replace(store=self.store.released()))
 
     def _flat(self, content: bytes) -> pl.DataFrame | None:
         """Records of plain values, each of one type, take the fast way."""
@@ -209,12 +272,15 @@ class LinesBlock:
         floats = (column for column in cells if column.dtype == pl.Float64)
         rounded = any((column.abs() >= 2.0**63).any() for column in floats)
         padded = any(name != name.strip() for name in cells.columns)
-        if not plain or not cells.width or rounded or padded:
+        # Polars gives a number among strings as text, which another decimal mark would misread.
+        texts = (column for column in cells if column.dtype == pl.String)
+        retyped = any(_has_numbers(content, column) for column in texts)
+        if not plain or not cells.width or rounded or padded or retyped:
             return None
         return pick(cells, sorted(cells.columns, key=partial(_first_mention, content)))
 
     def _records(self) -> Iterator[tuple[int, Any]]:
-        for at, line in enumerate(decode(self.store.read(), self.store.name).split("\n")):
+        for at, line in enumerate(self.source.text_of(self.store.read()).split("\n")):
             try:
                 if line.strip():
                     yield at, json.loads(line, strict=False)

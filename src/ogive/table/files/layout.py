@@ -10,12 +10,12 @@ from typing import NamedTuple
 from ogive.errors import FileError
 from ogive.findings import Finding, quoted
 from ogive.table.files.blocks import Aside
-from ogive.table.files.header import Top
+from ogive.table.files.header import ANSWER_HEADINGS, Top
 from ogive.table.files.looks import COMMENT, Look, column_looks
 from ogive.table.files.records import Record
+from ogive.table.names import ROW_NAMES
 
 HEAD_ROWS = 200
-_ROW_NAMES = "rownames"
 
 
 class Layout(NamedTuple):
@@ -31,6 +31,12 @@ class Layout(NamedTuple):
     """The most words in a cell of the first column."""
     findings: list[Finding]
     notes: list[Finding]
+    descriptions: list[str]
+    """Each column's question or full heading, where the header has more than its name."""
+
+    def described(self, names: Sequence[str]) -> dict[str, str]:
+        pairs = zip(names, self.descriptions, strict=False)
+        return {name: text for name, text in pairs if text and text != name}
 
 
 def find_layout(
@@ -51,7 +57,12 @@ def find_layout(
     body = rows[start:]
     above = [row for row in rows[:start] if row is not names]
     cells = _header_cells(names, above, body, top.width, has_row_names)
-    looks = top.looks if len(cells) == top.width else column_looks(body, len(cells))
+    below = [row for row in above if names and row.line > names.line]
+    cells, descriptions = _with_headings(cells, below, top.stub)
+    looks = top.looks
+    if len(cells) != top.width:
+        padded = [row._replace(cells=_padded(row.cells, len(cells))) for row in body]
+        looks = column_looks(padded, len(cells))
     columns, unnamed, notes = _column_names(cells, body, has_header=names is not None)
     last_above = rows[start - 1].line if start else -1
     findings: list[Finding] = []
@@ -70,6 +81,7 @@ def find_layout(
         max((len(row.first.split()) for row in body[: len(body) // 2 + 1]), default=0),
         findings,
         notes,
+        descriptions,
     )
 
 
@@ -78,20 +90,66 @@ def _header_cells(
 ) -> list[str]:
     if names is None:
         return [""] * width
-    cells = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in names.cells]
+    cells = list(map(_tidy, names.cells))
     cells[0] = re.sub(f"^{COMMENT}(?!of )", "", cells[0])
-    while len(cells) > width and not cells[-1]:
+    widest = max((len(row.cells) for row in body), default=width)
+    while len(cells) > max(width, widest) and not cells[-1]:
         cells.pop()
     rows = [row.cells for row in body if len(row.cells) == width]
     if len(cells) == width - 1 and rows:
         if not any(row[-1].strip() for row in rows):
             return [*cells, ""]
         if has_row_names and len({row[0] for row in rows}) == len(rows) > 1:
-            return [_ROW_NAMES, *cells]
+            return [ROW_NAMES, *cells]
     groups = next((row for row in above if row.line == names.line - 1), None)
     if groups and len(groups.cells) == len(cells) and len(set(groups.filled)) > 1:
         return _grouped(cells, groups.cells)
     return cells
+
+
+def _tidy(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", cell).split())
+
+
+def _padded(cells: list[str], width: int) -> list[str]:
+    return cells + [""] * (width - len(cells))
+
+
+def _with_headings(names: list[str], below: list[Record], stub: int) -> tuple[list[str], list[str]]:
+    """The names, completed from the rows of headings below them, and their descriptions."""
+    rows = [list(map(_tidy, _padded(row.cells, len(names))))[: len(names)] for row in below]
+    if not rows or stub >= len(names):
+        return names, []
+    if rows[0][stub]:
+        is_prose = 2 * sum(" " in cell for cell in rows[0]) >= len(names)
+        is_qualtrics = any(row[stub].startswith("{") for row in rows[1:])
+        return names, rows[0] if is_prose or is_qualtrics else []
+    paths = _paths([names, *(row for row in rows if not row[stub])])
+    spanning = {
+        top for top, count in Counter(path[0] for path in paths if path).items() if count > 1
+    }
+    endings = Counter(path[-length:] for path in paths for length in range(1, len(path) + 1))
+    completed = []
+    for name, path in zip(names, paths, strict=True):
+        if not path or (name and path[0] not in spanning):
+            completed.append(name)
+        else:
+            options = (path[-length:] for length in range(1, len(path) + 1))
+            completed.append(" ".join(next((end for end in options if endings[end] == 1), path)))
+    return completed, [" - ".join(path) for path in paths]
+
+
+def _paths(rows: list[list[str]]) -> list[tuple[str, ...]]:
+    """Each column's headings from the top down. One that spans columns stands over the first."""
+    paths: list[tuple[str, ...]] = []
+    left = [""] * len(rows)
+    for column in zip(*rows, strict=True):
+        first = next((depth for depth, cell in enumerate(column) if cell), None)
+        if first is not None:
+            left = [*left[:first], *column[first:]]
+        own = () if first is None else left
+        paths.append(tuple(cell for cell in own if cell and cell not in ANSWER_HEADINGS))
+    return paths
 
 
 def _grouped(cells: list[str], groups: list[str]) -> list[str]:
@@ -112,7 +170,7 @@ def _column_names(
     if has_header and not cells[0] and len(body) > 1:
         index = [row.cells[0].strip() for row in body[: len(body) // 2 + 1]]
         if any(index == [str(at) for at in range(first, first + len(index))] for first in (0, 1)):
-            cells = [_ROW_NAMES, *cells[1:]]
+            cells = [ROW_NAMES, *cells[1:]]
     margin = 0
     while not cells[margin] and margin + 1 < len(cells):
         if any(row.cells[margin].strip() for row in body if len(row.cells) > margin):

@@ -19,11 +19,19 @@ _COLUMNAR = ("Parquet", "Arrow", "Arrow stream")
 
 
 def load(
-    files: Sequence[tuple[Path | None, Labels]], options: Options, sizes: Sizes, client: Any
+    files: Sequence[tuple[Path | None, Labels]],
+    options: Options,
+    sizes: Sizes,
+    client: Any,
+    piped: dict[Path | None, Source],
 ) -> Table:
-    """A path of None is standard input."""
+    """A path of None is standard input. `piped` keeps what cannot be read a second time."""
     room = sizes.spooled // len(files)
-    sources = [source_of(path, options.encoding, room) for path, _ in files]
+    sources = []
+    for path, _ in files:
+        sources.append(piped.get(path) or source_of(path, options.encoding, room))
+        if path is None or not path.is_file():
+            piped[path] = sources[-1]
     if options.sheet is not None and not any(source.format == "workbook" for source in sources):
         raise OptionError(f"'{sources[0].store.name}' is not a workbook, so it has no sheets.")
     labels = _typed_labels([labels for _, labels in files], sources, options)

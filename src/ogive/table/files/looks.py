@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from ogive.table.files.records import Record
-from ogive.table.values import dates, labels, numbers
+from ogive.table.values import dates, durations, labels, numbers
 
 Look = Literal["", "number", "date", "word"]
 
@@ -17,7 +17,7 @@ YEAR = r"(?:1[89]|2[01])\d\d\b"
 # Patterns are kept as text, since most files need few of them and compiling is slow.
 _NUMBER = (
     rf"[-−–+( ]*{numbers.CURRENCY}?[-−( ]*[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s*"
-    rf"(?:{numbers.CURRENCY}|{numbers.MEASURE})?[-)]?|[-+]?inf"
+    rf"(?:{numbers.CURRENCY}|{numbers.MEASURE})?[-)]?(?:{numbers.FLAG})?|[-+]?inf"
 )
 _MAYBE_DATE = r"\d[-/:.].*[-/:.]|\d[-/:]\d|[A-Za-z]{3}.*\d\d"
 
@@ -31,11 +31,13 @@ def look_of(cell: str) -> Look:
 
 @lru_cache(maxsize=4096)
 def _closer_look(cell: str) -> Look:
-    if not cell or cell in labels.MARKS:
+    if not cell or cell in labels.MARKS or re.fullmatch(f":(?:{numbers.FLAG})", cell):
         return ""
     if not re.search(r"\d|inf", cell):
         return "word"
-    if re.search(_MAYBE_DATE, cell) and re.match(dates.PATTERN, cell):
+    if re.search(_MAYBE_DATE, cell) and (
+        re.match(dates.PATTERN, cell) or re.match(durations.PATTERN, cell)
+    ):
         return "date"
     return "number" if re.fullmatch(_NUMBER, cell) else "word"
 

@@ -1,18 +1,18 @@
-"""The syntax of delimited text: where quoted fields and rows begin and end."""
+"""Where the rows of delimited text begin and end."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from ogive.table.files.quoting import outside_quotes, quoted_fields, split_row
 from ogive.table.files.stores import Store
 from ogive.table.limits import MAX_ROW_BYTES, too_long
 from ogive.table.options import WHITESPACE
 
-_QUOTED = re.compile(rb'"[^"]*(?:""[^"]*)*("|\Z)')
+_UNQUOTED_LINE = re.compile(r'([^"\r\n]*+)(?:\r\n?|\n|\Z)')
+_LINE_END = re.compile(r"\r\n?|\n")
 _PROBE = 4096
 
 
@@ -23,6 +23,8 @@ class Record(NamedTuple):
     cells: list[str]
     spaced: bool = False
     """Whether a space follows each comma, as in a sentence. Known for a file's first rows only."""
+    unclosed: bool = False
+    """Whether a field opens with a quote that nothing closes."""
 
     @property
     def filled(self) -> list[str]:
@@ -39,15 +41,23 @@ class Record(NamedTuple):
 
 
 def records(text: str, separator: str) -> Iterator[Record]:
-    """Python's reader is slow, but forgives stray quotes and knows every line end."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    """Every row, for any line end and any use of quotes. It is slow beside Polars."""
     if separator == WHITESPACE:
         text, separator = re.sub("(?m)^#\t", "# ", tabbed(text.encode()).decode()), "\t"
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    line = 0
-    for cells in reader:
-        yield Record(line, cells)
-        line = reader.line_num
+    start = line = 0
+    while start < len(text):
+        if unquoted := _UNQUOTED_LINE.match(text, start):
+            cells = unquoted[1].split(separator) if unquoted[1] else []
+            if " " in unquoted[1]:
+                cells = [cell.lstrip(" ") for cell in cells]
+            yield Record(line, cells)
+            start = unquoted.end()
+            line += 1
+        else:
+            cells, end, unclosed = split_row(text, start, separator)
+            yield Record(line, cells, unclosed=unclosed)
+            line += 1 + len(_LINE_END.findall(text, start, end))
+            start = end + 1 + text.startswith("\r\n", end)
 
 
 def tabbed(content: bytes) -> bytes:
@@ -55,31 +65,13 @@ def tabbed(content: bytes) -> bytes:
     codes = np.frombuffer(b"\n" + content + b"\n", np.uint8)
     space = (codes == ord(" ")) | (codes == ord("\t"))
     if b'"' in content:
-        space &= ~np.logical_xor.accumulate(codes == ord('"'))
+        quotes = (codes == ord('"')) & (np.roll(codes, 1) != ord("\\"))
+        space &= ~np.logical_xor.accumulate(quotes)
     firsts = ~(space & np.roll(space, 1))
     codes, space = codes[firsts], space[firsts]
     ends = (codes == ord("\n")) | (codes == ord("\r"))
     outer = space & (np.roll(ends, 1) | np.roll(ends, -1))
     return np.where(space, np.uint8(ord("\t")), codes)[~outer][1:-1].tobytes()
-
-
-def quoted_fields(content: bytes, separator: str, start: int = 0) -> Iterator[re.Match[bytes]]:
-    """Fields that open with a quote; group 1 is empty if none closes it. 5" is not one."""
-    openers = _edges(separator)
-    while (start := content.find(b'"', start)) >= 0:
-        before = start
-        while separator != WHITESPACE and before and content[before - 1] == ord(" "):
-            before -= 1
-        opens = before == 0 or content[before - 1] in openers
-        if opens and (field := _QUOTED.match(content, start)):
-            yield field
-            start = field.end()
-        else:
-            start += 1
-
-
-def _edges(separator: str) -> bytes:
-    return b"\r\n" + (b" \t" if separator == WHITESPACE else separator.encode())
 
 
 def last_row_end(content: bytes, separator: str | None, spare: int = 0) -> int:
@@ -91,28 +83,12 @@ def last_row_end(content: bytes, separator: str | None, spare: int = 0) -> int:
     if separator is None or b'"' not in content:
         return end
     while end:
-        fields = quoted_fields(content, separator, _outside_quotes(content, separator, end))
+        fields = quoted_fields(content, separator, outside_quotes(content, separator, end))
         around = next((field for field in fields if field.end() >= end), None)
         if around is None or around.start() >= end:
             break
         end = content.rfind(b"\n", 0, around.start()) + 1
     return end
-
-
-def _outside_quotes(content: bytes, separator: str, end: int) -> int:
-    """An offset, as late as a short search finds, that is surely in no quoted field.
-
-    A quote between an ordinary character and a field's edge closes a field or is a stray.
-    """
-    edges = _edges(separator)
-    for _ in range(1000):
-        quote = content.rfind(b'"', 0, end)
-        if quote <= 0:
-            break
-        if content[quote - 1] not in edges + b'" ' and content[quote + 1] in edges:
-            return quote + 1
-        end = quote
-    return 0
 
 
 def cut(store: Store, size: int, separator: str | None, spare: int = 0) -> Iterator[Store]:

@@ -2,19 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from ogive.findings import Finding, counted, listed, quoted
+from ogive.findings import Finding, counted, listed, quoted, shortened
 from ogive.table.files.assembly import Assembly
 from ogive.table.files.blocks import Aside, Opened
+from ogive.table.files.losses import located, not_of_kind, reading_of
 from ogive.table.values import dates
 from ogive.table.values.dates import DATES, Moment
-from ogive.table.values.forms import EXAMPLES, MARK, TRIMMED, Evidence, Example, Form
+from ogive.table.values.durations import DURATION
+from ogive.table.values.forms import EXAMPLES, MARK, TRIMMED, Evidence, Form
 from ogive.table.values.labels import NA, Label
-from ogive.table.values.numbers import EITHER, NUMBERS, SURE, Number
-from ogive.table.values.rules import Rule, filled, unread
+from ogive.table.values.numbers import EITHER, NUMBERS, OTHER_MARK, SURE, Number
+from ogive.table.values.rules import Choice, filled, unread
 
 _MOST_COLUMNS = 10
 _MOST_FILES = 3
@@ -22,14 +24,19 @@ _MOST_FILES = 3
 
 def findings_of(assembly: Assembly) -> list[Finding]:
     findings = list(dict.fromkeys(f for file in assembly.files for f in file.findings))
-    for file in [file for file in assembly.files if file.above or file.below or file.headers][
-        :_MOST_FILES
-    ]:
+    trimmed = [file for file in assembly.files if file.above or file.below or file.headers]
+    for file in trimmed[:_MOST_FILES]:
         findings += _set_aside(file, assembly.survey.ends[id(file)], len(assembly.files) > 1)
+    if rest := trimmed[_MOST_FILES:]:
+        count = sum(len(file.above) + len(file.below) + len(file.headers) for file in rest)
+        message = f"Set aside {counted(count, 'line')} in {counted(len(rest), 'more file')} too."
+        findings.append(Finding("lines_set_aside", "note", message))
     for name, message in unsettled(assembly).items():
         if assembly.choices[name].reason == "decimal":
             findings.append(Finding("ambiguous_numbers", "warning", message, (name,)))
-    return [*findings, *_na_choice(assembly), *_stray_values(assembly), *_mixed_marks(assembly)]
+    for tell in (_na_choice, _mixed_values, _mixed_marks, _doubts, _flags, _mixed_offsets):
+        findings += tell(assembly)
+    return findings
 
 
 def _set_aside(file: Opened, end: int, name_file: bool) -> Iterator[Finding]:
@@ -37,7 +44,7 @@ def _set_aside(file: Opened, end: int, name_file: bool) -> Iterator[Finding]:
     for place, asides in (("above", file.above), ("below", below)):
         if asides:
             lines = [
-                f"{file.line_word} {aside.line:,} ('{_short(aside.text)}')" for aside in asides
+                f"{file.line_word} {aside.line:,} ('{shortened(aside.text)}')" for aside in asides
             ]
             message = (
                 f"Set aside {counted(len(asides), file.line_word)} {place} the data"
@@ -53,11 +60,6 @@ def _set_aside(file: Opened, end: int, name_file: bool) -> Iterator[Finding]:
         yield Finding("lines_set_aside", "note", message)
 
 
-def _short(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= 50 else text[:49] + "…"
-
-
 def _na_choice(assembly: Assembly) -> Iterator[Finding]:
     cells: dict[bool, dict[str, int]] = defaultdict(dict)
     options = assembly.survey.options
@@ -67,7 +69,7 @@ def _na_choice(assembly: Assembly) -> Iterator[Finding]:
         if count and isinstance(choice.rule, Label) and not is_settled:
             cells[NA in choice.rule.marks][name] = count
     for is_missing, counts in sorted(cells.items()):
-        where = f"{quoted(counts, 3)} ({counted(sum(counts.values()), 'cell')})"
+        where = f"{quoted(counts, 3)} ({counted(sum(counts.values()), 'cell')} of the file)"
         if is_missing:
             message = f"Read NA as missing in {where}. If it is a label there, set missing=''."
         else:
@@ -75,50 +77,86 @@ def _na_choice(assembly: Assembly) -> Iterator[Finding]:
         yield Finding("na_missing" if is_missing else "na_label", "note", message, tuple(counts))
 
 
-def _stray_values(assembly: Assembly) -> Iterator[Finding]:
-    strays = {}
-    for name, choice in assembly.choices.items():
-        rule = choice.rival if choice.reason == "mixed" and choice.rival else choice.rule
-        if forms := unread(rule, assembly.survey.evidence[name]):
-            strays[name] = rule, forms
-    for name, (rule, forms) in list(strays.items())[:_MOST_COLUMNS]:
-        yield _strays_in(assembly, name, rule, forms)
-    if rest := list(strays)[_MOST_COLUMNS:]:
-        count = sum(sum(strays[name][1].values()) for name in rest)
-        message = f"{counted(count, 'more value')} in {quoted(rest)} could not be read either."
-        yield Finding("unreadable_values", "warning", message, tuple(rest))
-
-
-def _strays_in(assembly: Assembly, name: str, rule: Rule, forms: dict[Form, int]) -> Finding:
-    found, count = assembly.survey.evidence[name], sum(forms.values())
-    examples = sorted(example for form in forms for example in found.examples.get(form, ()))
-    shown = listed(_located(assembly, examples[:EXAMPLES]))
-    noun, kind = {Number: ("number", "continuous"), Moment: ("date", "date")}.get(
-        type(rule), ("yes or no", "boolean")
-    )
-    are_not = f"is not a {noun}" if count == 1 else f"are not {noun}s"
-    facts = f"{count:,} of the {filled(found):,} values in '{name}' {are_not}"
-    facts += f" ({'such as ' * (count > min(len(examples), EXAMPLES))}{shown})" * bool(shown)
-    if isinstance(assembly.choices[name].rule, Label):
+def _mixed_values(assembly: Assembly) -> Iterator[Finding]:
+    rivals = {
+        name: choice.rival
+        for name, choice in assembly.choices.items()
+        if choice.reason == "mixed" and choice.rival
+    }
+    for at, (name, rule) in enumerate(rivals.items()):
+        found = assembly.survey.evidence[name]
+        forms = unread(rule, found)
+        examples = sorted(example for form in forms for example in found.examples.get(form, ()))
+        shown = [located(assembly, each) for each in examples[:EXAMPLES] if at < _MOST_COLUMNS]
+        noun, kind = reading_of(rule)
+        facts = not_of_kind(name, noun, sum(forms.values()), filled(found), shown)
         way_out = f"To read the rest as {noun}s, set kinds={{{name!r}: {kind!r}}}."
-        return Finding("mixed_values", "warning", f"{facts}, so it is text. {way_out}", (name,))
-    message = (
-        f"{facts} and {'is' if count == 1 else 'are'} left out as missing. Correct the file, "
-        f"list the marks in missing=, or keep the text with kinds={{{name!r}: 'category'}}."
+        yield Finding("mixed_values", "warning", f"{facts}, so it is text. {way_out}", (name,))
+
+
+def _doubts(assembly: Assembly) -> Iterator[Finding]:
+    """Each guess that another reading rivals, with the option that settles it."""
+    for name, choice in assembly.choices.items():
+        if choice.doubt:
+            code, sentence = _doubt(name, choice, assembly.survey.evidence[name])
+            yield Finding(code, "warning", f"In '{name}', {sentence}", (name,))
+
+
+def _doubt(name: str, choice: Choice, found: Evidence) -> tuple[str, str]:
+    rule = choice.rule
+    as_labels, as_amounts = (f"kinds={{{name!r}: {kind!r}}}" for kind in ("category", "continuous"))
+    match choice.doubt, rule:
+        case "thousands", Number(mark=mark):
+            shown = _example(found, found.of(*EITHER["."], *EITHER[","]))
+            value = rule.read(pl.Series([shown]))[0]
+            return "ambiguous_numbers", (
+                f"{shown} beside {_example(found, found.of('whole'))} could have a decimal mark or "
+                f"a thousands separator, and was read as {value:g}. Set decimal={mark!r} to "
+                f"confirm that, or decimal={OTHER_MARK[mark]!r}."
+            )
+        case "lists", _:
+            return "ambiguous_numbers", (
+                f"{_example(found, found.of(*SURE[',']))} was read with a decimal comma, which the "
+                f"rest of the file does not use. If it is a list, set {as_labels}; if it is a "
+                f"number, {as_amounts}."
+            )
+        case "scales", Number(unit=unit):
+            return "mixed_units", (
+                f"some values have '{unit}' and others have no unit, so they may be on two scales. "
+                f"All were read as printed, without the '{unit}'. Correct the file, or set "
+                f"{as_amounts} to confirm that, or {as_labels} to keep the text."
+            )
+        case "year_first", Moment(order=order):
+            return "ambiguous_dates", (
+                f"{next(iter(found.texts))} could have its year first or last, and was read with "
+                f"it {'first' if order == 'ymd' else 'last'}. Set year_first=True, or "
+                "day_first=True or False (--year-first, --day-first, --month-first)."
+            )
+    return "ambiguous_dates", (
+        f"{_example(found, found.of(DURATION))} was read as hours and minutes, and could be "
+        f"minutes and seconds. Set {as_amounts} to confirm that, or {as_labels} to keep the text."
     )
-    if count == 1 and examples and examples[0][:2] == (0, 0):
-        first = assembly.survey.parts[0]
-        line = first.first_line + first.block.lines_of([0])[0]
-        message += f" If that {first.file.line_word} holds the names, set header={line}."
-    return Finding("unreadable_values", "warning", message, (name,))
 
 
-def _located(assembly: Assembly, examples: Sequence[Example]) -> Iterator[str]:
-    for number, row, text in examples:
-        part = assembly.survey.parts[number]
-        line = part.first_line + part.block.lines_of([row])[0]
-        of_file = f" of '{part.file.name}'" * (len(assembly.files) > 1)
-        yield f"'{_short(text)}' in {part.file.line_word} {line:,}{of_file}"
+def _flags(assembly: Assembly) -> Iterator[Finding]:
+    rules = assembly.reading.rules.items()
+    if names := [name for name, rule in rules if isinstance(rule, Number) and rule.flagged]:
+        message = (
+            f"Some values in {quoted(names)} have a flag after them, such as p for provisional. "
+            f"The numbers were read without it; to keep it, set kinds={{{names[0]!r}: 'category'}}."
+        )
+        yield Finding("flagged_values", "note", message, tuple(names))
+
+
+def _mixed_offsets(assembly: Assembly) -> Iterator[Finding]:
+    rules = assembly.reading.rules.items()
+    dated = {name: rule.spellings for name, rule in rules if isinstance(rule, Moment)}
+    if names := [name for name, spellings in dated.items() if len(dates.offsets_of(spellings)) > 1]:
+        message = (
+            f"The times in {quoted(names)} are at several offsets, so they were converted to UTC, "
+            "and their days and months are UTC's. A time with no offset was taken as UTC."
+        )
+        yield Finding("mixed_offsets", "note", message, tuple(names))
 
 
 def _mixed_marks(assembly: Assembly) -> Iterator[Finding]:
@@ -162,7 +200,7 @@ def _which_order(found: Evidence) -> str:
 
 
 def _example(found: Evidence, forms: Iterable[Form]) -> str:
-    return min(example for form in forms for example in found.examples[form]).text
+    return next(iter(found.shown(forms)), "a value")
 
 
 def notes_of(assembly: Assembly) -> list[Finding]:
@@ -203,9 +241,10 @@ def _remarks_on(assembly: Assembly, name: str) -> Iterator[tuple[str, str]]:
         if rule.unit:
             yield "units", f"Dropped '{rule.unit}' from the numbers in \0, leaving them as printed."
     if isinstance(rule, Moment) and any(re.match("%[dm].%[dm]", text) for text in rule.spellings):
-        yield "date_format", f"Read the dates in \0 {'day' if rule.day_first else 'month'} first."
+        yield (
+            "date_format",
+            f"Read the dates in \0 {'day' if rule.order == 'dmy' else 'month'} first.",
+        )
     if isinstance(rule, Moment) and any("%y" in text for text in rule.spellings):
         years = "1930 to 2029" if rule.are_births else "1970 to 2069"
         yield "date_format", f"Read the two-digit years in \0 as {years}."
-    if rule.dtype == pl.Datetime("us", "UTC"):
-        yield "date_format", "Converted the times in \0 to UTC."

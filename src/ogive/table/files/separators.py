@@ -64,6 +64,10 @@ def _score(head: str, separator: str) -> float:
         return 0
     regular = [row for row in rows if len(row.cells) == width]
     share = len(regular) / len(rows)
+    if separator != WHITESPACE and len(rows[0].cells) >= max(len(row.cells) for row in rows):
+        # Rows that stop short of the header are nearly as good as those that match it.
+        short = sum(1 < len(row.cells) != width for row in rows)
+        share += 0.8 * short / len(rows)
     looks = [look for look in column_looks(rows, width) if look]
     values = 1 - looks.count("word") / len(looks) if looks else 0
     if separator == WHITESPACE:

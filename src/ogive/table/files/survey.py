@@ -12,7 +12,7 @@ import polars as pl
 
 from ogive.table.clients import explained, ready_threads
 from ogive.table.columns import unnamed
-from ogive.table.files.blocks import BadLine, Block, Natives, Opened
+from ogive.table.files.blocks import BadLine, Block, Natives, Opened, ShortRows
 from ogive.table.limits import MAX_CELL_BYTES, too_long
 from ogive.table.memory import Sizes
 from ogive.table.options import Options
@@ -34,6 +34,9 @@ class Part:
     first_line: int
     height: int
     trial: Trial | None
+    unread: list[str]
+    """The columns with cells that no guess has read."""
+    short: ShortRows | None
 
 
 class _Report(NamedTuple):
@@ -42,8 +45,8 @@ class _Report(NamedTuple):
     height: int
     lines: int
     size: float
-    encoding: str
     headers: Sequence[int]
+    short: ShortRows | None
 
 
 @dataclass
@@ -60,7 +63,6 @@ class Survey:
     """The names in each file, by the file's `id`."""
     ends: dict[int, int] = field(default_factory=dict)
     """The line after each file's blocks."""
-    encodings: set[str] = field(default_factory=set)
     size: float = 0
     holding: bool = True
 
@@ -70,7 +72,7 @@ class Survey:
             cells = unmarked(file.sample().scan(Natives()).cells, self.options)
         except BadLine:
             return
-        sample = try_guesses(cells, {}, -1).evidence
+        sample = try_guesses(cells, {}, -1, self.options).evidence
         choices = Judge(sample, self.options, file.habits).choices()
         for name, guess in guesses_for(cells, choices, sample).items():
             if name not in self.unguessed:
@@ -127,7 +129,6 @@ class Survey:
             raise report.error(file, line)
         self.ends[id(file)] = line + report.lines
         file.headers += [line + at for at in report.headers]
-        self.encodings.add(report.encoding)
         for name, found in report.trial.evidence.items():
             self.evidence[name].absorb(found)
             self.columns[id(file)][name] = None
@@ -135,7 +136,10 @@ class Survey:
         if self.size > self.sizes.held:
             self._stop_holding()
         trial = report.trial._replace(evidence={}) if self.holding else None
-        self.parts.append(Part(report.block, file, line, report.height, trial))
+        unread = [name for name in report.trial.evidence if name not in report.trial.read]
+        self.parts.append(
+            Part(report.block, file, line, report.height, trial, unread, report.short)
+        )
 
     def _stop_holding(self) -> None:
         if self.holding:
@@ -154,12 +158,10 @@ def _examine(
     size = scan.cells.estimated_size()
     if size > MAX_CELL_BYTES and any(map(_has_long_cell, scan.cells)):
         raise too_long("cell", MAX_CELL_BYTES, name)
-    trial = try_guesses(unmarked(scan.cells, options), guesses, number)
+    trial = try_guesses(unmarked(scan.cells, options), guesses, number, options)
     size = max(size, 8 * scan.cells.height * scan.cells.width)
     trial = trial if keep else trial._replace(columns={})
-    return _Report(
-        scan.block, trial, scan.cells.height, scan.lines, size, scan.encoding, scan.headers
-    )
+    return _Report(scan.block, trial, scan.cells.height, scan.lines, size, scan.headers, scan.short)
 
 
 def _has_long_cell(column: pl.Series) -> bool:

@@ -6,21 +6,25 @@ file surveyed again. So a wrong guess costs time and never a value.
 """
 
 import operator
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import reduce
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 import polars as pl
 
-from ogive.table.columns import unnamed
+from ogive.table.columns import Positions
+from ogive.table.options import Options
 from ogive.table.values import labels
 from ogive.table.values.dates import Moment
 from ogive.table.values.evidence import count_forms, stacked, unstacked
 from ogive.table.values.forms import BLANK, GAPS, MARK, Evidence, Form
 from ogive.table.values.labels import WORDS, Label
-from ogive.table.values.numbers import Number
-from ogive.table.values.rules import Choice, Rule, filled
+from ogive.table.values.mixed import MIXED, as_text, filled_in, parted
+from ogive.table.values.numbers import CURRENCY, TYPED, Number, unflagged
+from ogive.table.values.rules import Choice, Rule, filled, is_watched
 
 K = TypeVar("K")
 
@@ -41,7 +45,7 @@ class Guess(NamedTuple):
         """A guess, if the sample leaves little doubt."""
         rule = choice.rule
         forms = [form for form in sample.counts if form.kind not in GAPS and rule.accepts(form)]
-        if not forms or choice.reason not in ("", "codes"):
+        if not forms or choice.reason not in ("", "codes") or choice.doubt or choice.tentative:
             return None
         if isinstance(rule, Label) and not choice.reason:
             # One repeated word, such as "pending", may yet give way to numbers.
@@ -57,9 +61,11 @@ class Guess(NamedTuple):
         """Whether what this guess read can be cast to what the final rule would read."""
         guess = self.rule
         if isinstance(guess, Number) and isinstance(rule, Number):
-            return guess.mark in ("", rule.mark) and guess.unit in ("", rule.unit)
+            same_spelling = guess.mark in ("", rule.mark) and guess.flagged <= rule.flagged
+            return same_spelling and guess.unit == rule.unit
         if isinstance(guess, Moment) and isinstance(rule, Moment):
-            return set(guess.spellings) <= set(rule.spellings)
+            same_clock = guess.is_zoned == rule.is_zoned
+            return same_clock and set(guess.spellings) <= set(rule.spellings)
         return type(guess) is type(rule)
 
 
@@ -91,11 +97,19 @@ class Trial(NamedTuple):
     evidence: dict[str, Evidence]
 
 
-def try_guesses(cells: pl.DataFrame, guesses: Mapping[str, Guess], block: int) -> Trial:
+def try_guesses(
+    cells: pl.DataFrame, guesses: Mapping[str, Guess], block: int, options: Options
+) -> Trial:
     trial = Trial({column.name: column for column in cells}, set(), {})
     texts: dict[str, Rule | None] = {}
+    text_of = dict(trial.columns)
     for name, column in trial.columns.items():
         found = trial.evidence[name] = Evidence()
+        if column.dtype == MIXED:
+            numbers, text_of[name] = parted(column)
+            found.add(Form(TYPED), numbers.count())
+            texts[name] = None
+            continue
         guess, blanks = guesses.get(name), column.null_count()
         if blanks:
             found.add(Form(BLANK), blanks)
@@ -107,10 +121,11 @@ def try_guesses(cells: pl.DataFrame, guesses: Mapping[str, Guess], block: int) -
                 guess.form if guess and as_guessed else _form_of(column), len(column) - blanks
             )
             trial.read.add(name)
-    for rule, names, text in _alike(texts, trial.columns):
+    for rule, names, text in _alike(texts, text_of):
         found_in = [trial.evidence[name] for name in names]
         if rule is None:
-            count_forms(text, None, found_in, block)
+            watched = [at for at, name in enumerate(names) if is_watched(name, options)]
+            count_forms(text, None, found_in, block, watched)
             continue
         values, doubtful = _attempt(rule, text)
         if doubtful is not None:
@@ -141,6 +156,8 @@ def _attempt(rule: Rule, text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
         low = text.filter(text < "1")
         if len(low) and low.str.contains(_PADDED).any():
             doubts.append(text.str.contains(_PADDED).fill_null(False))
+    if isinstance(rule, Number) and rule.unit and not re.fullmatch(CURRENCY, rule.unit):
+        doubts.append(~text.str.contains(rule.unit, literal=True).fill_null(True))
     return values, reduce(operator.or_, doubts) if doubts else None
 
 
@@ -160,14 +177,25 @@ def _repeats(text: pl.Series) -> bool:
 def _form_of(column: pl.Series) -> Form:
     if column.dtype == pl.Boolean:
         return Form("truth")
-    return Form("whole" if column.dtype.is_integer() else "real")
+    return Form("whole" if column.dtype.is_integer() else TYPED)
+
+
+class Converted(NamedTuple):
+    """`lost` has the rows of each column whose cell was no missing mark, and yet has no value."""
+
+    columns: dict[str, pl.Series]
+    lost: dict[str, Positions]
 
 
 def convert(
     columns: Mapping[str, pl.Series], rules: Mapping[str, Rule], read: Collection[str] = ()
-) -> dict[str, pl.Series]:
-    """The columns under their final rules. Those in `read` only lack the last step."""
-    done, texts, tidy = dict(columns), {}, {}
+) -> Converted:
+    """The columns under their final rules. Those in `read` only lack the last step.
+
+    Every cell of text becomes a value here, so this is the one place that sees what is lost.
+    """
+    done, texts, tidy, typed = dict(columns), {}, {}, {}
+    lost: dict[str, Positions] = {}
     for name, column in columns.items():
         rule = rules[name]
         if isinstance(rule, Label) and name in read and column.dtype == pl.String:
@@ -176,20 +204,29 @@ def convert(
             texts[name] = rule
         elif column.dtype == rule.dtype:
             continue
+        elif column.dtype == MIXED and isinstance(rule, Number):
+            typed[name], done[name] = parted(column)
+            texts[name] = rule
         elif column.dtype.is_temporal() or (column.dtype.is_numeric() and isinstance(rule, Number)):
             done[name] = column.cast(rule.dtype)
         else:
             done[name], texts[name] = as_text(column), rule
     for rule, names, text in _alike(texts, done):
-        done.update(zip(names, unstacked(rule.read(text), names), strict=True))
+        values = rule.read(text)
+        done.update(zip(names, unstacked(values, names), strict=True))
+        if not isinstance(rule, Label) and values.null_count() > text.null_count():
+            owners, rows = np.divmod(_lost(text, values), len(text) // len(names))
+            lost |= {names[at]: rows[owners == at] for at in np.unique(owners)}
     for label, names, text in _alike({n: rule for n, rule in tidy.items() if rule.marks}, done):
         done.update(zip(names, unstacked(label.unmarked(text), names), strict=True))
-    return done
+    done |= {name: filled_in(numbers, done[name]) for name, numbers in typed.items()}
+    return Converted(done, lost)
 
 
-def as_text(column: pl.Series) -> pl.Series:
-    text = unnamed(column).cast(pl.String)
-    return (text.str.strip_suffix(".0") if column.dtype.is_float() else text).alias(column.name)
+def _lost(text: pl.Series, values: pl.Series) -> Positions:
+    empty = (values.is_null() & text.is_not_null()).arg_true()
+    is_gap = unflagged(labels.trimmed(text[empty])).is_in(["", *labels.MARKS])
+    return empty.filter(~is_gap).cast(pl.Int64).to_numpy()
 
 
 def _alike(

@@ -1,19 +1,28 @@
 """Dates and times in their common spellings."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 from functools import cache, partial
+from typing import Literal
 
 import polars as pl
 
 from ogive.frozen import frozen
 from ogive.table.values.forms import Form
 from ogive.table.values.numbers import fill_gaps
+from ogive.table.zones import offset_of, zone_at
 
 DATES = ("day", "instant", "month", "season", "clock")
 """A date or midnight; a date and time; a month; 2011-12, which may be a season; a time of day."""
 ALTERNATIVES = "\t"
 """Joins the formats of a cell that reads as two dates: day first, then month first."""
+
+Order = Literal["dmy", "mdy", "ymd"]
+_ZONE_MARK = "|"
+"""Parts a format from the zone that follows it, as that is written."""
+SHORT_DATE = r"^([0-9]{2})[-/.]([0-9]{1,2})[-/.]([0-9]{2})(?:[^0-9]|$)"
+"""A date that could have its two-digit year at either end."""
 
 _MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -21,7 +30,9 @@ _MONTH = (
 )
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?"
-_ZONE = r" ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)"
+_OFFSET = r"[-+](?:0?\d|1[0-4])(?::?(?:00|30|45))?"
+_ZONE = rf"(?: ?(?:z|(?:utc|gmt)(?:{_OFFSET})?|{_OFFSET})| (?-i:[A-Z]{{2,3}}T))"
+_ZONED = rf"(?i)^(.*:[0-9][0-9](?:\.[0-9]+)?(?: ?[ap]m)?)({_ZONE})$"
 _NTH, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)"
 _DAYS = {
     r"\d{4}([-/.])\d\d?[-/.]\d\d?": ("%Y{0}%m{0}%d",),
@@ -42,7 +53,6 @@ _TIDYING = (
     ("(?i-u)([0-9])(?:st|nd|rd|th)", "$1"),
     (r"(?i-u)([a-z])\.", "$1"),
     (r"(?i-u)sept\b", "Sep"),
-    ("(?i-u) ?(?:z|utc|gmt)$", "+00:00"),
 )
 _EXCEL_EPOCH_DAYS = -25_569
 _FIRST_DAY = (date(1000, 1, 1) - date(1970, 1, 1)).days
@@ -52,10 +62,10 @@ _MOMENT = pl.Datetime("us")
 @cache
 def _formats(shape: str) -> tuple[str, ...]:
     """The formats that fit a tidied cell whose digits are all 1."""
-    parts = re.fullmatch(f"(?i)(.*?)(?:(^|t| )({_CLOCK})({_ZONE})?)?", shape)
+    parts = re.fullmatch(f"(?i)(.*?)(?:(^|t| )({_CLOCK}))?", shape)
     assert parts
-    day, joint, clock, zone = parts.groups("")
-    time = joint + _clock_format(clock) + ((" %#z" if zone[0] == " " else "%#z") if zone else "")
+    day, joint, clock = parts.groups("")
+    time = joint + _clock_format(clock)
     if not day:
         return (time,)
     for pattern, formats in (_DAYS | _MONTHS).items():
@@ -81,13 +91,15 @@ def _tidied(text: pl.Series) -> pl.Series:
 
 
 def _parse(text: pl.Series, spelling: str, dtype: pl.DataType = _MOMENT) -> pl.Series:
-    """Times in UTC, without a zone. A time of day falls on the first day of 1970."""
+    """Times as their own clock shows them. A time of day falls on the first day of 1970."""
+    spelling, _, zone = spelling.partition(_ZONE_MARK)
     cell = pl.first().str
+    if zone:
+        cell = pl.when(cell.ends_with(zone)).then(cell.strip_suffix(zone)).str
     if spelling.startswith(("%H", "%I")):
         moment = pl.date(1970, 1, 1).dt.combine(cell.to_time(spelling, strict=False), "us")
     elif "%M" in spelling:
         moment = cell.to_datetime(spelling, time_unit="us", strict=False, cache=False)
-        moment = moment.dt.replace_time_zone(None) if "z" in spelling else moment
     else:
         moment = cell.to_date(spelling, strict=False, cache="%B" in spelling)
     parsed = text.to_frame().select(moment.cast(dtype)).to_series()
@@ -100,18 +112,21 @@ def _parse(text: pl.Series, spelling: str, dtype: pl.DataType = _MOMENT) -> pl.S
 def date_forms(text: pl.Series) -> pl.DataFrame:
     """The kind and formats of cells that match PATTERN; a null kind where the date cannot be."""
     tidy = _tidied(text)
-    shapes = tidy.str.replace_all("[0-9]", "1")
+    zones = tidy.str.extract(_ZONED, 2).fill_null("")
+    shapes = tidy.str.replace(_ZONED, "$1").str.replace_all("[0-9]", "1")
     options = {shape: ALTERNATIVES.join(_formats(shape)) for shape in shapes.unique()}
-    frame = pl.DataFrame({"text": tidy, "options": shapes.replace_strict(options)})
-    parts = frame.with_row_index().partition_by("options")
+    frame = pl.DataFrame({"text": tidy, "options": shapes.replace_strict(options), "zone": zones})
+    parts = frame.with_row_index().partition_by("options", "zone")
     return pl.concat(map(_forms_alike, parts)).sort("index").drop("index")
 
 
 def _forms_alike(part: pl.DataFrame) -> pl.DataFrame:
     spellings = (part["options"][0] or "%Y-%m-%d").split(ALTERNATIVES)
-    first, last = spellings[0], spellings[-1]
+    if zone := part["zone"][0]:
+        spellings = [spelling + _ZONE_MARK + zone for spelling in spellings]
+    first, last, year_first = spellings[0], spellings[-1], _year_first(spellings[0])
     one, other = pl.col("one"), pl.col("other")
-    moment = pl.coalesce(one, other)
+    moment = pl.coalesce(one, other, "third")
     if first.startswith(("%H", "%I")):
         kind = pl.lit("clock")
     elif "%d" not in first:
@@ -120,12 +135,14 @@ def _forms_alike(part: pl.DataFrame) -> pl.DataFrame:
             pl.when(season & (first == "%Y-%m")).then(pl.lit("season")).otherwise(pl.lit("month"))
         )
     else:
-        midnight = (moment == moment.dt.truncate("1d")) & ("z" not in first)
+        midnight = (moment == moment.dt.truncate("1d")) & (not zone)
         kind = pl.when(midnight).then(pl.lit("day")).otherwise(pl.lit("instant"))
     # 1/1/2024 is the same day either way, so it neither settles the order nor needs it.
     both = f"{first}{ALTERNATIVES}{last}"
     detail = (
-        pl.when(one.is_null())
+        pl.when(one.is_null() & other.is_null())
+        .then(pl.lit(year_first))
+        .when(one.is_null())
         .then(pl.lit(last))
         .when(other.is_null() | (first == last))
         .then(pl.lit(first))
@@ -133,7 +150,10 @@ def _forms_alike(part: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit(both + ALTERNATIVES))
         .otherwise(pl.lit(both))
     )
-    parsed = part.with_columns(one=_parse(part["text"], first), other=_parse(part["text"], last))
+    readings = {spelling: _parse(part["text"], spelling) for spelling in {first, last, year_first}}
+    parsed = part.with_columns(
+        one=readings[first], other=readings[last], third=readings[year_first]
+    )
     return parsed.select("index", kind=pl.when(moment.is_not_null()).then(kind), detail=detail)
 
 
@@ -148,11 +168,45 @@ def needs_order(form: Form) -> bool:
     return form.detail.count(ALTERNATIVES) == 1
 
 
-def spelling_of(form: Form, day_first: bool) -> str | None:
+def _year_first(spelling: str) -> str:
+    """%d/%m/%y as %y/%m/%d. Other formats have their year in no doubt."""
+    return re.sub(r"^%[dm](.)%[dm].%y", r"%y\1%m\1%d", spelling)
+
+
+def spelling_of(form: Form, order: Order) -> str | None:
     """The format that reads this form in that order, if one does."""
-    if order_of(form) not in (None, day_first):
+    spellings = form.detail.rstrip(ALTERNATIVES).split(ALTERNATIVES)
+    if order == "ymd":
+        return _year_first(spellings[0])
+    if form.detail.startswith("%y") or order_of(form) not in (None, order == "dmy"):
         return None
-    return form.detail.rstrip(ALTERNATIVES).split(ALTERNATIVES)[0 if day_first else -1]
+    return spellings[0 if order == "dmy" else -1]
+
+
+def short_dates(texts: Iterable[str]) -> list[tuple[int, int]]:
+    """The first and last fields of dates such as 23/04/20, if all could have their year first."""
+    ends = []
+    for found in filter(None, map(re.compile(SHORT_DATE).match, texts)):
+        year, month, day = map(int, found.groups())
+        try:
+            date(2000 + year, month, day)
+        except ValueError:
+            return []
+        ends.append((year, day))
+    return ends
+
+
+def offsets_of(spellings: Iterable[str]) -> set[int | None]:
+    """The offsets from UTC that these formats state, with None for one that states none."""
+    return {offset_of(spelling.partition(_ZONE_MARK)[2]) for spelling in spellings}
+
+
+def zone_for(spellings: Iterable[str]) -> str | None:
+    """A column with one offset keeps it. Times at several offsets can only be compared in UTC."""
+    offset, *others = offsets_of(spellings)
+    if others:
+        return "UTC"
+    return None if offset is None else zone_at(offset)
 
 
 @frozen
@@ -161,7 +215,7 @@ class Moment:
 
     spellings: tuple[str, ...]
     dtype: pl.DataType
-    day_first: bool = True
+    order: Order = "dmy"
     from_numbers: bool = False
     """Whether 2024, 20240131 and a spreadsheet's 45322 are dates."""
     are_births: bool = False
@@ -170,11 +224,15 @@ class Moment:
     def accepts(self, form: Form) -> bool:
         if self.from_numbers and form == Form("whole"):
             return True
-        return form.kind in DATES and spelling_of(form, self.day_first) in self.spellings
+        return form.kind in DATES and spelling_of(form, self.order) in self.spellings
 
     @property
     def has_times(self) -> bool:
         return any("%M" in spelling for spelling in self.spellings)
+
+    @property
+    def is_zoned(self) -> bool:
+        return isinstance(self.dtype, pl.Datetime) and self.dtype.time_zone is not None
 
     def moments(self, text: pl.Series) -> pl.Series:
         """With any time of day, even where the column is one of dates."""
@@ -197,6 +255,8 @@ class Moment:
 
     def _spelled(self, text: pl.Series, spelling: str, dtype: pl.DataType) -> pl.Series:
         values = _parse(text, spelling, dtype)
+        if self.is_zoned and (offset := offsets_of([spelling]).pop()):
+            values = values.dt.offset_by(f"{-offset}m")
         if not (self.are_births and "%y" in spelling):
             return values
         day = pl.first()

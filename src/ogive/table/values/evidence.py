@@ -5,8 +5,18 @@ from collections.abc import Sequence
 import polars as pl
 
 from ogive.table.columns import unnamed
-from ogive.table.values import dates, labels, numbers
-from ogive.table.values.forms import BLANK, EXAMPLES, MARK, TRIMMED, Evidence, Example, Form
+from ogive.table.values import dates, durations, labels, numbers
+from ogive.table.values.forms import (
+    BLANK,
+    EXAMPLES,
+    FLAGGED,
+    MARK,
+    MOST_TEXTS,
+    TRIMMED,
+    Evidence,
+    Example,
+    Form,
+)
 
 _LONGEST_VALUE = 60
 
@@ -22,9 +32,16 @@ def unstacked(values: pl.Series, names: Sequence[str]) -> list[pl.Series]:
 
 
 def count_forms(
-    text: pl.Series, among: pl.Series | None, into: Sequence[Evidence], block: int
+    text: pl.Series,
+    among: pl.Series | None,
+    into: Sequence[Evidence],
+    block: int,
+    watched: Sequence[int] = (),
 ) -> None:
-    """Add the forms of stacked cells, or of those chosen by `among`, to each column's evidence."""
+    """Add the forms of stacked cells, or of those chosen by `among`, to each column's evidence.
+
+    The columns at the positions `watched` keep the text of every cell.
+    """
     height = len(text) // len(into)
     cells = text.to_frame("raw").with_row_index("at")
     cells = cells.drop_nulls() if among is None else cells.filter(among)
@@ -34,22 +51,50 @@ def count_forms(
         pl.len(), pl.col("at").min() % height
     )
     distinct = distinct.with_columns(text=labels.trimmed(distinct["raw"]))
-    cell = pl.col("text")
+    cell, kind = pl.col("text"), pl.col("kind")
     padded = distinct.filter(cell != pl.col("raw"), cell != "")
     if padded.height:
         for column, count in padded.group_by("column").agg(pl.col("len").sum()).iter_rows():
             into[column].add(Form(TRIMMED), count)
-    forms = _with_forms(distinct).sort("at")
+    forms = _with_flags(_with_forms(distinct)).sort("at")
     totals = forms.group_by("column", "kind", "detail").agg(
         pl.col("len").sum(), pl.col("at", "text").head(EXAMPLES)
     )
-    for column, kind, detail, count, rows, texts in totals.iter_rows():
-        form = Form(kind, detail)
+    for column, name, detail, count, rows, texts in totals.iter_rows():
+        form = Form(name, detail)
         into[column].add(form, count)
         into[column].examples[form] = [
             Example(block, row, text[:_LONGEST_VALUE])
             for row, text in zip(rows, texts, strict=True)
         ]
+    is_short_date = kind.is_in(dates.DATES) & cell.str.contains(dates.SHORT_DATE)
+    telling = kind.is_in(["truth", "comma"]) | pl.col("column").is_in(watched) | is_short_date
+    if (kept := forms.filter(telling)).height:
+        texts = pl.when(is_short_date).then(cell.str.head(8)).otherwise(cell)
+        firsts = texts.unique(maintain_order=True).head(MOST_TEXTS)
+        for column, spellings in kept.group_by("column").agg(firsts).iter_rows():
+            into[column].add_texts(spellings)
+
+
+def _with_flags(forms: pl.DataFrame) -> pl.DataFrame:
+    """A value with a flag after it counts under its own form, and again as flagged."""
+    flagged = (forms["kind"] == "word") & forms["text"].str.contains(f"[0-9%:](?:{numbers.FLAG})$")
+    if not flagged.any():
+        return forms
+    cells = forms.filter(flagged).with_columns(raw="text").drop("kind", "detail")
+    bare = _with_forms(cells.with_columns(numbers.unflagged(cells["text"]))).with_columns(
+        text="raw"
+    )
+    is_value = pl.col("kind").is_in([*numbers.NUMBERS, MARK])
+    plain = pl.lit("")
+    return pl.concat(
+        [
+            forms.filter(~flagged),
+            bare.filter(is_value),
+            bare.filter(is_value).with_columns(kind=pl.lit(FLAGGED), detail=plain),
+            bare.filter(~is_value).with_columns(kind=pl.lit("word"), detail=plain),
+        ]
+    )
 
 
 def _with_forms(cells: pl.DataFrame) -> pl.DataFrame:
@@ -82,6 +127,8 @@ def _with_forms(cells: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit("region"))
         .when(cell.str.contains("^[A-Z]{2}$"))
         .then(pl.lit("initials"))
+        .when(cell.str.contains(durations.PATTERN))
+        .then(pl.lit(durations.DURATION))
         .otherwise(pl.lit("word"))
     )
     return pl.concat(parts).with_columns(

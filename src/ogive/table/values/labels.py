@@ -1,24 +1,29 @@
 """Labels, truth values, and the marks that stand for a missing value."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
+from fractions import Fraction
 from typing import ClassVar
 
 import polars as pl
 
 from ogive.frozen import frozen
 from ogive.table.values.forms import Form
+from ogive.table.values.mixed import MIXED, mixed, parted
 from ogive.table.values.numbers import fill_gaps
 
 NA = "NA"
 SURE_MARKS = frozenset(
     {"N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "NaT", "\\N"}
     | {"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
+    | {"#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#UNKNOWN!", "#GETTING_DATA"}
 )
 """Missing in any column."""
 _WORDS = ("na", "n/a", "n.a.", "#n/a", "null", "none", "nan", "missing")
 MARKS = SURE_MARKS | {
     *(spell(word) for word in _WORDS for spell in (str.lower, str.upper, str.capitalize)),
     *("-", "--", "–", "—", ".", "..", "...", "…", "?"),
+    *(":", "[x]", "[c]", "[z]", "[not completed]"),  # Eurostat, the UK's statistics and REDCap.
 }
 """Missing among numbers, dates and truth values; among labels they may be real."""
 
@@ -52,8 +57,16 @@ def without_marks(column: pl.Series, marks: Collection[str]) -> pl.Series:
     """Null where a cell is one of the marks. Numbers match by value, so -999 is -999.0 too."""
     if not marks:
         return column
+    if column.dtype == MIXED:
+        numbers, text = (without_marks(part, marks) for part in parted(column))
+        return mixed(numbers, text)
     values = pl.Series(list(marks)).cast(pl.Float64, strict=False).drop_nulls().implode()
-    if column.dtype.is_numeric():
+    if column.dtype.is_integer():  # As floats, long integers would match their neighbours.
+        wholes = [
+            int(value) for value in map(_exact, marks) if value is not None and value % 1 == 0
+        ]
+        found = column.is_in(pl.Series(wholes, dtype=column.dtype, strict=False).implode())
+    elif column.dtype.is_numeric():
         found = column.cast(pl.Float64).is_in(values)
     elif column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
         return column
@@ -61,6 +74,27 @@ def without_marks(column: pl.Series, marks: Collection[str]) -> pl.Series:
         text = trimmed(column.cast(pl.String))
         found = text.is_in(list(marks)) | text.cast(pl.Float64, strict=False).is_in(values)
     return column.to_frame().select(pl.when(~found.fill_null(False)).then(pl.first())).to_series()
+
+
+def _exact(mark: str) -> Fraction | None:
+    return (
+        Fraction(mark)
+        if re.fullmatch(r"[-+]?[0-9]{1,40}(\.[0-9]*)?([eE]\+?[0-9]{1,2})?", mark)
+        else None
+    )
+
+
+def truth_spelling(texts: Iterable[str]) -> tuple[str, str] | None:
+    """How a column writes no and yes, or None where it says false and true, or 0 and 1."""
+    partners = {"yes": "no", "no": "yes", "y": "n", "n": "y"}
+    words = [text for text in texts if text.lower() in partners]
+    if not words:
+        return None
+    first = words[0]
+    partner = partners[first.lower()]
+    cased = partner.upper() if first.isupper() else partner.title() if first.istitle() else partner
+    other = next((word for word in words if word.lower() == partner), cased)
+    return (other, first) if first[0] in "yY" else (first, other)
 
 
 @frozen

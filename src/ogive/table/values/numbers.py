@@ -11,11 +11,13 @@ from ogive.table.values.forms import Form
 
 WHOLE = ("whole", "padded", "huge", "long")
 """Digits alone: plain, with a leading zero, too large for int64, and too long for float64 too."""
-SURE = {".": ("point", "point_whole"), ",": ("comma", "comma_whole")}
+SURE = {".": ("point", "point_whole", "padded_point"), ",": ("comma", "comma_whole")}
 """Forms that only one decimal mark explains: 1.5 and 1,234,567; 1,5 and 1.234.567."""
 EITHER = {".": ("dot_3", "dot_3_zero"), ",": ("comma_3", "comma_3_zero")}
 """1.234 and 1.230; 1,234 and 1,230."""
-NUMBERS = (*WHOLE, "real", *SURE["."], *SURE[","], *EITHER["."], *EITHER[","])
+TYPED = "typed"
+"""A cell that came as a number with a fraction, and not as text."""
+NUMBERS = (*WHOLE, TYPED, "real", *SURE["."], *SURE[","], *EITHER["."], *EITHER[","])
 OTHER_MARK = {".": ",", ",": "."}
 
 DIGIT = "[0-9０-９]"
@@ -24,6 +26,8 @@ MEASURE = (
     "(?:%|‰|°[CF]?|[kmµ]?g|lbs?|oz|[kcmµn]?m[²³]?|ft|mi|ha|m[lL]|km/h|m/s|mph|ms|sec|min|hrs?"
     "|[kM]Wh?|kcal|mmHg|hPa|ppm|[KMGT]B| [hslLt]| days| years)"
 )
+FLAG = r" b?c?d?e?f?n?p?r?s?u?z?| ?[(\[][a-z]{1,3}[)\]]| ?[*†‡]{1,3}"
+"""What statistical offices print after a value: Eurostat's `p` for provisional, `[r]` or `*`."""
 _UNIT = f"(?:{CURRENCY}|{MEASURE})"
 _SPACES = " \t\u00a0\u202f\u2009"
 _MINUSES = "-−–"
@@ -62,6 +66,8 @@ def plain_kind(text: pl.Expr) -> pl.Expr:
         .then(None)
         .when(has(r"^[-+]?[0-9]+$"))
         .then(_whole_kind(text))
+        .when(has(r"^0[0-9]+\.[0-9]+$"))
+        .then(pl.lit("padded_point"))
         .when(has(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"))
         .then(
             pl.when(text.str.ends_with("0")).then(pl.lit("dot_3_zero")).otherwise(pl.lit("dot_3"))
@@ -70,6 +76,11 @@ def plain_kind(text: pl.Expr) -> pl.Expr:
         .then(pl.lit("point"))
         .otherwise(pl.lit("real"))
     )
+
+
+def unflagged(text: pl.Series) -> pl.Series:
+    """The cells without any flag after their last digit, or after Eurostat's colon."""
+    return text.str.strip_chars().str.replace(f"([0-9%]|^:)(?:{FLAG})$", "$1")
 
 
 def _whole_kind(text: pl.Expr) -> pl.Expr:
@@ -112,8 +123,11 @@ def written_forms(text: pl.Series) -> pl.DataFrame:
         .then(pl.when(has(",") | exponent).then(pl.lit("comma")).otherwise(pl.lit("comma_whole")))
     )
     unit = cell.str.extract(rf"({_UNIT})(?:[^A-Za-z/²³]|$)").str.strip_chars().fill_null("")
+    # In £1.2m the letter is a multiplier, so the cell is no amount in pounds as it stands.
+    rest = cell.str.replace(_UNIT + "([^A-Za-z/²³]|$)", "$1")
+    one_unit = pl.when(~rest.str.contains(rf"{_UNIT}(?:[^A-Za-z/²³]|$)")).then(kind)
     frame = text.to_frame("text").with_columns(point=has(pattern(".")), comma=has(pattern(",")))
-    return frame.select(kind=kind, detail=unit)
+    return frame.select(kind=one_unit, detail=unit)
 
 
 def fill_gaps(
@@ -139,6 +153,8 @@ class Number:
     """Whether the column also has numbers that only the other mark explains."""
     plain: bool = True
     """Whether most cells are bare digits, so that a cast is worth trying first."""
+    flagged: bool = False
+    """Whether some values have a flag after them."""
 
     @property
     def dtype(self) -> pl.DataType:
@@ -150,6 +166,8 @@ class Number:
         return self.either_mark or form.kind not in SURE.get(OTHER_MARK.get(self.mark, ""), ())
 
     def read(self, text: pl.Series) -> pl.Series:
+        if self.flagged:
+            text = unflagged(text)
         values = self.cast(text) if self.plain else self._usual(text)
         return fill_gaps(values, text, self._unusual)
 

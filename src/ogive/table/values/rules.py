@@ -2,21 +2,38 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple
 
 import polars as pl
 
 from ogive.frozen import cached
-from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS, names_a_code, names_an_ip_address
+from ogive.table.kinds import (
+    NUMBER_KINDS,
+    PRIVATE_KINDS,
+    names_a_code,
+    names_a_dotted_code,
+    names_an_ip_address,
+)
 from ogive.table.options import Options
 from ogive.table.values import dates, labels
-from ogive.table.values.dates import DATES, Moment
-from ogive.table.values.forms import BLANK, GAPS, MARK, Evidence, Form
+from ogive.table.values.dates import DATES, Moment, Order
+from ogive.table.values.durations import DURATION, Elapsed
+from ogive.table.values.forms import BLANK, FLAGGED, GAPS, MARK, Evidence, Form
 from ogive.table.values.labels import NA, Label, Truth
-from ogive.table.values.numbers import CURRENCY, EITHER, NUMBERS, OTHER_MARK, SURE, WHOLE, Number
+from ogive.table.values.numbers import (
+    CURRENCY,
+    EITHER,
+    NUMBERS,
+    OTHER_MARK,
+    SURE,
+    TYPED,
+    WHOLE,
+    Number,
+)
 
-Rule = Number | Moment | Truth | Label
+Rule = Number | Moment | Elapsed | Truth | Label
+Doubt = Literal["", "thousands", "lists", "scales", "year_first", "minutes"]
 
 _STRAY_SHARE = 0.05
 _FEW_STRAYS = 2
@@ -29,6 +46,10 @@ class Choice(NamedTuple):
     rule: Rule
     reason: str = ""
     rival: Rule | None = None
+    doubt: Doubt = ""
+    """Names another reading that fits the column too, and would change its values."""
+    tentative: bool = False
+    """Whether a later cell that the rule can read might still overturn it."""
 
 
 class Habits(NamedTuple):
@@ -48,6 +69,11 @@ def filled(evidence: Evidence) -> int:
     return sum(count for form, count in evidence.counts.items() if form.kind not in GAPS)
 
 
+def is_watched(name: str, options: Options) -> bool:
+    """Whether two spellings of one number, such as 250.1 and 250.10, would be two labels here."""
+    return options.kind(name) in ("category", "boolean") or names_a_dotted_code(name)
+
+
 class Judge:
     """Weighs the evidence of a whole table."""
 
@@ -63,7 +89,7 @@ class Judge:
         ]
         gaps = {form for found in valued for form in found.of(MARK, BLANK)}
         return {
-            name: Choice(Label(self._label_marks(name, choice, gaps)), choice.reason, choice.rival)
+            name: choice._replace(rule=Label(self._label_marks(name, choice, gaps)))
             if isinstance(choice.rule, Label)
             else choice
             for name, choice in typed.items()
@@ -71,72 +97,140 @@ class Judge:
 
     def _typed(self, name: str, found: Evidence) -> Choice:
         kind, total = self.options.kind(name), filled(found)
-        if kind in PRIVATE_KINDS:
+        if kind in PRIVATE_KINDS or self.options.known_labels(name) is not None:
             return Choice(Label())
+        if kind != "category" and 2 * found.count(DURATION, "clock") > total and found.of(DURATION):
+            return self._elapsed(found, declared=kind is not None)
         if kind in NUMBER_KINDS:
-            return self._number(found)
+            return self._number(name, found, declared=True)
         if kind == "date":
             return self._moment(name, found, declared=True)
         if kind == "boolean" or (total and found.count("truth") == total):
             return Choice(Truth(short=kind == "boolean"))
         if not total:
             marks = {form.detail for form in found.of(MARK)}
-            is_empty = marks <= {NA, *labels.SURE_MARKS} and not self.options.keeps_labels(name)
+            is_empty = marks <= {NA, ":", *labels.SURE_MARKS} and not self.options.keeps_labels(
+                name
+            )
             return Choice(Number() if is_empty or not marks else Label())
         if 2 * found.count(*DATES) > total and found.of("day", "instant", "month", "clock"):
             tolerant = bool(found.of("day", "instant")) and kind is None
             return _unless_mixed(self._moment(name, found), found, tolerant)
-        if 2 * (numbers := found.count(*NUMBERS)) <= total:
+        if 2 * found.count(*NUMBERS) <= total:
             return Choice(Label())
-        if found.of("padded", "long") and found.weight(*WHOLE) == found.weight(*NUMBERS):
+        choice = self._number(name, found)
+        if self._holds_codes(name, found, choice):
             return Choice(Label(), "codes")
+        return _unless_mixed(choice, found, tolerant=kind is None)
+
+    def _holds_codes(self, name: str, found: Evidence, choice: Choice) -> bool:
+        """Whether cells that read as numbers are labels, which must keep their spelling."""
+        numbers, rule = found.weight(*NUMBERS), choice.rule
+        is_whole = found.weight(*WHOLE) == numbers
+        if is_whole and found.of("padded", "long"):
+            return True
+        if found.of("padded_point") and not _have_one_width(found.shown(found.of(*NUMBERS))):
+            return True
+        if is_whole and found.count(FLAGGED) >= numbers and self.habits.separator != "\t":
+            return True  # Classes 5 b and 6 c, or hotels of 4*.
         if found.of("comma_whole") and names_an_ip_address(name):  # 192.168.100.200 is no amount.
-            return Choice(Label(), "codes")
+            return True
         # Among codes, 2E3 is no 2,000.
-        is_lettered = found.of("real") and found.weight("real", *WHOLE) == found.weight(*NUMBERS)
-        if (is_lettered or numbers < total) and names_a_code(name):
-            return Choice(Label(), "codes")
-        return _unless_mixed(self._number(found), found, tolerant=kind is None)
+        is_lettered = found.of("real") and found.weight("real", *WHOLE) == numbers
+        has_words = found.count(*NUMBERS) < filled(found) or found.of(FLAGGED)
+        if (is_lettered or has_words) and names_a_code(name):
+            return True
+        if not isinstance(rule, Number):
+            return False
+        is_declared = self.options.kind(name) == "category"
+        if is_declared and (choice.doubt or rule.flagged):
+            return True
+        is_list = choice.doubt == "lists" and "." in self._marks_beside(name)
+        return (is_list or is_watched(name, self.options)) and _merges(
+            rule, found.texts, is_declared
+        )
+
+    def _elapsed(self, found: Evidence, declared: bool) -> Choice:
+        if declared:
+            return Choice(Elapsed())
+        has_seconds = any(text.count(":") > 1 for text in found.shown(found.of(DURATION)))
+        choice = Choice(Elapsed(), doubt="" if has_seconds else "minutes")
+        return _unless_mixed(choice, found, tolerant=True)
 
     # Numbers
 
-    def _number(self, found: Evidence) -> Choice:
-        mark = self.options.decimal or self._mark(found)
+    def _number(self, name: str, found: Evidence, declared: bool = False) -> Choice:
+        doubt: Doubt = ""
+        mark = self.options.decimal
+        if mark is None:
+            mark, doubt = self._mark(found)
         if mark is None:
             return Choice(Label(), "decimal")
         other = OTHER_MARK.get(mark, "")
         either = bool(mark and not self.options.decimal and found.of(*SURE[other]))
-        fractions = ["real", "huge", "long", *EITHER.get(mark, ())]
+        fractions = [TYPED, "real", "huge", "long", "padded_point", *EITHER.get(mark, ())]
         fractions += [SURE[used][0] for used in (mark, other * either) if used]
         unit = _unit(found)
         grouped = found.weight(*EITHER.get(other, ()), "point_whole", "comma_whole")
         plain = not unit and 2 * grouped < found.weight(*NUMBERS)
         whole = bool(found.of(*NUMBERS)) and not found.of(*fractions)
-        return Choice(Number(mark, whole, unit, either, plain))
+        rule = Number(mark, whole, unit, either, plain, bool(found.of(FLAGGED)))
+        if not (doubt or declared):
+            doubt = "scales" if _has_two_scales(found, unit) else self._list_doubt(name, rule)
+        is_unsure = found.of(*EITHER["."], *EITHER[","]) and self.habits.separator != ","
+        is_unsure = is_unsure and not (self.options.decimal or self._file_mark)
+        is_watched_code = is_watched(name, self.options) and not whole
+        return Choice(rule, doubt=doubt, tentative=bool(is_unsure or is_watched_code))
 
-    def _mark(self, found: Evidence) -> str | None:
+    def _mark(self, found: Evidence) -> tuple[str | None, Doubt]:
         """The decimal mark; nothing if no cell has one; None if the evidence cannot tell."""
-        if sure := _surer_mark(found.weight(*SURE["."]), found.weight(*SURE[","])):
-            return sure
+        if sure := _sure_mark(found):
+            return sure, ""
         seen = [mark for mark, kinds in EITHER.items() if found.of(*kinds)]
         if not seen:
-            return "." if found.of("real", "huge", "long") or not found.of(*NUMBERS) else ""
-        separator = self.habits.separator
-        if self._file_mark or separator == "," or (seen == ["."] and separator != ";"):
-            return self._file_mark or "."
+            has_fractions = found.of(TYPED, "real", "huge", "long") or not found.of(*NUMBERS)
+            return "." if has_fractions else "", ""
+        separator, mark = self.habits.separator, seen[0]
+        usual = self._file_mark or "." * (separator == "," or (seen == ["."] and separator != ";"))
         # Beside a bare 15, 1,200 has neither a fixed number of decimals nor as few as it needs.
-        if len(seen) == 1 and found.of("whole") and found.of(EITHER[seen[0]][1]):
-            return OTHER_MARK[seen[0]]
-        return None
+        is_padded = len(seen) == 1 and found.of("whole") and found.of(EITHER[mark][1])
+        if not usual:
+            return OTHER_MARK[mark] if is_padded else None, ""
+        # Where thousands are grouped, the bare numbers are those below 1,000.
+        digits = [len(re.sub(r"\D", "", text)) for text in found.shown(found.of("whole"))]
+        if seen != [usual] or max(digits, default=0) != 3:
+            return usual, ""
+        is_grouped = is_padded and not self._file_mark and separator != ","
+        return OTHER_MARK[mark] if is_grouped else usual, "thousands"
+
+    def _list_doubt(self, name: str, rule: Number) -> Doubt:
+        """A form's ticked options are written 1,3, as a decimal comma is."""
+        found, separator = self.evidence[name], self.habits.separator
+        if self.options.decimal or rule.unit or _sure_mark(found) != "," or rule.either_mark:
+            return ""
+        marks = self._marks_beside(name)
+        if marks.count(".") > marks.count(",") + (separator == ";"):
+            return "lists"
+        is_alone = separator == "," and not marks
+        return "lists" if is_alone and _merges(rule, found.texts, wholes_too=False) else ""
+
+    def _marks_beside(self, name: str) -> list[str]:
+        return [mark for other, mark in self._column_marks.items() if other != name]
+
+    @cached
+    def _column_marks(self) -> dict[str, str]:
+        """The mark of each number column that shows one."""
+        return {
+            name: mark
+            for name, found in self.evidence.items()
+            if found.count(*NUMBERS) >= (1 - _STRAY_SHARE) * filled(found)
+            and (mark := _sure_mark(found))
+        }
 
     @cached
     def _file_mark(self) -> str:
-        """The mark of the other number columns, if they agree."""
-        marks = {
-            _surer_mark(found.weight(*SURE["."]), found.weight(*SURE[","]))
-            for found in self.evidence.values()
-            if found.count(*NUMBERS) >= (1 - _STRAY_SHARE) * filled(found)
-        } - {""}
+        """The mark of the number columns, if they agree."""
+        marks = set(self._column_marks.values())
         return marks.pop() if len(marks) == 1 else ""
 
     # Dates
@@ -147,15 +241,32 @@ class Judge:
             ("clock",),
         )
         forms = sorted(found.of(*kinds), key=lambda form: (-found.counts[form], form))
-        day_first = self._day_first(forms)
-        if day_first is None:
+        order, doubt = self._order(forms, found)
+        if order is None:
             return Choice(Label(), "order")
-        spellings = dict.fromkeys(filter(None, (dates.spelling_of(f, day_first) for f in forms)))
+        spellings = tuple(dict.fromkeys(filter(None, (dates.spelling_of(f, order) for f in forms))))
         dtype: pl.DataType = pl.Time() if forms and kinds == ("clock",) else pl.Date()
-        if found.of("instant"):
-            dtype = pl.Datetime("us", "UTC" if any("z" in text for text in spellings) else None)
-        are_births = bool(_BIRTH.search(name))
-        return Choice(Moment(tuple(spellings), dtype, day_first, declared, are_births))
+        if found.of("instant") and spellings:
+            dtype = pl.Datetime("us", dates.zone_for(spellings))
+        rule = Moment(spellings, dtype, order, declared, are_births=bool(_BIRTH.search(name)))
+        return Choice(rule, doubt=doubt, tentative=order == "ymd" and not self.options.year_first)
+
+    def _order(self, forms: list[Form], found: Evidence) -> tuple[Order | None, Doubt]:
+        if self.options.year_first:
+            return "ymd", ""
+        day_first = self._day_first(forms)
+        usual: Order | None = None if day_first is None else "dmy" if day_first else "mdy"
+        if self.options.day_first is not None or not (ends := dates.short_dates(found.texts)):
+            return usual, ""
+        if any(form.detail.startswith("%y") for form in forms):
+            return "ymd", ""
+        # The field that varies less is the likelier year, unless it starts or ends a month.
+        firsts, lasts = zip(*ends, strict=True)
+        lead = (max(lasts) - min(lasts)) - (max(firsts) - min(firsts))
+        if lead < 0:
+            return usual, ""
+        is_day = lead == 0 or set(firsts) <= {1, 28, 29, 30, 31}
+        return usual if is_day else "ymd", "year_first"
 
     def _day_first(self, forms: list[Form]) -> bool | None:
         if self.options.day_first is not None:
@@ -180,7 +291,8 @@ class Judge:
     def _label_marks(self, name: str, choice: Choice, gaps: set[Form]) -> tuple[str, ...]:
         """`gaps` are the ways in which the columns of numbers and dates mark a missing value."""
         found = self.evidence[name]
-        marks = sorted(form.detail for form in found.of(MARK))
+        known = self.options.known_labels(name) or ()
+        marks = sorted(form.detail for form in found.of(MARK) if form.detail not in known)
         if self.options.keeps_labels(name):
             return ()
         if choice.reason:
@@ -211,8 +323,30 @@ def _unless_mixed(choice: Choice, found: Evidence, tolerant: bool) -> Choice:
     return choice if strays <= allowed else Choice(Label(), "mixed" * tolerant, choice.rule)
 
 
-def _surer_mark(points: int, commas: int) -> str:
+def _sure_mark(found: Evidence) -> str:
+    points, commas = found.weight(*SURE["."]), found.weight(*SURE[","])
     return "" if not points + commas else "." if points >= commas else ","
+
+
+def _have_one_width(texts: Iterable[str]) -> bool:
+    """As an instrument pads its readings: 038.9 beside 250.1."""
+    return len({tuple(map(len, text.split("."))) for text in texts}) == 1
+
+
+def _merges(rule: Number, texts: Iterable[str], wholes_too: bool) -> bool:
+    """Whether two of these spellings would become one number."""
+    values = rule.read(pl.Series(list(texts), dtype=pl.String)).drop_nulls()
+    if not wholes_too:
+        values = values.filter(values % 1 != 0)
+    return values.n_unique() < len(values)
+
+
+def _has_two_scales(found: Evidence, unit: str) -> bool:
+    """Beside 15%, a bare 0.15 may be the same share. A bare 0 is 0 on any scale."""
+    if not unit or re.fullmatch(CURRENCY, unit):
+        return False
+    bare = [form for form, count in found.of(*NUMBERS).items() if count and not form.detail]
+    return Form(TYPED) in bare or any(re.search("[1-9]", text) for text in found.shown(bare))
 
 
 def _unit(found: Evidence) -> str:

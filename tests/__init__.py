@@ -1,0 +1,1 @@
+"""A regular package, so that no library's stray `tests` folder hides it."""
