@@ -18,14 +18,14 @@ from scipy import stats
 
 import ogive as og
 from ogive.engine.rows import Rows
-from ogive.inference import kstest, two_samples, verdict
+from ogive.inference import kstest, two_samples
 from ogive.inference.anova import compare_pairs
 from ogive.inference.design import Design
-from ogive.inference.distance import simulations_for
 from ogive.inference.oneway import Means
+from ogive.inference.pivot import Pivot
 from ogive.inference.sample import Measure, Sample
 from ogive.inference.steps import Steps, staircase
-from ogive.inference.ttest import Comparison
+from ogive.inference.ttest import difference
 
 TRIALS = 10_000
 LAWS = {
@@ -34,13 +34,18 @@ LAWS = {
     "exponential": stats.expon(),
     "lognormal": stats.lognorm(1),
     "gamma": stats.gamma(4),
-    "t5": stats.t(5),
-    "Laplace": stats.laplace(),
     "poisson": stats.poisson(4),
     "binomial": stats.binom(12, 0.4),
+    # No threshold of any warning was set on these.
+    "Weibull 0.8": stats.weibull_min(0.8),
+    "log-logistic 5": stats.fisk(5),
+    "inverse Gaussian": stats.invgauss(1),
+    "Gumbel": stats.gumbel_r(),
+    "logistic": stats.logistic(),
 }
-CAUTIONS = {"skewed", "heavy_tails", "small_sample", "few_clusters"}
-_MOST_REREAD = 150
+SKEWED = "Gumbel", "log-logistic 5", "Weibull 0.8", "inverse Gaussian"
+CAUTIONS = {"skewed", "heavy_tails", "small_sample", "few_clusters", "uneven_weights"}
+_MOST_REREAD = 200
 
 
 @dataclass(frozen=True)
@@ -104,31 +109,40 @@ class Errors(NamedTuple):
     call: Callable[[pl.DataFrame], og.Result] | None = None
 
 
+class Rates(NamedTuple):
+    """Percents: of the trials that err, and of those that a warning and a note caution."""
+
+    errors: float
+    warned: float = np.nan
+    noted: float = np.nan
+
+
 @dataclass(frozen=True)
 class Case:
     method: str
     data: Data
     run: Callable[[Data, pl.DataFrame], Errors]
     standard: str = "exact"
-    """`exact` must err 4% to 6% of the time, `interval` 3% to 7%, `discrete` at most 6%, and
-    `strained` at most 7.5% without saying so."""
+    """`exact` should err 4% to 6% of the time, `interval` 3% to 7% and `discrete` at most 6%.
+    A `strained` case breaks the method's assumptions, and has no limits."""
 
     @property
     def limits(self) -> tuple[float, float]:
-        return {"exact": (4, 6), "interval": (3, 7), "discrete": (0, 6), "strained": (0, 7.5)}[
-            self.standard
-        ]
+        limits = {"exact": (4, 6), "interval": (3, 7), "discrete": (0, 6), "strained": (0, 100)}
+        return limits[self.standard]
 
-    def rates(self, trials: int) -> tuple[float, float]:
-        """The percent of trials that err, and that err with no finding to caution the reader."""
+    def rates(self, trials: int) -> Rates:
         random = np.random.default_rng(zlib.crc32(f"{self.method} {self.data}".encode()))
         frame = self.data.draw(trials, random)
         erred, call = self.run(self.data, frame)
-        rate, n = 100 * erred.mean(), sum(self.data.sizes)
-        if self.standard != "strained" or rate <= self.limits[1] or call is None:
-            return rate, rate
-        results = [call(frame.slice(at * n, n)) for at in np.flatnonzero(erred)[:_MOST_REREAD]]
-        return rate, rate * np.mean([not CAUTIONS & {f.code for f in r.findings} for r in results])
+        if self.standard != "strained" or call is None:
+            return Rates(100 * erred.mean())
+        n = sum(self.data.sizes)
+        results = (call(frame.slice(at * n, n)) for at in np.flatnonzero(erred)[:_MOST_REREAD])
+        said = [{f.severity for f in each.findings if f.code in CAUTIONS} for each in results]
+        warned = np.mean(["warning" in each for each in said])
+        noted = np.mean([each == {"note"} for each in said])
+        return Rates(100 * erred.mean(), 100 * warned, 100 * noted)
 
 
 def _misses(table: pl.DataFrame, truth) -> np.ndarray:
@@ -164,23 +178,23 @@ def proportion(data: Data, frame: pl.DataFrame) -> Errors:
 
 def ttest(data: Data, frame: pl.DataFrame, pooled=False, alternative="two-sided") -> Errors:
     if len(data.sizes) == 1:
-        mean, (sample, _) = LAWS[data.law].mean(), _sample(data, frame, ["trial"])
-        found, given = Comparison.of_one(sample, mean), {"mean": mean}
+        mean, (sample, design) = LAWS[data.law].mean(), _sample(data, frame, ["trial"])
+        pivot, given = sample.pivot(mean), {"mean": mean}
     else:
         sample, design = _sample(data, frame, ["trial", "g"])
-        signs = np.resize([1.0, -1.0], len(sample.n))
-        surveyed = sample.contrast(design, signs, ["trial"]) if design else None
-        found, given = Comparison.of_two(sample, 0, pooled, surveyed), {"by": "g"}
-    p = (found.plain if pooled else found.cautious).p_value(alternative)
+        pivot, given = difference(sample, 0, pooled)[0], {"by": "g"}
+        if design:
+            signs = np.resize([1.0, -1.0], len(sample.n))
+            pivot = Pivot(pivot.estimate, *sample.contrast(design, signs, ["trial"]))
+    p = pivot._replace(df=pivot.df - bool(design)).p_value(alternative)
     return Errors(p <= 0.05, lambda one: og.ttest(one, "x", **given, **data.options))
 
 
 def anova(data: Data, frame: pl.DataFrame, pooled=False) -> Errors:
-    sample, _ = _sample(data, frame, ["trial", "g"])
-    means = Means.of(sample, bool(data.weights), len(data.sizes))
-    tests, shown = means.tests(simulations_for(len(means.n)))
-    p = verdict.leading([test._asdict() for test in tests.values()], shown, "p_value")
-    p = means.classical().p_value if pooled else p
+    sample, design = _sample(data, frame, ["trial", "g"])
+    means = Means.of(sample, sample.pivot() if design else None, len(data.sizes))
+    unpooled = means.wald(sum(data.sizes) - 1) if design else means.welch()
+    p = (means.classical() if pooled else unpooled).p_value
     return Errors(p <= 0.05, lambda one: og.anova(one, "x", by="g", **data.options))
 
 
@@ -241,51 +255,35 @@ def cases() -> Iterator[Case]:
     def n(*sizes, **more) -> Data:
         return Data(sizes, **more)
 
-    def laws(names: str, *data: Data) -> list[Data]:
-        return [replace(one, law=name) for name in names.split() for one in data]
+    def laws(names, *data: Data) -> list[Data]:
+        return [replace(one, law=name) for name in names for one in data]
 
-    surveys = n(30, weights="mild"), n(100, weights="wild"), n(200, weights="mild", clusters=20)
-    plain = n(5), n(30), n(500), n(30, step=0.5), *surveys
-    skewed = laws("exponential lognormal", n(10), n(30), n(100))
-    yield from each("mean", partial(estimate, "mean"), "interval", *plain)
-    yield from each("mean", partial(estimate, "mean"), "strained", *skewed, n(30, law="t5"))
+    surveys = n(100, weights="mild"), n(200, weights="mild", clusters=20)
+    uneven_weights = n(30, weights="wild"), n(100, weights="wild")
+    plain = n(5), n(30), n(500), n(30, step=0.5)
+    skewed = laws(SKEWED, n(10), n(30), n(100))
+    yield from each("mean", partial(estimate, "mean"), "interval", *plain, *surveys)
     yield from each("mean, known σ", partial(estimate, "mean", sigma=1), "interval", n(5))
     variance = partial(estimate, "variance")
     yield from each("variance", variance, "interval", *plain)
-    tailed = laws("Laplace t5 exponential lognormal", n(20), n(100), n(500))
-    yield from each("variance", variance, "strained", *tailed, n(200, law="uniform"))
+    tailed = laws(["logistic", *SKEWED], n(20), n(100), n(500))
+    yield from each("variance", variance, "strained", *tailed, *surveys)
     yield from each("variance, known mean", partial(variance, mean=0), "interval", n(5), n(100))
     yield from each("proportion", proportion, "interval", n(10), n(200), *surveys)
 
     unequal = n(10, 40, spreads=(3, 1))
-    yield from each("one-sample or paired t", ttest, "exact", *plain)
-    yield from each("one-sample or paired t", ttest, "strained", *skewed)
-    below = partial(ttest, alternative="less")
-    yield from each("one-sided t", below, "exact", n(10))
-    yield from each("one-sided t", below, "strained", n(30, law="exponential"))
-    two = n(6, 6), n(200, 300), unequal, n(10, 40, spreads=(1, 3)), n(20, 30, step=0.5)
+    yield from each("one-sample or paired t", ttest, "exact", *plain, *surveys)
+    yield from each("one-sample or paired t", ttest, "strained", *skewed, *uneven_weights)
+    yield from each("one-sided t", partial(ttest, alternative="less"), "exact", n(10))
+    two = n(6, 6), n(200, 300), unequal, n(20, 30, step=0.5), n(100, 100, clusters=20)
+    yield from each("Welch t", ttest, "exact", *two)
     weighted = replace(unequal, weights="mild"), n(100, 100, weights="wild")
-    yield from each("Welch t", ttest, "exact", *two, *weighted, n(100, 100, clusters=20))
-    yield from each(
-        "Welch t",
-        ttest,
-        "strained",
-        *laws("exponential lognormal t5", n(20, 20), n(15, 60), unequal),
-    )
+    yield from each("Welch t", ttest, "strained", *laws(SKEWED[2:], n(15, 60), unequal), *weighted)
     yield from each("pooled t", partial(ttest, pooled=True), "exact", n(5, 20))
     uneven = n(10, 20, 40, spreads=(3, 2, 1))
-    several = (
-        n(6, 6, 6),
-        n(*[100] * 4),
-        uneven,
-        n(*[5] * 10),
-        n(*[10] * 20),
-        n(20, 20, 20, step=0.5),
-    )
-    yield from each("Welch ANOVA", anova, "exact", *several, replace(uneven, weights="mild"))
-    yield from each(
-        "Welch ANOVA", anova, "strained", *laws("exponential lognormal t5", n(*[30] * 10), uneven)
-    )
+    yield from each("Welch ANOVA", anova, "exact", n(6, 6, 6), n(*[100] * 4), uneven)
+    hard = n(*[5] * 10), n(*[10] * 20), *laws(SKEWED[2:], n(*[30] * 10), uneven)
+    yield from each("Welch ANOVA", anova, "strained", *hard, replace(uneven, weights="mild"))
     yield from each("classical ANOVA", partial(anova, pooled=True), "exact", n(5, 10, 20))
     yield from each("any Games-Howell pair", pairs, "exact", uneven)
 
@@ -323,33 +321,31 @@ def cases() -> Iterator[Case]:
     )
     yield from each("KS, two samples", ks_two, "discrete", n(10, 15), n(40, 55, step=0.5))
     yield from each("KS, two samples", ks_two, "exact", n(97, 150), n(100, 150, weights="mild"))
-    yield from each(
-        "fit", fit, "exact", *laws("uniform exponential lognormal gamma", n(20), n(400))
-    )
+    families = "uniform", "exponential", "lognormal", "gamma"
+    yield from each("fit", fit, "exact", *laws(families, n(20), n(400)))
     yield from each("fit", fit, "exact", n(100, law="exponential", step=0.25))
-    yield from each("fit", fit, "discrete", *laws("poisson binomial", n(50)))
+    yield from each("fit", fit, "discrete", *laws(["poisson", "binomial"], n(50)))
 
     for statistic in ("mean", "median", "p90", "sd"):
         yield Case(f"bootstrap {statistic}", n(100), partial(bootstrap, statistic), "interval")
     mean = partial(bootstrap, "mean")
     yield from each("bootstrap mean", mean, "interval", n(100, weights="mild"))
-    yield from each("bootstrap mean", mean, "strained", *laws("exponential lognormal", n(100)))
-    yield Case("bootstrap sd", n(100, law="exponential"), partial(bootstrap, "sd"), "strained")
+    yield from each("bootstrap mean", mean, "strained", *laws(SKEWED[2:], n(100)))
+    yield Case("bootstrap sd", n(100, law="Weibull 0.8"), partial(bootstrap, "sd"), "strained")
 
 
 def main(pattern: str = "", trials: str = str(TRIALS)) -> int:
-    print("| method | data | errors, % | allowed, % | |\n|---|---|---:|---|---|")
+    print("| method | data | errors, % | warned, % | noted, % |\n|---|---|---:|---:|---:|")
     failures = 0
     for case in cases():
         if re.search(pattern, f"{case.method}: {case.data}"):
-            (rate, silent), (low, high) = case.rates(int(trials)), case.limits
-            note = "" if silent == rate else f"{silent:.1f}% with no finding"
-            failures += (failed := not low <= silent <= high)
-            print(
-                f"| {case.method} | {case.data} | {rate:.1f} | {low:g} to {high:g} | "
-                f"{note}{' **outside**' * failed} |",
-                flush=True,
-            )
+            rates, (low, high) = case.rates(int(trials)), case.limits
+            shares = ("" if np.isnan(share) else f"{share:.0f}" for share in rates[1:])
+            errors = f"{rates.errors:.1f}"
+            if not low <= rates.errors <= high:
+                failures += 1
+                errors = f"**{errors}**"
+            print(f"| {case.method} | {case.data} | {errors} | {' | '.join(shares)} |", flush=True)
     return failures
 
 

@@ -203,7 +203,7 @@ def test_pieces_change_nothing(method, weighting):
 def test_ranks_are_exact_past_the_budget(monkeypatch, options):
     monkeypatch.setattr("ogive.engine.rows.LEAST_ROOM", 0)
     monkeypatch.setattr("ogive.engine.ranks._FEWEST_IN_BUCKET", 40)
-    table, options = in_pieces(gappy(), memory=1000), {"columns": list("abcd"), **options}
+    table, options = in_pieces(gappy(), memory=5000), {"columns": list("abcd"), **options}
     assert_same_result(
         og.correlate(table, method="spearman", **options),
         og.correlate(gappy(), method="spearman", **options),

@@ -47,7 +47,7 @@ def test_infinite_values_are_counted_and_blamed_rightly():
 
 def test_one_overwhelming_weight_is_not_strong_evidence():
     data = {"x": X, "g": list("ab") * 12, "w": [1e9] + [1] * 23}
-    assert og.ttest(data, "x", weights="w").table["df"][0] == 1
+    assert "Bell and McCaffrey" in message(og.ttest(data, "x", weights="w"), "uneven_weights")
     assert "uneven_weights" in codes(og.chisq(data, "g", weights="w"))
     for analysis in og.normality, og.kstest, og.fit_distribution:
         with pytest.raises(og.OgiveError, match="weights so uneven"):
@@ -121,9 +121,9 @@ def test_a_quantile_beyond_the_sample_is_unreliable():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: og.estimate(X, level="0.9"), "level must be a finite number"),
-        (lambda: og.estimate(X, sigma="7"), "sigma must be a finite number"),
-        (lambda: og.ttest(X, mean=None), "mean must be a finite number"),
+        (lambda: og.estimate(X, level="0.9"), "level must be a number"),
+        (lambda: og.estimate(X, sigma="7"), "sigma must be a number"),
+        (lambda: og.ttest(X, mean=None), "mean must be a number"),
         (lambda: og.ttest(X, X), "name"),
         (lambda: og.bootstrap(X, level=0.9999, resamples=100), "at least 20,000"),
         (lambda: og.simulate("poisson"), "mean in parameters"),

@@ -10,7 +10,6 @@ from statsmodels.stats.oneway import anova_oneway
 from statsmodels.stats.proportion import proportion_confint
 
 import ogive as og
-from ogive.inference.pivot import Pivot
 from ogive.inference.studentized import range_quantile, range_tail
 from tests.helpers import codes, digits, message
 
@@ -72,26 +71,15 @@ def test_labels_give_a_proportion_each():
     assert og.estimate([0, 0.5, 1]).table["parameter"][0] == "mean"
 
 
-def test_long_tails_lengthen_intervals_unless_normality_is_assumed():
+def test_long_tails_lengthen_the_variances_interval_and_warn_of_the_means():
     values = stats.lognorm(1).ppf((np.arange(40) + 0.5) / 40)
     default, assumed = og.estimate(values), og.estimate(values, assume_normal=True)
     assert ends(assumed) == close(stats.ttest_1samp(values, 0).confidence_interval())
     assert ends(assumed, 1) == close(39 * values.var(ddof=1) / stats.chi2.ppf([0.975, 0.025], 39))
-    assert ends(default)[0] == ends(assumed)[0]
-    assert ends(default)[1] > ends(assumed)[1]
-    assert ends(default, 1)[1] > 2 * ends(assumed, 1)[1]
+    assert ends(default) == ends(assumed)
+    assert ends(default, 1)[1] > ends(assumed, 1)[1]
     assert {"skewed", "heavy_tails"} <= codes(default)
-    assert og.ttest(values, mean=2).table["test"].to_list() == [
-        "one-sample t, allowing for skew",
-        "one-sample t",
-    ]
-
-
-@pytest.mark.parametrize("lean", [-0.4, 0.0, 0.25])
-def test_an_interval_ends_where_its_test_starts_to_reject(lean):
-    one = np.ones(1)
-    for end in Pivot(3 * one, one, 12 * one, 1.1, lean).interval(0.9):
-        assert Pivot(3 - end, one, 12 * one, 1.1, lean).p_value()[0] == close(0.1)
+    assert og.ttest(values, mean=2).table["test"].to_list() == ["one-sample t"]
 
 
 def test_undefined_estimates_are_null_with_a_reason():

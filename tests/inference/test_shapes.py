@@ -72,7 +72,7 @@ def test_the_widest_gap_is_found_between_the_knots(law, decimals):
     groups = np.split(values, np.cumsum(sizes)[:-1])
     found = og.normality({"x": values, "g": np.repeat(range(4), sizes)}, "x", by="g").table
     expected = [stats.kstest(stats.zscore(each, ddof=1), "norm").statistic for each in groups]
-    assert found.unique("g", maintain_order=True)["effect_size"].to_list() == close(expected)
+    assert found.unique("g", maintain_order=True)["distance"].to_list() == close(expected)
     for side in "less", "greater":
         found = og.kstest(values, parameters=(0, 1), alternative=side).table
         assert found["statistic"][-1] == close(stats.kstest(values, "norm", alternative=side)[0])

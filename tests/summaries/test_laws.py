@@ -1,15 +1,12 @@
 """Laws that every mergeable summary obeys."""
 
-import subprocess
-import sys
-from functools import partial, reduce
+from functools import reduce
 
-import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ogive.summaries import compiler, kernel
+from ogive.summaries import kernel
 from ogive.summaries.comoments import CoMoments
 from ogive.summaries.moments import Moments
 from ogive.summaries.runs import Layout, Runs
@@ -116,15 +113,3 @@ def test_compiled_and_uncompiled_kernels_agree(monkeypatch, weighted):
     interpreted = table(np.inf, np.inf)
     assert_array_equal(table(0, np.inf), interpreted)
     assert_allclose(table(0, 0), interpreted, rtol=1e-12)
-
-
-def test_cached_kernels_run_without_the_compiler():
-    script = (
-        "import sys, numpy as np, ogive as og; x = np.arange(100_000.0);"
-        "row = og.describe({'x': x, 'g': x % 2 > 0}, by='g').table.row(1, named=True);"
-        "print(row['mean'], row['median'], 'scipy.linalg' in sys.modules)"
-    )
-    run = partial(subprocess.run, [sys.executable, "-c", script], capture_output=True, check=True)
-    run()
-    light = numba.__version__.startswith(compiler.TESTED_RELEASES)
-    assert run().stdout.split() == [b"50000.0", b"50000.0", str(not light).encode()]

@@ -207,3 +207,23 @@ def test_an_encoding_is_decided_once_for_a_file(saved):
     assert whole.to_polars()["k"].n_unique() == 2
     assert codes(whole) == {"encoding"}
     assert whole.findings == pieces.findings
+
+
+def test_ticked_options_are_doubted_with_no_other_decimals_in_the_file(read):
+    table = read('q,age\n"1,2",20\n2,21\n"1,3",22\n3,23\n"2,4",24\n')
+    assert "If it is a list" in message(table, "ambiguous_numbers")
+    assert not read('q,age\n"1,2",20\n2,21\n"7,3",22\n3,23\n').findings
+
+
+def test_long_integers_beside_a_float_are_called_rounded(read):
+    assert "rounded_integers" in codes(
+        read("x\n1700000000000000001\n1700000000000000004\n1.70E+18\n")
+    )
+
+
+def test_times_declared_continuous_are_durations(read):
+    text = "finish,age\n3:30:00,30\n4:15:00,40\n2:45:00,25\n"
+    with pytest.raises(og.ColumnError, match="'finish': 'continuous'"):
+        og.estimate(read(text), "finish")
+    table = read(text, kinds={"finish": "continuous"})
+    assert og.estimate(table, "finish").table["estimate"][0] == pytest.approx(3.5)

@@ -3,7 +3,7 @@ from datetime import date
 import polars as pl
 import pytest
 
-from ogive.table.kinds import infer_kind
+import ogive as og
 
 MANY = range(100)
 
@@ -32,4 +32,4 @@ MANY = range(100)
     ],
 )
 def test_kind(name, values, kind):
-    assert infer_kind(pl.Series(name, values)) == kind
+    assert og.read(pl.DataFrame({name: list(values)})).kind(name) == kind

@@ -152,3 +152,37 @@ def test_a_first_row_with_gaps_or_a_stray_is_data(read, first):
 def test_lines_set_aside_in_any_number_of_files_are_counted(saved):
     paths = [saved("Title\nk,x\na,1\nb,2\n", f"{at}.csv") for at in range(6)]
     assert "3 lines in 3 more files" in message(og.read(paths), "lines_set_aside")
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("Region,Exports,,Imports,\n,2020,2021,2020,2021", ["Exports 2020", "Exports 2021"]),
+        ("Region,Exports,,Imports,\nYear,2020,2021,2020,2021", ["Exports 2020", "Exports 2021"]),
+        ("Region,2020,,2021,\n,Urban,Rural,Urban,Rural", ["2020 Urban", "2020 Rural"]),
+        ("Region,a,b,c,d\n(1),(2),(3),(4),(5)", ["a", "b"]),
+        ("Region,a,b,c,d\n1,2,3,4,5", ["a", "b"]),
+        (",x,x,y,y\n,mean,max,mean,max\nRegion,,,,", ["x mean", "x max"]),
+    ],
+)
+def test_numbers_in_a_second_row_of_headings_are_no_data(header, names, columns):
+    found = columns(f"{header}\nN,11.5,2,13,4\nS,15,6.5,17,8\nE,19,10,21.5,12\nW,23,14,25,16.5\n")
+    assert list(found)[1:3] == names
+    assert list(found.values())[:2] == [list("NSEW"), [11.5, 15, 19, 23]]
+
+
+def test_a_first_row_of_refusals_is_data(columns):
+    found = columns("name,age,wt\nAnn,unknown,refused\nBob,31,60\nCy,40,70\nDi,35,65\n")
+    assert found["name"] == ["Ann", "Bob", "Cy", "Di"]
+
+
+def test_a_rating_called_average_stays(read):
+    table = read("rating,n\nExcellent,12\nGood,30\nPoor,19\nAverage,20\n")
+    assert table.to_polars().height == 4
+    assert "total_row" in codes(table)
+
+
+def test_a_legend_of_flags_is_set_aside(columns):
+    legend = ",,\nSpecial value,,\n:,not available,\nAvailable flags:,,\np,provisional,\n"
+    rows = "Malta,1.5,2\nSpain,3,:\nItaly,4,5\n" * 5
+    assert columns(f"GEO,2020,2021\n{rows}{legend}")["2020"] == [1.5, 3, 4] * 5

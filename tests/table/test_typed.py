@@ -291,3 +291,52 @@ def test_yes_and_no_print_as_written(analysis, saved):
     assert not [
         text for text in drawn if re.search(r'(?i)(?:"|\[|, )(?:true|false)(?:"|\]|,)', text)
     ]
+
+
+def test_overlapping_merges_keep_the_cells_that_have_a_value(tmp_path):
+    frame = pd.DataFrame({"g": list("aabbccdd"), "h": list("xy") * 4, "y": range(8)})
+    frame.set_index(["g", "h"]).to_excel(tmp_path / "x.ods")
+    assert og.read(tmp_path / "x.ods").to_polars()["g"].to_list() == list("aabbccdd")
+
+
+def test_a_repeated_header_in_a_sheet_is_set_aside(read):
+    def fill(sheet, _):
+        for at, row in enumerate([("a", "n"), (1, 2), (3, 4), ("a", "n"), (5, 6), (7, 8)]):
+            sheet.write_row(at, 0, row)
+
+    table = read(workbook(fill))
+    assert table.to_polars()["a"].to_list() == [1, 3, 5, 7]
+    assert "row 4" in message(table, "lines_set_aside")
+
+
+def test_duckdbs_intervals_are_durations():
+    import duckdb
+
+    query = "select x as stay from (values (interval 30 hour), (null), (interval 2 day)) t(x)"
+    stays = og.read(duckdb.sql(query)).to_polars()["stay"].to_list()
+    assert stays == [timedelta(hours=30), None, timedelta(days=2)]
+    with pytest.raises(og.DataError, match="months"):
+        og.read(duckdb.sql("select interval 1 month as stay"))
+
+
+@pytest.mark.parametrize(
+    ("fitted", "options", "new", "expected"),
+    [
+        (["10", "50", "99", "120"], {"missing": {"x": 99}}, "99", None),
+        (["01/03/2024", "02/03/2024", "03/03/2024"], {"day_first": True}, "02/03/2024", 2),
+        (['"1,000.0"', '"2,000.0"', '"3,000.0"'], {}, '"3,000"', 3),
+        (["15:00:00", "30:00:00", "45:00:00"], {}, "15:00:00", 1),
+    ],
+)
+def test_new_rows_are_read_in_the_models_notation(read, tmp_path, fitted, options, new, expected):
+    text = "x,y\n" + "".join(f"{x},{y}\n" for y, x in enumerate(fitted, 1))
+    og.regress(read(text, **options), "y ~ x").save(tmp_path / "model.json")
+    (tmp_path / "new.csv").write_text(f"x\n{new}\n")
+    found = og.load(tmp_path / "model.json").predict(tmp_path / "new.csv")
+    assert found.table.row(0)[0] == pytest.approx(expected)
+
+
+def test_new_rows_in_another_unit_are_warned_of(read):
+    model = og.regress(read("x,y\n1 kg,1\n2 kg,2.1\n3 kg,2.9\n"), "y ~ x")
+    assert "'lb'" in message(model.predict(read("x\n3 lb\n")), "mixed_units")
+    assert "mixed_units" not in codes(model.predict({"x": [3]}))

@@ -16,6 +16,7 @@ from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import NO_CAUSE, r_text, strength
 from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.rows import Rows
+from ogive.engine.sizing import require_products
 from ogive.findings import counted, listed
 from ogive.frozen import cached
 from ogive.inference.pivot import settle_level
@@ -24,6 +25,7 @@ from ogive.results.charts import PALETTE, Chart
 from ogive.results.result import result
 from ogive.table.names import Names, choose, unused
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 _MOST_RANKED, _MOST_NAMED, _MOST_PATTERNS_DRAWN = 30, 3, 4
 
@@ -119,6 +121,7 @@ class Correlations(PairResult):
         return Chart(title + cut, spec, f"{measure}, with its {self.level * 100:g}% interval.")
 
 
+@checked
 def correlate(
     data: Data,
     columns: Names = None,
@@ -158,7 +161,11 @@ def correlate(
     divisor = settle_ddof(population, ddof)
     rows = Rows.of(data, by, weights, counts).about(columns, target)
     target = None if target is None else rows.table.column(target)
-    variables = Variables.of(rows, choose_columns(rows, columns, target))
+    variables = Variables.of(
+        rows, choose_columns(rows, columns, target), by_rank=method != "pearson"
+    )
+    if target is None:
+        require_products(rows, len(variables), 200, "A correlation")
     others = np.arange(1, len(variables))
     overview = Overview.of(rows, variables, np.c_[others, others * 0] if target else None)
     found, misleading = coefficients(overview, method, level), patterns(overview, method)

@@ -27,6 +27,7 @@ from ogive.summaries.kernel import Floats
 from ogive.summaries.pairwise import Pairwise, correlation
 from ogive.table.names import Names, as_names, choose
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 _CLEAR_EXCESS = 0.15
 _ROUNDING = 1e-13  # Centres closer than this share of an SD differ only by rounding.
@@ -77,6 +78,7 @@ class Ecological(Result):
         return [Chart(title, self.picture.spec(), self.sentences()[0])]
 
 
+@checked
 def ecological(
     data: Data,
     x: str,

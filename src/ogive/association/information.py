@@ -28,6 +28,7 @@ from ogive.summaries.pairwise import all_pairs
 from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 _BINS, _MOST_BINS = (3, 20), 1000
 _MOST_CELLS = 10_000_000
@@ -75,6 +76,7 @@ class Information(PairResult):
         return self.heat_maps(self.measures["corrected"], "Bits shared beyond chance", signed=False)
 
 
+@checked
 def information(
     data: Data,
     columns: Names = None,

@@ -29,6 +29,7 @@ from ogive.results.result import result, tidy
 from ogive.table.columns import pick
 from ogive.table.names import Names, as_names
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 QUADRANTS = ("upper_right", "upper_left", "lower_left", "lower_right", "on_a_mean")
 _MOST_IN_MATRIX, _MOST_MATRIX_POINTS = 12, 600
@@ -141,6 +142,7 @@ class Scatter(PairResult):
         ]
 
 
+@checked
 def scatter(
     data: Data,
     x: Names = None,

@@ -13,6 +13,7 @@ from ogive.errors import ColumnError
 from ogive.findings import Finding, counted, quoted
 from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Floats, Integers
+from ogive.table.columns import physical
 from ogive.table.names import Names
 
 _TOP_EXPONENT = 480  # Below 2^480, a sum of squares cannot overflow.
@@ -29,15 +30,21 @@ class Variables:
     units: Mapping[str, float] = field(default_factory=dict)
     """Powers of two that columns of extreme size are divided by as they are read."""
 
+    ordered: tuple[str, ...] = ()
+    """Ordered categories, which are read as their positions."""
+
     @classmethod
-    def of(cls, rows: Rows, columns: Sequence[str]) -> Self:
+    def of(cls, rows: Rows, columns: Sequence[str], by_rank: bool = False) -> Self:
+        """`by_rank` says that only the order of the values will count."""
         names, schema = rows.table.resolve(columns), rows.table.schema
         dates = tuple(name for name in names if schema[name] in (pl.Date, pl.Datetime))
-        labels = {name: _two_labels(rows, name) for name in names if _is_text(schema[name])}
+        coded = [n for n in names if _is_text(schema[n]) or rows.table.holds_codes(n)]
+        ordered = [n for n in coded if by_rank and (schema[n] == pl.Enum or schema[n].is_numeric())]
+        labels = {name: _two_labels(rows, name) for name in coded if name not in ordered}
         for name in names:
-            if name not in labels and name not in dates:
+            if name not in coded and name not in dates:
                 rows.number(name)
-        return cls(tuple(names), labels, dates)
+        return cls(tuple(names), labels, dates, ordered=tuple(ordered))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -46,7 +53,7 @@ class Variables:
         series = batch.frame.get_column(name)
         if name in self.labels:
             series = series.alias("label").cast(pl.String) == self.labels[name][1]
-        values = to_floats(series)
+        values = to_floats(physical(series) if name in self.ordered else series)
         return values / self.units[name] if name in self.units else values
 
     def read(self, batch: Batch) -> list[Floats]:
@@ -99,9 +106,7 @@ def _is_text(dtype: pl.DataType) -> bool:
 
 
 def _two_labels(rows: Rows, name: str) -> tuple[str, str]:
-    labels = (
-        rows.levels([name]).labels.to_series().alias("label").drop_nulls().cast(pl.String).sort()
-    )
+    labels = rows.levels([name]).labels.to_series().alias("label").drop_nulls().cast(pl.String)
     if len(labels) == 2:
         return labels[0], labels[1]
     if labels.cast(pl.Float64, strict=False).null_count() < len(labels) / 2:
@@ -109,7 +114,7 @@ def _two_labels(rows: Rows, name: str) -> tuple[str, str]:
     raise ColumnError(
         f"'{name}' holds {counted(len(labels), 'label')} ({quoted(labels, 3) or 'it is empty'}), "
         "and a correlation needs numbers or exactly two labels. Use it as by=, or use "
-        "information, which takes labels."
+        "information, which takes labels. An ordered category takes method='spearman'."
     )
 
 

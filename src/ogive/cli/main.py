@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -81,15 +82,24 @@ def run() -> None:
     # NumPy's idle BLAS threads would spin for a tenth of a second as soon as it is imported.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Unwinding removes draft and spill files, which the default handler would leave.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+    # Output that is redirected on Windows would otherwise be in the local code page.
+    encoding = None if sys.stdout.isatty() else "utf-8"
+    sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.formatwarning = _one_line
     status: list[int] = []
     atexit.register(_leave, status)  # Registered first, so it runs after every other clean-up.
     try:
-        main(prog_name="ogive")
+        main(prog_name="ogive", windows_expand_args=False)  # The reader expands globs itself.
     except SystemExit as stop:
         status.append(stop.code if isinstance(stop.code, int) else 1)
         raise
+
+
+def _one_line(message: Warning | str, *_: object, **__: object) -> str:
+    return f"Warning: {message}\n"
 
 
 def _leave(status: list[int]) -> None:

@@ -25,6 +25,7 @@ from ogive.summaries.kernel import Floats
 from ogive.summaries.ordered import TIE_TOLERANCE
 from ogive.table.names import Names
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 _QUARTILES = {"q25": 0.25, "median": 0.5, "q75": 0.75}
 
@@ -93,6 +94,7 @@ class _Frequencies:
         return _Frequencies(self.edges[kept], np.add.reduceat(self.weight, starts, axis=1))
 
 
+@checked
 def binned(
     data: Data,
     intervals: str,

@@ -27,6 +27,7 @@ from ogive.table.kinds import KINDS, NUMBER_KINDS, names_a_key
 from ogive.table.reading import Data
 from ogive.table.screening import SCREENED_ROWS, screen
 from ogive.table.table import Table
+from ogive.validation import checked
 
 _MOST_BANDS, _MOST_COLUMNS_DRAWN, _MOST_OF_A_CODE = 60, 40, 12
 _MOST_LABELS_COMPARED = 100_000
@@ -105,6 +106,7 @@ class Check(Result):
         return [Chart(title, spec, "The share of values missing in each column, down the rows.")]
 
 
+@checked
 def check(data: Data) -> Check:
     """Look a table over before trusting it. It reports, and never alters the data.
 

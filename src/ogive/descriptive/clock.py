@@ -1,7 +1,5 @@
 """A column of dates or numbers as a time axis: its units, its months and how it is written."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
@@ -11,7 +9,7 @@ from ogive.errors import ColumnError, DataError
 from ogive.findings import figure
 from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
-from ogive.table.columns import unnamed
+from ogive.table.columns import as_python, unnamed
 
 DAYS_PER_YEAR = 365.25
 _MICROSECONDS = 86_400e6
@@ -92,7 +90,7 @@ class Clock:
             return np.arange(12 * np.floor(first), 12 * last + 2) / 12 - 0.01
         # A time zone moves neither end by more than a day.
         years = np.floor([first - 1, last + 1]).astype(np.int64).astype("M8[D]").astype("M8[Y]")
-        days = np.arange(years[0], years[1] + 1, dtype="M8[M]").astype("M8[D]")
+        days = np.arange(years[0], years[1] + np.timedelta64(1, "Y"), dtype="M8[M]").astype("M8[D]")
         if not (zone := getattr(self.dtype, "time_zone", None)):
             return days.astype(np.float64)
         starts = pl.Series(days.astype("M8[us]"))
@@ -109,7 +107,7 @@ class Clock:
     def moment(self, value: float) -> str:
         if not self.dated:
             return f"{value:.10g}"
-        written: Any = self.typed(np.array([value + 1e-9]))[0]
+        (written,) = as_python(self.typed(np.array([value + 1e-9])))
         return str(written)[:19].removesuffix(" 00:00:00")
 
     def length(self, interval: float) -> str:

@@ -7,8 +7,9 @@ import numpy as np
 
 from ogive.engine.levels import Levels
 from ogive.engine.needs import Statistics
+from ogive.engine.rows import Rows
 from ogive.findings import Finding, counted, figure, quoted
-from ogive.summaries.kernel import Flags, Integers
+from ogive.summaries.kernel import Flags, Floats, Integers
 
 _FEW_VALUES = 5
 _CLEAR_SKEWNESS = 1.0
@@ -21,38 +22,59 @@ def infinite(column: str, count: int) -> Iterator[Finding]:
         yield Finding("infinite", "warning", message, (column,))
 
 
-def column_findings(column: str, found: Statistics, groups: Levels) -> Iterator[Finding]:
+def column_findings(column: str, found: Statistics, rows: Rows) -> Iterator[Finding]:
+    groups = rows.groups
     yield from infinite(column, int(found["infinite"].sum()))
     if "mean" in found:
         yield from _constant(column, found, groups)
-        yield from _skewed(column, found, groups)
+        if _spans_0_to_1(found).any() and rows.table.is_indicator(column):
+            yield _share(column, found, groups)
+        else:
+            yield from _skewed(column, found, groups)
+
+
+def _spans_0_to_1(found: Statistics) -> Flags:
+    return np.asarray((found["min"] == 0) & (found["max"] == 1))
+
+
+def _share(column: str, found: Statistics, groups: Levels) -> Finding:
+    size = "" if groups.labels.width else f": {figure(100 * found['mean'][0], 3)}%"
+    message = f"'{column}' holds only 0 and 1, so its mean is the share of 1s{size}."
+    return Finding("indicator", "note", message, (column,))
 
 
 def table_findings(
-    columns: list[str], found: Statistics, groups: Levels, ddof: float
+    columns: list[str], found: Statistics, rows: Rows, ddof: float
 ) -> Iterator[Finding]:
     """The same for statistics with a row per group and a column per column, and small samples."""
+    groups = rows.groups
     arrays = {name: each for name, each in found.items() if isinstance(each, np.ndarray)}
     notable = arrays["infinite"] > 0
     if "mean" in found:
-        notable |= _is_constant(found) | _is_skewed(found, len(groups))
+        notable |= _is_constant(found) | _is_skewed(found, len(groups)) | _spans_0_to_1(found)
     for at in np.flatnonzero(notable.any(axis=0)):
         own: Statistics = {name: each[:, at] for name, each in arrays.items()}
-        yield from column_findings(columns[at], own, groups)
+        yield from column_findings(columns[at], own, rows)
     if arrays["n"].min() < max(_FEW_VALUES, ddof + 1):
         yield from small_samples(dict(zip(columns, arrays["n"].T, strict=True)), groups, ddof)
 
 
-def within(groups: Levels, which: Flags) -> str:
-    """' in 'a' and 'b'', or nothing when there are no groups."""
+def within(groups: Levels, which: Flags, example: int | None = None) -> str:
+    """' in 'a' and 'b'', or nothing when there are no groups. Of many, it names `example`."""
     codes = np.flatnonzero(which).tolist()
     if not groups.labels.width:
         return ""
     if len(codes) > 3:
-        return (
-            f" in {len(codes):,} of the {len(groups):,} groups (such as '{groups.name(codes[0])}')"
-        )
+        name = groups.name(codes[0] if example is None else example)
+        return f" in {len(codes):,} of the {len(groups):,} groups (such as '{name}')"
     return f" in {quoted(map(groups.name, codes))}"
+
+
+def extreme(groups: Levels, which: Flags, values: Floats, sizes: Floats, what: str) -> str:
+    """`within`, and the value of the group where `sizes` is largest, beside that group's name."""
+    at = int(np.where(which, sizes, -np.inf).argmax())
+    own = f" in '{groups.name(at)}'" if np.count_nonzero(which) > 1 else ""
+    return f"{within(groups, which, at)} ({what} {figure(values[at], 3)}{own})"
 
 
 def small_samples(sizes: dict[str, Integers], groups: Levels, ddof: float) -> Iterator[Finding]:
@@ -107,9 +129,8 @@ def _skewed(column: str, found: Statistics, groups: Levels) -> Iterator[Finding]
         return
     worst = int(np.argmax(np.where(skewed, np.abs(skewness), 0)))
     mean, right = float(found["mean"][worst]), skewness[worst] > 0
-    message = f"'{column}' has a long {'right' if right else 'left'} tail{within(groups, skewed)}"
-    example = f" in '{groups.name(worst)}'" if skewed.sum() > 1 else ""
-    message += f" (skewness {figure(skewness[worst], 3)}{example})."
+    place = extreme(groups, skewed, skewness, np.abs(skewness), "skewness")
+    message = f"'{column}' has a long {'right' if right else 'left'} tail{place}."
     if "median" in found:
         median = float(found["median"][worst])
         if (mean - median) * (1 if right else -1) > _CLEAR_SHIFT * found["sd"][worst]:

@@ -20,8 +20,10 @@ from ogive.results.charts import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result, tidy
 from ogive.summaries.kernel import Floats, Integers
+from ogive.table.columns import unnamed
 from ogive.table.names import Names, unused
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 MOST_CELLS = 2_000_000
 _MOST_LEVELS_DRAWN, _MOST_GROUPS_DRAWN, _MOST_COLUMNS_SHOWN = 25, 8, 40
@@ -45,6 +47,15 @@ class CrossCounts:
         count = found.weight.astype(np.int64) if rows.counted else found.rows
         sides = [found.margin(at).written_as(rows.table.truth_labels) for at in (0, 1)]
         return cls(rows.groups, sides[0], sides[1], count, found.weight)
+
+    @cached
+    def labelled(self) -> Floats:
+        """The weights, with NaN in the cells that lack a label."""
+        down, across = (
+            unnamed(side.labels.to_series()).is_null().to_numpy()
+            for side in (self.down, self.across)
+        )
+        return np.where(down[:, None] | across, np.nan, self.weight)
 
 
 def _check_size(down: str, across: str, shape: Sequence[int]) -> None:
@@ -71,13 +82,13 @@ class Crosstab(Result):
     @cached
     def row_percents(self) -> pl.DataFrame:
         """The grid as percents of each row's total."""
-        weight = _with_totals(self.cells.weight)
+        weight = _with_totals(self.cells.labelled)
         return self._grid(_percent(weight, weight[:, :, -1:]))
 
     @cached
     def column_percents(self) -> pl.DataFrame:
         """The grid as percents of each column's total."""
-        weight = _with_totals(self.cells.weight)
+        weight = _with_totals(self.cells.labelled)
         return self._grid(_percent(weight, weight[:, -1:, :]))
 
     def _grid(self, values: NDArray[Any]) -> pl.DataFrame:
@@ -90,12 +101,14 @@ class Crosstab(Result):
         return self.cells.groups.attach(grid.insert_column(0, stubs), codes)
 
     def sentences(self) -> list[str]:
-        weight = self.cells.weight.sum(axis=0)
+        weight = np.nan_to_num(self.cells.labelled).sum(axis=0)
+        if not weight.any():
+            return ["No row has both labels."]
         (row, column), *ties = np.argwhere(weight >= weight.max() * (1 - 1e-12))
         pair = f"'{self.cells.down.name(row)}' with '{self.cells.across.name(column)}'"
         share = figure(100 * weight.max() / weight.sum(), 3)
         level = f", level with {counted(len(ties), 'other')}" if ties else ""
-        return [f"The commonest pair is {pair}, at {share}% of the whole table{level}."]
+        return [f"The commonest pair is {pair}, at {share}% of the rows with both labels{level}."]
 
     def sections(self) -> list[Section]:
         if len(self.cells.across) > _MOST_COLUMNS_SHOWN:
@@ -119,7 +132,8 @@ class Crosstab(Result):
         rows, columns = (side.largest(_MOST_LEVELS_DRAWN)[0] for side in sides)
         if max(map(len, sides)) > _MOST_LEVELS_DRAWN:
             cut += f" (commonest {_MOST_LEVELS_DRAWN} labels)"
-        percent = _percent(cells.weight, cells.weight.sum(axis=(1, 2), keepdims=True))
+        whole = np.nansum(cells.labelled, axis=(1, 2), keepdims=True)
+        percent = _percent(cells.weight, np.where(whole > 0, whole, np.inf))
         stubs, headings = (_headings(side, []) for side in sides)
         drawn = pl.DataFrame(
             {
@@ -141,6 +155,7 @@ class Crosstab(Result):
         return [Chart(f"{down} and {across}{cut}", spec, f"Heat map of {down} against {across}.")]
 
 
+@checked
 def crosstab(
     data: Data,
     rows: str,
@@ -150,7 +165,7 @@ def crosstab(
     weights: str | None = None,
     counts: str | None = None,
 ) -> Crosstab:
-    """Count each pair of two columns' labels. A missing label gets a row or column of its own.
+    """Count each pair of two columns' labels. Percents are of the rows that have both.
 
     Args:
         data: A path, frame, dict or `Table`.
@@ -176,7 +191,7 @@ def crosstab(
         title=titled(f"{down} against {across}", source.by, counted(cells.count.sum(), "row")),
         content=_long(cells),
         findings=(*source.findings, *_missing_labels(cells)),
-        conventions=source.conventions | {"missing_labels": "counted as a label"},
+        conventions=source.conventions | {"missing_labels": "counted, and left out of percents"},
         provenance=source.table.provenance,
         cells=cells,
         weighted=source.weighted,
@@ -184,8 +199,8 @@ def crosstab(
 
 
 def _long(cells: CrossCounts) -> pl.DataFrame:
-    weight = cells.weight
-    down, across = weight.sum(axis=2, keepdims=True), weight.sum(axis=1, keepdims=True)
+    weight = cells.labelled
+    down, across = (np.nansum(weight, axis=axis, keepdims=True) for axis in (2, 1))
     totals = {
         "percent": down.sum(axis=1, keepdims=True),
         "row_percent": down,
@@ -197,14 +212,17 @@ def _long(cells: CrossCounts) -> pl.DataFrame:
     return cells.groups.attach(cells.down.attach(cells.across.attach(table, column), row), group)
 
 
-@np.errstate(invalid="ignore")
+@np.errstate(all="ignore")
 def _percent(part: Floats, whole: Floats) -> Floats:
     return 100 * (part / whole)
 
 
 def _with_totals(values: NDArray[Any]) -> NDArray[Any]:
     for axis in (1, 2):
-        values = np.concatenate([values, values.sum(axis=axis, keepdims=True)], axis=axis)
+        is_known = ~np.isnan(values).all(axis=axis, keepdims=True)
+        totals = np.nansum(values, axis=axis, keepdims=True)
+        totals = totals if is_known.all() else np.where(is_known, totals, np.nan)
+        values = np.concatenate([values, totals], axis=axis)
     return values
 
 
@@ -222,6 +240,6 @@ def _missing_labels(cells: CrossCounts) -> Iterator[Finding]:
         if (labels := side.labels.to_series()).has_nulls():
             message = (
                 f"'{labels.name}' has no label in {counted(count.sum(), 'row')}, shown as "
-                "(missing) and counted in the totals and percents."
+                "(missing) and left out of the percents."
             )
             yield Finding("missing_labels", "note", message, (labels.name,))

@@ -1,6 +1,7 @@
 """Every column summarised, by group and weight."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -31,6 +32,7 @@ from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names, unused
 from ogive.table.provenance import TruthLabels, as_written
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 _BOX = ("min", "q25", "median", "q75", "max", "mean")
 _MOST_CHARTS, _MOST_GROUPS_DRAWN, _MOST_LEVELS_SHOWN = 60, 30, len(PALETTE) - 1
@@ -117,6 +119,7 @@ class Description(Result):
             yield column, Chart(column + cut, spec, f"The share of each level of {column}.")
 
 
+@checked
 def describe(
     data: Data,
     columns: Names = None,
@@ -154,6 +157,7 @@ def describe(
     ('value', 4.0, 5.0)
     """
     rows = Rows.of(data, by, weights, counts).about(columns, exact=True)
+    rows = replace(rows, group_bytes=0)  # Many groups spill, and only the result is held.
     request = Request.of(
         rows, stats, settle_ddof(population, ddof), trim, trim_count, quantile_method
     )
@@ -211,12 +215,13 @@ def _describe(
         for name in names
         if (schema[name].is_numeric() or schema[name] == pl.Null)
         and declared.get(name) not in ("category", *PRIVATE_KINDS)
+        and (named or not rows.table.is_personal(name))
     ]
     others = {*nested, *dates, *numbers}
     labels = [name for name in names if name not in others]
 
     found = _side_by_side(compute(rows, numbers, request) if numbers else [])
-    findings = list(table_findings(numbers, found, rows.groups, request.ddof)) if found else []
+    findings = list(table_findings(numbers, found, rows, request.ddof)) if found else []
     if nested:
         message = f"Did not summarise {quoted(nested)}: the cells hold lists or records."
         findings.append(Finding("skipped", "warning" if named else "note", message, tuple(nested)))

@@ -30,6 +30,7 @@ from ogive.table.columns import framed, pick, sifted
 from ogive.table.names import Names, choose
 from ogive.table.reading import Data
 from ogive.table.table import Table
+from ogive.validation import checked
 
 _KS = np.array([1, 2, 3])
 # A value exactly k SDs out is not within them, whichever way its z score is rounded.
@@ -222,6 +223,7 @@ class Deviations(Result):
         )
 
 
+@checked
 def deviations(
     data: Data,
     column: str | None = None,

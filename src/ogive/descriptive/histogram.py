@@ -30,6 +30,7 @@ from ogive.summaries.bins import BinCounts
 from ogive.summaries.kernel import Floats
 from ogive.table.names import Names
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 Bins = int | Sequence[float] | Floats | None
 
@@ -38,6 +39,7 @@ _STEP_SAMPLE = 2000
 _SUMMARY = ("n", "missing", "mean", "sd", "min", "q25", "median", "q75", "max")
 
 
+@checked
 def histogram(
     data: Data,
     column: str | None = None,
@@ -217,7 +219,7 @@ def _result(
     gaps = f" ({missing:,} missing)" if missing else ""
     findings = (
         *rows.findings,
-        *column_findings(column, each, rows.groups),
+        *column_findings(column, each, rows),
         *small_samples({column: np.asarray(each["n"])}, rows.groups, request.ddof),
         *_outside(column, edges, count.sum(axis=0)),
         *unequal_widths(column, edges, widths, pooled),

@@ -69,7 +69,9 @@ def describe_labels(rows: Rows, columns: list[str]) -> tuple[pl.DataFrame, pl.Da
         ),
     }
 
-    order = np.lexsort((-weights, cells))
+    # An ordered category keeps its order, in which its levels were counted.
+    is_ordered = np.array([rows.table.schema[name] == pl.Enum for name in columns])
+    order = np.lexsort((np.where(is_ordered[cells % width], 0, -weights), cells))
     commonest_first = {
         "column": _picked(columns, cells % width),
         "level": _picked(levels, order),

@@ -33,6 +33,7 @@ from ogive.summaries.peaks import FEWEST_DISTINCT, FEWEST_VALUES, Valley, find_v
 from ogive.summaries.slices import ROWS, WEIGHT, Slices
 from ogive.table.names import Names
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 MOST_COMPONENTS, MOST_GROUPS = 10, 500
 UNEXPLAINED = "No column of labels explains them, which suggests an unrecorded grouping."
@@ -118,6 +119,7 @@ def _curves(parts: pl.DataFrame, low: float, high: float) -> Iterator[pl.DataFra
         yield pl.DataFrame({"group": group, "component": "all", "x": x, "y": y})
 
 
+@checked
 def mixture(
     data: Data,
     column: str | None = None,

@@ -47,7 +47,9 @@ class _Probe:
         _, lower, _, upper, _ = landmarks
         spread, step = upper - lower, recording_step(first)
         unit = last_digit(step) if step else 0.0
-        could_heap = unit and spread >= 10 * unit and n >= _FEWEST_FOR_HEAPING
+        # Nobody rounds by hand to decimals that are a thousandth of the spread.
+        is_coarse = unit >= 1 or spread <= 1000 * unit
+        could_heap = unit and is_coarse and spread >= 10 * unit and n >= _FEWEST_FOR_HEAPING
         if not (could_heap and _has_even_background(_steps(first[np.isfinite(first)], unit))):
             unit = 0.0
         if n < _FEWEST_FOR_OUTLIERS or not spread > 0:
@@ -114,7 +116,7 @@ def examine(rows: Rows, sizes: dict[str, int]) -> dict[str, Examined]:
     first = rows.table.head(_FIRST_ROWS)
     probes = [
         _Probe.of(name, marks[0].tolist(), sizes[name], to_floats(first[name]))
-        for name, marks in zip(names, quantiles(rows, names, _SHARES, "nearest"), strict=True)
+        for name, marks in zip(names, quantiles(rows, names, _SHARES, "linear"), strict=True)
     ]
     seen = zip(probes, rows.fold(partial(_look, probes), names), strict=True)
     return {probe.column: Examined(_findings(probe, each)) for probe, each in seen}
@@ -124,12 +126,19 @@ def _examine_held(batch: Batch, column: str) -> Examined:
     """One sort gives the landmarks, what lies beyond them, and the distinct values."""
     values = batch.values(column)
     rising = finite_rising(values)
-    landmarks = [float(rising[round(share * (len(rising) - 1))]) for share in _SHARES]
+    landmarks = [_quantile(rising, share) for share in _SHARES]
     probe = _Probe.of(column, landmarks, len(rising), values[:_FIRST_ROWS])
     dtype = batch.frame.get_column(column).dtype
     exact = dtype.is_float() or (dtype.is_integer() and max(-rising[0], rising[-1]) < 2**53)
     distinct = 1 + int(np.count_nonzero(rising[1:] > rising[:-1])) if exact else None
     return Examined(_findings(probe, _Seen.of(probe, rising)), distinct)
+
+
+def _quantile(rising: Floats, share: float) -> float:
+    """Hyndman and Fan's type 7, as `describe` gives it."""
+    rank, fraction = divmod(share * (len(rising) - 1), 1)
+    low = float(rising[int(rank)])
+    return low * (1 - fraction) + float(rising[int(rank) + 1]) * fraction if fraction else low
 
 
 def _look(probes: Sequence[_Probe], batch: Batch) -> list[_Seen]:
@@ -161,7 +170,7 @@ def _outliers(probe: _Probe, seen: _Seen, codes: dict[float, int]) -> Iterator[F
     if sides:
         message = (
             f"'{probe.column}' has {counted(below + above, 'outlying value')}, {listed(sides)}; "
-            f"its middle half lies between {figure(lower)} and {figure(upper)}."
+            f"its middle half lies between {figure(lower, 6)} and {figure(upper, 6)}."
         )
         yield Finding("outliers", "note", message, (probe.column,))
 
@@ -173,6 +182,8 @@ def _heaping(probe: _Probe, seen: _Seen) -> Iterator[Finding]:
     last = by_size[: uses_last.max(initial=0) + 1].sum(axis=0)
     if (n := int(last.sum())) < _FEWEST_FOR_HEAPING:
         return
+    if probe.unit < 1 and last[5] < 1.5 * np.delete(last, [0, 5]).mean():
+        return  # Some rows were recorded with fewer decimals.
     share = (last[0] + last[5]) / n
     chance = _EXPECTED_ROUND + 5 * math.sqrt(_EXPECTED_ROUND * (1 - _EXPECTED_ROUND) / n)
     if max(_CLEAR_HEAPING, chance) < share < _ALL_ROUND:

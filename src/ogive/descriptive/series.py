@@ -20,7 +20,7 @@ from ogive.summaries.spacing import Spacing
 from ogive.summaries.trends import Lines, Trends, judge_seasons, judge_trends
 
 _SEASONS_LEVEL = 0.01
-_TREND_LEVEL = 0.004  # At which about 3% of random walks pass for trends.
+_TREND_LEVEL = 0.02
 _CLEAR_CHANGE = 0.5  # From first to last, in SDs of what the fit leaves.
 _CLEAR_SEASONS = 0.03  # Their share of the variance about a plain line.
 _MOSTLY_REGULAR = 0.9

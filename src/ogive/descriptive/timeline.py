@@ -27,6 +27,7 @@ from ogive.table.columns import framed, taken
 from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.table.table import Stream, Table
+from ogive.validation import checked
 
 MOST_SERIES = 10_000
 _MOST_PERIODS, _FEWEST_PERIODS, _ALL_PERIODS = 2000, 100, 400_000
@@ -123,6 +124,7 @@ class Timeline(Result):
             yield Chart(f"{column}, by month{cut}", spec, f"{column} by month, less its trend.")
 
 
+@checked
 def timeline(
     data: Data,
     time: str,

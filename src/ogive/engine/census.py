@@ -13,7 +13,8 @@ import polars as pl
 from ogive.engine.batch import RowCodes, to_floats
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.passes import fold_table
-from ogive.errors import DataError
+from ogive.errors import DataError, LimitError
+from ogive.findings import quoted
 from ogive.frozen import frozen
 from ogive.summaries.kernel import Flags, Floats
 from ogive.table.columns import pick
@@ -21,6 +22,7 @@ from ogive.table.memory import budget
 from ogive.table.table import Stream, Table
 
 _PART_ROWS = 2**20
+_MOST_COUNTED = 2.0**62  # A count of observations must fit a 64-bit integer.
 _BUDGET_PER_ROW = 300  # A remembered row takes up to 5 bytes, for each of a report's groupings.
 _taken: WeakKeyDictionary[Table, dict[object, "Roll"]] = WeakKeyDictionary()
 
@@ -78,10 +80,21 @@ class Census:
     kept: tuple[Flags | None, ...] = ()
     """Which rows of each piece count. This and their codes are forgotten past `most_remembered`."""
     most_remembered: float = 0
+    most_groups: float = np.inf
+
+    def __post_init__(self) -> None:
+        """Stops the pass as soon as the groups are too many."""
+        if self.tally:
+            _check_groups(self.tally.parts[0], self.most_groups)
 
     @classmethod
     def of(
-        cls, selection: Selection, by: list[str], most_remembered: float, frame: pl.DataFrame
+        cls,
+        selection: Selection,
+        by: list[str],
+        most_remembered: float,
+        most_groups: float,
+        frame: pl.DataFrame,
     ) -> Self:
         missing, first_invalid, weights, kept = 0, None, None, selection.keeps(frame)
         rows = frame.height if kept is None else int(np.count_nonzero(kept))
@@ -106,6 +119,7 @@ class Census:
             first_invalid,
             (kept,) * remember,
             most_remembered,
+            most_groups,
         )
 
     def merge(self, other: Self) -> Self:
@@ -124,10 +138,16 @@ class Census:
             first_invalid,
             self.kept + other.kept if remember else (),
             self.most_remembered,
+            self.most_groups,
         )
 
     def check(self, selection: Selection) -> None:
         if self.first_invalid is None:
+            if selection.counted and self.weight > _MOST_COUNTED:
+                raise LimitError(
+                    f"The counts in '{selection.weight}' add up to {self.weight:.3g}, and past "
+                    f"{_MOST_COUNTED:.3g} they cannot be counted. Pass them as weights."
+                )
             return
         row, value = self.first_invalid
         found = f"'{selection.weight}' is {value:g} in row {row + 1:,}"
@@ -173,7 +193,9 @@ class Roll:
         return None if self.size == sum(self.heights) else selection.keeps
 
 
-def take_census(table: Table, selection: Selection, by: Sequence[str], columns: list[str]) -> Roll:
+def take_census(
+    table: Table, selection: Selection, by: Sequence[str], columns: list[str], most_groups: float
+) -> Roll:
     """One pass over the columns that decide groups and weights, shared by a table's analyses."""
     content = table.content
     if isinstance(content, pl.DataFrame) and not columns:
@@ -186,10 +208,19 @@ def take_census(table: Table, selection: Selection, by: Sequence[str], columns: 
             most = budget(table.memory) / _BUDGET_PER_ROW if table.client is None else 0
         census = fold_table(
             table,
-            lambda frame, _: Census.of(selection, list(by), most, frame),
+            lambda frame, _: Census.of(selection, list(by), most, most_groups, frame),
             columns,
             _PART_ROWS,
         )
         census.check(selection)
         known[key] = census.roll()
+    _check_groups(known[key].groups, most_groups)
     return known[key]
+
+
+def _check_groups(groups: Levels, most: float) -> None:
+    if len(groups) > most:
+        raise LimitError(
+            f"The labels of {quoted(groups.labels.columns)} form more than {most:,.0f} groups, too "
+            "many for this analysis within the memory budget. Use coarser groups, or raise memory."
+        )

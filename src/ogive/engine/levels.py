@@ -14,7 +14,7 @@ from ogive.errors import ColumnError
 from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers, worth_loading
 from ogive.summaries.runs import count_cells, look_up_codes
-from ogive.table.columns import pick, sifted, taken
+from ogive.table.columns import as_python, pick, sifted, taken
 from ogive.table.names import unused
 from ogive.table.provenance import TruthLabels, all_as_written
 
@@ -181,7 +181,7 @@ class Levels:
 
     def name(self, code: int) -> str:
         """A level as a reader would write it."""
-        labels = self.written.row(int(code)) if self.labels.width else ("all",)
+        labels = [as_python(column.slice(int(code), 1))[0] for column in self.written] or ["all"]
         return ", ".join("(missing)" if label is None else str(label) for label in labels)
 
 

@@ -135,8 +135,20 @@ def fold_table(
     return runner(table).fold(work, columns, parts_of(table, most_rows, starts))
 
 
-def frames(table: Table) -> Iterator[pl.DataFrame]:
+def frames(table: Table, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
     """All of a table's rows in order, made a few pieces ahead of their use."""
     if not isinstance(table.content, Stream):
-        return iter([table.content])
-    return runner(table).each(lambda frame, _: frame, table.columns, parts_of(table, 0))
+        return iter([table.content if columns is None else pick(table.content, columns)])
+    return runner(table).each(lambda frame, _: frame, columns or table.columns, parts_of(table, 0))
+
+
+def in_blocks(pieces: Iterator[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:
+    """The same rows, `size` at a time. The last block may be shorter, or empty."""
+    rest = next(pieces)
+    while True:
+        while rest.height < size and (piece := next(pieces, None)) is not None:
+            rest = pl.concat([rest, piece])
+        yield rest.head(size)
+        if rest.height < size:
+            return
+        rest = rest.slice(size)

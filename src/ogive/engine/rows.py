@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import accumulate, chain
+from functools import partial, reduce
+from itertools import accumulate, chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,25 +13,28 @@ from ogive.engine.batch import Batch, Batcher
 from ogive.engine.census import Roll, Selection, take_census
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.long_integers import from_origins, origins_of, rounding_warnings
-from ogive.engine.passes import Part, Work, fold_table, frames, parts_of, runner
+from ogive.engine.passes import Part, Work, fold_table, frames, in_blocks, parts_of, runner
+from ogive.engine.workers import in_parallel, merge, thread_count
 from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding, counted, quoted, titled
 from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import LARGE_CALL, Flags, Integers, load_in_background, worth_loading
 from ogive.summaries.random import uniform_parts, uniforms
 from ogive.table.columns import pick, present, taken
-from ogive.table.kinds import NUMBER_KINDS
+from ogive.table.kinds import NUMBER_KINDS, Kind
 from ogive.table.memory import budget, format_size
 from ogive.table.names import Names, as_names, folded
 from ogive.table.pieces import Step
 from ogive.table.reading import Data, as_table
 from ogive.table.table import Stream, Table
+from ogive.table.values.durations import times_of_day
 
 S = TypeVar("S")
 
 BATCH_ROWS = 2**18
 LEAST_ROOM = 50 * 10**6
 """Holding this much is always allowed: it is less than Python and its libraries take."""
+_GROUP_BYTES = 500
 _ROWS_PER_GROUP = 64  # Keeps a batch's summary small beside the batch.
 
 
@@ -47,6 +50,8 @@ class Rows:
     by: tuple[str, ...] = ()
     selection: Selection = field(default_factory=Selection)
     chosen: Levels | None = None
+    group_bytes: int = _GROUP_BYTES
+    """What the analysis holds for each group, which sets how many the budget allows."""
 
     @classmethod
     def of(
@@ -58,6 +63,8 @@ class Rows:
                 "Give weights (relative sizes) or counts (repeats of a row), not both."
             )
         rows = cls(table, tuple(table.resolve(by)))
+        if raw := [name for name in rows.by if table.schema[name] == pl.Binary]:
+            raise ColumnError(f"{quoted(raw)} holds bytes, which are no labels; decode them first.")
         if (column := counts if weights is None else weights) is None:
             return rows
         return replace(rows, selection=Selection(rows.number(column), counted=counts is not None))
@@ -121,8 +128,15 @@ class Rows:
             column = names[0]
         column = self.table.column(column)
         dtype = self.table.schema[column]
+        if self.table.holds_codes(column):
+            raise ColumnError(
+                f"'{column}' was declared a category, and amounts are needed here. Use it in by=, "
+                "or leave it out of kinds=."
+            )
         if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
             return column
+        if dtype == pl.Time:
+            raise times_of_day(column)
         found = "dates" if dtype.is_temporal() else "text"
         if dtype == pl.String:
             values = self.table.head(10_000).get_column(column)
@@ -170,6 +184,18 @@ class Rows:
             return self, origins
         return replace(self, table=from_origins(self.table, origins)), origins
 
+    def showing_groups(self) -> "Rows":
+        """With personal columns in `by` as categories: to name one is to ask for its labels."""
+        table = self.table
+        named: dict[str, Kind] = {
+            name: "category"
+            for name in self.by
+            if table.is_personal(name) and 2 * len(self.levels([name])) <= self.size
+        }
+        if not named:
+            return self
+        return replace(self, table=replace(table, declared_kinds={**table.declared_kinds, **named}))
+
     def grouped(self, by: Names) -> "Rows":
         names = tuple(self.table.resolve(by))
         assert self.chosen is None or names == self.by, "chosen groups cannot be regrouped"
@@ -216,6 +242,14 @@ class Rows:
         """Whether `hold` will give these columns."""
         return self.room == np.inf or self.bytes_of(columns) <= self.room
 
+    def require(self, size: float, purpose: str, way_out: str) -> None:
+        """Refuse, before it starts, work whose own arrays take more than the memory budget."""
+        if size > max(budget(self.table.memory), LEAST_ROOM):
+            raise LimitError(
+                f"{purpose} needs about {format_size(size)}, and the memory budget is "
+                f"{format_size(budget(self.table.memory))}. {way_out}, or raise memory."
+            )
+
     def loaded(self) -> "Rows":
         """The same rows for many passes over every column: read just once, if there is room."""
         table = self.table
@@ -234,6 +268,21 @@ class Rows:
         batcher = self._batcher(batch_rows)
         work = partial(batcher.fold, build)
         return fold_table(self.table, work, self._needed(columns), batcher.most_rows, self._starts)
+
+    def fold_evenly(
+        self, build: Callable[[Batch], S], columns: Sequence[str], block_rows: int
+    ) -> S:
+        """`fold` over blocks of one size, so that its last digits do not depend on the pieces."""
+        batcher, needed = self._batcher(block_rows), self._needed(columns)
+        blocks = enumerate(in_blocks(frames(self.table, needed), block_rows))
+
+        def summarise(block: tuple[int, pl.DataFrame]) -> S:
+            return batcher.fold(build, block[1], block[0] * block_rows)
+
+        waves = iter(lambda: list(islice(blocks, thread_count())), [])
+        return reduce(
+            merge, (summary for wave in waves for summary in in_parallel(summarise, wave))
+        )
 
     def map(
         self,
@@ -327,7 +376,12 @@ class Rows:
 
     @cached
     def _census(self) -> Roll:
-        return take_census(self.table, self.selection, self.by, self._needed([]))
+        most = (
+            max(budget(self.table.memory), LEAST_ROOM) / self.group_bytes
+            if self.group_bytes and self.by
+            else np.inf
+        )
+        return take_census(self.table, self.selection, self.by, self._needed([]), most)
 
     def _batcher(self, batch_rows: int | None) -> Batcher:
         return Batcher(

@@ -7,6 +7,7 @@ import polars as pl
 from ogive.engine.rows import Rows
 
 _BUILT_VALUES = 2**22
+_SUMMARY_BYTES = 32
 _WORTH_LOOKING = 10_000
 _WORTH_SHARING = 2**25  # Products that take about as long as starting threads.
 
@@ -25,3 +26,17 @@ def copied(rows: Rows, columns: Sequence[str]) -> int:
     return sum(
         each.dtype != pl.Float64 or each.has_nulls() for each in map(content.get_column, columns)
     )
+
+
+def require_products(
+    rows: Rows, width: int, cell_bytes: int, purpose: str, copies: int | None = None
+) -> None:
+    """Refuse a table too wide for the budget: memory grows with the square of the columns.
+
+    `cell_bytes` is the measured peak for each entry of one such matrix. By default there is one
+    for each group.
+    """
+    copies = len(rows.groups) if copies is None else copies
+    size = width**2 * (cell_bytes + _SUMMARY_BYTES * (copies - 1))
+    groups = f" in {len(rows.groups):,} groups" if len(rows.groups) > 1 else ""
+    rows.require(size, f"{purpose} of {width:,} columns{groups}", "Name fewer columns")

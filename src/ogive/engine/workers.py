@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -15,10 +15,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _thread = threading.local()
-
-# Once glibc has freed a block this large, it reuses smaller ones instead of mapping fresh pages
-# for every batch, which would triple the cost of grouping. The block is never touched.
-np.empty(24 * 2**20, np.uint8)
 
 
 def thread_count() -> int:
@@ -55,9 +51,33 @@ def in_parallel(
         pool.shutdown(cancel_futures=True)
 
 
-def one_blas_thread(worthwhile: bool = True) -> Any:
+class _OneBlasThread:
+    """The limit is the whole process's, so the first caller sets it and the last lifts it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._callers = 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._limit = _blas().limit(limits=1, user_api="blas")
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limit.restore_original_limits()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
+
+
+def one_blas_thread(worthwhile: bool = True) -> AbstractContextManager[None]:
     """A context for many small products, where waking BLAS's threads costs more than it gains."""
-    return _blas().limit(limits=1, user_api="blas") if worthwhile else nullcontext()
+    return _ONE_BLAS_THREAD if worthwhile else nullcontext()
 
 
 @cache

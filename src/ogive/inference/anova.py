@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
-from ogive.findings import Finding, figure
+from ogive.findings import Finding, figure, listed
 from ogive.frozen import cached
-from ogive.inference import interval_charts, verdict
+from ogive.inference import interval_charts, safeguards, verdict
 from ogive.inference.design import Design
 from ogive.inference.oneway import FTest, Means
 from ogive.inference.pivot import settle_level
@@ -25,11 +25,14 @@ from ogive.results.result import result, tidy
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.moments import Moments
 from ogive.summaries.random import settle_seed
-from ogive.table.names import Names
+from ogive.table.names import Names, as_term
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 MOST_GROUPS_PAIRED = 40
 _MOST_DRAWS = 4_000_000
+_BROWN_FORSYTHE = "Brown-Forsythe F"
+_LOGARITHMS = "No test of means fully holds here; compare logarithms if the values are positive."
 
 
 @result
@@ -93,6 +96,7 @@ class Anova(MeansTest):
         ]
 
 
+@checked
 def anova(
     data: Data,
     column: str | None = None,
@@ -107,7 +111,7 @@ def anova(
     """Test whether groups share one mean, by Welch's test, and compare each pair (Games-Howell).
 
     The effect size is eta squared. Where groups are too small or skewed for Welch's approximation,
-    a test that holds comes first. Rows with no value or no label are left out.
+    a warning gives another test's answer. Rows with no value or no label are left out.
 
     Args:
         data: A path, frame, dict or `Table`.
@@ -132,26 +136,32 @@ def anova(
     design = Design.of(rows)
     sample = Sample.of(rows, Measure(rows.number(column)), design).compared()
     sample = _comparable(sample, equal_variance)
-    means = Means.of(sample, rows.weighted)
-    simulations = min(max(_MOST_DRAWS // len(sample.n), 199), 9999)
-    if equal_variance:
-        tests = {"classical F": means.classical()}
-    else:
-        tests, _ = means.tests(simulations, seed)
-    lines = [_line(name, test, means.explained) for name, test in tests.items()]
-    first, p = lines[0]["test"], lines[0]["p_value"][0]
-    bounded = "simulated" in first and p < 1 / simulations
-    stated = {"pairs": "Tukey" if equal_variance else "Games-Howell", "level": level}
-    stated |= {"effect_size": "eta squared"} | ({"seed": seed} if "simulated" in first else {})
+    means = Means.of(sample, sample.pivot() if design else None)
+    name, test = _first_test(sample, means, equal_variance, design)
+    second = (
+        None
+        if equal_variance or name == _BROWN_FORSYTHE
+        else _second_opinion(sample, means, design, seed)
+    )
+    lines = [_line(name, test, means.explained)]
+    stated: dict[str, Any] = {
+        "pairs": "Tukey" if equal_variance else "Games-Howell",
+        "level": level,
+    }
+    stated["effect_size"] = "eta squared"
+    if second:
+        lines.append(_line(second.name, second.test, means.explained))
+        stated |= {"seed": seed} if "simulated" in second.name else {}
+    subject = f"Analysis of variance of {sample.measure.column}"
+    if len(rows.by) > 1:
+        subject = f"One-way {subject[0].lower()}{subject[1:]} in {len(sample.n):,} cells"
     return Anova(
-        title=verdict.heading(
-            f"Analysis of variance of {sample.measure.column}", rows.by, sample.n
-        ),
+        title=verdict.heading(subject, rows.by, sample.n),
         content=verdict.stacked(verdict.WHOLE, lines),
-        findings=(*sample.findings, *_findings(sample, means, first, equal_variance)),
+        findings=(*sample.findings, *_findings(sample, means, second, equal_variance)),
         conventions=(design or rows).conventions | stated,
         provenance=rows.table.provenance,
-        say=partial(_statements, sample, means.explained, p, bounded),
+        say=partial(_statements, sample, means.explained, test.p_value[0]),
         draw=partial(interval_charts.group_means, sample, level),
         sample=sample,
         pooled=equal_variance,
@@ -165,9 +175,9 @@ def compare_pairs(
 ) -> dict[str, Floats]:
     """Games and Howell's (1976) comparisons among k means, or if pooled Tukey and Kramer's."""
     pairs, state = np.array([first, second]), sample.moments.state
-    errors = (sample.se * sample.stretch)[pairs]
+    errors = sample.se[pairs]
     se = np.hypot(*errors)
-    df = 1 / ((errors / se) ** 4 / sample.weighted_df[pairs]).sum(axis=0)
+    df = 1 / ((errors / se) ** 4 / sample.df[pairs]).sum(axis=0)
     if pooled:
         df = np.full(len(se), (sample.n - 1).sum())
         se = np.sqrt(sample.moments.squares.sum() / df * (1 / sample.n[pairs]).sum(axis=0))
@@ -196,29 +206,91 @@ def _line(name: str, test: FTest, effect: float) -> Line:
     return {**start, "effect_size": effect, "df_error": test.df_error}
 
 
-def _findings(sample: Sample, means: Means, first: str, pooled: bool) -> Iterator[Finding]:
+def _first_test(
+    sample: Sample, means: Means, pooled: bool, design: Design | None
+) -> tuple[str, FTest]:
+    if pooled:
+        return "classical F", means.classical()
+    if not sample.varies.all():
+        return _BROWN_FORSYTHE, means.brown_forsythe()
+    if design:
+        return "design-based Wald F", means.wald(sample.n.sum() - 1)
+    return "Welch F", means.welch()
+
+
+class _Opinion(NamedTuple):
+    """Another test, and the warning that gives its answer."""
+
+    name: str
+    test: FTest
+    findings: list[Finding]
+
+
+def _second_opinion(
+    sample: Sample, means: Means, design: Design | None, seed: int
+) -> _Opinion | None:
+    def answer(method: str, test: FTest) -> str:
+        return f"{method} gives {verdict.p_text(test.p_value[0])}."
+
+    if (safer := safeguards.bell_mccaffrey(design, sample)) is not None:
+        usual = sample.pivot()._replace(df=np.full(len(sample.n), sample.n.sum() - len(sample.n)))
+        if (ratios := safeguards.widening(usual, safer)).any():
+            test = Means.of(sample, safer).welch()
+            said = answer("Welch's test on Bell and McCaffrey's (2002) errors", test)
+            return _Opinion(
+                "Welch F", test, [*safeguards.heavy_weights(sample, int(ratios.argmax()), said)]
+            )
+    if means.skewed[0]:
+        test = means.brown_forsythe()
+        said = answer("Brown and Forsythe's test, which errs less,", test)
+        where = sample.skewed if sample.skewed.any() else sample.varies
+        return _Opinion(
+            _BROWN_FORSYTHE, test, [*verdict.skew_warning(sample, where, f"{said} {_LOGARITHMS}")]
+        )
+    if means.strained[0]:
+        simulations = min(max(_MOST_DRAWS // len(sample.n), 199), 9999)
+        test = means.simulated(means.welch(), simulations, seed)
+        message = (
+            "The groups are small for their number, so Welch's test rejects more often than it "
+            f"claims. {answer('The parametric bootstrap (Krishnamoorthy et al., 2007)', test)}"
+        )
+        warning = Finding("small_sample", "warning", message, tuple(sample.measure.columns))
+        return _Opinion("Welch F, simulated p", test, [warning])
+    return None
+
+
+def _findings(
+    sample: Sample, means: Means, second: _Opinion | None, pooled: bool
+) -> Iterator[Finding]:
     columns, k = tuple(sample.measure.columns), len(sample.groups)
     if pooled:
         yield from unequal_spread(sample)
     else:
         consequence = "Welch's test is undefined and Brown and Forsythe's takes its place"
         yield from verdict.without_spread(sample, consequence)
-    if means.skewed[0]:
-        remedy = "No test of means fully holds here; compare logarithms if the values are positive."
-        if first.startswith("Brown"):
-            remedy = f"Brown and Forsythe's test errs less, and comes first. {remedy}"
-        where = sample.skewed if sample.skewed.any() else sample.varies
-        yield from verdict.skew_warning(sample, where, remedy)
-    else:
+    if second:
+        yield from second.findings
+    if means.skewed[0] and not (second and second.name == _BROWN_FORSYTHE):
+        yield from verdict.skew_warning(
+            sample, sample.skewed if sample.skewed.any() else sample.varies, _LOGARITHMS
+        )
+    elif not second:
         few = sample.varies & (sample.size < verdict.FEW_FOR_SHAPE)
-        risk = "If it is strongly skewed, the tests can reject more often than they claim."
+        risk = "If it is strongly skewed, the test can reject more often than it claims."
         yield from verdict.unseen_shape(sample, few, risk)
+    if len(by := sample.groups.labels.columns) > 1:
+        factors = " * ".join(f"C({as_term(name)})" for name in by)
+        message = (
+            f"This compares the {k:,} cells of {listed(by)} as one factor, and does not part their "
+            f'effects. For those, give regress the formula "{as_term(columns[0])} ~ {factors}".'
+        )
+        yield Finding("one_way", "note", message, tuple(by))
     if k > MOST_GROUPS_PAIRED:
         message = f"Pairs are compared for up to {MOST_GROUPS_PAIRED} groups, and there are {k:,}."
         yield Finding("many_groups", "note", message, columns)
 
 
-def _statements(sample: Sample, effect: float, p: float, bounded: bool) -> Iterator[str]:
+def _statements(sample: Sample, effect: float, p: float) -> Iterator[str]:
     mean, name = sample.mean, sample.groups.name
     (low, lowest), (high, highest) = (
         (figure(mean[at]), name(int(at))) for at in mean.argsort(kind="stable")[[0, -1]]
@@ -231,5 +303,5 @@ def _statements(sample: Sample, effect: float, p: float, bounded: bool) -> Itera
         )
     share = figure(100 * effect, 3)
     yield f"{spread}. The groups account for {share}% of its variance in this sample."
-    yield verdict.reading(p, "the populations' means were all equal", bounded)
+    yield verdict.reading(p, "the populations' means were all equal")
     yield verdict.P_VALUE_LIMITS

@@ -38,8 +38,8 @@ def errors(
     close = 1e-9 * (moments.high - moments.low)[:, None]
     below, through = (gaps < -close).sum(axis=1), (gaps <= close).sum(axis=1)
     bias = special.ndtri(np.minimum(np.maximum(below + through, 1), 2 * count - 1) / (2 * count))
-    acceleration, df = _influence(samples)
-    z = bias + special.stdtrit(df, (1 - level) / 2) * np.array([[1], [-1]])
+    acceleration = _acceleration(samples)
+    z = bias + special.ndtri((1 - level) / 2) * np.array([[1], [-1]])
     places = special.ndtr(bias + z / np.maximum(1 - acceleration * z, 1e-9)) * (count - 1)
     fractions, ranks = np.modf(np.fmax(places, 0))
     at = starts + ranks.astype(np.int64)
@@ -48,14 +48,13 @@ def errors(
     return Errors._make([*found, 1 - count / rising.shape[1]])
 
 
-def _influence(samples: Sequence[Resampler]) -> tuple[Floats, Floats]:
-    """The acceleration, and degrees of freedom that are finite if few values carry the error."""
+def _acceleration(samples: Sequence[Resampler]) -> Floats:
     n = np.array([each.n for each in samples], np.float64)
     if samples[0].by_rank:
         p = share_of(samples[0].name) or 0.5
         tilt = (2 * p - 1) / (p * (1 - p)) ** 0.5 if p < 1 else 0
-        return tilt / (6 * np.sqrt(n)), np.full(len(n), np.inf)
+        return tilt / (6 * np.sqrt(n))
     states = [Moments.of(Runs.of(each.pulls(), weights=each.repeats)).state for each in samples]
     pulls = Moments(np.concatenate(states))
     skewness = np.where(np.isnan(pulls.skewness), 0, pulls.skewness)
-    return skewness / (6 * np.sqrt(n)), 2 * n / np.fmax(pulls.kurtosis - 3, 0)
+    return skewness / (6 * np.sqrt(n))

@@ -26,6 +26,7 @@ from ogive.summaries.ordered import Ordered
 from ogive.summaries.random import settle_seed
 from ogive.table.names import Names, as_names
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 MOST_RESAMPLES = 10_000_000
 _FEWEST_RESAMPLES, _FEW_VALUES = 100, 100
@@ -42,6 +43,7 @@ class _Found(NamedTuple):
     """Those of the last group."""
 
 
+@checked
 def bootstrap(
     data: Data,
     column: str | None = None,

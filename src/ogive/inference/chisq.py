@@ -22,7 +22,7 @@ from ogive.inference import cell_charts, verdict
 from ogive.inference.contingency import Counts
 from ogive.inference.design import Design
 from ogive.inference.pivot import settle_alternative, tail_for
-from ogive.inference.sample import means_label, weight_powers
+from ogive.inference.sample import means_label, squared_shares
 from ogive.inference.verdict import Inference, Line
 from ogive.results.charts import Chart
 from ogive.results.result import result, tidy
@@ -32,6 +32,7 @@ from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.table.table import Table
+from ogive.validation import checked
 
 Expected = Mapping[Any, float] | Sequence[float]
 
@@ -81,6 +82,7 @@ class ChiSquared(Inference):
         return cells
 
 
+@checked
 def chisq(
     data: Data,
     rows: str,
@@ -248,7 +250,11 @@ def _tests(counts: Counts, alternative: str, seed: int) -> _Tests:
         simulated, "Pearson chi-squared, simulated p", "Pearson chi-squared, exact p"
     )
     name[counts.df == 1] = "Fisher's exact" if counts.shares is None else "exact binomial"
-    return _Tests([_line(name, counts, p), pearson], [few, np.ones_like(few)], simulated)
+    # Fisher's test has no statistic but the table, and none of these p-values uses a df.
+    own = np.nan if counts.shares is None else counts.observed[:, 0, 0]
+    statistic = np.where(counts.df == 1, own, counts.statistic)
+    exact = _line(name, counts, p) | {"statistic": statistic, "df": np.nan}
+    return _Tests([exact, pearson], [few, np.ones_like(few)], simulated)
 
 
 @np.errstate(all="ignore")
@@ -319,7 +325,7 @@ def _few_expected(table: _Table, surveyed: bool) -> Iterator[Finding]:
 
 def _few_by_weight(rows: Rows, table: _Table) -> Iterator[Finding]:
     """Cochran's rule again, at the effective sample size."""
-    counts, size = table.counts, 1 / weight_powers(rows, rows.groups.weight, 2)[0]
+    counts, size = table.counts, 1 / squared_shares(rows, rows.groups.weight)
     worth = Counts(counts.observed * (size / counts.n)[:, None, None], counts.shares)
     if (few := (worth.few | (size < 2)) & ~counts.few & (counts.df > 0)).any():
         message = (

@@ -196,8 +196,8 @@ def _refitted(law: Law, n: int, alternative: str, seed: int) -> Floats:
 
 
 def _as_if(distance: Any, n: Any, size: Any) -> Any:
-    """The equally rare distance at another size, since sqrt(n) D + 0.18 / sqrt(n) is stable."""
-    return (n * distance + 0.18) / np.sqrt(n * size) - 0.18 / size
+    """The equally rare distance at another size, since sqrt(n) D + 1 / (6 sqrt(n)) is stable."""
+    return (n * distance + 1 / 6) / np.sqrt(n * size) - 1 / (6 * size)
 
 
 def _bound(distance: Any, n: Any) -> Any:

@@ -8,26 +8,31 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.column_findings import within
+from ogive.descriptive.column_findings import extreme, within
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, OptionError
 from ogive.findings import Finding, Severity, figure, quoted
-from ogive.inference import interval_charts, intervals, shape, verdict
+from ogive.inference import interval_charts, intervals, safeguards, shape, verdict
 from ogive.inference.design import Design, enclosing, sum_by
 from ogive.inference.pivot import Pivot, critical, settle_level, settle_number
+from ogive.inference.safeguards import Question
 from ogive.inference.sample import Measure, Sample, means_label
+from ogive.inference.steps import trimmed_means
 from ogive.inference.verdict import Inference, Line
 from ogive.summaries.kernel import Flags, Floats
 from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 _MOST_LABELS = 50
+_FEWEST_FOR_BONETT = 6
 _FEW_FOR_TAILS = 50
-_SETTLED_TAILS = 30  # Values per unit of kurtosis, from which its estimate can be trusted.
+_SETTLED_TAILS = 50  # Values per unit of kurtosis, from which its estimate can be trusted.
 _NOUNS = {"mean": "mean", "sd": "SD", "proportion": "share"}
 
 
+@checked
 def estimate(
     data: Data,
     column: str | None = None,
@@ -47,8 +52,8 @@ def estimate(
     """Estimate the mean, variance and SD of the population that a column was drawn from.
 
     A column of labels, of true and false, or of 0 and 1 gives proportions with Wilson's interval.
-    Intervals are Student's and chi-squared unless the sample's shape shows that those would not
-    hold; `method` says which was used. Missing values are left out.
+    A mean's interval is Student's. An SD's is the chi-squared one, or Bonett's where the sample
+    is not normal; `method` says which was used. Missing values are left out.
 
     Args:
         data: A path, frame, dict, array, list or `Table`.
@@ -57,7 +62,7 @@ def estimate(
         mean: The population's mean, if it is known. Only the variance and SD are then estimated.
         success: The one label whose proportion is wanted.
         level: The share of such intervals that should hold the true value.
-        assume_normal: Use Student's and the chi-squared intervals whatever the sample's shape.
+        assume_normal: Keep the chi-squared interval, and give no warning, whatever the shape.
         by: One or more columns whose labels form groups. In a survey they are domains.
         weights: A column of sampling weights. Errors are then linearised.
         counts: A column saying how many identical rows each row stands for.
@@ -81,12 +86,14 @@ def estimate(
     unknown = sigma is None and mean is None
     samples = _samples(rows, _measures(rows, column, success, unknown), design)
     sample, findings = samples[0], list(samples[0].findings)
-    if unknown and _is_binary(sample):
+    if unknown and (
+        sample.measure.label is not None or rows.table.is_indicator(sample.measure.column)
+    ):
         lines = [_proportion(each, design, level) for each in samples]
     elif sigma is not None:
         lines = [_mean_with_sigma(sample, sigma, level)]
     else:
-        lines, remarks = _normal(sample, design, mean, level, assume_normal)
+        lines, remarks = _normal(rows, sample, design, mean, level, assume_normal)
         findings += remarks
     if design and (complete := design.enumerated() & (sample.n > 0)).any():
         lines = [_without_error(line, complete) for line in lines]
@@ -130,6 +137,7 @@ def _measures(rows: Rows, column: str | None, success: Any, unknown: bool) -> li
     column = rows.number(None) if column is None else rows.table.column(column)
     dtype = rows.table.schema[column]
     text = dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum)
+    text |= rows.table.holds_codes(column)
     words = rows.table.truth_labels.get(column)
     if success is None and not (text and unknown):
         return [Measure(rows.number(column), written=words and words[1])]
@@ -172,17 +180,6 @@ def _other_label(success: Any, dtype: pl.DataType) -> list[Any]:
     return pl.Series([success]).cast(dtype, strict=False).drop_nulls().to_list()
 
 
-def _is_binary(sample: Sample) -> bool:
-    """Among values from 0 to 1, only zeros and ones reach a variance of p(1-p)."""
-    if np.count_nonzero(sample.mean > 1):
-        return False
-    whole = sample.moments.pooled()
-    if not {whole.low[0], whole.high[0]} <= {0, 1}:
-        return False
-    share = whole.mean[0]
-    return bool(abs(whole.variance(0)[0] - share * (1 - share)) <= 1e-12 * share)
-
-
 def _line(parameter: str, value: Floats, se: Floats, ends: Any, **more: Any) -> dict[str, Any]:
     start = {"parameter": parameter, "estimate": value, "se": se}
     return start | {"ci_low": ends[0], "ci_high": ends[1]} | more
@@ -201,19 +198,26 @@ def _design_effect(sample: Sample, design: Design | None) -> dict[str, Floats]:
 
 @np.errstate(all="ignore")
 def _proportion(sample: Sample, design: Design | None, level: float) -> Line:
-    share, n = sample.mean, sample.n
-    se, size, more = np.sqrt(share * (1 - share) / n), n, {}
+    share = sample.mean
+    se, ends = (
+        np.sqrt(share * (1 - share) / sample.n),
+        intervals.wilson_interval(share, sample.size, level),
+    )
+    more: dict[str, Any] = {"method": "Wilson"}
     if design:
-        se, more = sample.se, {"df": sample.df}
-        size = _effective_size(sample, share * (1 - share) / se**2, level)
-    line = _line("proportion", share, se, intervals.wilson_interval(share, size, level))
-    if sample.measure.label is not None:
-        line = {
-            "parameter": "proportion",
-            "level": sample.measure.written or str(sample.measure.label),
-        } | line
-    method = "Wilson, effective size" if design else "Wilson"
-    return line | {"n": sample.count} | more | _design_effect(sample, design) | {"method": method}
+        # A share of 0 or 1 has no log odds.
+        se, is_inside = sample.se, (share > 0) & (share < 1)
+        logit = intervals.logit_interval(share, se * critical(sample.df, (1 - level) / 2))
+        ends = tuple(np.where(is_inside, logit, ends))
+        method = verdict.either(is_inside, "logit", "Wilson")
+        more = {"df": sample.df, **_design_effect(sample, design), "method": method}
+    line = _line("proportion", share, se, ends, n=sample.count, **more)
+    if sample.measure.label is None:
+        return line
+    return {
+        "parameter": "proportion",
+        "level": sample.measure.written or str(sample.measure.label),
+    } | line
 
 
 @np.errstate(all="ignore")
@@ -225,102 +229,120 @@ def _mean_with_sigma(sample: Sample, sigma: float, level: float) -> Line:
 
 
 def _normal(
-    sample: Sample, design: Design | None, known: float | None, level: float, assumed: bool
+    rows: Rows,
+    sample: Sample,
+    design: Design | None,
+    known: float | None,
+    level: float,
+    assumed: bool,
 ) -> tuple[list[Line], list[Finding]]:
     if design and known is not None:
         raise OptionError(
             "A known mean cannot be used with a survey design. Leave out one of them."
         )
-    findings = (
-        [] if known is not None else verdict.without_spread(sample, "no interval can be given")
-    )
-    lines, excess = _spread(sample, design, known, level, assumed)
-    findings += _tails(sample, excess)
+    unusual = sample.skewed | shape.unusual_kurtosis(sample.kurtosis, sample.size)
+    unusual &= (sample.n >= _FEWEST_FOR_BONETT) & (not assumed)
+    if design:
+        lines = _surveyed_spread(sample, level)
+    else:
+        lines = _spread(rows, sample, known, level, unusual)
+    findings = [*_tails(sample, unusual, design is not None)]
     if not assumed:
         risk = "If it is skewed or has long tails, these intervals miss more often than they claim."
-        few = sample.varies & (sample.size < _FEW_FOR_TAILS) & (excess == 0)
+        few = sample.varies & (sample.size < _FEW_FOR_TAILS) & ~unusual
         findings += verdict.unseen_shape(sample, few, risk)
     if known is not None:
         return lines, findings
-
-    pivot, uneven = sample.cautious_pivot()
-    pivot = pivot._replace(lean=None) if assumed else pivot
-    leaning = pivot.leaning
-    remedy = "The interval for the mean is lengthened on that side (Hall's correction)."
-    findings += verdict.skew_warning(sample, leaning, remedy)
-    findings += verdict.uneven_weights(sample, uneven, "The intervals are widened to allow for it.")
-    mean = sample.mean
+    findings[:0] = verdict.without_spread(sample, "no interval can be given")
+    findings += () if assumed else _skew(rows, sample, design, level)
+    findings += _heavy_weights(sample, design, level)
+    mean, pivot = sample.mean, sample.pivot()
     line = _line("mean", mean, sample.se, pivot.interval(level), n=sample.count)
     line |= {"df": pivot.df, "maximum_likelihood": mean, "unbiased": mean}
-    method = verdict.either(leaning, "t, allowing for skew", "t")
-    return [line | _design_effect(sample, design) | {"method": method}, *lines], findings
+    return [line | _design_effect(sample, design) | {"method": "t"}, *lines], findings
+
+
+def _skew(rows: Rows, sample: Sample, design: Design | None, level: float) -> Iterator[Finding]:
+    if (misled := safeguards.misled_by_skew(sample)).any():
+        worst = np.where(misled, np.abs(sample.skewness), 0).argmax()
+        own = sample.only(np.arange(len(misled)) == worst)
+        answer = safeguards.under_skew(rows, own, design, own.pivot(), Question(level))
+        place = f" in '{own.groups.name(0)}'" if rows.by else ""
+        yield from verdict.skew_warning(sample, misled, f"For the mean{place}: {answer}")
+
+
+def _heavy_weights(sample: Sample, design: Design | None, level: float) -> Iterator[Finding]:
+    if (safer := safeguards.bell_mccaffrey(design, sample)) is None:
+        return
+    if (ratios := safeguards.widening(sample.pivot(), safer)).any():
+        worst = int(ratios.argmax())
+        own = Pivot(*(each[worst : worst + 1] for each in safer))
+        answer = safeguards.under_heavy_weights(own, Question(level))
+        yield from safeguards.heavy_weights(sample, worst, f"For the mean: {answer}")
 
 
 @np.errstate(all="ignore")
 def _spread(
-    sample: Sample, design: Design | None, known: float | None, level: float, assumed: bool
-) -> tuple[list[Line], Floats]:
-    """The lines for the variance and SD, and the excess kurtosis that they allow for."""
+    rows: Rows, sample: Sample, known: float | None, level: float, unusual: Flags
+) -> list[Line]:
+    """The lines for the variance and SD: chi-squared, or Bonett's where the shape is unusual."""
     sd, likeliest, df = sample.sd, sample.population_sd, sample.df
     if known is not None:
         sd = likeliest = np.hypot(likeliest, sample.pivot(known).estimate)
         df = np.where(sample.n > 0, sample.n, np.nan)
-    excess = np.zeros(len(sd))
-    if not assumed:
-        excess = shape.excess_kurtosis(sample.skewness, sample.kurtosis, sample.size, sample.skewed)
-    df = intervals.variance_df(_surveyed_df(sample, level) if design else df, excess)
-    square, tailed = sd * sd, excess != 0
-    relative_se = np.sqrt(2 / df) if sample.variance_se is None else sample.variance_se / square
-    ends = intervals.sd_interval(sd, df, level)
-    method = verdict.either(tailed, "chi-squared, allowing for tails", "chi-squared")
+    ends, relative_se = intervals.sd_interval(sd, df, level), np.sqrt(2 / df)
+    if unusual.any():
+        n, cut = sample.n, intervals.bonett_trim(sample.n)
+        gap = -trimmed_means(rows, sample.measure.column, sample.mean, n, cut)
+        ends = np.where(unusual, intervals.bonett_interval(sample.moments, n, gap, level), ends)
+        relative_se = np.where(
+            unusual, np.sqrt((sample.kurtosis - (n - 3) / (n - 1)) / n), relative_se
+        )
+        df = np.where(unusual, np.nan, df)
+    method = verdict.either(unusual, "Bonett", "chi-squared")
     shared = {"n": sample.count, "df": df, "method": method}
-    variance = _line("variance", square, square * relative_se, ends * ends, **shared)
-    variance |= {"maximum_likelihood": likeliest**2, "unbiased": square}
-    root = _line("sd", sd, sd * relative_se / 2, ends, **shared)
-    unbiased = sd / intervals.sd_shortfall(np.where(tailed, np.nan, df))
-    return [variance, root | {"maximum_likelihood": likeliest, "unbiased": unbiased}], excess
+    return _spread_lines(sd, likeliest, relative_se, ends, sd / intervals.sd_shortfall(df), shared)
 
 
-def _surveyed_df(sample: Sample, level: float) -> Floats:
-    """One less than the size of a simple sample whose variance would be as precise."""
+@np.errstate(all="ignore")
+def _surveyed_spread(sample: Sample, level: float) -> list[Line]:
+    """Wald's interval for the variance from its linearised error, as R's `svyvar` gives."""
     assert sample.variance_se is not None
-    n = sample.n
-    simple = sample.sd**2 * np.sqrt(np.maximum(sample.kurtosis - 1, 0) / (n - 1))
-    measured = n * (simple / sample.variance_se) ** 2
-    size = _effective_size(sample, measured, level)
-    # A variance's design effect is noisier still, so very uneven weights get half the say.
-    uneven = (sample.weighted_df < np.minimum(sample.df, _FEW_FOR_TAILS)) & (measured > 0)
-    size = np.where(uneven, (np.minimum(measured, 2 * sample.size) + sample.size) / 2, size)
-    return np.where(sample.df > 0, np.maximum(size - 1, 1), np.nan)
+    relative_se = sample.variance_se / sample.sd**2
+    margins = relative_se * critical(sample.df, (1 - level) / 2) * np.array([[-1], [1]])
+    ends = sample.sd * np.sqrt(np.maximum(1 + margins, 0))
+    shared = {"n": sample.count, "df": sample.df, "method": "Wald"}
+    return _spread_lines(
+        sample.sd, sample.population_sd, relative_se, ends, np.nan * sample.sd, shared
+    )
 
 
-def _effective_size(sample: Sample, measured: Floats, level: float) -> Floats:
-    """The size of a simple sample that would be as precise (Korn and Graubard, 1998)."""
-    tail = (1 - level) / 2
-    size = measured * (critical(sample.n - 1, tail) / critical(sample.df, tail)) ** 2
-    size = np.where(np.isfinite(measured), size, sample.size)
-    size = np.where(np.isnan(sample.df) & (sample.n > 1), np.nan, size)
-    # Where few rows carry the weight, a measured gain is mostly noise, and the weights say more.
-    doubtful = (sample.weighted_df < _FEW_FOR_TAILS) & (sample.size < sample.n * (1 - 1e-9))
-    return np.where(doubtful, np.minimum(size, sample.size), size)
+def _spread_lines(
+    sd: Floats, likeliest: Floats, relative_se: Floats, ends: Floats, unbiased: Floats, shared: Line
+) -> list[Line]:
+    variance = _line("variance", sd * sd, sd * sd * relative_se, ends * ends, **shared)
+    root = _line("sd", sd, sd * relative_se / 2, ends, **shared)
+    return [
+        variance | {"maximum_likelihood": likeliest**2, "unbiased": sd * sd},
+        root | {"maximum_likelihood": likeliest, "unbiased": unbiased},
+    ]
 
 
-def _tails(sample: Sample, excess: Floats) -> Iterator[Finding]:
-    if not np.count_nonzero(excess):
-        return
-    heavy = (excess > 0) & (sample.size < _SETTLED_TAILS * (sample.kurtosis + excess))
-    doubt = " Even so it may miss too often: a few extreme values decide such a variance."
+def _tails(sample: Sample, unusual: Flags, surveyed: bool) -> Iterator[Finding]:
+    kurtosis = sample.kurtosis
+    heavy = unusual & (kurtosis > 3) & (sample.size < _SETTLED_TAILS * kurtosis)
+    doubt = "The interval for the variance may miss too often: a few extreme values decide it."
+    choice = (
+        "" if surveyed else " The interval for the SD is Bonett's (2006), which allows for that."
+    )
     causes: list[tuple[str, Severity, Flags, str]] = [
-        ("unusual_tails", "note", (excess != 0) & ~heavy, ""),
-        ("heavy_tails", "warning", heavy, doubt),
+        ("unusual_tails", "note", unusual & ~heavy & (not surveyed), choice),
+        ("heavy_tails", "warning", heavy, f"{choice} {doubt}"),
     ]
     for code, severity, where, remark in causes:
-        if len(kurtosis := sample.kurtosis[where]):
-            message = (
-                f"The tails of {sample.measure} do not look normal{within(sample.groups, where)} "
-                f"(kurtosis {figure(kurtosis[np.abs(kurtosis - 3).argmax()], 3)}, against 3), so "
-                f"the interval for the variance allows for them.{remark}"
-            )
+        if where.any():
+            place = extreme(sample.groups, where, kurtosis, np.abs(kurtosis - 3), "kurtosis")
+            message = f"The tails of {sample.measure} do not look normal{place}.{remark}"
             yield Finding(code, severity, message, tuple(sample.measure.columns))
 
 

@@ -27,6 +27,7 @@ from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.random import settle_seed
 from ogive.table.names import Names, as_names, choose
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 _FEWEST = 3
 _LARGEST_PLAIN_COUNT = 50
@@ -90,6 +91,7 @@ class FittedDistribution(Inference):
         return values if self.groups.labels.width else float(values[0])
 
 
+@checked
 def fit_distribution(
     data: Data,
     column: str | None = None,

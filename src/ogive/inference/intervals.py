@@ -3,15 +3,7 @@
 import numpy as np
 
 from ogive.summaries.kernel import Floats
-
-
-@np.errstate(all="ignore")
-def variance_df(df: Floats, excess: Floats) -> Floats:
-    """The degrees of freedom of the chi-squared law that varies as a sample variance does.
-
-    With no excess kurtosis they are `df` itself (Shoemaker, 2003).
-    """
-    return df / np.maximum(1 + excess * df / (2 * (df + 1)), 1 / df)
+from ogive.summaries.moments import Moments
 
 
 @np.errstate(all="ignore")
@@ -21,6 +13,37 @@ def sd_interval(sd: Floats, df: Floats, level: float) -> Floats:
 
     tails = np.array([[(1 - level) / 2], [(1 + level) / 2]])
     return np.where(sd > 0, sd, np.nan) * np.sqrt(df / chdtri(df, tails))
+
+
+@np.errstate(all="ignore")
+def bonett_trim(n: Floats) -> Floats:
+    """How many values Bonett's estimate of the kurtosis trims from each end, for its centre."""
+    return np.where(n > 4, np.floor(n / (2 * np.sqrt(n - 4))), 0)
+
+
+@np.errstate(all="ignore")
+def bonett_interval(moments: Moments, n: Floats, trimmed_gap: Floats, level: float) -> Floats:
+    """The ends of an SD's interval that holds without normality (Bonett, 2006).
+
+    `trimmed_gap` is the mean less the trimmed mean.
+    """
+    from scipy.special import ndtri
+
+    spread = moments.sd(0)
+    gap = trimmed_gap / spread
+    kurtosis = moments.kurtosis + gap * (4 * moments.skewness + gap * (6 + gap * gap))
+    z = ndtri((1 + level) / 2)
+    small_sample = n / (n - z)
+    se = small_sample * np.sqrt((kurtosis - (n - 3) / n) / (n - 1))
+    return spread * np.sqrt(small_sample * n / (n - 1) * np.exp(z * se * np.array([[-1], [1]])))
+
+
+@np.errstate(all="ignore")
+def logit_interval(share: Floats, margin: Floats) -> Floats:
+    """A share's Wald interval on the log odds, as R's `svyciprop` gives it."""
+    from scipy.special import expit, logit
+
+    return expit(logit(share) + margin / (share * (1 - share)) * np.array([[-1], [1]]))
 
 
 @np.errstate(all="ignore")

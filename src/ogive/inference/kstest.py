@@ -23,10 +23,12 @@ from ogive.summaries.kernel import Floats
 from ogive.summaries.random import settle_seed
 from ogive.table.names import Names
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 _FEWEST_FITTED = 4
 
 
+@checked
 def kstest(
     data: Data,
     column: str | None = None,
@@ -129,7 +131,7 @@ def _lines(judge: Judge) -> list[Line]:
     name = "Lilliefors" if null.fitted else "Kolmogorov-Smirnov"
     if null.law.discrete:
         return [_line(f"{name}, simulated p", *judge.on_grid())]
-    lines = [_line(f"{name}, allowing for rounding", *judge.on_grid())] if judge.rounds else []
+    lines = [_line(f"{name}, simulated p", *judge.on_grid())] if judge.rounds else []
     return [*lines, _line(name, *judge.plain(judge.usable))]
 
 
@@ -137,8 +139,7 @@ def _two_samples(rows: Rows, sample: Sample, alternative: str) -> Line:
     if len(sample.groups) != 2:
         way = ". Keep two with where" * (len(sample.groups) > 2)
         raise verdict.too_few_groups(sample, f"this test compares two{way}")
-    if len(everyone := rows.groups) > 2:
-        rows = rows.only_groups(np.isin(range(len(everyone)), everyone.codes(sample.groups.labels)))
+    rows = sample.own_rows(rows)
     exact = not rows.weighted and bool(sample.n.sum() <= two_samples.MOST_EXACT)
     slices = staircase(rows, sample.measure.column)
     found = two_samples.compare(slices, sample.size, sample.moments.weight, exact, alternative)

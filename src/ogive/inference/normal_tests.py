@@ -99,3 +99,27 @@ def doornik_hansen(skewness: Floats, kurtosis: Floats, n: Floats) -> Floats:
     chi = np.maximum(kurtosis - 1 - skewness**2, 0) * factor * (((n + 37) * n + 11) * n - 313) / 6
     tailed = (np.cbrt(chi / (2 * alpha)) - 1 + 1 / (9 * alpha)) * np.sqrt(9 * alpha)
     return lopsided**2 + tailed**2
+
+
+@np.errstate(all="ignore")
+def of_rounded_normals(
+    n: int, mean: float, sd: float, count: int, shapiro: bool, random: np.random.Generator
+) -> Floats:
+    """1 - W, or Doornik and Hansen's statistic, of normal samples rounded to whole numbers.
+
+    The samples are drawn as counts of each number, so the cost does not grow with n.
+    """
+    values = np.arange(np.floor(mean - 7 * sd), np.ceil(mean + 7 * sd) + 1)
+    shares = np.diff(special.ndtr((values[:-1] + 0.5 - mean) / sd), prepend=0, append=1)
+    counts = random.multinomial(n, shares, count)
+    deviations = values - (counts @ values / n)[:, None]
+    squares = np.vecdot(counts, deviations**2)
+    if shapiro:
+        coefficients = np.diff(_shapiro_sums(n)[counts.cumsum(axis=1)], prepend=0)
+        found = 1 - np.vecdot(coefficients, deviations) ** 2 / squares
+    else:
+        skewness, kurtosis = (
+            np.vecdot(counts, deviations**k) / n / (squares / n) ** (k / 2) for k in (3, 4)
+        )
+        found = doornik_hansen(skewness, kurtosis, np.full(count, float(n)))
+    return np.sort(found[squares > 0])

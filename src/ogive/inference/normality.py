@@ -15,7 +15,8 @@ from ogive.findings import Finding, counted, figure, listed
 from ogive.frozen import cached
 from ogive.inference import law_charts, normal_tests, rounding, verdict
 from ogive.inference.continuous import Normal
-from ogive.inference.distance import Gap
+from ogive.inference.distance import Gap, simulations_for
+from ogive.inference.pivot import simulated_p
 from ogive.inference.rounding import Grid
 from ogive.inference.sample import Measure, Sample
 from ogive.inference.steps import Steps, staircase
@@ -25,6 +26,7 @@ from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.random import settle_seed
 from ogive.table.names import Names
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 _SDS = np.array([1, 2, 3])
 _JUST_INSIDE = _SDS * (1 - 1e-12)
@@ -34,7 +36,7 @@ _SLIGHT = 0.02
 
 @result
 class Normality(Inference):
-    """The effect size is the widest gap from the fitted normal's cumulative curve."""
+    """`distance` is the widest gap from the fitted normal's cumulative curve."""
 
     groups: Levels
     shares: Floats
@@ -77,6 +79,7 @@ def _profile(
     return Profile(w, gap.distance(), inside / weight[:, None], crowding)
 
 
+@checked
 def normality(
     data: Data,
     column: str | None = None,
@@ -88,8 +91,8 @@ def normality(
 ) -> Normality:
     """Test whether a column could come from a normal population, and show how it departs.
 
-    The test is Shapiro and Wilk's, allowing for rounding. Past 5,000 values, with weights, or
-    with coarse rounding it is Doornik and Hansen's, from the skewness and kurtosis.
+    The test is Shapiro and Wilk's or, past 5,000 values or with weights, Doornik and Hansen's.
+    Where rounding would make it reject, a simulated p-value comes first.
 
     Args:
         data: A path, frame, dict, array, list or `Table`.
@@ -97,7 +100,7 @@ def normality(
         by: One or more columns whose labels form groups, each tested by itself.
         weights: A column of relative weights. The test then uses the effective sample size.
         counts: A column saying how many identical rows each row stands for.
-        seed: Seeds the true normal sample that is drawn for comparison.
+        seed: Seeds a simulated p-value, and the normal sample that is drawn for comparison.
 
     >>> found = normality([76, 64, 62, 81, 70, 72, 81, 63, 67, 77])
     >>> round(found.table["p_value"][0], 4), found.bands["observed"].to_list()
@@ -113,7 +116,7 @@ def normality(
     slices = staircase(rows, column)
     grid = rounding.find_grid(rows, column, slices)
     profile = _profile(slices, sample, usable, shapiro, grid)
-    lines, shown, rounded = _tests(sample, profile, usable, shapiro, grid.step)
+    lines, shown, rounded = _tests(sample, profile, usable, shapiro, grid, seed)
     p = verdict.leading(lines, shown, "p_value")
     findings += rounding.ties(column, grid, np.count_nonzero(rounded), profile.crowding)
     return Normality(
@@ -121,9 +124,10 @@ def normality(
         content=verdict.stacked(sample.groups, lines, shown),
         findings=(*sample.findings, *findings, *_power(sample, profile, usable, p)),
         conventions=verdict.effective_size(rows)
-        | {"variance": "sample (n-1)", "effect_size": "the distance D"},
+        | {"variance": "sample (n-1)"}
+        | ({"seed": seed} if rounded.any() else {}),
         provenance=rows.table.provenance,
-        say=partial(_statements, sample, profile, usable, p),
+        say=partial(_statements, sample, profile, usable, p, rounded),
         groups=sample.groups,
         shares=profile.shares,
         draw=partial(law_charts.beside_normal, rows, sample, usable, seed),
@@ -132,36 +136,47 @@ def normality(
 
 @np.errstate(all="ignore")
 def _tests(
-    sample: Sample, profile: Profile, usable: Flags, shapiro: Flags, step: float
+    sample: Sample, profile: Profile, usable: Flags, shapiro: Flags, grid: Grid, seed: int
 ) -> tuple[list[Line], list[Flags], Flags]:
-    n, w = sample.size, profile.w
-    # Rounding adds this share of the variance (Sheppard), and takes as much from W.
-    noise = (step / sample.sd) ** 2 / 12
-    rounded = usable & (noise * (n + 2) > 0.04)
-    by_moments = usable & ~shapiro
-    if step:
-        coarse = (noise > 0.01) | (noise * np.sqrt(n) > 0.15)
-        by_moments |= rounded & coarse & (n >= normal_tests.FEWEST_FOR_MOMENTS)
-    tests = []
-    if np.count_nonzero(by_moments):
-        kurtosis = sample.kurtosis + 1.2 * np.minimum(noise, 0.1) ** 2
-        size = np.maximum(n, normal_tests.FEWEST_FOR_MOMENTS)
-        omnibus = normal_tests.doornik_hansen(sample.skewness, kurtosis, size)
-        tests.append(("Doornik-Hansen", omnibus, 2.0, np.exp(-omnibus / 2), by_moments))
-    for remark, where, added in (
-        (", allowing for rounding", rounded & ~by_moments, noise),
-        ("", shapiro | ~usable, 0.0),
-    ):
-        if np.count_nonzero(where):
-            p = normal_tests.shapiro_p(w + added, n)
-            tests.append((f"Shapiro-Wilk{remark}", w, np.nan, p, where))
-    shared = {"effect_size": profile.distance, "n": sample.count}
-    shared |= {"skewness": sample.skewness, "kurtosis": sample.kurtosis}
-    lines: list[Line] = [
-        {"test": name, "statistic": statistic, "df": df, "p_value": p, **shared}
-        for name, statistic, df, p, _ in tests
-    ]
-    return lines, [where for *_, where in tests], rounded
+    """The lines, the groups that show each, and the groups in which rounding matters."""
+    n, by_moments = sample.size, usable & ~shapiro
+    size = np.maximum(n, normal_tests.FEWEST_FOR_MOMENTS)
+    omnibus = normal_tests.doornik_hansen(sample.skewness, sample.kurtosis, size)
+    statistic = np.where(by_moments, omnibus, profile.w)
+    p_value = np.where(by_moments, np.exp(-omnibus / 2), normal_tests.shapiro_p(profile.w, n))
+    # Rounding adds this share of the variance (Sheppard), which takes as much from W, and 1.2
+    # times its square from the kurtosis.
+    noise = (grid.step / sample.sd) ** 2 / 12
+    moves_kurtosis = (noise > 0.05) | (noise**2 * np.sqrt(n) > 0.4)
+    rounded = usable & np.where(by_moments, moves_kurtosis, noise * (n + 2) > 0.04)
+    names = verdict.either(by_moments, "Doornik-Hansen", "Shapiro-Wilk")
+    df = np.where(by_moments, 2.0, np.nan)
+    textbook = {"test": names, "statistic": statistic, "df": df, "p_value": p_value}
+    textbook |= {"effect_size": np.nan, "n": sample.count, "skewness": sample.skewness}
+    textbook |= {"kurtosis": sample.kurtosis, "distance": profile.distance}
+    if not rounded.any():
+        return [textbook], [np.ones_like(usable)], rounded
+    misfit = np.where(by_moments, omnibus, 1 - profile.w)
+    simulated = _simulated_p(sample, misfit, rounded, shapiro, grid, seed)
+    first = textbook | {"test": names + ", simulated p", "df": np.nan, "p_value": simulated}
+    return [first, textbook], [rounded, np.ones_like(usable)], rounded
+
+
+def _simulated_p(
+    sample: Sample, misfit: Floats, rounded: Flags, shapiro: Flags, grid: Grid, seed: int
+) -> Floats:
+    """A parametric bootstrap from each group's normal law, rounded as its values were."""
+    p_value = np.full(len(misfit), np.nan)
+    count = simulations_for(int(rounded.sum()))
+    for group in np.flatnonzero(rounded).tolist():
+        mean, sd = (sample.mean[group] - grid.origin) / grid.step, sample.sd[group] / grid.step
+        unrounded_sd = np.sqrt(max(sd * sd - 1 / 12, sd * sd / 2))
+        n, random = int(sample.whole_size[group]), np.random.default_rng([seed, group])
+        null = normal_tests.of_rounded_normals(
+            n, mean % 1, unrounded_sd, count, shapiro[group], random
+        )
+        p_value[group] = simulated_p(null, misfit[group])
+    return p_value
 
 
 def _power(sample: Sample, profile: Profile, usable: Flags, p: Floats) -> Iterator[Finding]:
@@ -181,13 +196,16 @@ def _power(sample: Sample, profile: Profile, usable: Flags, p: Floats) -> Iterat
         yield Finding("slight_departure", "note", message, columns)
 
 
-def _statements(sample: Sample, profile: Profile, usable: Flags, p: Floats) -> Iterator[str]:
+def _statements(
+    sample: Sample, profile: Profile, usable: Flags, p: Floats, simulated: Flags
+) -> Iterator[str]:
     for code, place in verdict.told(sample.groups, usable):
         shares = listed(f"{figure(100 * share, 3)}%" for share in profile.shares[code])
         yield (
             f"Of {sample.measure}{place}, {shares} lie within 1, 2 and 3 SDs of the mean; a normal "
             "law has 68.3%, 95.4% and 99.7%."
         )
-        yield verdict.reading(p[code], "the population were normal")
+        is_least = simulated[code] and p[code] < 1 / simulations_for(int(simulated.sum()))
+        yield verdict.reading(p[code], "the population were normal", is_least)
     yield from verdict.tally(sample.groups, p, "the population were normal")
     yield verdict.P_VALUE_LIMITS

@@ -10,10 +10,10 @@ import numpy as np
 from ogive.engine.workers import in_parallel
 from ogive.frozen import cached, frozen
 from ogive.inference import shape
+from ogive.inference.pivot import Pivot
 from ogive.inference.sample import Sample
 from ogive.summaries.kernel import Flags, Floats
 
-_DECISIVE = 0.001  # Tests that agree on a p below this need no choosing between.
 _MOST_STRAIN = 0.02
 _LEAST_SKEW = 0.05
 _DRAWS_AT_ONCE = 2**15
@@ -45,12 +45,15 @@ class Means:
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, sample: Sample, weighted: bool, groups: int | None = None) -> Self:
-        """From groups that all have values. `groups` splits them into comparisons of so many."""
+    def of(cls, sample: Sample, errors: Pivot | None = None, groups: int | None = None) -> Self:
+        """From groups that all have values. `groups` splits them into comparisons of so many.
+
+        With weights, `errors` has each mean's error and its df.
+        """
         moments, n, spread = sample.moments, sample.n, sample.sd
-        if weighted:
-            n = sample.weighted_df + 1
-            spread = sample.se * sample.stretch * np.sqrt(n)
+        if errors is not None:
+            n = errors.df + 1
+            spread = errors.se * np.sqrt(n)
         whole = moments.pooled()
         unit = whole.sd(0)
         gaps, variance = moments.mean_minus(whole) / unit, np.fmax(spread / unit, 0) ** 2
@@ -79,6 +82,14 @@ class Means:
         k = self.n.shape[-1]
         statistic, doubt = _welch(self.n - 1, self.mean, self.n / self.variance)
         return FTest.of(statistic, np.zeros(len(doubt)) + (k - 1), (k * k - 1) / (3 * doubt))
+
+    @np.errstate(all="ignore")
+    def wald(self, df_design: float) -> FTest:
+        """Wald's test from linearised errors, as R's `regTermTest` gives it."""
+        precision, df = self.n / self.variance, np.full(len(self.n), self.n.shape[-1] - 1.0)
+        centre = np.vecdot(precision, self.mean) / precision.sum(-1)
+        between = np.vecdot(precision, (self.mean - centre[:, None]) ** 2)
+        return FTest.of(between / df, df, df_design - df)
 
     @np.errstate(all="ignore")
     def brown_forsythe(self) -> FTest:
@@ -125,23 +136,6 @@ class Means:
 
         count = sum(in_parallel(reached, range(0, simulations, step)), np.ones(len(df)))
         return welch._replace(p_value=count / (simulations + 1))
-
-    def tests(self, simulations: int, seed: int = 0) -> tuple[dict[str, FTest], list[Flags]]:
-        """The tests for unequal variances, and where each applies. Rely on the first that does."""
-        welch = self.welch()
-        p, undefined = welch.p_value, np.isnan(welch.p_value)
-        tests = [("Welch F", welch, np.ones(len(p), bool))]
-        if np.count_nonzero(strained := self.strained & ~undefined):
-            small = self.simulated(welch, simulations, seed)
-            strained &= small.p_value >= _DECISIVE
-            p = np.where(strained, small.p_value, p)
-            tests.append(("Welch F, simulated p", small, strained))
-        if np.count_nonzero(undefined | self.skewed):
-            robust = self.brown_forsythe()
-            leads = undefined | (self.skewed & (robust.p_value > np.maximum(p, _DECISIVE)))
-            tests.append(("Brown-Forsythe F", robust, leads))
-        tests = [each for each in reversed(tests) if np.count_nonzero(each[2])]
-        return {name: test for name, test, _ in tests}, [where for *_, where in tests]
 
 
 def _welch(df: Floats, mean: Floats, precision: Floats) -> tuple[Floats, Floats]:

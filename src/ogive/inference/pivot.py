@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive.errors import OptionError
-from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.kernel import Floats
 from ogive.table.names import choose
 
 ALTERNATIVES = ("two-sided", "less", "greater")
 _SIDES = np.array([[1.0], [-1.0]])
 _WORTH_SHARING = 100  # So many groups mostly repeat a few sizes, and quantiles are slow.
-_LEAST_WIDENING = 1.025  # Less than this moves a 5% error rate by under 0.6 points.
 
 
 def settle_level(level: float) -> float:
@@ -59,14 +58,6 @@ class Pivot(NamedTuple):
     estimate: Floats
     se: Floats
     df: Floats
-    stretch: Floats | float = 1.0
-    """The factor by which `se` is known to fall short."""
-    lean: Floats | None = None
-    """The skewness of the estimate, if any group's matters. It only ever lengthens an interval."""
-
-    @property
-    def leaning(self) -> Flags:
-        return np.zeros(len(self.se), bool) if self.lean is None else self.lean != 0
 
     @property
     def statistic(self) -> Floats:
@@ -74,34 +65,30 @@ class Pivot(NamedTuple):
 
     @property
     def _error(self) -> Floats:
-        return np.where(self.se > 0, self.se * self.stretch, np.nan)
+        return np.where(self.se > 0, self.se, np.nan)
 
     @np.errstate(all="ignore")
     def p_value(self, alternative: str = "two-sided") -> Floats:
         from scipy.special import stdtr
 
-        below = above = t = self.statistic
-        if (lean := self.lean) is not None:
-            straightened = t + lean * (t * t * (1 / 3 + lean * t / 27) + 1 / 6)  # Hall (1992).
-            below, above = np.fmax(t, straightened), np.fmin(t, straightened)
-        return tail_for(alternative, stdtr(self.df, below), stdtr(self.df, -above))
+        t = self.statistic
+        return tail_for(alternative, stdtr(self.df, t), stdtr(self.df, -t))
 
     @np.errstate(all="ignore")
     def interval(self, level: float, alternative: str = "two-sided") -> tuple[Floats, Floats]:
         """The null values that the test would not reject. A one-sided interval has a NaN end."""
-        reach = critical(self.df, (1 - level) / (2 if alternative == "two-sided" else 1))
-        ends = reach * _SIDES
-        if (lean := self.lean) is not None:  # The inverse of Hall's transformation, NaN at 0.
-            bent = 3 * (np.cbrt(1 + lean * (ends - lean / 6)) - 1) / lean
-            ends = np.fmax(reach, bent * _SIDES) * _SIDES
-        ends = self.estimate - self._error * ends
-        if alternative != "two-sided":
-            ends[int(alternative == "greater")] = np.nan
-        return ends[0], ends[1]
+        t_critical = critical(self.df, tail_area(level, alternative))
+        low, high = self.estimate - self._error * t_critical * _SIDES
+        return one_sided(low, high, alternative)
 
-    def allowing_for_weights(self, stretch: Floats | float, df: Floats) -> tuple["Pivot", Flags]:
-        """Use the fewer degrees of freedom that uneven weights leave, where that matters."""
-        df = np.fmin(df, self.df)
-        matters = stretch * critical(df) > _LEAST_WIDENING * critical(self.df)
-        df, stretch = np.where(matters, df, self.df), np.where(matters, stretch, 1.0)
-        return self._replace(df=df, stretch=stretch), matters
+
+def tail_area(level: float, alternative: str) -> float:
+    return (1 - level) / (2 if alternative == "two-sided" else 1)
+
+
+def one_sided(low: Any, high: Any, alternative: str) -> tuple[Any, Any]:
+    """An interval, with NaN for the end that the alternative leaves open."""
+    return (
+        low * np.nan if alternative == "less" else low,
+        high * np.nan if alternative == "greater" else high,
+    )

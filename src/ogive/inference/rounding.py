@@ -72,7 +72,7 @@ def ties(column: str, grid: Grid, rounded: Any, commonest: float) -> Iterator[Fi
     if rounded:
         message = (
             f"'{column}' is recorded in steps of {figure(grid.step)}, coarse enough to mislead a "
-            "test for unrounded values, so the test allows for the rounding."
+            "test for unrounded values, so the first p-value is simulated from rounded samples."
         )
         yield Finding("rounded", "note", message, (column,))
     elif commonest > 0.5:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from functools import partial
-from itertools import accumulate, islice
 from typing import Any, Self
 
 import numpy as np
@@ -75,10 +74,7 @@ class Sample:
     """The number of equally weighted values that would be as informative (Kish, 1965)."""
     se: Floats
     df: Floats
-    weighted_df: Floats
-    """With `stretch`, what `se` is worth when a few rows carry much of the weight."""
     findings: tuple[Finding, ...]
-    stretch: Floats | float = 1.0
     variance_se: Floats | None = None
     """The linearised error of the variance, where there is a design."""
 
@@ -101,7 +97,7 @@ class Sample:
         spread, df = moments.sd(0), np.where(n > 1, n - 1, np.nan)
         se = spread / np.sqrt(df)
         summary = moments.mean, spread * np.sqrt(n / df), spread, moments.skewness, moments.kurtosis
-        sample = cls(measure, rows.groups, moments, n, *summary, n, se, df, df, findings)
+        sample = cls(measure, rows.groups, moments, n, *summary, n, se, df, findings)
         return sample if design is None else sample._surveyed(design)
 
     @classmethod
@@ -124,19 +120,12 @@ class Sample:
         scores = partial(_scores, self.measure, moments.mean, unit, moments.weight)
         variances, df = design.variances(domain, scores, self.measure.columns)
         errors = np.sqrt(variances) * varies[:, None]
-        size, stretch, weighted_df = n, np.ones(len(n)), df
-        if domain.weighted:
-            size, bias, spare = _worth_of_weights(domain, moments.weight)
-            if not design.cluster:
-                allowed = design.units.sum() / max(design.units.sum() - len(design.units), 1)
-                stretch, weighted_df = np.sqrt(np.maximum(bias / allowed, 1)), np.fmin(spare, df)
+        size = 1 / squared_shares(domain, moments.weight) if domain.weighted else n
         return replace(
             self,
             size=np.fmax(placed(size), np.minimum(self.n, 1)),
             se=placed(errors[:, 0] * unit),
             df=placed(np.where(df > 0, df, np.nan)),
-            stretch=placed(stretch),
-            weighted_df=placed(np.where(df > 0, weighted_df, np.nan)),
             variance_se=placed(errors[:, 1] * unit**2 * n / (n - 1)),
             findings=(*self.findings, *_few_clusters(design, df[n > 1])),
         )
@@ -149,6 +138,13 @@ class Sample:
         }
         moments = Moments(self.moments.state[which])
         return replace(self, groups=self.groups.subset(which), moments=moments, **arrays)
+
+    def own_rows(self, rows: Rows) -> Rows:
+        """The rows of these groups alone, numbered as they are here."""
+        everyone = rows.groups
+        if len(everyone) == len(self.groups):
+            return rows
+        return rows.only_groups(np.isin(range(len(everyone)), everyone.codes(self.groups.labels)))
 
     @property
     def count(self) -> Integers:
@@ -174,19 +170,9 @@ class Sample:
         gap = self.moments.mean_minus(Moments.of(Runs.of(np.array([null], np.float64))))
         return Pivot(np.where(self.n > 0, gap, np.nan), self.se, self.df)
 
-    def cautious_pivot(self, null: float = 0.0) -> tuple[Pivot, Flags]:
-        """The pivot that allows for skew and uneven weights, and where the weights mattered."""
-        pivot, uneven = self.pivot(null), np.zeros(len(self.n), bool)
-        if self.variance_se is not None:
-            pivot, uneven = pivot.allowing_for_weights(self.stretch, self.weighted_df)
-        if not np.count_nonzero(self.skewed):
-            return pivot, uneven
-        lean = shape.unbiased_skewness(self.skewness, self.size) / np.sqrt(self.size)
-        return pivot._replace(lean=shape.material_lean(lean, self.skewed)), uneven
-
     def means(self, level: float) -> dict[str, Any]:
         """Each group's mean and its interval, as the columns of a table."""
-        low, high = self.cautious_pivot()[0].interval(level)
+        low, high = self.pivot().interval(level)
         summary = {"n": self.count, "mean": self.mean, "sd": self.sd, "se": self.se}
         return summary | {"ci_low": low, "ci_high": high}
 
@@ -257,32 +243,14 @@ def _contrast_scores(
     return [(measure(batch) - mean[codes]) * factors[codes]]
 
 
-def weight_powers(rows: Rows, totals: Floats, highest: int) -> list[Floats]:
-    """Each group's sums of its rows' shares of the weight: squared, cubed and so on."""
-
-    def powers(batch: Batch) -> list[Floats]:
-        assert batch.weights is not None
-        share = batch.weights / for_rows(totals, batch)
-        raised = accumulate([share] * highest, np.multiply)
-        return [sum_by(batch.codes, each, len(totals)) for each in islice(raised, 1, None)]
-
-    return rows.fold(powers, [])
+def squared_shares(rows: Rows, totals: Floats) -> Floats:
+    """Each group's sum of its rows' squared shares of the weight: one over Kish's size."""
+    return rows.fold(partial(_squared_shares, totals), [])
 
 
-def _worth_of_weights(domain: Rows, totals: Floats) -> tuple[Floats, Floats, Floats]:
-    """The effective size, and the bias and degrees of freedom of a linearised variance.
-
-    The bias is exact for independent normal values (Bell and McCaffrey, 2002). Their degrees of
-    freedom are too few under very uneven weights and the effective size gives too many; the
-    geometric mean of the two holds in the calibration run.
-    """
-
-    s2, s3, s4, s5 = weight_powers(domain, totals, 5)
-    trace = s2 - 2 * s3 + s2 * s2
-    squares = s4 - 4 * s5 + 4 * s2 * s4 + 2 * s3 * s3 - 4 * s2 * s2 * s3 + s2**4
-    df = np.sqrt(trace * trace / squares * (1 / s2 - 1))
-    df[s2 > 0.99] = 1  # One row has nearly all the weight, and the sums above cancel to noise.
-    return 1 / s2, s2 / trace, np.fmax(df, 1)
+def _squared_shares(totals: Floats, batch: Batch) -> Floats:
+    assert batch.weights is not None
+    return sum_by(batch.codes, (batch.weights / for_rows(totals, batch)) ** 2, len(totals))
 
 
 def _left_out(rows: Rows, measure: Measure, count: float, endless: bool) -> Iterator[Finding]:

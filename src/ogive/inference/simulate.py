@@ -24,6 +24,7 @@ from ogive.summaries.moments import Moments
 from ogive.summaries.random import settle_seed
 from ogive.summaries.runs import Runs
 from ogive.table.provenance import Provenance
+from ogive.validation import checked
 
 MOST_SIZE, MOST_DRAWS, MOST_SIZES = 10**7, 10**11, 24
 STATISTICS = ("mean", "variance_n", "variance_n1", "sd_n1")
@@ -87,6 +88,7 @@ class Simulation(Inference):
         return tidy(columns | {"skewness": means.skewness, "kurtosis": means.kurtosis})
 
 
+@checked
 def simulate(
     population: Any,
     column: str | None = None,

@@ -141,6 +141,38 @@ def staircase(rows: Rows, column: str) -> Iterable[Steps]:
     return _in_slices(rows, column, int(np.ceil(share)))
 
 
+def trimmed_means(rows: Rows, column: str, centres: Floats, n: Floats, cut: Floats) -> Floats:
+    """Each group's mean without its `cut` lowest and highest of `n` values, less its centre."""
+    totals = np.zeros(len(n))
+    for steps in staircase(rows, column):
+        runs, ends = steps.ordered, np.column_stack([cut, n - cut]) - steps.before[:, None]
+        totals += _sums_between(
+            runs.values, steps.cumulative, runs.starts, runs.stops, ends, centres
+        )
+    return totals / np.maximum(n - 2 * cut, 1)
+
+
+@kernel()
+def _sums_between(
+    values: Floats,
+    cumulative: Floats | None,
+    starts: Integers,
+    stops: Integers,
+    ends: Floats,
+    centres: Floats,
+) -> Floats:
+    sums = np.zeros(starts.size)
+    for group in range(starts.size):
+        below = 0.0
+        for at in range(starts[group], stops[group]):
+            through = below + 1 if cumulative is None else cumulative[at]
+            inside = min(through, ends[group, 1]) - max(below, ends[group, 0])
+            if inside > 0:
+                sums[group] += inside * (values[at] - centres[group])
+            below = through
+    return sums
+
+
 def _in_slices(rows: Rows, column: str, n_slices: int) -> Iterator[Steps]:
     before = np.zeros(len(rows.groups))
     sample = rows.complete([column]).sample([column], min(32 * n_slices, _MOST_SAMPLED))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -13,18 +13,18 @@ from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding, figure
 from ogive.frozen import cached
-from ogive.inference import interval_charts, shape, verdict
+from ogive.inference import interval_charts, safeguards, verdict
 from ogive.inference.design import Design
 from ogive.inference.pivot import Pivot, settle_alternative, settle_level, settle_number
+from ogive.inference.safeguards import Question
 from ogive.inference.sample import Measure, Sample
 from ogive.inference.verdict import Inference, Line
 from ogive.results.result import result
-from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments
 from ogive.table.names import Names
 from ogive.table.reading import Data
-
-_BORROWED = 30  # A group's skewness is drawn toward the shared one by this many values' worth.
+from ogive.validation import checked
 
 
 @result
@@ -42,58 +42,24 @@ class MeansTest(Inference):
         return verdict.stacked(self.sample.groups, [self.sample.means(self.level)])
 
 
-class Comparison(NamedTuple):
-    """The textbook pivot, and the one that allows for skew and uneven weights where they matter."""
-
-    plain: Pivot
-    cautious: Pivot
-    uneven: Flags
-    sd: Floats
-
-    @classmethod
-    def of_one(cls, sample: Sample, null: float) -> "Comparison":
-        return cls(sample.pivot(null), *sample.cautious_pivot(null), sample.sd)
-
-    @classmethod
-    @np.errstate(all="ignore")
-    def of_two(
-        cls,
-        sample: Sample,
-        null: float = 0.0,
-        pooled: bool = False,
-        surveyed: tuple[Floats, Floats] | None = None,
-    ) -> "Comparison":
-        """Groups in twos, first minus second. `surveyed` is a design's error and its df."""
-        n, state = _in_twos(sample.n), sample.moments.state
-        spare = n[0] + n[1] - 2
-        sd = np.hypot(*_in_twos(sample.population_sd) * np.sqrt(n / spare))
-        errors = sd / np.sqrt(n) if pooled else _in_twos(sample.se)
-        se = np.hypot(errors[0], errors[1])
-        parts = errors / se
-        gap, uneven = Moments(state[::2]).mean_minus(Moments(state[1::2])), np.zeros(len(se), bool)
-        df = spare if pooled else 1 / np.add(*parts**4 / _in_twos(sample.weighted_df))
-        plain = cautious = Pivot(gap - null, se, df)
-        if surveyed is not None:
-            plain = Pivot(plain.estimate, surveyed[0], surveyed[1] - 1)
-            stretch = np.hypot(*parts * _in_twos(np.asarray(sample.stretch)))
-            cautious, uneven = plain.allowing_for_weights(stretch, df)
-        return cls(plain, cautious._replace(lean=_lean(sample, parts)), uneven, sd)
+@np.errstate(all="ignore")
+def difference(sample: Sample, null: float = 0.0, pooled: bool = False) -> tuple[Pivot, Floats]:
+    """For groups in twos, the first mean minus the second and `null`, and the pooled SD."""
+    n, state = _in_twos(sample.n), sample.moments.state
+    df_pooled = n[0] + n[1] - 2
+    sd = np.hypot(*_in_twos(sample.population_sd) * np.sqrt(n / df_pooled))
+    errors = sd / np.sqrt(n) if pooled else _in_twos(sample.se)
+    se = np.hypot(errors[0], errors[1])
+    df = df_pooled if pooled else 1 / np.add(*(errors / se) ** 4 / _in_twos(sample.df))
+    gap = Moments(state[::2]).mean_minus(Moments(state[1::2]))
+    return Pivot(gap - null, se, df), sd
 
 
 def _in_twos(values: Floats) -> Floats:
     return values.reshape(-1, 2).T
 
 
-def _lean(sample: Sample, parts: Floats) -> Floats | None:
-    """The skewness of a difference of means, where `parts` are their shares of its error."""
-    size = _in_twos(sample.size)
-    skews = _in_twos(shape.unbiased_skewness(sample.skewness, sample.size)) * size
-    total = size[0] + size[1]
-    shared = (skews[0] + skews[1]) / total
-    leans = (skews + shared * _BORROWED) / (size + _BORROWED) / np.sqrt(size) * parts**3
-    return shape.material_lean(leans[0] - leans[1], shape.clearly_skewed(shared, total))
-
-
+@checked
 def ttest(
     data: Data,
     column: str | None = None,
@@ -113,7 +79,8 @@ def ttest(
     """Test a mean, a mean of paired differences, or the difference between two groups' means.
 
     Two groups get Welch's test, for the first in sorted order minus the second. The effect size is
-    Cohen's d. Where skew or uneven weights would mislead the test, a corrected one comes first.
+    Cohen's d. Where skew or uneven weights would mislead the test, a warning gives another
+    method's answer.
 
     Args:
         data: A path, frame, dict, array, list or `Table`.
@@ -146,33 +113,34 @@ def ttest(
     sample = Sample.of(rows, Measure(rows.number(column), minus), design)
     if rows.by:
         sample = _two_groups(sample.compared(), equal_variance)
-        surveyed = sample.contrast(design, np.array([1.0, -1.0]), []) if design else None
-        found = Comparison.of_two(sample, mean, equal_variance, surveyed)
+        pivot, sd = difference(sample, mean, equal_variance)
+        if design:
+            pivot = Pivot(pivot.estimate, *sample.contrast(design, np.array([1.0, -1.0]), []))
         name = "Student t, pooled" if equal_variance else "Welch t"
     else:
         verdict.usable_groups(sample, "there is no spread to judge its mean by")
         if minus:
             _check_differences(rows, sample)
-        found, name = Comparison.of_one(sample, mean), "paired t" if minus else "one-sample t"
-    if not (found.plain.se[0] > 0 and found.plain.df[0] > 0):
+        pivot, sd = sample.pivot(mean), sample.sd
+        name = "paired t" if minus else "one-sample t"
+    if design:  # As in R's svyttest.
+        pivot, name = pivot._replace(df=pivot.df - 1), "design-based t"
+    if not (pivot.se[0] > 0 and pivot.df[0] > 0):
         raise DataError("The design leaves no variation between sampled units to test against.")
-    name = "design-based t" if design else name
-    lines = [_line(name, found.plain, found.sd, mean, alternative, level)]
-    if (leaning := found.cautious.lean is not None) or found.uneven[0]:
-        name += ", allowing for " + ("skew" if leaning else "few units")
-        corrected = _line(name, found.cautious, found.sd, mean, alternative, level)
-        lines.insert(len(lines) if equal_variance else 0, corrected)
+    line = _line(name, pivot, sd, mean, alternative, level)
+    cautions = [*_cautions(rows, sample, design, pivot, Question(level, mean, alternative))]
+    cautions += unequal_spread(sample) if equal_variance else ()
     return MeansTest(
         title=verdict.heading(
             f"t test of {' minus '.join(sample.measure.columns)}", rows.by, sample.n
         ),
-        content=verdict.stacked(verdict.WHOLE, lines),
-        findings=(*sample.findings, *_findings(sample, found, equal_variance)),
+        content=verdict.stacked(verdict.WHOLE, [line]),
+        findings=(*sample.findings, *cautions),
         conventions=(design or rows).conventions
         | {"null": mean, "alternative": alternative, "level": level, "effect_size": "Cohen's d"},
         provenance=rows.table.provenance,
-        say=partial(_statements, sample, lines[0], mean, alternative, level),
-        draw=partial(interval_charts.t_test, sample, lines[0], mean, level),
+        say=partial(_statements, sample, line, mean, alternative, level),
+        draw=partial(interval_charts.t_test, sample, line, mean, level),
         sample=sample,
         level=level,
     )
@@ -242,20 +210,29 @@ def _line(name: str, pivot: Pivot, sd: Floats, null: float, alternative: str, le
     }
 
 
-def _findings(sample: Sample, found: Comparison, pooled: bool) -> Iterator[Finding]:
-    if found.cautious.lean is not None:
+def _cautions(
+    rows: Rows, sample: Sample, design: Design | None, pivot: Pivot, asked: Question
+) -> Iterator[Finding]:
+    if rows.by:
+        is_skewed = safeguards.difference_misled_by_skew(sample)
+    else:
+        is_skewed = safeguards.misled_by_skew(sample)[0]
+    if is_skewed:
+        # Resampled differences are divided by Welch's error, whatever the test's own.
+        unpooled = difference(sample, asked.null or 0)[0] if rows.by and not design else pivot
+        own = unpooled if unpooled.se[0] > 0 else pivot
         where = sample.skewed if sample.skewed.any() else sample.varies
-        remedy = "Rely on the test that allows for skew (Hall's correction)."
-        yield from verdict.skew_warning(sample, where, remedy)
+        answer = safeguards.under_skew(rows, sample, design, own, asked)
+        yield from verdict.skew_warning(sample, where, answer)
     else:
         few = sample.varies & (sample.size < verdict.FEW_FOR_SHAPE)
         risk = "If it is strongly skewed, the test can reject more often than it claims."
         yield from verdict.unseen_shape(sample, few, risk)
-    if found.uneven[0]:
-        remedy = "Rely on the first test, which allows for it."
-        yield from verdict.uneven_weights(sample, sample.n > 0, remedy)
-    if pooled:
-        yield from unequal_spread(sample)
+    if (each := safeguards.bell_mccaffrey(design, sample)) is not None:
+        safer = safeguards.as_contrast(each, sample)
+        if safeguards.widening(pivot, safer)[0]:
+            answer = safeguards.under_heavy_weights(safer, asked)
+            yield from safeguards.heavy_weights(sample, int(sample.size.argmin()), answer)
 
 
 def _statements(

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.column_findings import within
+from ogive.descriptive.column_findings import extreme, within
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError
@@ -104,15 +104,19 @@ def tally(groups: Levels, p_values: Floats, null: str) -> Iterator[str]:
         )
 
 
-def reading(p: float, null: str, bounded: Any = False) -> str:
-    """What a p-value, or an upper bound on one, says. `null` completes "If ..."."""
+def p_text(p: float, bounded: Any = False) -> str:
     sign = "≤" if bounded else "="
     if p >= 0.001:
-        share, value = f"{figure(100 * p, 2 if p < 0.99 else 3)}%", f"p {sign} {figure(p, 2)}"
-        share = f"at most {share}" if bounded else share
-    else:
-        share = "under 0.1%"
-        value = f"p {sign} {p:.1e}" if p > _SMALLEST_P else f"p < {_SMALLEST_P}"
+        return f"p {sign} {figure(p, 2)}"
+    return f"p {sign} {p:.1e}" if p > _SMALLEST_P else f"p < {_SMALLEST_P}"
+
+
+def reading(p: float, null: str, bounded: Any = False) -> str:
+    """What a p-value, or an upper bound on one, says. `null` completes "If ..."."""
+    share = "under 0.1%"
+    if p >= 0.001:
+        share = f"{'at most ' if bounded else ''}{figure(100 * p, 2 if p < 0.99 else 3)}%"
+    value = p_text(p, bounded)
     quiet = "no clear evidence against that, which does not show that it is true"
     verdict = next((words for limit, words in _VERDICTS if p < limit), quiet)
     return f"If {null}, {share} of samples would depart at least this far ({value}): {verdict}."
@@ -199,37 +203,24 @@ def too_few_groups(sample: Sample, needs: str) -> DataError:
     )
 
 
-def skew_warning(sample: Sample, where: Flags, remedy: str) -> Iterator[Finding]:
-    if np.count_nonzero(where):
-        skewness = sample.skewness[where]
-        worst = skewness[np.abs(skewness).argmax()]
-        message = (
-            f"{sample.measure} has a long {'right' if worst > 0 else 'left'} tail"
-            f"{within(sample.groups, where)} (skewness {figure(worst, 2)}), which at this sample "
-            f"size makes the usual method err more often than it claims. {remedy}"
-        )
-        yield Finding("skewed", "warning", message, tuple(sample.measure.columns))
+def skew_warning(sample: Sample, where: Flags, answer: str) -> Iterator[Finding]:
+    sizes = np.nan_to_num(np.abs(sample.skewness))
+    side = "right" if sample.skewness[np.where(where, sizes, -1).argmax()] > 0 else "left"
+    message = (
+        f"{sample.measure} has a long {side} tail"
+        f"{extreme(sample.groups, where, sample.skewness, sizes, 'skewness')}, which at this "
+        f"sample size makes the usual method err more often than it claims. {answer}"
+    )
+    yield Finding("skewed", "warning", message, tuple(sample.measure.columns))
 
 
 def unseen_shape(sample: Sample, where: Flags, risk: str) -> Iterator[Finding]:
     if np.count_nonzero(where):
+        least = int(np.where(where, sample.n, np.inf).argmin())
         message = (
-            f"{sample.measure} has as few as {counted(sample.n[where].min(), 'value')}"
-            f"{within(sample.groups, where)}, too few to show the population's shape. {risk}"
+            f"{sample.measure} has as few as {counted(sample.n[least], 'value')}"
+            f"{within(sample.groups, where, least)}, too few to show the population's shape. {risk}"
         )
         if not sample.groups.labels.width:
             message = message.replace("as few as ", "", 1)
         yield Finding("small_sample", "note", message, tuple(sample.measure.columns))
-
-
-def uneven_weights(sample: Sample, where: Flags, remedy: str) -> Iterator[Finding]:
-    if np.count_nonzero(where):
-        at = int(np.where(where, sample.size, np.inf).argmin())
-        place = f" in '{sample.groups.name(at)}'" if sample.groups.labels.width else ""
-        n, size = sample.n[at], sample.size[at]
-        worth = f", worth about {figure(size, 2)} of equal weight," * bool(size < 0.97 * n)
-        message = (
-            f"A linearised error from the {counted(n, 'row')}{place}{worth} is itself uncertain. "
-            f"{remedy}"
-        )
-        yield Finding("uneven_weights", "note", message, tuple(sample.measure.columns))

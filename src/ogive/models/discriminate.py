@@ -25,12 +25,14 @@ from ogive.results.charts import Chart
 from ogive.table.columns import taken
 from ogive.table.names import Names, choose
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 _MOST_FINDINGS_OF_A_KIND = 5
 _ROWS_PER_MODEL = 500  # In a batch. Each model has a fixed cost in each batch.
 _CLASS_COLUMNS = ("class", "first", "second", "predicted", "validated")
 
 
+@checked
 def discriminate(
     data: Data,
     target: str,
@@ -175,8 +177,9 @@ def _figures(sample: Sample, outcomes: Mapping[int, Outcome]) -> dict[str, Any]:
 def _classifier(sample: Sample, method: str, outcomes: Mapping[int, Outcome]) -> Classifier:
     fitted, groups = list(outcomes.values()), sample.groups.labels
     ends = np.array([[outcome.marks.low, outcome.marks.high] for outcome in fitted])
-    scope = Scope(
-        {name: sample.rows.table.schema[name] for name in sample.features},
+    scope = Scope.of(
+        sample.rows.table,
+        sample.features,
         taken(groups, list(outcomes)) if groups.width else groups,
         {name: ends[:, :, at] for at, name in enumerate(sample.features)},
     )

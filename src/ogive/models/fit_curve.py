@@ -31,12 +31,14 @@ from ogive.summaries.least_squares import gram_of
 from ogive.summaries.moments import Moments
 from ogive.table.names import Names, choose
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 Bounds = Mapping[str, Sequence[float | None]]
 
 _ROUNDING = 1e-15  # Residuals of this share of the largest response are the arithmetic's own.
 
 
+@checked
 def fit_curve(
     data: Data,
     model: str,
@@ -225,7 +227,7 @@ def _describe(
         "residual_squares": squares * scale,
         "total_squares": y.squares * scale,
     }
-    return statistics, Scope({name: schema[name] for name in inputs}, rows.groups.labels, ranges)
+    return statistics, Scope.of(rows.table, inputs, rows.groups.labels, ranges)
 
 
 def _spreads(variables: list[Variable], batch: Batch) -> list[Moments]:

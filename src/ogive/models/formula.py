@@ -15,6 +15,7 @@ from ogive.errors import ColumnError, ExpressionError, LimitError
 from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 from ogive.table.expressions import MAX_DEPTH, MAX_LENGTH, Expression, parse
+from ogive.table.values.durations import times_of_day
 
 MOST_TERMS = 5000
 _HIGHEST_POWER = 50
@@ -162,6 +163,8 @@ class Reader:
             return [()]
         if text == ".":
             return [(self._factor(name),) for name in self.everything()]
+        if text not in self.schema and (crossed := self._crossed(text, depth)) is not None:
+            return crossed
         match _call(text) if text not in self.schema else None:
             case "", [inner]:
                 return self._sum(inner, depth + 1)
@@ -183,6 +186,31 @@ class Reader:
                 return [(Factor(f"C({base.name})", variable),)]
         return [(self._factor(text),)]
 
+    def _crossed(self, text: str, depth: int) -> list[Term] | None:
+        """R's `(a + b)^2`: the terms and their interactions. None for a power, as `(x - 1)^2`."""
+        found = re.fullmatch(r"(\(.*\)|\.)\s*(?:\^|\*\*)\s*(\d+)", text, re.DOTALL)
+        if not found or not (found[1] == "." or _call(found[1])):
+            return None
+        inner = found[1][1:-1].strip() or "."
+        parts = _split(inner, "+-*:")
+        has_constant = any(
+            re.fullmatch(r"[\d.]*(?:[eE][-+]?\d+)?", part) for _, part in parts if part != "."
+        )
+        if inner != "." and sum(not part[:1].isdigit() and bool(part) for _, part in parts) < 2:
+            return None
+        if has_constant or (inner != "." and not any(sign == "+" for sign, _ in parts)):
+            raise ExpressionError(
+                f"In a formula, {text} could mean interactions or a power. For the power, write "
+                f"I({text})."
+            )
+        single = terms = self._sum(inner, depth + 1)
+        for _ in range(min(int(found[2]), len(single)) - 1):
+            if len(terms) * len(single) > 20 * MOST_TERMS:
+                raise LimitError(f"A model may have {MOST_TERMS:,} terms at most.")
+            crossed = (tuple(dict.fromkeys(old + new)) for old in terms for new in single)
+            terms = _distinct([*terms, *crossed])
+        return terms
+
     def _number(self, text: str) -> Factor:
         factor = self._factor(text, powers=False)
         if factor.variable.categorical:
@@ -192,7 +220,9 @@ class Reader:
     def _factor(self, text: str, powers: bool = True) -> Factor:
         if (column := self._column(text)) is not None:
             dtype = self.schema[column]
-            if dtype.is_nested() or dtype in (pl.Object, pl.Time, pl.Duration, pl.Binary):
+            if dtype == pl.Time:
+                raise times_of_day(column)
+            if dtype.is_nested() or dtype in (pl.Object, pl.Duration, pl.Binary):
                 raise ColumnError(f"'{column}' holds neither numbers, dates nor labels.")
             declared = self.rows.table.declared_kinds.get(column) == "category"
             name = "`intercept`" if column == "intercept" else column  # Apart from the model's own.

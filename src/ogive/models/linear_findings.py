@@ -5,15 +5,17 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
+import polars as pl
 
 from ogive.descriptive.column_findings import within
 from ogive.engine.levels import Levels
 from ogive.findings import Finding, counted, figure, listed, quoted
-from ogive.models.formula import inputs_of
+from ogive.models.formula import Factor, inputs_of
 from ogive.models.matrix import Matrix
 from ogive.models.residuals import Inspection
 from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.summaries.least_squares import Solution
+from ogive.table.table import Table
 
 _HIGH_INFLATION = 10
 _MOST_EXPLAINED = 3
@@ -115,3 +117,15 @@ def degenerate(statistics: dict[str, Floats], response: str, groups: Levels) -> 
             "are 0 and tests are undefined. Was it computed from the predictors?"
         )
         yield Finding("perfect_fit", "note", message, (response,))
+
+
+def binary_response(table: Table, response: Factor) -> Iterator[Finding]:
+    variable = response.variable
+    expression = variable.expression
+    if expression.dtype == pl.Boolean if expression else table.is_indicator(variable.source):
+        message = (
+            f"'{response.name}' has only two values, so this is a linear probability model: its "
+            "predictions can fall outside 0 to 1, and its errors are not alike. Use "
+            "errors='robust', or discriminate for probabilities."
+        )
+        yield Finding("binary_response", "warning", message, variable.inputs)

@@ -113,9 +113,7 @@ class Solved:
             found = inspect_rows(rows, self.residuals(lines), limits, more, validation)
         ends = np.array([found.extremes.low, found.extremes.high]).T
         ranges = {name: ends[places[name]] for name in ranged}
-        return found, Scope(
-            {name: schema[name] for name in matrix.inputs}, rows.groups.labels, ranges
-        )
+        return found, Scope.of(rows.table, matrix.inputs, rows.groups.labels, ranges)
 
     def uncertainty(self, errors: str, design: Design | None, found: Inspection) -> Uncertainty:
         rows, df = self.summed.rows, self.n - self.rank

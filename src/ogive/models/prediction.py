@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +22,8 @@ from ogive.results.result import Result, result
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.table.columns import framed, pick, unnamed
 from ogive.table.names import Names, folded, unused
-from ogive.table.reading import Data, as_table
+from ogive.table.notation import Notation, other_unit
+from ogive.table.reading import Data, as_table, read
 from ogive.table.table import Table
 from ogive.table.values.labels import MARKS, Truth
 
@@ -52,13 +53,21 @@ class Scope:
     """The labels, with no columns if the model has no groups."""
     ranges: Mapping[str, Floats]
     """For some inputs, a row per group of the lowest and highest value."""
+    notations: Mapping[str, Notation]
+
+    @classmethod
+    def of(
+        cls, table: Table, inputs: Sequence[str], groups: pl.DataFrame, ranges: Mapping[str, Floats]
+    ) -> Self:
+        schema = {name: table.schema[name] for name in inputs}
+        return cls(schema, groups, ranges, table.notations_of(inputs))
 
     def pack(self) -> dict[str, Any]:
         inputs = [
             {"name": name, "type": type_name(dtype), "range": self.ranges.get(name)}
             for name, dtype in self.inputs.items()
         ]
-        return {"inputs": inputs, "groups": pack(self.groups)}
+        return {"inputs": inputs, "groups": pack(self.groups), "notations": self.notations}
 
     @classmethod
     def unpack(cls, saved: Mapping[str, Any]) -> Self:
@@ -68,6 +77,7 @@ class Scope:
             {each["name"]: type_named(each["type"]) for each in inputs},
             groups,
             {each["name"]: floats(each["range"], *shape) for each in inputs if each["range"]},
+            saved.get("notations", {}),
         )
 
 
@@ -87,8 +97,9 @@ def predict_rows(
     `built` is about how many columns the predictor makes on the way. `levels` has the labels
     that the model knows in each of its categories.
     """
-    table = _as_fitted(as_table(data), [*levels, *scope.groups])
-    rows = Rows.of(table.in_units(model.conventions.get("units", {})))
+    units = model.conventions.get("units", {})
+    table, doubts = _as_fitted(as_table(data), scope, levels, units)
+    rows = Rows.of(table.in_units(units))
     sources, kept = _find_inputs(rows, scope), rows.table.resolve(keep)
     compute = partial(_predict_batch, scope, predictor, sources, kept)
     marked = rows.map(compute, [*sources.values(), *kept], batch_rows=batch_rows(rows, 4, built))
@@ -97,23 +108,41 @@ def predict_rows(
     return Prediction(
         title=f"Predictions for {rows.table.name}, {counted(rows.size, 'row')}",
         content=Rows.of(marked).map(_frame, shown),
-        findings=(*rows.findings, *cautions),
+        findings=(*rows.findings, *doubts, *cautions),
         conventions={"model": model.title, **(conventions or {})},
         provenance=replace(rows.table.provenance, paths=(*rows.table.paths, *model.sources)),
     )
 
 
-def _as_fitted(table: Table, levels: Sequence[pl.Series]) -> Table:
-    """New rows read as the model's were, though by themselves NA or 250.10 might be no label."""
+def _as_fitted(
+    table: Table, scope: Scope, levels: Sequence[pl.Series], units: Mapping[str, str]
+) -> tuple[Table, list[Finding]]:
+    """New rows read as the model's were, though alone NA, 250.10 or 02/03/2024 might differ."""
+    own = {folded(name): name for name in table.columns}
+    notations = {own[folded(n)]: each for n, each in scope.notations.items() if folded(n) in own}
+    options: dict[str, Any] = {}
+    if labels := _doubtful_labels(table, [*levels, *scope.groups]):
+        options["labels"] = labels
+    for name in notations.keys() & table.unsettled.keys():
+        options |= {k: v for k, v in notations[name].items() if k in ("decimal", "day_first")}
+    table = table.read_again(**options) if options else table
+    missing = {name: each["missing"] for name, each in notations.items() if "missing" in each}
+    clocks = [name for name in units if table.schema.get(name) == pl.Time]
+    table = read(table, missing=missing or None, kinds=dict.fromkeys(clocks, "continuous"))
+    given = table.notations
+    doubts = (other_unit(name, each, given.get(name, {})) for name, each in notations.items())
+    return table, list(chain.from_iterable(doubts))
+
+
+def _doubtful_labels(table: Table, levels: Sequence[pl.Series]) -> dict[str, frozenset[str]]:
     dtypes = {folded(name): dtype for name, dtype in table.schema.items()}
     texts = (each for each in levels if each.dtype in (pl.String, pl.Categorical, pl.Enum))
     known = {each.name: frozenset(each.drop_nulls().cast(pl.String)) for each in texts}
-    doubtful = {
+    return {
         name: labels
         for name, labels in known.items()
         if folded(name) in dtypes and (dtypes[folded(name)] != pl.String or labels & MARKS)
     }
-    return table.with_labels(doubtful) if doubtful else table
 
 
 def label_codes(labels: pl.DataFrame, new: pl.DataFrame) -> Codes:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
-from ogive.engine.sizing import batch_rows, copied
+from ogive.engine.sizing import batch_rows, copied, require_products
 from ogive.errors import DataError, LimitError
 from ogive.frozen import cached, frozen
 from ogive.models.formula import Factor, inputs_of
@@ -22,6 +22,7 @@ from ogive.summaries.kernel import Codes, Floats
 from ogive.summaries.least_squares import Gram, gram_of
 from ogive.summaries.wide import Wide, cross_products
 
+_CELL_BYTES = 190
 _MOST_VALUES = 60_000_000
 _LARGEST, _SMALLEST = 1e280, 1e-280
 
@@ -94,6 +95,7 @@ class Products:
                 f"{math.prod(shape):,} fits of {matrix.size:,} coefficients each are too many at "
                 "once. Use fewer groups, folds or terms."
             )
+        require_products(rows, size, _CELL_BYTES, "A regression", math.prod(shape))
         build = partial(_summarise, plan)
         with np.errstate(over="ignore", invalid="ignore"):
             summary, seen = rows.fold(build, plan.columns, batch_rows=plan.batch_rows(rows))

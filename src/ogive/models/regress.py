@@ -16,7 +16,7 @@ from ogive.inference.pivot import settle_level
 from ogive.models.estimates import error_conventions, settle_errors
 from ogive.models.fitting import Penalty
 from ogive.models.formula import Factor, Reader, Term, sides
-from ogive.models.linear_findings import degenerate
+from ogive.models.linear_findings import binary_response, degenerate
 from ogive.models.linear_result import Regression
 from ogive.models.linear_solved import Solved
 from ogive.models.linear_sums import Selected, Splitting, Summed
@@ -27,12 +27,14 @@ from ogive.summaries.kernel import Floats
 from ogive.summaries.random import settle_seed
 from ogive.table.names import Names, as_names
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 # The share of rows that automatic predictors must leave complete: to be compared, and to be fitted.
 _COMPARED_ON = 0.8
 _SMALL_PRODUCTS = range(30, 250)  # With fewer terms BLAS uses one thread, and with more it gains.
 
 
+@checked
 def regress(
     data: Data,
     model: str,
@@ -111,6 +113,7 @@ def regress(
         statistics |= Validation.statistics(held_out)
     findings += [
         *summed.findings,
+        *binary_response(rows.table, response),
         *degenerate(statistics, response.name, summed.rows.groups),
         *solved.findings(found, kind if tested else "none"),
         *_caveats(penalty, selected, held_out),

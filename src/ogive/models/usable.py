@@ -14,7 +14,7 @@ from ogive.models.complete import left_out
 from ogive.models.formula import Variable, inputs_of
 from ogive.summaries.kernel import Flags, Integers
 from ogive.table.columns import present
-from ogive.table.kinds import PRIVATE_KINDS, SAMPLE_ROWS
+from ogive.table.kinds import PRIVATE_KINDS
 
 _MOST_LEVELS = 200
 FITTED_ON = 0.5
@@ -69,15 +69,14 @@ def candidates(
     free = [name for name in rows.unused_columns() if name not in (*reserved, *response.inputs)]
     related = [name for name in free if family & {name, *table.derived_from.get(name, ())}]
     others = [name for name in free if name not in related]
-    sample = table.head(SAMPLE_ROWS)
-    unfit = [name for name in others if not _can_predict(rows, sample.get_column(name))]
+    unfit = [name for name in others if not _can_predict(rows, name)]
     names = [name for name in others if name not in unfit]
     kept, findings = full_enough(rows.complete(response.inputs), names, least_share, fewest)
     private = [name for name in unfit if table.kind(name) in PRIVATE_KINDS]
     reasons = {
         "as identifiers or free text": private,
         "as tied to the response by a formula": related,
-        f"as times of day, durations or labels of over {_MOST_LEVELS} levels": [
+        f"as times of day or labels of over {_MOST_LEVELS} levels": [
             name for name in unfit if name not in private
         ],
     }
@@ -88,11 +87,11 @@ def candidates(
     return kept, findings
 
 
-def _can_predict(rows: Rows, sample: pl.Series) -> bool:
-    kind = rows.table.kind(sample.name)
-    if kind in PRIVATE_KINDS or sample.dtype in (pl.Time, pl.Duration):
+def _can_predict(rows: Rows, column: str) -> bool:
+    kind = rows.table.kind(column)
+    if kind in PRIVATE_KINDS or rows.table.schema[column] == pl.Time:
         return False
-    return kind != "category" or sample.n_unique() <= _MOST_LEVELS
+    return kind != "category" or len(rows.levels([column])) <= _MOST_LEVELS
 
 
 def full_enough(

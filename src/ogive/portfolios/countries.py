@@ -1,4 +1,4 @@
-"""Country names and ISO 3166 codes, from the Unicode CLDR by way of Babel."""
+"""Country names and ISO 3166 codes."""
 
 from functools import cache
 
@@ -6,8 +6,49 @@ import polars as pl
 
 from ogive.portfolios.text import folded
 
-_NOT_COUNTRIES = {"EU", "EZ", "QO", "UN", "XA", "XB", "ZZ"}
-_SHORTER = {"HK": "Hong Kong", "MO": "Macao", "MM": "Myanmar", "PS": "Palestine"}
+# Where the usual English name, as in the Unicode CLDR, is not the standard's own.
+_USUAL = {
+    "AG": "Antigua & Barbuda",
+    "BA": "Bosnia & Herzegovina",
+    "BL": "St. Barthélemy",
+    "BN": "Brunei",
+    "BO": "Bolivia",
+    "BQ": "Caribbean Netherlands",
+    "CD": "Congo - Kinshasa",
+    "CG": "Congo - Brazzaville",
+    "CI": "Côte d’Ivoire",
+    "CV": "Cape Verde",
+    "FK": "Falkland Islands",
+    "FM": "Micronesia",
+    "GB": "United Kingdom",
+    "IR": "Iran",
+    "KN": "St. Kitts & Nevis",
+    "KP": "North Korea",
+    "KR": "South Korea",
+    "LA": "Laos",
+    "LC": "St. Lucia",
+    "MD": "Moldova",
+    "MF": "St. Martin",
+    "NR": "Nauru",
+    "PS": "Palestine",
+    "RU": "Russia",
+    "SH": "St. Helena",
+    "ST": "São Tomé & Príncipe",
+    "SX": "Sint Maarten",
+    "SY": "Syria",
+    "TC": "Turks & Caicos Islands",
+    "TR": "Türkiye",
+    "TT": "Trinidad & Tobago",
+    "TW": "Taiwan",
+    "TZ": "Tanzania",
+    "US": "United States",
+    "VA": "Vatican City",
+    "VC": "St. Vincent & Grenadines",
+    "VE": "Venezuela",
+    "VG": "British Virgin Islands",
+    "VI": "U.S. Virgin Islands",
+    "VN": "Vietnam",
+}
 # The databases' own spellings, former names, and the commonest native ones.
 _SPELLINGS = {
     "AE": "U Arab Emirates|UAE",
@@ -30,7 +71,7 @@ _SPELLINGS = {
     "FK": "Falkland Islands (Malvinas)",
     "FM": "Federated States of Micronesia",
     "GB": "UK|U.K.|England|Scotland|Wales|Northern Ireland|North Ireland|Great Britain",
-    "HK": "Hong Kong SAR",
+    "HK": "Hong Kong SAR|Hong Kong SAR China",
     "IR": "Islamic Republic of Iran",
     "IT": "Italia",
     "KP": "Democratic People's Republic of Korea",
@@ -39,10 +80,11 @@ _SPELLINGS = {
     "LY": "Libyan Arab Jamahiriya",
     "MD": "Republic of Moldova",
     "MK": "Macedonia",
-    "MO": "Macau",
+    "MM": "Myanmar (Burma)",
+    "MO": "Macau|Macao SAR China",
     "NL": "The Netherlands",
     "PG": "Papua N Guinea",
-    "PS": "State of Palestine|Occupied Palestinian Territory",
+    "PS": "State of Palestine|Occupied Palestinian Territory|Palestinian Territories",
     "RU": "Russian Federation",
     "SG": "Republic of Singapore",
     "SY": "Syrian Arab Republic",
@@ -59,22 +101,21 @@ _SPELLINGS = {
 }
 
 
-def _territories() -> dict[str, str]:
-    from babel import Locale
+def _standard_names() -> dict[str, str]:
+    from iso3166 import countries
 
-    names = Locale("en").territories.items()
-    return {code: name for code, name in names if code.isalpha() and code not in _NOT_COUNTRIES}
+    return {country.alpha2: country.name for country in countries}
 
 
 @cache
 def country_names() -> dict[str, str]:
     """The English name of each code."""
-    return _territories() | _SHORTER
+    return _standard_names() | _USUAL
 
 
 @cache
 def _spellings() -> dict[str, str]:
-    names = [*_territories().items(), *_SHORTER.items()]
+    names = [*_standard_names().items(), *_USUAL.items()]
     names += [(code, name) for code, some in _SPELLINGS.items() for name in some.split("|")]
     return {name: code for code, name in names}
 

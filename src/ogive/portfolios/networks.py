@@ -1,7 +1,10 @@
 """Who has how many documents, and with whom: the same counts for authors, places and keywords."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ogive.errors import LimitError
 from ogive.findings import counted
@@ -9,6 +12,7 @@ from ogive.frozen import frozen
 from ogive.portfolios.cleaning import Log
 
 MAX_TEAM = 100
+_DAMPING, _PAGERANK_STEPS = 0.85, 140  # These many leave an error under 1e-9.
 MOST_LINKS = 20_000_000
 """Pairs are counted document by document, and this many take about a gigabyte."""
 
@@ -139,25 +143,41 @@ def _with_large(links: pl.DataFrame, large: pl.DataFrame) -> pl.DataFrame:
 
 
 def _positions(links: pl.DataFrame, size: int) -> pl.DataFrame:
-    """Each node's partners, PageRank and Louvain community, on the fractional counts."""
+    """Each node's partners, PageRank and community, on the fractional counts."""
     first, second = links["node"].to_numpy(), links["partner"].to_numpy()
     partners = np.bincount(np.concatenate([first, second]), minlength=size)
     frame = pl.DataFrame({"partners": partners})
     centrality, community = np.full(size, np.nan), np.zeros(size, np.int64)
     if links.height:
-        import sknetwork  # Whole, since two threads may get here at once.
         from scipy.sparse import csr_matrix
 
         linked = np.flatnonzero(partners)
         half = csr_matrix((links["fractional"].to_numpy(), (first, second)), (size, size))
         graph = (half + half.T)[linked][:, linked]
-        pagerank = sknetwork.ranking.PageRank(n_iter=200, tol=1e-10)
-        centrality[linked] = pagerank.fit_predict(graph) * len(linked)
-        louvain = sknetwork.clustering.Louvain(
-            modularity="newman", return_probs=False, return_aggregate=False
-        )
-        community[linked] = louvain.fit_predict(graph) + 1
+        centrality[linked] = _pagerank(graph)
+        community[linked] = _communities(graph)
     return frame.with_columns(
         centrality=pl.Series(centrality, nan_to_null=True),
         community=pl.Series(community).replace(0, None),
     )
+
+
+def _pagerank(graph: Any) -> NDArray[np.float64]:
+    """Brin and Page's (1998) ranks, scaled to average 1. Every node has a link."""
+    strength = np.asarray(graph.sum(axis=1)).ravel()
+    ranks = np.ones(len(strength))
+    for _ in range(_PAGERANK_STEPS):
+        ranks = 1 - _DAMPING + _DAMPING * (graph @ (ranks / strength))
+    return ranks
+
+
+def _communities(graph: Any) -> NDArray[np.int64]:
+    """Leiden's (Traag et al., 2019), numbered from 1 for the largest."""
+    from graspologic_native import leiden_csr
+
+    size = graph.shape[0]
+    arrays = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), graph.data
+    _, found = leiden_csr(*arrays, size, seed=1)
+    labels = [found[node] for node in range(size)]
+    _, firsts, codes, sizes = np.unique(labels, True, True, True)
+    return np.lexsort((firsts, -sizes)).argsort()[codes] + 1

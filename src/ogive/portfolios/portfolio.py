@@ -1,9 +1,7 @@
 """`portfolio`: from bibliographic exports to the trend, the collaborations and the cleaning."""
 
-import gc
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 from numbers import Integral
 from pathlib import Path
@@ -27,6 +25,7 @@ from ogive.portfolios.years import Years, chosen_years, span_of
 from ogive.table.names import choose
 from ogive.table.provenance import Provenance
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 _DOCUMENT_COLUMNS = (
     *("id", "year", "title", "first_author", "source", "type", "citations", "authors"),
@@ -34,19 +33,7 @@ _DOCUMENT_COLUMNS = (
 )
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Imports and addresses make millions of objects and no garbage worth searching them for."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_collector_paused()
+@checked
 def portfolio(
     files: Data,
     *,

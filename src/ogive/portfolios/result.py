@@ -1,5 +1,7 @@
 """What `portfolio` returns."""
 
+import codecs
+import io
 import os
 from dataclasses import asdict
 from pathlib import Path
@@ -7,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from ogive.errors import FileError
 from ogive.portfolios import network_files, page
 from ogive.portfolios.collaboration import KINDS, Collaboration
 from ogive.portfolios.networks import Network
@@ -120,10 +123,18 @@ class Portfolio(Result):
 
     def save_aliases(self, path: str | os.PathLike[str]) -> Path:
         """Write `aliases` as CSV. Correct its `institution` column, and pass it as `aliases=`."""
-        with replacing(Path(path), self.sources) as draft, draft.open("wb") as file:
-            # The byte-order mark makes Excel read accents as they are.
-            file.write(b"\xef\xbb\xbf")
-            write_delimited([self.aliases], file)
+        # The byte-order mark makes Excel read accents as they are.
+        content = io.BytesIO(codecs.BOM_UTF8)
+        content.seek(0, io.SEEK_END)
+        write_delimited([self.aliases], content)
+        with replacing(Path(path), self.sources) as draft:
+            earlier = Path(path).expanduser()
+            if earlier.is_file() and earlier.read_bytes() not in (b"", content.getvalue()):
+                raise FileError(
+                    f"'{path}' already holds other aliases, which may be your corrections. Pass it "
+                    "as aliases=, or save under another name."
+                )
+            draft.write_bytes(content.getvalue())
         return Path(path)
 
     def save_graphml(self, path: str | os.PathLike[str], network: str = "authors") -> Path:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -46,13 +47,15 @@ class Brief:
         """Check the request before any work is done."""
         rows = Rows.of(data, by, weights, counts)
         target = None if target is None else rows.table.column(target)
+        rows = rows.showing_groups()
         for name in (*rows.by, *filter(None, [target])):
             if (kind := rows.table.kind(name)) in PRIVATE_KINDS:
                 what = "an identifier" if kind == "identifier" else "free text"
+                declared = command_line([f"{name}=category"])
                 raise ColumnError(
                     f"'{name}' looks like {what}, "
                     "whose values a report never shows. If they may be shown, say what it is: "
-                    f"kinds={{{name!r}: 'category'}}, or --kinds {shlex.quote(f'{name}=category')}."
+                    f"kinds={{{name!r}: 'category'}}, or --kinds {declared}."
                 )
         if target is not None and target not in rows.unused_columns():
             raise OptionError(f"'{target}' cannot be both the target and a group or weight.")
@@ -151,5 +154,15 @@ class Brief:
                 words += [f"--{option.replace('_', '-')}", *([] if each is True else [str(each)])]
         source, *reading = self.table.arguments
         if any(argument.startswith("-") for argument in arguments):
-            return shlex.join(["ogive", name, *words, *reading, "--", source, *arguments])
-        return shlex.join(["ogive", name, source, *arguments, *words, *reading])
+            return command_line(["ogive", name, *words, *reading, "--", source, *arguments])
+        return command_line(["ogive", name, source, *arguments, *words, *reading])
+
+
+def command_line(words: Sequence[str]) -> str:
+    """Quoted for this platform's shell. Windows has no single quotes."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(
+        word if re.fullmatch(r"[\w.:=/\\-]+", word) else '"{}"'.format(word.replace('"', '""'))
+        for word in words
+    )

@@ -25,6 +25,7 @@ from ogive.results.result import Result, result
 from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.table.table import Table
+from ogive.validation import checked
 
 
 @result
@@ -58,6 +59,7 @@ class Report(Result):
         return f'<iframe title="{escape(self.title)}" {frame} srcdoc="{page}"></iframe>'
 
 
+@checked
 def report(
     data: Data,
     *,
@@ -81,7 +83,11 @@ def report(
     >>> [finding.code for finding in report("example:iris").findings[:2]]
     ['multimodal', 'reversal']
     """
-    files = data.paths if isinstance(data, Table) and len(data.arguments) == 1 else data
+    files = (
+        data.paths
+        if isinstance(data, Table) and data.reading and len(data.arguments) == 1
+        else data
+    )
     if not (by or target or weights or counts) and is_export(files):
         from ogive.portfolios.portfolio import portfolio
 

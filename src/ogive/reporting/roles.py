@@ -12,8 +12,10 @@ import numpy as np
 from ogive.engine.batch import to_floats
 from ogive.engine.rows import Rows
 from ogive.findings import Finding, quoted
-from ogive.table.kinds import NUMBER_KINDS, SAMPLE_ROWS, Kind, words_of
+from ogive.table.kinds import NUMBER_KINDS, Kind
+from ogive.table.names import words_of
 
+_FIRST_ROWS = 20_000
 _DESIGN_ENDINGS = ("stra", "strata", "stratum", "psu")
 _GROUP_ENDINGS = ("class", "type", "code", "group", "category", "status", *_DESIGN_ENDINGS)
 _GROUPS = {
@@ -69,7 +71,7 @@ def _is_numbering(rows: Rows, name: str) -> bool:
     """A numbering fills its range evenly, where a count such as 'follower_num' thins out."""
     if _MEASURES.intersection(words_of(name)) or not _subject(name).endswith(_NUMBERING_ENDINGS):
         return False
-    values = to_floats(rows.table.head(SAMPLE_ROWS).get_column(name))
+    values = to_floats(rows.table.head(_FIRST_ROWS, [name]).get_column(name))
     values = values[np.isfinite(values)]
     if not values.size or (values % 1).any():
         return False

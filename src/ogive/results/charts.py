@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 Spec = dict[str, Any]
 
-# JSON escapes of the characters that XML forbids: one in a label aborts the image renderer.
-_UNDRAWABLE = re.compile(r"\\(?:\\|[bf]|u00[01][0-9a-f]|ufff[ef])")
+# JSON escapes of line breaks, and of the characters that XML forbids: either aborts drawing.
+_UNDRAWABLE = re.compile(r"\\(?:\\|[bfnrt]|u00[01][0-9a-f]|u202[89]|ufff[ef])")
 
 WIDTH, HEIGHT = 420, 240
 MOST_POINTS = 2000
@@ -121,6 +121,8 @@ def figure(charts: Sequence[Chart]) -> Spec:
 
 
 def _visible(escape: re.Match[str]) -> str:
+    if escape[0] in ("\\n", "\\r", "\\t"):
+        return " "
     return escape[0] if escape[0] == "\\\\" else "\N{REPLACEMENT CHARACTER}"
 
 

@@ -157,9 +157,9 @@ class Result:
         return save(self, Path(path))
 
     def __str__(self) -> str:
-        from ogive.results.terminal import to_text
+        from ogive.results.terminal import for_stdout, to_text
 
-        return to_text(self.overview())
+        return for_stdout(to_text(self.overview()))
 
     def __repr__(self) -> str:
         return str(self)

@@ -3,8 +3,9 @@
 import json
 import os
 import shutil
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,10 +14,11 @@ import polars as pl
 
 from ogive.engine import passes
 from ogive.errors import FileError, OptionError
-from ogive.findings import listed
+from ogive.findings import listed, quoted
 from ogive.results.document import Section
-from ogive.results.spreadsheets import write_delimited, write_workbook
+from ogive.results.spreadsheets import APOSTROPHES, write_delimited, write_workbook
 from ogive.table.pieces import sink
+from ogive.table.scratch import Scratch
 from ogive.table.table import Table
 
 if TYPE_CHECKING:
@@ -45,24 +47,47 @@ def format_of(path: Path) -> str:
 def replacing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Give a draft file that takes the path's place only once it is complete."""
     target = path.expanduser().resolve()
-    draft = target.with_name(f".ogive-{os.urandom(6).hex()}.tmp")
     try:
-        if target.exists() and any(used.exists() and used.samefile(target) for used in inputs):
+        if target.is_file() and _is_input(target, inputs):
             raise FileError(
                 f"'{path}' is an input, and saving would destroy it. Choose another name."
             )
         if not target.parent.is_dir():
             raise FileError(f"Cannot write '{path}': there is no folder '{path.parent}'.")
-        draft.touch(exist_ok=False)
-        try:
-            if target.is_file():
-                shutil.copymode(target, draft)
+        is_special = target.exists() and not (target.is_file() or target.is_dir())
+        with _through(target) if is_special else _beside(target) as draft:
             yield draft
-            os.replace(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(f"Cannot write '{path}': {error.strerror or error}.") from None
+
+
+def _is_input(target: Path, inputs: Iterable[Path]) -> bool:
+    with suppress(OSError):
+        if os.path.samestat(os.fstat(0), target.stat()):  # Standard input was redirected from it.
+            return True
+    return any(used.exists() and used.samefile(target) for used in inputs)
+
+
+@contextmanager
+def _beside(target: Path) -> Iterator[Path]:
+    draft = target.with_name(f".ogive-{os.urandom(6).hex()}.tmp")
+    try:
+        draft.touch(exist_ok=False)
+        if target.is_file():
+            shutil.copymode(target, draft)
+        yield draft
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _through(pipe: Path) -> Iterator[Path]:
+    """A named pipe or a device is written to, and never replaced."""
+    with Scratch() as scratch:
+        yield (draft := scratch.path())
+        with draft.open("rb") as source, pipe.open("wb") as destination:
+            shutil.copyfileobj(source, destination)
 
 
 def frames_of(content: pl.DataFrame | Table) -> Iterable[pl.DataFrame]:
@@ -79,15 +104,18 @@ def _text(render: Callable[["Result"], str], result: "Result", path: Path) -> No
 
 def _delimited(separator: str, result: "Result", path: Path) -> None:
     with path.open("wb") as file:
-        write_delimited(frames_of(result.exported()), file, separator)
+        altered = write_delimited(frames_of(content := result.exported()), file, separator)
+    if altered and isinstance(content, Table):
+        warnings.warn(APOSTROPHES.format(columns=quoted(altered)), stacklevel=4)
 
 
 def _parquet(result: "Result", path: Path) -> None:
-    content = result.exported()
-    if isinstance(content, pl.DataFrame):
-        content.write_parquet(path)
-        return
-    sink(frames_of(content), lambda rows: rows.sink_parquet(path))
+    # Given a name, a writer that outlived an interrupt would make the file again.
+    with path.open("wb") as file:
+        try:
+            sink(frames_of(result.exported()), lambda rows: rows.sink_parquet(file))
+        except pl.exceptions.PolarsError as error:
+            raise OSError(str(error).splitlines()[0]) from None
 
 
 def _workbook(result: "Result", path: Path) -> None:

@@ -1,41 +1,56 @@
 """Writes tables for spreadsheets, which must never run users' text as a formula."""
 
+import io
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 import polars as pl
 
 from ogive.errors import LimitError
 from ogive.results.values import json_ready
 from ogive.table.columns import unnamed
+from ogive.table.scratch import Scratch
 
 if TYPE_CHECKING:
     from ogive.results.document import Section
 
+APOSTROPHES = (
+    "In a csv or tsv file, labels of {columns} that start with =, +, - or @ get an apostrophe, so "
+    "that no spreadsheet runs them. Save as parquet or xlsx to keep them as they are."
+)
 _FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_575, 16_384, 32_767
 
 
-def write_delimited(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str = ",") -> None:
+def write_delimited(
+    frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str = ","
+) -> list[str]:
+    """Returns the columns in which some text got an apostrophe."""
+    altered: dict[str, None] = {}
     for at, frame in enumerate(frames):
         if at == 0:
-            names = _defused(pl.Series(frame.columns, dtype=pl.String))
+            names = defused(pl.Series(frame.columns, dtype=pl.String))
             header = pl.DataFrame([names.to_list()], orient="row")
             file.write(header.write_csv(include_header=False, separator=separator).encode())
-        safe = pl.DataFrame([_defused(_flat(column)) for column in frame])
-        for part in safe.iter_slices(100_000):
+        flat = list(map(_flat, frame))
+        safe = list(map(defused, flat))
+        altered |= {new.name: None for old, new in zip(flat, safe, strict=True) if new is not old}
+        for part in pl.DataFrame(safe).iter_slices(100_000):
             file.write(part.write_csv(include_header=False, separator=separator).encode())
+    return list(altered)
 
 
-def _defused(column: pl.Series) -> pl.Series:
+def defused(column: pl.Series) -> pl.Series:
+    """With an apostrophe before text that a spreadsheet would run; itself if there is none."""
     if column.dtype != pl.String:
         return column
     text = unnamed(column)
     if not (risky := text.str.contains(_FORMULA)).any():
         return column
-    risky &= ~text.str.contains(_NUMBER)
+    if not (risky := risky & ~text.str.contains(_NUMBER)).any():
+        return column
     return ("'" + text).zip_with(risky.fill_null(False), text).alias(column.name)
 
 
@@ -59,34 +74,41 @@ def _flat(column: pl.Series) -> pl.Series:
 def write_workbook(sections: Iterable["Section"], path: Path) -> None:
     """A sheet for each section."""
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    options = {
-        "constant_memory": True,
-        "nan_inf_to_errors": True,
-        "remove_timezone": True,
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
+    # It is zipped in memory, since the library leaves its archive open when a write fails.
+    content = io.BytesIO()
+    with Scratch() as scratch:
+        workbook = Workbook(content, options | {"tmpdir": scratch.folder})
+        _fill(workbook, sections)
+        try:
+            workbook.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+    path.write_bytes(content.getbuffer())
+
+
+def _fill(workbook: Any, sections: Iterable["Section"]) -> None:
+    bold = workbook.add_format({"bold": True})
+    dates = {
+        pl.Date: workbook.add_format({"num_format": "yyyy-mm-dd"}),
+        pl.Datetime: workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
+        pl.Time: workbook.add_format({"num_format": "hh:mm:ss"}),
     }
-    with Workbook(path, options) as workbook:
-        bold = workbook.add_format({"bold": True})
-        dates = {
-            pl.Date: workbook.add_format({"num_format": "yyyy-mm-dd"}),
-            pl.Datetime: workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
-            pl.Time: workbook.add_format({"num_format": "hh:mm:ss"}),
-        }
-        for section in sections:
-            frame = pl.DataFrame([_exact(_flat(column)) for column in section.table])
-            _check_fits(frame)
-            title = "".join(c for c in section.title if c.isalnum() or c == " ")[:31].strip()
-            taken = {sheet.name.lower() for sheet in workbook.worksheets()}
-            sheet = workbook.add_worksheet(title if title and title.lower() not in taken else None)
-            sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-            sheet.freeze_panes(1, 0)
-            for at, column in enumerate(frame):
-                sheet.set_column(
-                    at, at, max(len(column.name) + 2, 14), dates.get(type(column.dtype))
-                )
-            sheet.write_row(0, 0, frame.columns, bold)
-            for at, row in enumerate(frame.iter_rows(), 1):
-                sheet.write_row(at, 0, row)
+    for section in sections:
+        frame = pl.DataFrame([_exact(_flat(column)) for column in section.table])
+        _check_fits(frame)
+        title = "".join(c for c in section.title if c.isalnum() or c == " ")[:31].strip()
+        taken = {sheet.name.lower() for sheet in workbook.worksheets()}
+        sheet = workbook.add_worksheet(title if title and title.lower() not in taken else None)
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        sheet.freeze_panes(1, 0)
+        for at, column in enumerate(frame):
+            sheet.set_column(at, at, max(len(column.name) + 2, 14), dates.get(type(column.dtype)))
+        sheet.write_row(0, 0, frame.columns, bold)
+        for at, row in enumerate(frame.iter_rows(), 1):
+            sheet.write_row(at, 0, row)
 
 
 def _exact(column: pl.Series) -> pl.Series:

@@ -1,6 +1,7 @@
 """Renders a document as plain text that fits a terminal."""
 
 import re
+import sys
 import textwrap
 from collections.abc import Iterator
 
@@ -13,6 +14,9 @@ _MOST_FINDINGS = 30
 _GAP = "  "
 # Control characters and direction overrides would let a label rewrite the screen.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_SPELLED_OUT = str.maketrans(
+    {"σ": "sigma", "≤": "<=", "≥": ">=", "−": "-", "χ": "chi", "√": "sqrt"}
+)
 
 
 def printable(text: str) -> str:
@@ -21,6 +25,14 @@ def printable(text: str) -> str:
 
 def to_text(document: Document, width: int = WIDTH, most_rows: int = MOST_ROWS) -> str:
     return "\n\n".join(filter(None, _blocks(document, width, most_rows)))
+
+
+def for_stdout(text: str) -> str:
+    """The text as standard output can print it, which on Windows may be in a narrow code page."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if not text.isascii() and not encoding.lower().startswith("utf"):
+        text = text.translate(_SPELLED_OUT).encode(encoding, "backslashreplace").decode(encoding)
+    return text
 
 
 def line(finding: Finding) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ogive.findings import Finding, figure
+from ogive.table.columns import as_python
 
 _DIGITS = 5
 _LONGEST_LIST = 8
@@ -34,7 +35,7 @@ def cells(column: pl.Series, undefined: str, *, label: bool = False) -> list[str
             return f"{value:,}"
         return str(value)
 
-    return [write(value) for value in column.to_list()]
+    return [write(value) for value in as_python(column)]
 
 
 def json_ready(value: Any) -> Any:
@@ -54,7 +55,7 @@ def json_ready(value: Any) -> Any:
         plain = value.dtype.is_integer() or value.dtype in (pl.String, pl.Boolean)
         if plain or (value.dtype.is_float() and value.alias("").is_finite().all()):
             return value.to_list()
-        return json_ready(value.to_list())
+        return json_ready(as_python(value))
     if isinstance(value, np.ndarray | np.generic):
         return json_ready(value.tolist())
     if isinstance(value, Finding):

@@ -1,46 +1,72 @@
-"""Compiles a function with Numba, or loads it from Numba's cache. Importing this loads Numba."""
+"""Compiles kernels with Numba and keeps them in its cache. Importing this loads Numba.
 
-import sys
-from collections.abc import Callable
-from functools import partial
-from types import ModuleType, SimpleNamespace
+Numba numbers the cache files of one function as it saves them, so two processes that save two
+signatures at once can swap them. Here each signature, source file and processor has a cache name
+of its own, and whichever process saves last writes the same thing.
+"""
+
+import hashlib
+import threading
+import types
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
-TESTED_RELEASES = ("0.68.",)
-
-
-def compiled(source: Callable[..., Any], fastmath: frozenset[str]) -> Callable[..., Any]:
-    options = {"nogil": True, "error_model": "numpy", "fastmath": set(fastmath) or False}
-    jit: Any = partial(numba.njit, source, **options)
-    try:
-        dispatcher = jit(cache=True)
-    except RuntimeError:  # No folder that Numba can write its cache to.
-        dispatcher = jit()
-    if numba.__version__.startswith(TESTED_RELEASES) and hasattr(dispatcher, "_cache"):
-        dispatcher._cache.load_overload = partial(_load_lightly, dispatcher._cache)
-    function: Callable[..., Any] = dispatcher
-    return function
+_compiling = threading.RLock()
 
 
-def _load_lightly(cache: Any, signature: Any, context: Any) -> Any:
-    """Numba imports its whole compiler and SciPy before it runs cached code, which takes 0.3 s.
-
-    Machine code needs only the runtime, and a compilation sets up the rest for itself. This reaches
-    inside Numba, so other releases load the usual way. Numba's own lock is held throughout.
-    """
-    from numba.core.runtime.nrt import rtsys
-
-    rtsys.initialize(context)
-    environments: Any = sys.modules["numba.core.environment"]
-    importer, environments.importlib = environments.importlib, SimpleNamespace(import_module=_named)
-    try:
-        with cache._guard_against_spurious_io_errors():
-            return cache._load_overload(signature, context)
-    finally:
-        environments.importlib = importer
+def jitted(source: Callable[..., Any], fastmath: frozenset[str], cache: bool = False) -> Any:
+    return numba.njit(
+        source, nogil=True, error_model="numpy", fastmath=set(fastmath) or False, cache=cache
+    )
 
 
-def _named(module: str) -> ModuleType:
-    return sys.modules.get(module) or ModuleType(module)
+class Compiled:
+    """A function that is compiled, or loaded, for each signature that it meets."""
+
+    def __init__(self, source: Any, fastmath: frozenset[str], name: str) -> None:
+        self._source, self._fastmath, self._name = source, fastmath, name
+        self._builds: dict[Hashable, Callable[..., Any]] = {}
+
+    def __call__(self, *args: Any) -> Any:
+        key = tuple(map(_quick_type, args))
+        if key not in self._builds:
+            with _compiling:
+                if key not in self._builds:
+                    self._builds[key] = self._build(tuple(map(numba.typeof, args)))
+        return self._builds[key](*args)
+
+    def _build(self, signature: tuple[Any, ...]) -> Any:
+        source = self._source
+        copy = types.FunctionType(source.__code__, source.__globals__, argdefs=source.__defaults__)
+        identity = f"{signature} {_setting(source.__code__.co_filename)}".encode()
+        copy.__qualname__ = f"{self._name}_{hashlib.sha256(identity).hexdigest()[:12]}"
+        # A damaged cache raises whatever its unpickling meets, and a full disk an OSError.
+        for is_retry in (False, True):
+            with suppress(Exception):
+                dispatcher = jitted(copy, self._fastmath, cache=True)
+                if is_retry:
+                    dispatcher.recompile()  # This empties the function's cache.
+                dispatcher.compile(signature)
+                return dispatcher
+        return jitted(copy, self._fastmath)
+
+
+@cache
+def _setting(file: str) -> str:
+    source = hashlib.sha256(Path(file).read_bytes()).hexdigest()
+    return f"{source} {numba.__version__} {get_host_cpu_features().flatten()}"
+
+
+def _quick_type(value: Any) -> Any:
+    """Differs wherever Numba's type does, and takes a tenth as long to find."""
+    if isinstance(value, np.ndarray):
+        flags = value.flags
+        return value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
+    return tuple(map(_quick_type, value)) if isinstance(value, tuple) else type(value)

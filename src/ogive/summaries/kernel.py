@@ -59,6 +59,7 @@ class Kernel(Generic[P, R]):
         parameters = source.__code__.co_varnames
         self._written = {parameters.index(name) for name in writes}
         self._builds: dict[str, Callable[..., R]] = {}
+        self._helper_builds: dict[str, Callable[..., R]] = {}
         self._interpreted_seconds = 0.0
         self.__doc__ = source.__doc__
 
@@ -70,7 +71,7 @@ class Kernel(Generic[P, R]):
         return self._source.__module__
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        inputs, largest = list(args), 0
+        inputs, largest = [*args, *self._defaults(len(args))], 0
         for at, arg in enumerate(args):
             if isinstance(arg, np.ndarray):
                 largest = max(largest, arg.size)
@@ -92,6 +93,10 @@ class Kernel(Generic[P, R]):
         Kernel._all_interpreted_seconds += spent
         return answer
 
+    def _defaults(self, given: int) -> tuple[Any, ...]:
+        lacking = self._source.__code__.co_argcount - given
+        return (self._source.__defaults__ or ())[-lacking:] if lacking else ()
+
     def _has_cost(self, in_all: float, own: float) -> bool:
         return self._interpreted_seconds >= own and (
             "numba" in sys.modules or Kernel._all_interpreted_seconds >= in_all
@@ -102,7 +107,7 @@ class Kernel(Generic[P, R]):
         """Whether Numba's folder has the build for small calls."""
         file = Path(self._source.__code__.co_filename)
         folder = Path(os.environ.get("NUMBA_CACHE_DIR") or file.parent)
-        return any(folder.glob(f"*/{file.stem}.{self._source.__name__}_strict-*"))
+        return any(folder.glob(f"*/{file.stem}.{self._source.__name__}_strict_*"))
 
     def _helpers(self) -> dict[str, "Kernel[..., Any]"]:
         scope, names = self._source.__globals__, self._source.__code__.co_names
@@ -120,18 +125,34 @@ class Kernel(Generic[P, R]):
         return self._builds[mode]
 
     def _link(self, mode: str) -> Callable[..., R]:
-        """Copy the source with its helpers bound to their builds of the same mode."""
-        helpers = {name: helper._build(mode) for name, helper in self._helpers().items()}
+        if mode == "python":
+            return self._bound(mode)
+        from ogive.summaries.compiler import Compiled
+
+        name = f"{self._source.__name__}_{mode}"
+        return Compiled(self._bound(mode), self._liberties(mode), name)
+
+    def _bound(self, mode: str) -> Callable[..., R]:
+        """A copy of the source, with its helpers bound to their builds of the same mode."""
+        helpers = {name: helper._as_helper(mode) for name, helper in self._helpers().items()}
         source = self._source
-        copy = types.FunctionType(
+        return types.FunctionType(
             source.__code__, source.__globals__ | helpers, argdefs=source.__defaults__
         )
-        if mode == "python":
-            return copy
-        from ogive.summaries.compiler import compiled
 
-        copy.__qualname__ = f"{source.__qualname__}_{mode}"  # Numba names cache files by this.
-        return compiled(copy, self._fastmath if mode == "fast" else frozenset())
+    def _as_helper(self, mode: str) -> Callable[..., R]:
+        """A helper needs no cache, since its code is kept inside its caller's."""
+        if mode == "python":
+            return self._build(mode)
+        mode = mode if self._reorders() else "strict"
+        if mode not in self._helper_builds:
+            from ogive.summaries.compiler import jitted
+
+            self._helper_builds[mode] = jitted(self._bound(mode), self._liberties(mode))
+        return self._helper_builds[mode]
+
+    def _liberties(self, mode: str) -> frozenset[str]:
+        return self._fastmath if mode == "fast" else frozenset()
 
 
 def kernel(

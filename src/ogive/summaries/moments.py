@@ -19,6 +19,7 @@ from ogive.summaries.runs import Runs
 # M2 to M4 are centred sums, in units of _unit(LOW, HIGH).
 N, WEIGHT, TOTAL, LOW, HIGH, ANCHOR, OFFSET, M2, M3, M4, INFINITE = range(11)
 _FIELDS = 11
+_CANCELS = 1e-6  # Of a mean beside the range.
 _CHUNK = 2048  # Values and weights stay in the first-level cache between the two passes.
 
 
@@ -86,7 +87,13 @@ class Moments:
 
     @property
     def mean(self) -> Floats:
-        return (self.state[:, ANCHOR] + self.state[:, OFFSET]) * self._known
+        """Where large values cancel, their deviations lose digits that their total keeps."""
+        state = self.state
+        merged = state[:, ANCHOR] + state[:, OFFSET]
+        cancels = np.abs(merged) < _CANCELS * state[:, HIGH] - _CANCELS * state[:, LOW]
+        with np.errstate(all="ignore"):
+            plain = state[:, TOTAL] / state[:, WEIGHT]
+        return np.where(cancels & np.isfinite(plain), plain, merged) * self._known
 
     @cached
     def _known(self) -> Floats:
@@ -233,6 +240,18 @@ def _totals(values: Floats, weights: Floats | None) -> tuple[float, float]:
     return float(values.size) if weights is None else weight, total
 
 
+@kernel()
+def _compensated_total(values: Floats, weights: Floats | None) -> float:
+    """Neumaier's (1974) sum, which keeps what each addition rounds away."""
+    total = lost = 0.0
+    for at in range(values.size):
+        term = values[at] if weights is None else weights[at] * values[at]
+        rounded = total + term
+        lost += (total - rounded) + term if abs(total) >= abs(term) else (term - rounded) + total
+        total = rounded
+    return total + lost
+
+
 @kernel(fastmath=REORDER)
 def _powers(
     values: Floats, weights: Floats | None, centre: float, scale: float
@@ -255,6 +274,8 @@ def _chunk_fields(
 ) -> tuple[float, ...]:
     """The corrected two-pass sums of finite values."""
     low, high = _extent(values)
+    if abs(total / weight) < _CANCELS * high - _CANCELS * low:
+        total = _compensated_total(values, weights)
     centre = min(max(total / weight, low), high)
     unit = _unit(low, high)
     s1 = s2 = s3 = s4 = 0.0

@@ -2,7 +2,8 @@
 
 Successive readings resemble each other, so ordinary tests would find trends in any drift. Here
 errors follow an autoregression in continuous time. Each test is repeated for a range of memories,
-from none to a random walk, and the p-values are averaged by how well each memory fits.
+from none to a random walk. A trend gets the largest error of any memory in a likelihood-ratio
+confidence set (Dufour, 1990), and the seasons' p-values are averaged by likelihood.
 """
 
 import math
@@ -16,7 +17,7 @@ from ogive.summaries.periods import TT, Series
 
 _BLOCKS = 40
 _MEMORIES = (0.05, 0.35, 0.5, 0.7, 1.0, 1.5, 2.5, 4.0, 8.0, 20.0, 1e4)  # In intervals.
-_REACHES = np.linspace(0, 1, 40)  # Half-widths tried for an interval, on a scale of logarithms.
+_PLAUSIBLE = np.exp(-3.84 / 2)  # The likelihood ratio at the edge of a 95% confidence set.
 _FEWEST_SPARE = 3
 
 
@@ -52,20 +53,13 @@ class Trends(NamedTuple):
 
     p_value: Floats
     spare: Floats
-    errors: Floats
-    """The error that each memory gives to the one slope that is reported."""
-    belief: Floats
+    se: Floats
 
     def reach(self, which: Integers) -> Floats:
         """Half the width of these series' 95% intervals."""
-        from scipy.special import stdtr, stdtrit
+        from scipy.special import stdtrit
 
-        spare, errors = self.spare[which, None], self.errors[which]
-        least, most = errors.min(axis=1, keepdims=True), errors.max(axis=1, keepdims=True)
-        reaches = stdtrit(spare, 0.975) * least * (most / least) ** _REACHES
-        inside = stdtr(spare[:, :, None], reaches[:, :, None] / errors[:, None])
-        covered = (inside * self.belief[which, None]).sum(axis=2)
-        return np.array([np.interp(0.975, *pair) for pair in zip(covered, reaches, strict=True)])
+        return stdtrit(self.spare[which], 0.975) * self.se[which]
 
 
 def judge_trends(
@@ -77,8 +71,9 @@ def judge_trends(
     slope, variance = slope[part], lines.total[part] / series.weight[part]
     given = *_periods(series, part), months, slope, effects[part], variance
     spare, errors, belief = _test_trends(*given)
-    tails = stdtr(spare[:, None], -np.abs(slope)[:, None] / errors)
-    return Trends(np.minimum(2 * (tails * belief).sum(axis=1), 1), spare, errors, belief)
+    is_plausible = ~(belief < _PLAUSIBLE * belief.max(axis=1, keepdims=True))
+    se = np.where(is_plausible, errors, 0).max(axis=1)
+    return Trends(2 * stdtr(spare, -np.abs(slope) / se), spare, se)
 
 
 def judge_seasons(series: Series, months: Integers, lines: Lines, part: slice) -> Floats:

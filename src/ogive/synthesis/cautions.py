@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from itertools import compress
 
 import numpy as np
+import polars as pl
 
 from ogive.engine.levels import Levels
 from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.results.spreadsheets import APOSTROPHES, defused
 from ogive.summaries.kernel import Integers
 from ogive.synthesis.fidelity import Fidelity
 from ogive.synthesis.patterns import Study
 
 _ROUNDED_TOLERANCE, EXACT_TOLERANCE = 0.01, 1e-9
 _MANY_COPIES = 0.1
+_TEXT = (pl.String, pl.Categorical, pl.Enum)
 _MISSES = {
     "mean_error": "the mean of {name} is off by {size} SD",
     "sd_error": "the SD of {name} is off by {size} of itself",
@@ -31,6 +34,32 @@ def about_columns(left_out: list[str], study: Study) -> Iterator[Finding]:
         if count:
             message = f"Took {counted(count, 'infinite value')} in '{number.name}' as missing."
             yield Finding("infinite", "warning", message, (number.name,))
+    yield from _lone_extremes(study)
+    columns = [
+        *study.sample.groups.labels,
+        *(each.labels.to_series() for each in study.fields.labels),
+    ]
+    texts = (column.cast(pl.String) for column in columns if column.dtype in _TEXT)
+    if altered := tuple(text.name for text in texts if defused(text) is not text):
+        yield Finding(
+            "altered_in_csv", "warning", APOSTROPHES.format(columns=quoted(altered)), altered
+        )
+
+
+def _lone_extremes(study: Study) -> Iterator[Finding]:
+    """New rows keep the real range, so they come close to a value that stands far from the rest."""
+    exposed: dict[str, None] = {}
+    for pattern in study.patterns:
+        for at, margin in zip(pattern.varied, pattern.margins, strict=True):
+            if margin.has_lone_extreme:
+                exposed[study.fields.numbers[at].name] = None
+    if exposed:
+        message = (
+            f"In {quoted(exposed)}, one real value stands so far from the rest that the new rows "
+            "come close to it, and whoever it belongs to could be recognised. Cap it with derive, "
+            "or leave its row out, before sharing them."
+        )
+        yield Finding("lone_extreme", "warning", message, tuple(exposed))
 
 
 def about_groups(groups: Levels, sizes: Integers) -> Iterator[Finding]:

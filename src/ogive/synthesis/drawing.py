@@ -9,14 +9,16 @@ from numpy.random import Generator
 from ogive.engine.levels import Levels
 from ogive.engine.workers import one_blas_thread
 from ogive.frozen import frozen
-from ogive.summaries.kernel import Codes, Flags, Floats
+from ogive.summaries.kernel import Codes, Floats
 from ogive.synthesis.exact import ExactDraw
-from ogive.synthesis.fields import Fields
+from ogive.synthesis.fields import Fields, Grid
+from ogive.synthesis.orders import Order, broken, put_in_order
 from ogive.synthesis.patterns import Pattern, Study
 from ogive.synthesis.shaping import sorted_with_places
 from ogive.table.columns import framed, pick, taken
 
 METHODS = ("exact", "gaussian", "copula", "rescale")
+_MOST_REPAIRS = 40
 _BLOCK_CELLS, _SMALLEST_BLOCK = 330_000, 8192
 
 
@@ -40,6 +42,7 @@ class Sheet:
     blocks: list[Block]
     method: str
     seed: int
+    orders: list[Order]
 
     @property
     def codes(self) -> Codes:
@@ -61,27 +64,42 @@ class Sheet:
         values = pattern.mean[:, None].repeat(block.size, axis=1)
         if pattern.gapped.size:
             present[pattern.gapped] = codes[n_labels:] == 0
-        if pattern.varied.size:
-            indicators = pattern.design.indicators(codes)
-            values[pattern.varied] = self._numbers(
-                block, indicators, present[pattern.varied], random
-            )
-        if pattern.gapped.size:
-            values[~present] = np.nan
+        values[~present] = np.nan
+        if not pattern.varied.size:
+            return values, codes[:n_labels]
+        indicators, varied = pattern.design.indicators(codes), pattern.varied
+        grids = [self.fields.numbers[at].grid for at in varied]
+        exact = ExactDraw(pattern, grids, present[varied], block.share)
+        if self.method == "exact":
+            drawn = exact.values(indicators, random)
+        else:
+            drawn = _on_grids(_INDEPENDENT[self.method](pattern, indicators, random), grids)
+        values[varied] = np.where(present[varied], drawn, np.nan)
+        if broken(values, self.orders).any():
+            put_in_order(values, self.orders, self.fields.numbers, pattern.ends)
+            if self.method == "exact":
+                self._match_in_order(values, exact)
         return values, codes[:n_labels]
 
-    def _numbers(
-        self, block: Block, indicators: Floats, present: Flags, random: Generator
-    ) -> Floats:
-        pattern = block.pattern
-        grids = [self.fields.numbers[at].grid for at in pattern.varied]
-        if self.method == "exact":
-            return ExactDraw(pattern, grids, present, block.share).values(indicators, random)
-        values = _INDEPENDENT[self.method](pattern, indicators, random)
-        for row, grid in zip(values, grids, strict=True):
-            if grid:
-                row[:] = grid.nearest(row)
-        return values
+    def _match_in_order(self, values: Floats, exact: ExactDraw) -> None:
+        """Restore the moments in place. A row that this would put out of order stays as it is."""
+        varied, held = exact.pattern.varied, np.zeros(values.shape, np.bool_)
+        for _ in range(_MOST_REPAIRS):
+            moved = values.copy()
+            matched = exact.matched_again(values[varied], held[varied])
+            moved[varied] = np.where(exact.present, matched, np.nan)
+            wrong = broken(moved, self.orders)
+            np.copyto(values, moved, where=~wrong.any(axis=0))
+            if not wrong.any():
+                return
+            held |= wrong
+
+
+def _on_grids(values: Floats, grids: list[Grid | None]) -> Floats:
+    for row, grid in zip(values, grids, strict=True):
+        if grid:
+            row[:] = grid.nearest(row)
+    return values
 
 
 def sheets(study: Study, sizes: list[int], method: str, seed: int) -> list[Sheet]:
@@ -97,7 +115,9 @@ def sheets(study: Study, sizes: list[int], method: str, seed: int) -> list[Sheet
                 room = most
             packs[-1].append(Block(pattern, group, start, stop - start, (stop - start) / size))
             room -= stop - start
-    return [Sheet(study.fields, study.sample.groups, pack, method, seed) for pack in packs]
+    return [
+        Sheet(study.fields, study.sample.groups, pack, method, seed, study.orders) for pack in packs
+    ]
 
 
 def _gaussian(pattern: Pattern, indicators: Floats, random: Generator) -> Floats:

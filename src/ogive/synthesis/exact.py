@@ -6,7 +6,7 @@ from numpy.random import Generator
 from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Flags, Floats
 from ogive.synthesis.fields import Grid
-from ogive.synthesis.goal import Goal
+from ogive.synthesis.goal import BORDER, Goal
 from ogive.synthesis.patterns import Pattern
 from ogive.synthesis.polishing import EXACT, polished
 from ogive.synthesis.shaping import shaped
@@ -41,6 +41,18 @@ class ExactDraw:
         if self._steps.any():
             block = stepped(self._snapped(block, random), self._goal, self._ends, self._steps)
         return self._in_units(self._finished(block))
+
+    def matched_again(self, values: Floats, held: Flags) -> Floats:
+        """After some values were moved, restore the moments by moving the others."""
+        mean, sd = self._units[:, :, None]
+        standard = np.where(self.present, (values - mean) / sd, 0)
+        block = np.vstack([standard, np.full(values.shape[1], BORDER)])
+        mobility = self._mobility(block) * (self._steps == 0)[:, None] * ~held
+        tolerance = EXACT if None in self.grids else CLOSE
+        if not mobility.any():
+            return values
+        matched = self._in_units(polished(block, self._goal, self._ends, mobility, tolerance)[0])
+        return np.where(mobility > 0, matched, values)
 
     def _finished(self, block: Floats) -> Floats:
         """Make the moments exact in the columns that no coarse grid holds."""

@@ -79,7 +79,7 @@ class Number:
     def column(self, values: Floats) -> pl.Series:
         if self.day:
             months = (np.rint(values) + (self.day < 0)).astype("datetime64[M]")
-            days = months.astype("datetime64[D]") + (self.day - (self.day > 0))
+            days = months.astype("datetime64[D]") + np.timedelta64(self.day - (self.day > 0), "D")
             return pl.Series(self.name, days).cast(self.dtype)
         column = pl.Series(values, nan_to_null=True)
         if self.dtype.is_temporal():

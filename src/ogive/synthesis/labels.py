@@ -9,6 +9,8 @@ from ogive.frozen import frozen
 from ogive.summaries.kernel import Codes, Floats, Integers
 
 _MOST_PARENTS, _MOST_CELLS = 4, 200_000
+_MOST_SEARCHED, _MOST_NEAR, _SHORTLIST = 48, 128, 6
+_LEVELS_COMPARED = 16
 
 
 def apportion(weights: Floats, total: int, offset: float = 0.5) -> Integers:
@@ -35,6 +37,8 @@ class _Node:
         joint = sample.joint(contexts, column)
         parents: list[tuple[int, Integers]] = []
         best = _score(joint)
+        if len(earlier) > _MOST_SEARCHED:
+            earlier = sample.shortlist(column, earlier)
         while earlier and len(parents) < _MOST_PARENTS:
             scores = [sample.score(contexts, parent, column) for parent in earlier]
             if max(scores) <= best:
@@ -78,6 +82,25 @@ class _Sample:
         size = (contexts.max() + 1) * width
         return np.bincount(cells, self.observations, size).reshape(-1, width).astype(np.float64)
 
+    def shortlist(self, column: int, earlier: list[int]) -> list[int]:
+        """The likeliest parents among the nearest columns, so that time grows with the columns."""
+        others = np.array(earlier)
+        others = others[np.argsort(np.abs(others - column), kind="stable")[:_MOST_NEAR]]
+        rows = slice(None, None, max(self.codes.shape[1] // 2000, 1))
+        own, theirs = (
+            np.minimum(self.codes[which, rows], _LEVELS_COMPARED - 1) for which in (column, others)
+        )
+        size = _LEVELS_COMPARED**2
+        cells = (theirs * _LEVELS_COMPARED + own) + size * np.arange(len(others))[:, None]
+        joint = np.bincount(cells.ravel(), minlength=size * len(others)).reshape(
+            -1, _LEVELS_COMPARED, _LEVELS_COMPARED
+        )
+        down, across = joint.sum(axis=2), joint.sum(axis=1)
+        expected = down[:, :, None] * across[:, None, :] / len(own)
+        chi_squared = ((joint - expected) ** 2 / np.where(expected, expected, 1)).sum(axis=(1, 2))
+        df = (np.count_nonzero(down, axis=1) - 1) * (np.count_nonzero(across, axis=1) - 1)
+        return list(others[np.argsort(2 * df - chi_squared, kind="stable")[:_SHORTLIST]])
+
     def score(self, contexts: Integers, parent: int, column: int) -> float:
         width = len(self.shares[parent])
         if (contexts.max() + 1) * width * len(self.shares[column]) > _MOST_CELLS:
@@ -107,11 +130,9 @@ class LabelNetwork:
         """From a sample with a row of codes per column, and the shares among all rows."""
         sample, levels = _Sample(codes, observations, shares), list(map(np.count_nonzero, shares))
         order = sorted(range(len(shares)), key=lambda column: levels[column])
+        first = int(sum(count <= 1 for count in levels))  # A constant column is no one's parent.
         return cls(
-            tuple(
-                _Node.of(column, [other for other in order[:at] if levels[other] > 1], sample)
-                for at, column in enumerate(order)
-            )
+            tuple(_Node.of(column, order[first:at], sample) for at, column in enumerate(order))
         )
 
     @property

@@ -8,6 +8,7 @@ from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Floats, Integers
 
 _ALWAYS_A_HEAP, _SMALLEST_HEAP, _STANDS_OUT = 0.25, 0.01, 10
+_FEWEST_FOR_EXTREMES = 5
 
 
 @frozen
@@ -65,6 +66,16 @@ class Margin:
         usual = np.sort(shares)[[(len(shares) - 1) // 2, len(shares) // 2]].sum() / 2
         limit = min(max(_STANDS_OUT * usual, _SMALLEST_HEAP), _ALWAYS_A_HEAP)
         return self.values[shares >= max(limit, 2.5 / self.n) * (1 - 1e-9)]
+
+    @property
+    def has_lone_extreme(self) -> bool:
+        """Whether one row at an end is further from the next than all the others are spread."""
+        values, counts = self.values, np.diff(self.below) * self.n
+        if len(values) < _FEWEST_FOR_EXTREMES:
+            return False
+        is_high = counts[-1] < 1.5 and values[-1] - values[-2] > values[-2] - values[0]
+        is_low = counts[0] < 1.5 and values[1] - values[0] > values[-1] - values[1]
+        return bool(is_high or is_low)
 
     def counts_below(self, ordered: Floats) -> Integers:
         """How many of these sorted values lie below each of ours, and then at or below it."""

@@ -18,11 +18,13 @@ from ogive.synthesis.fields import Fields, Number
 from ogive.synthesis.labels import LabelNetwork
 from ogive.synthesis.links import FEWEST_ROWS, Design, Links
 from ogive.synthesis.margins import Margin
+from ogive.synthesis.orders import Order, breaches, candidates, confirmed
 from ogive.synthesis.sums import Sums, diagonal
 from ogive.synthesis.totals import Range, Totals, pairs_of, totals_of
 from ogive.table.columns import sifted
 
 SAMPLE_ROWS = 20_000
+_BLOCK_CELLS = 2**20
 """Shapes and links come from about this many rows of a larger group. Moments use them all."""
 WORTH_THREADS = 20_000
 """Values in a group. The work on fewer is mostly Python's own, which threads cannot share."""
@@ -66,6 +68,7 @@ class Study:
     totals: Totals
     scale: Floats
     """What each group's numbers were divided by, so that their squares stay within float64."""
+    orders: list[Order]
 
     @classmethod
     def of(cls, rows: Rows, numbers: list[str], labels: list[str], rounded: bool) -> Self:
@@ -75,13 +78,18 @@ class Study:
             tuple(Number.of(sample.frame.get_column(name), rounded) for name in numbers),
             tuple(rows.levels_of_each([[name] for name in labels])),
         )
-        ends = Range.of(fields.values(sample.frame), sample)
+        values = fields.values(sample.frame)
+        ends, pairs = Range.of(values, sample), candidates(fields.numbers, values)
         exponents = np.frexp(np.maximum(-ends.low, ends.high).clip(0))[1] - 1
         scale = np.ldexp(1.0, exponents * (np.abs(exponents) > _SAFE_EXPONENT))
-        build = partial(totals_of, fields, scale)
-        # A whole sample gives the same last digits however the table is split into batches.
-        totals = build(sample) if len(sample) == rows.size else rows.fold(build, names)
-        return cls(fields, sample, rows.counted, totals, scale)
+
+        def build(batch: Batch) -> tuple[Totals, Integers]:
+            return totals_of(fields, scale, batch), breaches(fields, pairs, batch)
+
+        # The draw magnifies the totals' last digits, so they must not depend on the table's pieces.
+        block_rows = max(_BLOCK_CELLS // len(names), 64 * len(rows.groups), 1024)
+        totals, counts = rows.fold_evenly(build, names, block_rows)
+        return cls(fields, sample, rows.counted, totals, scale, confirmed(pairs, counts))
 
     @cached
     def ends(self) -> Floats:

@@ -18,10 +18,12 @@ from ogive.synthesis.result import Synthesis
 from ogive.table.kinds import NUMBER_KINDS
 from ogive.table.names import Names, choose
 from ogive.table.reading import Data
+from ogive.validation import checked
 
 MOST_ROWS, MOST_NUMBERS = 10**10, 1000
 
 
+@checked
 def synthesize(
     data: Data,
     columns: Names = None,
@@ -61,7 +63,7 @@ def synthesize(
     ((300, 5), 0)
     """
     choose("method", method, METHODS)
-    seed, real = settle_seed(seed), Rows.of(data, by, weights, counts)
+    seed, real = settle_seed(seed), Rows.of(data, by, weights, counts).showing_groups()
     numbers, labels, left_out = _choose_columns(real, columns)
     withheld.refuse_private_groups(real)
     withheld.refuse_small_groups(real, len(numbers))

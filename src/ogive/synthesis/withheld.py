@@ -13,7 +13,7 @@ from ogive.findings import counted, listed, quoted
 from ogive.summaries.kernel import Floats
 from ogive.synthesis.links import FEWEST_ROWS
 from ogive.table.columns import unnamed
-from ogive.table.kinds import ADDRESS, PRIVATE_KINDS, names_a_key
+from ogive.table.kinds import PRIVATE_KINDS, names_a_key
 
 _WORDS_IN_PROSE = 5
 _MOST_KEYED_GROUPS = 4  # So few, as in by='arm_id', are kinds of row and not people.
@@ -23,8 +23,8 @@ _FEWEST_EFFECTIVE = 2.1  # Kish's effective number of rows.
 def private_columns(real: Rows, names: list[str]) -> list[str]:
     """The identifiers and free text among these columns.
 
-    A kind is judged from the first rows, and gives labels the benefit of the doubt. They are copied
-    word for word, so here every one is read, unless the user declared the column's kind.
+    A kind gives labels the benefit of the doubt. They are copied word for word, so here those that
+    only one row has are weighed too, unless the user declared the column's kind.
     """
     table = real.table
     kinds = {name: table.kind(name) for name in names}
@@ -51,7 +51,7 @@ def _keys(name: str, levels: Levels, grouping: bool) -> bool:
 
 
 def _personal(levels: Levels, counted: bool) -> bool:
-    """Whether the labels that only one row has read as names, prose or addresses."""
+    """Whether the labels that only one row has read as names or prose."""
     labels = unnamed(levels.labels.to_series())
     if labels.dtype.is_numeric():
         return False
@@ -62,9 +62,7 @@ def _personal(levels: Levels, counted: bool) -> bool:
     if len(lone) >= FEWEST_ROWS and len(lone) > 2 * len(repeated):
         return True
     longest, usual = (max(each.str.count_matches(r"\S+"), default=0) for each in (lone, repeated))
-    if longest >= _WORDS_IN_PROSE and longest > 2 * usual:
-        return True
-    return lone.str.contains(ADDRESS).any()
+    return longest >= _WORDS_IN_PROSE and longest > 2 * usual
 
 
 def refuse_private_groups(real: Rows) -> None:

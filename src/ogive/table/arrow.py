@@ -116,6 +116,8 @@ def _column(field: Any, array: Any, is_ordered: bool) -> pl.Series:
     import nanoarrow
     from arro3.core import Array, DataType
 
+    if nanoarrow.c_schema(field).format == "tin":
+        return _durations(array, field.name)
     if frequency := _frequency(field):
         return _period_starts(_series(array.cast(DataType.int64())), frequency, field.name)
     if offset := _odd_offset(field):
@@ -128,6 +130,20 @@ def _column(field: Any, array: Any, is_ordered: bool) -> pl.Series:
         return values
     levels = ordered_levels(_series(dictionary))
     return values.cast(pl.String).cast(levels.dtype) if levels.dtype == pl.Enum else values
+
+
+def _durations(intervals: Any, name: str) -> pl.Series:
+    """Arrow's intervals of months, days and nanoseconds, as DuckDB gives them."""
+    import nanoarrow
+
+    parts = pl.DataFrame(
+        [each or (None,) * 3 for each in nanoarrow.Array(intervals).iter_py()],
+        schema=dict.fromkeys(["months", "days", "nanoseconds"], pl.Int64),
+        orient="row",
+    )
+    if (parts["months"] != 0).any():
+        raise DataError(f"'{name}' holds months, which vary in length; convert it to days.")
+    return (parts["days"] * (86_400 * 10**6) + parts["nanoseconds"] // 1000).cast(pl.Duration("us"))
 
 
 def _series(array: Any) -> pl.Series:

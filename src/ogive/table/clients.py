@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from ogive import __version__
-from ogive.errors import ClusterError
+from ogive.errors import ClusterError, FileError
 from ogive.findings import quoted
 
 _WORKER_SECONDS = 60
@@ -35,7 +35,12 @@ def explained() -> Iterator[None]:
             "memory. Lower the memory budget, or give the workers more."
         ) from None
     except (OSError, CancelledError, FutureCancelledError, ClosedClientError) as error:
-        raise ClusterError(f"Lost the Dask cluster: {str(error).rstrip('.')}.") from None
+        reason = str(error).rstrip(".")
+        if isinstance(error, FileNotFoundError | PermissionError) or getattr(
+            error, "filename", None
+        ):
+            raise FileError(f"A task on the Dask cluster could not use a file: {reason}.") from None
+        raise ClusterError(f"Lost the Dask cluster: {reason}.") from None
 
 
 def ready_threads(client: Any) -> int:

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from ogive.errors import ColumnError
+
 Positions = NDArray[np.int64]
 
 
@@ -19,6 +21,16 @@ def col(name: str) -> pl.Expr:
 def pick(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     """These columns. With none, the frame keeps its height."""
     return framed(list(map(frame.get_column, names)), frame.height)
+
+
+def as_python(column: pl.Series) -> list[Any]:
+    try:
+        return column.to_list()
+    except (ValueError, OverflowError):
+        raise ColumnError(
+            "A date lies outside the years 1 to 9999, and cannot be shown. If it marks a missing "
+            "or open-ended date, leave its rows out with where."
+        ) from None
 
 
 def taken(frame: pl.DataFrame, rows: ArrayLike) -> pl.DataFrame:

@@ -4,7 +4,6 @@ import ast
 import math
 import operator
 import re
-import warnings
 from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
@@ -97,15 +96,14 @@ def parse(text: str) -> ast.expr:
         if caret:
             return "**"
         if backticked is None and (word is None or word in _KEYWORDS):
-            return token[0]
+            return _without_warnings(token[0])
         # Every name is swapped out, so that `class` is a column and Python does not normalise `µ`.
         names.append(word or backticked)
         return f" _{len(names) - 1} "
 
     too_deep = LimitError(f"An expression may nest {MAX_DEPTH} levels deep at most.")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(f"({_TOKENS.sub(rewrite, text)}\n)", mode="eval").body
+        tree = ast.parse(f"({_TOKENS.sub(rewrite, text)}\n)", mode="eval").body
     except (RecursionError, MemoryError):
         raise too_deep from None
     except (SyntaxError, ValueError) as error:
@@ -124,6 +122,15 @@ def parse(text: str) -> ast.expr:
         if not level:
             return tree
     raise too_deep
+
+
+def _without_warnings(token: str) -> str:
+    """A constant that Python's parser takes in silence: `'a\\d'` keeps its backslash."""
+    if token[0] in "'\"":
+        return re.sub(
+            r"\\([^\\'\"ntrxuUN])|\\.", lambda found: "\\" * bool(found[1]) + found[0], token
+        )
+    return re.sub(r"(?<=[\d.])(?=(?:and|else|for|i[fns]|not|or))", " ", token)
 
 
 def names_in(text: str) -> list[str]:

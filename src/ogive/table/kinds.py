@@ -1,12 +1,15 @@
 """Judges what a column is for, which decides how it is summarised and whether it may be shown."""
 
-import re
-from typing import Literal, get_args
+from collections.abc import Iterable
+from itertools import chain
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import polars as pl
 
 from ogive.table.columns import unnamed
+from ogive.table.names import words_of
+from ogive.table.personal import is_personal
 
 Kind = Literal["continuous", "discrete", "category", "boolean", "date", "identifier", "text"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -14,8 +17,9 @@ NUMBER_KINDS: tuple[Kind, ...] = ("continuous", "discrete")
 PRIVATE_KINDS: tuple[Kind, ...] = ("identifier", "text")
 """Pages show counts for these, never values."""
 
-SAMPLE_ROWS = 20_000
 _MOST_DISCRETE_VALUES = 30
+_MOST_LABELS = 5000
+_FIRST_ROWS = 2**13
 _ENOUGH_TO_JUDGE = 10
 
 _KEY_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rownames", "ssn", "iban", "passport"}
@@ -26,29 +30,77 @@ _DOTTED_CODES = {
     *("section", "clause", "chapter", "paragraph", "item", "question", "task", "wbs"),
 }
 _PERSON_WORDS = {"name", "surname", "firstname", "lastname", "username", "address"}
-_PEOPLE = {"patient", "customer", "client", "user", "employee", "student", "person", "member"}
-_NAME_PARTS = {"first", "last", "full", "given", "family"}
-_PERSONAL = {"ssn", "iban", "passport", "mrn", "surname", "firstname", "lastname", "username"}
-_FULL_NAME = r"^\p{Lu}[\p{L}.'-]*,?(?: \p{Lu}[\p{L}.'-]*)+$"
 _PROSE_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
-ADDRESS = r"\S@\S+\.\w|https?://"
 
 
-def infer_kind(sample: pl.Series) -> Kind:
-    name, dtype, sample = sample.name, sample.dtype, unnamed(sample)
+class Profile(NamedTuple):
+    """What a whole column is."""
+
+    kind: Kind
+    is_indicator: bool = False
+    """Whether its only values are 0 and 1, or no and yes."""
+    is_personal: bool = False
+
+
+class _Variety(NamedTuple):
+    """A column's different values, and how many it has in all. Reading stops at too many."""
+
+    distinct: pl.Series
+    n: int
+
+    @classmethod
+    def of(cls, parts: Iterable[pl.Series], most: int) -> "_Variety":
+        distinct, n = None, 0
+        for part in parts:
+            # A short first look settles most columns of measurements and identifiers.
+            for values in (part,) if n else (part[:_FIRST_ROWS], part[_FIRST_ROWS:]):
+                values = unnamed(values).drop_nulls()
+                values = values.drop_nans() if values.dtype.is_float() else values
+                if distinct is not None and values.is_empty():
+                    continue
+                found = values.unique(maintain_order=not n)
+                distinct = (
+                    found
+                    if distinct is None
+                    else pl.concat([distinct, found]).unique(maintain_order=True)
+                )
+                n += len(values)
+                if len(distinct) > most or _has_fractions(found):
+                    return cls(distinct, len(distinct))
+        assert distinct is not None
+        return cls(distinct, n)
+
+
+def profile_of(name: str, dtype: pl.DataType, parts: Iterable[pl.Series]) -> Profile:
+    """Judge a column from all of its values, which `parts` loads only as far as is needed."""
     if dtype == pl.Boolean:
-        return "boolean"
-    if dtype == pl.Duration:
-        return "continuous"
+        return Profile("boolean", is_indicator=True)
+    if dtype in (pl.Duration, pl.Null):
+        return Profile("continuous")
     if dtype.is_temporal():
-        return "date"
-    if dtype.is_float() and any(0 < (value or 0) % 1 < 1 for value in sample.head(8).to_list()):
-        return "continuous"  # A glance spares a wide table several queries a column.
-    if dtype.is_numeric() or dtype == pl.Null:
-        return _number_kind(name, sample)
+        return Profile("date")
+    if dtype.is_numeric():
+        rest = iter(parts)
+        first = next(rest)
+        if dtype.is_float() and any(0 < (value or 0) % 1 < 1 for value in first.head(8).to_list()):
+            return Profile("continuous")  # A glance spares a wide table several queries a column.
+        could_be_key = names_a_code(name) or words_of(name)[-1] in _NUMBERING_WORDS
+        most = _MOST_LABELS if could_be_key else _MOST_DISCRETE_VALUES
+        return _number_profile(name, _Variety.of(chain([first], rest), most))
     if dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum):
-        return _label_kind(name, sample.cast(pl.String))
-    return "text"
+        distinct, n = _Variety.of(parts, _MOST_LABELS)
+        labels = distinct.cast(pl.String)
+        if is_personal(name, labels):
+            return Profile("identifier", is_personal=True)
+        return Profile(_label_kind(name, labels, n))
+    return Profile("text")
+
+
+def _has_fractions(values: pl.Series) -> bool:
+    if not values.dtype.is_numeric() or values.dtype.is_integer():
+        return False
+    array = values.cast(pl.Float64).to_numpy()
+    return bool((array != np.floor(array)).any())
 
 
 def names_a_key(name: str) -> bool:
@@ -70,59 +122,39 @@ def names_a_dotted_code(name: str) -> bool:
     return names_a_code(name) or bool(_DOTTED_CODES.intersection(words_of(name)))
 
 
-def _names_people(name: str) -> bool:
-    """Such a column identifies people however few they are, and however many rows each has."""
-    *before, last = words_of(name)
-    if last == "name":
-        return bool(before) and before[-1] in _PEOPLE | _NAME_PARTS
-    return last in _PERSONAL or (last in _KEY_WORDS and bool(_PEOPLE.intersection(before)))
+def _number_profile(name: str, found: _Variety) -> Profile:
+    distinct, n = found
+    if not n or _has_fractions(distinct):
+        return Profile("continuous")
+    values = distinct.cast(pl.Float64).to_numpy()
+    if np.isin(values, (0, 1)).all():
+        return Profile("discrete", is_indicator=True)
+    if is_personal(name, distinct.cast(pl.Int128, strict=False).drop_nulls()):
+        return Profile("identifier", is_personal=True)
+    last_word, smallest = words_of(name)[-1], np.abs(values).min()
+    many, unique, long_numbers = (
+        len(distinct) > _MOST_DISCRETE_VALUES,
+        len(distinct) == n,
+        smallest >= 1e4,
+    )
+    is_key = (
+        (names_a_key(name) and (many or unique))
+        or (distinct.dtype.is_integer() and smallest > 2**53)
+        or (last_word in _CONTACT_WORDS and long_numbers)
+        or (last_word in _NUMBERING_WORDS and many and (unique or long_numbers))
+    )
+    return Profile("identifier" if is_key else "continuous" if many else "discrete")
 
 
-def words_of(name: str) -> list[str]:
-    """'customerID' and 'customer_id' both give customer, id."""
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)] or [""]
-
-
-def _number_kind(name: str, sample: pl.Series) -> Kind:
-    values = sample.cast(pl.Float64).to_numpy()
-    if (gaps := np.isnan(values)).any():
-        sample, values = sample.filter(pl.Series(~gaps)), values[~gaps]
-    if not len(values) or not (sample.dtype.is_integer() or (values == np.floor(values)).all()):
-        return "continuous"
-    words, distinct, smallest = words_of(name), sample.n_unique(), np.abs(values).min()
-    many = distinct > _MOST_DISCRETE_VALUES
-    unique = distinct == len(values)
-    if (names_a_key(name) and (many or unique)) or (_names_people(name) and distinct > 2):
-        return "identifier"
-    if sample.dtype.is_integer() and smallest > 2**53:
-        return "identifier"  # Too long for float64, so no statistic would keep their digits.
-    long_numbers = smallest >= 1e4
-    if words[-1] in _CONTACT_WORDS and long_numbers:
-        return "identifier"
-    if words[-1] in _NUMBERING_WORDS and many and (unique or long_numbers):
-        return "identifier"
-    return "continuous" if many else "discrete"
-
-
-def _label_kind(name: str, sample: pl.Series) -> Kind:
-    if not (size := len(sample) - sample.null_count()):
+def _label_kind(name: str, labels: pl.Series, size: int) -> Kind:
+    if not size:
         return "category"
-    labels = sample.value_counts().to_series()
-    labels = labels.drop_nulls() if labels.has_nulls() else labels
     words, variety, text = set(words_of(name)), len(labels) / size, "".join(labels.to_list())
-    if ("@" in text or "://" in text) and labels.str.contains(ADDRESS).sum() > len(labels) / 10:
-        return "identifier"
     spaces = text.count(" ") / len(labels)
     many = len(labels) > _MOST_DISCRETE_VALUES
     if spaces >= 1 and words & _PROSE_WORDS and len(labels) > 1:
         return "text"
     if words & (_KEY_WORDS | _CONTACT_WORDS | _PERSON_WORDS) and (variety > 0.5 or many):
-        return "identifier"
-    if _names_people(name) and len(labels) > 2:
-        return "identifier"
-    if words == {"name"} and labels.str.contains(_FULL_NAME).sum() > len(labels) / 2:
-        return "identifier"
-    if words & _CONTACT_WORDS and labels.str.contains(r"(?:\d\D{0,2}){7}").all():
         return "identifier"
     if words & {"address"} and labels.str.contains(r"\d").any():
         return "identifier"

@@ -1,12 +1,14 @@
 """Streams from frames that are not computed yet: Polars lazy frames and Dask DataFrames."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from ogive.errors import DataError
+from ogive.errors import DataError, FileError
 from ogive.frozen import frozen
 from ogive.table.columns import col, pick
 from ogive.table.files.columnar import ColumnarFile, ColumnarPiece
@@ -28,6 +30,17 @@ def from_lazy(query: pl.LazyFrame, sizes: Sizes) -> pl.DataFrame | Stream:
         return from_batches(chain([empty], query.collect_batches(chunk_size=BATCH_ROWS)), sizes)
     except (pl.exceptions.PolarsError, OSError) as error:
         raise DataError(f"The lazy frame fails: {str(error).splitlines()[0]}.") from None
+
+
+def scanned_files(query: pl.LazyFrame) -> tuple[Path, ...]:
+    """The files that a query reads. Its plan names the first of many, which stands for its like."""
+    paths: list[Path] = []
+    for listing in re.findall(r"SCAN \[(.*)\]$", query.explain(optimized=False), re.MULTILINE):
+        names, more = re.subn(r", \.\.\. \d+ other sources?$", "", listing)
+        named = [Path(name).absolute() for name in {names, *names.split(", ")}]
+        paths += named
+        paths += [like for path in named if more for like in path.parent.glob(f"*{path.suffix}")]
+    return tuple(paths)
 
 
 def from_batches(batches: Iterator[pl.DataFrame], sizes: Sizes) -> pl.DataFrame | Stream:
@@ -81,7 +94,7 @@ class Partition:
     schema: Mapping[str, pl.DataType]
 
     def __call__(self, columns: list[str]) -> pl.DataFrame:
-        rows = self.rows.compute() if hasattr(self.rows, "compute") else self.rows
+        rows = _computed(self.rows)[0] if hasattr(self.rows, "compute") else self.rows
         if not columns:
             return pl.DataFrame(height=len(rows))
         wanted = rows[[name for name in rows.columns if str(name) in columns]]
@@ -97,14 +110,22 @@ def from_dask(frame: Any) -> Stream:
         name for name, dtype in frame.dtypes.items() if dtype.kind in "iub" or dtype == "category"
     ]
     if unsure:
-        from dask.base import compute
         from dask.delayed import delayed
 
-        empties = compute(*(delayed(_no_rows)(part) for part in frame[unsure].to_delayed()))
+        empties = _computed(*(delayed(_no_rows)(part) for part in frame[unsure].to_delayed()))
         for name in map(str, unsure):
             schema[name] = _widest([empty.schema[name] for empty in empties])
     schema |= {name: pl.String() for name, dtype in schema.items() if dtype == pl.Categorical}
     return Stream(schema, [Partition(part, schema) for part in frame.to_delayed()])
+
+
+def _computed(*tasks: Any) -> tuple[Any, ...]:
+    from dask.base import compute
+
+    try:
+        return compute(*tasks)
+    except OSError as error:
+        raise FileError(f"The Dask frame could not be computed: {error}.") from None
 
 
 def _no_rows(partition: Any) -> pl.DataFrame:

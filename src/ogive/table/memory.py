@@ -1,7 +1,6 @@
 """The memory budget: how much an analysis may hold at once, and so how large a piece of rows is."""
 
 import math
-import os
 import re
 from contextlib import suppress
 from functools import cache
@@ -89,8 +88,10 @@ def _default_budget() -> int:
 def _free_on_machine() -> int:
     with suppress(OSError, KeyError):
         return 1024 * _counters(Path("/proc/meminfo"))["MemAvailable"]
-    with suppress(AttributeError, ValueError, OSError):
-        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    with suppress(ImportError):
+        import psutil
+
+        return int(psutil.virtual_memory().available)
     return _ASSUMED_FREE
 
 

@@ -1,6 +1,8 @@
 """Matches the names that users type to the names that exist."""
 
+import re
 from collections.abc import Collection, Container, Hashable, Iterable, Sequence
+from keyword import iskeyword
 
 from ogive.errors import ColumnError, OptionError
 from ogive.findings import quoted
@@ -56,6 +58,18 @@ def nearest(name: str, candidates: Iterable[str]) -> str:
     spellings = {folded(candidate): candidate for candidate in candidates}
     close = get_close_matches(folded(name), spellings, n=1)
     return f"Did you mean '{spellings[close[0]]}'?" if close else ""
+
+
+def as_term(column: str) -> str:
+    """A column's name as an expression or a formula takes it."""
+    return (
+        column if re.fullmatch(r"[^\W\d]\w*", column) and not iskeyword(column) else f"`{column}`"
+    )
+
+
+def words_of(name: str) -> list[str]:
+    """'customerID' and 'customer_id' both give customer, id."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)] or [""]
 
 
 def folded(name: str) -> str:

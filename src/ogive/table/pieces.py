@@ -152,6 +152,14 @@ def labelled_stream(
     return Stream(schema, [Labelled(piece, labels[at], schema) for at, piece in numbered])
 
 
+def skips_files(content: pl.DataFrame | Stream) -> bool:
+    """Whether a filter can leave some of these rows' files unopened."""
+    piece = content.pieces[0] if isinstance(content, Stream) else None
+    while isinstance(piece, Step) and not isinstance(piece, Labelled):
+        piece = piece.piece
+    return isinstance(piece, Labelled)
+
+
 def filtered(piece: Piece, condition: Expression) -> Piece:
     push_down = getattr(piece, "where", None)
     return push_down(condition) if push_down else Filtered(piece, condition)

@@ -19,9 +19,11 @@ from ogive.table.frames import to_frame
 from ogive.table.long_pandas import LONG_FRAME, from_long_pandas
 from ogive.table.memory import Sizes, parse_size
 from ogive.table.names import choose
+from ogive.table.notation import with_marks
 from ogive.table.options import Missing, Options
 from ogive.table.pieces import Stream, decoded_size, split
 from ogive.table.table import Table
+from ogive.validation import checked
 
 Data = Any
 """A path, glob or list of paths; a Polars, pandas or Arrow table; a dict, array, list or Table."""
@@ -30,6 +32,7 @@ _EXAMPLES = Path(__file__).parent / "examples"
 _FILE_OPTIONS = ("sheet", "separator", "encoding", "header")
 
 
+@checked
 def read(
     source: Data,
     *,
@@ -105,6 +108,7 @@ def _finished(
         table,
         content=content,
         declared_kinds=declared,
+        notations=with_marks(table.notations, table.columns, options),
         memory=sizes.memory,
         client=client,
         origin=(
@@ -161,7 +165,7 @@ class _Files:
         name = "standard input" if first is None else first.name
         if argument.startswith("example:"):
             name = argument.removeprefix("example:")
-        elif first is not None:
+        elif os.path.isabs(argument) or argument.startswith(("~", "..")):
             argument = Path(argument).name  # A page is shared, and folders name their owners.
         name = name if len(labels) == 1 else f"{len(labels):,} files"
         return cls(labels, name, argument if len(patterns) == 1 else "DATA")
@@ -172,8 +176,8 @@ def _from_files(
 ) -> Table:
     from ogive.table.files.loading import load
 
-    def reread(labels: Mapping[str, frozenset[str]]) -> Table:
-        return _from_files(files, replace(options, labels=labels), sizes, client, memory)
+    def reread(**changes: Any) -> Table:
+        return _from_files(files, replace(options, **changes), sizes, client, memory)
 
     table = load(list(files.labels.items()), options, sizes, client, files.piped)
     table = replace(
@@ -199,10 +203,12 @@ def _from_memory(source: Data, options: Options, sizes: Sizes) -> Table:
     if isinstance(source, Table):
         table = source
     elif isinstance(source, pl.LazyFrame) or hasattr(source, "to_delayed"):
-        from ogive.table.lazy_frames import from_dask, from_lazy
+        from ogive.table.lazy_frames import from_dask, from_lazy, scanned_files
 
-        is_polars = isinstance(source, pl.LazyFrame)
-        table = Table(from_lazy(source, sizes) if is_polars else from_dask(source))
+        if isinstance(source, pl.LazyFrame):
+            table = Table(from_lazy(source, sizes), paths=scanned_files(source))
+        else:
+            table = Table(from_dask(source))
     elif hasattr(source, "read_next_batch") or hasattr(source, "to_arrow_table"):
         from ogive.table.arrow import frames_of
         from ogive.table.lazy_frames import from_batches

@@ -14,6 +14,7 @@ from ogive.table.files.losses import Unreadable, reading_of
 from ogive.table.files.survey import unmarked
 from ogive.table.kinds import NUMBER_KINDS, Kind
 from ogive.table.options import Options
+from ogive.table.personal import without_contacts
 from ogive.table.pieces import Held, Step, Stream
 from ogive.table.row_findings import RowFinding
 from ogive.table.table import Table
@@ -103,7 +104,7 @@ def _unreadable(texts: Iterator[pl.DataFrame], rules: Mapping[str, Rule]) -> Ite
         for name, rows in convert(text.to_dict(), rules).lost.items():
             places.setdefault(name, []).append(start + rows)
             examples.setdefault(name, []).extend(
-                f"'{shortened(text[name][row])}' in row {start + row + 1:,}"
+                f"'{shortened(without_contacts(text[name][row]))}' in row {start + row + 1:,}"
                 for row in rows[:EXAMPLES].tolist()
             )
         start += text.height

@@ -1,8 +1,6 @@
 """Finds rows that sum other rows, and a condition that counts everything once."""
 
-import re
 from collections.abc import Iterator
-from keyword import iskeyword
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +10,7 @@ from numpy.typing import NDArray
 from ogive.findings import Finding, counted, figure, listed
 from ogive.table.columns import unnamed
 from ogive.table.kinds import names_a_code
+from ogive.table.names import as_term
 
 Mask = NDArray[np.bool_]
 
@@ -242,11 +241,11 @@ def _condition(keep: Mask, levels: list[_Level], texts: list[pl.Series]) -> str 
 def _conditions(
     keep: Mask, levels: list[_Level], texts: list[pl.Series]
 ) -> Iterator[tuple[str, Any]]:
-    tests = [(f"{_name(level.column)} == {level.label!r}", level.rows) for level in levels]
-    tests += [(f"{_name(level.column)} != {level.label!r}", level.others) for level in levels]
+    tests = [(f"{as_term(level.column)} == {level.label!r}", level.rows) for level in levels]
+    tests += [(f"{as_term(level.column)} != {level.label!r}", level.others) for level in levels]
     yield from tests
     for text in texts:
-        name, text = _name(text.name), unnamed(text)
+        name, text = as_term(text.name), unnamed(text)
         labels = text.filter(~keep).drop_nulls().unique(maintain_order=True)
         if 0 < len(labels) <= 12:
             rows = (~text.is_in(labels.implode())).fill_null(False).to_numpy()
@@ -259,9 +258,3 @@ def _conditions(
     narrower = [test for test in tests if keep[test[1]].all()]
     yield from ((f"{a} and {b}", x & y) for a, x in wider for b, y in wider)
     yield from ((f"{a} or {b}", x | y) for a, x in narrower for b, y in narrower)
-
-
-def _name(column: str) -> str:
-    return (
-        column if re.fullmatch(r"[^\W\d]\w*", column) and not iskeyword(column) else f"`{column}`"
-    )

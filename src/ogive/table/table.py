@@ -1,7 +1,7 @@
 """A table: rows that are held in memory, or read piece by piece when they are needed."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -21,9 +21,10 @@ from ogive.table.expressions import (
     names_in,
     without_values,
 )
-from ogive.table.kinds import PRIVATE_KINDS, SAMPLE_ROWS, Kind, infer_kind
+from ogive.table.kinds import PRIVATE_KINDS, Kind, Profile, profile_of
 from ogive.table.names import Names, as_names, folded, match_column
-from ogive.table.pieces import Derived, filtered, first_rows
+from ogive.table.notation import Notation
+from ogive.table.pieces import Derived, filtered, first_rows, skips_files
 from ogive.table.pieces import Piece as Piece
 from ogive.table.pieces import Stream as Stream
 from ogive.table.provenance import Provenance, TruthLabels
@@ -72,6 +73,7 @@ class Table:
     descriptions: Mapping[str, str] = field(default_factory=dict)
     """What the file says that a column is, such as a survey's question."""
     truth_labels: TruthLabels = field(default_factory=dict)
+    notations: Mapping[str, Notation] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
     """The unit of each duration that has been turned into an amount."""
     origin: tuple[str, ...] = ("DATA",)
@@ -79,8 +81,8 @@ class Table:
     edits: tuple[Edit, ...] = ()
     unfiltered: "Table | None" = None
     """The table as it was before its first `where`."""
-    reread: "Callable[[Mapping[str, frozenset[str]]], Table] | None" = None
-    """Reads the files again, with these columns as text and these labels never missing."""
+    reread: "Callable[..., Table] | None" = None
+    """Reads the files again, with these fields of its `Options` changed."""
     used: frozenset[str] | None = None
     """The folded names of the columns that findings must be about, if not all."""
 
@@ -133,19 +135,43 @@ class Table:
         ]
 
     def kind(self, column: str) -> Kind:
-        """What the column is for, as declared or as judged from a sample of its values."""
-        if column not in self._kinds:
-            self._kinds[column] = infer_kind(self._sample.get_column(column))
-        return self._kinds[column]
+        """What the column is for, as declared or as judged from all of its values."""
+        if column in self.unsettled:
+            return "text"
+        return self.declared_kinds.get(column) or self._profile(column).kind
+
+    def is_indicator(self, column: str) -> bool:
+        """Whether its only values are 0 and 1, or no and yes, so that its mean is a share."""
+        is_amount = self.declared_kinds.get(column) == "continuous"
+        return not is_amount and self._profile(column).is_indicator
+
+    def is_personal(self, column: str) -> bool:
+        return column not in self.declared_kinds and self._profile(column).is_personal
+
+    def holds_codes(self, column: str) -> bool:
+        """Whether a column's numbers were declared to be labels, which have no mean."""
+        is_declared = self.declared_kinds.get(column) == "category"
+        return is_declared and self.schema[column].is_numeric() and not self.is_indicator(column)
+
+    def _profile(self, column: str) -> Profile:
+        if column not in self._profiles:
+            whole = self._judged or self
+            if whole.schema.get(column) != self.schema[column]:
+                whole = self
+            parts = (frame.to_series() for frame in whole.frames([column]))
+            self._profiles[column] = profile_of(column, self.schema[column], parts)
+        return self._profiles[column]
 
     @cached
-    def _kinds(self) -> dict[str, Kind]:
-        return {**self.declared_kinds, **dict.fromkeys(self.unsettled, "text")}
+    def _profiles(self) -> dict[str, Profile]:
+        return {}
 
     @cached
-    def _sample(self) -> pl.DataFrame:
-        """The first rows, which are the same however the table is split."""
-        return self.head(SAMPLE_ROWS)
+    def _judged(self) -> "Table | None":
+        """The rows before any `where`, so that it changes no kind, unless it skips whole files."""
+        if self.unfiltered is None or skips_files(self.unfiltered.content):
+            return None
+        return self.without_where()
 
     def derive(self, /, **expressions: str) -> "Table":
         """Add or replace columns: `derive(literacy="P_LIT / TOT_P")`. Each sees those before."""
@@ -248,6 +274,9 @@ class Table:
         said = {name: value for name, value in stated.items() if value}
         return Provenance(self.paths, said, self.truth_labels)
 
+    def notations_of(self, columns: Iterable[str]) -> dict[str, Notation]:
+        return {name: self.notations[name] for name in columns if self.notations.get(name)}
+
     def without_where(self) -> "Table":
         """These columns for the rows that `where` left out too, which a survey design needs."""
         if (table := self.unfiltered) is None:
@@ -256,11 +285,11 @@ class Table:
             table = table if edit.name is None else table._edited(edit)
         return table.in_units(self.units) if self.units else table
 
-    def with_labels(self, labels: Mapping[str, frozenset[str]]) -> "Table":
-        """The table read again so that these columns are text, if it came from text."""
+    def read_again(self, **options: Any) -> "Table":
+        """The table under other `Options`, if it came from text."""
         if self.reread is None:
             return self
-        table = self.reread(labels)
+        table = self.reread(**options)
         for name, text, _ in self.edits:
             table = table.where(text) if name is None else table.derive(**{name: text})
         return table

@@ -73,7 +73,9 @@ def _judge_mean(columns: list[_Column], row: str) -> tuple[bool, list[Finding]]:
         f"in '{shown.name}' it gives {figure(shown.printed)} and their mean is "
         f"{figure(shown.sum / shown.count)}"
     )
-    if not wrong:
+    # One whole number near the mean may well be the count of a rating called Average.
+    is_weak = len(columns) == 1 and shown.step >= 1 and shown.printed != shown.sum / shown.count
+    if not (wrong or is_weak):
         message = f"Set aside {row}: it is the mean of the rows above it ({figures})."
         return True, [Finding("total_row", "note", message)]
     message = (

@@ -11,6 +11,7 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.rows import Rows
+from ogive.engine.sizing import require_products
 from ogive.errors import ColumnError, DataError, LimitError, OptionError
 from ogive.findings import Finding, counted, quoted
 from ogive.frozen import cached, frozen
@@ -44,6 +45,7 @@ class Sample:
         if columns is not None and target in whole.table.resolve(columns):
             raise OptionError(f"'{target}' cannot be both the target and a feature.")
         features = every.numbers(columns)
+        require_products(every, len(features), 150, "A discriminant")
         rows, findings = every.complete([*every.by, *features]), [*whole.findings]
         if columns is None:
             findings += _not_measurements(every, features)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import NamedTuple, Protocol
 
 import polars as pl
@@ -101,6 +102,11 @@ class Opened:
     """The last row, if it is labelled as a total. It is not among the blocks."""
     below: Sequence[Aside] = ()
     """Their lines count from the end of the blocks."""
+
+    @property
+    def shown(self) -> str:
+        """Its name in a finding, which may be shared: without the folders."""
+        return PurePath(self.name).name
 
 
 @frozen

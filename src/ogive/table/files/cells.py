@@ -20,6 +20,7 @@ from ogive.table.files.formats import OtherEncoding, Source
 from ogive.table.files.matching import Spelling
 from ogive.table.files.survey import Survey
 from ogive.table.memory import Sizes
+from ogive.table.notation import notation_of
 from ogive.table.options import Options
 from ogive.table.pieces import Piece, Stream, labelled_stream, split, with_labels
 from ogive.table.row_findings import RowFinding
@@ -59,6 +60,7 @@ def load_cells(
         descriptions={
             n: text for n, text in files[0].descriptions.items() if n in assembly.choices
         },
+        notations={name: notation_of(rule) for name, rule in assembly.reading.rules.items()},
         truth_labels={
             name: spelling
             for name, rule in assembly.reading.rules.items()
@@ -139,7 +141,7 @@ def _settle_totals(assembly: Assembly) -> tuple[Assembly, list[Finding], list[Ro
             cells = [as_text(cell)[0] for cell in file.total.scan(Natives()).cells]
             label = next(cell.strip() for cell in cells if cell and re.match(TOTAL, cell.strip()))
             place = f"{file.line_word} {survey.ends[id(file)] + file.total.lines_of([0])[0]:,}"
-            place += f" of '{file.name}'" * (len(assembly.files) > 1)
+            place += f" of '{file.shown}'" * (len(assembly.files) > 1)
             is_total, said = judge_total(
                 pl.DataFrame([last[n] for n in names]), above, label, place
             )

@@ -46,7 +46,15 @@ def _has_data(row: Record, layout: Layout) -> bool:
         return True
     if len(layout.names) == 1:
         return layout.looks[0] == "word" and row.filled != ["```"]
+    if _explains_a_flag(row, layout):
+        return False
     return len(row.cells) == len(layout.names) and len(row.filled) > 1
+
+
+def _explains_a_flag(row: Record, layout: Layout) -> bool:
+    """As `p, provisional` does, with words where the table has numbers."""
+    is_pair = len(row.filled) == 2 < len(layout.names) and len(row.first) <= 2
+    return is_pair and layout.looks[1] == "number" and look_of(row.cells[1]) == "word"
 
 
 def starts_like_a_note(line: str) -> bool:

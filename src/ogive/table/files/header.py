@@ -70,10 +70,13 @@ class Top:
 
     def _has_names_below(self, at: int) -> bool:
         """Whether this row names groups of columns, or the logger, and the next the columns."""
-        if at + 2 >= len(self.rows) or not self._is_wordy(below := self.rows[at + 1]):
+        if at + 2 >= len(self.rows):
             return False
+        below = self.rows[at + 1]
         if self._stub(self.rows[at]) and not self._stub(below):
             return False
+        if not self._is_wordy(below):
+            return self._is_years(at + 1) and len(self.rows[at].filled) < len(below.filled)
         first_data = self.rows[self._after_headings(at + 2)]
         upper = [cell for cell in self.rows[at].filled if look_of(cell) == "word"]
         units = sum(bool(re.fullmatch(_UNIT, cell)) for cell in below.filled)
@@ -88,10 +91,10 @@ class Top:
 
     def _is_heading(self, at: int) -> bool:
         row = self.rows[at]
-        if self._is_rule(row):
+        if self._is_rule(row) or self._numbers_the_columns(row) or self._names_the_index(at):
             return True
         lacks_stub = not self._stub(row) and all(map(self._stub, self.rows[at + 2 : at + 20]))
-        if lacks_stub and set(row.filled) & set(ANSWER_HEADINGS):
+        if lacks_stub and (set(row.filled) & set(ANSWER_HEADINGS) or self._is_years(at)):
             return True
         if any(look == usual for look, usual in self._value_looks(row)):
             return False
@@ -107,7 +110,34 @@ class Top:
             return words + self._foreign_labels(at) > 1
         # "absent, absent" is a row of data; a second row of names has few such repeats.
         variety = {row.cells[place] for place in self.valued if place < len(row.cells)}
+        if all(re.match(_NO_ANSWER, cell) for cell in variety if cell):
+            return False
         return words > 1 and (is_distinct or len(variety - {""}) > 2)
+
+    def _is_years(self, at: int) -> bool:
+        """Whether a row has years over columns that hold other numbers."""
+        own, *below = (
+            [row.cells[place].strip() for place in self.valued if place < len(row.cells)]
+            for row in self.rows[at : at + 20]
+        )
+        years, values = list(filter(None, own)), [cell for row in below for cell in row if cell]
+        return len(years) > 1 and _all_match(YEAR, years) and _are_seldom_years(values)
+
+    def _numbers_the_columns(self, row: Record) -> bool:
+        """Official tables number their columns under the names: (1), (2), (3)."""
+        if len(row.filled) < max(3, self.used - 1):
+            return False
+        digits = [str(at) for at in range(1, len(row.filled) + 1)]
+        if row.filled == [f"({digit})" for digit in digits]:
+            return True
+        pairs = zip(row.cells, self.looks, strict=False)
+        return row.filled == digits and any(cell and look == "word" for cell, look in pairs)
+
+    def _names_the_index(self, at: int) -> bool:
+        """Under two levels of names, pandas gives the index's name a row of its own."""
+        row, above = self.rows[at], self.rows[:at]
+        is_alone = row.filled == [self._stub(row)] and len(row.cells) == self.width
+        return is_alone and at > 1 and not any(map(self._stub, above))
 
     def _foreign_labels(self, at: int) -> int:
         """How many of a row's cells never come again, in columns whose other labels repeat."""
@@ -222,6 +252,8 @@ class Top:
         if not cells[0].strip() and all(row[0].strip() for row in below) and all(cells[1:]):
             return self.looks[0] == "word" or below[0][0].strip() == "0"
         names = [cells[at].strip() for at in self.valued]
+        if len(spanning := list(filter(None, names))) > 1 and _all_match(YEAR, spanning):
+            names = spanning
         if not all(name.isascii() and name.isdigit() and len(name) < 5 for name in names):
             return False
         values = [row[at].strip() for row in below for at in self.valued]
@@ -231,7 +263,7 @@ class Top:
         steps = {later - earlier for earlier, later in pairwise(wholes)}
         if not _all_match(YEAR, names) or min(steps, default=1) * max(steps, default=1) <= 0:
             return False
-        return 2 * sum(bool(re.fullmatch(YEAR, value)) for value in values) < len(values)
+        return _are_seldom_years(values)
 
     def _is_short_header(self, row: Record, data: Record) -> bool:
         """Whether a narrow row right above the data is their header, and not a title."""
@@ -257,3 +289,7 @@ def _heads(title: str, name: str, above_values: bool) -> bool:
 
 def _all_match(pattern: str, cells: Iterable[str]) -> bool:
     return all(re.fullmatch(pattern, cell) for cell in cells)
+
+
+def _are_seldom_years(values: Sequence[str]) -> bool:
+    return 2 * sum(bool(re.fullmatch(YEAR, value)) for value in values) < len(values)

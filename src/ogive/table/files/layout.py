@@ -120,6 +120,10 @@ def _with_headings(names: list[str], below: list[Record], stub: int) -> tuple[li
     rows = [list(map(_tidy, _padded(row.cells, len(names))))[: len(names)] for row in below]
     if not rows or stub >= len(names):
         return names, []
+    if not names[stub] and list(filter(None, rows[-1])) == [rows[-1][stub]]:
+        names = [*names[:stub], rows.pop()[stub], *names[stub + 1 :]]
+        if not rows:
+            return names, []
     if rows[0][stub]:
         is_prose = 2 * sum(" " in cell for cell in rows[0]) >= len(names)
         is_qualtrics = any(row[stub].startswith("{") for row in rows[1:])

@@ -12,6 +12,7 @@ from ogive.table.columns import Positions
 from ogive.table.files.assembly import Assembly
 from ogive.table.files.delimited_blocks import DelimitedBlock, wrong_width
 from ogive.table.files.survey import Part
+from ogive.table.personal import without_contacts
 from ogive.table.row_findings import RowFinding
 from ogive.table.values.dates import Moment
 from ogive.table.values.durations import Elapsed
@@ -40,8 +41,10 @@ def reading_of(rule: Rule) -> tuple[str, str]:
 def located(assembly: Assembly, example: Example) -> str:
     part = assembly.survey.parts[example.block]
     line = part.first_line + part.block.lines_of([example.row])[0]
-    of_file = f" of '{part.file.name}'" if len(assembly.files) > 1 else ""
-    return f"'{shortened(example.text)}' in {part.file.line_word} {line:,}{of_file}"
+    of_file = f" of '{part.file.shown}'" if len(assembly.files) > 1 else ""
+    return (
+        f"'{shortened(without_contacts(example.text))}' in {part.file.line_word} {line:,}{of_file}"
+    )
 
 
 def not_of_kind(name: str, noun: str, count: int, total: int | None, examples: list[str]) -> str:
@@ -130,7 +133,7 @@ def short_rows(assembly: Assembly) -> Iterator[RowFinding]:
         # A program that drops empty last fields does so often, and not in every row.
         height = sum(part.height for _, part in own)
         is_habit = max(1, _RARE * height) < len(rows) < height
-        place = f" of {quoted([file.name])}" if len(assembly.files) > 1 else ""
+        place = f" of {quoted([file.shown])}" if len(assembly.files) > 1 else ""
         yield RowFinding.of(rows, partial(_short_rows, lines[:EXAMPLES], place, is_habit))
 
 

@@ -10,6 +10,7 @@ from ogive.findings import Finding, counted, listed, quoted, shortened
 from ogive.table.files.assembly import Assembly
 from ogive.table.files.blocks import Aside, Opened
 from ogive.table.files.losses import located, not_of_kind, reading_of
+from ogive.table.personal import without_contacts
 from ogive.table.values import dates
 from ogive.table.values.dates import DATES, Moment
 from ogive.table.values.durations import DURATION
@@ -44,18 +45,19 @@ def _set_aside(file: Opened, end: int, name_file: bool) -> Iterator[Finding]:
     for place, asides in (("above", file.above), ("below", below)):
         if asides:
             lines = [
-                f"{file.line_word} {aside.line:,} ('{shortened(aside.text)}')" for aside in asides
+                f"{file.line_word} {aside.line:,} ('{shortened(without_contacts(aside.text))}')"
+                for aside in asides
             ]
             message = (
                 f"Set aside {counted(len(asides), file.line_word)} {place} the data"
-                f"{f' in {file.name!r}' * name_file}: {listed(lines, 12)}."
+                f"{f' in {file.shown!r}' * name_file}: {listed(lines, 12)}."
             )
             hint = " If the header is elsewhere, set header= to its line." * (place == "above")
             yield Finding("lines_set_aside", "note", message + hint)
     if file.headers:
-        repeats = listed(f"line {line:,}" for line in file.headers)
+        repeats = listed(f"{file.line_word} {line:,}" for line in file.headers)
         message = (
-            f"Set aside {repeats}{f' of {file.name!r}' * name_file}, where the header comes again."
+            f"Set aside {repeats}{f' of {file.shown!r}' * name_file}, where the header comes again."
         )
         yield Finding("lines_set_aside", "note", message)
 
@@ -125,6 +127,12 @@ def _doubt(name: str, choice: Choice, found: Evidence) -> tuple[str, str]:
                 f"some values have '{unit}' and others have no unit, so they may be on two scales. "
                 f"All were read as printed, without the '{unit}'. Correct the file, or set "
                 f"{as_amounts} to confirm that, or {as_labels} to keep the text."
+            )
+        case "rounded", _:
+            return "rounded_integers", (
+                f"whole numbers such as {_example(found, found.of('whole'))} stand beside others "
+                "with a point or an exponent, so all were rounded to about 16 digits. To keep "
+                f"them as written, set kinds={{{name!r}: 'identifier'}}."
             )
         case "year_first", Moment(order=order):
             return "ambiguous_dates", (

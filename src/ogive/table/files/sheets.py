@@ -49,6 +49,8 @@ class Sheet(NamedTuple):
                 if self.rows[top][at] != "":
                     filled.add(at)
                 for row in self.rows[top + 1 : min(bottom + 1, end_row)]:
+                    if row[at] != "":  # pandas writes ranges that overlap the next ones.
+                        break
                     row[at] = self.rows[top][at]
         return filled
 

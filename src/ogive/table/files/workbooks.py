@@ -14,7 +14,7 @@ from ogive.findings import Finding, counted, quoted
 from ogive.table.files.blocks import SAMPLE_ROWS, HeldBlock, Opened
 from ogive.table.files.footer import find_foot
 from ogive.table.files.formats import damaged, empty, locked
-from ogive.table.files.layout import HEAD_ROWS, aside, find_layout
+from ogive.table.files.layout import HEAD_ROWS, Layout, aside, find_layout
 from ogive.table.files.looks import column_looks
 from ogive.table.files.matching import Spelling
 from ogive.table.files.sheets import (
@@ -51,6 +51,8 @@ def open_workbook(store: Store, options: Options, spell: Spelling) -> Opened:
     foot = next(filter(None, [total, *notes]), None)
     lines = [line for line in kept if body <= line < (foot.line if foot else len(sheet.rows))]
     end = lines[-1] + 1 if lines else body
+    repeats = _repeated_headers(sheet, layout, lines)
+    lines = [line for line in lines if line not in repeats]
     if sheet.width == 1:
         lines = list(range(body, end))
     extra = (f"column_{at + 1}" for at in range(len(layout.names), sheet.width))
@@ -71,10 +73,18 @@ def open_workbook(store: Store, options: Options, spell: Spelling) -> Opened:
         findings=[*findings, *layout.findings],
         notes=layout.notes,
         above=layout.above,
+        headers=[line + 1 for line in sorted(repeats)],
         descriptions=layout.described(names),
         total=total and _block(sheet, names, [total.line], end),
         below=[aside(row._replace(line=row.line - end - 1)) for row in notes],
     )
+
+
+def _repeated_headers(sheet: Sheet, layout: Layout, lines: list[int]) -> set[int]:
+    others = {aside.line - 1 for aside in layout.above}
+    above = (row for at, row in enumerate(sheet.rows[: layout.body]) if at not in others)
+    header = next((row for row in above if not is_blank(row)), None)
+    return {line for line in lines if sheet.width > 1 and sheet.rows[line] == header}
 
 
 def _block(sheet: Sheet, names: list[str], lines: list[int], first: int) -> HeldBlock:

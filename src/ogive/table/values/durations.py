@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import polars as pl
 
+from ogive.errors import ColumnError
 from ogive.frozen import frozen
 from ogive.table.values.forms import Form
 
@@ -32,3 +33,10 @@ class Elapsed:
         days = pl.col("days").cast(pl.Int64).fill_null(0)
         total = (days * (86_400 * 10**6) + signed).cast(self.dtype)
         return parts.select(total).to_series().alias(text.name)
+
+
+def times_of_day(column: str) -> ColumnError:
+    return ColumnError(
+        f"'{column}' holds times of day, and amounts are needed here. If they are lengths of "
+        f"time, set kinds={{{column!r}: 'continuous'}} when reading."
+    )

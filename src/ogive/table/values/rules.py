@@ -33,10 +33,11 @@ from ogive.table.values.numbers import (
 )
 
 Rule = Number | Moment | Elapsed | Truth | Label
-Doubt = Literal["", "thousands", "lists", "scales", "year_first", "minutes"]
+Doubt = Literal["", "thousands", "lists", "scales", "rounded", "year_first", "minutes"]
 
 _STRAY_SHARE = 0.05
 _FEW_STRAYS = 2
+_MOST_OPTIONS = 20
 _BIRTH = re.compile(r"(?i)birth|geburt|naissance|nacimiento|(?<![a-z])(?:dob|born)(?![a-z])")
 
 
@@ -99,7 +100,8 @@ class Judge:
         kind, total = self.options.kind(name), filled(found)
         if kind in PRIVATE_KINDS or self.options.known_labels(name) is not None:
             return Choice(Label())
-        if kind != "category" and 2 * found.count(DURATION, "clock") > total and found.of(DURATION):
+        could_be_elapsed = kind in NUMBER_KINDS or (kind != "category" and found.of(DURATION))
+        if could_be_elapsed and 2 * found.count(DURATION, "clock") > total:
             return self._elapsed(found, declared=kind is not None)
         if kind in NUMBER_KINDS:
             return self._number(name, found, declared=True)
@@ -177,6 +179,8 @@ class Judge:
         rule = Number(mark, whole, unit, either, plain, bool(found.of(FLAGGED)))
         if not (doubt or declared):
             doubt = "scales" if _has_two_scales(found, unit) else self._list_doubt(name, rule)
+        if not (doubt or whole) and _has_long_integers(found):
+            doubt = "rounded"
         is_unsure = found.of(*EITHER["."], *EITHER[","]) and self.habits.separator != ","
         is_unsure = is_unsure and not (self.options.decimal or self._file_mark)
         is_watched_code = is_watched(name, self.options) and not whole
@@ -210,6 +214,9 @@ class Judge:
             return ""
         marks = self._marks_beside(name)
         if marks.count(".") > marks.count(",") + (separator == ";"):
+            return "lists"
+        others = {name, *(other for other, mark in self._column_marks.items() if mark == ",")}
+        if separator != ";" and all(_could_be_options(self.evidence[other]) for other in others):
             return "lists"
         is_alone = separator == "," and not marks
         return "lists" if is_alone and _merges(rule, found.texts, wholes_too=False) else ""
@@ -326,6 +333,18 @@ def _unless_mixed(choice: Choice, found: Evidence, tolerant: bool) -> Choice:
 def _sure_mark(found: Evidence) -> str:
     points, commas = found.weight(*SURE["."]), found.weight(*SURE[","])
     return "" if not points + commas else "." if points >= commas else ","
+
+
+def _could_be_options(found: Evidence) -> bool:
+    """Whether every comma parts two small numbers in rising order, beside some lone ones."""
+    pairs = [re.fullmatch(r"([1-9]\d?),([1-9]\d?)", text) for text in found.texts]
+    are_rising = all(pair and int(pair[1]) < int(pair[2]) <= _MOST_OPTIONS for pair in pairs)
+    return bool(pairs and are_rising and found.of("whole"))
+
+
+def _has_long_integers(found: Evidence) -> bool:
+    digits = (re.sub(r"\D", "", text) for text in found.shown(found.of("whole")))
+    return any(text and int(text) != float(text) for text in digits)
 
 
 def _have_one_width(texts: Iterable[str]) -> bool:

@@ -1,0 +1,97 @@
+"""Nothing personal reaches a page, a saved summary or a synthetic row unless it is asked for."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import ogive as og
+from tests.helpers import codes, message
+
+PERSONAL = {
+    "email": [f"{name}@example.org" for name in ("ana", "bodil", "cyrus", "dora")],
+    "patient": ["Ana Moreno", "Bodil Berg", "Cyrus Oyelaran", "Dora Kiss"],
+    "customer": ["Moreno, Ana", "Berg, Bodil", "Oyelaran, Cyrus", "Kiss, Dora"],
+    "credit_card": [4111111111111111, 5555555555554444, 4012888888881881, 5105105105105100],
+    "x1": ["4111 1111 1111 1111", "5555 5555 5555 4444", "4012 8888 8888 1881"],
+    "tel": ["020 7946 0011", "020 7946 0022", "020 7946 0033"],
+    "x2": ["+1 202 555 0143", "+1 202 555 0178", "+1 202 555 0199"],
+    "client_ip": ["192.0.2.17", "198.51.100.23", "203.0.113.99"],
+    "password": ["hunter2!", "tr0ub4dor", "swordfish9"],
+}
+ORDINARY = {
+    "country": ["United Kingdom", "South Africa", "New Zealand"],
+    "product": ["Blue Widget", "Red Gadget", "Green Gizmo"],
+    "species": ["Iris setosa", "Iris virginica", "Iris versicolor"],
+    "customer": ["retail", "wholesale", "online"],
+}
+
+
+def with_amounts(name, values):
+    return pl.DataFrame({name: values, "x": np.random.default_rng(0).normal(size=len(values))})
+
+
+def shared_forms(table):
+    summaries = (json.dumps(call(table).to_dict()) for call in (og.describe, og.check))
+    rows = og.synthesize(table, rows=100, seed=1).data.write_csv()
+    return [og.report(table).to_html(), *summaries, rows]
+
+
+@pytest.mark.parametrize("name", PERSONAL)
+def test_people_who_repeat_stay_hidden(name):
+    text = " ".join(shared_forms(with_amounts(name, PERSONAL[name] * 30)))
+    assert not [value for value in PERSONAL[name] if str(value) in text]
+
+
+def test_a_column_that_starts_late_is_judged_too():
+    table = with_amounts("x9", [None] * 25_000 + PERSONAL["email"] * 30)
+    assert "example.org" not in " ".join(shared_forms(table))
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_ordinary_labels_show(name):
+    page, described, _, rows = shared_forms(with_amounts(name, ORDINARY[name] * 30))
+    assert all(ORDINARY[name][0] in text for text in (page, described, rows))
+
+
+def test_a_column_that_is_named_or_declared_shows():
+    table = with_amounts("patient", PERSONAL["patient"] * 30)
+    assert "Ana Moreno" in og.report(table, by="patient").to_html()
+    assert "Ana Moreno" in og.report(og.read(table, kinds={"patient": "category"})).to_html()
+
+
+def test_a_lone_extreme_is_warned_of():
+    salaries = np.append(np.random.default_rng(0).normal(5e4, 1e4, 199).round(), 9_876_543)
+    assert "salary" in message(og.synthesize({"salary": salaries}, seed=1), "lone_extreme")
+    assert "lone_extreme" not in codes(og.synthesize({"salary": salaries[:-1]}, seed=1))
+
+
+def test_a_page_names_the_file_and_not_its_folder(tmp_path):
+    (folder := tmp_path / "someone").mkdir()
+    og.example("iris").to_polars().write_csv(folder / "flowers.csv")
+    page = og.report(folder / "flowers.csv", by="species").to_html()
+    assert "flowers.csv" in page
+    assert "someone" not in page
+
+
+@pytest.mark.parametrize("method", ["exact", "gaussian", "copula", "rescale"])
+def test_synthetic_rows_keep_an_order_between_columns(method):
+    random = np.random.default_rng(0)
+    admitted = np.datetime64("2024-01-01") + random.integers(0, 365, 200)
+    low = random.normal(100, 30, 200)
+    real = {"admitted": admitted, "discharged": admitted + random.poisson(3, 200)}
+    real |= {"low": low, "high": low + random.exponential(5, 200)}
+    new = og.synthesize(real, rows=1000, method=method, seed=1).data
+    assert (new["discharged"] >= new["admitted"]).all()
+    assert (new["high"] > new["low"]).all()
+
+
+def test_a_seed_gives_the_same_rows_under_streaming(tmp_path):
+    x = np.random.default_rng(0).lognormal(0, 3, (200_000, 2))
+    pl.DataFrame(x).write_parquet(path := tmp_path / "x.parquet", row_group_size=10_000)
+    held, streamed = (
+        og.synthesize(og.read(path, memory=memory), rows=500, seed=1).data.to_numpy()
+        for memory in (None, "2MB")
+    )
+    assert np.abs((held - streamed) / x.std(axis=0)).max() < 1e-7
