@@ -1,26 +1,27 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 
 .PHONY: demo test lint bench
 
-demo: .venv/installed-base
+demo: $(VENV)/installed-base
 	$(BIN)/ogive report example:iris --by species -o report.html
 
-test: .venv/installed-test
+test: $(VENV)/installed-test
 	$(BIN)/pytest -n auto --dist loadfile
 
-lint: .venv/installed-lint
+lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-bench
+bench: $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/installed-%: pyproject.toml | $(BIN)/python
+$(VENV)/installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter base,$*),,[$*])"
 	touch $@

@@ -40,7 +40,7 @@ results = [
     og.correlate(table, method="spearman"),
     og.ecological(table, "x", "y", by="h"),
     og.information(table, ["g", "h"]),
-    og.fit_curve(table, "y ~ a * x + b"),
+    og.fit_curve(table, "y ~ a * x + b", {"a": 1, "b": 0}),
     og.discriminate(iris, "species"),
     og.estimate(table, "x"),
     og.ttest(table, "y", by="g"),

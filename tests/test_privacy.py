@@ -18,12 +18,25 @@ PERSONAL = {
     "tel": ["020 7946 0011", "020 7946 0022", "020 7946 0033"],
     "x2": ["+1 202 555 0143", "+1 202 555 0178", "+1 202 555 0199"],
     "client_ip": ["192.0.2.17", "198.51.100.23", "203.0.113.99"],
+    "assigned_to": ["Maria Garcia", "Tunde Bakare", "Sigrid Aune"],
+    "x3": ["Maria Garcia", "John Bakare", "Ingrid Aune"],
+    "Nachname": ["Vogt", "Brandt", "Krüger"],
+    "Фамилия": ["Орлов", "Зайцева", "Белов"],
+    "x4": ["Visa 4111111111111111", "Visa 4012888888881881", "MC 5555555555554444"],
+    "x5": ["(11) 91234-5678", "(21) 99876-5432", "(31) 98765-4321"],
+    "ssnNum": [123450001, 123450002, 123450003],
+    "contraseña": ["hunter2!", "tr0ub4dor", "swordfish9"],
+    "Authorization": [f"Bearer {digit}f3a9c0d1e2b4a5968778695a4b3c2d1" for digit in "123"],
     "password": ["hunter2!", "tr0ub4dor", "swordfish9"],
 }
 ORDINARY = {
     "country": ["United Kingdom", "South Africa", "New Zealand"],
     "product": ["Blue Widget", "Red Gadget", "Green Gizmo"],
     "species": ["Iris setosa", "Iris virginica", "Iris versicolor"],
+    "Name": ["United States", "South Africa", "New Zealand", "Costa Rica"],
+    "owner": ["First Owner", "Second Owner", "Third Owner"],
+    "driver": ["Price", "Quality", "Service"],
+    "team_name": ["Boston Celtics", "Chicago Bulls", "Miami Heat"],
     "customer": ["retail", "wholesale", "online"],
 }
 
@@ -53,6 +66,17 @@ def test_a_column_that_starts_late_is_judged_too():
 def test_ordinary_labels_show(name):
     page, described, _, rows = shared_forms(with_amounts(name, ORDINARY[name] * 30))
     assert all(ORDINARY[name][0] in text for text in (page, described, rows))
+
+
+@pytest.mark.parametrize("name", ["revenue", "x", "mobile_subscribers"])
+def test_large_amounts_are_no_phone_numbers(name):
+    amounts = np.random.default_rng(0).integers(2 * 10**9, 9 * 10**9, 60)
+    assert og.read({name: amounts}).kind(name) == "continuous"
+
+
+def test_a_copy_of_a_personal_column_is_personal():
+    table = og.read({"customerName": ["Tunde Bakare", "Sigrid Aune", "Ravindu Perera"] * 9})
+    assert table.derive(c="customerName").kind("c") == "identifier"
 
 
 def test_a_column_that_is_named_or_declared_shows():
@@ -85,6 +109,18 @@ def test_synthetic_rows_keep_an_order_between_columns(method):
     new = og.synthesize(real, rows=1000, method=method, seed=1).data
     assert (new["discharged"] >= new["admitted"]).all()
     assert (new["high"] > new["low"]).all()
+
+
+def test_orders_hold_between_a_date_and_a_time_and_within_groups():
+    random = np.random.default_rng(0)
+    ordered = np.datetime64("2024-01-01") + random.integers(0, 365, 240)
+    waits = random.integers(1, 3 * 86_400, 240) * np.timedelta64(1000, "ms")
+    x, sign = random.normal(100, 30, 240), np.tile([1, -1], 120)
+    real = {"ordered": ordered, "shipped": ordered + waits, "sign": sign, "x": x}
+    real["y"] = x + sign * random.exponential(5, 240)
+    new = og.synthesize(real, by="sign", seed=1).data
+    assert (new["shipped"] > new["ordered"]).all()
+    assert ((new["y"] - new["x"]) * new["sign"] > 0).all()
 
 
 def test_a_seed_gives_the_same_rows_under_streaming(tmp_path):

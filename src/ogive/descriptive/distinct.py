@@ -14,7 +14,7 @@ from ogive.engine.repeats import FEW, Repeats
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
 from ogive.frozen import frozen
-from ogive.summaries.kernel import Floats, Integers, worth_loading
+from ogive.summaries.kernel import Floats, Integers
 from ogive.table.columns import physical, pick, unnamed
 
 _BYTES_PER_KEY = 100
@@ -72,7 +72,7 @@ def _distinct(values: pl.Series) -> pl.Series:
     elif isinstance(values.dtype, pl.String) and len(values) <= FEW:
         return pl.Series(list(set(values.to_list())), dtype=pl.String)
     else:
-        repeats = worth_loading(len(values)) and Repeats.of_many(values.to_frame())
+        repeats = Repeats.of_many(values.to_frame())
         values = (repeats.labels.to_series() if repeats else values).unique()
         return (
             values.cast(pl.String) if isinstance(values.dtype, pl.Categorical | pl.Enum) else values

@@ -20,7 +20,7 @@ __all__ = ["Needs", "Statistics", "Summaries", "moments", "quantiles", "summaris
 
 LARGE_GROUP = 30_000
 """The average group size from which sifting beats sorting."""
-_SIFTING_OVERHEAD = 6  # What its extra steps cost, in such groups sorted.
+_SIFTING_OVERHEAD = 16  # Below so many such groups, its kernels are not worth compiling.
 _MANY_GROUPS = 4096
 
 

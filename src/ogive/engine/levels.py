@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ogive.engine.repeats import FEW, Repeats, comparable
 from ogive.errors import ColumnError
 from ogive.frozen import cached, frozen
-from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers, worth_loading
+from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
 from ogive.summaries.runs import count_cells, look_up_codes
 from ogive.table.columns import as_python, pick, sifted, taken
 from ogive.table.names import unused
@@ -42,12 +42,10 @@ class Tally:
     ) -> Self:
         """Count the rows that are `kept`, which are the ones that `weights` is for."""
         labels, repeats = _cleaned(labels), None
-        # Counts come out the same either way, but sums of weights could differ in the last digit.
-        kernels = weights is not None or worth_loading(labels.height)
-        dense = _dense_integers(labels) if kernels and labels.height >= LARGE_CALL else None
+        dense = _dense_integers(labels) if labels.height >= LARGE_CALL else None
         if labels.height <= FEW:
             repeats = Repeats.of_few(labels)
-        elif kernels and not dense:
+        elif not dense:
             repeats = Repeats.of_many(labels)
         if repeats:
             codes = repeats.codes if kept is None else repeats.codes[kept]
@@ -57,9 +55,7 @@ class Tally:
                 repeats.labels if all_found else taken(repeats.labels, found), rows, weight
             )
         else:
-            part = _grouped(
-                labels if kept is None else sifted(labels, kept), None, weights, kernels
-            )
+            part = _grouped(labels if kept is None else sifted(labels, kept), None, weights)
         return cls((part,), (repeats,) if remember else (), bool(repeats and repeats.is_sorted))
 
     def merge(self, other: Self) -> Self:
@@ -111,7 +107,7 @@ class Levels:
         if not self.labels.width:
             return np.zeros(frame.height, np.int32)
         labels = _cleaned(pick(frame, self.labels.columns))
-        if labels.height >= LARGE_CALL and worth_loading(labels.height):
+        if labels.height >= LARGE_CALL:
             key = labels.to_series()
             if self._lookup and key.dtype == self.labels.dtypes[0] and not key.has_nulls():
                 return look_up_codes(key.to_numpy(), *self._lookup)
@@ -214,11 +210,9 @@ def _counted(
     return found, counts[found], sums[found]
 
 
-def _grouped(
-    labels: pl.DataFrame, rows: Integers | None, weights: Floats | None, kernels: bool = True
-) -> Levels:
+def _grouped(labels: pl.DataFrame, rows: Integers | None, weights: Floats | None) -> Levels:
     """Each combination of labels once, in no order."""
-    if kernels and labels.height >= LARGE_CALL and (integers := _dense_integers(labels)):
+    if labels.height >= LARGE_CALL and (integers := _dense_integers(labels)):
         found, rows, weights = _counted(*integers, rows, weights)
         values = pl.Series(labels.columns[0], found + integers[1]).cast(labels.dtypes[0])
         return Levels(values.to_frame(), rows, weights)

@@ -18,7 +18,7 @@ from ogive.engine.workers import in_parallel, merge, thread_count
 from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding, counted, quoted, titled
 from ogive.frozen import cached, frozen
-from ogive.summaries.kernel import LARGE_CALL, Flags, Integers, load_in_background, worth_loading
+from ogive.summaries.kernel import LARGE_CALL, Flags, Integers, load_in_background
 from ogive.summaries.random import uniform_parts, uniforms
 from ogive.table.columns import pick, present, taken
 from ogive.table.kinds import NUMBER_KINDS, Kind
@@ -355,7 +355,7 @@ class Rows:
 
         def draw(batch: Batch) -> _Picked:
             numbers = batch.row_numbers
-            if limit < 0.25 and len(batch) >= LARGE_CALL and worth_loading(len(batch)):
+            if limit < 0.25 and len(batch) >= LARGE_CALL:
                 picks = np.flatnonzero(uniform_parts(seed, numbers, int(1 / limit)) == 0)
             else:
                 picks = np.flatnonzero(uniforms(seed, numbers) < limit)

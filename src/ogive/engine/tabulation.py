@@ -14,7 +14,7 @@ from ogive.engine.levels import Levels, Tally
 from ogive.engine.repeats import FEW, Repeats
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.frozen import frozen
-from ogive.summaries.kernel import Floats, Integers, worth_loading
+from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.runs import count_cells
 from ogive.table.columns import pick
 
@@ -78,7 +78,7 @@ def tabulate(rows: Rows, columns: list[str], limit: Limit) -> Tabulation:
 def _coded(labels: pl.DataFrame) -> Repeats:
     if isinstance(labels.dtypes[0], pl.String) and labels.height <= FEW:
         return Repeats.of_few(labels)
-    if worth_loading(labels.height) and (repeats := Repeats.of_many(labels)):
+    if repeats := Repeats.of_many(labels):
         return repeats
     levels = Tally.of(labels).levels()
     return Repeats(levels.labels, levels.codes(labels), is_sorted=True)

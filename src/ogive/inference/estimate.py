@@ -77,7 +77,7 @@ def estimate(
     level = settle_level(level)
     _check_known(sigma, mean, success)
     rows = Rows.of(data, by, weights, counts)
-    is_surveyed = any((weights, strata, cluster, fpc))
+    is_surveyed = any(each is not None for each in (weights, strata, cluster, fpc))
     rows = rows.about(column, strata, cluster, fpc, exact=not is_surveyed)
     design = Design.of(rows, strata, cluster, fpc)
     rows = design.rows if design else rows
@@ -125,6 +125,8 @@ def _without_error(line: Line, where: Flags) -> Line:
 def _check_known(sigma: float | None, mean: float | None, success: Any) -> None:
     if sum(value is not None for value in (sigma, mean, success)) > 1:
         raise OptionError("Give at most one of sigma, mean and success.")
+    if np.ndim(success) or isinstance(success, pl.Expr):
+        raise OptionError("success is the one label whose proportion is wanted.")
     if sigma is not None and settle_number("sigma", sigma) <= 0:
         raise OptionError(f"sigma is the population's SD, a number above 0; got {sigma}.")
     if mean is not None:

@@ -104,7 +104,7 @@ def ttest(
     alternative, level = settle_alternative(alternative), settle_level(level)
     mean = settle_number("mean", mean)
     rows = Rows.of(data, by, weights, counts)
-    is_surveyed = any((weights, strata, cluster, fpc))
+    is_surveyed = any(each is not None for each in (weights, strata, cluster, fpc))
     rows = rows.about(column, paired_with, strata, cluster, fpc, exact=not is_surveyed)
     design = Design.of(rows, strata, cluster, fpc)
     rows = design.rows if design else rows

@@ -135,7 +135,7 @@ def span(low: float, high: float, level: float) -> str:
         return f"no {name}"
     if np.isnan(low) or np.isnan(high):
         return f"{name} {'up to ' + figure(high) if np.isnan(low) else 'from ' + figure(low)}"
-    apart = max(abs(low), abs(high)) / (high - low) if high > low else 1
+    apart = max(abs(low), abs(high)) / (high - low) if -np.inf < low < high < np.inf else 1
     digits = int(np.clip(np.log10(apart) + 3, 4, 15))
     return f"{name} {figure(low, digits)} to {figure(high, digits)}"
 

@@ -12,12 +12,12 @@ from ogive.summaries.runs import Layout
 
 _TILE = 512  # Rows multiplied at a time: a few columns of them stay in the first-level cache.
 _BLOCK_VALUES = 2**20
-_BLAS_ROWS, _BLAS_GROUPS, _BLAS_WIDTH = 20_000, 200, 256
+BLAS_ROWS, _BLAS_GROUPS, _BLAS_WIDTH = 20_000, 200, 256
 
 
 def suits_blas(size: int, width: int, n_groups: int) -> bool:
     """BLAS spares small tables the loading of Numba, and is the quicker on very wide ones."""
-    return n_groups <= _BLAS_GROUPS and (size <= _BLAS_ROWS or width > _BLAS_WIDTH)
+    return n_groups <= _BLAS_GROUPS and (size <= BLAS_ROWS or width > _BLAS_WIDTH)
 
 
 def group_order(codes: Codes, n_groups: int) -> Integers:

@@ -21,9 +21,10 @@ from llvmlite.binding import get_host_cpu_features
 _compiling = threading.RLock()
 
 
-def jitted(source: Callable[..., Any], fastmath: frozenset[str], cache: bool = False) -> Any:
+def jitted(source: Callable[..., Any], fastmath: frozenset[str], **options: bool) -> Any:
+    flags = set(fastmath) or False
     return numba.njit(
-        source, nogil=True, error_model="numpy", fastmath=set(fastmath) or False, cache=cache
+        source, nogil=True, error_model="numpy", fastmath=flags, no_cfunc_wrapper=True, **options
     )
 
 

@@ -148,7 +148,9 @@ class Kernel(Generic[P, R]):
         if mode not in self._helper_builds:
             from ogive.summaries.compiler import jitted
 
-            self._helper_builds[mode] = jitted(self._bound(mode), self._liberties(mode))
+            self._helper_builds[mode] = jitted(
+                self._bound(mode), self._liberties(mode), no_cpython_wrapper=True
+            )
         return self._helper_builds[mode]
 
     def _liberties(self, mode: str) -> frozenset[str]:
@@ -169,11 +171,6 @@ def kernel(
         work: Loop steps for given arguments, where that is not the size of the largest array.
     """
     return lambda source: Kernel(source, fastmath, writes, work)
-
-
-def worth_loading(rows: int) -> bool:
-    """Whether to use kernels for a batch that Polars or NumPy could do in a few times as long."""
-    return "numba" in sys.modules or rows > 2**17
 
 
 def load_in_background() -> None:

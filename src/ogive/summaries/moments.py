@@ -333,12 +333,10 @@ def _summarise(
             stop = min(start + _CHUNK, stops[group])
             chunk, chunk_weights = values[start:stop], _part(weights, start, stop)
             weight, total = _totals(chunk, chunk_weights)
-            if abs(total) < np.inf:  # Then every value is finite.
+            if not abs(total) < np.inf:  # Otherwise every value is finite.
+                state[group, INFINITE] += _count_infinite(chunk)
+                chunk_weights = _finite_part(chunk_weights, chunk, spare_weights)
+                chunk = spare_values[: _keep_finite(chunk, chunk, spare_values)]
+                weight, total = _totals(chunk, chunk_weights)
+            if chunk.size:
                 _merge(state, group, _chunk_fields(chunk, chunk_weights, weight, total, step))
-                continue
-            state[group, INFINITE] += _count_infinite(chunk)
-            finite = spare_values[: _keep_finite(chunk, chunk, spare_values)]
-            if finite.size:
-                finite_weights = _finite_part(chunk_weights, chunk, spare_weights)
-                weight, total = _totals(finite, finite_weights)
-                _merge(state, group, _chunk_fields(finite, finite_weights, weight, total, step))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.frozen import frozen
-from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel, worth_loading
+from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel
 
 _LONGEST_PADDED_RUN = 4096
 
@@ -105,7 +105,7 @@ def count_cells(
     cells: NDArray[Any], weights: Floats | None, size: int, lowest: int = 0
 ) -> tuple[Integers, Floats]:
     """The rows and the weight in each of `size` cells, which are numbered from `lowest`."""
-    if len(cells) < LARGE_CALL or not worth_loading(len(cells)):
+    if len(cells) < LARGE_CALL:
         cells = cells.astype(np.int64) - lowest
         rows = np.bincount(cells, None, size)
         sums = rows if weights is None else np.bincount(cells, weights, size)
@@ -126,15 +126,19 @@ def _weigh(cells: NDArray[Any], weights: Floats, lowest: int, size: int) -> tupl
     return rows, weight
 
 
-@kernel()
 def count_codes(codes: NDArray[Any], lowest: int, span: int) -> Integers:
     """How often each of the `span` integers from `lowest` occurs."""
     # With few codes each addition would wait for the last, so rows take turns over four tallies.
     lanes = 4 if span < 1024 else 1
     counts = np.zeros(lanes * span, np.int64)
+    _count(codes, lowest, lanes, counts)
+    return counts.reshape(span, lanes).sum(axis=1) if lanes > 1 else counts
+
+
+@kernel(writes=("counts",))
+def _count(codes: NDArray[Any], lowest: int, lanes: int, counts: Integers) -> None:
     for row in range(codes.size):
         counts[np.uint64((np.int64(codes[row]) - lowest) * lanes + (row & (lanes - 1)))] += 1
-    return counts.reshape(span, lanes).sum(axis=1) if lanes > 1 else counts
 
 
 def look_up_codes(keys: NDArray[Any], lowest: int, table: Codes) -> Codes:

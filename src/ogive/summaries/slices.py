@@ -127,8 +127,18 @@ def _look_up(values: Floats, knots: Floats, centre: float, scale: float) -> Code
             at += np.uint64(chunk[row] >= knots[at])
             found[row] = at
             if chunk[row] >= knots[at]:
-                found[row] = np.searchsorted(knots, chunk[row], "right")
+                found[row] = _search(knots, chunk[row])
     return passed
+
+
+@kernel()
+def _search(knots: Floats, value: float) -> int:
+    """How many knots are at or below a value. NumPy's own search is slow to compile."""
+    low, high = 0, knots.size
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if knots[middle] <= value else (low, middle)
+    return low
 
 
 @kernel()

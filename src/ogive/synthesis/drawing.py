@@ -42,7 +42,7 @@ class Sheet:
     blocks: list[Block]
     method: str
     seed: int
-    orders: list[Order]
+    orders: list[list[Order]]
 
     @property
     def codes(self) -> Codes:
@@ -75,24 +75,26 @@ class Sheet:
         else:
             drawn = _on_grids(_INDEPENDENT[self.method](pattern, indicators, random), grids)
         values[varied] = np.where(present[varied], drawn, np.nan)
-        if broken(values, self.orders).any():
-            put_in_order(values, self.orders, self.fields.numbers, pattern.ends)
+        orders = self.orders[block.group]
+        if broken(values, orders).any():
+            put_in_order(values, orders, self.fields.numbers, pattern.ends)
             if self.method == "exact":
-                self._match_in_order(values, exact)
+                _match_in_order(values, orders, exact)
         return values, codes[:n_labels]
 
-    def _match_in_order(self, values: Floats, exact: ExactDraw) -> None:
-        """Restore the moments in place. A row that this would put out of order stays as it is."""
-        varied, held = exact.pattern.varied, np.zeros(values.shape, np.bool_)
-        for _ in range(_MOST_REPAIRS):
-            moved = values.copy()
-            matched = exact.matched_again(values[varied], held[varied])
-            moved[varied] = np.where(exact.present, matched, np.nan)
-            wrong = broken(moved, self.orders)
-            np.copyto(values, moved, where=~wrong.any(axis=0))
-            if not wrong.any():
-                return
-            held |= wrong
+
+def _match_in_order(values: Floats, orders: list[Order], exact: ExactDraw) -> None:
+    """Restore the moments in place. A row that this would put out of order stays as it is."""
+    varied, held = exact.pattern.varied, np.zeros(values.shape, np.bool_)
+    for _ in range(_MOST_REPAIRS):
+        moved = values.copy()
+        matched = exact.matched_again(values[varied], held[varied])
+        moved[varied] = np.where(exact.present, matched, np.nan)
+        wrong = broken(moved, orders)
+        np.copyto(values, moved, where=~wrong.any(axis=0))
+        if not wrong.any():
+            return
+        held |= wrong
 
 
 def _on_grids(values: Floats, grids: list[Grid | None]) -> Floats:

@@ -1,9 +1,10 @@
 """Orders between columns that hold in every real row, such as a discharge after its admission."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from ogive.engine.batch import Batch
 from ogive.summaries.kernel import Flags, Floats, Integers
@@ -11,6 +12,7 @@ from ogive.synthesis.fields import Fields, Number
 
 _FIRST_ROWS = 32
 _FEWEST_ROWS = 10
+_NANOSECONDS = {"day": 8.64e13, "ms": 1e6, "us": 1e3, "ns": 1.0}
 
 
 class Order(NamedTuple):
@@ -18,40 +20,72 @@ class Order(NamedTuple):
 
     high: int
     low: int
-    is_strict: bool
+    units: tuple[float, float] = (1.0, 1.0)
+    """What brings each to one scale, where a date meets a time."""
+    is_strict: bool = False
+
+    def sides(self, values: Floats) -> tuple[Floats, Floats]:
+        return values[self.high] * self.units[0], values[self.low] * self.units[1]
 
 
-def candidates(numbers: Sequence[Number], values: Floats) -> Integers:
-    """Pairs, higher first, that are in order throughout a sample although their ranges overlap."""
+def candidates(numbers: Sequence[Number], samples: Iterable[Floats]) -> list[Order]:
+    """Pairs that are in order throughout one of the samples, although their ranges overlap."""
+    units = np.array(list(map(_unit, numbers)))
+    scales = list(map(_scale, numbers))
+    pairs: dict[tuple[int, int], None] = {}
+    for sample in samples:
+        if sample.shape[1] >= _FEWEST_ROWS:
+            pairs |= dict.fromkeys(_ordered_pairs(sample * units[:, None]))
+    return [
+        Order(high, low, (1.0, 1.0) if units[high] == units[low] else (units[high], units[low]))
+        for high, low in pairs
+        if scales[high] == scales[low]
+    ]
+
+
+def _unit(number: Number) -> float:
+    """The nanoseconds in a tick of a date or a time, and 1 for anything else."""
+    if number.day or number.dtype not in (pl.Date, pl.Datetime):
+        return 1.0
+    return _NANOSECONDS[getattr(number.dtype, "time_unit", "day")]
+
+
+def _scale(number: Number) -> tuple[bool, bool, int | None]:
+    return number.dtype.is_temporal(), number.dtype == pl.Time, number.day
+
+
+def _ordered_pairs(values: Floats) -> Iterator[tuple[int, int]]:
     lows = np.fmin.reduce(values, axis=1, initial=np.inf)
     highs = np.fmax.reduce(values, axis=1, initial=-np.inf)
-    scales = [
-        (number.dtype if number.dtype.is_temporal() else None, number.day) for number in numbers
-    ]
-    first, pairs = values[:, :_FIRST_ROWS], []
+    first = values[:, :_FIRST_ROWS]
     for high, row in enumerate(values):
         possible = (lows[high] <= highs) & ~(first[high] < first).any(axis=1)
         for low in np.flatnonzero(possible).tolist():
             gaps = row - values[low]
-            is_ordered = not (gaps < 0).any() and (gaps > 0).any()
-            if is_ordered and scales[high] == scales[low] and (gaps >= 0).sum() >= _FEWEST_ROWS:
-                pairs.append((high, low))
-    return np.array(pairs, np.int64).reshape(-1, 2)
+            if not (gaps < 0).any() and (gaps > 0).any() and (gaps >= 0).sum() >= _FEWEST_ROWS:
+                yield high, low
 
 
-def breaches(fields: Fields, pairs: Integers, batch: Batch) -> Integers:
-    """For each pair, the rows that are out of order and those that are level."""
-    values = fields.values(batch.frame) if len(pairs) else np.empty((0, 0))
+def breaches(fields: Fields, orders: Sequence[Order], batch: Batch) -> Integers:
+    """For each order and group, the rows that are below, level and above."""
+    values = fields.values(batch.frame) if orders else np.empty((0, 0))
     counts = [
-        [(values[high] < values[low]).sum(), (values[high] == values[low]).sum()]
-        for high, low in pairs
+        np.bincount(batch.codes[compare(*order.sides(values))], minlength=batch.n_groups)
+        for order in orders
+        for compare in (np.less, np.equal, np.greater)
     ]
-    return np.array(counts, np.int64).reshape(-1, 2)
+    return np.array(counts, np.int64).reshape(len(orders), 3, batch.n_groups)
 
 
-def confirmed(pairs: Integers, counts: Integers) -> list[Order]:
-    found = zip(pairs.tolist(), counts.tolist(), strict=True)
-    return [Order(high, low, not level) for (high, low), (wrong, level) in found if not wrong]
+def confirmed(orders: Sequence[Order], counts: Integers) -> list[list[Order]]:
+    """Each group's orders: those of the whole table, and its own if it has rows enough."""
+    below, level, above = counts.transpose(1, 2, 0)
+    holds = (below == 0) & ((below.sum(axis=0) == 0) | (level + above >= _FEWEST_ROWS))
+    is_strict = (level == 0) & ((level.sum(axis=0) == 0) | (above >= _FEWEST_ROWS))
+    return [
+        [orders[at]._replace(is_strict=strict[at]) for at in np.flatnonzero(own)]
+        for own, strict in zip(holds, is_strict, strict=True)
+    ]
 
 
 def broken(values: Floats, orders: Sequence[Order]) -> Flags:
@@ -64,7 +98,7 @@ def broken(values: Floats, orders: Sequence[Order]) -> Flags:
 
 def _breaks(values: Floats, order: Order) -> Flags:
     compare = np.less_equal if order.is_strict else np.less
-    return compare(values[order.high], values[order.low])
+    return compare(*order.sides(values))
 
 
 def put_in_order(
@@ -76,10 +110,11 @@ def put_in_order(
     by moving values one way only, so that no mended order is broken again.
     """
     for order in orders:
-        high, low, _ = order
-        rows = np.flatnonzero(values[high] < values[low])
-        for column, swapped in zip((high, low), values[[low, high]][:, rows], strict=True):
-            swapped = np.clip(swapped, *ends[:, column])
+        highs, lows = order.sides(values)
+        rows = np.flatnonzero(highs < lows)
+        columns = order.high, order.low
+        for column, other, unit in zip(columns, (lows, highs), order.units, strict=True):
+            swapped = np.clip(other[rows] / unit, *ends[:, column])
             grid = numbers[column].grid
             values[column, rows] = grid.nearest(swapped) if grid else swapped
     for upward in (True, False):
@@ -95,8 +130,10 @@ def _part(
     rows = np.flatnonzero(_breaks(values, order))
     if not rows.size:
         return False
-    moving, fixed, sign = (order.high, order.low, 1) if upward else (order.low, order.high, -1)
-    bound, grid = values[fixed, rows], numbers[moving].grid
+    highs, lows = order.sides(values[:, rows])
+    moving, sign = (order.high, 1) if upward else (order.low, -1)
+    bound = lows / order.units[0] if upward else highs / order.units[1]
+    grid = numbers[moving].grid
     if grid:
         moved = grid.nearest(bound)
         falls_short = sign * (moved - bound) <= 0 if order.is_strict else sign * (moved - bound) < 0

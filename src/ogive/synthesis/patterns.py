@@ -10,6 +10,7 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
+from ogive.errors import DataError
 from ogive.frozen import cached, frozen
 from ogive.summaries.comoments import group_order
 from ogive.summaries.kernel import Codes, Floats, Integers
@@ -30,6 +31,7 @@ WORTH_THREADS = 20_000
 """Values in a group. The work on fewer is mostly Python's own, which threads cannot share."""
 _SAMPLE_CELLS, _SMALLEST_SAMPLE = 10_000_000, 500
 _SAFE_EXPONENT = 100
+_LARGEST = 1e307
 
 
 @frozen
@@ -68,7 +70,8 @@ class Study:
     totals: Totals
     scale: Floats
     """What each group's numbers were divided by, so that their squares stay within float64."""
-    orders: list[Order]
+    orders: list[list[Order]]
+    """Each group's."""
 
     @classmethod
     def of(cls, rows: Rows, numbers: list[str], labels: list[str], rounded: bool) -> Self:
@@ -79,7 +82,10 @@ class Study:
             tuple(rows.levels_of_each([[name] for name in labels])),
         )
         values = fields.values(sample.frame)
-        ends, pairs = Range.of(values, sample), candidates(fields.numbers, values)
+        ends = Range.of(values, sample)
+        if np.nanmax(np.abs(values), initial=0) > _LARGEST:
+            raise DataError(f"Values beyond {_LARGEST:g} in size cannot be imitated; rescale them.")
+        pairs = candidates(fields.numbers, [values, *(values[:, own] for own in members(sample))])
         exponents = np.frexp(np.maximum(-ends.low, ends.high).clip(0))[1] - 1
         scale = np.ldexp(1.0, exponents * (np.abs(exponents) > _SAFE_EXPONENT))
 

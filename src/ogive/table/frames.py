@@ -1,5 +1,6 @@
 """Turns other libraries' tables, and plain Python data, into Polars frames."""
 
+import io
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
@@ -38,6 +39,8 @@ def to_frame(data: Any) -> pl.DataFrame:
         return _from_arrow(data)
     if isinstance(data, np.ndarray):
         return _from_array(np.asarray(data) if isinstance(data, np.matrix) else data)
+    if isinstance(data, io.IOBase):
+        raise DataError("The data is an open file. Pass its path, or '-' for standard input.")
     if isinstance(data, Iterable) and not isinstance(data, bytes):
         return _from_rows(list(data))
     raise DataError(

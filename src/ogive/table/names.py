@@ -1,6 +1,7 @@
 """Matches the names that users type to the names that exist."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Container, Hashable, Iterable, Sequence
 from keyword import iskeyword
 
@@ -69,7 +70,14 @@ def as_term(column: str) -> str:
 
 def words_of(name: str) -> list[str]:
     """'customerID' and 'customer_id' both give customer, id."""
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)] or [""]
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_A-Za-z]+", name)
+    return [word.lower() for word in words] or [""]
+
+
+def unaccented(text: str) -> str:
+    """'Imię' gives 'Imie'. Other scripts stay as they are."""
+    parted = unicodedata.normalize("NFD", text).replace("ł", "l")
+    return unicodedata.normalize("NFC", re.sub("(?<=[A-Za-z])[\u0300-\u036f]+", "", parted))
 
 
 def folded(name: str) -> str:

@@ -121,7 +121,7 @@ def _missing(missing: Missing | None) -> dict[str | None, tuple[str, ...]]:
 
 
 def _kinds(kinds: Any) -> dict[str, Kind]:
-    if not isinstance(kinds or {}, Mapping):
+    if not isinstance(kinds, Mapping | None):
         raise OptionError("kinds maps column names to kinds, as in {'zip': 'identifier'}.")
     return {
         str(name): cast(Kind, choose("a kind", kind, KINDS)) for name, kind in (kinds or {}).items()

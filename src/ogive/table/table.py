@@ -158,8 +158,14 @@ class Table:
             whole = self._judged or self
             if whole.schema.get(column) != self.schema[column]:
                 whole = self
-            parts = (frame.to_series() for frame in whole.frames([column]))
-            self._profiles[column] = profile_of(column, self.schema[column], parts)
+            dtype = self.schema[column]
+            # Text that is derived from a column is as personal as it would be under that name.
+            sources = self.derived_from.get(column, ()) if dtype == pl.String else ()
+            profiles = [
+                profile_of(name, dtype, (frame.to_series() for frame in whole.frames([column])))
+                for name in dict.fromkeys([column, *sources])
+            ]
+            self._profiles[column] = max(profiles, key=lambda each: each.is_personal)
         return self._profiles[column]
 
     @cached
