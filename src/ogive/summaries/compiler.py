@@ -21,11 +21,10 @@ from llvmlite.binding import get_host_cpu_features
 _compiling = threading.RLock()
 
 
-def jitted(source: Callable[..., Any], fastmath: frozenset[str], **options: bool) -> Any:
-    flags = set(fastmath) or False
-    return numba.njit(
-        source, nogil=True, error_model="numpy", fastmath=flags, no_cfunc_wrapper=True, **options
-    )
+def jitted(source: Callable[..., Any], fastmath: frozenset[str], **options: Any) -> Any:
+    """Wrappers that nothing calls are left out, since they too take time to compile."""
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return numba.njit(source, fastmath=set(fastmath) or False, **options)
 
 
 class Compiled:

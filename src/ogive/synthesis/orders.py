@@ -83,7 +83,7 @@ def confirmed(orders: Sequence[Order], counts: Integers) -> list[list[Order]]:
     holds = (below == 0) & ((below.sum(axis=0) == 0) | (level + above >= _FEWEST_ROWS))
     is_strict = (level == 0) & ((level.sum(axis=0) == 0) | (above >= _FEWEST_ROWS))
     return [
-        [orders[at]._replace(is_strict=strict[at]) for at in np.flatnonzero(own)]
+        [orders[at]._replace(is_strict=strict[at]) for at in np.flatnonzero(own).tolist()]
         for own, strict in zip(holds, is_strict, strict=True)
     ]
 
