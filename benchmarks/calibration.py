@@ -18,14 +18,15 @@ from scipy import stats
 
 import ogive as og
 from ogive.engine.rows import Rows
+from ogive.engine.sorted_chunks import sorted_chunks
+from ogive.engine.survey import Design
 from ogive.inference import kstest, two_samples
 from ogive.inference.anova import compare_pairs
-from ogive.inference.design import Design
 from ogive.inference.oneway import Means
-from ogive.inference.pivot import Pivot
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.steps import Steps, staircase
 from ogive.inference.ttest import difference
+from ogive.stats.inference import TStatistic
+from ogive.summaries.ecdf import SortedChunk
 
 TRIALS = 10_000
 LAWS = {
@@ -185,7 +186,7 @@ def ttest(data: Data, frame: pl.DataFrame, pooled=False, alternative="two-sided"
         pivot, given = difference(sample, 0, pooled)[0], {"by": "g"}
         if design:
             signs = np.resize([1.0, -1.0], len(sample.n))
-            pivot = Pivot(pivot.estimate, *sample.contrast(design, signs, ["trial"]))
+            pivot = TStatistic(pivot.estimate, *sample.contrast(design, signs, ["trial"]))
     p = pivot._replace(df=pivot.df - bool(design)).p_value(alternative)
     return Errors(p <= 0.05, lambda one: og.ttest(one, "x", **given, **data.options))
 
@@ -226,10 +227,12 @@ def ks_one(data: Data, frame: pl.DataFrame, parameters=None) -> Errors:
 
 def ks_two(data: Data, frame: pl.DataFrame) -> Errors:
     rows = Rows.of(frame, ["trial", "g"], **data.options)
-    sample, (steps,) = Sample.weighed(rows, Measure("x")), staircase(rows, "x")
+    sample, (steps,) = Sample.weighed(rows, Measure("x")), sorted_chunks(rows, "x")
     runs, p = steps.ordered, []
     for pair in np.arange(len(sample.n)).reshape(-1, 2):
-        own = Steps(replace(runs, starts=runs.starts[pair], stops=runs.stops[pair]), np.zeros(2))
+        own = SortedChunk(
+            replace(runs, starts=runs.starts[pair], stops=runs.stops[pair]), np.zeros(2)
+        )
         sizes, totals = sample.size[pair], sample.moments.weight[pair]
         p.append(two_samples.compare([own], sizes, totals, not rows.weighted, "two-sided")[1])
     return Errors(np.array(p) <= 0.05)

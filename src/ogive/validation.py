@@ -1,15 +1,18 @@
-"""Checks a public call's options against their annotations, before any work is done."""
+"""One check for each type of option, made before any work is done."""
 
 import functools
 import inspect
-from collections.abc import Callable
+import math
+import os
+from collections.abc import Callable, Collection
 from numbers import Real
 from types import NoneType, UnionType
 from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 
-from ogive.errors import ColumnError, OptionError
+from ogive.errors import ColumnError, LimitError, OptionError
+from ogive.formatting import nearest, quoted
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -22,6 +25,9 @@ _ACCEPTED: dict[Any, tuple[Any, str]] = {
     str: (str, "text"),
     NoneType: (NoneType, ""),
 }
+
+
+ALTERNATIVES = ("two-sided", "less", "greater")
 
 
 def checked(function: Callable[P, R]) -> Callable[P, R]:
@@ -58,3 +64,72 @@ def _check(name: str, value: Any, annotation: Any) -> None:
     if not is_column_number:
         wanted = " or ".join(filter(None, (_ACCEPTED[member][1] for member in members)))
         raise OptionError(f"{name} must be {wanted}; got {value!r}.")
+
+
+def check_choice(option: str, value: str, choices: Collection[str]) -> str:
+    """Check that an option has one of its allowed values."""
+    if value not in choices:
+        raise OptionError(
+            f"'{value}' is not a choice for {option}; the choices are "
+            f"{quoted(choices, len(choices))}. {nearest(str(value), choices)}".rstrip()
+        )
+    return value
+
+
+def check_level(level: float) -> float:
+    if not 0 < check_number("level", level) < 1:
+        raise OptionError(f"level is a share between 0 and 1, such as 0.95; got {level}.")
+    return float(level)
+
+
+def check_number(option: str, value: float) -> float:
+    if not (isinstance(value, Real) and math.isfinite(value)):
+        raise OptionError(f"{option} must be a finite number; got {value!r}.")
+    return value
+
+
+def check_alternative(alternative: str) -> str:
+    return check_choice("alternative", alternative, ALTERNATIVES)
+
+
+def check_seed(seed: int | None) -> int:
+    """The user's seed, or a fresh one for the result to report."""
+    if seed is None:
+        return int.from_bytes(os.urandom(4)) // 2
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
+        raise OptionError(f"seed must be a whole number from 0 up; got {seed!r}.")
+    return int(seed)
+
+
+def check_ddof(population: bool, ddof: float | None) -> float:
+    """What variances subtract from n."""
+    if ddof is None:
+        return 0 if population else 1
+    if population and ddof != 0:
+        raise OptionError(f"population means ddof=0, and ddof is {ddof}. Give only one of them.")
+    if not 0 <= ddof < np.inf:
+        raise OptionError(f"ddof must be 0 or more; got {ddof}.")
+    return ddof
+
+
+def check_count(
+    option: str,
+    count: float | None,
+    fewest: int,
+    most: float = math.inf,
+    *,
+    limit: float = math.inf,
+) -> int:
+    """A whole number in a range. None, for an option that was left out, gives 0.
+
+    Past `most` the option makes no sense, and past `limit` it is too much work.
+    """
+    if count is None:
+        return 0
+    is_number = isinstance(count, int | float | np.number) and not isinstance(count, bool)
+    if is_number and count > limit:
+        raise LimitError(f"{option} can be at most {limit:,}; got {count:,}.")
+    if not (is_number and fewest <= count <= most and count % 1 == 0):
+        upper = f"to {most:,}" if most < math.inf else "up"
+        raise OptionError(f"{option} must be a whole number from {fewest} {upper}; got {count!r}.")
+    return int(count)

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 from pytest import approx  # noqa: PT013
 
 import ogive as og
-from ogive.descriptive.statistics import NAMES
+from ogive.engine.statistics import NAMES
 from tests.helpers import codes, digits, message
 
 PRESSURES = [76, 64, 62, 81, 70, 72, 81, 63, 67, 77]
@@ -281,7 +281,7 @@ def test_survey_weighted_means_and_errors(shared):
 
 
 def test_district_literacy_weighted_by_population_is_each_states(shared):
-    census = pl.read_excel(shared / "tables" / "india_pca_2011_districts.xlsx")
+    census = pl.read_excel(shared / "tables" / "india_pca_2011_districts.xlsx", engine="openpyxl")
     totals = og.read(census).derive(literacy="P_LIT / TOT_P").where("TRU == 'Total'")
     districts = totals.where("Level == 'DISTRICT'")
     table = og.describe(districts, "literacy", by="State", weights="TOT_P").table

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import ogive as og
-from ogive.descriptive.statistics import NAMES
+from ogive.engine.statistics import NAMES
 
 SIZE = 1200
 NUMBERS = ["x", "y", "z"]

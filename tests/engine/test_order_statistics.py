@@ -34,13 +34,13 @@ def _route(request, monkeypatch):
     monkeypatch.setattr(
         "ogive.engine.columns.LARGE_GROUP", np.inf if request.param == "sort" else 1
     )
-    monkeypatch.setattr("ogive.engine.sifting.BATCH_ROWS", 3000)
+    monkeypatch.setattr("ogive.engine.selecting.BATCH_ROWS", 3000)
     if request.param == "past the budget":
         # The largest group must be sifted more than once, and the others spilled.
         monkeypatch.setattr("ogive.engine.rows.Rows.room", 500_000)
-        monkeypatch.setattr("ogive.engine.sifting.LEAST_SAMPLE", 2000)
+        monkeypatch.setattr("ogive.engine.selecting.LEAST_SAMPLE", 2000)
     if request.param == "sift after misses":
-        monkeypatch.setattr("ogive.summaries.sieve._RISK", 1e9)
+        monkeypatch.setattr("ogive.summaries.selection._RISK", 1e9)
 
 
 @pytest.mark.usefixtures("_route")
@@ -109,12 +109,12 @@ def test_many_groups_of_uneven_size():
 
 
 def test_a_missed_rank_does_not_bring_a_whole_span_into_memory(monkeypatch):
-    from ogive.summaries.sieve import Sifted
+    from ogive.summaries.selection import Sifted
 
     monkeypatch.setattr("ogive.engine.columns.LARGE_GROUP", 1)
     monkeypatch.setattr("ogive.engine.rows.Rows.room", 0)
-    monkeypatch.setattr("ogive.engine.sifting.affordable", lambda rows, columns: 5000)
-    monkeypatch.setattr("ogive.summaries.sieve._RISK", 0.9)
+    monkeypatch.setattr("ogive.engine.selecting.affordable", lambda rows, columns: 5000)
+    monkeypatch.setattr("ogive.summaries.selection._RISK", 0.9)
     held, sketch = [], Sifted.sketch
 
     def watched(self, *arguments):

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import ogive as og
-from ogive.inference.urn import Shelves, stream
+from ogive.summaries.sampling import Shelves, stream
 from tests.helpers import codes, message
 
 X = np.random.default_rng(1).normal(5, 2, 24)

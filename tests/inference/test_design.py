@@ -7,7 +7,7 @@ import pytest
 
 import ogive as og
 from ogive.engine.rows import Rows
-from ogive.inference.design import Design
+from ogive.engine.survey import Design
 
 
 def test_covariance_of_totals_matches_r(shared):

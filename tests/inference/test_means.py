@@ -10,7 +10,7 @@ from statsmodels.stats.oneway import anova_oneway
 from statsmodels.stats.proportion import proportion_confint
 
 import ogive as og
-from ogive.inference.studentized import range_quantile, range_tail
+from ogive.stats.studentized_range import range_quantile, range_tail
 from tests.helpers import codes, digits, message
 
 PRESSURES = [76, 64, 62, 81, 70, 72, 81, 63, 67, 77]

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import ogive as og
-from ogive.descriptive.statistics import NAMES
-from ogive.inference.urn import QuantileTable, stream
+from ogive.engine.statistics import NAMES
+from ogive.summaries.sampling import QuantileTable, stream
 from tests.helpers import codes
 
 close = partial(pytest.approx, rel=1e-9)

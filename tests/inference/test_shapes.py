@@ -9,7 +9,8 @@ import pytest
 from scipy import stats
 
 import ogive as og
-from ogive.inference.two_samples import exact_p, limiting_p
+from ogive.inference.two_samples import limiting_p
+from ogive.stats.kolmogorov import exact_p
 from tests.helpers import codes
 
 PRESSURES = [76, 64, 62, 81, 70, 72, 81, 63, 67, 77]

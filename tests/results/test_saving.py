@@ -66,7 +66,7 @@ def test_formulas_stay_text_in_spreadsheets(marked_up, tmp_path):
         assert {"'=g", "'=1+1"} < {row[0] for row in csv.reader(file)}
     with zipfile.ZipFile(marked_up.save(tmp_path / "a.xlsx")) as workbook:
         assert b"<f" not in workbook.read("xl/worksheets/sheet1.xml")
-    assert "=1+1" in pl.read_excel(tmp_path / "a.xlsx")["=g"]
+    assert "=1+1" in pl.read_excel(tmp_path / "a.xlsx", engine="openpyxl")["=g"]
 
 
 def test_json_and_parquet_keep_text_exactly(marked_up, tmp_path):

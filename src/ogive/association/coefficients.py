@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from ogive.association import uncertainty
 from ogive.association.overview import Overview
 from ogive.association.variables import Variables
 from ogive.engine.batch import Batch
@@ -13,6 +12,7 @@ from ogive.engine.ranks import rank_comoments, rankings
 from ogive.engine.sizing import batch_rows
 from ogive.engine.workers import in_parallel
 from ogive.frozen import frozen
+from ogive.stats import correlation
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import Pairwise, linearised_squares
 from ogive.summaries.ranks import Concordance, Ranking
@@ -42,15 +42,15 @@ def coefficients(overview: Overview, method: str, level: float) -> Coefficients:
         r = (overview.moments if method == "pearson" else _rank_moments(overview)).r
     if rows.weighted:
         se, df = _weighted_se(overview, method, r)
-        low, high = uncertainty.interval(r, se, level, df)
-        chances = uncertainty.wald_test(r, se, df)
+        low, high = correlation.interval(r, se, level, df)
+        chances = correlation.wald_test(r, se, df)
     else:
-        low, high = uncertainty.interval(r, uncertainty.fisher_se(method, r, n), level)
+        low, high = correlation.interval(r, correlation.fisher_se(method, r, n), level)
         chances = (
-            uncertainty.kendall_test(found, n) if method == "kendall" else uncertainty.t_test(r, n)
+            correlation.kendall_test(found, n) if method == "kendall" else correlation.t_test(r, n)
         )
     if method != "pearson":
-        chances = uncertainty.allowing_for_perfect_order(chances, r, n)
+        chances = correlation.allowing_for_perfect_order(chances, r, n)
     return Coefficients(r, low, high, chances)
 
 
@@ -91,7 +91,7 @@ def _weighted_se(overview: Overview, method: str, r: Floats) -> tuple[Floats, Fl
         squares = rows.fold(
             partial(_squared_weights, variables, overview.pairs, heaviest), variables.names
         )
-        return uncertainty.fisher_se(method, r, (moments.weight / heaviest) ** 2 / squares), df
+        return correlation.fisher_se(method, r, (moments.weight / heaviest) ** 2 / squares), df
     squares, fourths = rows.fold(
         partial(_influences, variables, overview.pairs, moments),
         variables.names,

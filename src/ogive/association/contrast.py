@@ -6,6 +6,7 @@ import numpy as np
 
 from ogive.association.sample import Sample
 from ogive.frozen import frozen
+from ogive.stats.inference import f_p_value
 from ogive.summaries.comoments import group_order
 from ogive.summaries.kernel import Codes, Flags, Floats
 from ogive.summaries.pairwise import Pairwise, correlation
@@ -91,8 +92,6 @@ def shift_chances(sample: Sample, codes: Codes) -> Floats:
     Grouping can change a correlation only if both columns differ between groups. Rows whose code
     is negative belong to none.
     """
-    from scipy.special import fdtrc
-
     order = group_order(codes + 1, codes.max(initial=0) + 1)[np.count_nonzero(codes < 0) :]
     if not len(order):
         return np.ones(sample.values.shape[1])
@@ -105,4 +104,4 @@ def shift_chances(sample: Sample, codes: Codes) -> Floats:
     centring = sums.sum(axis=1) ** 2 / n
     between = np.maximum((sums**2 / np.maximum(sizes, 1)).sum(axis=1) - centring, 0)
     left = np.maximum(np.vecdot(ranks, ranks) - centring - between, 1e-9)
-    return np.fmin(fdtrc(k - 1, n - k, between / (k - 1) / (left / (n - k))), 1.0)
+    return np.fmin(f_p_value(between / (k - 1) / (left / (n - k)), k - 1, n - k), 1.0)

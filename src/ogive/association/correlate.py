@@ -14,18 +14,17 @@ from ogive.association.pair_results import PairResult, pair_table
 from ogive.association.sample import MOST_GROUPS_EXAMINED
 from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import NO_CAUSE, r_text, strength
-from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.rows import Rows
 from ogive.engine.sizing import require_products
-from ogive.findings import counted, listed
+from ogive.engine.statistics import divisor_name
+from ogive.formatting import listed, pluralize
 from ogive.frozen import cached
-from ogive.inference.pivot import settle_level
-from ogive.results import pair_charts
-from ogive.results.charts import PALETTE, Chart
+from ogive.plots import pair_charts
+from ogive.plots.spec import PALETTE, Chart
 from ogive.results.result import result
-from ogive.table.names import Names, choose, unused
+from ogive.table.names import Names, unused
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_choice, check_ddof, check_level, checked
 
 _MOST_RANKED, _MOST_NAMED, _MOST_PATTERNS_DRAWN = 30, 3, 4
 
@@ -74,7 +73,7 @@ class Correlations(PairResult):
         elif self.target:
             text = f"'{x}' goes most closely with '{y}': {size}"
         else:
-            text = f"the closest of {counted(len(r), 'pair')} is '{x}' and '{y}': {size}"
+            text = f"the closest of {pluralize(len(r), 'pair')} is '{x}' and '{y}': {size}"
         text = self.opening(code, text) + "."
         if not chances[best] * len(r) < 1 - self.level:
             among = f" among {len(r):,} pairs" * (len(r) > 1)
@@ -156,9 +155,9 @@ def correlate(
     >>> round(correlate(homes).table["r"][0], 4)
     0.9249
     """
-    choose("method", method, METHODS)
-    settle_level(level)
-    divisor = settle_ddof(population, ddof)
+    check_choice("method", method, METHODS)
+    check_level(level)
+    divisor = check_ddof(population, ddof)
     rows = Rows.of(data, by, weights, counts).about(columns, target)
     target = None if target is None else rows.table.column(target)
     variables = Variables.of(

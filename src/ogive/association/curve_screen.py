@@ -6,8 +6,9 @@ import numpy as np
 
 from ogive.association.sample import SIZE_CLASSES, Sample, standardised
 from ogive.association.survey import Survey
-from ogive.association.tails import MOST_APART, ROWS_PER_OUTLIER
 from ogive.engine.workers import in_parallel
+from ogive.stats.inference import f_p_value
+from ogive.stats.tails import MOST_APART, ROWS_PER_OUTLIER
 from ogive.summaries.kernel import Floats, Integers
 
 _CLEAR_GAIN, LEAST_GAIN = 0.05, 0.01  # Shares of the variance that the line leaves to the curve.
@@ -31,8 +32,6 @@ def is_clear(gain: Floats | float, line: Floats | float) -> Any:
 @np.errstate(all="ignore")
 def likely_curves(survey: Survey, chance: float) -> list[tuple[int, int, Integers]]:
     """Groups and pairs that may be curved, the likeliest first, with the predictor and response."""
-    from scipy.special import fdtrc
-
     sample, pairs = survey.sample, np.concatenate([survey.pairs, survey.pairs[:, ::-1]])
     if len(sample) > _SCREENED_ROWS and not _has_long_tails(sample):
         fewest = max(sample.shared[:, survey.pairs[:, 0], survey.pairs[:, 1]].min(), 1)
@@ -44,8 +43,8 @@ def likely_curves(survey: Survey, chance: float) -> list[tuple[int, int, Integer
     gain = curve - line - degree * (1 - curve) / spare
     clear = np.nonzero(is_clear(_GAIN_ALLOWANCE * gain, line))
     ratios = np.array([in_ranks / (1 - in_ranks), _BEND_ALLOWANCE * (curve - line) / (1 - curve)])
-    related, bent = fdtrc(
-        degree, spare[clear], ratios[:, clear[0], clear[1]] * spare[clear] / degree
+    related, bent = f_p_value(
+        ratios[:, clear[0], clear[1]] * spare[clear] / degree, degree, spare[clear]
     )
     likely = (related <= min(30 * RANK_ALLOWANCE * chance, 0.2)) & (bent <= chance)
     if not likely.any():

@@ -18,13 +18,15 @@ from ogive.association.curve_screen import (
 )
 from ogive.association.sample import FEWEST_ROWS, standardised
 from ogive.association.survey import Survey, small_cloud
-from ogive.association.tails import apart
-from ogive.association.wording import percent_text, r_text
+from ogive.association.wording import r_text
 from ogive.engine.workers import one_blas_thread
-from ogive.findings import Finding, counted
+from ogive.findings import Finding
+from ogive.formatting import format_percent, pluralize
 from ogive.frozen import frozen
-from ogive.results.charts import Chart
-from ogive.results.point_charts import Axes
+from ogive.plots.point_charts import Axes
+from ogive.plots.spec import Chart
+from ogive.stats.inference import f_p_value
+from ogive.stats.tails import apart
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.ranks import row_ranks
 
@@ -58,12 +60,12 @@ class Curve:
     @property
     def finding(self) -> Finding:
         shape = ", rising and falling" if self.turns else ""
-        aside = f", leaving aside {counted(self.strays, 'stray row')}" if self.strays else ""
+        aside = f", leaving aside {pluralize(self.strays, 'stray row')}" if self.strays else ""
         message = (
             f"'{self.y}' follows a curve in '{self.x}'{self.place}{shape}, so Pearson's r of "
             f"{r_text(self.r)} understates the link. The curve accounts for "
-            f"{percent_text(self.curve_share)} of its variance and a straight line for "
-            f"{percent_text(self.line_share)}{aside}."
+            f"{format_percent(self.curve_share, 0)} of its variance and a straight line for "
+            f"{format_percent(self.line_share, 0)}{aside}."
         )
         return Finding("nonlinear", "warning", message, (self.x, self.y))
 
@@ -148,21 +150,17 @@ class _Spline:
 
     def chance(self, y: Floats, first_term: int) -> float:
         """The F test that the terms from this one on add nothing, for a standardised y."""
-        from scipy.special import fdtrc
-
         squares = (self.basis @ y) ** 2
         df, left = len(squares) - first_term, max(len(y) - squares.sum(), 1e-12)
-        return fdtrc(df, self.spare, squares[first_term:].sum() / df / (left / self.spare))
+        return f_p_value(squares[first_term:].sum() / df / (left / self.spare), df, self.spare)
 
     def robust_chance(self, y: Floats) -> float:
         """The test of the bends again, with HC3 errors in case the spread changes along x."""
-        from scipy.special import fdtrc
-
         leverage = 1 / len(y) + (self.basis**2).sum(axis=0)
         scores = self.basis[1:] * ((y - self.fitted(y)) / np.maximum(1 - leverage, 1e-6))
         covariance, bends = scores @ scores.T + 1e-12 * np.eye(self.bends), self.basis[1:] @ y
-        return fdtrc(
-            self.bends, self.spare, bends @ np.linalg.solve(covariance, bends) / self.bends
+        return f_p_value(
+            bends @ np.linalg.solve(covariance, bends) / self.bends, self.bends, self.spare
         )
 
 

@@ -13,21 +13,22 @@ from ogive.association.overview import Overview
 from ogive.association.pair_findings import RATE
 from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import r_text
-from ogive.descriptive.column_findings import infinite
 from ogive.engine.batch import Batch
 from ogive.engine.columns import quantiles
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
-from ogive.findings import Finding, counted, listed, quoted
+from ogive.findings import Finding
+from ogive.formatting import listed, pluralize, quoted
 from ogive.frozen import cached
-from ogive.results.charts import Chart
+from ogive.plots.spec import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result, tidy
+from ogive.results.wording import infinite_values
 from ogive.summaries.kernel import Floats
 from ogive.summaries.pairwise import Pairwise, correlation
-from ogive.table.names import Names, as_names, choose
+from ogive.table.names import Names, as_names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_choice, checked
 
 _CLEAR_EXCESS = 0.15
 _ROUNDING = 1e-13  # Centres closer than this share of an SD differ only by rounding.
@@ -58,7 +59,7 @@ class Ecological(Result):
         said = [
             f"The correlation of '{self.x}' and '{self.y}' is {overall} among individuals, "
             f"{within} within groups, and {between} between the {self.centre}s of the "
-            f"{counted(self.groups.height, 'group')}."
+            f"{pluralize(self.groups.height, 'group')}."
         ]
         if len(own := self.groups["r"].drop_nulls().to_numpy()) > 1:
             said.append(
@@ -107,7 +108,7 @@ def ecological(
     >>> found.table["r"].round(3).to_list()
     [-0.118, 0.53, -0.745]
     """
-    choose("centre", centre, ("mean", "median"))
+    check_choice("centre", centre, ("mean", "median"))
     if not as_names(by):
         raise OptionError("Name the column whose labels form the groups, with by.")
     rows = Rows.of(data, by, weights, counts).about(x, y)
@@ -157,7 +158,8 @@ def _usable(rows: Rows, variables: Variables) -> Rows:
     if len(used.groups) < 2:
         raise DataError(
             f"The rows that have both {quoted(variables.names)} fall in "
-            f"{counted(len(used.groups), 'group')} of {quoted(rows.by)}, and at least 2 are needed."
+            f"{pluralize(len(used.groups), 'group')} of {quoted(rows.by)}, and at least 2 are "
+            "needed."
         )
     return used
 
@@ -188,13 +190,13 @@ def _left_out(rows: Rows, used: Rows, variables: Variables) -> Iterator[Finding]
         return
     infinities = rows.fold(partial(_count_infinite, variables), variables.names)
     for name, count in zip(variables.names, infinities, strict=True):
-        yield from infinite(name, count)
+        yield from infinite_values(name, count)
     labelled = rows.complete(rows.by).size
     if dropped := rows.size - labelled:
-        message = f"Left out {counted(dropped, 'row')} with no label in {quoted(rows.by)}."
+        message = f"Left out {pluralize(dropped, 'row')} with no label in {quoted(rows.by)}."
         yield Finding("missing_labels", "note", message, rows.by)
     if dropped := labelled - used.size:
-        message = f"Left out {counted(dropped, 'row')} without both {quoted(variables.names)}."
+        message = f"Left out {pluralize(dropped, 'row')} without both {quoted(variables.names)}."
         yield Finding("missing", "note", message, variables.names)
 
 

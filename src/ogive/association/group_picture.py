@@ -8,8 +8,8 @@ from ogive.association.variables import Variables
 from ogive.association.wording import r_text
 from ogive.engine.levels import Levels
 from ogive.frozen import frozen
-from ogive.results.charts import GREY, ORANGE, PALETTE, Spec, label, mark
-from ogive.results.point_charts import Axes
+from ogive.plots.point_charts import Axes
+from ogive.plots.spec import GREY, ORANGE, PALETTE, Spec, label, mark
 from ogive.summaries.kernel import Codes, Floats
 from ogive.summaries.pairwise import correlation
 from ogive.table.kinds import PRIVATE_KINDS

@@ -10,14 +10,15 @@ import polars as pl
 from ogive.association.sample import FEWEST_ROWS
 from ogive.association.survey import Block, Survey, fold_groups, small_cloud
 from ogive.association.suspects import CLEAR_CHANGE, Suspects, find_suspects
-from ogive.association.uncertainty import t_test
 from ogive.association.wording import r_text
-from ogive.engine.clouds import Cloud
+from ogive.engine.density2d import Cloud
 from ogive.engine.gathering import Gathered
-from ogive.findings import Finding, figure, listed
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed
 from ogive.frozen import frozen
-from ogive.results.charts import Chart
-from ogive.results.point_charts import Axes
+from ogive.plots.point_charts import Axes
+from ogive.plots.spec import Chart
+from ogive.stats.correlation import t_test
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import Pairwise
 
@@ -49,7 +50,7 @@ class Influence:
     @property
     def finding(self) -> Finding:
         one, (x, y) = len(self.rows) == 1, self.marked[:, 0]
-        where = f"('{self.x}' {figure(x)}, '{self.y}' {figure(y)})"
+        where = f"('{self.x}' {format_number(x)}, '{self.y}' {format_number(y)})"
         who = f"Row {self.rows[0]} {where} sways" if one else f"Rows {self._row_list} sway"
         them = "it" if one else "them"
         message = (

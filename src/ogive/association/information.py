@@ -10,25 +10,25 @@ from numpy.typing import NDArray
 
 from ogive.association.overview import check_size
 from ogive.association.pair_results import PairResult, pair_table
-from ogive.association.wording import percent_text
-from ogive.descriptive.column_findings import infinite
 from ogive.engine.batch import Batch
 from ogive.engine.columns import quantiles
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
-from ogive.errors import ColumnError, LimitError, OptionError
-from ogive.findings import Finding, counted, figure, quoted
+from ogive.errors import ColumnError, LimitError
+from ogive.findings import Finding
+from ogive.formatting import format_number, format_percent, pluralize, quoted
 from ogive.frozen import frozen
-from ogive.results.charts import Chart
+from ogive.plots.spec import Chart
 from ogive.results.result import result
-from ogive.summaries.entropy import chance_information, entropy, mutual_information
+from ogive.results.wording import infinite_values
+from ogive.stats.entropy import chance_information, entropy, mutual_information
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import all_pairs
 from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_count, checked
 
 _BINS, _MOST_BINS = (3, 20), 1000
 _MOST_CELLS = 10_000_000
@@ -58,14 +58,14 @@ class Information(PairResult):
             return self.opening(code, f"'{x}' has an entropy of {_bits(best['entropy_x'], 3)}.")
         if not best["mutual_information"] and not np.nanmax(found["mutual_information"]):
             return self.opening(code, "no two columns share any information.")
+        among = f", the clearest link of {len(self.pairs):,} pairs" if len(self.pairs) > 1 else ""
         text = (
-            f"'{x}' and '{y}' share {_bits(best['mutual_information'], 3)}"
-            f"{f', the clearest link of {len(self.pairs):,} pairs' * (len(self.pairs) > 1)}. "
-            f"Unrelated columns would seem to share {figure(best['bias'], 2)} in so many rows"
+            f"'{x}' and '{y}' share {_bits(best['mutual_information'], 3)}{among}. Unrelated "
+            f"columns would seem to share {format_number(best['bias'], 2)} in so many rows"
         )
         if not real.any():
             return self.opening(code, f"{text}, and chance could explain the rest.")
-        share = percent_text(best["corrected"] / (best["entropy_y"] - best["bias"]))
+        share = format_percent(best["corrected"] / (best["entropy_y"] - best["bias"]), 0)
         return self.opening(
             code, f"{text}; beyond that, '{x}' settles {share} of the uncertainty in '{y}'."
         )
@@ -105,8 +105,7 @@ def information(
     >>> information(coins).table.row(0)[:5]
     ('first', 'copy', 1.0, 1.0, 1.0)
     """
-    if bins is not None and not (isinstance(bins, int | np.integer) and 2 <= bins <= _MOST_BINS):
-        raise OptionError(f"bins must be a whole number from 2 to {_MOST_BINS:,}; got {bins!r}.")
+    check_count("bins", bins, 2, _MOST_BINS)
     rows = Rows.of(data, by, weights, counts).about(columns)
     names = _choose(rows, columns)
     check_size(rows, len(names) * (len(names) - 1) // 2)
@@ -121,7 +120,9 @@ def information(
     tables, infinities = rows.fold(count_cells, names)
     measures = _measure(tables, np.concatenate(shelves))
     binned = [coder.name for coder in coders if coder.edges is not None]
-    findings = [f for name, n in zip(names, infinities, strict=True) for f in infinite(name, n)]
+    findings = [
+        f for name, n in zip(names, infinities, strict=True) for f in infinite_values(name, n)
+    ]
     return Information(
         title=rows.title("Information"),
         content=pair_table(rows.groups, names, pairs, measures),
@@ -138,7 +139,7 @@ def information(
 
 
 def _bits(amount: float, digits: int) -> str:
-    text = figure(amount, digits)
+    text = format_number(amount, digits)
     return f"{text} bit{'s' * (text != '1')}"
 
 
@@ -316,7 +317,8 @@ def _caveats(names: list[str], pairs: Integers, measures: dict[str, Any]) -> Ite
     if len(empty := pairs[(measures["n"] == 0).any(axis=0)]):
         first = tuple(names[at] for at in empty[0])
         message = (
-            f"{counted(len(empty), 'pair')}, such as {quoted(first)}, had no row with both values."
+            f"{pluralize(len(empty), 'pair')}, such as {quoted(first)}, had no row with both "
+            "values."
         )
         yield Finding("small_sample", "note", message, first)
     with np.errstate(all="ignore"):
@@ -325,8 +327,8 @@ def _caveats(names: list[str], pairs: Integers, measures: dict[str, Any]) -> Ite
         code, at = np.unravel_index(shares.round(9).argmax(), shares.shape)
         worst = tuple(names[i] for i in pairs[at])
         message = (
-            f"With {counted(measures['n'][code, at], 'row')}, {quoted(worst)} would seem to share "
-            f"{_bits(measures['bias'][code, at], 2)} even if unrelated. Compare pairs by the "
-            "corrected column."
+            f"With {pluralize(measures['n'][code, at], 'row')}, {quoted(worst)} would seem to "
+            f"share {_bits(measures['bias'][code, at], 2)} even if unrelated. Compare pairs by "
+            "the corrected column."
         )
         yield Finding("small_sample", "note", message, worst)

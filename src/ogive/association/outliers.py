@@ -11,8 +11,9 @@ from ogive.association.variables import Variables
 from ogive.engine.batch import Batch
 from ogive.engine.gathering import numbers_of
 from ogive.frozen import frozen
-from ogive.summaries.kernel import Codes, Floats, Integers, kernel
+from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import MOST_CANCELLED, Pairwise, correlation
+from ogive.summaries.quadrants import place_rows
 
 MOST_OUTLIERS = 100
 _RATE = 0.05
@@ -84,7 +85,7 @@ def _place(
     far, squares = np.empty(len(batch), np.int64), np.empty(len(batch))
     codes = batch.codes if grouped else np.empty(0, np.int32)
     given, awaited = np.empty(0) if weights is None else weights, np.append(forced, len(batch))
-    count = _place_rows(x, y, codes, given, clouds, awaited, quadrants, far, squares)
+    count = place_rows(x, y, codes, given, clouds, awaited, quadrants, far, squares)
     far, squares = far[:count], squares[:count]
     codes = codes[far] if grouped else np.zeros(count, np.int32)
     excess = (squares / clouds[codes, -1]).round(9)
@@ -93,40 +94,6 @@ def _place(
     own = x[far], y[far], np.ones(count) if weights is None else weights[far]
     points = np.array([excess, squares, numbers_of(batch, far), codes, *own])
     return _Furthest.of(points, count), quadrants.reshape(-1, 3, 3)
-
-
-@kernel(writes=("quadrants", "far", "squares"), work=lambda x, *_: x.size * 3 // 2)
-def _place_rows(
-    xs: Floats,
-    ys: Floats,
-    codes: Codes,
-    weights: Floats,
-    clouds: Floats,
-    forced: Integers,
-    quadrants: Floats,
-    far: Integers,
-    squares: Floats,
-) -> int:
-    """Empty `codes` mean one group, and empty `weights` equal ones. `forced` ends past the rows."""
-    count, passed, awaited = 0, 0, forced[0]
-    for at in range(xs.size):
-        if codes.size or not at:
-            g = np.uint32(codes[at] if codes.size else 0)
-            mean_x, mean_y, tie_x, tie_y = clouds[g, 0], clouds[g, 1], clouds[g, 2], clouds[g, 3]
-            x_scale, y_scale, slant, limit = clouds[g, 4], clouds[g, 5], clouds[g, 6], clouds[g, 7]
-        x, y, listed = xs[at] - mean_x, ys[at] - mean_y, at == awaited
-        if listed:
-            passed, awaited = passed + 1, forced[passed + 1]
-        if not abs(x) + abs(y) < np.inf:
-            continue
-        i = 3 * (int(x >= -tie_x) + int(x > tie_x)) + int(y >= -tie_y) + int(y > tie_y)
-        quadrants[np.uint64(9 * np.int64(g) + i)] += weights[at] if weights.size else 1.0
-        along = x * x_scale
-        square = along * along + (y * y_scale - along * slant) ** 2
-        if (square > limit or listed) and square < np.inf:
-            far[count], squares[count] = at, square
-            count += 1
-    return count
 
 
 def _without_each(

@@ -10,13 +10,13 @@ import polars as pl
 
 from ogive.association.sample import Sample, Sampler
 from ogive.association.variables import Variables
-from ogive.descriptive.column_findings import infinite
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.engine.sizing import batch_rows, copied
 from ogive.errors import DataError, LimitError
 from ogive.findings import Finding
 from ogive.frozen import frozen
+from ogive.results.wording import infinite_values
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import Pairwise, all_pairs
 
@@ -105,7 +105,7 @@ class Overview:
         yield from self.rows.findings
         yield from self.variables.findings()
         for name, count in zip(self.variables.names, self.extremes.infinite, strict=True):
-            yield from infinite(name, int(count))
+            yield from infinite_values(name, int(count))
 
 
 def check_size(rows: Rows, n_pairs: int) -> None:

@@ -9,8 +9,9 @@ from ogive.association.influence import Influence, find_influences
 from ogive.association.overview import Overview
 from ogive.association.sample import FEWEST_ROWS
 from ogive.association.survey import Survey
-from ogive.descriptive.column_findings import within
-from ogive.findings import Finding, counted, quoted
+from ogive.findings import Finding
+from ogive.formatting import pluralize, quoted
+from ogive.results.wording import in_groups
 
 RATE = 0.03
 """The most that each search raises a false alarm, over all of a result's pairs and groups."""
@@ -50,7 +51,7 @@ def _constants(overview: Overview) -> Iterator[Finding]:
         yield Finding("constant", "note", message, tuple(always))
     for at in positions[varies]:
         own = flat & (pairs == at)
-        place = within(overview.rows.groups, np.any(own, axis=(1, 2)))
+        place = in_groups(overview.rows.groups, np.any(own, axis=(1, 2)))
         if (moments.n(counted=False) < overview.rows.groups.rows[:, None])[own.any(axis=2)].any():
             partners = [names[other] for other in pairs[:, ::-1][own.any(axis=0)]]
             place += f" over the rows that it shares with {quoted(partners, 3)}"
@@ -64,8 +65,8 @@ def _few_rows(overview: Overview) -> Iterator[Finding]:
         short = (n >= least) & (n < limit)
         if len(pairs := overview.pairs[short.any(axis=0)]):
             names = overview.variables.only(pairs[0]).names
-            more = f", like {counted(len(pairs) - 1, 'other pair')}," * (len(pairs) > 1)
-            place = within(groups, np.asarray(short.any(axis=1)))
+            more = f", like {pluralize(len(pairs) - 1, 'other pair')}," * (len(pairs) > 1)
+            place = in_groups(groups, np.asarray(short.any(axis=1)))
             message = (
                 f"{quoted(names)}{more} have fewer than {limit} rows with both values{place}, "
                 f"so r {verdict}."

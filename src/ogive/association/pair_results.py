@@ -8,8 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ogive.engine.levels import Levels
-from ogive.results import pair_charts
-from ogive.results.charts import Chart
+from ogive.plots import pair_charts
+from ogive.plots.spec import Chart
 from ogive.results.result import Result, result, tidy
 from ogive.summaries.kernel import Floats, Integers
 

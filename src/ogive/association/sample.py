@@ -10,10 +10,11 @@ from ogive.engine.batch import Batch
 from ogive.engine.gathering import Gathered, numbers_of, one_in, padded_groups
 from ogive.engine.rows import Rows
 from ogive.frozen import cached, frozen
+from ogive.stats.inference import t_p_value
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.random import uniforms
 from ogive.summaries.ranks import row_ranks
-from ogive.table.columns import pick, taken
+from ogive.table.columns import pick, take_rows
 
 MOST_GROUPS_EXAMINED = 20
 FEWEST_ROWS = 8
@@ -82,7 +83,7 @@ class Sample:
     @np.errstate(all="ignore")
     def rank_chances(self, pairs: Integers) -> Floats:
         """By group and pair, the chance that independent variables would agree so in rank."""
-        from scipy.special import binom, stdtr
+        from scipy.special import binom
 
         (i, j), squares = pairs.T, self.ranks**2
         totals, shared = squares @ self.present.mT, self.shared[:, i, j]
@@ -93,7 +94,7 @@ class Sample:
         # chance of those rows meeting.
         peak = (squares @ squares.mT)[:, i, j] * shared / spread
         df = shared / np.maximum(peak / 1.8, 1) - 2
-        chances = 2 * stdtr(df, -np.sqrt(agreement * df / (1 - agreement)))
+        chances = t_p_value(np.sqrt(agreement * df / (1 - agreement)), df)
         if (rare := peak > 3).any():
             meeting = 1 / binom(shared[rare], shared[rare] / peak[rare])
             chances[rare] = np.maximum(chances[rare], meeting)
@@ -161,7 +162,7 @@ class Sampler:
             None if weights is None else Gathered([weights]),
             Gathered([numbers_of(batch, picks)]),
             Gathered([batch.codes[picks] if batch.n_groups > 1 else np.zeros_like(picks)]),
-            Gathered([taken(pick(batch.frame, self.carried), picks)] if self.carried else []),
+            Gathered([take_rows(pick(batch.frame, self.carried), picks)] if self.carried else []),
         )
 
     def _picks(self, batch: Batch) -> Integers:

@@ -16,15 +16,16 @@ from ogive.association.pair_results import PairResult, pair_table
 from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import r_text, strength
 from ogive.engine.batch import Batch
-from ogive.engine.clouds import Cloud
+from ogive.engine.density2d import Cloud
 from ogive.engine.levels import Tally
 from ogive.engine.rows import Rows
 from ogive.errors import LimitError
-from ogive.findings import Finding, counted, listed
+from ogive.findings import Finding
+from ogive.formatting import listed, pluralize
 from ogive.frozen import cached
-from ogive.results.charts import MOST_POINTS, PALETTE, RED, Chart, Spec, mark
+from ogive.plots.point_charts import Axes, corners, matrix
+from ogive.plots.spec import MOST_POINTS, PALETTE, RED, Chart, Spec, mark
 from ogive.results.document import Section
-from ogive.results.point_charts import Axes, corners, matrix
 from ogive.results.result import result, tidy
 from ogive.table.columns import pick
 from ogive.table.names import Names, as_names
@@ -224,7 +225,7 @@ def _outliers(variables: Variables, placed: Placed) -> Iterator[Finding]:
         effect = f"go from {r_text(without + changes[at])} to {r_text(without)}"
     listing = f" The furthest {len(numbers)} are listed." * (len(numbers) < total)
     message = (
-        f"{counted(total, 'point lies', 'points lie')} far outside the cloud.{listing} Without "
+        f"{pluralize(total, 'point lies', 'points lie')} far outside the cloud.{listing} Without "
         f"{f'the one that matters most, {row}' if total > 1 else row}, r would {effect}."
     )
     yield Finding("outliers", "note", message, variables.names)

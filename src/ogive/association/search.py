@@ -19,8 +19,8 @@ from ogive.association.wording import r_text, strength
 from ogive.engine.rows import Rows
 from ogive.findings import Finding
 from ogive.frozen import frozen
-from ogive.results.charts import Chart
-from ogive.results.point_charts import Axes
+from ogive.plots.point_charts import Axes
+from ogive.plots.spec import Chart
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.summaries.pairwise import Pairwise
 

@@ -12,7 +12,7 @@ from ogive.association.overview import Overview
 from ogive.association.sample import FEWEST_ROWS, Sample
 from ogive.association.variables import Variables
 from ogive.engine.batch import Batch
-from ogive.engine.clouds import Cloud
+from ogive.engine.density2d import Cloud
 from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.random import uniforms

@@ -12,8 +12,8 @@ import numpy as np
 
 from ogive.association.sample import FEWEST_ROWS
 from ogive.association.survey import Block, Survey, fold_groups
-from ogive.association.tails import DEPTH, MOST_APART, furthest, gap_chances, medians
 from ogive.frozen import frozen
+from ogive.stats.tails import DEPTH, MOST_APART, furthest, gap_chances, medians
 from ogive.summaries.kernel import Flags, Floats, Integers
 
 CLEAR_CHANGE = 0.1

@@ -10,7 +10,8 @@ import polars as pl
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError
-from ogive.findings import Finding, counted, quoted
+from ogive.findings import Finding
+from ogive.formatting import pluralize, quoted
 from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Floats, Integers
 from ogive.table.columns import physical
@@ -112,7 +113,7 @@ def _two_labels(rows: Rows, name: str) -> tuple[str, str]:
     if labels.cast(pl.Float64, strict=False).null_count() < len(labels) / 2:
         rows.number(name)  # Mostly numbers: this names the text among them.
     raise ColumnError(
-        f"'{name}' holds {counted(len(labels), 'label')} ({quoted(labels, 3) or 'it is empty'}), "
+        f"'{name}' holds {pluralize(len(labels), 'label')} ({quoted(labels, 3) or 'it is empty'}), "
         "and a correlation needs numbers or exactly two labels. Use it as by=, or use "
         "information, which takes labels. An ordered category takes method='spearman'."
     )

@@ -13,10 +13,6 @@ def r_text(r: float | None) -> str:
     return f"{r:.7g}" if text.endswith("1.000") else text
 
 
-def percent_text(share: float) -> str:
-    return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
-
-
 def strength(r: float) -> str:
     """'a strong positive', with the bands of Schober, Boer and Schwarte (2018)."""
     size = next((word for least, word in _STRENGTHS if abs(r) >= least), None)

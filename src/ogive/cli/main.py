@@ -42,7 +42,7 @@ class _Commands(click.Group):
             return command
         if ctx.resilient_parsing:
             return None
-        from ogive.table.names import nearest
+        from ogive.formatting import nearest
 
         ctx.fail(f"No such command '{cmd_name}'. {nearest(cmd_name, names)}".rstrip())
 

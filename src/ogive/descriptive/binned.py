@@ -11,16 +11,17 @@ from ogive.descriptive.distribution import (
     MOST_BINS,
     Distribution,
     bin_table,
-    check_cells,
     modal_classes,
     unequal_widths,
 )
+from ogive.engine.binning import check_cells
 from ogive.engine.rows import Rows
 from ogive.engine.tabulation import Tabulation, tabulate
 from ogive.errors import ColumnError, DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, figure, listed, titled
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize, titled
 from ogive.frozen import cached, frozen
-from ogive.summaries.edges import widths
+from ogive.stats.bin_edges import widths
 from ogive.summaries.kernel import Floats
 from ogive.summaries.ordered import TIE_TOLERANCE
 from ogive.table.names import Names
@@ -152,7 +153,7 @@ def binned(
         *_open_ends(column, classes, published),
         *unequal_widths(column, shown.edges, shown.widths, shown.weight.sum(axis=0)),
     )
-    size = counted(len(shown.edges) - 1, "class", "classes")
+    size = pluralize(len(shown.edges) - 1, "class", "classes")
     return Distribution(
         title=titled(f"Frequency table of {column}", rows.by, size),
         content=bin_table(rows.groups, shown.edges, shown.widths, count, shown.weight),
@@ -249,16 +250,16 @@ def _left_out(
             continue
         if TOTAL.match(label):
             message = (
-                f"Left out the row '{label}' ({figure(weight, 6)}), which is no class. The classes "
-                f"add up to {figure(inside, 6)}."
+                f"Left out the row '{label}' ({format_number(weight, 6)}), which is no class. The "
+                f"classes add up to {format_number(inside, 6)}."
             )
             far = abs(weight - inside) > 0.01 * inside
             yield Finding("total_row", "warning" if far else "note", message, (column,))
         else:
             share = weight / (weight + inside)
             message = (
-                f"Left out '{label or '(missing)'}', which is {figure(100 * share, 3)}% of the "
-                "frequency. Percents are of the rest."
+                f"Left out '{label or '(missing)'}', which is {format_number(100 * share, 3)}% of "
+                "the frequency. Percents are of the rest."
             )
             yield Finding(
                 "missing_labels", "warning" if share > 0.05 else "note", message, (column,)
@@ -302,7 +303,8 @@ def _open_ends(column: str, classes: Classes, published: _Frequencies) -> Iterat
         if np.isinf(published.edges[at]) and (weight := published.weight[:, at].sum()):
             message = (
                 f"'{classes.labels[at][0]}' is open, and holds "
-                f"{figure(100 * weight / published.weight.sum(), 3)}%. Its bar, the mean, the SD "
-                f"and any quartile inside it need its {name} end: give it as {name}= (--{name})."
+                f"{format_number(100 * weight / published.weight.sum(), 3)}%. Its bar, the mean, "
+                f"the SD and any quartile inside it need its {name} end: give it as {name}= "
+                f"(--{name})."
             )
             yield Finding("open_class", "warning", message, (column,))

@@ -11,18 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.column_findings import infinite
-from ogive.descriptive.distinct import count_distinct, find_duplicates, loosely
 from ogive.descriptive.oddities import examine
 from ogive.engine.batch import Batch, to_floats
+from ogive.engine.distinct import count_distinct, find_duplicates, loosely
 from ogive.engine.rows import Rows
-from ogive.findings import Finding, counted, listed, quoted
+from ogive.findings import Finding
+from ogive.formatting import format_percent, listed, pluralize, quoted
 from ogive.frozen import cached
-from ogive.results.charts import Chart
-from ogive.results.gap_charts import gap_map, percent_text
+from ogive.plots.gap_charts import gap_map
+from ogive.plots.spec import Chart
 from ogive.results.result import Result, result
+from ogive.results.wording import infinite_values
 from ogive.summaries.kernel import Integers
-from ogive.table.columns import framed, unnamed
+from ogive.table.columns import frame_from_columns, unnamed
 from ogive.table.kinds import KINDS, NUMBER_KINDS, names_a_key
 from ogive.table.reading import Data
 from ogive.table.screening import SCREENED_ROWS, screen
@@ -46,7 +47,7 @@ class _Column(NamedTuple):
 
 def _overview(columns: list[_Column]) -> pl.DataFrame:
     types = enumerate(zip(_Column._fields, [pl.String] * 2 + [pl.Int64] * 3, strict=True))
-    return framed(
+    return frame_from_columns(
         [pl.Series(name, [row[at] for row in columns], dtype) for at, (name, dtype) in types]
     )
 
@@ -84,10 +85,10 @@ class Check(Result):
         coverage = "No value is missing."
         if missing:
             coverage = (
-                f"{missing:,} of the {cells:,} values ({percent_text(missing / cells)}) "
+                f"{missing:,} of the {cells:,} values ({format_percent(missing / cells)}) "
                 f"{'is' if missing == 1 else 'are'} missing, in "
-                f"{counted(self.gaps['column'].n_unique(), 'column')}; "
-                f"{counted(self.complete_rows, 'row is', 'rows are')} complete."
+                f"{pluralize(self.gaps['column'].n_unique(), 'column')}; "
+                f"{pluralize(self.complete_rows, 'row is', 'rows are')} complete."
             )
         return [f"Columns by kind: {held or 'none'}.", *[coverage] * bool(cells)]
 
@@ -147,12 +148,12 @@ def check(data: Data) -> Check:
         *_unread(table),
         *_repeated_keys(columns),
         *(f for name in labels for f in _label_variants(rows, name, *counts[name])),
-        *(f for name, n in infinities for f in infinite(name, n)),
+        *(f for name, n in infinities for f in infinite_values(name, n)),
         *(f for each in examined.values() for f in each.findings),
         *_coverage(columns, rows.size),
     ]
     findings.sort(key=lambda finding: finding.severity != "warning")
-    shape = f"{counted(rows.size, 'row')} by {counted(len(names), 'column')}"
+    shape = f"{pluralize(rows.size, 'row')} by {pluralize(len(names), 'column')}"
     return Check(
         title=f"Check of {table.name}, {shape}",
         content=_overview(columns),
@@ -206,7 +207,7 @@ def _duplicates(rows: Rows, distinct: dict[str, int]) -> tuple[int, list[Finding
         return 0, []
     later, earlier = (row + 1 for row in found.first)
     message = (
-        f"{counted(found.count, 'row repeats', 'rows repeat')} an earlier row in every column; "
+        f"{pluralize(found.count, 'row repeats', 'rows repeat')} an earlier row in every column; "
         f"row {later:,} is the same as row {earlier:,}."
     )
     # Columns move together, so far fewer rows are likely than their values could combine into.

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ogive.errors import DataError
-from ogive.findings import quoted
+from ogive.formatting import quoted
 from ogive.frozen import frozen
 
 INFINITY = Decimal("inf")

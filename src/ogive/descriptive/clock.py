@@ -6,7 +6,7 @@ import polars as pl
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError
-from ogive.findings import figure
+from ogive.formatting import format_number
 from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 from ogive.table.columns import as_python, unnamed
@@ -113,8 +113,8 @@ class Clock:
     def length(self, interval: float) -> str:
         """'14 days', '2.5 years'."""
         if not self.year:
-            return figure(interval, 3)
+            return format_number(interval, 3)
         days = interval * (DAYS_PER_YEAR / self.year)
         unit = next((name for name, size in _UNITS.items() if days >= 0.999 * size), "second")
-        amount = figure(days / _UNITS[unit], 3)
+        amount = format_number(days / _UNITS[unit], 3)
         return f"{amount} {unit}{'s' * (amount != '1')}"

@@ -8,23 +8,19 @@ import numpy as np
 from ogive.engine.levels import Levels
 from ogive.engine.needs import Statistics
 from ogive.engine.rows import Rows
-from ogive.findings import Finding, counted, figure, quoted
-from ogive.summaries.kernel import Flags, Floats, Integers
+from ogive.findings import Finding
+from ogive.formatting import format_number, quoted
+from ogive.results.wording import in_groups, in_groups_with_extreme, infinite_values
+from ogive.summaries.kernel import Flags, Integers
 
 _FEW_VALUES = 5
 _CLEAR_SKEWNESS = 1.0
 _CLEAR_SHIFT = 0.1  # Of the mean from the median, in SDs.
 
 
-def infinite(column: str, count: int) -> Iterator[Finding]:
-    if count:
-        message = f"Left out {counted(count, 'row')} where '{column}' is infinite, as if missing."
-        yield Finding("infinite", "warning", message, (column,))
-
-
 def column_findings(column: str, found: Statistics, rows: Rows) -> Iterator[Finding]:
     groups = rows.groups
-    yield from infinite(column, int(found["infinite"].sum()))
+    yield from infinite_values(column, int(found["infinite"].sum()))
     if "mean" in found:
         yield from _constant(column, found, groups)
         if _spans_0_to_1(found).any() and rows.table.is_indicator(column):
@@ -38,7 +34,7 @@ def _spans_0_to_1(found: Statistics) -> Flags:
 
 
 def _share(column: str, found: Statistics, groups: Levels) -> Finding:
-    size = "" if groups.labels.width else f": {figure(100 * found['mean'][0], 3)}%"
+    size = "" if groups.labels.width else f": {format_number(100 * found['mean'][0], 3)}%"
     message = f"'{column}' holds only 0 and 1, so its mean is the share of 1s{size}."
     return Finding("indicator", "note", message, (column,))
 
@@ -57,24 +53,6 @@ def table_findings(
         yield from column_findings(columns[at], own, rows)
     if arrays["n"].min() < max(_FEW_VALUES, ddof + 1):
         yield from small_samples(dict(zip(columns, arrays["n"].T, strict=True)), groups, ddof)
-
-
-def within(groups: Levels, which: Flags, example: int | None = None) -> str:
-    """' in 'a' and 'b'', or nothing when there are no groups. Of many, it names `example`."""
-    codes = np.flatnonzero(which).tolist()
-    if not groups.labels.width:
-        return ""
-    if len(codes) > 3:
-        name = groups.name(codes[0] if example is None else example)
-        return f" in {len(codes):,} of the {len(groups):,} groups (such as '{name}')"
-    return f" in {quoted(map(groups.name, codes))}"
-
-
-def extreme(groups: Levels, which: Flags, values: Floats, sizes: Floats, what: str) -> str:
-    """`within`, and the value of the group where `sizes` is largest, beside that group's name."""
-    at = int(np.where(which, sizes, -np.inf).argmax())
-    own = f" in '{groups.name(at)}'" if np.count_nonzero(which) > 1 else ""
-    return f"{within(groups, which, at)} ({what} {figure(values[at], 3)}{own})"
 
 
 def small_samples(sizes: dict[str, Integers], groups: Levels, ddof: float) -> Iterator[Finding]:
@@ -96,7 +74,7 @@ def small_samples(sizes: dict[str, Integers], groups: Levels, ddof: float) -> It
             continue
         patterns = list(hits.values())
         alike = all(np.array_equal(patterns[0], other) for other in patterns[1:])
-        place = within(groups, patterns[0]) if alike else " in some groups"
+        place = in_groups(groups, patterns[0]) if alike else " in some groups"
         message = f"{quoted(hits)} {'has' if len(hits) == 1 else 'have'} {phrase.format(place)}."
         yield Finding("small_sample", "note", message, tuple(hits))
 
@@ -118,7 +96,7 @@ def _is_skewed(found: Statistics, n_groups: int) -> Flags:
 
 def _constant(column: str, found: Statistics, groups: Levels) -> Iterator[Finding]:
     if (constant := _is_constant(found)).any():
-        place = within(groups, constant)
+        place = in_groups(groups, constant)
         message = f"'{column}' is constant{place}, so its skewness and kurtosis are undefined."
         yield Finding("constant", "note", message, (column,))
 
@@ -129,13 +107,13 @@ def _skewed(column: str, found: Statistics, groups: Levels) -> Iterator[Finding]
         return
     worst = int(np.argmax(np.where(skewed, np.abs(skewness), 0)))
     mean, right = float(found["mean"][worst]), skewness[worst] > 0
-    place = extreme(groups, skewed, skewness, np.abs(skewness), "skewness")
+    place = in_groups_with_extreme(groups, skewed, skewness, np.abs(skewness), "skewness")
     message = f"'{column}' has a long {'right' if right else 'left'} tail{place}."
     if "median" in found:
         median = float(found["median"][worst])
         if (mean - median) * (1 if right else -1) > _CLEAR_SHIFT * found["sd"][worst]:
             message += (
-                f" It pulls the mean to {figure(mean)}; the median, {figure(median)}, is the "
-                "better centre for a typical value."
+                f" It pulls the mean to {format_number(mean)}; the median, "
+                f"{format_number(median)}, is the better centre for a typical value."
             )
     yield Finding("skewed", "note", message, (column,))

@@ -1,8 +1,6 @@
 """Two-way tables of counts, with totals and percents."""
 
-import math
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,67 +9,28 @@ from numpy.typing import NDArray
 
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
-from ogive.engine.tabulation import tabulate
-from ogive.errors import DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, figure, titled
-from ogive.frozen import cached, frozen
-from ogive.results import distribution_charts
-from ogive.results.charts import Chart
+from ogive.engine.tabulation import ContingencyTable
+from ogive.errors import DataError, OptionError
+from ogive.findings import Finding
+from ogive.formatting import format_number, pluralize, titled
+from ogive.frozen import cached
+from ogive.plots import distribution_charts
+from ogive.plots.spec import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result, tidy
-from ogive.summaries.kernel import Floats, Integers
-from ogive.table.columns import unnamed
+from ogive.summaries.kernel import Floats
 from ogive.table.names import Names, unused
 from ogive.table.reading import Data
 from ogive.validation import checked
 
-MOST_CELLS = 2_000_000
 _MOST_LEVELS_DRAWN, _MOST_GROUPS_DRAWN, _MOST_COLUMNS_SHOWN = 25, 8, 40
-
-
-@frozen
-class CrossCounts:
-    """Arrays by group, row label and column label. Missing labels are levels, and come last."""
-
-    groups: Levels
-    down: Levels
-    across: Levels
-    count: Integers
-    """Rows, or with `counts` the rows that they stand for."""
-    weight: Floats
-
-    @classmethod
-    def of(cls, rows: Rows, down: str, across: str) -> "CrossCounts":
-        """Tally two columns in one pass. Pass `rows.complete(...)` to leave out missing labels."""
-        found = tabulate(rows, [down, across], partial(_check_size, down, across))
-        count = found.weight.astype(np.int64) if rows.counted else found.rows
-        sides = [found.margin(at).written_as(rows.table.truth_labels) for at in (0, 1)]
-        return cls(rows.groups, sides[0], sides[1], count, found.weight)
-
-    @cached
-    def labelled(self) -> Floats:
-        """The weights, with NaN in the cells that lack a label."""
-        down, across = (
-            unnamed(side.labels.to_series()).is_null().to_numpy()
-            for side in (self.down, self.across)
-        )
-        return np.where(down[:, None] | across, np.nan, self.weight)
-
-
-def _check_size(down: str, across: str, shape: Sequence[int]) -> None:
-    if math.prod(shape) > MOST_CELLS:
-        groups = f" in {shape[0]:,} groups" if shape[0] > 1 else ""
-        raise LimitError(
-            f"'{down}' has at least {shape[1]:,} labels and '{across}' at least {shape[2]:,}"
-            f"{groups}, past the limit of {MOST_CELLS:,} cells. Derive coarser labels first."
-        )
 
 
 @result
 class Crosstab(Result):
     """`.table` has a row for every pair of labels, including those that never occur."""
 
-    cells: CrossCounts
+    cells: ContingencyTable
     weighted: bool
 
     @cached
@@ -106,8 +65,8 @@ class Crosstab(Result):
             return ["No row has both labels."]
         (row, column), *ties = np.argwhere(weight >= weight.max() * (1 - 1e-12))
         pair = f"'{self.cells.down.name(row)}' with '{self.cells.across.name(column)}'"
-        share = figure(100 * weight.max() / weight.sum(), 3)
-        level = f", level with {counted(len(ties), 'other')}" if ties else ""
+        share = format_number(100 * weight.max() / weight.sum(), 3)
+        level = f", level with {pluralize(len(ties), 'other')}" if ties else ""
         return [f"The commonest pair is {pair}, at {share}% of the rows with both labels{level}."]
 
     def sections(self) -> list[Section]:
@@ -186,9 +145,9 @@ def crosstab(
             raise OptionError(f"'{name}' is given twice; rows, columns and by must differ.")
     if not source.size:
         raise DataError("The table has no rows that count, so there is nothing to tabulate.")
-    cells = CrossCounts.of(source, down, across)
+    cells = ContingencyTable.of(source, down, across)
     return Crosstab(
-        title=titled(f"{down} against {across}", source.by, counted(cells.count.sum(), "row")),
+        title=titled(f"{down} against {across}", source.by, pluralize(cells.count.sum(), "row")),
         content=_long(cells),
         findings=(*source.findings, *_missing_labels(cells)),
         conventions=source.conventions | {"missing_labels": "counted, and left out of percents"},
@@ -198,7 +157,7 @@ def crosstab(
     )
 
 
-def _long(cells: CrossCounts) -> pl.DataFrame:
+def _long(cells: ContingencyTable) -> pl.DataFrame:
     weight = cells.labelled
     down, across = (np.nansum(weight, axis=axis, keepdims=True) for axis in (2, 1))
     totals = {
@@ -235,11 +194,11 @@ def _headings(levels: Levels, taken: list[str]) -> list[str]:
     return headings
 
 
-def _missing_labels(cells: CrossCounts) -> Iterator[Finding]:
+def _missing_labels(cells: ContingencyTable) -> Iterator[Finding]:
     for side, count in ((cells.down, cells.count[:, -1]), (cells.across, cells.count[:, :, -1])):
         if (labels := side.labels.to_series()).has_nulls():
             message = (
-                f"'{labels.name}' has no label in {counted(count.sum(), 'row')}, shown as "
+                f"'{labels.name}' has no label in {pluralize(count.sum(), 'row')}, shown as "
                 "(missing) and left out of the percents."
             )
             yield Finding("missing_labels", "note", message, (labels.name,))

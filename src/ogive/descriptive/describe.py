@@ -17,14 +17,15 @@ from ogive.descriptive.labels import (
     describe_labels,
     interleaved,
 )
-from ogive.descriptive.statistics import Request, compute, settle_ddof
 from ogive.engine.columns import Statistics
 from ogive.engine.rows import Rows
+from ogive.engine.statistics import Request, compute
 from ogive.errors import DataError, OptionError
-from ogive.findings import Finding, counted, listed, quoted, titled
+from ogive.findings import Finding
+from ogive.formatting import listed, pluralize, quoted, titled
 from ogive.frozen import cached, frozen
-from ogive.results import column_charts
-from ogive.results.charts import PALETTE, Chart
+from ogive.plots import column_charts
+from ogive.plots.spec import PALETTE, Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result
 from ogive.table.columns import col
@@ -32,7 +33,7 @@ from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names, unused
 from ogive.table.provenance import TruthLabels, as_written
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_ddof, checked
 
 _BOX = ("min", "q25", "median", "q75", "max", "mean")
 _MOST_CHARTS, _MOST_GROUPS_DRAWN, _MOST_LEVELS_SHOWN = 60, 30, len(PALETTE) - 1
@@ -159,7 +160,7 @@ def describe(
     rows = Rows.of(data, by, weights, counts).about(columns, exact=True)
     rows = replace(rows, group_bytes=0)  # Many groups spill, and only the result is held.
     request = Request.of(
-        rows, stats, settle_ddof(population, ddof), trim, trim_count, quantile_method
+        rows, stats, check_ddof(population, ddof), trim, trim_count, quantile_method
     )
     names = rows.unused_columns() if columns is None else rows.table.resolve(columns)
     if not names:
@@ -183,7 +184,7 @@ def describe(
         (t for t in (tables.numbers, tables.labels, tables.dates) if t.height), tables.labels
     )
     return Description(
-        title=titled(f"Summary of {rows.table.name}", rows.by, counted(rows.size, "row")),
+        title=titled(f"Summary of {rows.table.name}", rows.by, pluralize(rows.size, "row")),
         content=main,
         findings=(*rows.findings, *dict.fromkeys(findings)),
         conventions=conventions,

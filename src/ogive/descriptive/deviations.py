@@ -9,28 +9,31 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.column_findings import infinite, small_samples, within
+from ogive.descriptive.column_findings import small_samples
 from ogive.descriptive.distribution import check_range, no_values, position
-from ogive.descriptive.statistics import divisor_name, settle_ddof
 from ogive.engine.batch import Batch
 from ogive.engine.columns import moments, quantiles
 from ogive.engine.levels import Levels
 from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive.engine.statistics import divisor_name
 from ogive.errors import OptionError
-from ogive.findings import Finding, counted, figure, listed, titled
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize, titled
 from ogive.frozen import cached, frozen
-from ogive.results import deviation_charts
-from ogive.results.charts import Chart
+from ogive.plots import deviation_charts
+from ogive.plots.spec import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result, tidy
-from ogive.summaries.edges import round_grid
-from ogive.summaries.kernel import Codes, Floats, kernel
+from ogive.results.wording import in_groups, infinite_values
+from ogive.stats.bin_edges import round_grid
+from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import ANCHOR, HIGH, LOW, OFFSET, Moments
-from ogive.table.columns import framed, pick, sifted
-from ogive.table.names import Names, choose
+from ogive.summaries.scores import fill_scores
+from ogive.table.columns import filter_rows, frame_from_columns, pick
+from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.table.table import Table
-from ogive.validation import checked
+from ogive.validation import check_choice, check_ddof, checked
 
 _KS = np.array([1, 2, 3])
 # A value exactly k SDs out is not within them, whichever way its z score is rounded.
@@ -53,21 +56,8 @@ class _Scale:
         sd, mean = np.where(self.sd > 0, self.sd, np.nan), (self.anchor, self.offset)
         centre = mean if self.centre is None else (self.centre, 0 * self.centre)
         found, codes = np.empty((3, len(values))), batch.codes if batch.n_groups > 1 else None
-        _score(values, codes, np.array([*centre, *mean, sd]), found)
+        fill_scores(values, codes, np.array([*centre, *mean, sd]), found)
         return found
-
-
-@kernel(writes=("found",))
-def _score(values: Floats, codes: Codes | None, groups: Floats, found: Floats) -> None:
-    deviations, squares, scores = found[0], found[1], found[2]
-    centre, beyond, anchor, offset, sd = groups[:, 0]
-    for row in range(values.size):
-        if codes is not None:
-            at = np.uint32(codes[row])
-            centre, beyond = groups[0, at], groups[1, at]
-            anchor, offset, sd = groups[2, at], groups[3, at], groups[4, at]
-        deviation, z = (values[row] - centre) - beyond, ((values[row] - anchor) - offset) / sd
-        deviations[row], squares[row], scores[row] = deviation, deviation * deviation, z
 
 
 @result
@@ -154,18 +144,18 @@ class Deviations(Result):
         first = self.statistics.row(0, named=True)
         if self.groups.labels.width or not first["sd"]:
             return []
-        observed = listed(f"{figure(100 * share, 3)}%" for share in self.shares["observed"])
+        observed = listed(f"{format_number(100 * share, 3)}%" for share in self.shares["observed"])
         said = [
             f"The mean is {position(first['mean'], first['sd'])} and the SD is "
-            f"{figure(first['sd'])}.",
+            f"{format_number(first['sd'])}.",
             f"Within 1, 2 and 3 SDs lie {observed} of the values; a normal law has 68.3%, 95.4% "
             "and 99.7%.",
         ]
         if self.scale.centre is not None:
             said.append(
                 f"About {position(first['centre'], first['sd'])} the variance is "
-                f"{figure(first['variance_about_centre'])}; about the mean it is least, at "
-                f"{figure(first['variance'])}."
+                f"{format_number(first['variance_about_centre'])}; about the mean it is least, at "
+                f"{format_number(first['variance'])}."
             )
         return said
 
@@ -252,7 +242,7 @@ def deviations(
     >>> found.table["z"].to_list(), found.variance_about(0)["variance"].item()
     ([-1.5, -0.5, 0.0, 0.5, 1.5], 20.0)
     """
-    ddof = settle_ddof(population, ddof)
+    ddof = check_ddof(population, ddof)
     rows = Rows.of(data, by, weights, counts).about(column)
     column = rows.number(column)
     found = moments(rows, [column])[0] if rows.size else None
@@ -265,11 +255,11 @@ def deviations(
     )
     listing = partial(_listing, column, scale, rows.counted, found.rows.sum() < rows.size)
     return Deviations(
-        title=titled(f"Deviations of {column}", rows.by, counted(n.sum(), "value")),
+        title=titled(f"Deviations of {column}", rows.by, pluralize(n.sum(), "value")),
         content=rows.map(listing, [column], batch_rows=4 * BATCH_ROWS),
         findings=(
             *rows.findings,
-            *infinite(column, found.infinite),
+            *infinite_values(column, found.infinite),
             *_constant(column, rows.groups, found),
             *small_samples({column: n.astype(np.int64)}, rows.groups, ddof),
         ),
@@ -288,7 +278,7 @@ def _centres(rows: Rows, column: str, centre: float | str | None) -> Floats | No
     if centre is None or centre == "mean":
         return None
     if isinstance(centre, str):
-        choose("centre, besides a number,", centre, ("mean", "median"))
+        check_choice("centre, besides a number,", centre, ("mean", "median"))
         return quantiles(rows, [column], [0.5])[0][:, 0]
     if not math.isfinite(centre):
         raise OptionError(f"centre must be a finite number; got {centre}.")
@@ -345,8 +335,8 @@ def _listing(column: str, scale: _Scale, counted: bool, gaps: bool, batch: Batch
     if (weights := batch.weights) is not None:
         name, kind = ("count", np.int64) if counted else ("weight", np.float64)
         columns.append(pl.Series(name, weights.astype(kind, copy=False)))
-    frame = _labelled(framed(columns), batch)
-    return sifted(frame, np.isfinite(values)) if gaps else frame
+    frame = _labelled(frame_from_columns(columns), batch)
+    return filter_rows(frame, np.isfinite(values)) if gaps else frame
 
 
 def _labelled(frame: pl.DataFrame, batch: Batch) -> pl.DataFrame:
@@ -362,5 +352,5 @@ def _labelled(frame: pl.DataFrame, batch: Batch) -> pl.DataFrame:
 
 def _constant(column: str, groups: Levels, found: Moments) -> Iterator[Finding]:
     if (constant := (found.low == found.high) & (found.rows > 1)).any():
-        message = f"'{column}' is constant{within(groups, constant)}, so z scores are undefined."
+        message = f"'{column}' is constant{in_groups(groups, constant)}, so z scores are undefined."
         yield Finding("constant", "note", message, (column,))

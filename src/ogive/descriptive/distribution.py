@@ -10,17 +10,18 @@ import polars as pl
 
 from ogive.engine.levels import Levels
 from ogive.errors import DataError, LimitError, OptionError
-from ogive.findings import Finding, figure, listed, quoted
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, quoted
 from ogive.frozen import cached
-from ogive.results import distribution_charts
-from ogive.results.charts import PALETTE, Chart
+from ogive.plots import distribution_charts
+from ogive.plots.spec import PALETTE, Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result, tidy
 from ogive.summaries.kernel import Floats
-from ogive.table.columns import framed
+from ogive.table.columns import frame_from_columns
 
+_MOST_BARS = 6000
 MOST_BINS = 10_000
-_MOST_CELLS, _MOST_BARS = 5_000_000, 6000
 
 
 @result
@@ -41,7 +42,7 @@ class Distribution(Result):
         """`.table` with each group's position, `code`, in place of its labels."""
         code = np.arange(len(self.groups)).repeat(self.table.height // len(self.groups))
         bars = self.table.get_columns()[self.groups.labels.width :]
-        return framed([pl.Series("code", code), *bars])
+        return frame_from_columns([pl.Series("code", code), *bars])
 
     @cached
     def statistics(self) -> pl.DataFrame:
@@ -85,7 +86,7 @@ class Distribution(Result):
         numbers = {name: value for name, value in self.summary.items() if isinstance(value, float)}
         known = {name: position(value, numbers.get("sd", 0)) for name, value in numbers.items()}
         parts = [f"the {name} is {known[name]}" for name in ("mean", "median") if name in known]
-        parts += [f"the SD is {figure(numbers['sd'])}"] if "sd" in known else []
+        parts += [f"the SD is {format_number(numbers['sd'])}"] if "sd" in known else []
         said = [listed(parts)] if parts else []
         if "q25" in known and "q75" in known:
             said.append(f"the middle half lies between {known['q25']} and {known['q75']}")
@@ -151,14 +152,6 @@ class Distribution(Result):
         return {field: [row[at] for row in found] for at, field in enumerate(fields)}
 
 
-def check_cells(n_groups: int, n_bins: int) -> None:
-    if n_groups * n_bins > _MOST_CELLS:
-        raise LimitError(
-            f"{n_groups:,} groups of {n_bins:,} bins pass the limit of {_MOST_CELLS:,} cells. "
-            "Use fewer groups or bins."
-        )
-
-
 def check_range(column: str, values: Floats) -> None:
     """`values` include the column's extremes."""
     if float(np.fmax.reduce(values, initial=0)) - float(np.fmin.reduce(values, initial=0)) > 1e307:
@@ -174,7 +167,7 @@ def no_values(column: str) -> DataError:
 def position(value: float, spread: float) -> str:
     """A place on a column's scale, with the digits to show a tenth of its spread."""
     ratio = abs(value) / spread if spread > 0 else 0
-    return _ungrouped_years(figure(value, int(np.clip(np.log10(max(ratio, 1)) + 3, 4, 17))))
+    return _ungrouped_years(format_number(value, int(np.clip(np.log10(max(ratio, 1)) + 3, 4, 17))))
 
 
 def edge_text(edge: float) -> str:
@@ -226,8 +219,8 @@ def unequal_widths(column: str, edges: Floats, widths: Floats, weight: Floats) -
     if not widest > narrowest * (1 + 1e-6):
         return
     message = (
-        f"The bins of '{column}' are from {figure(narrowest)} to {figure(widest)} wide, so "
-        "compare them by density, not by count."
+        f"The bins of '{column}' are from {format_number(narrowest)} to {format_number(widest)} "
+        "wide, so compare them by density, not by count."
     )
     density = np.nan_to_num(weight / widths)
     fullest = int(np.argmax(np.where(np.isnan(widths), 0, weight)))

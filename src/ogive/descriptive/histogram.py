@@ -1,41 +1,37 @@
 """Histograms on the density scale, by group and weight."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from statistics import median
 
 import numpy as np
-import polars as pl
 
 from ogive.descriptive.column_findings import column_findings, small_samples
 from ogive.descriptive.distribution import (
     MOST_BINS,
     Distribution,
     bin_table,
-    check_cells,
     edge_text,
     modal_classes,
     no_values,
     unequal_widths,
 )
-from ogive.descriptive.statistics import Request, compute, settle_ddof
-from ogive.engine.batch import Batch, to_floats
+from ogive.engine.batch import Batch
+from ogive.engine.binning import _as_stored, choose_edges, count_bins
 from ogive.engine.columns import Statistics
-from ogive.engine.gathering import Gathered
-from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive.engine.rows import Rows
+from ogive.engine.statistics import Request, compute
 from ogive.errors import LimitError, OptionError
-from ogive.findings import Finding, counted, figure, listed, titled
-from ogive.summaries import edges as bin_edges
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize, titled
+from ogive.stats import bin_edges as bin_edges
 from ogive.summaries.bins import BinCounts
 from ogive.summaries.kernel import Floats
 from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_ddof, checked
 
 Bins = int | Sequence[float] | Floats | None
 
-_MOST_UNIT_BARS = 101
-_STEP_SAMPLE = 2000
 _SUMMARY = ("n", "missing", "mean", "sd", "min", "q25", "median", "q75", "max")
 
 
@@ -75,7 +71,7 @@ def histogram(
     """
     rows = Rows.of(data, by, weights, counts).about(column)
     column = rows.number(column)
-    found = histograms(rows, [column], bins, normal=normal, ddof=settle_ddof(population, ddof))
+    found = histograms(rows, [column], bins, normal=normal, ddof=check_ddof(population, ddof))
     if not found:
         raise no_values(column)
     return found[column]
@@ -100,34 +96,11 @@ def histograms(
     request = Request.of(rows, _SUMMARY, ddof, 0, None, None)
     each = dict(zip(columns, compute(rows, columns, request), strict=True))
     each = {name: found for name, found in each.items() if found["n"].any()}
-    edges = _choose_edges(rows, each, bins, detail)
+    edges = choose_edges(rows, each, bins, detail)
     return {
         name: _result(rows, name, edges[name], tally, each[name], request, normal)
-        for name, tally in (_count_bins(rows, edges) if edges else {}).items()
+        for name, tally in (count_bins(rows, edges) if edges else {}).items()
     }
-
-
-def _count_bins(rows: Rows, edges: Mapping[str, Floats]) -> dict[str, BinCounts]:
-    """Count each column between its edges, per group, in one pass."""
-    check_cells(len(rows.groups), max(map(len, edges.values())) - 1)
-    stored = {name: _as_stored(rows, name, each) for name, each in edges.items()}
-    return rows.fold(partial(_count, stored), list(edges), batch_rows=4 * BATCH_ROWS)
-
-
-def _count(edges: Mapping[str, Floats], batch: Batch) -> dict[str, BinCounts]:
-    codes = batch.codes if batch.n_groups > 1 else None
-    return {
-        name: BinCounts.of(batch.values(name), each, codes, batch.n_groups, batch.weights)
-        for name, each in edges.items()
-    }
-
-
-def _as_stored(rows: Rows, column: str, edges: Floats) -> Floats:
-    """In single precision 0.7 is below the edge 0.7, unless the edge is rounded likewise."""
-    if not isinstance(rows.table.schema[column], pl.Float32):
-        return edges
-    with np.errstate(over="ignore"):
-        return edges.astype(np.float32).astype(np.float64)
 
 
 def _checked(bins: Bins) -> int | Floats | None:
@@ -149,50 +122,6 @@ def _checked(bins: Bins) -> int | Floats | None:
         first, second = given[falls.argmax() :][:2]
         raise OptionError(f"The edges of bins must rise, and {second:g} follows {first:g}.")
     return bin_edges.as_printed(given)
-
-
-def _choose_edges(
-    rows: Rows, each: Mapping[str, Statistics], bins: int | Floats | None, detail: float
-) -> dict[str, Floats]:
-    if isinstance(bins, np.ndarray):
-        return dict.fromkeys(each, bins)
-    samples = _spaced_values(rows, list(each)) if bins is None and each else {}
-    edges = {}
-    for name, found in each.items():
-        low, high = float(np.fmin.reduce(found["min"])), float(np.fmax.reduce(found["max"]))
-        if rows.table.schema[name] == pl.Float32:
-            low, high = (float(str(np.float32(end))) for end in (low, high))
-        if bins is not None:
-            edges[name] = bin_edges.even_edges(low, high, bins)
-            continue
-        step = bin_edges.recording_step(np.append(samples[name], [low, high]))
-        whole = low.is_integer() and step.is_integer() and step > 0
-        if whole and high - low < _MOST_UNIT_BARS and rows.table.kind(name) != "continuous":
-            edges[name] = bin_edges.centred_edges(low, high)
-        else:
-            # Shared bins should suit a typical group.
-            sizes = np.asarray(found["n"], np.float64)
-            n = float(sizes @ sizes / sizes.sum())
-            iqr = 2 * median(np.asarray(found["q75"] / 2 - found["q25"] / 2)[sizes > 0].tolist())
-            edges[name] = bin_edges.round_edges(low, high, n, min(iqr, 1.35 * detail), step)
-    return edges
-
-
-def _spaced_values(rows: Rows, columns: list[str]) -> dict[str, Floats]:
-    """Values from evenly spaced rows: enough to see how finely each column was recorded."""
-    stride = (rows.size // _STEP_SAMPLE) | 1
-
-    def pick(batch: Batch) -> dict[str, Gathered]:
-        if stride == 1:
-            frame = batch.frame
-        elif batch.positions is None:
-            frame = batch.frame.gather_every(stride, -batch.start % stride)
-        else:
-            frame = batch.frame.filter(batch.row_numbers % stride == 0)
-        return {name: Gathered([to_floats(frame.get_column(name))]) for name in columns}
-
-    found = rows.fold(pick, columns, batch_rows=max(rows.size, 1))
-    return {name: each.joined() for name, each in found.items()}
 
 
 def _result(
@@ -227,7 +156,7 @@ def _result(
     )
     stated = {"bins": "closed on the left, the last on both sides", "density": "percent per unit"}
     return Distribution(
-        title=titled(f"Histogram of {column}", rows.by, f"{counted(n, 'value')}{gaps}"),
+        title=titled(f"Histogram of {column}", rows.by, f"{pluralize(n, 'value')}{gaps}"),
         content=bin_table(rows.groups, edges, widths, count[:, 1:-1], weight),
         findings=findings,
         conventions=rows.conventions | stated | request.conventions,
@@ -257,7 +186,7 @@ def _between(rows: Rows, column: str, last: float, lo: float, hi: float) -> tupl
 
 def _outside(column: str, edges: Floats, count: np.ndarray) -> Iterator[Finding]:
     sides = [(count[0], "below", edges[0]), (count[-1], "above", edges[-1])]
-    if parts := [f"{counted(n, 'value')} {side} {edge_text(at)}" for n, side, at in sides if n]:
+    if parts := [f"{pluralize(n, 'value')} {side} {edge_text(at)}" for n, side, at in sides if n]:
         message = (
             f"The bins of '{column}' leave out {listed(parts)}. Their percents are of the "
             f"{count[1:-1].sum():,} inside; the summary and shares are of all {count.sum():,}."
@@ -275,7 +204,7 @@ def _crowded(
     if 0 < 4 * (found["q75"][0] - found["q25"][0]) < widths[fullest]:
         way = "its logarithm" if found["min"][0] > 0 else "a part of its range"
         message = (
-            f"One bin holds {figure(100 * weight[fullest] / weight.sum(), 3)}% of '{column}', "
-            f"which hides its shape. Give unequal edges in bins, or draw {way}."
+            f"One bin holds {format_number(100 * weight[fullest] / weight.sum(), 3)}% of "
+            f"'{column}', which hides its shape. Give unequal edges in bins, or draw {way}."
         )
         yield Finding("crowded_bin", "note", message, (column,))

@@ -13,7 +13,7 @@ from ogive.frozen import frozen
 from ogive.results.result import tidy
 from ogive.summaries.kernel import Integers
 from ogive.summaries.ordered import TIE_TOLERANCE
-from ogive.table.columns import physical, unnamed
+from ogive.table.columns import lists, or_null, physical, unnamed
 from ogive.table.kinds import PRIVATE_KINDS
 
 _COUNTS: dict[str, Any] = {"n": pl.Int64, "missing": pl.Int64}
@@ -29,14 +29,6 @@ def by_group_and_column(groups: Levels, columns: list[str], found: dict[str, Any
     """A table from values that run through the columns for each group in turn."""
     table = tidy({"column": _cycled(columns, len(groups)), **found})
     return groups.attach(table, np.arange(len(groups)).repeat(len(columns)))
-
-
-def lists(values: pl.Series, sizes: Integers) -> pl.Series:
-    """Consecutive values as lists of these sizes, with null for an empty one."""
-    owners = pl.Series("owner", np.repeat(np.arange(len(sizes)), sizes))
-    frame = owners.to_frame().hstack([values.alias("list")])
-    filled = frame.group_by("owner", maintain_order=True).agg("list")["list"]
-    return filled[_or_null(np.cumsum(sizes > 0) - 1, sizes > 0).cast(pl.UInt32)]
 
 
 def as_text(labels: pl.Series) -> pl.Series:
@@ -136,7 +128,7 @@ def describe_dates(rows: Rows, columns: list[str]) -> pl.DataFrame:
 
     def dates(end: str) -> pl.Series:
         parts = [
-            _or_null(getattr(span, end), span.n > 0).cast(dtype)
+            or_null(getattr(span, end), span.n > 0).cast(dtype)
             for span, dtype in zip(spans, dtypes, strict=True)
         ]
         return interleaved([p.dt.to_string() for p in parts] if len(set(dtypes)) > 1 else parts)
@@ -166,11 +158,6 @@ def _cycled(names: list[str], times: int) -> pl.Series:
 def _picked(values: list[str] | pl.Series, positions: Integers) -> pl.Series:
     series = values if isinstance(values, pl.Series) else pl.Series(values, dtype=pl.String)
     return series[pl.Series(positions.astype(np.uint32, copy=False))]
-
-
-def _or_null(values: Integers, known: Any) -> pl.Series:
-    series = pl.Series(np.where(known, values, 0))
-    return series if known.all() else series.set(pl.Series(~known), None)
 
 
 def _empty(groups: Levels, frame: pl.DataFrame) -> pl.DataFrame:

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.column_findings import infinite, within
 from ogive.descriptive.distribution import (
     Distribution,
     check_range,
@@ -21,19 +20,21 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.engine.slicing import Sliced, slice_columns
 from ogive.errors import DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, figure, listed, titled
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize, titled
 from ogive.frozen import frozen
-from ogive.results import distribution_charts
-from ogive.results.charts import PALETTE, Chart
+from ogive.plots import distribution_charts
+from ogive.plots.spec import PALETTE, Chart
 from ogive.results.result import Result, result, tidy
-from ogive.summaries.edges import recording_step
+from ogive.results.wording import in_groups, infinite_values
+from ogive.stats.bin_edges import recording_step
+from ogive.stats.gaussian_mixture import Points
+from ogive.stats.peaks import FEWEST_DISTINCT, FEWEST_VALUES, Valley, find_valleys
 from ogive.summaries.kernel import Floats
-from ogive.summaries.normals import Points
-from ogive.summaries.peaks import FEWEST_DISTINCT, FEWEST_VALUES, Valley, find_valleys
 from ogive.summaries.slices import ROWS, WEIGHT, Slices
 from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_count, checked
 
 MOST_COMPONENTS, MOST_GROUPS = 10, 500
 UNEXPLAINED = "No column of labels explains them, which suggests an unrecorded grouping."
@@ -149,10 +150,7 @@ def mixture(
     >>> petals.table["mean"].round(2).to_list(), petals.explained_by
     ([1.46, 4.9], ('species',))
     """
-    if components is not None and components not in range(1, MOST_COMPONENTS + 1):
-        raise OptionError(
-            f"components must be a whole number from 1 to {MOST_COMPONENTS}; got {components}."
-        )
+    check_count("components", components, 1, MOST_COMPONENTS)
     rows = Rows.of(data, by, weights, counts).about(column)
     column = rows.number(column)
     sliced = _sliced(rows, [column], significance).get(column)
@@ -161,7 +159,7 @@ def mixture(
     distinct = max(slices.filled for slices in sliced.groups)
     if components is not None and distinct < components:
         raise DataError(
-            f"'{column}' has {counted(distinct, 'distinct value')}, too few for {components} "
+            f"'{column}' has {pluralize(distinct, 'distinct value')}, too few for {components} "
             "components. Ask for fewer."
         )
     valleys, explainer = _valleys(sliced, significance), Explainer(rows, [column])
@@ -258,7 +256,7 @@ def _result(
     peaked = [code for code, each in enumerate(valleys) if each]
     findings = (
         *rows.findings,
-        *infinite(column, sliced.infinite),
+        *infinite_values(column, sliced.infinite),
         *(
             _multimodal(
                 column, rows.groups, code, sliced.groups[code], fits[code], explanations[code]
@@ -271,7 +269,7 @@ def _result(
     choice = f"one per peak, at significance {significance:g}" if components is None else "as asked"
     n = sum(slices.n for slices in sliced.groups)
     return Mixture(
-        title=titled(f"Mixture of {column}", rows.by, counted(n, "value")),
+        title=titled(f"Mixture of {column}", rows.by, pluralize(n, "value")),
         content=rows.groups.attach(table, codes),
         findings=findings,
         conventions=rows.conventions | {"components": choice, "variance": "population (n)"},
@@ -294,7 +292,7 @@ def _multimodal(
     column: str, groups: Levels, code: int, slices: Slices, fit: _Fit, cause: Explanation | None
 ) -> Finding:
     n_peaks = len(fit.valleys) + 1
-    place = within(groups, np.arange(len(groups)) == code)
+    place = in_groups(groups, np.arange(len(groups)) == code)
     where = _places(slices, fit)
     message = f"'{column}' has {n_peaks} peaks{place}, {where}, so one mean describes it poorly. "
     if cause:
@@ -348,7 +346,7 @@ def _apart(values: Sequence[float] | Floats, gap: float) -> list[str]:
     """Values with the digits that show a gap of this size."""
     decimals = max(2 - int(np.floor(np.log10(gap))), 0)
     if decimals > 8 or gap > 1e15:
-        return [figure(value, 6) for value in values]
+        return [format_number(value, 6) for value in values]
     return [f"{value:{',' * bool(abs(value) >= 1e4)}.{decimals}f}" for value in values]
 
 
@@ -366,7 +364,7 @@ def _doubts(
     }
     for code, flags in which.items():
         if flags.any():
-            message = _DOUBTS[code].format(name=f"'{column}'{within(groups, flags)}")
+            message = _DOUBTS[code].format(name=f"'{column}'{in_groups(groups, flags)}")
             yield Finding(
                 code, "warning" if code == "not_converged" else "note", message, (column,)
             )
@@ -385,7 +383,7 @@ def _spike(column: str, groups: Levels, slices: list[Slices]) -> Iterator[Findin
             found.append((share, code, each.knots[first]))
     if found:
         share, code, value = max(found)
-        place = within(groups, np.arange(len(groups)) == code)
+        place = in_groups(groups, np.arange(len(groups)) == code)
         message = (
             f"{share:.0%} of '{column}'{place} is exactly {value:,.12g}. One value is not counted "
             "as a peak; if it means none or unknown, leave those rows out."

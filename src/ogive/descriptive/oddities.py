@@ -8,14 +8,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ogive.descriptive.distinct import WORTH_THREADS, finite_rising
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.columns import quantiles
+from ogive.engine.distinct import WORTH_THREADS, finite_rising
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
-from ogive.findings import Finding, counted, figure, listed
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize
 from ogive.frozen import frozen
-from ogive.summaries.edges import recording_step
+from ogive.stats.bin_edges import recording_step
 from ogive.summaries.kernel import Floats, Integers
 from ogive.table.missing_codes import KNOWN_CODES, Suspects
 from ogive.table.totals import last_digit
@@ -165,12 +166,12 @@ def _outliers(probe: _Probe, seen: _Seen, codes: dict[float, int]) -> Iterator[F
         (seen.suspects.low if low in codes else low),
         (seen.suspects.high if high in codes else high),
     )
-    sides = [f"as low as {figure(low)}"] if below else []
-    sides += [f"as high as {figure(high)}"] if above else []
+    sides = [f"as low as {format_number(low)}"] if below else []
+    sides += [f"as high as {format_number(high)}"] if above else []
     if sides:
         message = (
-            f"'{probe.column}' has {counted(below + above, 'outlying value')}, {listed(sides)}; "
-            f"its middle half lies between {figure(lower, 6)} and {figure(upper, 6)}."
+            f"'{probe.column}' has {pluralize(below + above, 'outlying value')}, {listed(sides)}; "
+            f"its middle half lies between {format_number(lower, 6)} and {format_number(upper, 6)}."
         )
         yield Finding("outliers", "note", message, (probe.column,))
 

@@ -10,14 +10,15 @@ import polars as pl
 from ogive.descriptive.clock import Clock
 from ogive.engine.levels import Levels
 from ogive.engine.workers import in_parallel
-from ogive.findings import Finding, counted, figure
+from ogive.findings import Finding
+from ogive.formatting import format_number, pluralize
 from ogive.frozen import cached, frozen
+from ogive.plots.time_charts import MONTHS
 from ogive.results.result import tidy
-from ogive.results.time_charts import MONTHS
+from ogive.stats.trends import Lines, Trends, judge_seasons, judge_trends
 from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.summaries.periods import FIRST, HIGH, LOW, ROWS, WEIGHT, Series
 from ogive.summaries.spacing import Spacing
-from ogive.summaries.trends import Lines, Trends, judge_seasons, judge_trends
 
 _SEASONS_LEVEL = 0.01
 _TREND_LEVEL = 0.02
@@ -188,7 +189,7 @@ def course_findings(courses: Courses) -> Iterator[Finding]:
     def once(code: str, which: list[int], say: _Phrase) -> Iterator[Finding]:
         """Series of one table are mostly read alike, so one of them stands for the rest."""
         if which:
-            more = f" The same goes for {counted(len(which) - 1, 'more series', 'more series')}."
+            more = f" The same goes for {pluralize(len(which) - 1, 'more series', 'more series')}."
             message = f"{name(which[0])} {say(courses, which[0])}{more * (len(which) > 1)}"
             columns = dict.fromkeys([time, *(courses.columns[at] for at in which)])
             yield Finding(code, "note", message, tuple(columns))
@@ -221,11 +222,11 @@ def _trend(courses: Courses, at: int) -> str:
     clock, series, rate = courses.clock, courses.series, abs(courses.slope[at])
     verb = "rises" if courses.slope[at] > 0 else "falls"
     period = f"from {clock.moment(series.first[at])} to {clock.moment(series.last[at])}"
-    change = figure(rate * courses.span[at], 3)
+    change = format_number(rate * courses.span[at], 3)
     if clock.year and courses.span[at] < clock.year:
         return f"{verb} by about {change} {period}: under a year, so it may be a season."
     reach = courses.trends.reach(np.array([at]))[0]
-    mean, low, high = (figure((rate + k * reach) * (clock.year or 1), 3) for k in (0, -1, 1))
+    mean, low, high = (format_number((rate + k * reach) * (clock.year or 1), 3) for k in (0, -1, 1))
     return (
         f"{verb} by {mean} per {clock.unit} on average (95% interval {low} to {high}), or "
         f"{change} {period}."
@@ -237,7 +238,7 @@ def _seasons(courses: Courses, at: int) -> str:
     high, low = int(np.nanargmax(effects)), int(np.nanargmin(effects))
     return (
         f"has seasons: it is highest in {MONTHS[high]} and lowest in {MONTHS[low]}, "
-        f"{figure(effects[high] - effects[low], 3)} apart. Months account for "
+        f"{format_number(effects[high] - effects[low], 3)} apart. Months account for "
         f"{courses.seasons_share[at]:.0%} of its variance about the trend, so compare like months."
     )
 
@@ -255,6 +256,6 @@ def _gaps(courses: Courses, at: int) -> str:
     clock, gaps = courses.clock, courses.spacing.gaps_of(at)
     after, before = gaps[np.argmax(gaps[:, 1] - gaps[:, 0])]
     return (
-        f"has {counted(len(gaps), 'gap')}, {'the longest ' * (len(gaps) > 1)}of "
+        f"has {pluralize(len(gaps), 'gap')}, {'the longest ' * (len(gaps) > 1)}of "
         f"{clock.length(before - after)} from {clock.moment(after)} to {clock.moment(before)}."
     )

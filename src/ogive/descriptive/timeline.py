@@ -10,20 +10,21 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.clock import Clock
-from ogive.descriptive.column_findings import infinite
 from ogive.descriptive.series import Courses, course_findings
 from ogive.engine.batch import Batch
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.errors import DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, quoted, titled
+from ogive.findings import Finding
+from ogive.formatting import pluralize, quoted, titled
 from ogive.frozen import cached, frozen
-from ogive.results import time_charts
-from ogive.results.charts import MOST_POINTS, PALETTE, Chart
+from ogive.plots import time_charts
+from ogive.plots.spec import MOST_POINTS, PALETTE, Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result
+from ogive.results.wording import infinite_values
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.periods import Periods, Series
-from ogive.table.columns import framed, taken
+from ogive.table.columns import frame_from_columns, take_rows
 from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.table.table import Stream, Table
@@ -158,7 +159,7 @@ def timeline(
         raise OptionError(f"There is no number column to follow over '{clock.column}'.")
     if len(names) * len(rows.groups) > MOST_SERIES:
         raise LimitError(
-            f"{counted(len(names), 'column')} in {counted(len(rows.groups), 'group')} pass the "
+            f"{pluralize(len(names), 'column')} in {pluralize(len(rows.groups), 'group')} pass the "
             f"limit of {MOST_SERIES:,} series. Name fewer columns, or use coarser groups."
         )
     extent = rows.fold(partial(_Extent.of, clock, names), [clock.column, *names])
@@ -167,10 +168,10 @@ def timeline(
     clock = clock.spanning(extent.first, extent.last)
     series, months = _series(rows, clock, names, extent)
     courses = Courses.of(clock, rows.groups, rows.counted, names, series, months)
-    subject = names[0] if len(names) == 1 else counted(len(names), "column")
+    subject = names[0] if len(names) == 1 else pluralize(len(names), "column")
     stated = {"trend": f"per {clock.unit}", "interval": "95%, allowing for autocorrelation"}
     return Timeline(
-        title=titled(f"Timeline of {subject}", rows.by, counted(series.n.sum(), "reading")),
+        title=titled(f"Timeline of {subject}", rows.by, pluralize(series.n.sum(), "reading")),
         findings=(
             *rows.findings,
             *_left_out(clock.column, names, extent),
@@ -296,22 +297,22 @@ def _listed(
     clock: Clock, columns: list[str], batch: Batch, row: Integers, column: Integers, values: Floats
 ) -> pl.DataFrame:
     readings = [
-        taken(clock.times(batch).to_frame("time"), row).to_series(),
-        taken(pl.Series("column", columns).to_frame(), column).to_series(),
+        take_rows(clock.times(batch).to_frame("time"), row).to_series(),
+        take_rows(pl.Series("column", columns).to_frame(), column).to_series(),
         pl.Series("value", values.take(column * len(batch) + row)),
     ]
     if batch.weights is not None:
         readings.append(pl.Series("weight", batch.weights[row]))
     codes = batch.codes[row] if batch.groups.labels.width else None
-    return batch.groups.attach(framed(readings), codes)
+    return batch.groups.attach(frame_from_columns(readings), codes)
 
 
 def _left_out(time: str, names: list[str], extent: _Extent) -> Iterator[Finding]:
     if extent.untimed:
-        message = f"Left out {counted(extent.untimed, 'row')} with no time in '{time}'."
+        message = f"Left out {pluralize(extent.untimed, 'row')} with no time in '{time}'."
         yield Finding("missing_times", "note", message, (time,))
     for name, count in zip(names, extent.infinite, strict=True):
-        yield from infinite(name, int(count))
+        yield from infinite_values(name, int(count))
     if empty := [name for name, n in zip(names, extent.readings, strict=True) if not n]:
         yield Finding(
             "small_sample", "note", f"There are no readings of {quoted(empty)}.", tuple(empty)

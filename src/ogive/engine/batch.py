@@ -16,7 +16,7 @@ from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
 from ogive.summaries.moments import Moments
 from ogive.summaries.runs import Layout, Runs, look_up_codes
-from ogive.table.columns import physical, sifted, unnamed
+from ogive.table.columns import filter_rows, physical, unnamed
 
 S = TypeVar("S")
 
@@ -123,7 +123,7 @@ class Batcher:
         elif self.row_codes is not None:
             codes = self.row_codes.between(start, start + frame.height)
         if kept is not None:
-            frame, (positions,) = sifted(frame, kept), kept.nonzero()
+            frame, (positions,) = filter_rows(frame, kept), kept.nonzero()
         batch = Batch(frame, self.groups, self.weight_column, start, positions)
         if codes is not None:  # As a cached value, so that altered copies drop it.
             vars(batch)["codes"] = codes if positions is None else codes[positions]
@@ -140,3 +140,8 @@ class Batcher:
     def _batches(self, frame: pl.DataFrame, start: int) -> Iterator[Batch]:
         for offset, length in bounds(frame.height, self.most_rows):
             yield self.batch(frame.slice(offset, length), start + offset)
+
+
+def for_rows(per_group: Floats, batch: Batch) -> Floats:
+    """Each row's group's value, or one value that stands for all."""
+    return per_group if len(per_group) == 1 else per_group[batch.codes]

@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ogive.engine import frequencies, sifting, sorting
+from ogive.engine import frequencies, selecting, sorting
 from ogive.engine.needs import Needs, Reader, Statistics, Summaries
 from ogive.engine.rows import Rows
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.moments import Moments
-from ogive.summaries.sieve import Wanted
+from ogive.summaries.selection import Wanted
 
 __all__ = ["Needs", "Statistics", "Summaries", "moments", "quantiles", "summarise"]
 
@@ -52,7 +52,7 @@ def summarise(rows: Rows, columns: Sequence[str], needs: Needs, read: Reader) ->
     if not rows.size or (sorts and rows.size <= capacity and not rows.on_cluster):
         return sorting.sort_held(rows, columns, needs, read)
     if not sorts and (
-        not needs.order or sifting.LEAST_SAMPLE * n_groups <= sifting.affordable(rows, columns)
+        not needs.order or selecting.LEAST_SAMPLE * n_groups <= selecting.affordable(rows, columns)
     ):
         return _sift(rows, columns, needs, read)
 
@@ -86,4 +86,4 @@ def _sift(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[St
         asked = found.moments if needs.moments or not needs.modes else None
         return read(replace(found, moments=asked, modes=modes.get(column)))
 
-    return sifting.sift(rows, columns, needs, read_with_modes)
+    return selecting.sift(rows, columns, needs, read_with_modes)

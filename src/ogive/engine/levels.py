@@ -14,7 +14,7 @@ from ogive.errors import ColumnError
 from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
 from ogive.summaries.runs import count_cells, look_up_codes
-from ogive.table.columns import as_python, pick, sifted, taken
+from ogive.table.columns import as_python, filter_rows, pick, take_rows
 from ogive.table.names import unused
 from ogive.table.provenance import TruthLabels, all_as_written
 
@@ -52,10 +52,10 @@ class Tally:
             found, rows, weight = _counted(codes, 0, repeats.labels.height, None, weights)
             all_found = len(found) == repeats.labels.height
             part = Levels(
-                repeats.labels if all_found else taken(repeats.labels, found), rows, weight
+                repeats.labels if all_found else take_rows(repeats.labels, found), rows, weight
             )
         else:
-            part = _grouped(labels if kept is None else sifted(labels, kept), None, weights)
+            part = _grouped(labels if kept is None else filter_rows(labels, kept), None, weights)
         return cls((part,), (repeats,) if remember else (), bool(repeats and repeats.is_sorted))
 
     def merge(self, other: Self) -> Self:
@@ -99,7 +99,7 @@ class Levels:
         return len(self.rows)
 
     def subset(self, which: Flags) -> "Levels":
-        labels = sifted(self.labels, which)
+        labels = filter_rows(self.labels, which)
         return Levels(labels, self.rows[which], self.weight[which], self.truth_labels)
 
     def codes(self, frame: pl.DataFrame) -> Codes:
@@ -163,7 +163,7 @@ class Levels:
         """
         if not self.labels.width:
             return frame
-        labels = self.labels if codes is None else taken(self.labels, codes)
+        labels = self.labels if codes is None else take_rows(self.labels, codes)
         own = frame.columns
         if clashes := [name for name in labels.columns if name in own]:
             used = [*own, *labels.columns]
@@ -261,3 +261,8 @@ def _dense_integers(keys: pl.DataFrame) -> tuple[NDArray[Any], int, int] | None:
     if highest - lowest > max(4 * len(key), 2**20) or max(-lowest, highest) >= 2**62:
         return None
     return values, lowest, highest - lowest + 1
+
+
+def enclosing(coarse: Levels, fine: Levels) -> Codes:
+    """The coarse level that each fine level belongs to."""
+    return coarse.codes(fine.labels) if coarse.labels.width else np.zeros(len(fine), np.int32)

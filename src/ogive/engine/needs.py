@@ -12,7 +12,7 @@ from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.moments import Moments
 from ogive.summaries.ordered import Modes, Ordered
-from ogive.summaries.sieve import Wanted
+from ogive.summaries.selection import Wanted
 
 
 @frozen

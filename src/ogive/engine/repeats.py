@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ogive.frozen import frozen
 from ogive.summaries.dictionary import number_keys
 from ogive.summaries.kernel import LARGE_CALL
-from ogive.table.columns import physical, taken
+from ogive.table.columns import physical, take_rows
 
 FEW = 3000
 """Up to this many labels, a dict is quicker than starting a query."""
@@ -34,7 +34,7 @@ class Repeats:
             ordered = sorted(last_rows, key=_missing_last)
         positions = dict(zip(ordered, range(len(ordered)), strict=True))
         codes = np.fromiter(map(positions.__getitem__, keys), np.int32, len(keys))
-        return cls(taken(labels, [last_rows[key] for key in ordered]), codes, is_sorted=True)
+        return cls(take_rows(labels, [last_rows[key] for key in ordered]), codes, is_sorted=True)
 
     @classmethod
     def of_many(cls, labels: pl.DataFrame) -> "Repeats | None":
@@ -48,7 +48,7 @@ class Repeats:
                 if found.labels.height * size > _MOST_COMBINATIONS:
                     return None
                 first, second = np.divmod(np.arange(found.labels.height * size), size)
-                pairs = taken(found.labels, first).hstack(taken(column.labels, second))
+                pairs = take_rows(found.labels, first).hstack(take_rows(column.labels, second))
                 column = cls(pairs, found.codes * np.int32(size) + column.codes)
             found = column
         return found
@@ -84,4 +84,4 @@ def _of_column(label: pl.Series) -> Repeats | None:
         numbered = number_keys(words, missing)
     else:
         return None
-    return numbered and Repeats(taken(label.to_frame(), numbered[1]), numbered[0])
+    return numbered and Repeats(take_rows(label.to_frame(), numbered[1]), numbered[0])

@@ -10,20 +10,21 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch, Batcher
-from ogive.engine.census import Roll, Selection, take_census
+from ogive.engine.group_scan import Roll, Selection, take_census
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.long_integers import from_origins, origins_of, rounding_warnings
 from ogive.engine.passes import Part, Work, fold_table, frames, in_blocks, parts_of, runner
 from ogive.engine.workers import in_parallel, merge, thread_count
 from ogive.errors import ColumnError, LimitError, OptionError
-from ogive.findings import Finding, counted, quoted, titled
+from ogive.findings import Finding
+from ogive.formatting import folded, pluralize, quoted, titled
 from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import LARGE_CALL, Flags, Integers, load_in_background
 from ogive.summaries.random import uniform_parts, uniforms
-from ogive.table.columns import pick, present, taken
+from ogive.table.columns import pick, present, take_rows
 from ogive.table.kinds import NUMBER_KINDS, Kind
 from ogive.table.memory import budget, format_size
-from ogive.table.names import Names, as_names, folded
+from ogive.table.names import Names, as_names
 from ogive.table.pieces import Step
 from ogive.table.reading import Data, as_table
 from ogive.table.table import Stream, Table
@@ -100,7 +101,7 @@ class Rows:
         if not (dropped := self._census.missing_weights):
             return self.table.findings
         column = str(self.selection.weight)
-        message = f"Left out {counted(dropped, 'row')} with no value in '{column}'."
+        message = f"Left out {pluralize(dropped, 'row')} with no value in '{column}'."
         return (*self.table.findings, Finding("missing_weights", "warning", message, (column,)))
 
     @property
@@ -112,7 +113,7 @@ class Rows:
     def title(self, subject: str) -> str:
         """'Correlations in iris by species, 150 rows'. A row with a count is that many rows."""
         size = self.groups.weight.sum() if self.counted else self.size
-        return titled(f"{subject} in {self.table.name}", self.by, counted(size, "row"))
+        return titled(f"{subject} in {self.table.name}", self.by, pluralize(size, "row"))
 
     # Choosing columns
 
@@ -359,11 +360,13 @@ class Rows:
                 picks = np.flatnonzero(uniform_parts(seed, numbers, int(1 / limit)) == 0)
             else:
                 picks = np.flatnonzero(uniforms(seed, numbers) < limit)
-            return _Picked([taken(batch.frame, picks)], [numbers[picks]])
+            return _Picked([take_rows(batch.frame, picks)], [numbers[picks]])
 
         drawn = self.fold(draw, columns).batch(self._batcher(None))
         picks = np.sort(np.argpartition(uniforms(seed, drawn.row_numbers), size - 1)[:size])
-        return replace(drawn, frame=taken(drawn.frame, picks), positions=drawn.row_numbers[picks])
+        return replace(
+            drawn, frame=take_rows(drawn.frame, picks), positions=drawn.row_numbers[picks]
+        )
 
     # How they run
 

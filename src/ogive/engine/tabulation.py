@@ -13,13 +13,17 @@ from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.repeats import FEW, Repeats
 from ogive.engine.rows import BATCH_ROWS, Rows
-from ogive.frozen import frozen
+from ogive.errors import LimitError
+from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.runs import count_cells
-from ogive.table.columns import pick
+from ogive.table.columns import pick, unnamed
 
 Limit = Callable[[Sequence[int]], None]
 """Raises an error if the groups and each column's labels so far are too many."""
+
+
+MOST_CELLS = 2_000_000
 
 
 @frozen
@@ -82,3 +86,41 @@ def _coded(labels: pl.DataFrame) -> Repeats:
         return repeats
     levels = Tally.of(labels).levels()
     return Repeats(levels.labels, levels.codes(labels), is_sorted=True)
+
+
+@frozen
+class ContingencyTable:
+    """Arrays by group, row label and column label. Missing labels are levels, and come last."""
+
+    groups: Levels
+    down: Levels
+    across: Levels
+    count: Integers
+    """Rows, or with `counts` the rows that they stand for."""
+    weight: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, down: str, across: str) -> "ContingencyTable":
+        """Tally two columns in one pass. Pass `rows.complete(...)` to leave out missing labels."""
+        found = tabulate(rows, [down, across], partial(_check_size, down, across))
+        count = found.weight.astype(np.int64) if rows.counted else found.rows
+        sides = [found.margin(at).written_as(rows.table.truth_labels) for at in (0, 1)]
+        return cls(rows.groups, sides[0], sides[1], count, found.weight)
+
+    @cached
+    def labelled(self) -> Floats:
+        """The weights, with NaN in the cells that lack a label."""
+        down, across = (
+            unnamed(side.labels.to_series()).is_null().to_numpy()
+            for side in (self.down, self.across)
+        )
+        return np.where(down[:, None] | across, np.nan, self.weight)
+
+
+def _check_size(down: str, across: str, shape: Sequence[int]) -> None:
+    if math.prod(shape) > MOST_CELLS:
+        groups = f" in {shape[0]:,} groups" if shape[0] > 1 else ""
+        raise LimitError(
+            f"'{down}' has at least {shape[1]:,} labels and '{across}' at least {shape[2]:,}"
+            f"{groups}, past the limit of {MOST_CELLS:,} cells. Derive coarser labels first."
+        )

@@ -9,25 +9,25 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.rows import Rows
+from ogive.engine.survey import Design
 from ogive.errors import OptionError
-from ogive.findings import Finding, figure, listed
+from ogive.findings import Finding
+from ogive.formatting import format_number, format_p_value, listed
 from ogive.frozen import cached
 from ogive.inference import interval_charts, safeguards, verdict
-from ogive.inference.design import Design
 from ogive.inference.oneway import FTest, Means
-from ogive.inference.pivot import settle_level
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.studentized import range_quantile, range_tail
 from ogive.inference.ttest import MeansTest, unequal_spread
 from ogive.inference.verdict import Line
-from ogive.results.charts import Chart
+from ogive.plots.spec import Chart
 from ogive.results.result import result, tidy
+from ogive.results.wording import P_VALUE_LIMITS, describe_p_value, title_with_values
+from ogive.stats.studentized_range import range_quantile, range_tail
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.moments import Moments
-from ogive.summaries.random import settle_seed
 from ogive.table.names import Names, as_term
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_level, check_seed, checked
 
 MOST_GROUPS_PAIRED = 40
 _MOST_DRAWS = 4_000_000
@@ -127,7 +127,7 @@ def anova(
     >>> round(anova(plots, "crop", by="feed", equal_variance=True).table["statistic"][0], 9)
     27.0
     """
-    level, seed = settle_level(level), settle_seed(seed)
+    level, seed = check_level(level), check_seed(seed)
     rows = Rows.of(data, by, weights, counts).about(column, exact=weights is None)
     if not rows.by:
         raise OptionError("Name the groups to compare in by.")
@@ -156,7 +156,7 @@ def anova(
     if len(rows.by) > 1:
         subject = f"One-way {subject[0].lower()}{subject[1:]} in {len(sample.n):,} cells"
     return Anova(
-        title=verdict.heading(subject, rows.by, sample.n),
+        title=title_with_values(subject, rows.by, sample.n),
         content=verdict.stacked(verdict.WHOLE, lines),
         findings=(*sample.findings, *_findings(sample, means, second, equal_variance)),
         conventions=(design or rows).conventions | stated,
@@ -230,7 +230,7 @@ def _second_opinion(
     sample: Sample, means: Means, design: Design | None, seed: int
 ) -> _Opinion | None:
     def answer(method: str, test: FTest) -> str:
-        return f"{method} gives {verdict.p_text(test.p_value[0])}."
+        return f"{method} gives {format_p_value(test.p_value[0])}."
 
     if (safer := safeguards.bell_mccaffrey(design, sample)) is not None:
         usual = sample.pivot()._replace(df=np.full(len(sample.n), sample.n.sum() - len(sample.n)))
@@ -293,7 +293,7 @@ def _findings(
 def _statements(sample: Sample, effect: float, p: float) -> Iterator[str]:
     mean, name = sample.mean, sample.groups.name
     (low, lowest), (high, highest) = (
-        (figure(mean[at]), name(int(at))) for at in mean.argsort(kind="stable")[[0, -1]]
+        (format_number(mean[at]), name(int(at))) for at in mean.argsort(kind="stable")[[0, -1]]
     )
     spread = f"The mean of {sample.measure} is {low} in '{lowest}' and {high} in '{highest}'"
     if len(mean) > 2:
@@ -301,7 +301,7 @@ def _statements(sample: Sample, effect: float, p: float) -> Iterator[str]:
             f"Across {len(mean):,} groups the mean of {sample.measure} runs from {low} "
             f"('{lowest}') to {high} ('{highest}')"
         )
-    share = figure(100 * effect, 3)
+    share = format_number(100 * effect, 3)
     yield f"{spread}. The groups account for {share}% of its variance in this sample."
-    yield verdict.reading(p, "the populations' means were all equal")
-    yield verdict.P_VALUE_LIMITS
+    yield describe_p_value(p, "the populations' means were all equal")
+    yield P_VALUE_LIMITS

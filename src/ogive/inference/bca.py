@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ogive.descriptive.statistics import share_of
+from ogive.engine.statistics import share_of
 from ogive.inference.resampling import Resampler
 from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments

@@ -7,26 +7,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive.descriptive.column_findings import within
-from ogive.descriptive.statistics import Request, compute, settle_ddof, share_of
 from ogive.engine.rows import Rows
+from ogive.engine.sorted_chunks import sorted_whole
+from ogive.engine.statistics import Request, compute, share_of
 from ogive.engine.workers import in_parallel
 from ogive.errors import OptionError
-from ogive.findings import Finding, counted, figure
+from ogive.findings import Finding
+from ogive.formatting import format_interval, format_number, pluralize
 from ogive.inference import bca, interval_charts, sampling_charts, verdict
-from ogive.inference.pivot import settle_level
 from ogive.inference.resampling import Resampler, numbers
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.steps import sorted_whole
-from ogive.inference.urn import DRAWS_PER_TASK, blocks, settle_count, stream
 from ogive.inference.verdict import Inference, Line
-from ogive.results.charts import Chart
+from ogive.plots.spec import Chart
+from ogive.results.wording import (
+    MOST_GROUPS_DESCRIBED,
+    described_groups,
+    in_groups,
+    title_with_values,
+)
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.ordered import Ordered
-from ogive.summaries.random import settle_seed
+from ogive.summaries.sampling import DRAWS_PER_TASK, blocks, stream
 from ogive.table.names import Names, as_names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_count, check_ddof, check_level, check_seed, checked
 
 MOST_RESAMPLES = 10_000_000
 _FEWEST_RESAMPLES, _FEW_VALUES = 100, 100
@@ -81,8 +85,8 @@ def bootstrap(
     >>> found["ci_low"] < found["estimate"] == 50 < found["ci_high"]
     True
     """
-    level, seed = settle_level(level), settle_seed(seed)
-    resamples = settle_count("resamples", resamples, _FEWEST_RESAMPLES, MOST_RESAMPLES)
+    level, seed = check_level(level), check_seed(seed)
+    resamples = check_count("resamples", resamples, _FEWEST_RESAMPLES, limit=MOST_RESAMPLES)
     if resamples < (needed := round(2 / (1 - level))):
         raise OptionError(
             f"The ends of a {level * 100:.6g}% interval lie beyond {resamples:,} resamples. Draw "
@@ -93,7 +97,7 @@ def bootstrap(
     if {"n", "missing"} & set(names):
         raise OptionError("n and missing count the sample's rows; they estimate nothing.")
     request = Request.of(
-        rows, names, settle_ddof(population, ddof), trim, trim_count, quantile_method
+        rows, names, check_ddof(population, ddof), trim, trim_count, quantile_method
     )
     sample = Sample.weighed(rows, Measure(column))
     usable, findings = verdict.usable_groups(sample, "resampling cannot show its error")
@@ -122,7 +126,7 @@ def bootstrap(
     )
     stated = {"interval": "BCa", "level": level, "resamples": resamples, "seed": seed}
     return Inference(
-        title=verdict.heading(f"Bootstrap of {column}", rows.by, sample.n),
+        title=title_with_values(f"Bootstrap of {column}", rows.by, sample.n),
         content=verdict.stacked(sample.groups, lines),
         findings=(*sample.findings, *findings),
         conventions=rows.conventions | request.conventions | stated,
@@ -190,19 +194,19 @@ def _findings(sample: Sample, usable: Flags, found: _Found, level: float) -> Ite
     ]
     for code, where, phrase in causes:
         if np.count_nonzero(where):
-            message = f"The {name} of {sample.measure}{within(sample.groups, where)} {phrase}."
+            message = f"The {name} of {sample.measure}{in_groups(sample.groups, where)} {phrase}."
             yield Finding(code, "warning", message, tuple(sample.measure.columns))
 
 
 def _statements(sample: Sample, lines: list[Any], level: float, resamples: int) -> Iterator[str]:
-    for code, place in verdict.told(sample.groups, sample.n > 0):
-        for line in lines[: verdict.MOST_GROUPS_TOLD]:
+    for code, place in described_groups(sample.groups, sample.n > 0):
+        for line in lines[:MOST_GROUPS_DESCRIBED]:
             if np.isfinite(value := line["estimate"][code]):
-                interval = verdict.span(line["ci_low"][code], line["ci_high"][code], level)
+                interval = format_interval(line["ci_low"][code], line["ci_high"][code], level)
                 subject = f"The {line['parameter']} of {sample.measure}{place}"
-                yield f"{subject} is {figure(value)} ({interval})."
+                yield f"{subject} is {format_number(value)} ({interval})."
     yield (
-        f"Intervals come from {counted(resamples, 'resample')}, and take the rows to be drawn "
+        f"Intervals come from {pluralize(resamples, 'resample')}, and take the rows to be drawn "
         "independently from the population."
     )
 

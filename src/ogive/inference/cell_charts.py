@@ -6,17 +6,9 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.levels import Levels
-from ogive.inference.contingency import Counts
-from ogive.results.charts import (
-    RED,
-    WIDTH,
-    Chart,
-    Spec,
-    label,
-    mark,
-    number,
-)
-from ogive.results.distribution_charts import panels
+from ogive.plots.distribution_charts import panels
+from ogive.plots.spec import RED, WIDTH, Chart, Spec, label, mark, number
+from ogive.stats.contingency import Counts
 
 _MOST_LABELS = 25
 _CELL_TIP = [{"field": name, "format": ",.4~r"} for name in ("observed", "expected", "residual")]

@@ -8,31 +8,37 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import special
 
-from ogive.descriptive.column_findings import within
-from ogive.descriptive.crosstab import CrossCounts
 from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
+from ogive.engine.survey import Design
+from ogive.engine.tabulation import ContingencyTable
 from ogive.errors import DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize, quoted
 from ogive.frozen import cached, frozen
 from ogive.inference import cell_charts, verdict
-from ogive.inference.contingency import Counts
-from ogive.inference.design import Design
-from ogive.inference.pivot import settle_alternative, tail_for
 from ogive.inference.sample import means_label, squared_shares
 from ogive.inference.verdict import Inference, Line
-from ogive.results.charts import Chart
+from ogive.plots.spec import Chart
 from ogive.results.result import result, tidy
+from ogive.results.wording import (
+    P_VALUE_LIMITS,
+    count_significant,
+    describe_p_value,
+    described_groups,
+    in_groups,
+    title_with_values,
+)
+from ogive.stats.contingency import Counts
+from ogive.stats.inference import f_p_value, t_p_value
 from ogive.summaries.kernel import Flags, Floats
-from ogive.summaries.random import settle_seed
 from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.table.table import Table
-from ogive.validation import checked
+from ogive.validation import check_alternative, check_seed, checked
 
 Expected = Mapping[Any, float] | Sequence[float]
 
@@ -123,7 +129,7 @@ def chisq(
     >>> round(chisq(tosses, "side", counts="times").table["p_value"][0], 4)
     0.0455
     """
-    alternative, seed = settle_alternative(alternative), settle_seed(seed)
+    alternative, seed = check_alternative(alternative), check_seed(seed)
     source = Rows.of(data, by, weights, counts).about(rows, columns, strata, cluster, fpc)
     design = Design.of(source, strata, cluster, fpc)
     source = design.rows if design else source
@@ -154,7 +160,9 @@ def chisq(
     stated |= {"alternative": alternative} if alternative != "two-sided" else {}
     stated |= {"seed": seed} if np.count_nonzero(tests.simulated) else {}
     return ChiSquared(
-        title=verdict.heading(f"Chi-squared test of {' against '.join(names)}", source.by, found.n),
+        title=title_with_values(
+            f"Chi-squared test of {' against '.join(names)}", source.by, found.n
+        ),
         content=verdict.stacked(table.groups, tests.lines, tests.shown),
         findings=tuple(findings),
         conventions=(design or source).conventions | stated,
@@ -175,7 +183,7 @@ def _charts(source: Table, table: _Table) -> list[Chart]:
 def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int) -> _Table:
     if not rows.size:
         raise DataError(f"No row has a label in {quoted(names)}.")
-    cells = CrossCounts.of(rows, *names) if len(names) == 2 else None
+    cells = ContingencyTable.of(rows, *names) if len(names) == 2 else None
     sides = [cells.down, cells.across] if cells else [rows.levels(names)]
     if (size := math.prod(map(len, sides))) > most:
         raise LimitError(
@@ -205,16 +213,16 @@ def _expected_shares(levels: Levels, expected: Expected | None, n: float) -> tup
         levels, expected = _matched(levels, expected)
     elif len(expected) != len(levels):
         raise OptionError(
-            f"expected has {counted(len(expected), 'share')} and '{labels.name}' has "
-            f"{counted(len(levels), 'label')}. Name each label's share to include unseen ones."
+            f"expected has {pluralize(len(expected), 'share')} and '{labels.name}' has "
+            f"{pluralize(len(levels), 'label')}. Name each label's share to include unseen ones."
         )
     shares = np.array([np.nan if isinstance(x, str) or x is None else x for x in expected], float)
     if not (np.isfinite(shares) & (shares > 0)).all():
         raise OptionError("Every expected share must be a number above 0.")
     if not any(abs(shares.sum() / whole - 1) < _ROUNDED_TOTAL for whole in (1, 100, n)):
         raise OptionError(
-            f"The expected shares add up to {figure(shares.sum())}. They must add up to 1, to 100, "
-            f"or to the {n:,.0f} observed."
+            f"The expected shares add up to {format_number(shares.sum())}. They must add up to 1, "
+            f"to 100, or to the {n:,.0f} observed."
         )
     return levels, shares / shares.sum()
 
@@ -265,12 +273,12 @@ def _rao_scott(design: Design, domain: Rows, table: _Table, alternative: str) ->
     covariance, spare = design.covariance(domain, scores, table.names, 2**22 // shares.shape[1])
     statistic, df = counts.rao_scott(covariance)
     df_error = np.where(spare > 0, df * spare, np.nan)
-    p = special.fdtrc(df, df_error, statistic)
+    p = f_p_value(statistic, df, df_error)
     if np.isnan(p).all():
         raise DataError("The design leaves no variation between sampled units to test against.")
     if alternative != "two-sided":
         t = counts.signed(statistic)
-        p = tail_for(alternative, special.stdtr(df_error, t), special.stdtr(df_error, -t))
+        p = t_p_value(t, df_error, alternative)
     more = {"df_error": df_error, "design_effect": counts.statistic / (statistic * counts.df)}
     line = _line("Rao-Scott F", counts, p) | {"statistic": statistic, "df": df} | more
     return _Tests([line], [], np.zeros(len(p), bool))
@@ -286,7 +294,7 @@ def _unlabelled(source: Rows, domain: Rows, names: list[str]) -> Iterator[Findin
     sizes = [each.groups.weight.sum() if each.counted else each.size for each in (source, domain)]
     if lost := sizes[0] - sizes[1]:
         message = (
-            f"Left out {counted(lost, 'row')} with no label in {' or '.join(map(repr, names))}."
+            f"Left out {pluralize(lost, 'row')} with no label in {' or '.join(map(repr, names))}."
         )
         yield Finding("missing_labels", "note", message, tuple(names))
 
@@ -296,7 +304,7 @@ def _untestable(table: _Table) -> Iterator[Finding]:
     if not (untested := np.count_nonzero(np.isnan(counts.df))):
         return
     causes = [
-        f"'{name}' has only one label{within(table.groups, side < 1)}"
+        f"'{name}' has only one label{in_groups(table.groups, side < 1)}"
         for name, side in zip(table.names, counts.sides, strict=False)
         if (side < 1).any()
     ]
@@ -316,8 +324,8 @@ def _few_expected(table: _Table, surveyed: bool) -> Iterator[Finding]:
         )
         message = (
             f"{(expected < 5).sum():,} of {expected.size:,} cells"
-            f"{within(table.groups, counts.few)} "
-            f"expect fewer than 5 (the least {figure(expected.min(), 2)}), too few for the "
+            f"{in_groups(table.groups, counts.few)} "
+            f"expect fewer than 5 (the least {format_number(expected.min(), 2)}), too few for the "
             f"chi-squared approximation. {advice}"
         )
         yield Finding("few_expected", "warning", message, tuple(table.names))
@@ -329,8 +337,9 @@ def _few_by_weight(rows: Rows, table: _Table) -> Iterator[Finding]:
     worth = Counts(counts.observed * (size / counts.n)[:, None, None], counts.shares)
     if (few := (worth.few | (size < 2)) & ~counts.few & (counts.df > 0)).any():
         message = (
-            f"With these weights the rows{within(table.groups, few)} are worth as few as "
-            f"{figure(size[few].min(), 2)} equal ones, too few for these cells: p may be too small."
+            f"With these weights the rows{in_groups(table.groups, few)} are worth as few as "
+            f"{format_number(size[few].min(), 2)} equal ones, too few for these cells: p may be "
+            "too small."
         )
         yield Finding("uneven_weights", "warning", message, tuple(table.names))
 
@@ -340,7 +349,7 @@ def _statements(table: _Table, tests: _Tests, alternative: str) -> Iterator[str]
     counts, paired = table.counts, len(table.names) == 2
     null = f"{quoted(table.names)} were independent"
     null = null if paired else f"{quoted(table.names)} had the expected shares"
-    for code, place in verdict.told(table.groups, np.isfinite(p)):
+    for code, place in described_groups(table.groups, np.isfinite(p)):
         sizes = np.nan_to_num(np.abs(counts.residuals[code]))
         row, column = np.argwhere(sizes >= sizes.max() * (1 - 1e-9))[0]
         observed, expected = (
@@ -348,17 +357,17 @@ def _statements(table: _Table, tests: _Tests, alternative: str) -> Iterator[str]
         )
         size = "Cramér's V" if paired else "Cohen's w"
         furthest = (
-            f"The cell furthest from expectation is {table.cell(row, column)}: {figure(observed)} "
-            f"against {figure(expected)}."
+            f"The cell furthest from expectation is {table.cell(row, column)}: "
+            f"{format_number(observed)} against {format_number(expected)}."
         )
         cells = furthest if sizes.max() > 1e-9 else "Every cell has just its expected count."
-        yield f"{size}{place} is {figure(counts.effect_size[code], 2)}. {cells}"
+        yield f"{size}{place} is {format_number(counts.effect_size[code], 2)}. {cells}"
         claim = null
         if alternative != "two-sided":
             first = table.cell(*np.argwhere(counts.expected[code] > 0)[0])
             claim += f" and only {'fewer' if alternative == 'less' else 'more'} of {first} counted"
-        yield verdict.reading(
+        yield describe_p_value(
             p[code], claim, tests.simulated[code] and p[code] < 1 / counts.simulations
         )
-    yield from verdict.tally(table.groups, p, null)
-    yield verdict.P_VALUE_LIMITS
+    yield from count_significant(table.groups, p, null)
+    yield P_VALUE_LIMITS

@@ -13,11 +13,11 @@ from scipy import special
 
 from ogive.engine.workers import in_parallel
 from ogive.frozen import frozen
-from ogive.inference.continuous import Lognormal, Normal
-from ogive.inference.law import Evidence, Law, log_ratio
-from ogive.inference.pivot import simulated_p
 from ogive.inference.rounding import Grid
-from ogive.inference.steps import Places, Steps
+from ogive.stats.distributions.base import Evidence, Law, log_ratio
+from ogive.stats.distributions.continuous import Lognormal, Normal
+from ogive.stats.inference import simulated_p
+from ogive.summaries.ecdf import SortedChunk, Steps
 from ogive.summaries.kernel import Flags, Floats
 
 SIMULATIONS = 4999
@@ -55,7 +55,7 @@ class Gap:
         self.above, self.below = np.zeros(len(weight)), np.zeros(len(weight))
 
     @np.errstate(all="ignore")
-    def see(self, steps: Steps) -> None:
+    def see(self, steps: SortedChunk) -> None:
         """Both curves rise, so the knots show which few stretches could hold a wider gap."""
         knots = steps.knots
         lower, upper = self._measure(knots)
@@ -67,7 +67,7 @@ class Gap:
         doubtful |= lower[1:] - knots.through[:-1] / weight > self.below[codes]
         self._measure(steps.after(np.append(doubtful | (codes != knots.codes[1:]), True)))
 
-    def _measure(self, places: Places) -> tuple[Floats, Floats]:
+    def _measure(self, places: Steps) -> tuple[Floats, Floats]:
         """Widen the gaps to those at these places, and give the law's curve on each side."""
         law, weight, codes = self.law, self.weight, places.codes
         if len(weight) > 1:

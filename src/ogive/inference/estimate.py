@@ -8,22 +8,32 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.column_findings import extreme, within
+from ogive.engine.levels import enclosing
 from ogive.engine.rows import Rows
+from ogive.engine.sorted_chunks import trimmed_means
+from ogive.engine.survey import Design
 from ogive.errors import ColumnError, OptionError
-from ogive.findings import Finding, Severity, figure, quoted
-from ogive.inference import interval_charts, intervals, safeguards, shape, verdict
-from ogive.inference.design import Design, enclosing, sum_by
-from ogive.inference.pivot import Pivot, critical, settle_level, settle_number
+from ogive.findings import Finding, Severity
+from ogive.formatting import format_interval, format_number, quoted
+from ogive.inference import interval_charts, safeguards, verdict
 from ogive.inference.safeguards import Question
 from ogive.inference.sample import Measure, Sample, means_label
-from ogive.inference.steps import trimmed_means
 from ogive.inference.verdict import Inference, Line
+from ogive.results.wording import (
+    MOST_GROUPS_DESCRIBED,
+    described_groups,
+    in_groups,
+    in_groups_with_extreme,
+    title_with_values,
+)
+from ogive.stats import intervals, shape
+from ogive.stats.inference import TStatistic, t_critical
 from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.runs import sum_by
 from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_level, check_number, checked
 
 _MOST_LABELS = 50
 _FEWEST_FOR_BONETT = 6
@@ -74,7 +84,7 @@ def estimate(
     >>> estimate(pressures).sentences()[0]
     "The population's mean of 'value' is estimated at 71.3 (95% interval 66.12 to 76.48)."
     """
-    level = settle_level(level)
+    level = check_level(level)
     _check_known(sigma, mean, success)
     rows = Rows.of(data, by, weights, counts)
     is_surveyed = any(each is not None for each in (weights, strata, cluster, fpc))
@@ -98,13 +108,13 @@ def estimate(
     if design and (complete := design.enumerated() & (sample.n > 0)).any():
         lines = [_without_error(line, complete) for line in lines]
         message = (
-            f"'{design.fpc}' says that every unit was taken{within(sample.groups, complete)}, so "
-            "there is no sampling error and each interval is a point."
+            f"'{design.fpc}' says that every unit was taken{in_groups(sample.groups, complete)}, "
+            "so there is no sampling error and each interval is a point."
         )
         findings.append(Finding("census", "note", message, (str(design.fpc),)))
     known = {"known_sigma": sigma, "known_mean": mean}
     return Inference(
-        title=verdict.heading(f"Estimates from {sample.measure.column}", rows.by, sample.n),
+        title=title_with_values(f"Estimates from {sample.measure.column}", rows.by, sample.n),
         content=verdict.stacked(sample.groups, lines),
         findings=tuple(findings),
         conventions=(design or rows).conventions
@@ -127,10 +137,10 @@ def _check_known(sigma: float | None, mean: float | None, success: Any) -> None:
         raise OptionError("Give at most one of sigma, mean and success.")
     if np.ndim(success) or isinstance(success, pl.Expr):
         raise OptionError("success is the one label whose proportion is wanted.")
-    if sigma is not None and settle_number("sigma", sigma) <= 0:
+    if sigma is not None and check_number("sigma", sigma) <= 0:
         raise OptionError(f"sigma is the population's SD, a number above 0; got {sigma}.")
     if mean is not None:
-        settle_number("mean", mean)
+        check_number("mean", mean)
 
 
 def _measures(rows: Rows, column: str | None, success: Any, unknown: bool) -> list[Measure]:
@@ -209,7 +219,7 @@ def _proportion(sample: Sample, design: Design | None, level: float) -> Line:
     if design:
         # A share of 0 or 1 has no log odds.
         se, is_inside = sample.se, (share > 0) & (share < 1)
-        logit = intervals.logit_interval(share, se * critical(sample.df, (1 - level) / 2))
+        logit = intervals.logit_interval(share, se * t_critical(sample.df, (1 - level) / 2))
         ends = tuple(np.where(is_inside, logit, ends))
         method = verdict.either(is_inside, "logit", "Wilson")
         more = {"df": sample.df, **_design_effect(sample, design), "method": method}
@@ -225,7 +235,7 @@ def _proportion(sample: Sample, design: Design | None, level: float) -> Line:
 @np.errstate(all="ignore")
 def _mean_with_sigma(sample: Sample, sigma: float, level: float) -> Line:
     mean, n = sample.mean, sample.n
-    pivot = Pivot(mean, np.where(n > 0, sigma / np.sqrt(n), np.nan), np.full(len(n), np.inf))
+    pivot = TStatistic(mean, np.where(n > 0, sigma / np.sqrt(n), np.nan), np.full(len(n), np.inf))
     more = {"n": sample.count, "method": "normal, known sigma"}
     return _line("mean", mean, pivot.se, pivot.interval(level), **more)
 
@@ -278,7 +288,7 @@ def _heavy_weights(sample: Sample, design: Design | None, level: float) -> Itera
         return
     if (ratios := safeguards.widening(sample.pivot(), safer)).any():
         worst = int(ratios.argmax())
-        own = Pivot(*(each[worst : worst + 1] for each in safer))
+        own = TStatistic(*(each[worst : worst + 1] for each in safer))
         answer = safeguards.under_heavy_weights(own, Question(level))
         yield from safeguards.heavy_weights(sample, worst, f"For the mean: {answer}")
 
@@ -311,7 +321,7 @@ def _surveyed_spread(sample: Sample, level: float) -> list[Line]:
     """Wald's interval for the variance from its linearised error, as R's `svyvar` gives."""
     assert sample.variance_se is not None
     relative_se = sample.variance_se / sample.sd**2
-    margins = relative_se * critical(sample.df, (1 - level) / 2) * np.array([[-1], [1]])
+    margins = relative_se * t_critical(sample.df, (1 - level) / 2) * np.array([[-1], [1]])
     ends = sample.sd * np.sqrt(np.maximum(1 + margins, 0))
     shared = {"n": sample.count, "df": sample.df, "method": "Wald"}
     return _spread_lines(
@@ -343,26 +353,28 @@ def _tails(sample: Sample, unusual: Flags, surveyed: bool) -> Iterator[Finding]:
     ]
     for code, severity, where, remark in causes:
         if where.any():
-            place = extreme(sample.groups, where, kurtosis, np.abs(kurtosis - 3), "kurtosis")
+            place = in_groups_with_extreme(
+                sample.groups, where, kurtosis, np.abs(kurtosis - 3), "kurtosis"
+            )
             message = f"The tails of {sample.measure} do not look normal{place}.{remark}"
             yield Finding(code, severity, message, tuple(sample.measure.columns))
 
 
 def _statements(sample: Sample, lines: list[Line], level: float) -> Iterator[str]:
-    shown = [line for line in lines if line["parameter"] in _NOUNS][: verdict.MOST_GROUPS_TOLD]
-    for code, place in verdict.told(sample.groups, sample.n > 0):
+    shown = [line for line in lines if line["parameter"] in _NOUNS][:MOST_GROUPS_DESCRIBED]
+    for code, place in described_groups(sample.groups, sample.n > 0):
         for line in shown[:1] if place else shown:
             if np.isnan(value := line["estimate"][code]):
                 continue
             subject = str(sample.measure)
-            interval = verdict.span(line["ci_low"][code], line["ci_high"][code], level)
+            interval = format_interval(line["ci_low"][code], line["ci_high"][code], level)
             if line["parameter"] == "proportion":
                 label = f"'{line['level']}'" if "level" in line else "1 or true"
                 label = f"'{sample.measure.written}'" if sample.measure.written else label
                 subject = f"{label} for {subject}"
             yield (
                 f"The population's {_NOUNS[line['parameter']]} of {subject}{place} is estimated at "
-                f"{figure(value)} ({interval})."
+                f"{format_number(value)} ({interval})."
             )
     yield (
         f"Such intervals are built to hold the true value in {level * 100:.6g}% of random samples. "

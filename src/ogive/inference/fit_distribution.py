@@ -7,27 +7,33 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.column_findings import within
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
+from ogive.engine.sorted_chunks import sorted_chunks
 from ogive.errors import DataError, OptionError
-from ogive.findings import Finding, figure, listed
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed
 from ogive.frozen import cached
 from ogive.inference import fitting, law_charts, rounding, verdict
-from ogive.inference.counting import Binomial
 from ogive.inference.distance import Null
-from ogive.inference.families import FAMILIES, family_named
 from ogive.inference.fitting import Fit, Judge
-from ogive.inference.law import Evidence, Law
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.steps import staircase
 from ogive.inference.verdict import Inference
 from ogive.results.result import result, tidy
+from ogive.results.wording import (
+    MOST_GROUPS_DESCRIBED,
+    describe_p_value,
+    described_groups,
+    in_groups,
+    title_with_values,
+)
+from ogive.stats.distributions.base import Evidence, Law
+from ogive.stats.distributions.discrete import Binomial
+from ogive.stats.distributions.families import FAMILIES, family_named
 from ogive.summaries.kernel import Flags, Floats
-from ogive.summaries.random import settle_seed
-from ogive.table.names import Names, as_names, choose
+from ogive.table.names import Names, as_names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_choice, check_seed, checked
 
 _FEWEST = 3
 _LARGEST_PLAIN_COUNT = 50
@@ -86,7 +92,9 @@ class FittedDistribution(Inference):
         return self._read(lambda law: law.entropy / _BIT, family)
 
     def _read(self, measure: Any, family: str | None) -> Any:
-        names = self.best if family is None else np.array([choose("family", family, self.laws)])
+        names = (
+            self.best if family is None else np.array([check_choice("family", family, self.laws)])
+        )
         values = _chosen(self.laws, names, measure)
         return values if self.groups.labels.width else float(values[0])
 
@@ -127,7 +135,7 @@ def fit_distribution(
     >>> fit.table["parameters"][0], round(fit.probability(high=0), 4)
     ({'mean': 1.5}, 0.2231)
     """
-    seed, shares = settle_seed(seed), _shares(quantiles)
+    seed, shares = check_seed(seed), _shares(quantiles)
     if between is not None and len(between) != 2:
         raise OptionError(f"between is a low and a high value; got {between!r}.")
     if between is not None:
@@ -151,7 +159,7 @@ def fit_distribution(
     best = np.where(fitted, np.array(list(laws))[order[0]], "")
     stated = {"fit": "maximum likelihood", "p_value": "Kolmogorov-Smirnov, allowing for the fit"}
     return FittedDistribution(
-        title=verdict.heading(f"Distributions fitted to {column}", rows.by, sample.n),
+        title=title_with_values(f"Distributions fitted to {column}", rows.by, sample.n),
         content=_table(sample.groups, candidates, aic, order),
         findings=(
             *sample.findings,
@@ -244,12 +252,12 @@ def _unfitted(
     causes: dict[str, list[str]] = {}
     for family, where in allowed.items():
         if np.count_nonzero(failed := usable & ~where):
-            cause = f"goes down to {figure(evidence.low[failed].min())}"
+            cause = f"goes down to {format_number(evidence.low[failed].min())}"
             if family is Binomial and evidence.trials is None:
                 cause = "has a variance no smaller than its mean, so no number of trials fits best"
             elif family is Binomial:
-                cause = f"goes above the {figure(evidence.trials or 0)} trials"
-            place = within(sample.groups, failed)
+                cause = f"goes above the {format_number(evidence.trials or 0)} trials"
+            place = in_groups(sample.groups, failed)
             causes.setdefault(f"{place}: {sample.measure} {cause}", []).append(family.name())
     for cause, names in causes.items():
         message = f"Could not fit the {listed(names)}{cause}."
@@ -261,7 +269,7 @@ def _fit(
     rows: Rows, sample: Sample, evidence: Evidence, allowed: Mapping[type[Law], Flags], seed: int
 ) -> tuple[list[Candidate], list[Finding]]:
     column = sample.measure.column
-    slices = staircase(rows, column)
+    slices = sorted_chunks(rows, column)
     grid = rounding.find_grid(rows, column, slices)
     laws, judges = [], []
     for family, where in allowed.items():
@@ -321,7 +329,7 @@ def _poor_fit(sample: Sample, candidates: list[Candidate], order: Any) -> Iterat
     p = order[0].choose([each.fit.p_value for each in candidates])
     if (poor := p < 0.01).any():
         message = (
-            f"Even the best family does not fit {sample.measure}{within(sample.groups, poor)} "
+            f"Even the best family does not fit {sample.measure}{in_groups(sample.groups, poor)} "
             "(p < 0.01), so its probabilities and quantiles can be far out, above all in the tails."
         )
         yield Finding("poor_fit", "warning", message, (sample.measure.column,))
@@ -334,7 +342,7 @@ def _statements(
     best: Any,
     between: Sequence[float] | None,
 ) -> Iterator[str]:
-    for code, place in verdict.told(sample.groups, best != ""):
+    for code, place in described_groups(sample.groups, best != ""):
         first, *rest = (candidates[at] for at in order[:, code])
         yield f"The best fit to {sample.measure}{place} is the {first.law[code]}."
         if close := [
@@ -343,11 +351,11 @@ def _statements(
             yield f"The data cannot tell it from the {listed(close)}."
         if np.isfinite(p := first.fit.p_value[code]):
             bounded = first.judge.bounded(first.fit.p_value)[code]
-            yield verdict.reading(p, f"the population were {best[code]}", bounded)
+            yield describe_p_value(p, f"the population were {best[code]}", bounded)
         if between is not None:
             low, high = between
-            chance = figure(100 * float(_between(low, high, first.law[code])))
+            chance = format_number(100 * float(_between(low, high, first.law[code])))
             yield f"It gives a value from {low:,.12g} to {high:,.12g} a chance of {chance}%."
-    if len(sample.groups) > verdict.MOST_GROUPS_TOLD:
+    if len(sample.groups) > MOST_GROUPS_DESCRIBED:
         names, wins = np.unique(best[best != ""], return_counts=True)
         yield f"The {names[wins.argmax()]} fits best in {wins.max():,} of {wins.sum():,} groups."

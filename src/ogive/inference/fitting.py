@@ -5,26 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive.engine.batch import Batch
+from ogive.engine.batch import Batch, for_rows
 from ogive.engine.rows import Rows
-from ogive.errors import OptionError
-from ogive.inference.counting import Binomial
-from ogive.inference.design import for_rows
+from ogive.engine.sorted_chunks import sorted_chunks
 from ogive.inference.distance import Gap, Null, rounding_matters, simulations_for
-from ogive.inference.law import Evidence, Law, log_ratio
 from ogive.inference.rounding import Grid
 from ogive.inference.sample import Sample
-from ogive.inference.steps import Steps, staircase
+from ogive.stats.distributions.base import Evidence, Law, log_ratio
+from ogive.stats.distributions.discrete import Binomial
+from ogive.summaries.ecdf import SortedChunk
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.moments import Moments
+from ogive.validation import check_count
 
 WHOLE_NUMBERS = Grid(0.0, 1.0, True)
 
 
 def gather(rows: Rows, sample: Sample, trials: float | None = None) -> Evidence:
     """The evidence for maximum-likelihood fits. Logarithms cost a pass, and only if asked for."""
-    if trials is not None and not (trials >= 1 and trials % 1 == 0):
-        raise OptionError(f"trials must be a whole number from 1 up; got {trials}.")
+    check_count("trials", trials, 1)
     moments = sample.moments
 
     @cache
@@ -80,7 +79,7 @@ class Judge:
         self._plain = Gap(null.law, sample.moments.weight)
         self._on_grid = Gap(null.law, sample.moments.weight, self.grid.step)
 
-    def see(self, steps: Steps) -> None:
+    def see(self, steps: SortedChunk) -> None:
         if not self.null.law.discrete:
             self._plain.see(steps)
         if self.rounds:
@@ -109,7 +108,7 @@ class Judge:
 def likeliest_binomial(rows: Rows, column: str, evidence: Evidence, where: Flags) -> Binomial:
     """Bisect for the last number of trials that raises the likelihood, which has one peak."""
     # Counts with less variance than mean have few distinct values, so all of those are held.
-    slices, mean = [steps.distinct() for steps in staircase(rows, column)], evidence.mean
+    slices, mean = [steps.distinct() for steps in sorted_chunks(rows, column)], evidence.mean
     weight = sum(each.total(np.ones(1)) for each in slices)
 
     def rises_to(trials: Floats) -> Flags:

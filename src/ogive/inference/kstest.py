@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 
 from ogive.engine.rows import Rows
+from ogive.engine.sorted_chunks import sorted_chunks
 from ogive.errors import DataError, OptionError
-from ogive.findings import Finding, figure
+from ogive.findings import Finding
+from ogive.formatting import format_number
 from ogive.inference import fitting, law_charts, rounding, two_samples, verdict
-from ogive.inference.counting import Binomial
 from ogive.inference.distance import Null
-from ogive.inference.families import family_named
 from ogive.inference.fitting import Judge
-from ogive.inference.law import Parameters
-from ogive.inference.pivot import settle_alternative
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.steps import staircase
 from ogive.inference.verdict import Inference, Line
+from ogive.results.wording import P_VALUE_LIMITS, describe_p_value, title_with_values
+from ogive.stats.distributions.base import Parameters
+from ogive.stats.distributions.discrete import Binomial
+from ogive.stats.distributions.families import family_named
 from ogive.summaries.kernel import Floats
-from ogive.summaries.random import settle_seed
 from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_alternative, check_seed, checked
 
 _FEWEST_FITTED = 4
 
@@ -62,7 +62,7 @@ def kstest(
     >>> test.table["test"][0], round(test.table["p_value"][0], 3)
     ('Lilliefors', 0.008)
     """
-    alternative, seed = settle_alternative(alternative), settle_seed(seed)
+    alternative, seed = check_alternative(alternative), check_seed(seed)
     rows = Rows.of(data, by, weights, counts).about(column)
     column = rows.number(column)
     sample = Sample.weighed(rows, Measure(column))
@@ -78,7 +78,7 @@ def kstest(
         stated |= {"against": null.law.name(), "fitted": null.fitted, **null.law[0].parameters}
         stated |= {"seed": seed} if judge.rounds or not null.by_formula else {}
     return Inference(
-        title=verdict.heading(f"Kolmogorov-Smirnov test of {column}", rows.by, sample.n),
+        title=title_with_values(f"Kolmogorov-Smirnov test of {column}", rows.by, sample.n),
         content=verdict.stacked(verdict.WHOLE, lines),
         findings=(*sample.findings, *findings),
         conventions=verdict.effective_size(rows) | stated,
@@ -117,7 +117,7 @@ def one_sample(
                 unfit if trials is None else f"'{column}' is not within 0 to {trials:g}."
             )
         null = Null(fitting.for_test(family.fit(evidence), sample), True, alternative, seed, trials)
-    slices, crowding = staircase(rows, column), 0.0
+    slices, crowding = sorted_chunks(rows, column), 0.0
     judge = Judge(null, sample, usable, rounding.find_grid(rows, column, slices))
     for steps in slices:
         judge.see(steps)
@@ -141,7 +141,7 @@ def _two_samples(rows: Rows, sample: Sample, alternative: str) -> Line:
         raise verdict.too_few_groups(sample, f"this test compares two{way}")
     rows = sample.own_rows(rows)
     exact = not rows.weighted and bool(sample.n.sum() <= two_samples.MOST_EXACT)
-    slices = staircase(rows, sample.measure.column)
+    slices = sorted_chunks(rows, sample.measure.column)
     found = two_samples.compare(slices, sample.size, sample.moments.weight, exact, alternative)
     return _line(f"two-sample Kolmogorov-Smirnov{', exact' * exact}", *np.array(found)[:, None])
 
@@ -160,8 +160,8 @@ def _statements(sample: Sample, judge: Judge | None, line: Line, alternative: st
     else:
         subject = f"in '{sample.groups.name(0)}' and '{sample.groups.name(1)}'"
         claim = "both groups came from one distribution"
-    gap = f"differ by at most {figure(100 * line['statistic'][0], 3)} percentage points"
+    gap = f"differ by at most {format_number(100 * line['statistic'][0], 3)} percentage points"
     side = "" if alternative == "two-sided" else " in the direction tested"
     yield f"The cumulative curves of {sample.measure} {subject} {gap}{side}."
-    yield verdict.reading(line["p_value"][0], claim, judge and judge.bounded(line["p_value"])[0])
-    yield verdict.P_VALUE_LIMITS
+    yield describe_p_value(line["p_value"][0], claim, judge and judge.bounded(line["p_value"])[0])
+    yield P_VALUE_LIMITS

@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from ogive.descriptive.histogram import histograms
+from ogive.engine.binning import densities
 from ogive.engine.columns import quantiles
 from ogive.engine.rows import Rows
-from ogive.inference.continuous import Normal
-from ogive.inference.law import Law
 from ogive.inference.sample import Sample
-from ogive.results import distribution_charts
-from ogive.results.charts import GREY, PALETTE, Chart, label, mark, number, view
-from ogive.results.point_charts import Axes
+from ogive.plots import distribution_charts
+from ogive.plots.point_charts import Axes
+from ogive.plots.spec import GREY, PALETTE, Chart, label, mark, number, view
+from ogive.stats.distributions.base import Law
+from ogive.stats.distributions.continuous import Normal
 from ogive.summaries.kernel import Flags, Floats
 from ogive.table.columns import col
 
@@ -110,7 +110,7 @@ def _qq(rows: Rows, column: str, law: Normal, n: float, place: str) -> Chart:
 
 def _twin(rows: Rows, column: str, law: Normal, n: int, place: str, seed: int) -> Chart:
     """The sample's histogram above that of a true normal sample, in bins of the same width."""
-    bins = histograms(rows, [column])[column].bins.select("lower", "upper", "percent", "density")
+    bins = densities(rows, column)
     start, width = bins["lower"][0], bins["upper"][0] - bins["lower"][0]
     ends = (law.quantile(np.array([1e-7, 1 - 1e-7])) - start) / width
     edges = start + width * np.arange(np.floor(ends[0]), np.ceil(ends[1]) + 1)
@@ -138,7 +138,7 @@ def over_histogram(rows: Rows, sample: Sample, laws: Sequence[Law], aic: Floats)
     """Each fit's density over the histogram, the best one boldest. `aic` is by law and group."""
     charts, column = [], sample.measure.column
     for code, own, place in _each_group(rows, sample, np.isfinite(np.fmin.reduce(aic))):
-        bins = histograms(own, [column])[column].bins.select("lower", "upper", "percent", "density")
+        bins = densities(own, column)
         x = np.linspace(bins["lower"][0], bins["upper"][-1], _POINTS)
         discrete = laws[0].discrete
         x = np.unique(np.clip(np.round(x), np.ceil(x[0]), np.floor(x[-1]))) if discrete else x

@@ -8,25 +8,34 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from ogive.descriptive.column_findings import within
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
-from ogive.findings import Finding, counted, figure, listed
+from ogive.engine.sorted_chunks import sorted_chunks
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize
 from ogive.frozen import cached
-from ogive.inference import law_charts, normal_tests, rounding, verdict
-from ogive.inference.continuous import Normal
+from ogive.inference import law_charts, rounding, verdict
 from ogive.inference.distance import Gap, simulations_for
-from ogive.inference.pivot import simulated_p
 from ogive.inference.rounding import Grid
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.steps import Steps, staircase
 from ogive.inference.verdict import Inference, Line
 from ogive.results.result import result
+from ogive.results.wording import (
+    P_VALUE_LIMITS,
+    count_significant,
+    describe_p_value,
+    described_groups,
+    in_groups,
+    title_with_values,
+)
+from ogive.stats import normality as normal_tests
+from ogive.stats.distributions.continuous import Normal
+from ogive.stats.inference import simulated_p
+from ogive.summaries.ecdf import SortedChunk
 from ogive.summaries.kernel import Flags, Floats
-from ogive.summaries.random import settle_seed
 from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_seed, checked
 
 _SDS = np.array([1, 2, 3])
 _JUST_INSIDE = _SDS * (1 - 1e-12)
@@ -64,7 +73,7 @@ class Profile(NamedTuple):
 
 @np.errstate(all="ignore")
 def _profile(
-    slices: Iterable[Steps], sample: Sample, usable: Flags, shapiro: Flags, grid: Grid
+    slices: Iterable[SortedChunk], sample: Sample, usable: Flags, shapiro: Flags, grid: Grid
 ) -> Profile:
     mean, sd, weight = sample.mean, np.where(usable, sample.sd, np.nan), sample.moments.weight
     gap, reach = Gap(Normal(mean, sd), weight), sd[:, None] * _JUST_INSIDE
@@ -106,21 +115,21 @@ def normality(
     >>> round(found.table["p_value"][0], 4), found.bands["observed"].to_list()
     (0.3238, [0.5, 1.0, 1.0])
     """
-    seed = settle_seed(seed)
+    seed = check_seed(seed)
     rows = Rows.of(data, by, weights, counts).about(column)
     column = rows.number(column)
     sample = Sample.weighed(rows, Measure(column))
     fewest = normal_tests.FEWEST_FOR_MOMENTS if rows.weighted else 3
     usable, findings = verdict.usable_groups(sample, "its shape cannot be tested", fewest)
     shapiro = usable & (sample.n <= normal_tests.MOST_FOR_SHAPIRO) & (not rows.weighted)
-    slices = staircase(rows, column)
+    slices = sorted_chunks(rows, column)
     grid = rounding.find_grid(rows, column, slices)
     profile = _profile(slices, sample, usable, shapiro, grid)
     lines, shown, rounded = _tests(sample, profile, usable, shapiro, grid, seed)
     p = verdict.leading(lines, shown, "p_value")
     findings += rounding.ties(column, grid, np.count_nonzero(rounded), profile.crowding)
     return Normality(
-        title=verdict.heading(f"Normality of {column}", rows.by, sample.n),
+        title=title_with_values(f"Normality of {column}", rows.by, sample.n),
         content=verdict.stacked(sample.groups, lines, shown),
         findings=(*sample.findings, *findings, *_power(sample, profile, usable, p)),
         conventions=verdict.effective_size(rows)
@@ -183,14 +192,15 @@ def _power(sample: Sample, profile: Profile, usable: Flags, p: Floats) -> Iterat
     columns = (sample.measure.column,)
     if (few := usable & (sample.size < _FEW_TO_TELL)).any():
         message = (
-            f"{sample.measure} has too little data to tell{within(sample.groups, few)}: samples of "
-            f"{counted(sample.n[few].min(), 'value')} from populations far from normal often pass."
+            f"{sample.measure} has too little data to tell{in_groups(sample.groups, few)}: "
+            f"samples of {pluralize(sample.n[few].min(), 'value')} from populations far from "
+            "normal often pass."
         )
         yield Finding("small_sample", "warning", message, columns)
     if (slight := (p < 0.05) & (profile.distance < _SLIGHT)).any():
         message = (
-            f"{sample.measure} is not exactly normal{within(sample.groups, slight)}, but its "
-            f"cumulative curve is within {figure(100 * profile.distance[slight].max(), 2)} "
+            f"{sample.measure} is not exactly normal{in_groups(sample.groups, slight)}, but its "
+            f"cumulative curve is within {format_number(100 * profile.distance[slight].max(), 2)} "
             "percentage points of one. That matters only if the far tails do."
         )
         yield Finding("slight_departure", "note", message, columns)
@@ -199,13 +209,13 @@ def _power(sample: Sample, profile: Profile, usable: Flags, p: Floats) -> Iterat
 def _statements(
     sample: Sample, profile: Profile, usable: Flags, p: Floats, simulated: Flags
 ) -> Iterator[str]:
-    for code, place in verdict.told(sample.groups, usable):
-        shares = listed(f"{figure(100 * share, 3)}%" for share in profile.shares[code])
+    for code, place in described_groups(sample.groups, usable):
+        shares = listed(f"{format_number(100 * share, 3)}%" for share in profile.shares[code])
         yield (
             f"Of {sample.measure}{place}, {shares} lie within 1, 2 and 3 SDs of the mean; a normal "
             "law has 68.3%, 95.4% and 99.7%."
         )
         is_least = simulated[code] and p[code] < 1 / simulations_for(int(simulated.sum()))
-        yield verdict.reading(p[code], "the population were normal", is_least)
-    yield from verdict.tally(sample.groups, p, "the population were normal")
-    yield verdict.P_VALUE_LIMITS
+        yield describe_p_value(p[code], "the population were normal", is_least)
+    yield from count_significant(sample.groups, p, "the population were normal")
+    yield P_VALUE_LIMITS

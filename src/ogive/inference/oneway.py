@@ -9,9 +9,9 @@ import numpy as np
 
 from ogive.engine.workers import in_parallel
 from ogive.frozen import cached, frozen
-from ogive.inference import shape
-from ogive.inference.pivot import Pivot
 from ogive.inference.sample import Sample
+from ogive.stats import shape
+from ogive.stats.inference import TStatistic, f_p_value
 from ogive.summaries.kernel import Flags, Floats
 
 _MOST_STRAIN = 0.02
@@ -27,9 +27,7 @@ class FTest(NamedTuple):
 
     @classmethod
     def of(cls, statistic: Floats, df: Floats, df_error: Floats) -> "FTest":
-        from scipy.special import fdtrc
-
-        return cls(statistic, df, df_error, fdtrc(df, df_error, statistic))
+        return cls(statistic, df, df_error, f_p_value(statistic, df, df_error))
 
 
 @frozen
@@ -45,7 +43,9 @@ class Means:
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, sample: Sample, errors: Pivot | None = None, groups: int | None = None) -> Self:
+    def of(
+        cls, sample: Sample, errors: TStatistic | None = None, groups: int | None = None
+    ) -> Self:
         """From groups that all have values. `groups` splits them into comparisons of so many.
 
         With weights, `errors` has each mean's error and its df.

@@ -12,11 +12,13 @@ import numpy as np
 
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, figure, listed
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize
 from ogive.frozen import frozen
-from ogive.inference.law import Parameters
 from ogive.inference.sample import Measure, Sample
-from ogive.inference.urn import (
+from ogive.stats.distributions.base import Parameters
+from ogive.summaries.kernel import Floats
+from ogive.summaries.sampling import (
     DRAWS_PER_BLOCK,
     QuantileTable,
     Urn,
@@ -24,7 +26,6 @@ from ogive.inference.urn import (
     means_and_squares,
     stream,
 )
-from ogive.summaries.kernel import Floats
 from ogive.table.provenance import Provenance
 
 MOST_ENUMERATED = 100_000
@@ -60,7 +61,7 @@ class Distribution:
 
     @classmethod
     def _named(cls, name: str, parameters: Parameters | None) -> Self | None:
-        from ogive.inference.families import FAMILIES  # Data needs no SciPy.
+        from ogive.stats.distributions.families import FAMILIES  # Data needs no SciPy.
 
         if name in FAMILIES:
             if parameters is None and name not in _USUAL:
@@ -108,7 +109,10 @@ class Distribution:
                 _finite(law.variance()),
                 lambda r, size: law.sample(size, rng=r),
             )
-        given = [*map(figure, law.args), *(f"{k} {figure(v)}" for k, v in law.kwds.items())]
+        given = [
+            *map(format_number, law.args),
+            *(f"{k} {format_number(v)}" for k, v in law.kwds.items()),
+        ]
         name = f"the {law.dist.name} distribution" + f" ({', '.join(given)})" * bool(given)
         mean, variance = map(_finite, law.stats())
         return cls(
@@ -172,7 +176,7 @@ class Listed:
             raise OptionError("Relative weights give chances only when drawing with replacement.")
         if not replace and largest_size > n:
             raise DataError(
-                f"Cannot draw {largest_size:,} from the {counted(n, 'value')} of '{column}' "
+                f"Cannot draw {largest_size:,} from the {pluralize(n, 'value')} of '{column}' "
                 "without replacement."
             )
         if not replace and n > _MOST_WITHOUT_REPLACEMENT:
@@ -180,7 +184,7 @@ class Listed:
                 f"Without replacement the limit is {_MOST_WITHOUT_REPLACEMENT:,} values."
             )
         name, urn = (
-            f"the {counted(n, 'value')} of '{column}'",
+            f"the {pluralize(n, 'value')} of '{column}'",
             Urn.of(values, weights, rows.counted),
         )
         variance = sample.moments.variance(0)[0]

@@ -8,13 +8,16 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.statistics import Request, compute, share_of
 from ogive.engine.columns import Statistics
 from ogive.engine.rows import Rows
 from ogive.engine.sorting import read_groups
+from ogive.engine.statistics import Request, compute, share_of
 from ogive.engine.workers import in_parallel
 from ogive.frozen import cached, frozen
-from ogive.inference.urn import (
+from ogive.summaries.kernel import Floats, Integers
+from ogive.summaries.ordered import quantile_ranks
+from ogive.summaries.runs import Layout
+from ogive.summaries.sampling import (
     DRAWS_PER_BLOCK,
     DRAWS_PER_TASK,
     Shelves,
@@ -22,9 +25,6 @@ from ogive.inference.urn import (
     blocks,
     draw_positions,
 )
-from ogive.summaries.kernel import Floats, Integers
-from ogive.summaries.ordered import quantile_ranks
-from ogive.summaries.runs import Layout
 
 _WORTH_COUNTING = 100  # Copies per distinct value, from which drawing counts beats drawing values.
 _WORTH_SHELVES = 500

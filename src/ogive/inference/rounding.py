@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive.engine.rows import Rows
-from ogive.findings import Finding, figure
+from ogive.findings import Finding
+from ogive.formatting import format_number
 from ogive.inference.sample import Sample
-from ogive.inference.steps import Steps
-from ogive.summaries.edges import recording_step
+from ogive.stats.bin_edges import recording_step
+from ogive.summaries.ecdf import SortedChunk
 from ogive.summaries.kernel import Floats
 
 _GRID_SAMPLE = 5000
@@ -23,7 +24,7 @@ class Grid(NamedTuple):
     tied: bool = False
 
 
-def find_grid(rows: Rows, column: str, slices: Iterable[Steps]) -> Grid:
+def find_grid(rows: Rows, column: str, slices: Iterable[SortedChunk]) -> Grid:
     """How finely a column with ties was recorded, judged from a sample."""
     whole = isinstance(slices, list) and not rows.by and not rows.counted
     if whole and not _has_ties(next(iter(slices)).ordered.values):
@@ -57,7 +58,7 @@ def _common_gap(distinct: Floats) -> float:
 
 
 @np.errstate(all="ignore")
-def crowding(steps: Steps, sample: Sample, grid: Grid) -> float:
+def crowding(steps: SortedChunk, sample: Sample, grid: Grid) -> float:
     """The largest tie that no grid explains, beyond one value, in units of the square root of n."""
     if grid.step or not grid.tied:
         return 0.0
@@ -71,8 +72,9 @@ def ties(column: str, grid: Grid, rounded: Any, commonest: float) -> Iterator[Fi
     """`commonest` is the greatest `crowding` of any slice."""
     if rounded:
         message = (
-            f"'{column}' is recorded in steps of {figure(grid.step)}, coarse enough to mislead a "
-            "test for unrounded values, so the first p-value is simulated from rounded samples."
+            f"'{column}' is recorded in steps of {format_number(grid.step)}, coarse enough to "
+            "mislead a test for unrounded values, so the first p-value is simulated from rounded "
+            "samples."
         )
         yield Finding("rounded", "note", message, (column,))
     elif commonest > 0.5:

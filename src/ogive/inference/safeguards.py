@@ -9,14 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive.engine.batch import Batch
+from ogive.engine.batch import Batch, for_rows
 from ogive.engine.rows import Rows
-from ogive.findings import Finding, counted, figure
-from ogive.inference import shape, verdict
-from ogive.inference.design import Design, for_rows, sum_by
-from ogive.inference.pivot import Pivot, critical, one_sided, tail_area, tail_for
+from ogive.engine.survey import Design
+from ogive.findings import Finding
+from ogive.formatting import format_interval, format_number, format_p_value, pluralize
 from ogive.inference.sample import Measure, Sample
+from ogive.stats import shape
+from ogive.stats.inference import (
+    TStatistic,
+    one_sided,
+    p_value_from_tails,
+    t_critical,
+    t_p_value,
+    tail_area,
+)
 from ogive.summaries.kernel import Flags, Floats
+from ogive.summaries.runs import sum_by
 
 _RESAMPLES, _MOST_RESAMPLED, _DRAWS_AT_ONCE = 4999, 1000, 2**18
 # Less than each of these moves a 5% error rate by under a point.
@@ -33,8 +42,8 @@ class Question(NamedTuple):
 
 
 def _answer(method: str, low: float, high: float, p_value: float, asked: Question) -> str:
-    interval = verdict.span(*one_sided(low, high, asked.alternative), asked.level)
-    test = "" if asked.null is None else f" and {verdict.p_text(p_value)}"
+    interval = format_interval(*one_sided(low, high, asked.alternative), asked.level)
+    test = "" if asked.null is None else f" and {format_p_value(p_value)}"
     return f"{method} gives the {interval}{test}."
 
 
@@ -66,7 +75,7 @@ def difference_misled_by_skew(sample: Sample) -> bool:
 
 
 def under_skew(
-    rows: Rows, sample: Sample, design: Design | None, pivot: Pivot, asked: Question
+    rows: Rows, sample: Sample, design: Design | None, pivot: TStatistic, asked: Question
 ) -> str:
     """Another method's answer, in a sentence. `pivot` is the contrast less its null value."""
     is_resampled = design is None or not (design.strata or design.cluster or design.fpc)
@@ -78,7 +87,7 @@ def under_skew(
         below, above = (
             (1 + side.sum()) / (1 + len(simulated)) for side in (simulated <= t, simulated >= t)
         )
-        p_value = tail_for(asked.alternative, below, above)
+        p_value = p_value_from_tails(asked.alternative, below, above)
     else:
         method = "Hall's (1992) transformation"
         quantiles, p_value = _hall(pivot, skewness_of_contrast(sample), asked)
@@ -87,15 +96,13 @@ def under_skew(
     return _answer(method, low, high, float(p_value), asked)
 
 
-def _hall(pivot: Pivot, skewness: float, asked: Question) -> tuple[Floats, Floats]:
+def _hall(pivot: TStatistic, skewness: float, asked: Question) -> tuple[Floats, Floats]:
     """The quantiles of t and its p-value, from the cubic that removes its skew."""
-    from scipy.special import stdtr
-
     t, df = pivot.statistic[0], pivot.df[0]
     straightened = t + skewness * (t * t / 3 + skewness * t**3 / 27 + 1 / 6)
-    ends = critical(pivot.df, tail_area(asked.level, asked.alternative)) * np.array([1, -1])
+    ends = t_critical(pivot.df, tail_area(asked.level, asked.alternative)) * np.array([1, -1])
     quantiles = 3 * (np.cbrt(1 + skewness * (ends - skewness / 6)) - 1) / skewness
-    return quantiles, tail_for(asked.alternative, stdtr(df, straightened), stdtr(df, -straightened))
+    return quantiles, t_p_value(straightened, df, asked.alternative)
 
 
 @np.errstate(all="ignore")
@@ -132,7 +139,7 @@ def _resampled_t(rows: Rows, sample: Sample) -> Floats:
 
 
 @np.errstate(all="ignore")
-def bell_mccaffrey(design: Design | None, sample: Sample) -> Pivot | None:
+def bell_mccaffrey(design: Design | None, sample: Sample) -> TStatistic | None:
     """Each mean with a bias-reduced error and its df (Bell and McCaffrey, 2002).
 
     None where there are no weights, or so many rows that it would change nothing.
@@ -150,7 +157,7 @@ def bell_mccaffrey(design: Design | None, sample: Sample) -> Pivot | None:
     # The variance is a quadratic form in the errors, whose traces give Satterthwaite's df.
     trace_of_square = own + 2 * total * second + 2 * first**2
     df = np.where(sample.n > 1, np.fmax(squares**2 / trace_of_square, 1), np.nan)
-    return Pivot(sample.mean, np.sqrt(variance) * unit, df)
+    return TStatistic(sample.mean, np.sqrt(variance) * unit, df)
 
 
 @np.errstate(all="ignore")
@@ -171,24 +178,24 @@ def _leverage_sums(
 
 
 @np.errstate(all="ignore")
-def as_contrast(each: Pivot, sample: Sample) -> Pivot:
+def as_contrast(each: TStatistic, sample: Sample) -> TStatistic:
     """The groups' pivots as one for the contrast, with Satterthwaite's df."""
     variances = 1 / sample.size
     df = variances.sum() ** 2 / (variances**2 / each.df).sum()
     signs = np.array([1, -1])[: len(each.se)]
-    return Pivot(
+    return TStatistic(
         np.array([signs @ each.estimate]), np.array([np.linalg.norm(each.se)]), np.array([df])
     )
 
 
 @np.errstate(all="ignore")
-def widening(usual: Pivot, safer: Pivot) -> Floats:
+def widening(usual: TStatistic, safer: TStatistic) -> Floats:
     """How many times as long the safer interval is, or 0 where that is too little to matter."""
-    ratio = safer.se * critical(safer.df) / (usual.se * critical(usual.df))
+    ratio = safer.se * t_critical(safer.df) / (usual.se * t_critical(usual.df))
     return np.where((ratio > _LEAST_WIDENING) & (usual.se > 0), ratio, 0)
 
 
-def under_heavy_weights(safer: Pivot, asked: Question) -> str:
+def under_heavy_weights(safer: TStatistic, asked: Question) -> str:
     tested = safer._replace(estimate=safer.estimate - (asked.null or 0))
     (low,), (high,) = safer.interval(asked.level, asked.alternative)
     p_value = tested.p_value(asked.alternative)[0]
@@ -198,11 +205,13 @@ def under_heavy_weights(safer: Pivot, asked: Question) -> str:
 def heavy_weights(sample: Sample, at: int, answer: str) -> Iterator[Finding]:
     """`at` is the group that the answer is for."""
     place = f" in '{sample.groups.name(at)}'" if sample.groups.labels.width else ""
-    cause = f"have weights that make them worth about {figure(sample.size[at], 2)} equal ones"
+    cause = (
+        f"have weights that make them worth about {format_number(sample.size[at], 2)} equal ones"
+    )
     if sample.size[at] > 0.95 * sample.n[at]:
         cause = "are few for a survey's interval"
     message = (
-        f"The {counted(sample.n[at], 'row')}{place} {cause}, so the linearised error may be too "
+        f"The {pluralize(sample.n[at], 'row')}{place} {cause}, so the linearised error may be too "
         f"small. {answer}"
     )
     yield Finding("uneven_weights", "warning", message, tuple(sample.measure.columns))

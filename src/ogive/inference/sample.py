@@ -8,19 +8,20 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.column_findings import infinite
-from ogive.engine.batch import Batch, to_floats
-from ogive.engine.levels import Levels
+from ogive.engine.batch import Batch, for_rows, to_floats
+from ogive.engine.levels import Levels, enclosing
 from ogive.engine.rows import Rows
+from ogive.engine.survey import Design
 from ogive.errors import DataError
-from ogive.findings import Finding, counted, quoted
+from ogive.findings import Finding
+from ogive.formatting import pluralize, quoted
 from ogive.frozen import cached, frozen
-from ogive.inference import shape
-from ogive.inference.design import Design, enclosing, for_rows, sum_by
-from ogive.inference.pivot import Pivot
+from ogive.results.wording import infinite_values
+from ogive.stats import shape
+from ogive.stats.inference import TStatistic
 from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.summaries.moments import Moments
-from ogive.summaries.runs import Runs
+from ogive.summaries.runs import Runs, sum_by
 from ogive.table.columns import unnamed
 
 _FEW_CLUSTERS = 10
@@ -163,12 +164,12 @@ class Sample:
     def skewed(self) -> Flags:
         return shape.clearly_skewed(self.skewness, self.size)
 
-    def pivot(self, null: float = 0.0) -> Pivot:
+    def pivot(self, null: float = 0.0) -> TStatistic:
         """The textbook pivot for the mean."""
         if not null:
-            return Pivot(self.mean, self.se, self.df)
+            return TStatistic(self.mean, self.se, self.df)
         gap = self.moments.mean_minus(Moments.of(Runs.of(np.array([null], np.float64))))
-        return Pivot(np.where(self.n > 0, gap, np.nan), self.se, self.df)
+        return TStatistic(np.where(self.n > 0, gap, np.nan), self.se, self.df)
 
     def means(self, level: float) -> dict[str, Any]:
         """Each group's mean and its interval, as the columns of a table."""
@@ -186,7 +187,9 @@ class Sample:
             return self
         findings = list(self.findings)
         if lost := self.n[unlabelled].sum():
-            message = f"Left out {counted(lost, 'row')} with no label in {quoted(labels.columns)}."
+            message = (
+                f"Left out {pluralize(lost, 'row')} with no label in {quoted(labels.columns)}."
+            )
             findings.append(Finding("missing_labels", "note", message, tuple(labels.columns)))
         return replace(self.only(~dropped), findings=tuple(findings))
 
@@ -255,18 +258,18 @@ def _squared_shares(totals: Floats, batch: Batch) -> Floats:
 
 def _left_out(rows: Rows, measure: Measure, count: float, endless: bool) -> Iterator[Finding]:
     for name, some in _infinite_rows(rows, measure).items() if endless else ():
-        yield from infinite(name, some)
+        yield from infinite_values(name, some)
         count -= some
     if count > 0:
         names = " or ".join(f"'{name}'" for name in measure.columns)
-        message = f"Left out {counted(count, 'row')} with no value in {names}."
+        message = f"Left out {pluralize(count, 'row')} with no value in {names}."
         yield Finding("missing", "note", message, tuple(measure.columns))
 
 
 def _few_clusters(design: Design, df: Floats) -> Iterator[Finding]:
     if design.cluster and df.min(initial=np.inf) < _FEW_CLUSTERS:
         place = " for some groups" if design.rows.by else ""
-        spare = counted(df.min(), "degree of freedom", "degrees of freedom")
+        spare = pluralize(df.min(), "degree of freedom", "degrees of freedom")
         effect = "may be too short" if df.min() else "need at least one"
         message = f"The clusters leave only {spare}{place}, and intervals {effect}."
         yield Finding("few_clusters", "warning", message, design.cluster)

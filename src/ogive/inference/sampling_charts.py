@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.histogram import histogram
+from ogive.engine.binning import densities
+from ogive.engine.rows import Rows
 from ogive.inference.verdict import Line
-from ogive.results import distribution_charts
-from ogive.results.charts import GREY, ORANGE, RED, Chart, label, mark, number, view
-from ogive.results.point_charts import Axes
+from ogive.plots import distribution_charts
+from ogive.plots.point_charts import Axes
+from ogive.plots.spec import GREY, ORANGE, RED, Chart, label, mark, number, view
 from ogive.summaries.kernel import Floats
 
 _MOST_PANELS = 6
@@ -21,7 +22,7 @@ def resamples(values: Floats, line: Line, column: str) -> Chart:
     ends = [{"x": line[end][0]} for end in ("ci_low", "ci_high")]
     x = {"x": number("x", name)}
     spec = view(
-        distribution_charts.bars(bins := histogram(values).bins.select(_BAR), name),
+        distribution_charts.bars(bins := densities(Rows.of({name: values}), name), name),
         mark("rule", x, [{"x": line["estimate"][0]}], color=RED, strokeWidth=2),
         mark("rule", x, ends, color=RED, strokeDash=[5, 3]),
         rows=bins,

@@ -10,21 +10,21 @@ import polars as pl
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
 from ogive.errors import LimitError, OptionError
-from ogive.findings import Finding, counted, figure
+from ogive.findings import Finding
+from ogive.formatting import format_number, pluralize
 from ogive.frozen import cached, frozen
 from ogive.inference import sampling_charts
-from ogive.inference.law import Parameters
 from ogive.inference.populations import Distribution, Listed, Population
-from ogive.inference.urn import DRAWS_PER_TASK, blocks, means_and_squares, settle_count
 from ogive.inference.verdict import Inference
-from ogive.results.charts import Chart
+from ogive.plots.spec import Chart
 from ogive.results.result import result, tidy
+from ogive.stats.distributions.base import Parameters
 from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments
-from ogive.summaries.random import settle_seed
 from ogive.summaries.runs import Runs
+from ogive.summaries.sampling import DRAWS_PER_TASK, blocks, means_and_squares
 from ogive.table.provenance import Provenance
-from ogive.validation import checked
+from ogive.validation import check_count, check_seed, checked
 
 MOST_SIZE, MOST_DRAWS, MOST_SIZES = 10**7, 10**11, 24
 STATISTICS = ("mean", "variance_n", "variance_n1", "sd_n1")
@@ -122,8 +122,10 @@ def simulate(
     >>> simulate([0, 0, 0, 1, 2, 9], size=2).table["average"].round(4).to_list()
     [2.0, 5.1667, 10.3333, 2.0428]
     """
-    sizes = sorted({settle_count("size", each, 1, MOST_SIZE) for each in np.ravel(size).tolist()})
-    trials, seed = settle_count("trials", trials, 2, MOST_DRAWS), settle_seed(seed)
+    sizes = sorted(
+        {check_count("size", each, 1, limit=MOST_SIZE) for each in np.ravel(size).tolist()}
+    )
+    trials, seed = check_count("trials", trials, 2, limit=MOST_DRAWS), check_seed(seed)
     if not 0 < len(sizes) <= MOST_SIZES:
         raise OptionError(f"Give from 1 to {MOST_SIZES} sizes; got {len(sizes)}.")
     if trials * sum(sizes) > MOST_DRAWS:
@@ -207,24 +209,24 @@ def _statements(source: Population, runs: list[Trials]) -> Iterator[str]:
     run = next((run for run in runs if run.size > 1), runs[0])
     average, observed = run.moments.mean, run.moments.variance(0)[0]
     which = (
-        f"all {counted(run.count, 'possible sample')}"
+        f"all {pluralize(run.count, 'possible sample')}"
         if run.exact
-        else counted(run.count, "sample")
+        else pluralize(run.count, "sample")
     )
     if not source.variance > 0:
-        yield f"Over {which} of {run.size:,}, the sample mean averages {figure(average[0])}."
+        yield f"Over {which} of {run.size:,}, the sample mean averages {format_number(average[0])}."
         return
     if run.size > 1:
         yield (
-            f"Over {which} of {run.size:,}, the variance averages {figure(average[1])} when "
-            f"divided by n and {figure(average[2])} by n-1; the population's is "
-            f"{figure(source.variance)}."
+            f"Over {which} of {run.size:,}, the variance averages {format_number(average[1])} when "
+            f"divided by n and {format_number(average[2])} by n-1; the population's is "
+            f"{format_number(source.variance)}."
         )
     finite = isinstance(source, Listed) and not source.replace
     yield (
-        f"The sample mean has variance {figure(observed)}; σ²/n"
+        f"The sample mean has variance {format_number(observed)}; σ²/n"
         f"{' × (N-n)/(N-1), for drawing without replacement,' * finite} is "
-        f"{figure(source.variance_of_mean(run.size))}."
+        f"{format_number(source.variance_of_mean(run.size))}."
     )
     if (
         len(runs) > 1

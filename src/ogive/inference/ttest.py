@@ -10,21 +10,23 @@ import polars as pl
 
 from ogive.engine.columns import moments
 from ogive.engine.rows import Rows
+from ogive.engine.survey import Design
 from ogive.errors import DataError, OptionError
-from ogive.findings import Finding, figure
+from ogive.findings import Finding
+from ogive.formatting import format_interval, format_number
 from ogive.frozen import cached
 from ogive.inference import interval_charts, safeguards, verdict
-from ogive.inference.design import Design
-from ogive.inference.pivot import Pivot, settle_alternative, settle_level, settle_number
 from ogive.inference.safeguards import Question
 from ogive.inference.sample import Measure, Sample
 from ogive.inference.verdict import Inference, Line
 from ogive.results.result import result
+from ogive.results.wording import P_VALUE_LIMITS, describe_p_value, title_with_values
+from ogive.stats.inference import TStatistic
 from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments
 from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_alternative, check_level, check_number, checked
 
 
 @result
@@ -43,7 +45,9 @@ class MeansTest(Inference):
 
 
 @np.errstate(all="ignore")
-def difference(sample: Sample, null: float = 0.0, pooled: bool = False) -> tuple[Pivot, Floats]:
+def difference(
+    sample: Sample, null: float = 0.0, pooled: bool = False
+) -> tuple[TStatistic, Floats]:
     """For groups in twos, the first mean minus the second and `null`, and the pooled SD."""
     n, state = _in_twos(sample.n), sample.moments.state
     df_pooled = n[0] + n[1] - 2
@@ -52,7 +56,7 @@ def difference(sample: Sample, null: float = 0.0, pooled: bool = False) -> tuple
     se = np.hypot(errors[0], errors[1])
     df = df_pooled if pooled else 1 / np.add(*(errors / se) ** 4 / _in_twos(sample.df))
     gap = Moments(state[::2]).mean_minus(Moments(state[1::2]))
-    return Pivot(gap - null, se, df), sd
+    return TStatistic(gap - null, se, df), sd
 
 
 def _in_twos(values: Floats) -> Floats:
@@ -101,8 +105,8 @@ def ttest(
     >>> round(test.table["p_value"][0], 4)
     0.5842
     """
-    alternative, level = settle_alternative(alternative), settle_level(level)
-    mean = settle_number("mean", mean)
+    alternative, level = check_alternative(alternative), check_level(level)
+    mean = check_number("mean", mean)
     rows = Rows.of(data, by, weights, counts)
     is_surveyed = any(each is not None for each in (weights, strata, cluster, fpc))
     rows = rows.about(column, paired_with, strata, cluster, fpc, exact=not is_surveyed)
@@ -115,7 +119,7 @@ def ttest(
         sample = _two_groups(sample.compared(), equal_variance)
         pivot, sd = difference(sample, mean, equal_variance)
         if design:
-            pivot = Pivot(pivot.estimate, *sample.contrast(design, np.array([1.0, -1.0]), []))
+            pivot = TStatistic(pivot.estimate, *sample.contrast(design, np.array([1.0, -1.0]), []))
         name = "Student t, pooled" if equal_variance else "Welch t"
     else:
         verdict.usable_groups(sample, "there is no spread to judge its mean by")
@@ -131,7 +135,7 @@ def ttest(
     cautions = [*_cautions(rows, sample, design, pivot, Question(level, mean, alternative))]
     cautions += unequal_spread(sample) if equal_variance else ()
     return MeansTest(
-        title=verdict.heading(
+        title=title_with_values(
             f"t test of {' minus '.join(sample.measure.columns)}", rows.by, sample.n
         ),
         content=verdict.stacked(verdict.WHOLE, [line]),
@@ -151,8 +155,9 @@ def unequal_spread(sample: Sample) -> Iterator[Finding]:
     sds = sample.sd[sample.n > 1]
     if len(sds) > 1 and sds.max() > 2 * sds.min():
         message = (
-            f"The SDs of {sample.measure} run from {figure(sds.min())} to {figure(sds.max())}, "
-            "and pooling takes them to be equal. Leave out equal_variance for Welch's test."
+            f"The SDs of {sample.measure} run from {format_number(sds.min())} to "
+            f"{format_number(sds.max())}, and pooling takes them to be equal. Leave out "
+            "equal_variance for Welch's test."
         )
         yield Finding("unequal_spread", "warning", message, (sample.measure.column,))
 
@@ -195,7 +200,9 @@ def _two_groups(sample: Sample, pooled: bool) -> Sample:
 
 
 @np.errstate(all="ignore")
-def _line(name: str, pivot: Pivot, sd: Floats, null: float, alternative: str, level: float) -> Line:
+def _line(
+    name: str, pivot: TStatistic, sd: Floats, null: float, alternative: str, level: float
+) -> Line:
     low, high = pivot.interval(level, alternative)
     return {
         "test": name,
@@ -211,7 +218,7 @@ def _line(name: str, pivot: Pivot, sd: Floats, null: float, alternative: str, le
 
 
 def _cautions(
-    rows: Rows, sample: Sample, design: Design | None, pivot: Pivot, asked: Question
+    rows: Rows, sample: Sample, design: Design | None, pivot: TStatistic, asked: Question
 ) -> Iterator[Finding]:
     if rows.by:
         is_skewed = safeguards.difference_misled_by_skew(sample)
@@ -239,14 +246,17 @@ def _statements(
     sample: Sample, line: Line, null: float, alternative: str, level: float
 ) -> Iterator[str]:
     value, effect = line["estimate"][0], abs(line["effect_size"][0])
-    interval = verdict.span(line["ci_low"][0], line["ci_high"][0], level)
+    interval = format_interval(line["ci_low"][0], line["ci_high"][0], level)
     subject, noun = f"The mean of {sample.measure}", "mean"
     if len(sample.groups) == 2:
         subject += f" in '{sample.groups.name(0)}' minus that in '{sample.groups.name(1)}'"
         noun = "difference"
-    yield f"{subject} is {figure(value)} ({interval}), {figure(effect, 2)} SDs from {null:,.12g}."
+    yield (
+        f"{subject} is {format_number(value)} ({interval}), {format_number(effect, 2)} SDs from "
+        f"{null:,.12g}."
+    )
     claim = f"the population's {noun} were {null:,.12g}"
     if alternative != "two-sided":
         claim += f" and only a {'lower' if alternative == 'less' else 'higher'} one counted"
-    yield verdict.reading(line["p_value"][0], claim)
-    yield verdict.P_VALUE_LIMITS
+    yield describe_p_value(line["p_value"][0], claim)
+    yield P_VALUE_LIMITS

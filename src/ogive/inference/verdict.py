@@ -6,29 +6,23 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.column_findings import extreme, within
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError
-from ogive.findings import Finding, counted, figure, quoted, titled
+from ogive.findings import Finding
+from ogive.formatting import pluralize, quoted
 from ogive.inference.sample import Sample
-from ogive.results.charts import Chart
+from ogive.plots.spec import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result, tidy
-from ogive.summaries.kernel import Flags, Floats
+from ogive.results.wording import in_groups, in_groups_with_extreme
+from ogive.summaries.kernel import Flags
 
 WHOLE = Levels(pl.DataFrame(), np.ones(1, np.int64), np.ones(1))
 """The one group of a result that has no groups."""
-MOST_GROUPS_TOLD = 5
 FEW_FOR_SHAPE = 20
-_SMALLEST_P = 1e-300
 # By a value's type, or an array's kind. Anything else is a float.
 _STORED: dict[Any, type] = {str: object, "O": object, int: np.int64, "i": np.int64}
-_VERDICTS = (
-    (0.001, "very strong evidence against that"),
-    (0.01, "strong evidence against that"),
-    (0.05, "some evidence against that"),
-)
 
 Line = Mapping[str, Any]
 """A table row for each group: every value is an array over groups, or one value for all."""
@@ -87,63 +81,6 @@ def leading(lines: Sequence[Line], shown: Sequence[Flags], name: str) -> Any:
     return value
 
 
-def told(groups: Levels, defined: Flags) -> Iterator[tuple[int, str]]:
-    """The groups that get a sentence each, with the words that say which is meant."""
-    if len(groups) <= MOST_GROUPS_TOLD:
-        for code in np.flatnonzero(defined).tolist():
-            yield code, f" in '{groups.name(code)}'" if groups.labels.width else ""
-
-
-def tally(groups: Levels, p_values: Floats, null: str) -> Iterator[str]:
-    """One sentence for tests in more groups than can each have their own."""
-    if len(groups) > MOST_GROUPS_TOLD:
-        tested = int(np.isfinite(p_values).sum())
-        yield (
-            f"p is below 0.05 in {(p_values < 0.05).sum():,} of {counted(tested, 'group')}. If "
-            f"{null} in every group, about {figure(tested / 20, 2)} would be, by chance."
-        )
-
-
-def p_text(p: float, bounded: Any = False) -> str:
-    sign = "≤" if bounded else "="
-    if p >= 0.001:
-        return f"p {sign} {figure(p, 2)}"
-    return f"p {sign} {p:.1e}" if p > _SMALLEST_P else f"p < {_SMALLEST_P}"
-
-
-def reading(p: float, null: str, bounded: Any = False) -> str:
-    """What a p-value, or an upper bound on one, says. `null` completes "If ..."."""
-    share = "under 0.1%"
-    if p >= 0.001:
-        share = f"{'at most ' if bounded else ''}{figure(100 * p, 2 if p < 0.99 else 3)}%"
-    value = p_text(p, bounded)
-    quiet = "no clear evidence against that, which does not show that it is true"
-    verdict = next((words for limit, words in _VERDICTS if p < limit), quiet)
-    return f"If {null}, {share} of samples would depart at least this far ({value}): {verdict}."
-
-
-P_VALUE_LIMITS = (
-    "A p-value is not the chance that the hypothesis is true, and does not measure how much a "
-    "difference matters."
-)
-
-
-def span(low: float, high: float, level: float) -> str:
-    """'95% interval 1.2 to 3.4', with enough digits to tell the ends apart."""
-    name = f"{level * 100:.6g}% interval"
-    if np.isnan(low) and np.isnan(high):
-        return f"no {name}"
-    if np.isnan(low) or np.isnan(high):
-        return f"{name} {'up to ' + figure(high) if np.isnan(low) else 'from ' + figure(low)}"
-    apart = max(abs(low), abs(high)) / (high - low) if -np.inf < low < high < np.inf else 1
-    digits = int(np.clip(np.log10(apart) + 3, 4, 15))
-    return f"{name} {figure(low, digits)} to {figure(high, digits)}"
-
-
-def heading(what: str, by: Sequence[str], n: Floats) -> str:
-    return titled(what, by, counted(n.sum(), "value"))
-
-
 def effective_size(rows: Rows) -> dict[str, Any]:
     """The conventions of a method that takes weights only as a smaller sample."""
     stated = {"n": "effective size, taking weights as unrelated to values"}
@@ -169,7 +106,7 @@ def without_spread(sample: Sample, consequence: str, fewest: int = 2) -> list[Fi
         Finding(
             code,
             "warning",
-            f"{measure} {phrase}{within(sample.groups, hit)}, so {consequence}.",
+            f"{measure} {phrase}{in_groups(sample.groups, hit)}, so {consequence}.",
             tuple(measure.columns),
         )
         for code, (hit, phrase) in causes.items()
@@ -198,7 +135,7 @@ def too_few_groups(sample: Sample, needs: str) -> DataError:
     names = f" ({quoted(map(groups.name, range(min(len(groups), 6))), 6)}"
     names += ", ...)" if len(groups) > 6 else ")"
     return DataError(
-        f"{quoted(groups.labels.columns)} has {counted(len(groups), 'group')} with values of "
+        f"{quoted(groups.labels.columns)} has {pluralize(len(groups), 'group')} with values of "
         f"{sample.measure}{names if len(groups) else ''}, and {needs}."
     )
 
@@ -207,9 +144,9 @@ def skew_warning(sample: Sample, where: Flags, answer: str) -> Iterator[Finding]
     sizes = np.nan_to_num(np.abs(sample.skewness))
     side = "right" if sample.skewness[np.where(where, sizes, -1).argmax()] > 0 else "left"
     message = (
-        f"{sample.measure} has a long {side} tail"
-        f"{extreme(sample.groups, where, sample.skewness, sizes, 'skewness')}, which at this "
-        f"sample size makes the usual method err more often than it claims. {answer}"
+        f"{sample.measure} has a long {side} "
+        f"tail{in_groups_with_extreme(sample.groups, where, sample.skewness, sizes, 'skewness')}, "
+        f"which at this sample size makes the usual method err more often than it claims. {answer}"
     )
     yield Finding("skewed", "warning", message, tuple(sample.measure.columns))
 
@@ -218,8 +155,9 @@ def unseen_shape(sample: Sample, where: Flags, risk: str) -> Iterator[Finding]:
     if np.count_nonzero(where):
         least = int(np.where(where, sample.n, np.inf).argmin())
         message = (
-            f"{sample.measure} has as few as {counted(sample.n[least], 'value')}"
-            f"{within(sample.groups, where, least)}, too few to show the population's shape. {risk}"
+            f"{sample.measure} has as few as "
+            f"{pluralize(sample.n[least], 'value')}{in_groups(sample.groups, where, least)}, too "
+            f"few to show the population's shape. {risk}"
         )
         if not sample.groups.labels.width:
             message = message.replace("as few as ", "", 1)

@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from ogive.descriptive.column_findings import infinite
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.errors import DataError
-from ogive.findings import Finding, Severity, counted, listed
+from ogive.findings import Finding, Severity
+from ogive.formatting import listed, pluralize
+from ogive.results.wording import infinite_values
 from ogive.summaries.kernel import Integers
 from ogive.table.columns import unnamed
 
@@ -32,14 +33,14 @@ def left_out(rows: Rows, kept: int, columns: Sequence[str]) -> list[Finding]:
             "out the emptiest columns."
         )
     lost = rows.size - kept
-    message = f"Left out {lost:,} of {counted(rows.size, 'row')} for {absent} values in {causes}."
+    message = f"Left out {lost:,} of {pluralize(rows.size, 'row')} for {absent} values in {causes}."
     severity: Severity = "warning" if lost > _MUCH_LEFT_OUT * rows.size else "note"
     return [
         Finding("missing", severity, message, tuple(columns[at] for at in order)),
         *(
             each
             for name, count in zip(columns, infinities, strict=True)
-            for each in infinite(name, count)
+            for each in infinite_values(name, count)
         ),
     ]
 

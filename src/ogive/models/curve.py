@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import ColumnError, ExpressionError, OptionError
-from ogive.findings import quoted
+from ogive.formatting import quoted
 from ogive.frozen import frozen
 from ogive.models.formula import Variable, inputs_of
 from ogive.summaries.kernel import Floats

@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from ogive.findings import counted, figure
+from ogive.formatting import format_number, pluralize
 from ogive.frozen import frozen
 from ogive.models.curve import CurveFunction
 from ogive.models.estimates import Intervals, LeastSquares
 from ogive.models.fit_charts import FittedRows, fit_charts
 from ogive.models.prediction import Predictor
 from ogive.models.saved import Saved, floats
-from ogive.results.charts import Chart
+from ogive.plots.spec import Chart
 from ogive.results.result import result
 from ogive.summaries.kernel import Codes, Floats
 
@@ -58,7 +58,10 @@ class Curve(LeastSquares):
     def sentences(self) -> list[str]:
         sentences, fit = [f"{self.response} = {self.model.function.text}."], self.fit
         if self.scope.groups.width:
-            return [*sentences, f"A separate fit for each of {counted(len(self.groups), 'group')}."]
+            return [
+                *sentences,
+                f"A separate fit for each of {pluralize(len(self.groups), 'group')}.",
+            ]
         if not fit["converged"]:
             return [*sentences, "The fit did not converge, so there are no estimates."]
         if None not in (fit["r_squared"], fit["residual_sd"]):
@@ -66,9 +69,11 @@ class Curve(LeastSquares):
             quality = (
                 f"fits worse than the mean of {self.response} alone"
                 if left > 1 + 1e-9
-                else f"leaves {figure(100 * left, 3)}% of the variation about the mean"
+                else f"leaves {format_number(100 * left, 3)}% of the variation about the mean"
             )
-            sentences.append(f"The curve {quality} (residual SD {figure(fit['residual_sd'])}).")
+            sentences.append(
+                f"The curve {quality} (residual SD {format_number(fit['residual_sd'])})."
+            )
         return sentences
 
     def charts(self) -> list[Chart]:

@@ -11,7 +11,7 @@ from ogive.engine.workers import in_parallel
 from ogive.frozen import frozen
 from ogive.models.curve import CurveFunction
 from ogive.models.formula import Variable, inputs_of
-from ogive.summaries.descent import Triangles
+from ogive.stats.levenberg_marquardt import Triangles
 from ogive.summaries.kernel import Codes, Flags, Floats
 
 _BLOCK = 2**16  # With fewer rows, threads wait for each other between NumPy's calls.

@@ -11,7 +11,8 @@ import numpy as np
 
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.errors import DataError, OptionError
-from ogive.findings import Finding, counted, quoted, titled
+from ogive.findings import Finding
+from ogive.formatting import pluralize, quoted, titled
 from ogive.models.discriminant.cautions import accuracy, cautions
 from ogive.models.discriminant.predictor import Classifier
 from ogive.models.discriminant.result import Discriminant
@@ -21,11 +22,11 @@ from ogive.models.discriminant.training import METHODS, Recipe, train
 from ogive.models.discriminant.validation import TRAINED, VALIDATED, examine
 from ogive.models.prediction import Scope
 from ogive.models.splits import Split
-from ogive.results.charts import Chart
-from ogive.table.columns import taken
-from ogive.table.names import Names, choose
+from ogive.plots.spec import Chart
+from ogive.table.columns import take_rows
+from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_choice, checked
 
 _MOST_FINDINGS_OF_A_KIND = 5
 _ROWS_PER_MODEL = 500  # In a batch. Each model has a fixed cost in each batch.
@@ -75,7 +76,7 @@ def discriminate(
     >>> model.validated_accuracy, model.misclassified["row"].to_list()
     (0.98, [71, 84, 134])
     """
-    choose("method", method, METHODS)
+    check_choice("method", method, METHODS)
     if priors is not None and method != "gaussian":
         raise OptionError(f"The method '{method}' has no priors. Use 'gaussian', or drop priors.")
     amount = _settle_shrinkage(shrinkage)
@@ -101,7 +102,7 @@ def discriminate(
         title=titled(
             f"Discriminant for {sample.target} in {rows.table.name}",
             rows.by[:-1],
-            counted(n, "row"),
+            pluralize(n, "row"),
         ),
         content=frame("content"),
         frame=frame,
@@ -180,7 +181,7 @@ def _classifier(sample: Sample, method: str, outcomes: Mapping[int, Outcome]) ->
     scope = Scope.of(
         sample.rows.table,
         sample.features,
-        taken(groups, list(outcomes)) if groups.width else groups,
+        take_rows(groups, list(outcomes)) if groups.width else groups,
         {name: ends[:, :, at] for at, name in enumerate(sample.features)},
     )
     rules, members = [each.fit.rule for each in fitted], [each.members for each in fitted]

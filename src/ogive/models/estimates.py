@@ -9,18 +9,19 @@ import polars as pl
 
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
+from ogive.engine.survey import Design
 from ogive.errors import OptionError
 from ogive.frozen import cached, frozen
-from ogive.inference.design import Design
-from ogive.inference.pivot import settle_level
 from ogive.models.formula import transform_of
 from ogive.models.prediction import Prediction, Predictor, Scope, predict_rows
 from ogive.models.saved import FittedModel, Saved, floats
 from ogive.results.document import Section
 from ogive.results.result import result, tidy
+from ogive.stats.inference import t_critical, t_p_value
 from ogive.summaries.kernel import Codes, Flags, Floats
-from ogive.table.names import Names, choose
+from ogive.table.names import Names
 from ogive.table.reading import Data
+from ogive.validation import check_choice, check_level
 
 _UNDO: dict[str, Any] = {
     "log": np.exp,
@@ -35,7 +36,7 @@ def settle_errors(errors: str | None, design: Design | None) -> str:
     """The kind of standard error: as asked, or else linearised if there are weights or a design."""
     if errors is None:
         return "linearised" if design else "classical"
-    choose("errors", errors, ("classical", "robust"))
+    check_choice("errors", errors, ("classical", "robust"))
     if design and (design.strata or design.cluster or design.fpc):
         raise OptionError("A survey design sets the standard errors itself; leave out errors.")
     return errors
@@ -47,11 +48,9 @@ def error_conventions(errors: str, rows: Rows, design: Design | None) -> dict[st
     return rows.conventions | {"errors": "robust (HC3)" if errors == "robust" else errors}
 
 
-def reach(df: Floats, level: float) -> Floats:
+def interval_multiplier(df: Floats, level: float) -> Floats:
     """How many standard errors an interval spans on each side."""
-    from scipy.special import stdtrit
-
-    return -stdtrit(np.where(df > 0, df, np.nan), (1 - level) / 2)
+    return t_critical(np.where(df > 0, df, np.nan), (1 - level) / 2)
 
 
 @np.errstate(all="ignore")
@@ -69,9 +68,10 @@ def coefficient_table(
     statistic = np.where(se > 0, estimates / se, np.nan)
     p_value = margin = se
     if np.isfinite(se).any():  # Otherwise SciPy need not load.
-        from scipy.special import stdtr
-
-        p_value, margin = 2 * stdtr(df[:, None], -np.abs(statistic)), se * reach(df, level)[:, None]
+        p_value, margin = (
+            t_p_value(statistic, df[:, None]),
+            se * interval_multiplier(df, level)[:, None],
+        )
     columns = {"estimate": estimates, "se": se, "statistic": statistic, "p_value": p_value}
     columns |= {"ci_low": estimates - margin, "ci_high": estimates + margin, **more}
     codes, places = np.nonzero(shown)
@@ -146,7 +146,7 @@ class LeastSquares(FittedModel):
             keep: Columns of `new` to copy in front, such as an identifier.
             level: The intervals' confidence level; by default the model's.
         """
-        level = settle_level(self.conventions["level"] if level is None else level)
+        level = check_level(self.conventions["level"] if level is None else level)
         conventions = {"predicts": self.response, "level": level}
         found = predict_rows(
             new,
@@ -175,7 +175,9 @@ class LeastSquares(FittedModel):
 
     def intervals(self, level: float) -> Intervals:
         return Intervals(
-            self.response, reach(self.statistics["df"], level), self.statistics["residual_sd"]
+            self.response,
+            interval_multiplier(self.statistics["df"], level),
+            self.statistics["residual_sd"],
         )
 
     def sections(self) -> list[Section]:

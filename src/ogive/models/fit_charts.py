@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch
-from ogive.engine.clouds import Cloud
+from ogive.engine.density2d import Cloud
 from ogive.engine.rows import Rows
 from ogive.frozen import frozen
 from ogive.models.estimates import LeastSquares
 from ogive.models.formula import Variable
-from ogive.results.charts import GREEN, GREY, MOST_POINTS, PALETTE, RED, Chart, Spec, mark
-from ogive.results.point_charts import Axes
+from ogive.plots.point_charts import Axes
+from ogive.plots.spec import GREEN, GREY, MOST_POINTS, PALETTE, RED, Chart, Spec, mark
 from ogive.summaries.kernel import Floats
 from ogive.table.kinds import PRIVATE_KINDS
 

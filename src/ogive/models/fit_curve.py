@@ -6,14 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from ogive.descriptive.column_findings import within
 from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
+from ogive.engine.survey import Design
 from ogive.errors import DataError, ExpressionError, OptionError
-from ogive.findings import Finding, counted, figure, listed, quoted, titled
-from ogive.inference.design import Design
-from ogive.inference.pivot import settle_level
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize, quoted, titled
 from ogive.models.curve import CurveFunction
 from ogive.models.curve_result import Curve, CurveModel
 from ogive.models.curve_search import Problem
@@ -24,14 +23,15 @@ from ogive.models.linear_findings import degenerate
 from ogive.models.prediction import Scope
 from ogive.models.uncertainty import hc3_weights, square_root
 from ogive.models.usable import usable_rows
+from ogive.results.wording import in_groups
+from ogive.stats.least_squares import gram_of
+from ogive.stats.levenberg_marquardt import Outcome, minimise
 from ogive.summaries.comoments import CoMoments
-from ogive.summaries.descent import Outcome, minimise
 from ogive.summaries.kernel import Floats, Integers
-from ogive.summaries.least_squares import gram_of
 from ogive.summaries.moments import Moments
-from ogive.table.names import Names, choose
+from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_choice, check_level, checked
 
 Bounds = Mapping[str, Sequence[float | None]]
 
@@ -70,7 +70,7 @@ def fit_curve(
     >>> fit_curve(rows, "y ~ a * b^x", {"a": 1, "b": 1.5}).table["estimate"].round(9).to_list()
     [3.0, 2.0]
     """
-    level, (first, low, high) = settle_level(level), _limits(start, bounds or {})
+    level, (first, low, high) = check_level(level), _limits(start, bounds or {})
     if max_evaluations < 1:
         raise OptionError(f"max_evaluations must be 1 or more; got {max_evaluations}.")
     whole = Rows.of(data, by, weights, counts)
@@ -81,7 +81,9 @@ def fit_curve(
     rows, findings = usable_rows(whole, [problem.response, *function.data])
     n = rows.groups.weight if rows.counted else rows.groups.rows.astype(np.float64)
     if n.max() < len(first):
-        raise DataError(f"{counted(n.max(), 'usable row')} cannot settle {len(first)} parameters.")
+        raise DataError(
+            f"{pluralize(n.max(), 'usable row')} cannot settle {len(first)} parameters."
+        )
 
     starts = first[None].repeat(len(n), axis=0)
     outcome = minimise(problem.objective(rows), starts, low, high, max_evaluations)
@@ -98,7 +100,7 @@ def fit_curve(
     findings += degenerate(statistics, name, rows.groups)
     fitted = replace(unit, root=root)
     return Curve(
-        title=titled(f"Curve for {name}", rows.by, counted(n.sum(), "row")),
+        title=titled(f"Curve for {name}", rows.by, pluralize(n.sum(), "row")),
         content=coefficient_table(
             rows.groups, function.parameters, free | True, values, se, df, level
         ),
@@ -129,7 +131,7 @@ def _limits(start: Mapping[str, float], bounds: Bounds) -> tuple[Floats, Floats,
     if not start:
         raise OptionError("start names no parameter. Give each a number, as {'a': 1, 'b': 0.5}.")
     for name in bounds:
-        choose("bounds", name, list(start))
+        check_choice("bounds", name, list(start))
     for name, value, least, most in zip(start, first, low, high, strict=True):
         if least >= most:
             raise OptionError(
@@ -240,7 +242,9 @@ def _cautions(outcome: Outcome, names: Sequence[str], groups: Levels) -> Iterato
     for fault in dict.fromkeys(faults[~converged].tolist()):
         failed = (faults == fault) & ~converged
         values, loose = outcome.values[failed.argmax()], outcome.dependent[failed.argmax()]
-        point = listed(f"{name} = {figure(x)}" for name, x in zip(names, values, strict=True))
+        point = listed(
+            f"{name} = {format_number(x)}" for name, x in zip(names, values, strict=True)
+        )
         if fault < 0:
             cause = f"the curve or its slope is undefined in some row at the start, {point}"
         elif fault:
@@ -249,14 +253,14 @@ def _cautions(outcome: Outcome, names: Sequence[str], groups: Levels) -> Iterato
         else:
             cause = f"it stopped at {point}, which is not a minimum"
         message = (
-            f"The fit did not converge{within(groups, failed)}: {cause}. No estimates are "
+            f"The fit did not converge{in_groups(groups, failed)}: {cause}. No estimates are "
             "given. Try other starting values, bounds or a simpler curve."
         )
         yield Finding("not_converged", "warning", message)
     if (held := ~outcome.free & converged[:, None]).any():
         message = (
             f"A bound holds {quoted(np.array(names)[held.any(axis=0)])}"
-            f"{within(groups, held.sum(axis=1) > 0)}. Such a parameter has no standard error, "
+            f"{in_groups(groups, held.sum(axis=1) > 0)}. Such a parameter has no standard error, "
             "and the others' take it as fixed."
         )
         yield Finding("at_bound", "warning", message)

@@ -16,11 +16,11 @@ from ogive.frozen import frozen
 from ogive.models.matrix import Matrix
 from ogive.models.products import Products
 from ogive.models.splits import Split
-from ogive.summaries import penalised
+from ogive.stats import penalised
+from ogive.stats.best_subsets import Search
+from ogive.stats.least_squares import Solution, restricted
+from ogive.summaries.double_double import rounded
 from ogive.summaries.kernel import Flags, Floats
-from ogive.summaries.least_squares import Solution, restricted
-from ogive.summaries.subsets import Search
-from ogive.summaries.wide import rounded
 
 INNER_FOLDS = 10
 # The estimated relative error from which the sums are taken again in wide numbers. That costs a

@@ -7,14 +7,15 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.column_findings import within
 from ogive.engine.levels import Levels
-from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize, quoted
 from ogive.models.formula import Factor, inputs_of
 from ogive.models.matrix import Matrix
 from ogive.models.residuals import Inspection
+from ogive.results.wording import in_groups
+from ogive.stats.least_squares import Solution
 from ogive.summaries.kernel import Flags, Floats, Integers
-from ogive.summaries.least_squares import Solution
 from ogive.table.table import Table
 
 _HIGH_INFLATION = 10
@@ -37,12 +38,12 @@ def dependence(
             parts = 1 + np.flatnonzero(shares[lost[:, at].argmax(), at, 1:at] > 1e-6)
             others = quoted(matrix.names[part] for part in parts)
             reason = f"is determined by {others}" if others else "does not vary"
-            return f"'{matrix.names[at]}' {reason}{within(groups, lost[:, at])}"
+            return f"'{matrix.names[at]}' {reason}{in_groups(groups, lost[:, at])}"
 
         causes = "; ".join(map(cause, places[:_MOST_EXPLAINED]))
         more = len(places) - _MOST_EXPLAINED
         causes += f"; and likewise {quoted(matrix.names[at] for at in places[-more:])}" * (more > 0)
-        message = f"Cannot estimate {counted(len(places), 'term')}, left null: {causes}."
+        message = f"Cannot estimate {pluralize(len(places), 'term')}, left null: {causes}."
         yield Finding("collinear", "warning", message, _columns(matrix, places))
     yield from _inflation(matrix, solution, groups)
 
@@ -62,10 +63,11 @@ def _inflation(matrix: Matrix, solution: Solution, groups: Levels) -> Iterator[F
             [at for at in np.argsort(-worst.round(6), kind="stable") if high[:, at].any()]
         ]
         message = (
-            f"{quoted(matrix.names[at] for at in places)} can largely be told from the other terms"
-            f"{within(groups, high.any(axis=1))}, which makes standard errors up to "
-            f"{figure(np.sqrt(worst.max()), 2)} times as large (variance inflation "
-            f"{figure(worst.max(), 3)}). Separate effects are uncertain; predictions are unharmed."
+            f"{quoted(matrix.names[at] for at in places)} can largely be told from the other "
+            f"terms{in_groups(groups, high.any(axis=1))}, which makes standard errors up to "
+            f"{format_number(np.sqrt(worst.max()), 2)} times as large (variance inflation "
+            f"{format_number(worst.max(), 3)}). Separate effects are uncertain; predictions are "
+            "unharmed."
         )
         yield Finding("collinear", "note", message, _columns(matrix, places))
 
@@ -82,9 +84,9 @@ def influence(found: Inspection, columns: tuple[str, ...]) -> Iterator[Finding]:
         return listed([*islice(rows, 5), *([f"{count - 5:,} more"] if count > 5 else [])], 6)
 
     if count := found.influential.count:
-        rows = (f"{row:,.0f} ({figure(size, 2)})" for row, size in found.influential.rows)
+        rows = (f"{row:,.0f} ({format_number(size, 2)})" for row, size in found.influential.rows)
         message = (
-            f"{counted(count, 'row')} {'sways' if count == 1 else 'sway'} the fit. With Cook's "
+            f"{pluralize(count, 'row')} {'sways' if count == 1 else 'sway'} the fit. With Cook's "
             f"distance: row {named(rows, count)}. Check for errors, and compare the fit without."
         )
         yield Finding("influential", "warning", message, columns)
@@ -102,18 +104,18 @@ def degenerate(statistics: dict[str, Floats], response: str, groups: Levels) -> 
     few, flat = statistics["df"] <= 0, statistics["total_squares"] == 0
     if few.any():
         message = (
-            f"No degrees of freedom are left{within(groups, few)}: there are no more rows, or "
+            f"No degrees of freedom are left{in_groups(groups, few)}: there are no more rows, or "
             "sampled units, than coefficients. Standard errors and intervals are undefined."
         )
         yield Finding("small_sample", "warning", message)
     if (flat := flat & ~few).any():
         message = (
-            f"'{response}' does not vary{within(groups, flat)}, so R² and tests are undefined."
+            f"'{response}' does not vary{in_groups(groups, flat)}, so R² and tests are undefined."
         )
         yield Finding("constant", "warning", message, (response,))
     if (exact := (statistics["residual_sd"] == 0) & ~flat & ~few).any():
         message = (
-            f"The model gives '{response}' exactly{within(groups, exact)}, so standard errors "
+            f"The model gives '{response}' exactly{in_groups(groups, exact)}, so standard errors "
             "are 0 and tests are undefined. Was it computed from the predictors?"
         )
         yield Finding("perfect_fit", "note", message, (response,))

@@ -10,7 +10,7 @@ import polars as pl
 
 from ogive.engine.batch import Batch
 from ogive.errors import OptionError
-from ogive.findings import counted, figure, listed
+from ogive.formatting import format_number, listed, pluralize
 from ogive.frozen import cached
 from ogive.models.estimates import LeastSquares
 from ogive.models.fit_charts import FittedRows, fit_charts
@@ -18,7 +18,7 @@ from ogive.models.formula import transform_of
 from ogive.models.linear import LinearModel
 from ogive.models.prediction import Predictor
 from ogive.models.saved import Saved
-from ogive.results.charts import Chart, label, mark, number, view
+from ogive.plots.spec import Chart, label, mark, number, view
 from ogive.results.document import Section
 from ogive.results.result import Result, result, tidy
 from ogive.summaries.kernel import Floats
@@ -61,11 +61,13 @@ class Regression(LeastSquares):
             (term, size) for term, size in self.table.select("term", "estimate").rows() if size
         ]
         parts = [
-            f"{'-' if size < 0 else '+'} {figure(abs(size))}"
+            f"{'-' if size < 0 else '+'} {format_number(abs(size))}"
             + (f" × {term}" * (term != "intercept"))
             for term, size in terms[:_TERMS_WRITTEN]
         ]
-        parts += [f"+ {counted(len(terms) - len(parts), 'more term')}"] * (len(terms) > len(parts))
+        parts += [f"+ {pluralize(len(terms) - len(parts), 'more term')}"] * (
+            len(terms) > len(parts)
+        )
         text = " ".join(parts).removeprefix("+ ") or "0"
         return f"{self.response} = {'-' + text[2:] if text.startswith('- ') else text}"
 
@@ -94,7 +96,7 @@ class Regression(LeastSquares):
 
     def sentences(self) -> list[str]:
         if self.equation is None:
-            return [f"A separate fit for each of {counted(len(self.groups), 'group')}."]
+            return [f"A separate fit for each of {pluralize(len(self.groups), 'group')}."]
         return [f"{self.equation}.", *self._choice(), *self._effects(), *self._quality()]
 
     def _choice(self) -> Iterator[str]:
@@ -125,7 +127,9 @@ class Regression(LeastSquares):
             sizes = [row[key] for key in ("estimate", "ci_low", "ci_high") if row[key] is not None]
             if percent := function == "log" and max(sizes) < 10:
                 sizes = [100 * math.expm1(size) for size in sizes]
-            size, *ends = (f"{'+' * (each > 0)}{figure(each)}{'%' * percent}" for each in sizes)
+            size, *ends = (
+                f"{'+' * (each > 0)}{format_number(each)}{'%' * percent}" for each in sizes
+            )
             level = 100 * self.conventions["level"]
             interval = f" ({level:g}% interval {' to '.join(ends)})" if ends else ""
             dated = (
@@ -143,7 +147,9 @@ class Regression(LeastSquares):
             names = {"r_squared": "R²", "adj_r_squared": "adjusted", "residual_sd": "residual SD"}
             names |= {"f": "F", "p_value": "p"}
             details = ", ".join(
-                f"{name} {figure(fit[key])}" for key, name in names.items() if fit[key] is not None
+                f"{name} {format_number(fit[key])}"
+                for key, name in names.items()
+                if fit[key] is not None
             )
             about = "" if self.model.matrix.intercept else " about zero"
             nearly_all = fit["r_squared"] > 0.999 and fit["residual_squares"] > 0
@@ -152,14 +158,16 @@ class Regression(LeastSquares):
         if fit.get("validated_n"):
             names = {"validated_r_squared": "R²", "validated_rmse": "RMSE", "validated_mae": "MAE"}
             scores = listed(
-                f"{name} {figure(fit[key])}" for key, name in names.items() if fit[key] is not None
+                f"{name} {format_number(fit[key])}"
+                for key, name in names.items()
+                if fit[key] is not None
             )
-            yield f"On {counted(fit['validated_n'], 'row')} held out from fitting: {scores}."
+            yield f"On {pluralize(fit['validated_n'], 'row')} held out from fitting: {scores}."
         if fit.get("reverse_slope") is not None:
             yield (
                 f"The reverse line, of {self.model.matrix.names[1]} on {self.response}, has "
-                f"intercept {figure(fit['reverse_intercept'])} and slope "
-                f"{figure(fit['reverse_slope'])}."
+                f"intercept {format_number(fit['reverse_intercept'])} and slope "
+                f"{format_number(fit['reverse_slope'])}."
             )
 
     def sections(self) -> list[Section]:

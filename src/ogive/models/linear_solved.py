@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from ogive.engine.survey import Design
 from ogive.findings import Finding
 from ogive.frozen import cached, frozen
-from ogive.inference.design import Design
 from ogive.models import fitting, linear_findings, uncertainty
 from ogive.models.estimates import coefficient_table
 from ogive.models.fit_charts import FittedRows
@@ -23,9 +23,10 @@ from ogive.models.prediction import Scope
 from ogive.models.products import Products
 from ogive.models.residuals import Inspection, Residuals, inspect_rows
 from ogive.models.uncertainty import Uncertainty
+from ogive.stats.inference import f_p_value
+from ogive.stats.least_squares import Solution
+from ogive.summaries.double_double import rounded
 from ogive.summaries.kernel import Flags, Floats
-from ogive.summaries.least_squares import Solution
-from ogive.summaries.wide import rounded
 
 
 @frozen
@@ -143,9 +144,7 @@ class Solved:
         )
         f = p_value = np.where(np.isfinite(errors.f) & tested, errors.f, np.nan)
         if np.isfinite(f).any():
-            from scipy.special import fdtrc
-
-            p_value = fdtrc(df_model, errors.df, f)
+            p_value = f_p_value(f, df_model, errors.df)
         return {
             "n": self.n,
             "r_squared": explained / total,

@@ -9,7 +9,8 @@ import polars as pl
 
 from ogive.engine.rows import Rows
 from ogive.errors import DataError
-from ogive.findings import Finding, listed, quoted
+from ogive.findings import Finding
+from ogive.formatting import listed, quoted
 from ogive.frozen import cached, frozen
 from ogive.models import fitting
 from ogive.models.fitting import Penalty
@@ -21,9 +22,9 @@ from ogive.models.residuals import Validation
 from ogive.models.splits import Split
 from ogive.models.usable import usable_rows
 from ogive.results.result import tidy
+from ogive.stats.best_subsets import Search
+from ogive.summaries.double_double import rounded
 from ogive.summaries.kernel import Flags, Floats
-from ogive.summaries.subsets import Search
-from ogive.summaries.wide import rounded
 
 
 class Splitting(NamedTuple):

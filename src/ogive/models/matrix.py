@@ -17,10 +17,10 @@ from ogive.frozen import cached, frozen
 from ogive.models.formula import MOST_TERMS, Factor, Term, Variable, inputs_of, variables_of
 from ogive.models.prediction import label_codes
 from ogive.models.saved import pack, unpack
+from ogive.summaries.double_double import Wide
 from ogive.summaries.kernel import Codes, Flags, Integers
-from ogive.summaries.wide import Wide
-from ogive.table.names import choose
 from ogive.table.values.labels import TRUTHS
+from ogive.validation import check_choice
 
 _WIDEST_BUILT = 48  # Past this, summing by level is quicker than multiplying indicator columns.
 
@@ -298,7 +298,9 @@ def find_labels(rows: Rows, terms: Sequence[Term]) -> Labels:
             texts = level_texts(variable, levels)
             if levels.dtype == pl.Boolean and (truth := TRUTHS.get(baseline.lower())) is not None:
                 baseline = level_texts(variable, pl.Series([truth]))[0]
-            first = texts.index(choose(f"the baseline of '{variable.source}'", baseline, texts))
+            first = texts.index(
+                check_choice(f"the baseline of '{variable.source}'", baseline, texts)
+            )
             labels[variable] = levels[[first, *(at for at in range(len(texts)) if at != first)]]
     return labels
 

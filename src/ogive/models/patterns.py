@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive.descriptive.column_findings import within
 from ogive.engine.gathering import Gathered, padded_groups
 from ogive.engine.levels import Levels
 from ogive.engine.workers import one_blas_thread
-from ogive.findings import Finding, figure
+from ogive.findings import Finding
+from ogive.formatting import format_number
 from ogive.models.formula import Term, inputs_of, term_name
 from ogive.models.products import Plan
+from ogive.results.wording import in_groups
+from ogive.stats.inference import t_critical
 from ogive.summaries.kernel import Floats, Integers
 
 _CHANCE = 0.005
@@ -67,7 +69,7 @@ def residual_findings(
         at = 1 if at == 0 and matrix.size == 2 and plain else at
         term: Term = owners[plain[at - 1]].term if at else ()
         columns = inputs_of([plan.response.variable, *(factor.variable for factor in term)])
-        place = within(groups, np.isin(np.arange(len(groups)), list(found)))
+        place = in_groups(groups, np.isin(np.arange(len(groups)), list(found)))
         return f"'{term_name(term)}'" if at else "the fitted values", size, place, tuple(columns)
 
     if curves:
@@ -81,7 +83,7 @@ def residual_findings(
         name, ratio, place, columns_named = named(spreads)
         classical = errors == "classical"
         message = (
-            f"The residuals are {figure(max(ratio, 1 / ratio), 2)} times as spread at the "
+            f"The residuals are {format_number(max(ratio, 1 / ratio), 2)} times as spread at the "
             f"{'high' if ratio > 1 else 'low'} end of {name} as at the other{place}. "
         ) + (
             "Standard errors and prediction intervals assume one spread: use robust errors."
@@ -111,9 +113,7 @@ def _standard(values: Floats, weights: Floats) -> Floats:
 
 
 def _critical(df: Floats, chance: float) -> Floats:
-    from scipy.special import stdtrit
-
-    return -stdtrit(df, chance / 2)
+    return t_critical(df, chance / 2)
 
 
 def _curvature(rows: _Rows, chance: float) -> Found:

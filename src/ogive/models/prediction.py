@@ -14,14 +14,15 @@ from ogive.engine.levels import Levels, Tally
 from ogive.engine.rows import Rows
 from ogive.engine.sizing import batch_rows
 from ogive.errors import ColumnError
-from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.findings import Finding
+from ogive.formatting import folded, format_number, listed, pluralize, quoted
 from ogive.frozen import frozen
 from ogive.models.complete import count_gaps
 from ogive.models.saved import floats, pack, type_name, type_named, unpack
 from ogive.results.result import Result, result
 from ogive.summaries.kernel import Codes, Floats, Integers
-from ogive.table.columns import framed, pick, unnamed
-from ogive.table.names import Names, folded, unused
+from ogive.table.columns import frame_from_columns, pick, unnamed
+from ogive.table.names import Names, unused
 from ogive.table.notation import Notation, other_unit
 from ogive.table.reading import Data, as_table, read
 from ogive.table.table import Table
@@ -106,7 +107,7 @@ def predict_rows(
     *shown, cause, outside = marked.columns
     cautions = _cautions(marked, cause, outside, scope, partial(_gapped, rows, sources))
     return Prediction(
-        title=f"Predictions for {rows.table.name}, {counted(rows.size, 'row')}",
+        title=f"Predictions for {rows.table.name}, {pluralize(rows.size, 'row')}",
         content=Rows.of(marked).map(_frame, shown),
         findings=(*rows.findings, *doubts, *cautions),
         conventions={"model": model.title, **(conventions or {})},
@@ -227,7 +228,7 @@ def _predict_batch(
         elif scope.inputs.get(name) == pl.String and column.dtype.is_integer():
             column = column.cast(pl.String)
         inputs.append(column)
-    frame, grouped = framed(inputs, len(batch)), scope.groups.width > 0
+    frame, grouped = frame_from_columns(inputs, len(batch)), scope.groups.width > 0
     groups = label_codes(scope.groups, frame) if grouped else np.zeros(len(batch), np.int32)
     found = list(map(_without_nan, predictor(frame, np.maximum(groups, 0)).get_columns()))
     cause = found.pop() if found[-1].name == "unseen" else no_causes(len(batch))
@@ -241,7 +242,7 @@ def _predict_batch(
     columns = [*(batch.frame.get_column(name).alias(unused(name, names)) for name in kept), *found]
     names = [column.name for column in columns]
     marks = cause.alias(unused("cause", names)), pl.Series(unused("outside", names), outside)
-    return framed([*columns, *marks])
+    return frame_from_columns([*columns, *marks])
 
 
 def _without_nan(column: pl.Series) -> pl.Series:
@@ -285,7 +286,7 @@ def _cautions(
     causes = dict(zip(levels.labels.to_series().to_list(), levels.rows.tolist(), strict=True))
     if gaps := causes.pop("", 0):
         message = (
-            f"There is no prediction for {counted(gaps, 'row')} where an input is missing or the "
+            f"There is no prediction for {pluralize(gaps, 'row')} where an input is missing or the "
             "model is undefined. Such rows keep their place, with nulls."
         )
         if names := gapped():
@@ -293,14 +294,14 @@ def _cautions(
         findings.append(Finding("missing_inputs", "note", message, tuple(names)))
     if untied := causes.pop(UNTIED, 0):
         message = (
-            f"There is no prediction for {counted(untied, 'row')} whose inputs part terms that "
+            f"There is no prediction for {pluralize(untied, 'row')} whose inputs part terms that "
             "were collinear in the fitted rows, which cannot show their separate effects. Fit "
             "again without the terms that were left null."
         )
         findings.append(Finding("collinear", "warning", message))
     if causes:
         message = (
-            f"There is no prediction for {counted(sum(causes.values()), 'row')} "
+            f"There is no prediction for {pluralize(sum(causes.values()), 'row')} "
             f"with a label that the model was not fitted on: {listed(causes)}."
         )
         findings.append(Finding("unseen_level", "warning", message))
@@ -324,10 +325,10 @@ def _extrapolation(count: int, names: Sequence[str], scope: Scope) -> Finding:
         if scope.groups.width or scope.inputs[name].is_temporal():
             return quoted([name])
         low, high = scope.ranges[name][0]
-        return f"'{name}' ({figure(low)} to {figure(high)})"
+        return f"'{name}' ({format_number(low)} to {format_number(high)})"
 
     message = (
-        f"{counted(count, 'row')} {'lies' if count == 1 else 'lie'} outside the range that the "
+        f"{pluralize(count, 'row')} {'lies' if count == 1 else 'lie'} outside the range that the "
         f"model was fitted on, in {listed(map(described, names))}. Nothing shows that it holds "
         "there."
     )

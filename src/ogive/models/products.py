@@ -17,10 +17,10 @@ from ogive.frozen import cached, frozen
 from ogive.models.formula import Factor, inputs_of
 from ogive.models.matrix import Encoded, Matrix
 from ogive.models.splits import Split
+from ogive.stats.least_squares import Gram, gram_of
 from ogive.summaries.comoments import CoMoments
+from ogive.summaries.double_double import Wide, cross_products
 from ogive.summaries.kernel import Codes, Floats
-from ogive.summaries.least_squares import Gram, gram_of
-from ogive.summaries.wide import Wide, cross_products
 
 _CELL_BYTES = 190
 _MOST_VALUES = 60_000_000

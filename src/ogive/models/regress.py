@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ogive.engine.rows import Rows
+from ogive.engine.survey import Design
 from ogive.engine.workers import one_blas_thread
 from ogive.errors import DataError, OptionError
-from ogive.findings import Finding, counted, titled
-from ogive.inference.design import Design
-from ogive.inference.pivot import settle_level
+from ogive.findings import Finding
+from ogive.formatting import pluralize, titled
 from ogive.models.estimates import error_conventions, settle_errors
 from ogive.models.fitting import Penalty
 from ogive.models.formula import Factor, Reader, Term, sides
@@ -24,10 +22,9 @@ from ogive.models.matrix import Matrix
 from ogive.models.residuals import Validation
 from ogive.models.usable import FITTED_ON, candidates
 from ogive.summaries.kernel import Floats
-from ogive.summaries.random import settle_seed
 from ogive.table.names import Names, as_names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_count, check_level, check_seed, checked
 
 # The share of rows that automatic predictors must leave complete: to be compared, and to be fitted.
 _COMPARED_ON = 0.8
@@ -83,7 +80,7 @@ def regress(
     >>> regress({"x": [1, 2, 3, 4, 5], "y": [2, 4, 5, 4, 5]}, "y ~ x").equation
     'y = 2.2 + 0.6 × x'
     """
-    level, penalty = settle_level(level), Penalty.of(ridge, lasso, standardize)
+    level, penalty = check_level(level), Penalty.of(ridge, lasso, standardize)
     _check_best(best, penalty)
     rows = Rows.of(data, by, weights, counts)
     if predictors is not None or ("~" in model and not re.search(r"(?<!\w)\.(?!\w)", model)):
@@ -96,7 +93,7 @@ def regress(
     response, terms, intercept = _read(rows, model, predictors, reserved, best, findings)
 
     inner = bool(penalty and penalty.strength is None)
-    seed = settle_seed(seed if holdout or folds or inner else seed or 0)
+    seed = check_seed(seed if holdout or folds or inner else seed or 0)
     splitting = Splitting(holdout, folds, seed, design.cluster if design else (), inner)
     # BLAS's threads, once woken, would spin on the cores that the next pass needs.
     with one_blas_thread(bool(best) or len(terms) in _SMALL_PRODUCTS):
@@ -119,7 +116,7 @@ def regress(
         *_caveats(penalty, selected, held_out),
     ]
     return Regression(
-        title=titled(f"Regression of {response.name}", rows.by, counted(solved.n.sum(), "row")),
+        title=titled(f"Regression of {response.name}", rows.by, pluralize(solved.n.sum(), "row")),
         content=solved.table(uncertainty, tested, level),
         findings=tuple(findings),
         conventions=(rows.conventions if penalty else error_conventions(kind, rows, design))
@@ -136,8 +133,7 @@ def regress(
 
 
 def _check_best(best: int | None, penalty: Penalty | None) -> None:
-    if best is not None and not (isinstance(best, int | np.integer) and best > 0):
-        raise OptionError(f"best must be a whole number from 1 up; got {best!r}.")
+    check_count("best", best, 1)
     if best and penalty:
         raise OptionError(f"Give best or {penalty.name}, not both.")
 
@@ -178,7 +174,7 @@ def _read(
         raise OptionError("The model has neither terms nor an intercept.")
     if best and best > len(terms):
         raise OptionError(
-            f"best is {best}, and the model has only {counted(len(terms), 'candidate')}."
+            f"best is {best}, and the model has only {pluralize(len(terms), 'candidate')}."
         )
     return response, terms, intercept
 
@@ -217,9 +213,9 @@ def _caveats(
     if selected:
         compared = selected.candidates
         message = (
-            f"The terms were chosen among {counted(len(compared.matrix.blocks), 'candidate')}, on "
-            f"{counted(compared.products.n.sum(), 'row')} complete in all of them. Chosen terms "
-            "look better than they are, so no standard errors or p-values are given, and "
+            f"The terms were chosen among {pluralize(len(compared.matrix.blocks), 'candidate')}, "
+            f"on {pluralize(compared.products.n.sum(), 'row')} complete in all of them. Chosen "
+            "terms look better than they are, so no standard errors or p-values are given, and "
         ) + (
             "R² flatters: add folds to measure it."
             if held_out is None
@@ -228,7 +224,7 @@ def _caveats(
         yield Finding("no_inference", "note", message)
     if held_out is not None and (untested := held_out[0].sum()):
         message = (
-            f"Validation leaves out {counted(untested, 'row')} with a level that the training rows "
-            "did not have."
+            f"Validation leaves out {pluralize(untested, 'row')} with a level that the training "
+            "rows did not have."
         )
         yield Finding("unseen_level", "note", message)

@@ -13,10 +13,11 @@ from ogive.engine.gathering import Gathered
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
-from ogive.findings import counted
+from ogive.formatting import pluralize
 from ogive.frozen import frozen
 from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
-from ogive.summaries.random import settle_seed, uniform_parts, uniforms
+from ogive.summaries.random import uniform_parts, uniforms
+from ogive.validation import check_count, check_seed
 
 MOST_FOLDS = 1000
 # Dealing evenly needs the draws in order, so large strata are left to even out by chance.
@@ -67,8 +68,8 @@ class Split:
         )
         if units < (folds or 2):
             raise DataError(
-                f"{counted(units, 'usable cluster' if together else 'usable row')} cannot be split "
-                f"into {folds or 2} parts." + (" Ask for fewer folds." if folds else "")
+                f"{pluralize(units, 'usable cluster' if together else 'usable row')} cannot be "
+                f"split into {folds or 2} parts." + (" Ask for fewer folds." if folds else "")
             )
         order = np.argsort(strata.rows, kind="stable")
         dealt = np.empty(len(strata), np.bool_)
@@ -77,7 +78,7 @@ class Split:
         split = cls(
             folds or 2,
             holdout,
-            settle_seed(seed),
+            check_seed(seed),
             rows.counted and not together,
             strata,
             dealt,
@@ -170,5 +171,4 @@ def _check(holdout: float | None, folds: int | None) -> None:
         raise OptionError("Give holdout (one test part) or folds (each tested in turn), not both.")
     if holdout is not None and not (isinstance(holdout, float) and 0 < holdout < 1):
         raise OptionError(f"holdout must be a share between 0 and 1, such as 0.2; got {holdout!r}.")
-    if folds is not None and not (isinstance(folds, int | np.integer) and 2 <= folds <= MOST_FOLDS):
-        raise OptionError(f"folds must be a whole number from 2 to {MOST_FOLDS:,}; got {folds!r}.")
+    check_count("folds", folds, 2, MOST_FOLDS)

@@ -11,14 +11,14 @@ import numpy as np
 
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
+from ogive.engine.survey import Design
 from ogive.frozen import frozen
-from ogive.inference.design import Design
 from ogive.models.lines import Lines
 from ogive.models.products import Plan, Products, sum_products
 from ogive.models.residuals import FULL_LEVERAGE, Residuals
+from ogive.stats.least_squares import Gram, Solution
+from ogive.summaries.double_double import Wide, rounded
 from ogive.summaries.kernel import Flags, Floats
-from ogive.summaries.least_squares import Gram, Solution
-from ogive.summaries.wide import Wide, rounded
 
 _SCORE_VALUES = 2**21
 

@@ -9,7 +9,8 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.errors import DataError
-from ogive.findings import Finding, counted, listed, quoted
+from ogive.findings import Finding
+from ogive.formatting import listed, pluralize, quoted
 from ogive.models.complete import left_out
 from ogive.models.formula import Variable, inputs_of
 from ogive.summaries.kernel import Flags, Integers
@@ -41,7 +42,7 @@ def usable_rows(rows: Rows, variables: Sequence[Variable]) -> tuple[Rows, list[F
     cause = f"{' or '.join(names)} is infinite or undefined"
     if not defined.size:
         raise DataError(f"No row is left to fit: {cause} in all {complete.size:,}.")
-    message = f"Left out {counted(complete.size - defined.size, 'row')} where {cause}."
+    message = f"Left out {pluralize(complete.size - defined.size, 'row')} where {cause}."
     inputs = tuple(name for source in names for name in computed[source].inputs)
     return defined, [*findings, Finding("infinite", "warning", message, inputs)]
 
@@ -111,7 +112,7 @@ def full_enough(
     if not dropped:
         return names, []
     message = (
-        f"Left {counted(len(dropped), 'column')} out of the predictors, so as to keep "
+        f"Left {pluralize(len(dropped), 'column')} out of the predictors, so as to keep "
         f"{least_share:.0%} of the {rows.size:,} rows complete: "
         f"{listed(f'{quoted([names[at]])} ({gaps[at]:,} missing)' for at in dropped)}. Name a "
         "column in the model to use it."

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ogive.findings import counted
+from ogive.formatting import pluralize
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.names import ET_AL, GROUP, with_name_forms
 from ogive.portfolios.text import commonest, spread
@@ -118,10 +118,10 @@ def report_risks(authors: pl.DataFrame, documents: pl.DataFrame, log: Log) -> No
         log.found(
             "no_author_ids",
             "warning" if named > 0.05 * documents.height else "note",
-            f"On {named:,} of {counted(documents.height, 'document')}, authors have no IDs and are "
-            "told apart by name. Namesakes then count as one person, which inflates common names, "
-            "and one person written in two ways may count as two. A Scopus CSV with Author(s) ID "
-            "avoids this.",
+            f"On {named:,} of {pluralize(documents.height, 'document')}, authors have no IDs and "
+            "are told apart by name. Namesakes then count as one person, which inflates common "
+            "names, and one person written in two ways may count as two. A Scopus CSV with "
+            "Author(s) ID avoids this.",
         )
     with_ids = documents.filter(pl.col("author_ids").is_not_null())["database"].unique().sort()
     if len(with_ids) > 1:
@@ -135,7 +135,7 @@ def report_risks(authors: pl.DataFrame, documents: pl.DataFrame, log: Log) -> No
         log.found(
             "authors_cut",
             "warning",
-            f"The author or address lists of {counted(cut, 'document')} stop at a limit of the "
+            f"The author or address lists of {pluralize(cut, 'document')} stop at a limit of the "
             "export (10 authors, or a cell of 32,767 characters), so some authors or their "
             "addresses may be missing. Export again without truncation to have them all.",
         )

@@ -3,9 +3,7 @@
 import numpy as np
 import polars as pl
 
-from ogive.portfolios.networks import Network
-from ogive.portfolios.trend import Trend
-from ogive.results.charts import (
+from ogive.plots.spec import (
     BLUE,
     GREY,
     ORANGE,
@@ -19,6 +17,8 @@ from ogive.results.charts import (
     tooltips,
     view,
 )
+from ogive.portfolios.networks import Network
+from ogive.portfolios.trend import Trend
 
 _LARGEST_TEAM = 12
 _MOST_NODES, _MOST_EDGES = 40, 120

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ogive.findings import counted
+from ogive.formatting import pluralize
 from ogive.frozen import frozen
 from ogive.portfolios.affiliations import link_authors
 from ogive.portfolios.authors import authorships, report_risks
@@ -162,7 +162,7 @@ def _report_gaps(documents: pl.DataFrame, places: pl.DataFrame, log: Log) -> Non
         log.found(
             "no_affiliations",
             "warning" if places.height else "note",
-            f"{missing:,} of {counted(documents.height, 'document has', 'documents have')} no "
+            f"{missing:,} of {pluralize(documents.height, 'document has', 'documents have')} no "
             "affiliations, and so add nothing to institutions or countries. In Scopus, tick "
             "Affiliations under Bibliographical information.",
         )

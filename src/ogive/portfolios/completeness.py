@@ -5,7 +5,7 @@ from datetime import date
 
 import polars as pl
 
-from ogive.findings import counted, listed, quoted
+from ogive.formatting import listed, pluralize, quoted
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.records import SCOPUS, WEB_OF_SCIENCE, Export
 
@@ -34,7 +34,7 @@ def _signs_in_counts(counts: Mapping[int, int], exports: Sequence[Export]) -> li
     """A CSV does not say when it was made, so its last year is judged by how it looks."""
     year = max(counts)
     last, before, earlier = (counts.get(year - back, 0) for back in range(3))
-    drop = f"{year} has {counted(last, 'document')} after {before:,} in {year - 1}"
+    drop = f"{year} has {pluralize(last, 'document')} after {before:,} in {year - 1}"
     if before >= _FEWEST_TO_JUDGE and last < _DATED_AHEAD * before:
         return [(year - 1, f"{drop}, as when a few are dated ahead of an export in {year - 1}")]
     # A field that was already shrinking is expected to go on shrinking.

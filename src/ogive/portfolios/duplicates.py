@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from ogive.findings import counted, listed
+from ogive.formatting import listed, pluralize
 from ogive.portfolios.cleaning import TWINS, Log
 from ogive.portfolios.groups import Groups
 from ogive.portfolios.names import with_name_forms
@@ -43,8 +43,9 @@ def merge(records: pl.DataFrame, log: Log) -> pl.DataFrame:
         log.found(
             "duplicates",
             "note",
-            f"{counted(records.height, 'record')} describe {counted(documents.height, 'document')}:"
-            f" {counted(merged, 'duplicate was', 'duplicates were')} merged.",
+            f"{pluralize(records.height, 'record')} describe "
+            f"{pluralize(documents.height, 'document')}: "
+            f"{pluralize(merged, 'duplicate was', 'duplicates were')} merged.",
         )
     return documents.drop("row", "search")
 
@@ -169,6 +170,6 @@ def _report(twins: list[list[dict[str, Any]]], log: Log) -> None:
         log.found(
             "likely_twins",
             "note",
-            f"In {counted(len(twins), 'case')}, records look like one document but have different "
-            "IDs, so each is counted. The cleaning table lists them.",
+            f"In {pluralize(len(twins), 'case')}, records look like one document but have "
+            "different IDs, so each is counted. The cleaning table lists them.",
         )

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.frozen import frozen
+from ogive.stats.inference import t_critical, t_p_value
 
 Array = NDArray[np.float64]
 
@@ -50,11 +51,12 @@ def fit_growth(years: Array, counts: Array) -> tuple[Growth, Array] | None:
     """The growth and its fitted counts, or None with too few years that have documents."""
     if np.count_nonzero(counts) < FEWEST_YEARS:
         return None
-    from scipy.special import stdtrit
-
     line = np.column_stack([np.ones(len(years)), years - years.mean()])
     fit = _fit(line[None], counts)
-    slope, margin = fit.estimates[0, 1], stdtrit(len(years) - 2, (1 + LEVEL) / 2) * fit.errors[0, 1]
+    slope, margin = (
+        fit.estimates[0, 1],
+        t_critical(len(years) - 2, (1 - LEVEL) / 2) * fit.errors[0, 1],
+    )
     slopes = (slope, slope - margin, slope + margin)
     rate, low, high = (float(np.expm1(min(value, 50))) for value in slopes)
     doubling, longest, shortest = (float(np.log(2) / s) if s > 1e-9 else None for s in slopes)
@@ -68,8 +70,6 @@ def _change(
     line: Array, years: Array, counts: Array
 ) -> tuple[tuple[int, float, float, float], Array] | None:
     """The best bend in the line, if it stands out after allowing for every year tried."""
-    from scipy.special import stdtr
-
     active = years[counts > 0]
     if len(active) <= 2 * _YEARS_BESIDE_A_CHANGE:
         return None
@@ -81,7 +81,7 @@ def _change(
     likelihood = counts * np.log(means) - (counts + size) * np.log1p(means / size)
     best = int(likelihood.sum(axis=1).argmax())
     _, before, bend = fits.estimates[best]
-    p_value = 2 * len(knots) * stdtr(len(years) - 4, -abs(bend) / fits.errors[best, 2])
+    p_value = len(knots) * t_p_value(bend / fits.errors[best, 2], len(years) - 4)
     if not p_value < 1 - LEVEL:
         return None
     rates = float(np.expm1(before)), float(np.expm1(before + bend))

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ogive.errors import LimitError
-from ogive.findings import counted
+from ogive.formatting import pluralize
 from ogive.frozen import frozen
 from ogive.portfolios.cleaning import Log
 
@@ -99,8 +99,8 @@ def _largest_team(teams: pl.DataFrame, noun: str, asked: int | None, log: Log) -
         log.found(
             "large_teams",
             "note",
-            f"{counted(large, 'document has', 'documents have')} more than {largest:,} {noun} (up "
-            f"to {sizes['size'][-1]:,}). Such documents count in every total, but {noun} that "
+            f"{pluralize(large, 'document has', 'documents have')} more than {largest:,} {noun} "
+            f"(up to {sizes['size'][-1]:,}). Such documents count in every total, but {noun} that "
             "share nothing else are not listed as a pair. max_team changes this limit.",
         )
     return largest

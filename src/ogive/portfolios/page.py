@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from ogive.findings import counted, figure, listed, quoted
+from ogive.formatting import format_number, format_percent, listed, pluralize, quoted
 from ogive.portfolios import charts as draw
 from ogive.portfolios.networks import Network
 from ogive.results.document import Document, Section
 
 if TYPE_CHECKING:
+    from ogive.plots.spec import Chart
     from ogive.portfolios.result import Portfolio
-    from ogive.results.charts import Chart
 
 _PAGE_ROWS, _TEXT_ROWS = 100, 10
 _COMMUNITY_NAMES = 4
@@ -49,12 +49,12 @@ def team_sentences(portfolio: "Portfolio") -> list[str]:
     teams, sentences = portfolio.teams, []
     if teams["median_authors"] is not None:
         sentences.append(
-            f"The records name {counted(portfolio.authors.height, 'author')}. The median document "
-            f"has {figure(teams['median_authors'])}, and {_share(teams['single_author_percent'])} "
-            "have a single author."
+            f"The records name {pluralize(portfolio.authors.height, 'author')}. The median "
+            f"document has {format_number(teams['median_authors'])}, and "
+            f"{format_percent(teams['single_author_percent'] / 100, 0)} have a single author."
         )
     shares = [
-        f"{_share(teams[name])} involve more than one {noun}"
+        f"{format_percent(teams[name] / 100, 0)} involve more than one {noun}"
         for name, noun in (
             ("multi_institution_percent", "institution"),
             ("international_percent", "country"),
@@ -64,13 +64,6 @@ def team_sentences(portfolio: "Portfolio") -> list[str]:
     if shares:
         sentences.append(f"Of the documents where it is known, {listed(shares)}.")
     return sentences
-
-
-def _share(percent: float) -> str:
-    """A whole percentage, which is 0% or 100% only if that is exact."""
-    if 0 < percent < 1 or 99 < percent < 100:
-        return "under 1%" if percent < 1 else "over 99%"
-    return f"{percent:.0f}%"
 
 
 def _by_year(table: pl.DataFrame) -> pl.DataFrame:
@@ -127,7 +120,7 @@ def _network_sentences(kind: str, network: Network) -> list[str]:
     most = members["documents"][0]
     leaders = members.filter(documents=most)["name"]
     sentences = [
-        f"Of {counted(members.height, _SINGULAR[kind], kind)}, {quoted(leaders, 3)} "
+        f"Of {pluralize(members.height, _SINGULAR[kind], kind)}, {quoted(leaders, 3)} "
         f"{'has' if len(leaders) == 1 else 'have'} the most documents ({most:,})."
     ]
     if pairs.is_empty():
@@ -140,10 +133,10 @@ def _network_sentences(kind: str, network: Network) -> list[str]:
     return [
         *sentences,
         f"The closest pair is {top['first_name']} with {top['second_name']}, who share "
-        f"{counted(top['documents'], 'document')}"
-        + (f", as {counted(ties, 'other pair does', 'other pairs do')}." if ties else "."),
+        f"{pluralize(top['documents'], 'document')}"
+        + (f", as {pluralize(ties, 'other pair does', 'other pairs do')}." if ties else "."),
         f"The most central by PageRank (1 is average) is {central['name'][0]}, at "
-        f"{figure(central['centrality'][0], 2)}.",
+        f"{format_number(central['centrality'][0], 2)}.",
     ]
 
 

@@ -3,13 +3,12 @@
 import os
 from collections.abc import Sequence
 from functools import partial
-from numbers import Integral
 from pathlib import Path
 
 import polars as pl
 
-from ogive.errors import DataError, OptionError
-from ogive.findings import counted
+from ogive.errors import DataError
+from ogive.formatting import pluralize
 from ogive.portfolios import topics
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.collaboration import collaboration_of, people_in, places_in
@@ -22,10 +21,9 @@ from ogive.portfolios.result import Portfolio
 from ogive.portfolios.text import spread
 from ogive.portfolios.trend import Trend, analysed_years, trend_of
 from ogive.portfolios.years import Years, chosen_years, span_of
-from ogive.table.names import choose
 from ogive.table.provenance import Provenance
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_choice, check_count, checked
 
 _DOCUMENT_COLUMNS = (
     *("id", "year", "title", "first_author", "source", "type", "citations", "authors"),
@@ -68,10 +66,10 @@ def portfolio(
     [(2016, 18), (2017, 32)]
     """
     chosen = None if years is None else chosen_years(years)
-    by = None if by is None else choose("by", by, ("type", "search"))
-    _check_whole("last", last, 1)
-    _check_whole("max_team", max_team, 2)
-    _check_whole("complete_through", complete_through, 1500)
+    by = None if by is None else check_choice("by", by, ("type", "search"))
+    check_count("last", last, 1)
+    check_count("max_team", max_team, 2)
+    check_count("complete_through", complete_through, 1500)
     corrections, log = None if aliases is None else read_aliases(aliases), Log()
     exports = read_exports(files, encoding, log)
     everything = _documents(exports, log)
@@ -109,11 +107,6 @@ def portfolio(
     )
 
 
-def _check_whole(name: str, value: int | None, least: int) -> None:
-    if value is not None and not (isinstance(value, Integral) and value >= least):
-        raise OptionError(f"{name} must be a whole number, {least} or more; got {value!r}.")
-
-
 def _documents(exports: Sequence[Export], log: Log) -> pl.DataFrame:
     records = pl.concat(e.records.with_columns(search=pl.lit(e.search)) for e in exports)
     if records.is_empty() and all(export.counts.is_empty() for export in exports):
@@ -129,7 +122,7 @@ def _within(documents: pl.DataFrame, trend: Trend, limited: bool, log: Log) -> p
     """The documents of the chosen years, if any were chosen."""
     if undated := documents["year"].null_count():
         scope = "every count" if limited else "the trend"
-        message = f"Left out of {scope}: {counted(undated, 'document')} with no year."
+        message = f"Left out of {scope}: {pluralize(undated, 'document')} with no year."
         log.found("no_year", "note", message)
     if not limited:
         return documents

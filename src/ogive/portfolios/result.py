@@ -18,10 +18,10 @@ from ogive.results.document import Document, Section
 from ogive.results.result import Result, result
 from ogive.results.saving import replacing
 from ogive.results.spreadsheets import write_delimited
-from ogive.table.names import choose
+from ogive.validation import check_choice
 
 if TYPE_CHECKING:
-    from ogive.results.charts import Chart
+    from ogive.plots.spec import Chart
 
 _TABLES = (
     *("documents", "authors", "institutions", "countries", "author_pairs", "institution_pairs"),
@@ -154,4 +154,4 @@ class Portfolio(Result):
         return paths
 
     def _network(self, kind: str) -> Network:
-        return self.collaboration.networks[choose("network", kind, KINDS)]
+        return self.collaboration.networks[check_choice("network", kind, KINDS)]

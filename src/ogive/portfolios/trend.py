@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from ogive.findings import counted, figure
+from ogive.formatting import format_number, pluralize
 from ogive.frozen import frozen
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.completeness import capped_years, first_partial_year, report_partial
@@ -97,7 +97,7 @@ def story(trend: Trend) -> list[str]:
     verb = "Scopus counts" if trend.from_analysis else "The files hold"
     held = shown.filter(pl.col("documents") > 0)["year"]
     span = span_of([year for year in shown["year"] if held[0] <= year <= held[-1]])
-    sentences = [f"{verb} {counted(total, 'document')} from {span}."]
+    sentences = [f"{verb} {pluralize(total, 'document')} from {span}."]
     complete = shown.filter("complete").select(*_SCHEMA).rows()
     if len(complete) > 1:
         (start, first), (end, final) = complete[0], complete[-1]
@@ -109,20 +109,23 @@ def story(trend: Trend) -> list[str]:
     return [*sentences, f"A growth rate needs {FEWEST_YEARS} complete years with documents."]
 
 
-def _percent(rate: float) -> str:
-    return f"{figure(round(100 * rate, 2), 2)}%"
+def _format_rate(rate: float) -> str:
+    return f"{format_number(round(100 * rate, 2), 2)}%"
 
 
 def _pace(rate: float) -> str:
-    return f"{'grew' if rate > 0 else 'fell'} by {_percent(abs(rate))} a year"
+    return f"{'grew' if rate > 0 else 'fell'} by {_format_rate(abs(rate))} a year"
 
 
 def _growth_sentences(growth: Growth) -> list[str]:
-    interval = f"{LEVEL:.0%} interval {_percent(growth.ci_low)} to {_percent(growth.ci_high)}"
+    interval = (
+        f"{LEVEL:.0%} interval {_format_rate(growth.ci_low)} to {_format_rate(growth.ci_high)}"
+    )
     period = f"From {growth.first_year} to {growth.last_year}"
     if growth.doubling_time and growth.doubling_low and growth.doubling_high:
         times = [
-            figure(t, 2) for t in (growth.doubling_time, growth.doubling_low, growth.doubling_high)
+            format_number(t, 2)
+            for t in (growth.doubling_time, growth.doubling_low, growth.doubling_high)
         ]
         whole = "{} it {} ({}), doubling every {} years ({} to {}).".format(
             period, _pace(growth.rate), interval, *times
@@ -130,7 +133,7 @@ def _growth_sentences(growth: Growth) -> list[str]:
     elif growth.ci_high < 0:
         whole = f"{period} it {_pace(growth.rate)} ({interval})."
     else:
-        rate = _percent(growth.rate)
+        rate = _format_rate(growth.rate)
         whole = f"{period} there is no clear rise or fall: {rate} a year ({interval})."
     if growth.rate_before is None or growth.rate_after is None:
         return [whole]

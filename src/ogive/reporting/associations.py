@@ -7,17 +7,17 @@ from itertools import zip_longest
 import numpy as np
 import polars as pl
 
-from ogive.association.wording import percent_text
-from ogive.descriptive.crosstab import CrossCounts
-from ogive.findings import Finding, counted, figure
+from ogive.engine.tabulation import ContingencyTable
+from ogive.findings import Finding
+from ogive.formatting import format_percent, pluralize
 from ogive.frozen import frozen
-from ogive.inference.contingency import Counts
+from ogive.plots.spec import Chart
 from ogive.reporting.brief import LABELS_RATE, Brief
 from ogive.reporting.differences import chart_by_group, varied
 from ogive.reporting.leads import Lead, Topic
 from ogive.reporting.roles import names_a_design, names_groups
-from ogive.results.charts import Chart
 from ogive.results.document import Document, Section
+from ogive.stats.contingency import Counts
 from ogive.summaries.kernel import Floats
 
 _MOST_CHARTS, _MOST_LABELS = 4, 600
@@ -47,7 +47,7 @@ def associations(brief: Brief) -> Topic:
     tabulated = (_tabulate(brief, *pair) for pair in varied(brief, _candidates(brief, names)))
     found = [each for each in tabulated if each.v >= _LEAST_V]
     found.sort(key=lambda each: (not {each.column, each.by} & {*brief.asked}, -each.size))
-    searched = f"Of {counted(len(names) * (len(names) - 1) // 2, 'pair')} of columns of labels"
+    searched = f"Of {pluralize(len(names) * (len(names) - 1) // 2, 'pair')} of columns of labels"
     rule = f"go together beyond chance, with a Cramér's V of at least {_LEAST_V}."
     if not found:
         return Topic(Document("Labels", {}, [f"{searched}, none was found to {rule}"], [], []))
@@ -147,7 +147,7 @@ def _screen(brief: Brief, names: list[str]) -> tuple[Floats, Floats]:
 
 
 def _tabulate(brief: Brief, column: str, by: str) -> _Association:
-    cells = CrossCounts.of(brief.rows.complete([by, column]), by, column)
+    cells = ContingencyTable.of(brief.rows.complete([by, column]), by, column)
     counts = Counts(cells.weight * (cells.count.sum() / cells.weight.sum()))
     v = float(counts.effect_size[0])
     if v >= _NESTED:
@@ -172,7 +172,7 @@ def _tabulate(brief: Brief, column: str, by: str) -> _Association:
 def shares_by_group(brief: Brief, x: str, y: str, within: str) -> tuple[str, Chart]:
     """What a reversal between two columns of two labels comes to, in percents, and its chart."""
     by, column = sorted((x, y), key=partial(_as_outcome, brief))
-    cells = CrossCounts.of(brief.rows.grouped(within).complete([x, y, within]), by, column)
+    cells = ContingencyTable.of(brief.rows.grouped(within).complete([x, y, within]), by, column)
     weight = cells.weight[cells.weight.sum(axis=2).all(axis=1)]
     label = int(cells.weight.sum(axis=(0, 1)).argmin())
     overall = cells.weight[:, :, label].sum(axis=0) / cells.weight.sum(axis=(0, 2))
@@ -188,4 +188,4 @@ def shares_by_group(brief: Brief, x: str, y: str, within: str) -> tuple[str, Cha
 
 
 def _percent(share: float) -> str:
-    return percent_text(share) if share >= 0.095 else f"{figure(100 * share, 2)}%"
+    return format_percent(share, 0 if share >= 0.095 else 1)

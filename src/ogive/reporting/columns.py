@@ -9,11 +9,12 @@ import polars as pl
 from ogive.descriptive.describe import describe
 from ogive.descriptive.histogram import histograms
 from ogive.descriptive.mixture import UNEXPLAINED, several_peaks
-from ogive.descriptive.statistics import Request
-from ogive.findings import Finding, counted, listed
+from ogive.engine.statistics import Request
+from ogive.findings import Finding
+from ogive.formatting import listed, pluralize
+from ogive.plots.spec import Chart
 from ogive.reporting.brief import PEAKS_RATE, Brief
 from ogive.reporting.leads import Lead, Topic, each_column, main_chart
-from ogive.results.charts import Chart
 from ogive.results.document import Document, Section
 from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS
 
@@ -63,7 +64,7 @@ def columns(brief: Brief) -> tuple[Topic, dict[str, Chart]]:
 
 def _part(brief: Brief, name: str, profile: Profile) -> Document:
     kind, missing = brief.table.kind(name), 1 - brief.present[name]
-    facts = [kind, counted(brief.distinct[name], "distinct value")]
+    facts = [kind, pluralize(brief.distinct[name], "distinct value")]
     facts += [f"{missing:.1%} missing" if missing >= 0.001 else "under 0.1% missing"] * (
         missing > 0
     )

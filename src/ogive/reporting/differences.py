@@ -10,12 +10,13 @@ import numpy as np
 import polars as pl
 
 from ogive.descriptive.describe import describe
-from ogive.findings import Finding, counted, listed
+from ogive.findings import Finding
+from ogive.formatting import listed, pluralize
 from ogive.frozen import frozen
 from ogive.inference.anova import anova
+from ogive.plots.spec import Chart
 from ogive.reporting.brief import DIFFERENCES_RATE, Brief
 from ogive.reporting.leads import Lead, Topic, attempt
-from ogive.results.charts import Chart
 from ogive.results.document import Document, Section
 from ogive.summaries.kernel import Floats
 
@@ -53,7 +54,7 @@ def differences(brief: Brief) -> Topic:
         if each.share >= _LEAST_SHARE and each.p_value * tests < DIFFERENCES_RATE
     ]
     found.sort(key=lambda each: (each.by not in brief.by, -round(each.share, 9)))
-    searched = f"Of {counted(tests, 'pairing')} of a number with a column of labels"
+    searched = f"Of {pluralize(tests, 'pairing')} of a number with a column of labels"
     rule = f"account for at least {_LEAST_SHARE:.0%} of the number's variance, beyond chance."
     if not found:
         said = f"{searched}, none was found in which the groups {rule}"

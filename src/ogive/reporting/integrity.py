@@ -4,10 +4,11 @@ import re
 from dataclasses import replace
 
 from ogive.descriptive.check import Check
-from ogive.findings import Finding, quoted
+from ogive.findings import Finding
+from ogive.formatting import quoted
+from ogive.plots.spec import Chart
 from ogive.reporting.brief import Brief
 from ogive.reporting.leads import Lead, Topic
-from ogive.results.charts import Chart
 from ogive.results.document import Document
 from ogive.table.kinds import PRIVATE_KINDS
 

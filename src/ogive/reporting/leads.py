@@ -5,9 +5,10 @@ from dataclasses import field, replace
 from typing import TypeVar
 
 from ogive.errors import ClusterError, FileError, OgiveError
-from ogive.findings import Finding, listed, quoted
+from ogive.findings import Finding
+from ogive.formatting import listed, quoted
 from ogive.frozen import frozen
-from ogive.results.charts import Chart
+from ogive.plots.spec import Chart
 from ogive.results.document import Document
 from ogive.results.result import Result
 

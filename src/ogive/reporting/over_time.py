@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import partial
 
 from ogive.descriptive.timeline import Timeline, timeline
+from ogive.plots.spec import Chart
 from ogive.reporting.brief import Brief
 from ogive.reporting.leads import Lead, Topic
-from ogive.results.charts import Chart
 from ogive.results.document import Document
 
 _MOST_SERIES, _MOST_DRAWN, _MOST_TOLD, _POINTS = 50, 3, 3, 500

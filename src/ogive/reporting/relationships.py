@@ -9,7 +9,8 @@ import polars as pl
 from ogive.association.search import Discoveries, search_pairs
 from ogive.association.survey import Survey
 from ogive.association.wording import NO_CAUSE, r_text
-from ogive.findings import Finding, counted, quoted
+from ogive.findings import Finding
+from ogive.formatting import pluralize, quoted
 from ogive.reporting.brief import MOST_SEARCHED, PAIRS_RATE, Brief
 from ogive.reporting.differences import compared
 from ogive.reporting.leads import Lead, Topic
@@ -56,7 +57,7 @@ def relationships(brief: Brief, peaked: set[str]) -> Topic:
 def _searched(brief: Brief, found_any: bool) -> list[str]:
     width = len(brief.searched)
     among = f", among the {MOST_SEARCHED} fullest" * (brief.searched != brief.numbers)
-    searched = f"Searched {counted(width * (width - 1) // 2, 'pair')} of numbers{among}."
+    searched = f"Searched {pluralize(width * (width - 1) // 2, 'pair')} of numbers{among}."
     verdict = NO_CAUSE if found_any else "No two numbers were found to go together."
     return [searched, verdict] if width > 1 else [verdict]
 

@@ -8,7 +8,9 @@ from typing import Any
 
 from ogive.descriptive.check import Check, check
 from ogive.engine.workers import one_blas_thread
-from ogive.findings import Finding, counted, titled
+from ogive.findings import Finding
+from ogive.formatting import pluralize, titled
+from ogive.plots.spec import Chart
 from ogive.portfolios.recognise import is_export
 from ogive.reporting.associations import associations
 from ogive.reporting.brief import Brief
@@ -19,7 +21,6 @@ from ogive.reporting.leads import Lead, Topic, attempt, leading, ranked, topic_o
 from ogive.reporting.over_time import over_time
 from ogive.reporting.relationships import relationships
 from ogive.reporting.roles import with_roles
-from ogive.results.charts import Chart
 from ogive.results.document import Document, Highlight
 from ogive.results.result import Result, result
 from ogive.table.names import Names
@@ -102,7 +103,7 @@ def report(
     prominence |= {target: 2.0} if target else {}
     leads = ranked((lead for topic in topics for lead in topic.leads), prominence)
     highlights = list(map(_highlight, leading(leads)))
-    shape = f"{counted(checked.rows, 'row')} by {counted(checked.table.height, 'column')}"
+    shape = f"{pluralize(checked.rows, 'row')} by {pluralize(checked.table.height, 'column')}"
     page = Document(
         titled(f"Report on {rows.table.name}", rows.by, shape),
         {

@@ -11,7 +11,8 @@ import numpy as np
 
 from ogive.engine.batch import to_floats
 from ogive.engine.rows import Rows
-from ogive.findings import Finding, quoted
+from ogive.findings import Finding
+from ogive.formatting import quoted
 from ogive.table.kinds import NUMBER_KINDS, Kind
 from ogive.table.names import words_of
 

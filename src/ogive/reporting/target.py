@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ogive.association.wording import percent_text
 from ogive.errors import DataError
-from ogive.findings import Finding, quoted
+from ogive.findings import Finding
+from ogive.formatting import format_percent, quoted
 from ogive.reporting.brief import Brief
 from ogive.reporting.leads import Lead, Topic, topic_or_note
 from ogive.results.document import Document, Section
@@ -74,9 +74,9 @@ def _regression(brief: Brief, target: str) -> Topic:
     command = brief.command("regress", target, **options)
     chosen, share = list(model.scope.inputs), model.fit["validated_r_squared"] or 0
     message = (
-        f"{quoted(chosen)} {'together predict' if len(chosen) > 1 else 'predicts'} '{target}' best "
-        f"of the sets of {len(chosen)} tried: {percent_text(share)} of its variance in rows held "
-        "out from the choice and the fit."
+        f"{quoted(chosen)} {'together predict' if len(chosen) > 1 else 'predicts'} '{target}' "
+        f"best of the sets of {len(chosen)} tried: {format_percent(share, 0)} of its variance in "
+        "rows held out from the choice and the fit."
     )
     if share < _USEFUL_SHARE:
         message = (

@@ -10,7 +10,7 @@ from ogive.frozen import frozen
 from ogive.results.values import cells
 
 if TYPE_CHECKING:
-    from ogive.results.charts import Chart
+    from ogive.plots.spec import Chart
 
 
 @frozen

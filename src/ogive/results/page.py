@@ -11,7 +11,7 @@ from markupsafe import Markup
 from platformdirs import user_cache_path
 
 from ogive.errors import FileError
-from ogive.results.charts import THEME
+from ogive.plots.spec import THEME
 from ogive.results.document import Document
 from ogive.results.saving import replacing
 

@@ -15,14 +15,14 @@ from ogive.findings import Finding
 from ogive.frozen import cached
 from ogive.results.document import Document, Section
 from ogive.results.values import json_ready
-from ogive.table.columns import framed
+from ogive.table.columns import frame_from_columns
 from ogive.table.provenance import Provenance, all_as_written
 from ogive.table.table import Table
 
 if TYPE_CHECKING:
     import altair as alt
 
-    from ogive.results.charts import Chart
+    from ogive.plots.spec import Chart
 
 T = TypeVar("T")
 
@@ -135,13 +135,13 @@ class Result:
 
     def plot(self) -> "alt.TopLevelMixin":
         """An Altair chart."""
-        from ogive.results.charts import to_altair
+        from ogive.plots.spec import to_altair
 
         return to_altair(self.figure())
 
     def figure(self) -> dict[str, Any]:
         """The charts as one Vega-Lite specification."""
-        from ogive.results.charts import figure
+        from ogive.plots.spec import figure
 
         if not (charts := self.charts()):
             raise OptionError("This result has nothing to draw.")
@@ -195,7 +195,7 @@ def tidy(columns: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> pl.DataFra
         whole = pl.Series(np.array([ready[name] for name in names]).ravel(), nan_to_null=True)
         for at, name in enumerate(names):
             ready[name] = whole.slice(at * height, height).alias(name)
-    return framed(list(ready.values()))
+    return frame_from_columns(list(ready.values()))
 
 
 def _is_column(values: Any) -> bool:

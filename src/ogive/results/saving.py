@@ -14,7 +14,7 @@ import polars as pl
 
 from ogive.engine import passes
 from ogive.errors import FileError, OptionError
-from ogive.findings import listed, quoted
+from ogive.formatting import listed, quoted
 from ogive.results.document import Section
 from ogive.results.spreadsheets import APOSTROPHES, write_delimited, write_workbook
 from ogive.table.pieces import sink

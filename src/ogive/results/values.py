@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ogive.findings import Finding, figure
+from ogive.findings import Finding
+from ogive.formatting import format_number
 from ogive.table.columns import as_python
 
 _DIGITS = 5
@@ -30,7 +31,7 @@ def cells(column: pl.Series, undefined: str, *, label: bool = False) -> list[str
         if isinstance(value, dict):
             return ", ".join(f"{k} {write(v)}" for k, v in value.items() if v is not None)
         if isinstance(value, float):
-            return f"{value:.12g}" if label else figure(value, _DIGITS)
+            return f"{value:.12g}" if label else format_number(value, _DIGITS)
         if isinstance(value, int) and not label and abs(value) >= 10_000:
             return f"{value:,}"
         return str(value)

@@ -1,22 +1,11 @@
 """Random numbers that depend only on a seed and a counter, never on threads or batches."""
 
-import os
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ogive.errors import OptionError
 from ogive.summaries.kernel import Codes, Floats, Integers, kernel
-
-
-def settle_seed(seed: int | None) -> int:
-    """The user's seed, or a fresh one for the result to report."""
-    if seed is None:
-        return int.from_bytes(os.urandom(4)) // 2
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
-        raise OptionError(f"seed must be a whole number from 0 up; got {seed!r}.")
-    return int(seed)
 
 
 def uniforms(seed: int, counters: Integers) -> Floats:

@@ -173,3 +173,9 @@ def _scatter(
     for group in range(stops.size):
         for slot in range(stops[group], ends[group]):
             arranged[slot] = np.nan
+
+
+def sum_by(codes: Any, values: Floats, size: int) -> Floats:
+    if size == 1:
+        return values.sum(keepdims=True, dtype=np.float64)
+    return np.bincount(codes, values, size).astype(np.float64, copy=False)

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.levels import Levels
-from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize, quoted
 from ogive.results.spreadsheets import APOSTROPHES, defused
 from ogive.summaries.kernel import Integers
 from ogive.synthesis.fidelity import Fidelity
@@ -32,7 +33,7 @@ def about_columns(left_out: list[str], study: Study) -> Iterator[Finding]:
         yield Finding("skipped", "note", message, tuple(left_out))
     for number, count in zip(study.fields.numbers, study.totals.infinite, strict=True):
         if count:
-            message = f"Took {counted(count, 'infinite value')} in '{number.name}' as missing."
+            message = f"Took {pluralize(count, 'infinite value')} in '{number.name}' as missing."
             yield Finding("infinite", "warning", message, (number.name,))
     yield from _lone_extremes(study)
     columns = [
@@ -65,7 +66,7 @@ def _lone_extremes(study: Study) -> Iterator[Finding]:
 def about_groups(groups: Levels, sizes: Integers) -> Iterator[Finding]:
     if (empty := np.flatnonzero(sizes == 0)).size:
         message = (
-            f"Of {counted(sizes.sum(), 'row')} in the real shares, none falls to "
+            f"Of {pluralize(sizes.sum(), 'row')} in the real shares, none falls to "
             f"{quoted(map(groups.name, empty.tolist()))}. Ask for more rows, or use rows_per_group."
         )
         yield Finding("empty_group", "warning", message, tuple(groups.labels.columns))
@@ -77,7 +78,7 @@ def about_fidelity(fidelity: Fidelity, sizes: Integers, method: str) -> Iterator
     if outside.any():
         strayed = [names[at] for at in np.flatnonzero(outside)]
         message = (
-            f"{counted(outside.sum(), 'new value')} of {quoted(strayed)} "
+            f"{pluralize(outside.sum(), 'new value')} of {quoted(strayed)} "
             f"{'lies' if outside.sum() == 1 else 'lie'} outside the real range. The methods "
             "'exact' and 'copula' stay inside it."
         )
@@ -114,7 +115,9 @@ def _misses(fidelity: Fidelity, sizes: Integers, method: str) -> Iterator[Findin
             row, column = np.unravel_index(found.argmax(), found.shape)
             group, name = fidelity.groups[row], numbers[column].name
             where = f" in '{groups.name(group)}'" if groups.labels.width else ""
-            misses.append(phrase.format(name=f"'{name}'{where}", size=figure(found.max(), 2)))
+            misses.append(
+                phrase.format(name=f"'{name}'{where}", size=format_number(found.max(), 2))
+            )
             columns.append(name)
             fewest = min(fewest, sizes[group])
     if not misses:
@@ -122,7 +125,7 @@ def _misses(fidelity: Fidelity, sizes: Integers, method: str) -> Iterator[Findin
     cause = "Rescaling does not keep the covariance; the method 'exact' does"
     if method == "exact":
         limits = "ranges and grids" if rounded else "ranges"
-        rows = counted(fewest, "new row")
+        rows = pluralize(fewest, "new row")
         cause = f"With {rows}, the moments could not all be met within the real {limits}"
     serious = max(each.max() for each in errors.values())
     if method == "exact" and serious <= _resolution(study):
@@ -145,9 +148,9 @@ def _resolution(study: Study) -> float:
 def about_copies(copies: int, checked: int, total: int) -> Iterator[Finding]:
     if not copies:
         return
-    which = f"the first {checked:,} new rows" if checked < total else counted(total, "new row")
+    which = f"the first {checked:,} new rows" if checked < total else pluralize(total, "new row")
     message = (
-        f"{copies:,} of {which} ({figure(100 * copies / checked, 3)}%) "
+        f"{copies:,} of {which} ({format_number(100 * copies / checked, 3)}%) "
         f"{'equals' if copies == 1 else 'equal'} a real row in every column. None was copied: "
         "draws coincide with real rows where the columns have few possible values, or at the ends "
         "of their ranges."

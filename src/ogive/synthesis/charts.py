@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import to_floats
-from ogive.findings import listed
+from ogive.formatting import listed
 from ogive.frozen import frozen
-from ogive.results.charts import BLUE, Chart, Spec, data, label, mark, number, view
-from ogive.results.distribution_charts import only
+from ogive.plots.distribution_charts import only
+from ogive.plots.spec import BLUE, Chart, Spec, data, label, mark, number, view
+from ogive.stats.bin_edges import recording_step, round_edges
 from ogive.summaries.bins import BinCounts
-from ogive.summaries.edges import recording_step, round_edges
 from ogive.summaries.kernel import Floats
 from ogive.synthesis.patterns import Study, members
 

@@ -15,7 +15,7 @@ from ogive.synthesis.fields import Fields, Grid
 from ogive.synthesis.orders import Order, broken, put_in_order
 from ogive.synthesis.patterns import Pattern, Study
 from ogive.synthesis.shaping import sorted_with_places
-from ogive.table.columns import framed, pick, taken
+from ogive.table.columns import frame_from_columns, pick, take_rows
 
 METHODS = ("exact", "gaussian", "copula", "rescale")
 _MOST_REPAIRS = 40
@@ -53,8 +53,8 @@ class Sheet:
     def __call__(self, columns: list[str]) -> pl.DataFrame:
         with one_blas_thread():
             values, codes = map(np.hstack, zip(*map(self._draw, self.blocks), strict=True))
-        groups = taken(self.groups.labels, self.codes) if self.groups.labels.width else ()
-        return pick(framed([*groups, *self.fields.columns(values, codes)]), columns)
+        groups = take_rows(self.groups.labels, self.codes) if self.groups.labels.width else ()
+        return pick(frame_from_columns([*groups, *self.fields.columns(values, codes)]), columns)
 
     def _draw(self, block: Block) -> tuple[Floats, Codes]:
         pattern, n_labels = block.pattern, len(self.fields.labels)

@@ -9,9 +9,9 @@ import polars as pl
 from ogive.engine.batch import to_floats
 from ogive.engine.levels import Levels
 from ogive.frozen import frozen
-from ogive.summaries.edges import decimal_step
+from ogive.stats.bin_edges import decimal_step
 from ogive.summaries.kernel import Codes, Flags, Floats
-from ogive.table.columns import physical, taken, unnamed
+from ogive.table.columns import physical, take_rows, unnamed
 
 
 @frozen
@@ -132,4 +132,4 @@ class Fields:
     def columns(self, values: Floats, codes: Codes) -> list[pl.Series]:
         numbers = [number.column(row) for number, row in zip(self.numbers, values, strict=True)]
         labels = zip(self.labels, codes, strict=True)
-        return [*numbers, *(taken(levels.labels, row).to_series() for levels, row in labels)]
+        return [*numbers, *(take_rows(levels.labels, row).to_series() for levels, row in labels)]

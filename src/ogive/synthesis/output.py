@@ -17,7 +17,7 @@ from ogive.synthesis.drawing import Sheet
 from ogive.synthesis.fidelity import Measures
 from ogive.synthesis.novelty import MOST_CHECKED, Hashes, hashes
 from ogive.synthesis.patterns import WORTH_THREADS
-from ogive.table.columns import pick, taken
+from ogive.table.columns import pick, take_rows
 from ogive.table.memory import budget
 from ogive.table.names import unused
 from ogive.table.table import Piece, Stream, Table
@@ -58,7 +58,7 @@ class Output:
                 measures[block.group] = merge(measures[block.group], own) if block.start else own
                 firsts += range(start, start + min(block.size, shown) * (block.start == 0))
                 start += block.size
-            previews.append(found.frame if len(firsts) == start else taken(found.frame, firsts))
+            previews.append(found.frame if len(firsts) == start else take_rows(found.frame, firsts))
             frames += [found.frame] * hold
             checked += [found.hashes[:room]] * (room > 0)
             room -= start

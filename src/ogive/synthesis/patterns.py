@@ -22,7 +22,7 @@ from ogive.synthesis.margins import Margin
 from ogive.synthesis.orders import Order, breaches, candidates, confirmed
 from ogive.synthesis.sums import Sums, diagonal
 from ogive.synthesis.totals import Range, Totals, pairs_of, totals_of
-from ogive.table.columns import sifted
+from ogive.table.columns import filter_rows
 
 SAMPLE_ROWS = 20_000
 _BLOCK_CELLS = 2**20
@@ -205,4 +205,4 @@ def _sample(rows: Rows, names: list[str]) -> Batch:
 def _thinned(shares: Floats, batch: Batch) -> pl.DataFrame:
     if shares.min() >= 1:
         return batch.frame
-    return sifted(batch.frame, uniforms(0, batch.row_numbers) < shares.take(batch.codes))
+    return filter_rows(batch.frame, uniforms(0, batch.row_numbers) < shares.take(batch.codes))

@@ -6,16 +6,16 @@ from typing import Any
 import polars as pl
 
 from ogive.engine.batch import Batch
-from ogive.findings import figure, listed
+from ogive.formatting import format_number, listed
 from ogive.frozen import cached
-from ogive.results.charts import Chart
+from ogive.plots.spec import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result
 from ogive.synthesis.cautions import EXACT_TOLERANCE
 from ogive.synthesis.fidelity import Fidelity
 from ogive.synthesis.novelty import distance_ratio
 from ogive.synthesis.patterns import members
-from ogive.table.columns import taken
+from ogive.table.columns import take_rows
 from ogive.table.table import Table
 
 _ERRORS = {
@@ -55,7 +55,7 @@ class Synthesis(Result):
     @cached
     def _previews(self) -> dict[int, pl.DataFrame]:
         groups = members(Batch(self.preview, self.fidelity.study.sample.groups))
-        return {group: taken(self.preview, groups[group]) for group in self.fidelity.groups}
+        return {group: take_rows(self.preview, groups[group]) for group in self.fidelity.groups}
 
     @cached
     def data(self) -> pl.DataFrame:
@@ -68,7 +68,7 @@ class Synthesis(Result):
     def sentences(self) -> list[str]:
         found = list(self._about_fidelity())
         if self.distance_ratio is not None:
-            ratio = figure(self.distance_ratio, 2)
+            ratio = format_number(self.distance_ratio, 2)
             found.append(
                 f"A typical new row is {'about' if ratio == '1' else f'{ratio} times'} as far from "
                 "its nearest real row as real neighbours are from each other."
@@ -83,7 +83,7 @@ class Synthesis(Result):
             if gap < EXACT_TOLERANCE:
                 matched.append(what)
             else:
-                gaps.append(f"{what} by {figure(gap, 2)}{unit}")
+                gaps.append(f"{what} by {format_number(gap, 2)}{unit}")
         if matched:
             yield f"The new rows have the real {listed(matched)}, but for rounding error."
         if gaps:

@@ -4,9 +4,8 @@ import numpy as np
 
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, LimitError, OptionError
-from ogive.findings import counted, quoted, titled
+from ogive.formatting import pluralize, quoted, titled
 from ogive.summaries.kernel import Integers
-from ogive.summaries.random import settle_seed
 from ogive.synthesis import cautions, withheld
 from ogive.synthesis.drawing import METHODS, sheets
 from ogive.synthesis.fidelity import Fidelity
@@ -16,9 +15,9 @@ from ogive.synthesis.output import Output, appended
 from ogive.synthesis.patterns import Study
 from ogive.synthesis.result import Synthesis
 from ogive.table.kinds import NUMBER_KINDS
-from ogive.table.names import Names, choose
+from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.validation import checked
+from ogive.validation import check_choice, check_count, check_seed, checked
 
 MOST_ROWS, MOST_NUMBERS = 10**10, 1000
 
@@ -62,8 +61,8 @@ def synthesize(
     >>> new.data.shape, new.table["out_of_range"].sum()
     ((300, 5), 0)
     """
-    choose("method", method, METHODS)
-    seed, real = settle_seed(seed), Rows.of(data, by, weights, counts).showing_groups()
+    check_choice("method", method, METHODS)
+    seed, real = check_seed(seed), Rows.of(data, by, weights, counts).showing_groups()
     numbers, labels, left_out = _choose_columns(real, columns)
     withheld.refuse_private_groups(real)
     withheld.refuse_small_groups(real, len(numbers))
@@ -83,7 +82,7 @@ def synthesize(
         *cautions.about_copies(copies, len(output.hashes), total),
     ]
     return Synthesis(
-        title=titled(f"Synthetic rows like {real.table.name}", real.by, counted(total, "row")),
+        title=titled(f"Synthetic rows like {real.table.name}", real.by, pluralize(total, "row")),
         content=fidelity.numbers(),
         findings=tuple(findings),
         conventions=real.conventions | {"method": method, "round": round, "seed": seed},
@@ -122,9 +121,7 @@ def _sizes(real: Rows, rows: int | None, rows_per_group: int | None) -> Integers
     if rows is not None and rows_per_group is not None:
         raise OptionError("Give rows (in all) or rows_per_group, not both.")
     for option, value in (("rows", rows), ("rows_per_group", rows_per_group)):
-        whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
-        if value is not None and not (whole and value > 0):
-            raise OptionError(f"{option} must be a whole number from 1 up; got {value!r}.")
+        check_count(option, value, 1)
     groups = real.groups
     total = rows or (int(groups.weight.sum()) if real.counted else real.size)
     total = int(rows_per_group) * len(groups) if rows_per_group else total

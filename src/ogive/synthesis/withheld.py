@@ -9,7 +9,7 @@ from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError
-from ogive.findings import counted, listed, quoted
+from ogive.formatting import listed, pluralize, quoted
 from ogive.summaries.kernel import Floats
 from ogive.synthesis.links import FEWEST_ROWS
 from ogive.table.columns import unnamed
@@ -100,16 +100,16 @@ def refuse_small_groups(real: Rows, width: int) -> None:
     n = groups.weight if real.counted else groups.rows
     if not (small := np.flatnonzero(n < needed)).size:
         return
-    found = f"The table has {counted(n[0], 'real row')}"
+    found = f"The table has {pluralize(n[0], 'real row')}"
     ways = ["gather more rows"]
     if real.by:
         sizes = listed(
-            f"'{groups.name(at)}' has {counted(n[at], 'real row')}" for at in small.tolist()
+            f"'{groups.name(at)}' has {pluralize(n[at], 'real row')}" for at in small.tolist()
         )
         found = f"In {quoted(real.by)}, {sizes}"
         ways = ["leave such groups out with where", "merge them with others", "draw without by"]
     if n[small].max() >= FEWEST_ROWS:
-        ways.append(f"name at most {counted(n[small].max() - 1, 'number column')}")
+        ways.append(f"name at most {pluralize(n[small].max() - 1, 'number column')}")
     way_out = " or ".join(filter(None, [", ".join(ways[:-1]), ways[-1]])).capitalize()
     raise DataError(
         f"{found}, and any faithful draw would give them away. It takes at least {FEWEST_ROWS} "

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from ogive.errors import DataError
-from ogive.table.columns import framed, ordered_levels, unnamed
+from ogive.table.columns import frame_from_columns, ordered_levels, unnamed
 from ogive.table.zones import at_offset, offset_of
 
 _FIXED_PERIODS = {"D": "d", "h": "h", "H": "h", "min": "m", "T": "m", "s": "s", "S": "s"}
@@ -47,7 +47,7 @@ def frames_of(data: Any, stored: Any = None) -> Iterator[pl.DataFrame]:
             numbers = pl.int_range(height, height + rows, eager=True)
             columns.insert(0, (index["start"] + index["step"] * numbers).alias(index["name"]))
         height += rows
-        yield framed(_index_first(columns, pandas))
+        yield frame_from_columns(_index_first(columns, pandas))
 
 
 def _at_least_one(stream: Any) -> Iterator[list[Any]]:

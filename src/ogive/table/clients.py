@@ -7,7 +7,7 @@ from typing import Any
 
 from ogive import __version__
 from ogive.errors import ClusterError, FileError
-from ogive.findings import quoted
+from ogive.formatting import quoted
 
 _WORKER_SECONDS = 60
 

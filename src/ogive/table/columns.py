@@ -20,7 +20,7 @@ def col(name: str) -> pl.Expr:
 
 def pick(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     """These columns. With none, the frame keeps its height."""
-    return framed(list(map(frame.get_column, names)), frame.height)
+    return frame_from_columns(list(map(frame.get_column, names)), frame.height)
 
 
 def as_python(column: pl.Series) -> list[Any]:
@@ -33,21 +33,23 @@ def as_python(column: pl.Series) -> list[Any]:
         ) from None
 
 
-def taken(frame: pl.DataFrame, rows: ArrayLike) -> pl.DataFrame:
+def take_rows(frame: pl.DataFrame, rows: ArrayLike) -> pl.DataFrame:
     """The rows at these positions."""
     if not np.size(rows):
         return frame.slice(0, 0)
     positions = pl.Series(np.asarray(rows, np.uint32))
-    return framed([column[positions] for column in frame.get_columns()], len(positions))
+    return frame_from_columns([column[positions] for column in frame.get_columns()], len(positions))
 
 
-def sifted(frame: pl.DataFrame, kept: NDArray[Any]) -> pl.DataFrame:
+def filter_rows(frame: pl.DataFrame, kept: NDArray[Any]) -> pl.DataFrame:
     """The rows where `kept` is true."""
     mask = pl.Series(kept)
-    return framed([column.filter(mask) for column in frame.get_columns()], int(mask.sum()))
+    return frame_from_columns(
+        [column.filter(mask) for column in frame.get_columns()], int(mask.sum())
+    )
 
 
-def framed(columns: list[pl.Series], height: int = 0) -> pl.DataFrame:
+def frame_from_columns(columns: list[pl.Series], height: int = 0) -> pl.DataFrame:
     """`height` is for a frame with no columns."""
     if not columns:
         return pl.DataFrame(height=height)
@@ -80,3 +82,16 @@ def present(name: str, dtype: pl.DataType) -> pl.Expr:
     if dtype.is_float():
         return col(name).is_finite().fill_null(False)
     return col(name).is_not_null()
+
+
+def lists(values: pl.Series, sizes: Positions) -> pl.Series:
+    """Consecutive values as lists of these sizes, with null for an empty one."""
+    owners = pl.Series("owner", np.repeat(np.arange(len(sizes)), sizes))
+    frame = owners.to_frame().hstack([values.alias("list")])
+    filled = frame.group_by("owner", maintain_order=True).agg("list")["list"]
+    return filled[or_null(np.cumsum(sizes > 0) - 1, sizes > 0).cast(pl.UInt32)]
+
+
+def or_null(values: Positions, known: Any) -> pl.Series:
+    series = pl.Series(np.where(known, values, 0))
+    return series if known.all() else series.set(pl.Series(~known), None)

@@ -11,10 +11,10 @@ from typing import Any
 import polars as pl
 
 from ogive.errors import ExpressionError, LimitError
-from ogive.findings import listed
+from ogive.formatting import listed, nearest
 from ogive.frozen import frozen
 from ogive.table.columns import col
-from ogive.table.names import match_column, nearest
+from ogive.table.names import match_column
 
 MAX_DEPTH = 200
 MAX_LENGTH = 100_000

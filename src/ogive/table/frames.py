@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import DataError
-from ogive.findings import counted
+from ogive.formatting import pluralize
 from ogive.table.columns import ordered_levels
 from ogive.table.names import blank_name
 from ogive.table.zones import at_offset
@@ -134,7 +134,7 @@ def from_columns(columns: Iterable[tuple[Any, Any]]) -> pl.DataFrame:
             raise DataError(f"Two columns are called '{column.name}'; rename one.")
         if len(column) != len(series[0]):
             raise DataError(
-                f"'{column.name}' has {counted(len(column), 'value')} and '{series[0].name}' "
+                f"'{column.name}' has {pluralize(len(column), 'value')} and '{series[0].name}' "
                 f"has {len(series[0]):,}; every column needs the same number."
             )
         names.add(column.name)

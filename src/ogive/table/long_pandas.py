@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from ogive.frozen import frozen
-from ogive.table.columns import framed
+from ogive.table.columns import frame_from_columns
 from ogive.table.frames import from_columns, pandas_columns
 from ogive.table.pieces import Stream
 
@@ -27,7 +27,7 @@ class _Slice:
         found = [
             self.converted[name] if name in self.text else self.ready[name] for name in columns
         ]
-        return framed(found, self.ready.height)
+        return frame_from_columns(found, self.ready.height)
 
     def head(self, rows: int) -> "_Slice":
         return self.part(0, rows)

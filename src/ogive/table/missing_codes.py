@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ogive.findings import Finding, counted, figure, listed
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize
 
 # Runs of nines, with the decimal point anywhere among them.
 _NINES = [
@@ -71,11 +72,12 @@ class Suspects(NamedTuple):
     ) -> Iterator[Finding]:
         if not codes:
             return
-        found = listed(f"{code:.14g} in {counted(n, 'row')}" for code, n in codes.items())
+        found = listed(f"{code:.14g} in {pluralize(n, 'row')}" for code, n in codes.items())
         marks = ", ".join(f"{code:.14g}" for code in codes)
+        others = f"{format_number(self.low)} to {format_number(self.high)}"
         message = (
-            f"'{column}' has {found}{among}, apart from its other values ({figure(self.low)} to "
-            f"{figure(self.high)}). If that means missing, set missing={{{column!r}: [{marks}]}}."
+            f"'{column}' has {found}{among}, apart from its other values ({others}). If that "
+            f"means missing, set missing={{{column!r}: [{marks}]}}."
         )
         yield Finding("missing_codes", "warning", message, (column,))
 

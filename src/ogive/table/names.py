@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Collection, Container, Hashable, Iterable, Sequence
 from keyword import iskeyword
 
-from ogive.errors import ColumnError, OptionError
-from ogive.findings import quoted
+from ogive.errors import ColumnError
+from ogive.formatting import folded, nearest, quoted
 
 Names = str | Iterable[str] | None
 ROW_NAMES = "rownames"
@@ -42,25 +42,6 @@ def match_column(name: str, columns: Collection[str]) -> str:
     raise ColumnError(f"There is no column '{name}'. {hint}")
 
 
-def choose(option: str, value: str, choices: Collection[str]) -> str:
-    """Check that an option has one of its allowed values."""
-    if value not in choices:
-        raise OptionError(
-            f"'{value}' is not a choice for {option}; the choices are "
-            f"{quoted(choices, len(choices))}. {nearest(str(value), choices)}".rstrip()
-        )
-    return value
-
-
-def nearest(name: str, candidates: Iterable[str]) -> str:
-    """A "Did you mean" sentence, or nothing when no candidate is close."""
-    from difflib import get_close_matches
-
-    spellings = {folded(candidate): candidate for candidate in candidates}
-    close = get_close_matches(folded(name), spellings, n=1)
-    return f"Did you mean '{spellings[close[0]]}'?" if close else ""
-
-
 def as_term(column: str) -> str:
     """A column's name as an expression or a formula takes it."""
     return (
@@ -78,10 +59,6 @@ def unaccented(text: str) -> str:
     """'Imię' gives 'Imie'. Other scripts stay as they are."""
     parted = unicodedata.normalize("NFD", text).replace("ł", "l")
     return unicodedata.normalize("NFC", re.sub("(?<=[A-Za-z])[\u0300-\u036f]+", "", parted))
-
-
-def folded(name: str) -> str:
-    return name.strip().casefold()
 
 
 def unused(name: str, taken: Container[str], suffix: str = "_") -> str:

@@ -5,9 +5,11 @@ from dataclasses import field
 from typing import Any, cast
 
 from ogive.errors import OptionError
+from ogive.formatting import folded
 from ogive.frozen import frozen
 from ogive.table.kinds import KINDS, Kind
-from ogive.table.names import as_names, choose, folded, match_column
+from ogive.table.names import as_names, match_column
+from ogive.validation import check_choice
 
 Marks = str | float | Iterable[str | float]
 Missing = Marks | Mapping[str, Marks]
@@ -42,7 +44,7 @@ class Options:
             separator=_separator(separator), missing=_missing(missing), kinds=_kinds(kinds), **rest
         )
         if options.decimal is not None:
-            choose("decimal", options.decimal, (".", ","))
+            check_choice("decimal", options.decimal, (".", ","))
         if options.year_first and options.day_first is not None:
             raise OptionError("Give year_first or day_first, not both.")
         header = options.header
@@ -124,5 +126,6 @@ def _kinds(kinds: Any) -> dict[str, Kind]:
     if not isinstance(kinds, Mapping | None):
         raise OptionError("kinds maps column names to kinds, as in {'zip': 'identifier'}.")
     return {
-        str(name): cast(Kind, choose("a kind", kind, KINDS)) for name, kind in (kinds or {}).items()
+        str(name): cast(Kind, check_choice("a kind", kind, KINDS))
+        for name, kind in (kinds or {}).items()
     }

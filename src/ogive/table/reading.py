@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import OptionError
-from ogive.findings import quoted
+from ogive.formatting import quoted
 from ogive.frozen import frozen
 from ogive.table.clients import current_client
 from ogive.table.files.paths import expand as expand
@@ -18,12 +18,11 @@ from ogive.table.files.paths import labelled_files
 from ogive.table.frames import to_frame
 from ogive.table.long_pandas import LONG_FRAME, from_long_pandas
 from ogive.table.memory import Sizes, parse_size
-from ogive.table.names import choose
 from ogive.table.notation import with_marks
 from ogive.table.options import Missing, Options
 from ogive.table.pieces import Stream, decoded_size, split
 from ogive.table.table import Table
-from ogive.validation import checked
+from ogive.validation import check_choice, checked
 
 Data = Any
 """A path, glob or list of paths; a Polars, pandas or Arrow table; a dict, array, list or Table."""
@@ -194,7 +193,7 @@ def _example_path(pattern: Any) -> Any:
     if not (isinstance(pattern, str) and pattern.startswith("example:")):
         return pattern
     names = sorted(path.stem for path in _EXAMPLES.glob("*.csv"))
-    return _EXAMPLES / f"{choose('example', pattern.removeprefix('example:'), names)}.csv"
+    return _EXAMPLES / f"{check_choice('example', pattern.removeprefix('example:'), names)}.csv"
 
 
 def _from_memory(source: Data, options: Options, sizes: Sizes) -> Table:

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import OptionError
-from ogive.findings import shortened
+from ogive.formatting import shortened
 from ogive.frozen import frozen
 from ogive.table.columns import Positions
+from ogive.table.files.inspection import unmarked
 from ogive.table.files.losses import Unreadable, reading_of
-from ogive.table.files.survey import unmarked
 from ogive.table.kinds import NUMBER_KINDS, Kind
 from ogive.table.options import Options
 from ogive.table.personal import without_contacts

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ogive.findings import Finding, counted, figure, listed
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize
 from ogive.table.columns import unnamed
 from ogive.table.kinds import names_a_code
 from ogive.table.names import as_term
@@ -38,13 +39,15 @@ def find_subtotals(frame: pl.DataFrame, is_whole: bool) -> list[Finding]:
     rows = listed((f"{row + 1:,}" for row in np.flatnonzero(totals)), 3)
     one = totals.sum() == 1
     message = (
-        f"{counted(totals.sum(), 'row')}{f' of the first {frame.height:,}' * (not is_whole)} "
+        f"{pluralize(totals.sum(), 'row')}{f' of the first {frame.height:,}' * (not is_whole)} "
         f"({'row' if one else 'rows'} {rows}) {'is a sum' if one else 'are sums'} of other rows, "
         "so statistics count the same things more than once"
     )
     if is_whole:
-        message += f": '{name}' adds up to {figure(values.sum())} with {'it' if one else 'them'}"
-        message += f" and {figure(values[~totals].sum())} without"
+        message += (
+            f": '{name}' adds up to {format_number(values.sum())} with {'it' if one else 'them'}"
+        )
+        message += f" and {format_number(values[~totals].sum())} without"
     condition = _condition(~totals, levels, texts)
     way_out = f' Keep the others with where "{condition}".' if condition else ""
     return [Finding("subtotals", "warning", f"{message}.{way_out}")]

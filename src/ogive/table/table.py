@@ -11,6 +11,7 @@ import polars as pl
 
 from ogive.errors import ColumnError, ExpressionError
 from ogive.findings import Finding
+from ogive.formatting import folded
 from ogive.frozen import cached
 from ogive.table.columns import col, pick
 from ogive.table.expressions import (
@@ -22,7 +23,7 @@ from ogive.table.expressions import (
     without_values,
 )
 from ogive.table.kinds import PRIVATE_KINDS, Kind, Profile, profile_of
-from ogive.table.names import Names, as_names, folded, match_column
+from ogive.table.names import Names, as_names, match_column
 from ogive.table.notation import Notation
 from ogive.table.pieces import Derived, filtered, first_rows, skips_files
 from ogive.table.pieces import Piece as Piece

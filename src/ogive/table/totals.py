@@ -7,7 +7,8 @@ from math import inf, isfinite
 import numpy as np
 import polars as pl
 
-from ogive.findings import Finding, counted, figure, listed
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize
 from ogive.frozen import frozen
 
 _TOLERANCE = 0.005
@@ -53,7 +54,7 @@ def judge_total(
     if columns and label.strip(" :").lower() in ("mean", "average"):
         return _judge_mean(columns, row)
     if right and not wrong:
-        rows = counted(right[0].count, "row")
+        rows = pluralize(right[0].count, "row")
         message = f"Set aside {row}: it totals the {rows} above it ({_figures(right[0])})."
         return True, [Finding("total_row", "note", message)]
     if not wrong and not label.lower().endswith("total") and len(label.split()) > 1:
@@ -70,8 +71,8 @@ def _judge_mean(columns: list[_Column], row: str) -> tuple[bool, list[Finding]]:
     wrong = [column for column in columns if not column.is_mean]
     shown = (wrong or columns)[0]
     figures = (
-        f"in '{shown.name}' it gives {figure(shown.printed)} and their mean is "
-        f"{figure(shown.sum / shown.count)}"
+        f"in '{shown.name}' it gives {format_number(shown.printed)} and their mean is "
+        f"{format_number(shown.sum / shown.count)}"
     )
     # One whole number near the mean may well be the count of a rating called Average.
     is_weak = len(columns) == 1 and shown.step >= 1 and shown.printed != shown.sum / shown.count

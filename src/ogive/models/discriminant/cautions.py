@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ogive.findings import Finding, counted, figure, listed, quoted
+from ogive.findings import Finding
+from ogive.formatting import format_number, format_percent, listed, pluralize, quoted
 from ogive.models.discriminant.fisher import Fisher
 from ogive.models.discriminant.gaussian import Gaussian
 from ogive.models.discriminant.least_squares import LeastSquares
@@ -15,11 +16,6 @@ from ogive.summaries.kernel import Flags, Floats
 _MASKED, _OVERFIT = 0.15, 0.05
 _ENOUGH_HELD_OUT = 20
 _UNEQUAL_SPREAD, _ENOUGH_FOR_SPREAD = 4, 20
-
-
-def percent(share: float) -> str:
-    """To one decimal, but never 100% for less than all."""
-    return f"{min(100 * share, 99.9 if share < 1 - 1e-12 else 100):.1f}".removesuffix(".0") + "%"
 
 
 def accuracy(confusion: Floats) -> float | None:
@@ -100,8 +96,8 @@ def _missed_classes(outcome: Outcome) -> Iterator[Finding]:
         masked = np.flatnonzero(rival - own >= _MASKED).tolist()
     if masked:
         shares = listed(
-            f"'{outcome.names[at]}' ({percent(own[at])} right, where the method 'gaussian' gets "
-            f"{percent(rival[at])})"
+            f"'{outcome.names[at]}' ({format_percent(own[at])} right, where the method 'gaussian' "
+            f"gets {format_percent(rival[at])})"
             for at in masked
         )
         message = (
@@ -126,25 +122,27 @@ def _worth(outcome: Outcome) -> Iterator[Finding]:
     if tested < min(_ENOUGH_HELD_OUT, n - 0.5):
         about = "" if outcome.whole else "the weight of about "
         message = (
-            f"The validated accuracy rests on {about}{counted(max(round(tested), 1), 'row')} held "
-            "out, so chance can move it far. Hold out more, or use leave-one-out, the default."
+            f"The validated accuracy rests on {about}{pluralize(max(round(tested), 1), 'row')} "
+            "held out, so chance can move it far. Hold out more, or use leave-one-out, the "
+            "default."
         )
         yield Finding("small_sample", "warning", message)
     # A small holdout falls short of the training accuracy by chance alone.
     chance = 2 * max(trained * (1 - trained) * (1 / tested - 1 / n), 0) ** 0.5
     if trained - validated > _OVERFIT + chance:
         message = (
-            f"Accuracy falls from {percent(trained)} in training to {percent(validated)} in "
-            f"validation, with {counted(len(outcome.feature_names), 'feature')} for "
-            f"{counted(n, 'row')}. Trust the second figure."
+            f"Accuracy falls from {format_percent(trained)} in training to "
+            f"{format_percent(validated)} in validation, with "
+            f"{pluralize(len(outcome.feature_names), 'feature')} for {pluralize(n, 'row')}. Trust "
+            "the second figure."
         )
         advice = " Fewer features or shrinkage may raise it." * (not outcome.fit.shrinkage)
         yield Finding("overfit", "warning", message + advice)
     largest = int(classes.shares.argmax())
     if validated <= classes.shares[largest] + 1e-12:
         message = (
-            f"The validated accuracy, {percent(validated)}, is no better than always answering "
-            f"'{outcome.names[largest]}' ({percent(classes.shares[largest])})."
+            f"The validated accuracy, {format_percent(validated)}, is no better than always "
+            f"answering '{outcome.names[largest]}' ({format_percent(classes.shares[largest])})."
         )
         yield Finding("no_better", "warning", message)
 
@@ -161,7 +159,7 @@ def _spread(outcome: Outcome) -> Iterator[Finding]:
         name = outcome.feature_names[at]
         wide, narrow = large[variances[:, at].argmax()], large[variances[:, at].argmin()]
         message = (
-            f"The SD of '{name}' is {figure(ratios[at], 2)} times as large in "
+            f"The SD of '{name}' is {format_number(ratios[at], 2)} times as large in "
             f"'{outcome.names[wide]}' as in '{outcome.names[narrow]}'. The model takes the classes "
             "to spread alike, so its probabilities are rough."
         )

@@ -6,15 +6,14 @@ from itertools import combinations, islice
 import numpy as np
 import polars as pl
 
-from ogive.engine.clouds import Cloud
-from ogive.findings import figure
-from ogive.models.discriminant.cautions import percent
+from ogive.engine.density2d import Cloud
+from ogive.formatting import format_number, format_percent
 from ogive.models.discriminant.rule import Rule
 from ogive.models.discriminant.sample import Sample
 from ogive.models.discriminant.tables import Outcome
-from ogive.results.charts import BLUE, GREY, MOST_POINTS, ORANGE, Chart, label, mark, number, view
-from ogive.results.distribution_charts import heat_map
-from ogive.results.point_charts import Axes
+from ogive.plots.distribution_charts import heat_map
+from ogive.plots.point_charts import Axes
+from ogive.plots.spec import BLUE, GREY, MOST_POINTS, ORANGE, Chart, label, mark, number, view
 from ogive.summaries.bins import BinCounts
 from ogive.summaries.kernel import Codes, Floats
 
@@ -31,7 +30,13 @@ def confusion_chart(confusion: pl.DataFrame, labels: pl.Series) -> Chart:
     totals, names = counts.sum(axis=1), list(map(str, labels))
     shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
     cells = [
-        ("", names[i], names[j], 100 * counts[i, j] / (totals[i] or 1), figure(counts[i, j], 3))
+        (
+            "",
+            names[i],
+            names[j],
+            100 * counts[i, j] / (totals[i] or 1),
+            format_number(counts[i, j], 3),
+        )
         for i in shown
         for j in shown
     ]
@@ -71,7 +76,7 @@ def _plane(outcome: Outcome, values: Floats, truth: Codes, target: str, note: st
     )
     shares = canonical.statistics()["share"]
     x, y = (
-        f"axis {at + 1}" + (f" ({percent(shares[at])})" if np.isfinite(shares).all() else "")
+        f"axis {at + 1}" + (f" ({format_percent(shares[at])})" if np.isfinite(shares).all() else "")
         for at in (0, 1)
     )
     axes = Axes(x, y, target)

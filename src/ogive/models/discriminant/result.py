@@ -5,13 +5,12 @@ from typing import Any, Self
 
 import polars as pl
 
-from ogive.findings import figure, quoted
+from ogive.formatting import format_number, format_percent, quoted
 from ogive.frozen import cached
-from ogive.models.discriminant.cautions import percent
 from ogive.models.discriminant.predictor import Classifier
 from ogive.models.prediction import Prediction, predict_rows
 from ogive.models.saved import FittedModel, Saved
-from ogive.results.charts import Chart
+from ogive.plots.spec import Chart
 from ogive.results.document import Section
 from ogive.results.result import result
 from ogive.table.names import Names
@@ -110,12 +109,15 @@ class Discriminant(FittedModel):
         return cls(**saved.common(), **members, frame=frame, classifier=classifier)
 
     def sentences(self) -> list[str]:
-        shares = f"{percent(self.accuracy)} of the rows that it was fitted on"
+        shares = f"{format_percent(self.accuracy)} of the rows that it was fitted on"
         if self.validated_accuracy is not None:
-            shares = f"{percent(self.validated_accuracy)} of rows left out of the fit, and {shares}"
+            shares = (
+                f"{format_percent(self.validated_accuracy)} of rows left out of the fit, and "
+                f"{shares}"
+            )
         first = (
             f"The model is right for {shares}. Always answering the largest class would get "
-            f"{percent(self.baseline)}."
+            f"{format_percent(self.baseline)}."
         )
         if self.classifier.scope.groups.width:
             return [first]
@@ -152,14 +154,14 @@ def _about_features(features: pl.DataFrame) -> Iterator[str]:
     (best, most), (worst, least) = ranked[0], ranked[-1]
     if most < _WEAK:
         yield (
-            f"No feature separates the classes on its own: at most {percent(most)} of one's "
+            f"No feature separates the classes on its own: at most {format_percent(most)} of one's "
             f"variance ('{best}') lies between them."
         )
         return
     yield (
-        f"Alone, '{best}' separates the classes best ({percent(most)} of its variance lies "
+        f"Alone, '{best}' separates the classes best ({format_percent(most)} of its variance lies "
         f"between them) and '{worst}' {'hardly at all' if least < _WEAK else 'least'} "
-        f"({percent(least)})."
+        f"({format_percent(least)})."
     )
 
 
@@ -170,7 +172,10 @@ def _about_pairs(pairs: pl.DataFrame) -> Iterator[str]:
         *names, distance = ranked.row(at)
         verdict = "overlap a little" if distance >= _POORLY_APART else "overlap heavily"
         verdict = "separate well" if distance >= _WELL_APART else verdict
-        return f"{quoted(names)}, lie {figure(distance, 2)} within-class SDs apart and {verdict}"
+        return (
+            f"{quoted(names)}, lie {format_number(distance, 2)} within-class SDs apart and "
+            f"{verdict}"
+        )
 
     if pairs.height == ranked.height == 1:
         yield f"The two classes, {described(0)}."

@@ -13,7 +13,8 @@ from ogive.engine.levels import Levels, Tally
 from ogive.engine.rows import Rows
 from ogive.engine.sizing import require_products
 from ogive.errors import ColumnError, DataError, LimitError, OptionError
-from ogive.findings import Finding, counted, quoted
+from ogive.findings import Finding
+from ogive.formatting import pluralize, quoted
 from ogive.frozen import cached, frozen
 from ogive.models.complete import left_out
 from ogive.models.usable import FITTED_ON, full_enough
@@ -105,7 +106,7 @@ class Sample:
             return
         measured = labels.dtype.is_numeric() and self.rows.table.kind(self.target) == "continuous"
         n = self.rows.groups.weight.sum() if self.rows.counted else self.rows.size
-        found = f"'{self.target}' has {count:,} different values in {counted(n, 'row')}"
+        found = f"'{self.target}' has {count:,} different values in {pluralize(n, 'row')}"
         if measured and count > min(n / 3, MOST_CLASSES):
             raise ColumnError(f"{found}: a measurement, not classes. Use regress to predict it.")
         if count > MOST_CLASSES:

@@ -10,7 +10,8 @@ import numpy as np
 from ogive.engine.batch import Batch
 from ogive.engine.rows import LEAST_ROOM
 from ogive.errors import DataError, LimitError
-from ogive.findings import Finding, counted, listed, quoted
+from ogive.findings import Finding
+from ogive.formatting import listed, pluralize, quoted
 from ogive.frozen import frozen
 from ogive.models.discriminant.classes import Classes
 from ogive.models.discriminant.fisher import Fisher
@@ -114,7 +115,7 @@ def _check_trainable(classes: Classes, split: Split) -> None:
     if not classes.degrees:
         way_out = "Hold out less" if split.holdout else "Use more folds"
         raise DataError(
-            f"Validation would train on {counted(classes.n.sum(), 'row')}, with no two of one "
+            f"Validation would train on {pluralize(classes.n.sum(), 'row')}, with no two of one "
             f"class. {way_out}, or leave out both holdout and folds."
         )
 
@@ -145,10 +146,10 @@ def _obstacles(sample: Sample, group: int, fit: Fit) -> Iterator[str]:
     for pair, each in fits if not fit.shrinkage else ():
         classes = each.classes
         if each.pooled.separating.any() and each.pooled.rank >= classes.degrees:
-            which = named(*pair) or counted(len(classes), "class", "classes")
+            which = named(*pair) or pluralize(len(classes), "class", "classes")
             yield (
                 f"There are more features ({len(sample.features):,}) than the "
-                f"{counted(classes.n.sum(), 'row')} of {which} can support "
+                f"{pluralize(classes.n.sum(), 'row')} of {which} can support "
                 f"({classes.degrees:,.0f}), so any labels would seem to separate perfectly. Use "
                 "shrinkage='auto', or name fewer features."
             )
@@ -161,7 +162,7 @@ def _check_memory(sample: Sample, method: str, n_parts: int) -> None:
     if needed > 2 * LEAST_ROOM and needed > budget(sample.rows.table.memory):
         fewer = ["features", "classes", *["groups"] * (len(sizes) > 1), *["folds"] * (n_parts > 2)]
         raise LimitError(
-            f"{counted(matrices, 'scatter matrix', 'scatter matrices')} of "
-            f"{counted(len(sample.features), 'feature')} would take {format_size(needed)}, more "
+            f"{pluralize(matrices, 'scatter matrix', 'scatter matrices')} of "
+            f"{pluralize(len(sample.features), 'feature')} would take {format_size(needed)}, more "
             f"than the memory budget. Raise memory, or have fewer {listed(fewer)}."
         )

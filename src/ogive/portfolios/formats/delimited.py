@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import polars as pl
 
 from ogive.errors import FileError
-from ogive.findings import counted, listed
+from ogive.formatting import listed, pluralize
 from ogive.frozen import frozen
 from ogive.portfolios.cleaning import Log
 from ogive.portfolios.recognise import HEAD
@@ -120,7 +120,7 @@ def _realigned(
         log.found(
             "broken_rows",
             "warning",
-            f"Left out {counted(len(lost), 'row')} of '{name}' whose cells do not match the "
+            f"Left out {pluralize(len(lost), 'row')} of '{name}' whose cells do not match the "
             f"header: line {listed(map(str, lost), 20)}. Correct the file or export it again.",
         )
     return pl.DataFrame(kept, dict.fromkeys(columns.places, pl.String), orient="row"), len(lost)

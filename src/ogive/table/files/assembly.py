@@ -7,8 +7,8 @@ import polars as pl
 
 from ogive.frozen import cached, frozen
 from ogive.table.files.blocks import BadLine, Block, Natives, Opened
+from ogive.table.files.inspection import Part, Survey, natives_of, unmarked
 from ogive.table.files.matching import check_same_columns
-from ogive.table.files.survey import Part, Survey, natives_of, unmarked
 from ogive.table.options import Options
 from ogive.table.values.conversion import Converted, convert
 from ogive.table.values.labels import Label

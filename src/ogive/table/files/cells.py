@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import FileError
-from ogive.findings import Finding, shortened
+from ogive.findings import Finding
+from ogive.formatting import shortened
 from ogive.table.columns import Positions, pick
 from ogive.table.files import losses, remarks
 from ogive.table.files.assembly import Assembly
@@ -17,8 +18,8 @@ from ogive.table.files.blocks import Natives, Opened
 from ogive.table.files.delimited import open_delimited
 from ogive.table.files.footer import TOTAL
 from ogive.table.files.formats import OtherEncoding, Source
+from ogive.table.files.inspection import Survey
 from ogive.table.files.matching import Spelling
-from ogive.table.files.survey import Survey
 from ogive.table.memory import Sizes
 from ogive.table.notation import notation_of
 from ogive.table.options import Options

@@ -6,11 +6,11 @@ from functools import partial
 from itertools import islice, takewhile
 
 from ogive.table.files.blocks import Block, Opened
+from ogive.table.files.cell_types import look_of
 from ogive.table.files.delimited_blocks import DelimitedBlock, Dialect
 from ogive.table.files.footer import find_foot
 from ogive.table.files.formats import Source, empty
 from ogive.table.files.layout import HEAD_ROWS, Layout, aside, find_layout
-from ogive.table.files.looks import look_of
 from ogive.table.files.matching import Spelling
 from ogive.table.files.records import Record, cut, last_row_end, records
 from ogive.table.files.separators import find_separator

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from ogive.findings import counted
+from ogive.formatting import pluralize
 from ogive.frozen import frozen
 from ogive.table.columns import Positions, pick, unnamed
 from ogive.table.files.blocks import (
@@ -24,8 +24,8 @@ from ogive.table.files.blocks import (
     blank_rows,
     without_rows,
 )
+from ogive.table.files.cell_types import Look, look_of
 from ogive.table.files.formats import check_utf8
-from ogive.table.files.looks import Look, look_of
 from ogive.table.files.quoting import CACHE_BYTES, Quoting, quoting_of
 from ogive.table.files.records import Record, records, tabbed
 from ogive.table.files.stores import Store
@@ -300,5 +300,5 @@ def wrong_width(row: Record, dialect: Dialect) -> BadLine:
     way_out = "Complete or remove it; if it is the last, the file may be cut off."
     if len(row.cells) > width:
         way_out = "Put quotes around a value that holds the separator."
-    found = f"has {counted(len(row.cells), 'field')} where the table has {width:,}"
+    found = f"has {pluralize(len(row.cells), 'field')} where the table has {width:,}"
     return BadLine(row.line, f"{found}: {shown}. {way_out}")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from ogive.table.files.cell_types import YEAR, look_of
 from ogive.table.files.layout import Layout
-from ogive.table.files.looks import YEAR, look_of
 from ogive.table.files.records import Record
 
 TOTAL = (

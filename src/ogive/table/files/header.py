@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, takewhile
 
-from ogive.table.files.looks import COMMENT, YEAR, Look, column_looks, look_of, usual_width
+from ogive.table.files.cell_types import COMMENT, YEAR, Look, column_looks, look_of, usual_width
 from ogive.table.files.records import Record
 from ogive.table.limits import check_width
 from ogive.table.values import numbers

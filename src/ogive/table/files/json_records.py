@@ -10,7 +10,8 @@ from typing import Any
 import polars as pl
 
 from ogive.errors import FileError, LimitError
-from ogive.findings import Finding, quoted
+from ogive.findings import Finding
+from ogive.formatting import quoted
 from ogive.frozen import frozen
 from ogive.table.columns import pick, unnamed
 from ogive.table.files.blocks import SAMPLE_ROWS, BadLine, HeldBlock, Natives, Opened, Scan

@@ -8,10 +8,11 @@ from itertools import count
 from typing import NamedTuple
 
 from ogive.errors import FileError
-from ogive.findings import Finding, quoted
+from ogive.findings import Finding
+from ogive.formatting import quoted
 from ogive.table.files.blocks import Aside
+from ogive.table.files.cell_types import COMMENT, Look, column_looks
 from ogive.table.files.header import ANSWER_HEADINGS, Top
-from ogive.table.files.looks import COMMENT, Look, column_looks
 from ogive.table.files.records import Record
 from ogive.table.names import ROW_NAMES
 

@@ -6,12 +6,13 @@ from itertools import accumulate
 
 import numpy as np
 
-from ogive.findings import Finding, counted, listed, quoted, shortened
+from ogive.findings import Finding
+from ogive.formatting import listed, pluralize, quoted, shortened
 from ogive.frozen import frozen
 from ogive.table.columns import Positions
 from ogive.table.files.assembly import Assembly
 from ogive.table.files.delimited_blocks import DelimitedBlock, wrong_width
-from ogive.table.files.survey import Part
+from ogive.table.files.inspection import Part
 from ogive.table.personal import without_contacts
 from ogive.table.row_findings import RowFinding
 from ogive.table.values.dates import Moment
@@ -49,7 +50,7 @@ def located(assembly: Assembly, example: Example) -> str:
 
 def not_of_kind(name: str, noun: str, count: int, total: int | None, examples: list[str]) -> str:
     """'2 of the 30 values in 'x' are not numbers (...)'."""
-    values = counted(count, "value") if total is None else f"{count:,} of the {total:,} values"
+    values = pluralize(count, "value") if total is None else f"{count:,} of the {total:,} values"
     facts = f"{values} in '{name}' " + (f"is not a {noun}" if count == 1 else f"are not {noun}s")
     if not examples:
         return facts
@@ -142,7 +143,7 @@ def _short_rows(lines: list[int], place: str, is_habit: bool, remaining: Positio
     shown = listed(f"line {line:,}" for at, line in enumerate(lines) if at in remaining)
     such_as = "such as " if count > len(lines) else ""
     message = (
-        f"{counted(count, 'row')}{place}{f' ({such_as}{shown})' if shown else ''} "
+        f"{pluralize(count, 'row')}{place}{f' ({such_as}{shown})' if shown else ''} "
         f"{'has' if count == 1 else 'have'} fewer fields than the header, and the last cells were "
         "taken as missing."
     )

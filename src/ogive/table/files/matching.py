@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from ogive.errors import FileError
-from ogive.findings import quoted
-from ogive.table.names import folded
+from ogive.formatting import folded, quoted
 
 
 class Spelling:

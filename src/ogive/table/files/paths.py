@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from ogive.errors import FileError
-from ogive.table.names import nearest
+from ogive.formatting import nearest
 
 _PART_SUFFIXES = {".parquet", ".pq", ".arrow", ".feather", ".ipc"}
 _NO_LABEL = "__HIVE_DEFAULT_PARTITION__"

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from ogive.findings import Finding, counted, listed, quoted, shortened
+from ogive.findings import Finding
+from ogive.formatting import listed, pluralize, quoted, shortened
 from ogive.table.files.assembly import Assembly
 from ogive.table.files.blocks import Aside, Opened
 from ogive.table.files.losses import located, not_of_kind, reading_of
@@ -30,7 +31,9 @@ def findings_of(assembly: Assembly) -> list[Finding]:
         findings += _set_aside(file, assembly.survey.ends[id(file)], len(assembly.files) > 1)
     if rest := trimmed[_MOST_FILES:]:
         count = sum(len(file.above) + len(file.below) + len(file.headers) for file in rest)
-        message = f"Set aside {counted(count, 'line')} in {counted(len(rest), 'more file')} too."
+        message = (
+            f"Set aside {pluralize(count, 'line')} in {pluralize(len(rest), 'more file')} too."
+        )
         findings.append(Finding("lines_set_aside", "note", message))
     for name, message in unsettled(assembly).items():
         if assembly.choices[name].reason == "decimal":
@@ -49,7 +52,7 @@ def _set_aside(file: Opened, end: int, name_file: bool) -> Iterator[Finding]:
                 for aside in asides
             ]
             message = (
-                f"Set aside {counted(len(asides), file.line_word)} {place} the data"
+                f"Set aside {pluralize(len(asides), file.line_word)} {place} the data"
                 f"{f' in {file.shown!r}' * name_file}: {listed(lines, 12)}."
             )
             hint = " If the header is elsewhere, set header= to its line." * (place == "above")
@@ -71,7 +74,7 @@ def _na_choice(assembly: Assembly) -> Iterator[Finding]:
         if count and isinstance(choice.rule, Label) and not is_settled:
             cells[NA in choice.rule.marks][name] = count
     for is_missing, counts in sorted(cells.items()):
-        where = f"{quoted(counts, 3)} ({counted(sum(counts.values()), 'cell')} of the file)"
+        where = f"{quoted(counts, 3)} ({pluralize(sum(counts.values()), 'cell')} of the file)"
         if is_missing:
             message = f"Read NA as missing in {where}. If it is a label there, set missing=''."
         else:
@@ -130,7 +133,7 @@ def _doubt(name: str, choice: Choice, found: Evidence) -> tuple[str, str]:
             )
         case "rounded", _:
             return "rounded_integers", (
-                f"whole numbers such as {_example(found, found.of('whole'))} stand beside others "
+                f"whole numbers such as {next(iter(found.texts))} stand beside others "
                 "with a point or an exponent, so all were rounded to about 16 digits. To keep "
                 f"them as written, set kinds={{{name!r}: 'identifier'}}."
             )

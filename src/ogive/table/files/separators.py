@@ -3,8 +3,8 @@
 import re
 from itertools import islice
 
+from ogive.table.files.cell_types import column_looks, look_of, usual_width
 from ogive.table.files.footer import starts_like_a_note
-from ogive.table.files.looks import column_looks, look_of, usual_width
 from ogive.table.files.records import Record, records
 from ogive.table.options import WHITESPACE
 

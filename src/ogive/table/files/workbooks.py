@@ -10,12 +10,13 @@ from typing import Any
 import polars as pl
 
 from ogive.errors import FileError, LimitError, OgiveError
-from ogive.findings import Finding, counted, quoted
+from ogive.findings import Finding
+from ogive.formatting import folded, pluralize, quoted
 from ogive.table.files.blocks import SAMPLE_ROWS, HeldBlock, Opened
+from ogive.table.files.cell_types import column_looks
 from ogive.table.files.footer import find_foot
 from ogive.table.files.formats import damaged, empty, locked
 from ogive.table.files.layout import HEAD_ROWS, Layout, aside, find_layout
-from ogive.table.files.looks import column_looks
 from ogive.table.files.matching import Spelling
 from ogive.table.files.sheets import (
     Place,
@@ -29,7 +30,6 @@ from ogive.table.files.sheets import (
 from ogive.table.files.stores import CHUNK, Store
 from ogive.table.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from ogive.table.memory import format_size
-from ogive.table.names import folded
 from ogive.table.options import Options
 
 _TAIL_ROWS = 100
@@ -120,7 +120,7 @@ def _uncomputed_warning(places: list[Place], names: list[str]) -> list[Finding]:
         return []
     columns = [names[at] for at in sorted({at for _, at in places}) if 0 <= at < len(names)]
     message = (
-        f"The workbook stores no result for {counted(len(places), 'formula')}"
+        f"The workbook stores no result for {pluralize(len(places), 'formula')}"
         f"{f' in {quoted(columns)}' if columns else ''}, so those cells are missing. Open it in a "
         "spreadsheet program and save it again."
     )

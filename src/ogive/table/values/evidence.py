@@ -19,6 +19,7 @@ from ogive.table.values.forms import (
 )
 
 _LONGEST_VALUE = 60
+_LONG_DIGITS = 16
 
 
 def stacked(columns: Sequence[pl.Series]) -> pl.Series:
@@ -69,6 +70,7 @@ def count_forms(
         ]
     is_short_date = kind.is_in(dates.DATES) & cell.str.contains(dates.SHORT_DATE)
     telling = kind.is_in(["truth", "comma"]) | pl.col("column").is_in(watched) | is_short_date
+    telling |= (kind == "whole") & (cell.str.len_bytes() >= _LONG_DIGITS)
     if (kept := forms.filter(telling)).height:
         texts = pl.when(is_short_date).then(cell.str.head(8)).otherwise(cell)
         firsts = texts.unique(maintain_order=True).head(MOST_TEXTS)

@@ -343,8 +343,7 @@ def _could_be_options(found: Evidence) -> bool:
 
 
 def _has_long_integers(found: Evidence) -> bool:
-    digits = (re.sub(r"\D", "", text) for text in found.shown(found.of("whole")))
-    return any(text and int(text) != float(text) for text in digits)
+    return any(text.isdecimal() and int(text) != float(text) for text in found.texts)
 
 
 def _have_one_width(texts: Iterable[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ogive.results.charts import (
+from ogive.plots.spec import (
     BLUE,
     GREEN,
     GREY,

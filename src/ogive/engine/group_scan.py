@@ -14,7 +14,7 @@ from ogive.engine.batch import RowCodes, to_floats
 from ogive.engine.levels import Levels, Tally
 from ogive.engine.passes import fold_table
 from ogive.errors import DataError, LimitError
-from ogive.findings import quoted
+from ogive.formatting import quoted
 from ogive.frozen import frozen
 from ogive.summaries.kernel import Flags, Floats
 from ogive.table.columns import pick

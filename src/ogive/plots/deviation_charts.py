@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ogive.results.charts import BLUE, GREY, RED, Spec, label, mark, number, tooltips, view
+from ogive.plots.spec import BLUE, GREY, RED, Spec, label, mark, number, tooltips, view
 
 
 def stems(rows: pl.DataFrame, band: tuple[float, float] | None, column: str) -> Spec:

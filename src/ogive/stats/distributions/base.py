@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ogive.errors import OptionError
-from ogive.findings import figure, listed
+from ogive.formatting import format_number, listed
 from ogive.frozen import frozen
 from ogive.summaries.kernel import Flags, Floats
 
@@ -102,7 +102,9 @@ class Law(ABC):
         return type(self)(*[v[index] if isinstance(v, np.ndarray) else v for v in values])
 
     def __str__(self) -> str:
-        values = ", ".join(f"{name} {figure(value)}" for name, value in self.parameters.items())
+        values = ", ".join(
+            f"{name} {format_number(value)}" for name, value in self.parameters.items()
+        )
         return f"{self.name()} ({values})"
 
     @classmethod

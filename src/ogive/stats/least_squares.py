@@ -10,9 +10,9 @@ import numpy as np
 
 from ogive.frozen import cached, frozen
 from ogive.summaries.comoments import CoMoments
+from ogive.summaries.double_double import Wide, rounded
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.random import uniforms
-from ogive.summaries.wide import Wide, rounded
 
 Gram = Any
 """Floats or Wide."""

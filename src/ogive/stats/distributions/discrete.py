@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from ogive.frozen import frozen
-from ogive.inference.law import Evidence, Law
+from ogive.stats.distributions.base import Evidence, Law
 from ogive.summaries.kernel import Floats
 
 _MOST_TRIALS = 1e7

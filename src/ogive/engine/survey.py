@@ -15,14 +15,15 @@ import polars as pl
 
 from ogive.engine.batch import Batch
 from ogive.engine.columns import moments
-from ogive.engine.levels import Levels
+from ogive.engine.levels import Levels, enclosing
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.errors import DataError
-from ogive.findings import Finding, counted, figure, quoted
+from ogive.findings import Finding
+from ogive.formatting import format_number, pluralize, quoted
 from ogive.summaries.comoments import CoMoments
-from ogive.summaries.kernel import Codes, Flags, Floats
+from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.moments import Moments
-from ogive.summaries.runs import Layout
+from ogive.summaries.runs import Layout, sum_by
 from ogive.table.columns import col
 from ogive.table.names import Names, unused
 
@@ -159,22 +160,6 @@ class Design:
         return Linearised(covariance, sum_by(group, present - 1, len(domain.groups)))
 
 
-def sum_by(codes: Any, values: Floats, size: int) -> Floats:
-    if size == 1:
-        return values.sum(keepdims=True, dtype=np.float64)
-    return np.bincount(codes, values, size).astype(np.float64, copy=False)
-
-
-def for_rows(per_group: Floats, batch: Batch) -> Floats:
-    """Each row's group's value, or one value that stands for all."""
-    return per_group if len(per_group) == 1 else per_group[batch.codes]
-
-
-def enclosing(coarse: Levels, fine: Levels) -> Codes:
-    """The coarse level that each fine level belongs to."""
-    return coarse.codes(fine.labels) if coarse.labels.width else np.zeros(len(fine), np.int32)
-
-
 def _each_moments(columns: Sequence[Floats], layout: Layout) -> list[Moments]:
     return [Moments.of(layout.runs(column)) for column in columns]
 
@@ -246,9 +231,9 @@ def _shares(by_stratum: Rows, fpc: str, units: Floats) -> Floats:
     if (impossible := sizes <= 0 if are_shares else sizes < units).any():
         at = np.argmax(impossible)
         raise DataError(
-            f"'{fpc}' is {figure(sizes[at])} in {_place(levels, impossible)}, where "
-            f"{counted(units[at], 'unit')} were sampled. fpc must be the units in the population, "
-            "or else a share above 0 in every stratum."
+            f"'{fpc}' is {format_number(sizes[at])} in {_place(levels, impossible)}, where "
+            f"{pluralize(units[at], 'unit')} were sampled. fpc must be the units in the "
+            "population, or else a share above 0 in every stratum."
         )
     return sizes if are_shares else units / sizes
 
@@ -265,7 +250,7 @@ def _check_pairs(levels: Levels, lonely: Any, unit: str) -> None:
 def _unplaced(dropped: int, columns: Sequence[str]) -> list[Finding]:
     if not dropped:
         return []
-    message = f"Left out {counted(dropped, 'row')} with a gap in the design: {quoted(columns)}."
+    message = f"Left out {pluralize(dropped, 'row')} with a gap in the design: {quoted(columns)}."
     return [Finding("missing_design", "warning", message, tuple(columns))]
 
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import polars as pl
 
-from ogive.engine.clouds import Cloud
+from ogive.engine.density2d import Cloud
 from ogive.frozen import frozen
-from ogive.results.charts import GREY, PALETTE, RED, Spec, data, label, mark, number, tooltips, view
+from ogive.plots.spec import GREY, PALETTE, RED, Spec, data, label, mark, number, tooltips, view
 
 _HEIGHT, _MATRIX_SIDE = 300, 480
 _OTHERS = "(others)"

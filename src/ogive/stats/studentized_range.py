@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ogive.stats.inference import t_critical
 from ogive.summaries.kernel import Floats
 
 _FAR = 16.0  # From here on, the pairs that reach a range so large hardly ever coincide.
@@ -28,10 +29,8 @@ def range_tail(q: Floats, k: int, df: Floats) -> Floats:
 
 def range_quantile(tail: float, k: int, df: Floats) -> Floats:
     """The q whose `range_tail` is `tail`, by secants from the bounds for one pair and for all."""
-    from scipy.special import stdtrit
-
     df, places = np.unique(df, return_inverse=True)
-    a, b = (np.log(-np.sqrt(2) * stdtrit(df, tail / (2 * m))) for m in (1, k * (k - 1) / 2))
+    a, b = (np.log(np.sqrt(2) * t_critical(df, tail / (2 * m))) for m in (1, k * (k - 1) / 2))
     miss_a = np.log(range_tail(np.exp(a), k, df) / tail)
     for _ in range(20):
         miss_b = np.log(range_tail(np.exp(b), k, df) / tail)

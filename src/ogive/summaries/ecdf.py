@@ -1,26 +1,16 @@
-"""A column's values in rising order, a slice at a time: the steps of its cumulative curve."""
+"""Sorted chunks of a column, as the steps of its empirical cumulative distribution."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
-from ogive.engine.batch import Batch
-from ogive.engine.passes import BUCKET
-from ogive.engine.rows import Rows
 from ogive.frozen import cached, frozen
-from ogive.inference.design import sum_by
-from ogive.summaries.kernel import Codes, Floats, Integers, kernel
+from ogive.summaries.kernel import Floats, Integers, kernel
 from ogive.summaries.ordered import Ordered
-from ogive.summaries.runs import Layout
-
-_WORKING_BYTES = 120  # For each value, while a slice is sorted and read.
-_MOST_SAMPLED = 200_000
+from ogive.summaries.runs import sum_by
 
 
-class Places(NamedTuple):
+class Steps(NamedTuple):
     """Some steps, by group and then size, with their group's weight below and through each."""
 
     entries: Integers
@@ -30,7 +20,7 @@ class Places(NamedTuple):
     through: Floats
 
 
-class Distinct(NamedTuple):
+class DistinctValues(NamedTuple):
     """Each group's different values, with the weight at each."""
 
     codes: Integers
@@ -44,7 +34,7 @@ class Distinct(NamedTuple):
 
 
 @frozen
-class Steps:
+class SortedChunk:
     """One slice of each group's sorted values. Equal values are always in the same slice."""
 
     ordered: Ordered
@@ -62,38 +52,38 @@ class Steps:
         return max(int((len(self.ordered.values) / len(self.before)) ** 0.5 / 10), 1)
 
     @cached
-    def knots(self) -> Places:
+    def knots(self) -> Steps:
         """Each group's first step, and one every `stride` from there."""
         return self._at(*_spans(self.ordered.starts, self.ordered.stops, self.stride))
 
-    def after(self, which: Any) -> Places:
+    def after(self, which: Any) -> Steps:
         """The steps that lie between these knots and the next."""
         starts, codes = self.knots.entries[which], self.knots.codes[which]
         stops = np.minimum(starts + self.stride, self.ordered.stops[codes])
         entries, owners = _spans(starts + 1, stops)
         return self._at(entries, codes[owners])
 
-    def distinct(self) -> Distinct:
+    def distinct(self) -> DistinctValues:
         entries, codes = _spans(self.ordered.starts, self.ordered.stops)
         values, weights = self.ordered.values[entries], self.ordered.weights
         new = np.append(True, (values[1:] != values[:-1]) | (codes[1:] != codes[:-1]))
         firsts = np.flatnonzero(new)
         at = np.add.reduceat(np.ones(len(new)) if weights is None else weights[entries], firsts)
-        return Distinct(codes[firsts], values[firsts], at, len(self.before))
+        return DistinctValues(codes[firsts], values[firsts], at, len(self.before))
 
     def weight_between(self, lows: Floats, highs: Floats) -> Floats:
         """The weight strictly inside each range. The ends have a row for each group."""
         runs = self.ordered
         return _weight_between(runs.values, self.cumulative, runs.starts, runs.stops, lows, highs)
 
-    def _at(self, entries: Integers, codes: Integers) -> Places:
+    def _at(self, entries: Integers, codes: Integers) -> Steps:
         ordered = self.ordered
         if ordered.weights is None:
             below = entries + (self.before - ordered.starts)[codes]
-            return Places(entries, codes, ordered.values[entries], below, below + 1)
+            return Steps(entries, codes, ordered.values[entries], below, below + 1)
         through = ordered.cumulative[entries] + self.before[codes]
         below = through - ordered.weights[entries]
-        return Places(entries, codes, ordered.values[entries], below, through)
+        return Steps(entries, codes, ordered.values[entries], below, through)
 
 
 def _spans(starts: Integers, stops: Integers, stride: int = 1) -> tuple[Integers, Integers]:
@@ -127,33 +117,8 @@ def _weight_between(
     return found
 
 
-def sorted_whole(rows: Rows, column: str, purpose: str) -> Ordered:
-    """Each group's finite values in rising order, all held at once."""
-    batch = rows.hold([column], purpose)
-    codes = batch.codes if batch.n_groups > 1 else None
-    return _sorted(batch.values(column), codes, batch.weights, batch.n_groups)
-
-
-def staircase(rows: Rows, column: str) -> Iterable[Steps]:
-    """Slices that follow one another in value: a list of one, if the column fits in memory."""
-    if (share := rows.bytes_of([column], _WORKING_BYTES) / rows.room) <= 1:
-        return [Steps(sorted_whole(rows, column, "Sorting"), np.zeros(len(rows.groups)))]
-    return _in_slices(rows, column, int(np.ceil(share)))
-
-
-def trimmed_means(rows: Rows, column: str, centres: Floats, n: Floats, cut: Floats) -> Floats:
-    """Each group's mean without its `cut` lowest and highest of `n` values, less its centre."""
-    totals = np.zeros(len(n))
-    for steps in staircase(rows, column):
-        runs, ends = steps.ordered, np.column_stack([cut, n - cut]) - steps.before[:, None]
-        totals += _sums_between(
-            runs.values, steps.cumulative, runs.starts, runs.stops, ends, centres
-        )
-    return totals / np.maximum(n - 2 * cut, 1)
-
-
 @kernel()
-def _sums_between(
+def sums_between(
     values: Floats,
     cumulative: Floats | None,
     starts: Integers,
@@ -171,30 +136,3 @@ def _sums_between(
                 sums[group] += inside * (values[at] - centres[group])
             below = through
     return sums
-
-
-def _in_slices(rows: Rows, column: str, n_slices: int) -> Iterator[Steps]:
-    before = np.zeros(len(rows.groups))
-    sample = rows.complete([column]).sample([column], min(32 * n_slices, _MOST_SAMPLED))
-    cuts = np.unique(np.sort(sample.values(column))[:: max(len(sample) // n_slices, 1)])
-    for arrays in rows.partition(partial(_tally, column, cuts), [column], _arrays, len(cuts) + 1):
-        ordered = _sorted(*arrays, len(before))
-        yield Steps(ordered, before)
-        before = before + ordered.weight
-
-
-def _sorted(values: Floats, codes: Codes | None, weights: Floats | None, n_groups: int) -> Ordered:
-    layout = Layout.of(len(values), codes, n_groups, weights, padded=True)
-    return Ordered.of(layout.runs(values), layout)
-
-
-def _tally(column: str, cuts: Floats, batch: Batch) -> pl.DataFrame:
-    """Repeats are added up first, so that one very common value cannot overfill its slice."""
-    weights = np.ones(len(batch)) if batch.weights is None else batch.weights
-    frame = pl.DataFrame({"value": batch.values(column), "code": batch.codes, "weight": weights})
-    tally = frame.filter(pl.col("value").is_finite()).group_by("value", "code").sum()
-    return tally.with_columns(pl.Series(BUCKET, cuts.searchsorted(tally["value"].to_numpy())))
-
-
-def _arrays(_: int, tally: pl.DataFrame) -> tuple[Floats, Codes, Floats]:
-    return tally["value"].to_numpy(), tally["code"].to_numpy(), tally["weight"].to_numpy()

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from ogive.stats.inference import t_critical, t_p_value
 from ogive.summaries.kernel import Floats
 from ogive.summaries.ranks import Concordance
 
@@ -13,10 +14,8 @@ _MOST_EXACT = 50
 @np.errstate(all="ignore")
 def t_test(r: Floats, n: Floats) -> Floats:
     """Student's test of no correlation, on n - 2 degrees of freedom."""
-    from scipy.special import stdtr
-
     df = np.where(n > 2, n - 2, np.nan)
-    return 2 * stdtr(df, -np.abs(r) * np.sqrt(df / ((1 - r) * (1 + r))))
+    return t_p_value(r * np.sqrt(df / ((1 - r) * (1 + r))), df)
 
 
 @np.errstate(all="ignore")
@@ -33,18 +32,16 @@ def interval(
     r: Floats, se: Floats, level: float, df: Floats | None = None
 ) -> tuple[Floats, Floats]:
     """Symmetric about atanh(r), by the normal law or else by Student's on `df`."""
-    from scipy.special import ndtri, stdtrit
+    from scipy.special import ndtri
 
-    reach = se * (ndtri((1 + level) / 2) if df is None else stdtrit(df, (1 + level) / 2))
+    reach = se * (ndtri((1 + level) / 2) if df is None else t_critical(df, (1 - level) / 2))
     return np.tanh(np.arctanh(r) - reach), np.tanh(np.arctanh(r) + reach)
 
 
 @np.errstate(all="ignore")
 def wald_test(r: Floats, se: Floats, df: Floats) -> Floats:
     """The test that agrees with `interval`."""
-    from scipy.special import stdtr
-
-    return 2 * stdtr(df, -np.abs(np.arctanh(r)) / se)
+    return t_p_value(np.arctanh(r) / se, df)
 
 
 def allowing_for_perfect_order(chances: Floats, r: Floats, n: Floats) -> Floats:

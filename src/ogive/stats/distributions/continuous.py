@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from ogive.frozen import frozen
-from ogive.inference.law import Evidence, Law, log_ratio
+from ogive.stats.distributions.base import Evidence, Law, log_ratio
 from ogive.summaries.kernel import Flags, Floats
 
 _LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)

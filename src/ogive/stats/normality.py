@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from ogive.inference.steps import Steps
+from ogive.summaries.ecdf import SortedChunk
 from ogive.summaries.kernel import Floats, Integers, kernel
 
 MOST_FOR_SHAPIRO = 5000
@@ -36,7 +36,7 @@ def _shapiro_sums(n: int) -> Floats:
     return np.append(0, np.cumsum(scores))
 
 
-def shapiro_slopes(steps: Steps, mean: Floats, n: Integers) -> Floats:
+def shapiro_slopes(steps: SortedChunk, mean: Floats, n: Integers) -> Floats:
     """Each group's deviations times their coefficients. Groups with n of 0 are skipped."""
     sizes, runs = sorted(set(n.tolist()) - {0}), steps.ordered
     sums = np.concatenate([_shapiro_sums(size) for size in sizes])

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ogive.frozen import frozen
+from ogive.stats.inference import f_p_value, t_critical, t_p_value
 from ogive.summaries.kernel import Floats, Integers, kernel
 from ogive.summaries.periods import TT, Series
 
@@ -57,33 +58,31 @@ class Trends(NamedTuple):
 
     def reach(self, which: Integers) -> Floats:
         """Half the width of these series' 95% intervals."""
-        from scipy.special import stdtrit
-
-        return stdtrit(self.spare[which], 0.975) * self.se[which]
+        return t_critical(self.spare[which]) * self.se[which]
 
 
 def judge_trends(
     series: Series, months: Integers, lines: Lines, slope: Floats, effects: Floats, part: slice
 ) -> Trends:
     """Test the `slope` of some of the series, less the `effects` of their months."""
-    from scipy.special import stdtr
-
     slope, variance = slope[part], lines.total[part] / series.weight[part]
     given = *_periods(series, part), months, slope, effects[part], variance
     spare, errors, belief = _test_trends(*given)
+    # Steps between means of m readings of a random walk vary less than its own (Working, 1960).
+    m = np.fmax(series.n[part] / (spare + 2), 1)[:, None]
+    persistence = np.exp(-1 / np.array(_MEMORIES))
+    errors *= np.sqrt(1 + persistence * (3 * m**2 / (2 * m**2 + 1) - 1))
     is_plausible = ~(belief < _PLAUSIBLE * belief.max(axis=1, keepdims=True))
     se = np.where(is_plausible, errors, 0).max(axis=1)
-    return Trends(2 * stdtr(spare, -np.abs(slope) / se), spare, se)
+    return Trends(t_p_value(slope / se, spare), spare, se)
 
 
 def judge_seasons(series: Series, months: Integers, lines: Lines, part: slice) -> Floats:
     """The p-value of the calendar months beside a line, for some of the series."""
-    from scipy.special import fdtrc
-
     total = lines.total[part]
     variance = total / series.weight[part] * (lines.unexplained[part] > 1e-12 * total)
     df, f, belief = _test_seasons(*_periods(series, part), months, lines.slope[part], variance)
-    return np.asarray((fdtrc(df[:, :1], df[:, 1:], f) * belief).sum(axis=1))
+    return np.asarray((f_p_value(f, df[:, :1], df[:, 1:]) * belief).sum(axis=1))
 
 
 def _periods(series: Series, part: slice) -> tuple[Integers, Floats, Floats, Floats]:

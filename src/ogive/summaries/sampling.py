@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ogive.errors import LimitError, OptionError
 from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import REORDER, Flags, Floats, Integers, kernel
 
@@ -19,14 +18,6 @@ _FINE = 2**52
 _MOST_FOR_HALF_WORDS = 2**18  # Up to here, 32 bits give each value its chance to 1 part in 16,000.
 _SHELF_BITS = 12
 _CELLS, _TAIL_CELLS = 2**12, 24
-
-
-def settle_count(option: str, count: float, fewest: int, most: int) -> int:
-    if not (isinstance(count, int | float | np.number) and count >= fewest and count % 1 == 0):
-        raise OptionError(f"{option} must be a whole number from {fewest} up; got {count!r}.")
-    if count > most:
-        raise LimitError(f"{option} can be at most {most:,}; got {count:,}.")
-    return int(count)
 
 
 def stream(*seeds: int) -> np.uint64:

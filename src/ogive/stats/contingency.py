@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from ogive.frozen import cached, frozen
-from ogive.inference.pivot import simulated_p, tail_for
+from ogive.stats.inference import p_value_from_tails, simulated_p
 from ogive.summaries.kernel import Flags, Floats
 
 _MOST_SIMULATIONS, _FEWEST_SIMULATIONS, _MOST_DRAWS = 19_999, 199, 5_000_000
@@ -91,7 +91,7 @@ class Counts:
         if alternative == "two-sided":
             return special.chdtrc(self.df, self.statistic)
         z = self.signed(self.statistic)
-        return tail_for(alternative, special.ndtr(z), special.ndtr(-z))
+        return p_value_from_tails(alternative, special.ndtr(z), special.ndtr(-z))
 
     def _occurring(self, group: int) -> tuple[Floats, Floats]:
         """One group's observed and expected counts, without the labels that it lacks."""

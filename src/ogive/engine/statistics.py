@@ -9,7 +9,6 @@ from numbers import Real
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.labels import lists
 from ogive.engine.batch import Batch
 from ogive.engine.columns import Needs, Statistics, Summaries, moments, summarise
 from ogive.engine.rows import Rows
@@ -19,8 +18,10 @@ from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments
 from ogive.summaries.ordered import QUANTILE_METHODS, WEIGHTED_METHODS
 from ogive.summaries.runs import Runs
-from ogive.summaries.sieve import Wanted
-from ogive.table.names import Names, as_names, choose
+from ogive.summaries.selection import Wanted
+from ogive.table.columns import lists
+from ogive.table.names import Names, as_names
+from ogive.validation import check_choice, check_count
 
 DEFAULT = (
     *("n", "missing", "mean", "sd", "min", "q25", "median", "q75", "max"),
@@ -54,17 +55,6 @@ def share_of(name: str) -> float | None:
     return None
 
 
-def settle_ddof(population: bool, ddof: float | None) -> float:
-    """What variances subtract from n."""
-    if ddof is None:
-        return 0 if population else 1
-    if population and ddof != 0:
-        raise OptionError(f"population means ddof=0, and ddof is {ddof}. Give only one of them.")
-    if not 0 <= ddof < np.inf:
-        raise OptionError(f"ddof must be 0 or more; got {ddof}.")
-    return ddof
-
-
 def divisor_name(ddof: float) -> str:
     return "population (n)" if ddof == 0 else "sample (n-1)" if ddof == 1 else f"n-{ddof:g}"
 
@@ -94,24 +84,23 @@ class Request:
         for name in names if names is not DEFAULT else ():
             share = share_of(name)
             if share is None:
-                choose("stats", name, (*NAMES, "p90", "p99.9"))
+                check_choice("stats", name, (*NAMES, "p90", "p99.9"))
             elif share > 1:
                 raise OptionError(f"'{name}' is past the last percentile, p100.")
         if not (isinstance(trim, Real) and 0 <= trim < 0.5):
             raise OptionError(
                 f"trim is the share cut from each end, from 0 to below 0.5; got {trim!r}."
             )
-        if trim_count is not None and (trim_count < 0 or trim_count != int(trim_count)):
-            raise OptionError(f"trim_count must be a whole number from 0 up; got {trim_count}.")
+        check_count("trim_count", trim_count, 0)
         if trim_count is not None and rows.weighted:
             raise OptionError(
                 "trim_count cuts values, which relative weights do not count. Use trim."
             )
         if rows.weighted:
-            method = choose(
+            method = check_choice(
                 "quantile_method with weights", method or WEIGHTED_METHODS[0], WEIGHTED_METHODS
             )
-        method = choose("quantile_method", method or "linear", QUANTILE_METHODS)
+        method = check_choice("quantile_method", method or "linear", QUANTILE_METHODS)
         return cls(names, ddof, trim, trim_count, method, rows.counted)
 
     @cached

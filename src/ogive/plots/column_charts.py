@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ogive.results.charts import BLUE, GREY, ORANGE, Spec, data, label, mark, number, tooltips, view
+from ogive.plots.spec import BLUE, GREY, ORANGE, Spec, data, label, mark, number, tooltips, view
 
 _ROW_HEIGHT = 24
 

@@ -1,4 +1,4 @@
-"""Summarises columns of large groups in passes that hold little: see `summaries/sieve.py`."""
+"""Summarises columns of large groups in passes that hold little: see `summaries/selection.py`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,8 +14,8 @@ from ogive.engine.workers import in_parallel
 from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments
-from ogive.summaries.sieve import Kept, Sifted, Spans, spread_picks
-from ogive.table.columns import taken
+from ogive.summaries.selection import Kept, Sifted, Spans, spread_picks
+from ogive.table.columns import take_rows
 
 LEAST_SAMPLE = 5000
 """Values per group from which each pass is sure to narrow the brackets well."""
@@ -80,7 +80,7 @@ def sift(
 
 def _sample(columns: list[str], needs: Needs, stride: int, batch: Batch) -> dict[str, Sifted]:
     picks = spread_picks(len(batch), stride, batch.start)
-    sample = Batch(taken(batch.frame, picks), batch.groups, batch.weight_column)
+    sample = Batch(take_rows(batch.frame, picks), batch.groups, batch.weight_column)
     codes = sample.codes if batch.n_groups > 1 else None
     kept = {name: Kept(needs.values(sample, name), sample.weights, codes) for name in columns}
     return {name: Sifted.sampled(values, batch.n_groups) for name, values in kept.items()}

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ogive.results.charts import BLUE, GREY, RED, Spec, label, mark, number, view
+from ogive.plots.spec import BLUE, GREY, RED, Spec, label, mark, number, view
 
 MONTHS = (
     *("January", "February", "March", "April", "May", "June"),

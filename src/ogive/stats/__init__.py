@@ -1,0 +1,1 @@
+"""Textbook statistics as functions of arrays and summaries. It knows no column or file."""

@@ -1,0 +1,1 @@
+"""The families of distributions that can be fitted."""
