@@ -1,7 +1,7 @@
 """`python -m benchmarks.calibration [PATTERN]` measures how often each default method errs.
 
 A case's trials are the groups of one table, so one call to the library's own code runs them all.
-An error is a true null rejected at the 5% level, or a 95% interval that misses the truth.
+An error is a true null rejected at the 5% level, or a 95% CI that misses the truth.
 """
 
 import re
@@ -19,12 +19,13 @@ from scipy import stats
 import ogive as og
 from ogive.engine.rows import Rows
 from ogive.engine.sorted_chunks import sorted_chunks
-from ogive.engine.survey import Design
-from ogive.inference import kstest, two_samples
-from ogive.inference.anova import compare_pairs
-from ogive.inference.oneway import Means
-from ogive.inference.sample import Measure, Sample
-from ogive.inference.ttest import difference
+from ogive.engine.survey import SurveyDesign
+from ogive.inference.goodness_of_fit import kstest
+from ogive.inference.goodness_of_fit.distance import compare
+from ogive.inference.means.anova import compare_pairs
+from ogive.inference.means.oneway import Means
+from ogive.inference.means.ttest import difference
+from ogive.inference.sample import GroupMoments, Measure
 from ogive.stats.inference import TStatistic
 from ogive.summaries.ecdf import SortedChunk
 
@@ -155,11 +156,13 @@ def _first_rejects(table: pl.DataFrame) -> np.ndarray:
     return table.unique("trial", keep="first", maintain_order=True)["p_value"].to_numpy() <= 0.05
 
 
-def _sample(data: Data, frame: pl.DataFrame, by: list[str]) -> tuple[Sample, Design | None]:
+def _sample(
+    data: Data, frame: pl.DataFrame, by: list[str]
+) -> tuple[GroupMoments, SurveyDesign | None]:
     options = data.each_trial_a_survey
     rows = Rows.of(frame, by, options.get("weights"))
-    design = Design.of(rows, options.get("strata"), options.get("cluster"))
-    return Sample.of(rows, Measure("x"), design), design
+    design = SurveyDesign.of(rows, options.get("strata"), options.get("cluster"))
+    return GroupMoments.of(rows, Measure("x"), design), design
 
 
 def estimate(parameter: str, data: Data, frame: pl.DataFrame, **known) -> Errors:
@@ -180,20 +183,22 @@ def proportion(data: Data, frame: pl.DataFrame) -> Errors:
 def ttest(data: Data, frame: pl.DataFrame, pooled=False, alternative="two-sided") -> Errors:
     if len(data.sizes) == 1:
         mean, (sample, design) = LAWS[data.law].mean(), _sample(data, frame, ["trial"])
-        pivot, given = sample.pivot(mean), {"mean": mean}
+        t_statistic, given = sample.t_statistic(mean), {"mean": mean}
     else:
         sample, design = _sample(data, frame, ["trial", "g"])
-        pivot, given = difference(sample, 0, pooled)[0], {"by": "g"}
+        t_statistic, given = difference(sample, 0, pooled)[0], {"by": "g"}
         if design:
             signs = np.resize([1.0, -1.0], len(sample.n))
-            pivot = TStatistic(pivot.estimate, *sample.contrast(design, signs, ["trial"]))
-    p = pivot._replace(df=pivot.df - bool(design)).p_value(alternative)
+            t_statistic = TStatistic(
+                t_statistic.estimate, *sample.contrast(design, signs, ["trial"])
+            )
+    p = t_statistic._replace(df=t_statistic.df - bool(design)).p_value(alternative)
     return Errors(p <= 0.05, lambda one: og.ttest(one, "x", **given, **data.options))
 
 
 def anova(data: Data, frame: pl.DataFrame, pooled=False) -> Errors:
     sample, design = _sample(data, frame, ["trial", "g"])
-    means = Means.of(sample, sample.pivot() if design else None, len(data.sizes))
+    means = Means.of(sample, sample.t_statistic() if design else None, len(data.sizes))
     unpooled = means.wald(sum(data.sizes) - 1) if design else means.welch()
     p = (means.classical() if pooled else unpooled).p_value
     return Errors(p <= 0.05, lambda one: og.anova(one, "x", by="g", **data.options))
@@ -221,20 +226,22 @@ def normality(data: Data, frame: pl.DataFrame) -> Errors:
 
 def ks_one(data: Data, frame: pl.DataFrame, parameters=None) -> Errors:
     rows = Rows.of(frame, "trial", **data.options)
-    judge, _ = kstest.one_sample(rows, Sample.weighed(rows, Measure("x")), data.law, parameters)
-    return Errors(judge.best().p_value <= 0.05)
+    ks_test, _ = kstest.one_sample(
+        rows, GroupMoments.weighed(rows, Measure("x")), data.law, parameters
+    )
+    return Errors(ks_test.best().p_value <= 0.05)
 
 
 def ks_two(data: Data, frame: pl.DataFrame) -> Errors:
     rows = Rows.of(frame, ["trial", "g"], **data.options)
-    sample, (steps,) = Sample.weighed(rows, Measure("x")), sorted_chunks(rows, "x")
+    sample, (steps,) = GroupMoments.weighed(rows, Measure("x")), sorted_chunks(rows, "x")
     runs, p = steps.ordered, []
     for pair in np.arange(len(sample.n)).reshape(-1, 2):
         own = SortedChunk(
             replace(runs, starts=runs.starts[pair], stops=runs.stops[pair]), np.zeros(2)
         )
         sizes, totals = sample.size[pair], sample.moments.weight[pair]
-        p.append(two_samples.compare([own], sizes, totals, not rows.weighted, "two-sided")[1])
+        p.append(compare([own], sizes, totals, not rows.weighted, "two-sided")[1])
     return Errors(np.array(p) <= 0.05)
 
 

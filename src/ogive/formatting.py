@@ -53,8 +53,8 @@ def format_p_value(p: float, bounded: Any = False) -> str:
 
 
 def format_interval(low: float, high: float, level: float) -> str:
-    """'95% interval 1.2 to 3.4', with enough digits to tell the ends apart."""
-    name = f"{level * 100:.6g}% interval"
+    """'95% CI 1.2 to 3.4', with enough digits to tell the ends apart."""
+    name = f"{level * 100:.6g}% CI"
     if np.isnan(low) and np.isnan(high):
         return f"no {name}"
     if np.isnan(low) or np.isnan(high):

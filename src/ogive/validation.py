@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Collection
 from numbers import Real
 from types import NoneType, UnionType
-from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 
@@ -27,7 +27,7 @@ _ACCEPTED: dict[Any, tuple[Any, str]] = {
 }
 
 
-ALTERNATIVES = ("two-sided", "less", "greater")
+Alternative = Literal["two-sided", "less", "greater"]
 
 
 def checked(function: Callable[P, R]) -> Callable[P, R]:
@@ -49,6 +49,10 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
 
 def _check(name: str, value: Any, annotation: Any) -> None:
     members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
+    if value is None and NoneType in members:
+        return
+    if get_origin(members[0]) is Literal and set(members[1:]) <= {NoneType}:
+        check_choice(name, str(value), get_args(members[0]))
     if not all(member in _ACCEPTED for member in members):
         return
     if isinstance(value, float) and members[0] is int and float not in members and value % 1 != 0:
@@ -86,10 +90,6 @@ def check_number(option: str, value: float) -> float:
     if not (isinstance(value, Real) and math.isfinite(value)):
         raise OptionError(f"{option} must be a finite number; got {value!r}.")
     return value
-
-
-def check_alternative(alternative: str) -> str:
-    return check_choice("alternative", alternative, ALTERNATIVES)
 
 
 def check_seed(seed: int | None) -> int:

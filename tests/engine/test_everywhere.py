@@ -34,6 +34,8 @@ ANALYSES = {
     "estimate": lambda t: og.estimate(t, "y", weights="w", strata="g", cluster="area"),
     "fit_distribution": lambda t: og.fit_distribution(t, "z", seed=1),
     "ttest": lambda t: og.ttest(t, "y", by="side"),
+    "ranktest": lambda t: og.ranktest(t, "z", by="side", counts="k"),
+    "pca": lambda t: og.pca(t, NUMBERS, by="side", weights="w"),
     "anova": lambda t: og.anova(t, "y", by="g"),
     "chisq": lambda t: og.chisq(t, "g", "side"),
     "kstest": lambda t: og.kstest(t, "y", by="side"),

@@ -109,19 +109,19 @@ def test_many_groups_of_uneven_size():
 
 
 def test_a_missed_rank_does_not_bring_a_whole_span_into_memory(monkeypatch):
-    from ogive.summaries.selection import Sifted
+    from ogive.summaries.selection import SelectionSummary
 
     monkeypatch.setattr("ogive.engine.columns.LARGE_GROUP", 1)
     monkeypatch.setattr("ogive.engine.rows.Rows.room", 0)
     monkeypatch.setattr("ogive.engine.selecting.affordable", lambda rows, columns: 5000)
     monkeypatch.setattr("ogive.summaries.selection._RISK", 0.9)
-    held, sketch = [], Sifted.sketch
+    held, sketch = [], SelectionSummary.sketch
 
     def watched(self, *arguments):
         held.append(sum(len(part.values) for part in self.kept))
         return sketch(self, *arguments)
 
-    monkeypatch.setattr(Sifted, "sketch", watched)
+    monkeypatch.setattr(SelectionSummary, "sketch", watched)
     for seed in range(6):
         x = np.random.default_rng(seed).normal(size=100_000)
         assert og.describe(x, stats="median").table["median"][0] == np.median(x)

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import ogive as og
-from ogive.summaries.sampling import Shelves, stream
+from ogive.summaries.sampling import BlockedPopulation, stream
 from tests.helpers import codes, message
 
 X = np.random.default_rng(1).normal(5, 2, 24)
@@ -139,7 +139,9 @@ def test_bad_options_are_named(call, cause):
 def test_shelves_draw_each_value_as_often_as_chance_says(place):
     # A resample holds one given value a Binomial(n, 1/n) number of times.
     n, trials = 4701, 4000
-    copies = np.rint(Shelves.of(1.0 * (np.arange(n) == place)).means(stream(1), range(trials)) * n)
+    copies = np.rint(
+        BlockedPopulation.of(1.0 * (np.arange(n) == place)).means(stream(1), range(trials)) * n
+    )
     observed = np.bincount(np.minimum(copies, 4).astype(int))
     shares = np.diff(stats.binom.cdf(range(4), n, 1 / n), prepend=0, append=1)
     assert stats.chisquare(observed, shares * trials).pvalue > 1e-3

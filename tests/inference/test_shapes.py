@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import ogive as og
-from ogive.inference.two_samples import limiting_p
+from ogive.inference.goodness_of_fit.distance import limiting_p
 from ogive.stats.kolmogorov import exact_p
 from tests.helpers import codes
 

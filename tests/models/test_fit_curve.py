@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import curve_fit
 
 import ogive as og
-from ogive.models.curve import CurveFunction
+from ogive.models.curve.function import CurveFunction
 from tests.helpers import assert_renders, codes, digits, message
 
 

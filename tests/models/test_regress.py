@@ -311,7 +311,7 @@ def test_a_line_from_sums_alone():
 def test_sentences_stay_true():
     named = og.regress({"intercept": LINE["x"], "y": LINE["y"]}, "y ~ intercept", level=0.999)
     assert named.equation == "y = 2.2 + 0.6 × `intercept`"
-    assert " ".join(named.sentences()).count("99.9% interval") == 1
+    assert " ".join(named.sentences()).count("99.9% CI") == 1
     assert "over 99.9%" in og.regress(LINE | {"y": [1, 2, 3, 4, 5.01]}, "y ~ x").sentences()[-1]
     endless = og.regress(LINE | {"x": [1, 2, 3, 4, np.inf]}, "y ~ x")
     assert "missing or infinite" in message(endless, "missing")

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import ogive as og
-from ogive.portfolios import networks
+from ogive.bibliometrics import networks
 
 
 def team(*people, **more):

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import ogive as og
-from ogive.portfolios.recognise import is_export
+from ogive.bibliometrics.recognise import is_export
 
 ONE = "Department of Tea, Example University, Exampleton, Denmark"
 TWO = "Sample Institute of Technology, Sampleville, India"

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import ogive as og
-from ogive.portfolios.recognise import is_export
+from ogive.bibliometrics.recognise import is_export
 
 # Documents, those of 2016 and 2017, authors (or names as written), and the top pair's count.
 COUNTS = {

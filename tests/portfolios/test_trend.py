@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from scipy import optimize, stats
 
 import ogive as og
-from ogive.portfolios.growth import fit_growth
+from ogive.bibliometrics.growth import fit_growth
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Pearson's, Spearman's and Kendall's coefficients, with their intervals and p-values."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,6 @@ from ogive.engine.batch import Batch
 from ogive.engine.ranks import rank_comoments, rankings
 from ogive.engine.sizing import batch_rows
 from ogive.engine.workers import in_parallel
-from ogive.frozen import frozen
 from ogive.stats import correlation
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import Pairwise, linearised_squares
@@ -21,7 +21,7 @@ METHODS = {"pearson": "Pearson's r", "spearman": "Spearman's rho", "kendall": "K
 _WORTH_THREADS = 100_000
 
 
-@frozen
+@dataclass(frozen=True)
 class Coefficients:
     """Arrays by group and pair, named as in the result's table."""
 
@@ -43,15 +43,15 @@ def coefficients(overview: Overview, method: str, level: float) -> Coefficients:
     if rows.weighted:
         se, df = _weighted_se(overview, method, r)
         low, high = correlation.interval(r, se, level, df)
-        chances = correlation.wald_test(r, se, df)
+        p_values = correlation.wald_test(r, se, df)
     else:
         low, high = correlation.interval(r, correlation.fisher_se(method, r, n), level)
-        chances = (
+        p_values = (
             correlation.kendall_test(found, n) if method == "kendall" else correlation.t_test(r, n)
         )
     if method != "pearson":
-        chances = correlation.allowing_for_perfect_order(chances, r, n)
-    return Coefficients(r, low, high, chances)
+        p_values = correlation.allowing_for_perfect_order(p_values, r, n)
+    return Coefficients(r, low, high, p_values)
 
 
 def _rank_moments(overview: Overview) -> Pairwise:

@@ -1,30 +1,30 @@
 """Covariances and correlations of every pair of columns, or of each with a target."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
 from ogive.association.coefficients import METHODS, Coefficients, coefficients
-from ogive.association.curves import Curve
-from ogive.association.influence import Influence
+from ogive.association.diagnostics.curves import CurvedPair
+from ogive.association.diagnostics.influence import Influence
+from ogive.association.diagnostics.pair_findings import caveats, patterns
+from ogive.association.diagnostics.sample import MOST_GROUPS_EXAMINED
 from ogive.association.overview import Overview
-from ogive.association.pair_findings import caveats, patterns
 from ogive.association.pair_results import PairResult, pair_table
-from ogive.association.sample import MOST_GROUPS_EXAMINED
 from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import NO_CAUSE, r_text, strength
+from ogive.caching import cached_property
 from ogive.engine.rows import Rows
 from ogive.engine.sizing import require_products
 from ogive.engine.statistics import divisor_name
 from ogive.formatting import listed, pluralize
-from ogive.frozen import cached
 from ogive.plots import pair_charts
 from ogive.plots.spec import PALETTE, Chart
 from ogive.results.result import result
 from ogive.table.names import Names, unused
 from ogive.table.reading import Data
-from ogive.validation import check_choice, check_ddof, check_level, checked
+from ogive.validation import check_ddof, check_level, checked
 
 _MOST_RANKED, _MOST_NAMED, _MOST_PATTERNS_DRAWN = 30, 3, 4
 
@@ -37,9 +37,9 @@ class Correlations(PairResult):
     target: str | None
     level: float
     found: Coefficients
-    patterns: tuple[Curve | Influence, ...]
+    patterns: tuple[CurvedPair | Influence, ...]
 
-    @cached
+    @cached_property
     def matrix(self) -> pl.DataFrame:
         """The coefficients as a square, with the names in `column`; with a target, as a column."""
         n_groups, width = len(self.groups), len(self.names)
@@ -59,12 +59,12 @@ class Correlations(PairResult):
         return [*said, NO_CAUSE] if said else []
 
     def _reading(self, code: int) -> str:
-        r, chances = self.found.r[code], self.found.p_value[code]
+        r, p_values = self.found.r[code], self.found.p_value[code]
         if not len(ranked := self.strongest(np.abs(r), _MOST_NAMED)):
             return ""
         best, symbol = ranked[0], METHODS[self.method].split()[-1]
         low, high = self.found.ci_low[code, best], self.found.ci_high[code, best]
-        span = f", {self.level * 100:g}% interval {r_text(low)} to {r_text(high)}"
+        span = f", {self.level * 100:g}% CI {r_text(low)} to {r_text(high)}"
         figures = f"{symbol} = {r_text(r[best])}{span if low <= high else ''}"
         size = f"{strength(r[best])} correlation ({figures})"
         x, y = self.pair_names(best)
@@ -75,7 +75,7 @@ class Correlations(PairResult):
         else:
             text = f"the closest of {pluralize(len(r), 'pair')} is '{x}' and '{y}': {size}"
         text = self.opening(code, text) + "."
-        if not chances[best] * len(r) < 1 - self.level:
+        if not p_values[best] * len(r) < 1 - self.level:
             among = f" among {len(r):,} pairs" * (len(r) > 1)
             return f"{text} Chance alone could give that{among}."
         others = [
@@ -117,7 +117,7 @@ class Correlations(PairResult):
         )
         title = f"Correlation with {self.target}" if self.target else "Correlation"
         spec = pair_charts.ranking(rows, measure, ", ".join(self.groups.labels.columns) or None)
-        return Chart(title + cut, spec, f"{measure}, with its {self.level * 100:g}% interval.")
+        return Chart(title + cut, spec, f"{measure}, with its {self.level * 100:g}% CI.")
 
 
 @checked
@@ -125,7 +125,7 @@ def correlate(
     data: Data,
     columns: Names = None,
     *,
-    method: str = "pearson",
+    method: Literal["pearson", "spearman", "kendall"] = "pearson",
     target: str | None = None,
     by: Names = None,
     weights: str | None = None,
@@ -151,11 +151,14 @@ def correlate(
         ddof: Divide covariances by n-ddof.
         level: The confidence level of the intervals.
 
+    Returns:
+        A result whose `.table` has `x y n covariance r ci_low ci_high p_value`. Its other members
+        are `.matrix`.
+
     >>> homes = {"area": [1500, 1700, 1900, 1700, 1300], "price": [100, 120, 150, 145, 90]}
     >>> round(correlate(homes).table["r"][0], 4)
     0.9249
     """
-    check_choice("method", method, METHODS)
     check_level(level)
     divisor = check_ddof(population, ddof)
     rows = Rows.of(data, by, weights, counts).about(columns, target)
@@ -173,14 +176,14 @@ def correlate(
         covariance = overview.moments.covariance(divisor, rows.counted) * units[:, 0] * units[:, 1]
     measures = {"n": overview.moments.n(rows.counted).astype(np.int64), "covariance": covariance}
     order = np.argsort(-np.abs(found.r).round(12), axis=1, kind="stable") if target else None
-    return Correlations(
+    return Correlations.from_rows(
+        rows,
         title=rows.title(f"Correlations with {target}" if target else "Correlations"),
-        content=pair_table(
+        table=pair_table(
             rows.groups, variables.names, overview.pairs, measures | vars(found), order
         ),
         findings=(*caveats(overview), *(pattern.finding for pattern in misleading)),
         conventions=_conventions(overview, method, divisor, level),
-        provenance=rows.table.provenance,
         groups=rows.groups,
         names=variables.names,
         pairs=overview.pairs,

@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import polars as pl
 
-from ogive.association.contrast import Contrast, shift_chances
+from ogive.association.diagnostics.contrast import Contrast, shift_chances
+from ogive.association.diagnostics.pair_findings import RATE
 from ogive.association.group_picture import LEVELS, Picture
 from ogive.association.overview import Overview
-from ogive.association.pair_findings import RATE
 from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import r_text
+from ogive.caching import cached_property
 from ogive.engine.batch import Batch
 from ogive.engine.columns import quantiles
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import listed, pluralize, quoted
-from ogive.frozen import cached
 from ogive.plots.spec import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result, tidy
@@ -28,7 +28,7 @@ from ogive.summaries.kernel import Floats
 from ogive.summaries.pairwise import Pairwise, correlation
 from ogive.table.names import Names, as_names
 from ogive.table.reading import Data
-from ogive.validation import check_choice, checked
+from ogive.validation import checked
 
 _CLEAR_EXCESS = 0.15
 _ROUNDING = 1e-13  # Centres closer than this share of an SD differ only by rounding.
@@ -46,7 +46,7 @@ class Ecological(Result):
 
     key_columns: ClassVar[tuple[str, ...]] = ("level",)
 
-    @cached
+    @cached_property
     def groups(self) -> pl.DataFrame:
         """Each group's `n centre_x centre_y r`."""
         overview, (x, y) = self.picture.overview, self.picture.centres.T
@@ -86,7 +86,7 @@ def ecological(
     y: str,
     *,
     by: Names,
-    centre: str = "mean",
+    centre: Literal["mean", "median"] = "mean",
     weights: str | None = None,
     counts: str | None = None,
 ) -> Ecological:
@@ -104,11 +104,13 @@ def ecological(
         weights: A column of relative weights. They act inside the groups.
         counts: A column saying how many identical rows each row stands for.
 
+    Returns:
+        A result whose `.table` has `level n r`. Its other members are `.groups`.
+
     >>> found = ecological("example:iris", "sepal_length", "sepal_width", by="species")
     >>> found.table["r"].round(3).to_list()
     [-0.118, 0.53, -0.745]
     """
-    check_choice("centre", centre, ("mean", "median"))
     if not as_names(by):
         raise OptionError("Name the column whose labels form the groups, with by.")
     rows = Rows.of(data, by, weights, counts).about(x, y)
@@ -116,7 +118,7 @@ def ecological(
 
 
 def compare_levels(
-    rows: Rows, variables: Variables, centre: str = "mean", chance: float = RATE
+    rows: Rows, variables: Variables, centre: str = "mean", alpha: float = RATE
 ) -> Ecological:
     """`ecological` for two variables of grouped rows, with a reversal beyond this chance."""
     used = _usable(rows, variables)
@@ -131,20 +133,20 @@ def compare_levels(
     findings = [*rows.findings, *variables.findings(), *_left_out(rows, used, variables)]
     findings += _undefined(variables, scatters, len(n), int(n.sum()), centre)
     misleading = [
-        *_reversal(overview, contrast, chance),
+        *_reversal(overview, contrast, alpha),
         *_overstated(variables, r, len(n), centre),
     ]
     if misleading and shift_chances(sample, sample.codes[0]).max() < RATE:
         findings += misleading
     x, y = variables.names
-    return Ecological(
+    return Ecological.from_rows(
+        rows,
         title=used.title(f"{x} and {y}"),
-        content=tidy(levels),
-        findings=tuple(findings),
-        conventions=rows.conventions
-        | variables.conventions
-        | {"within": "pooled", "between": f"{centre}s, one vote each"},
-        provenance=rows.table.provenance,
+        table=tidy(levels),
+        findings=findings,
+        conventions=(
+            variables.conventions | {"within": "pooled", "between": f"{centre}s, one vote each"}
+        ),
         x=x,
         y=y,
         by=rows.by,
@@ -229,11 +231,11 @@ def _undefined(
         yield Finding("small_sample", "note", message, variables.names)
 
 
-def _reversal(overview: Overview, contrast: Contrast, chance: float) -> Iterator[Finding]:
+def _reversal(overview: Overview, contrast: Contrast, alpha: float) -> Iterator[Finding]:
     variables, by, (sample,) = overview.variables, overview.rows.by, overview.samples
     if not contrast.weakens[0]:
         return
-    reverses, vanishes = contrast.verdicts(sample.rank_chances(overview.pairs)[0], chance)
+    reverses, vanishes = contrast.verdicts(sample.rank_p_values(overview.pairs)[0], alpha)
     if reverses[0] or vanishes[0]:
         link = f"the link between {quoted(variables.names)}"
         effect = f"reverses {link}" if reverses[0] else f"makes {link} vanish"

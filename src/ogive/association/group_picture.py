@@ -1,5 +1,7 @@
 """One chart of a link at three levels: points, groups' centres, and a line for each level."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
@@ -7,7 +9,6 @@ from ogive.association.overview import Overview
 from ogive.association.variables import Variables
 from ogive.association.wording import r_text
 from ogive.engine.levels import Levels
-from ogive.frozen import frozen
 from ogive.plots.point_charts import Axes
 from ogive.plots.spec import GREY, ORANGE, PALETTE, Spec, label, mark
 from ogive.summaries.kernel import Codes, Floats
@@ -20,7 +21,7 @@ _INK = "#5f6770"
 _MOST_CENTRES, _MOST_POINTS = 300, 1000
 
 
-@frozen
+@dataclass(frozen=True)
 class Picture:
     """Groups have colours and lines of their own if they are few, and their labels not private."""
 

@@ -1,6 +1,7 @@
 """How much each column tells about each other one, whatever the shape of their link."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,6 @@ from ogive.engine.workers import in_parallel
 from ogive.errors import ColumnError, LimitError
 from ogive.findings import Finding
 from ogive.formatting import format_number, format_percent, pluralize, quoted
-from ogive.frozen import frozen
 from ogive.plots.spec import Chart
 from ogive.results.result import result
 from ogive.results.wording import infinite_values
@@ -101,6 +101,9 @@ def information(
         weights: A column of relative weights, such as survey weights or populations.
         counts: A column saying how many identical rows each row stands for.
 
+    Returns:
+        A result whose `.table` has `x y entropy_x entropy_y mutual_information`, in bits.
+
     >>> coins = {"first": ["H", "H", "T", "T"], "copy": ["h", "h", "t", "t"]}
     >>> information(coins).table.row(0)[:5]
     ('first', 'copy', 1.0, 1.0, 1.0)
@@ -123,14 +126,13 @@ def information(
     findings = [
         f for name, n in zip(names, infinities, strict=True) for f in infinite_values(name, n)
     ]
-    return Information(
+    return Information.from_rows(
+        rows,
         title=rows.title("Information"),
-        content=pair_table(rows.groups, names, pairs, measures),
-        findings=(*rows.findings, *findings, *_caveats(names, pairs, measures)),
-        conventions=rows.conventions
-        | {"unit": "bits", "rows": "pairwise complete"}
+        table=pair_table(rows.groups, names, pairs, measures),
+        findings=(*findings, *_caveats(names, pairs, measures)),
+        conventions={"unit": "bits", "rows": "pairwise complete"}
         | ({"bins": f"up to {count}, of about equal weight"} if binned else {}),
-        provenance=rows.table.provenance,
         groups=rows.groups,
         names=tuple(names),
         pairs=pairs,
@@ -154,7 +156,7 @@ def _choose(rows: Rows, columns: Names) -> list[str]:
     return names
 
 
-@frozen
+@dataclass(frozen=True)
 class _Coder:
     """Turns a column into codes from 1 up, with 0 for a gap."""
 
@@ -289,9 +291,9 @@ def _statistics(layers: Floats) -> dict[str, Any]:
     df = ((down > 0).sum(axis=0) - 1) * ((across > 0).sum(axis=0) - 1)
     bias = np.minimum(chance_information(down, across) * n / effective, np.minimum(*entropies))
     # The G test, scaled to have the right mean in a sparse table.
-    chances = np.where(df > 0, chdtrc(df, df * shared / bias), np.nan)
+    p_values = np.where(df > 0, chdtrc(df, df * shared / bias), np.nan)
     # If no label of a column repeats, every shuffle of the rows shares as much.
-    chances[(df > 0) & ((down <= 1).all(axis=0) | (across <= 1).all(axis=0))] = 1.0
+    p_values[(df > 0) & ((down <= 1).all(axis=0) | (across <= 1).all(axis=0))] = 1.0
     return {
         "entropy_x": entropies[0],
         "entropy_y": entropies[1],
@@ -299,7 +301,7 @@ def _statistics(layers: Floats) -> dict[str, Any]:
         "n": n.astype(np.int64),
         "bias": bias,
         "corrected": np.maximum(shared - bias, 0),
-        "p_value": chances,
+        "p_value": p_values,
     }
 
 

@@ -1,16 +1,16 @@
 """Where points lie in their cloud: in which quadrant, and whether far outside it."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from ogive.association.diagnostics.sample import FEWEST_ROWS
 from ogive.association.overview import Overview
-from ogive.association.sample import FEWEST_ROWS
 from ogive.association.variables import Variables
 from ogive.engine.batch import Batch
 from ogive.engine.gathering import numbers_of
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import MOST_CANCELLED, Pairwise, correlation
 from ogive.summaries.quadrants import place_rows
@@ -32,7 +32,7 @@ class Placed(NamedTuple):
     """Each group's weight below, on and above the mean: of x, then of y."""
 
 
-@frozen
+@dataclass(frozen=True)
 class _Furthest:
     """A mergeable summary: the least likely points, and how many there are in all."""
 

@@ -1,21 +1,20 @@
 """What every study of pairs starts from: exact co-moments, extremes, and a sample to look at."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from ogive.association.sample import Sample, Sampler
+from ogive.association.diagnostics.sample import RowSample, Sampler
 from ogive.association.variables import Variables
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.engine.sizing import batch_rows, copied
 from ogive.errors import DataError, LimitError
 from ogive.findings import Finding
-from ogive.frozen import frozen
 from ogive.results.wording import infinite_values
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import Pairwise, all_pairs
@@ -24,8 +23,8 @@ _MOST_RESULTS = 20_000_000
 _NO_RANGE = np.array([[1], [-1]]) * np.finfo(np.float64).max
 
 
-@frozen
-class Extremes:
+@dataclass(frozen=True)
+class PairExtremes:
     """A mergeable summary: each variable's finite range and infinite rows, and the top weight."""
 
     low: Floats
@@ -59,7 +58,7 @@ def _extent(values: Floats) -> tuple[float, float, int]:
     return *_extent(values[np.isfinite(values)])[:2], np.isinf(values).sum()
 
 
-@frozen
+@dataclass(frozen=True)
 class Overview:
     """Pairs of variables in every group, from one pass over the rows."""
 
@@ -67,8 +66,8 @@ class Overview:
     variables: Variables
     pairs: Integers
     moments: Pairwise
-    extremes: Extremes
-    samples: list[Sample]
+    extremes: PairExtremes
+    samples: list[RowSample]
     carried: pl.DataFrame
 
     @classmethod
@@ -87,7 +86,7 @@ class Overview:
         pairs = all_pairs(len(variables)) if pairs is None else pairs
         sampler = Sampler.of(rows, len(variables), pooled, carried)
 
-        def summarise(read: Variables) -> tuple[Pairwise, Extremes, Any]:
+        def summarise(read: Variables) -> tuple[Pairwise, PairExtremes, Any]:
             build, columns = partial(_summarise, read, pairs, sampler), [*read.names, *carried]
             return rows.fold(
                 build, columns, batch_rows=batch_rows(rows, len(read), copied(rows, read.names))
@@ -122,10 +121,10 @@ def check_size(rows: Rows, n_pairs: int) -> None:
 @np.errstate(over="ignore", invalid="ignore")  # Values that overflow are read again, in units.
 def _summarise(
     variables: Variables, pairs: Integers, sampler: Sampler, batch: Batch
-) -> tuple[Pairwise, Extremes, Any]:
+) -> tuple[Pairwise, PairExtremes, Any]:
     columns, codes = variables.read(batch), batch.codes if batch.n_groups > 1 else None
     ranges = _NO_RANGE.repeat(len(columns), axis=1)
     moments = Pairwise.of(columns, pairs, codes, batch.n_groups, batch.weights, ranges)
     known = (ranges[0] <= ranges[1]).all() and moments.cells.rows.sum() == len(batch) * len(pairs)
-    extremes = Extremes.of(columns, batch.weights, ranges if known else None)
+    extremes = PairExtremes.of(columns, batch.weights, ranges if known else None)
     return moments, extremes, sampler.draw(batch, columns)

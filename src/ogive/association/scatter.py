@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ogive.association.influence import Influence
+from ogive.association.diagnostics.influence import Influence
+from ogive.association.diagnostics.pair_findings import caveats, patterns
 from ogive.association.outliers import Placed, place_points
 from ogive.association.overview import Overview
-from ogive.association.pair_findings import caveats, patterns
 from ogive.association.pair_results import PairResult, pair_table
 from ogive.association.variables import Variables, choose_columns
 from ogive.association.wording import r_text, strength
+from ogive.caching import cached_property
 from ogive.engine.batch import Batch
 from ogive.engine.density2d import Cloud
-from ogive.engine.levels import Tally
+from ogive.engine.levels import ValueCounts
 from ogive.engine.rows import Rows
 from ogive.errors import LimitError
 from ogive.findings import Finding
 from ogive.formatting import listed, pluralize
-from ogive.frozen import cached
 from ogive.plots.point_charts import Axes, corners, matrix
 from ogive.plots.spec import MOST_POINTS, PALETTE, RED, Chart, Spec, mark
 from ogive.results.document import Section
@@ -45,7 +45,7 @@ class Scatter(PairResult):
     """A matrix has none."""
     z: str | None
 
-    @cached
+    @cached_property
     def outliers(self) -> pl.DataFrame:
         """`row x y distance r_without change`, furthest first. Rows count from 1; `change` is what
         the row adds to its group's r. A matrix lists none."""
@@ -53,7 +53,7 @@ class Scatter(PairResult):
             return pl.DataFrame()
         return self.groups.attach(tidy(self.placed.outliers), self.placed.codes)
 
-    @cached
+    @cached_property
     def quadrants(self) -> pl.DataFrame:
         """The percent of a group's weight in each quadrant about its means. A matrix has none."""
         if self.placed is None:
@@ -65,7 +65,7 @@ class Scatter(PairResult):
             shares = dict(zip(QUADRANTS, 100 * weight / weight.sum(axis=0), strict=True))
         return self.groups.attach(tidy({"n": n[:, 0].astype(np.int64), **shares}))
 
-    @cached
+    @cached_property
     def cloud(self) -> Cloud:
         """What is drawn, for which the rows are read again."""
         variables = replace(self.summary.variables, units={})
@@ -167,6 +167,10 @@ def scatter(
         weights: A column of relative weights, such as survey weights or populations.
         counts: A column saying how many identical rows each row stands for.
 
+    Returns:
+        A result whose `.table` has `n mean_x mean_y r`. Its other members are `.outliers`,
+        `.quadrants`.
+
     >>> scatter({"a": [1, 2, 3, 4], "b": [2, 1, 4, 3]}, "a", "b").table.row(0)
     (4, 2.5, 2.5, 0.6)
     """
@@ -199,12 +203,12 @@ def scatter(
         swaying = [row - 1 for p in misleading if isinstance(p, Influence) for row in p.rows]
         placed = place_points(overview, np.array(swaying, np.int64))
         findings += _outliers(variables, placed)
-    return Scatter(
+    return Scatter.from_rows(
+        rows,
         title=rows.title(listed(variables.names)),
-        content=table,
-        findings=tuple(findings),
-        conventions=rows.conventions | variables.conventions | {"rows": "pairwise complete"},
-        provenance=rows.table.provenance,
+        table=table,
+        findings=findings,
+        conventions=variables.conventions | {"rows": "pairwise complete"},
         groups=rows.groups,
         names=variables.names,
         pairs=overview.pairs,
@@ -246,7 +250,9 @@ def _cloud(rows: Rows, variables: Variables, colours: tuple[str, ...], shaded: b
         points = points.with_columns(colour=drawn.values(colours[0]))
     elif colours:
         labels = (
-            Tally.of(pick(drawn.frame, list(colours))).levels().written_as(rows.table.truth_labels)
+            ValueCounts.of(pick(drawn.frame, list(colours)))
+            .levels()
+            .written_as(rows.table.truth_labels)
         )
         names = pl.Series("colour", map(labels.name, range(len(labels))))
         points = points.with_columns(names.gather(labels.codes(drawn.frame)))

@@ -1,18 +1,18 @@
 """The columns of a correlation, read as numbers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError
 from ogive.findings import Finding
 from ogive.formatting import pluralize, quoted
-from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Floats, Integers
 from ogive.table.columns import physical
 from ogive.table.names import Names
@@ -21,7 +21,7 @@ _TOP_EXPONENT = 480  # Below 2^480, a sum of squares cannot overflow.
 _SAFE_EXPONENT = 100  # Within 2^±100, products of four deviations neither overflow nor vanish.
 
 
-@frozen
+@dataclass(frozen=True)
 class Variables:
     """Number columns, dates as days, and columns of two labels as 0 and 1."""
 
@@ -76,7 +76,7 @@ class Variables:
             units[self.names[at]] = 2.0 ** max((middle + top) // 2 - 1, top - _TOP_EXPONENT)
         return replace(self, units=units)
 
-    @cached
+    @cached_property
     def scale(self) -> Floats:
         """What turns the values read back into the table's own."""
         return np.array([self.units.get(name, 1.0) for name in self.names])

@@ -3,11 +3,12 @@
 import atexit
 import gc
 import os
+import re
 import signal
 import sys
 import warnings
 from contextlib import suppress
-from importlib import import_module
+from functools import cache
 from pathlib import Path
 
 import click
@@ -26,20 +27,32 @@ Completion (bash; use zsh_source or fish_source for those shells):
 """
 
 
+@cache
+def _helps() -> dict[str, str]:
+    """Each subcommand's name, and its help. Lines after `Examples:` are kept as written."""
+    _, *parts = re.split(r"(?m)^== (.*)\n", (Path(__file__).parent / "help.txt").read_text("utf-8"))
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
 class _Commands(click.Group):
     """Imports only the subcommand that runs."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        modules = (Path(__file__).parent / "commands").glob("[a-z]*.py")
-        return sorted(module.stem.replace("_", "-") for module in modules)
+        return list(_helps())
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, text.partition("\n")[0]) for name, text in _helps().items()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in (names := self.list_commands(ctx)):
-            command: click.Command = import_module(
-                f"ogive.cli.commands.{cmd_name.replace('-', '_')}"
-            ).command
-            command.name = cmd_name
-            return command
+            from ogive.cli.commands import command
+
+            built = command(cmd_name)
+            built.name = cmd_name
+            built.help, _, examples = _helps()[cmd_name].partition("Examples:")
+            built.epilog = f"\b\nExamples:{examples}"
+            return built
         if ctx.resilient_parsing:
             return None
         from ogive.formatting import nearest

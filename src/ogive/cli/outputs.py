@@ -5,14 +5,14 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from ogive.engine.progress import Step, following
+from ogive.engine.progress import Progress, following
 from ogive.errors import OptionError
-from ogive.frozen import frozen
 
 if TYPE_CHECKING:
     from ogive.results.result import Result
@@ -40,7 +40,7 @@ def parameters(default_output: str | None) -> list[click.Parameter]:
     ]
 
 
-@frozen
+@dataclass(frozen=True)
 class Destination:
     style: str | None
     output: Path | None
@@ -87,7 +87,7 @@ def progress() -> Iterator[None]:
     began = pass_began = last_step = last_shown = time.monotonic()
     passes = rows = 0
 
-    def show(step: Step) -> None:
+    def show(step: Progress) -> None:
         nonlocal passes, rows, pass_began, last_step, last_shown
         if step.done == 1:
             passes, rows, pass_began = passes + 1, 0, last_step

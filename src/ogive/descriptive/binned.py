@@ -1,26 +1,27 @@
 """A histogram from a published frequency table."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.class_labels import TOTAL, UNKNOWN, Classes, lay_out, parse_class
-from ogive.descriptive.distribution import (
+from ogive.caching import cached_property
+from ogive.descriptive.bin_table import (
     MOST_BINS,
-    Distribution,
+    Histogram,
     bin_table,
     modal_classes,
     unequal_widths,
 )
+from ogive.descriptive.class_labels import TOTAL, UNKNOWN, ClassIntervals, lay_out, parse_class
 from ogive.engine.binning import check_cells
 from ogive.engine.rows import Rows
 from ogive.engine.tabulation import Tabulation, tabulate
 from ogive.errors import ColumnError, DataError, LimitError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import format_number, listed, pluralize, titled
-from ogive.frozen import cached, frozen
 from ogive.stats.bin_edges import widths
 from ogive.summaries.kernel import Floats
 from ogive.summaries.ordered import TIE_TOLERANCE
@@ -31,14 +32,14 @@ from ogive.validation import checked
 _QUARTILES = {"q25": 0.25, "median": 0.5, "q75": 0.75}
 
 
-@frozen
+@dataclass(frozen=True)
 class _Frequencies:
     """`weight` has a row per group and a column per class. An open end is infinite."""
 
     edges: Floats
     weight: Floats
 
-    @cached
+    @cached_property
     def widths(self) -> Floats:
         """NaN for an open class."""
         closed = np.isfinite(self.edges)
@@ -106,7 +107,7 @@ def binned(
     upper: float | None = None,
     merge: Sequence[float] | Sequence[Sequence[float]] | None = None,
     normal: bool = False,
-) -> Distribution:
+) -> Histogram:
     """Draw and summarise a frequency table, taking each class as evenly filled.
 
     Labels are read as printed: `0 to 4`, `5-9`, `[0, 5)`, `under 5`, `90+`. `0 to 4` followed by
@@ -122,6 +123,10 @@ def binned(
         merge: Two edges, or several such pairs, between which classes become one bar. The summary
             and shares still use the classes as published.
         normal: Draw the normal curve with the same mean and SD.
+
+    Returns:
+        A result whose `.table` has `lower upper count percent density`. Its other members are
+        `.share(lo, hi)`, `.summary`, `.summaries`.
 
     >>> ages = {"age": ["0 to 4", "5 to 9", "10+"], "percent": [20, 30, 50]}
     >>> found = binned(ages, "age", counts="percent", upper=20)
@@ -154,9 +159,10 @@ def binned(
         *unequal_widths(column, shown.edges, shown.widths, shown.weight.sum(axis=0)),
     )
     size = pluralize(len(shown.edges) - 1, "class", "classes")
-    return Distribution(
+    return Histogram.from_rows(
+        rows,
         title=titled(f"Frequency table of {column}", rows.by, size),
-        content=bin_table(rows.groups, shown.edges, shown.widths, count, shown.weight),
+        table=bin_table(rows.groups, shown.edges, shown.widths, count, shown.weight),
         findings=findings,
         conventions={
             "counts": counts,
@@ -165,7 +171,6 @@ def binned(
             "summary": "interpolated within classes",
             "variance": "population (n), from class midpoints",
         },
-        provenance=rows.table.provenance,
         column=column,
         groups=rows.groups,
         summarise=published.statistics,
@@ -200,7 +205,7 @@ def _labels(tally: Tabulation) -> list[str]:
     return [label or "" for label in tally.labels[0].to_series().cast(pl.String).to_list()]
 
 
-def _read_classes(labels: list[str], column: str) -> tuple[Classes, list[str]]:
+def _read_classes(labels: list[str], column: str) -> tuple[ClassIntervals, list[str]]:
     """The classes, and the labels that are totals or unknowns."""
     intervals, others = [], []
     for label in dict.fromkeys(labels):
@@ -218,7 +223,7 @@ def _read_classes(labels: list[str], column: str) -> tuple[Classes, list[str]]:
     return lay_out(intervals), others
 
 
-def _edges(classes: Classes, lower: float | None, upper: float | None) -> Floats:
+def _edges(classes: ClassIntervals, lower: float | None, upper: float | None) -> Floats:
     edges = np.array([float(edge) for edge in classes.edges])
     for name, end, at, inner in (("lower", lower, 0, 1), ("upper", upper, -1, -2)):
         if end is None:
@@ -235,7 +240,7 @@ def _edges(classes: Classes, lower: float | None, upper: float | None) -> Floats
     return edges
 
 
-def _by_class(tally: Tabulation, classes: Classes) -> Floats:
+def _by_class(tally: Tabulation, classes: ClassIntervals) -> Floats:
     places = {label: at for at, spellings in enumerate(classes.labels) for label in spellings}
     found = np.zeros((len(classes.labels) + 1, len(tally.weight)))
     np.add.at(found, [places.get(label, -1) for label in _labels(tally)], tally.weight.T)
@@ -282,7 +287,7 @@ def _repeats(rows: Rows, column: str, listing: Tabulation, others: list[str]) ->
     yield Finding("repeated_classes", "note", message, (column,))
 
 
-def _readings(column: str, classes: Classes) -> Iterator[Finding]:
+def _readings(column: str, classes: ClassIntervals) -> Iterator[Finding]:
     def edge(at: int) -> str:
         return f"{float(classes.edges[at]):,.12g}"
 
@@ -298,7 +303,7 @@ def _readings(column: str, classes: Classes) -> Iterator[Finding]:
         yield Finding("class_gap", "warning", message, (column,))
 
 
-def _open_ends(column: str, classes: Classes, published: _Frequencies) -> Iterator[Finding]:
+def _open_ends(column: str, classes: ClassIntervals, published: _Frequencies) -> Iterator[Finding]:
     for name, at in (("lower", 0), ("upper", -1)):
         if np.isinf(published.edges[at]) and (weight := published.weight[:, at].sum()):
             message = (

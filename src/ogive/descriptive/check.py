@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.oddities import examine
+from ogive.caching import cached_property
+from ogive.descriptive.anomalies import examine
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.distinct import count_distinct, find_duplicates, loosely
 from ogive.engine.rows import Rows
 from ogive.findings import Finding
 from ogive.formatting import format_percent, listed, pluralize, quoted
-from ogive.frozen import cached
 from ogive.plots.gap_charts import gap_map
 from ogive.plots.spec import Chart
 from ogive.results.result import Result, result
@@ -65,7 +65,7 @@ class Check(Result):
     band_missing: Integers
     """The missing values by column and band of rows."""
 
-    @cached
+    @cached_property
     def gaps(self) -> pl.DataFrame:
         """`column first_row last_row missing`, for each band of rows in each column with a gap."""
         edges, gappy = self.band_edges, np.flatnonzero(self.band_missing.any(axis=1))
@@ -118,6 +118,10 @@ def check(data: Data) -> Check:
     Args:
         data: A path, frame, dict, array, list or `Table`.
 
+    Returns:
+        A result whose `.table` has `column kind n missing distinct`. Its other members are
+        `.complete_rows`, `.duplicate_rows`, `.gaps`.
+
     >>> checked = check({"age": [34, 51, -999, 47, 29], "site": ["A", "a", "B", "B", None]})
     >>> checked.table.row(1)
     ('site', 'category', 4, 1, 3)
@@ -156,7 +160,7 @@ def check(data: Data) -> Check:
     shape = f"{pluralize(rows.size, 'row')} by {pluralize(len(names), 'column')}"
     return Check(
         title=f"Check of {table.name}, {shape}",
-        content=_overview(columns),
+        _content=_overview(columns),
         findings=(
             *(f for f in rows.findings if f.code != "missing_codes"),
             *_capped(findings),

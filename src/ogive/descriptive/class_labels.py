@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
@@ -11,7 +12,6 @@ from typing import NamedTuple
 
 from ogive.errors import DataError
 from ogive.formatting import quoted
-from ogive.frozen import frozen
 
 INFINITY = Decimal("inf")
 
@@ -56,8 +56,8 @@ class Interval(NamedTuple):
     units: tuple[str, ...] = ()
 
 
-@frozen
-class Classes:
+@dataclass(frozen=True)
+class ClassIntervals:
     """Rising classes from `edges[i]` to `edges[i + 1]`. A gap is a class with no labels."""
 
     edges: list[Decimal]
@@ -141,7 +141,7 @@ def _singular(word: str) -> str:
     return word.rstrip("s") or word
 
 
-def lay_out(intervals: Sequence[Interval]) -> Classes:
+def lay_out(intervals: Sequence[Interval]) -> ClassIntervals:
     """Put the classes in order, so that each ends where the next begins."""
     _check_units(intervals)
     spellings: dict[tuple[Decimal, Decimal, bool, bool], list[str]] = {}
@@ -164,7 +164,7 @@ def lay_out(intervals: Sequence[Interval]) -> Classes:
             labels.append([])
         edges.append(high)
         labels.append(labels_of[each.label])
-    return Classes(edges, labels, step, kept, bool(centred))
+    return ClassIntervals(edges, labels, step, kept, bool(centred))
 
 
 def _check_units(intervals: Sequence[Interval]) -> None:

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ogive.caching import cached_property
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.engine.tabulation import ContingencyTable
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import format_number, pluralize, titled
-from ogive.frozen import cached
 from ogive.plots import distribution_charts
 from ogive.plots.spec import Chart
 from ogive.results.document import Section
@@ -33,18 +33,18 @@ class Crosstab(Result):
     cells: ContingencyTable
     weighted: bool
 
-    @cached
+    @cached_property
     def wide(self) -> pl.DataFrame:
         """The counts as a grid, with totals."""
         return self._grid(_with_totals(self.cells.count))
 
-    @cached
+    @cached_property
     def row_percents(self) -> pl.DataFrame:
         """The grid as percents of each row's total."""
         weight = _with_totals(self.cells.labelled)
         return self._grid(_percent(weight, weight[:, :, -1:]))
 
-    @cached
+    @cached_property
     def column_percents(self) -> pl.DataFrame:
         """The grid as percents of each column's total."""
         weight = _with_totals(self.cells.labelled)
@@ -134,6 +134,10 @@ def crosstab(
         weights: A column of relative weights. They set the percents; `count` stays the rows.
         counts: A column saying how many identical rows each row stands for.
 
+    Returns:
+        A result whose `.table` has the two label columns, `count percent`. Its other members are
+        `.wide`, `.row_percents`, `.column_percents`.
+
     >>> pets = {"pet": ["cat", "cat", "dog"], "home": ["flat", "house", "house"]}
     >>> crosstab(pets, "pet", "home").wide.rows()
     [('cat', 1, 1, 2), ('dog', 0, 1, 1), ('total', 1, 2, 3)]
@@ -146,12 +150,12 @@ def crosstab(
     if not source.size:
         raise DataError("The table has no rows that count, so there is nothing to tabulate.")
     cells = ContingencyTable.of(source, down, across)
-    return Crosstab(
+    return Crosstab.from_rows(
+        source,
         title=titled(f"{down} against {across}", source.by, pluralize(cells.count.sum(), "row")),
-        content=_long(cells),
-        findings=(*source.findings, *_missing_labels(cells)),
-        conventions=source.conventions | {"missing_labels": "counted, and left out of percents"},
-        provenance=source.table.provenance,
+        table=_long(cells),
+        findings=_missing_labels(cells),
+        conventions={"missing_labels": "counted, and left out of percents"},
         cells=cells,
         weighted=source.weighted,
     )

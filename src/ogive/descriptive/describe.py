@@ -1,7 +1,7 @@
 """Every column summarised, by group and weight."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.descriptive.column_findings import table_findings
 from ogive.descriptive.labels import (
     as_text,
@@ -23,7 +24,6 @@ from ogive.engine.statistics import Request, compute
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import listed, pluralize, quoted, titled
-from ogive.frozen import cached, frozen
 from ogive.plots import column_charts
 from ogive.plots.spec import PALETTE, Chart
 from ogive.results.document import Section
@@ -71,7 +71,7 @@ class Description(Result):
         yield from self._number_charts()
         yield from self._level_charts()
 
-    @cached
+    @cached_property
     def common_levels(self) -> pl.DataFrame:
         """Each column's commonest levels, the same in every group, and one row for the rest."""
         keys = [col(name) for name in self.levels.columns[:-3]]
@@ -154,6 +154,10 @@ def describe(
             type 2 with weights.
         overall: Put the whole table, labelled `all`, before its groups.
 
+    Returns:
+        A result whose `.table` has `column n missing mean sd min q25 median q75 max trimmed_mean
+        skewness kurtosis`. Its other members are `.labels`, `.levels`, `.dates`.
+
     >>> describe([1, 3, 4, 5, 7], stats=["mean", "variance"]).table.row(0)
     ('value', 4.0, 5.0)
     """
@@ -183,12 +187,12 @@ def describe(
     main = next(
         (t for t in (tables.numbers, tables.labels, tables.dates) if t.height), tables.labels
     )
-    return Description(
+    return Description.from_rows(
+        rows,
         title=titled(f"Summary of {rows.table.name}", rows.by, pluralize(rows.size, "row")),
-        content=main,
-        findings=(*rows.findings, *dict.fromkeys(findings)),
+        table=main,
+        findings=dict.fromkeys(findings),
         conventions=conventions,
-        provenance=rows.table.provenance,
         numbers=tables.numbers,
         labels=tables.labels,
         levels=tables.levels,
@@ -196,7 +200,7 @@ def describe(
     )
 
 
-@frozen
+@dataclass(frozen=True)
 class _Tables:
     numbers: pl.DataFrame
     labels: pl.DataFrame

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
+from ogive.descriptive.bin_table import check_range, no_values, position
 from ogive.descriptive.column_findings import small_samples
-from ogive.descriptive.distribution import check_range, no_values, position
 from ogive.engine.batch import Batch
 from ogive.engine.columns import moments, quantiles
 from ogive.engine.levels import Levels
@@ -19,7 +20,6 @@ from ogive.engine.statistics import divisor_name
 from ogive.errors import OptionError
 from ogive.findings import Finding
 from ogive.formatting import format_number, listed, pluralize, titled
-from ogive.frozen import cached, frozen
 from ogive.plots import deviation_charts
 from ogive.plots.spec import Chart
 from ogive.results.document import Section
@@ -41,7 +41,7 @@ _LIMITS = [k * (1 - 1e-12) for k in (1, 2, 3)]
 _MOST_GROUPS_DRAWN, _MOST_STEMS = 6, 100
 
 
-@frozen
+@dataclass(frozen=True)
 class _Scale:
     """Arrays over groups."""
 
@@ -76,7 +76,7 @@ class Deviations(Result):
     def groups(self) -> Levels:
         return self.rows.groups
 
-    @cached
+    @cached_property
     def statistics(self) -> pl.DataFrame:
         """`n mean sd variance centre variance_about_centre`, with a row per group."""
         found, centre = self.moments, self.scale.centre
@@ -91,7 +91,7 @@ class Deviations(Result):
         }
         return tidy(columns)
 
-    @cached
+    @cached_property
     def shares(self) -> pl.DataFrame:
         """`.bands` without the groups' labels."""
         tails = self.rows.fold(partial(_tails, self.column, self.scale), [self.column])
@@ -108,7 +108,7 @@ class Deviations(Result):
         from_mean = (centres - self.scale.anchor) - self.scale.offset
         return self.moments.variance(self.ddof, self.rows.counted) + from_mean**2 * self._inflation
 
-    @cached
+    @cached_property
     def _centres(self) -> Floats:
         """Round numbers over four SDs to either side of the mean, and any chosen centre."""
         whole, centre = self.moments.pooled(), self.scale.centre
@@ -126,7 +126,7 @@ class Deviations(Result):
         """
         return self.groups.attach(self.shares, np.repeat(np.arange(len(self.groups)), len(_KS)))
 
-    @cached
+    @cached_property
     def variance_curve(self) -> pl.DataFrame:
         """`centre variance`: the variance about round centres, which is least at the mean."""
         return self.variance_about(self._centres)
@@ -148,8 +148,8 @@ class Deviations(Result):
         said = [
             f"The mean is {position(first['mean'], first['sd'])} and the SD is "
             f"{format_number(first['sd'])}.",
-            f"Within 1, 2 and 3 SDs lie {observed} of the values; a normal law has 68.3%, 95.4% "
-            "and 99.7%.",
+            f"Within 1, 2 and 3 SDs lie {observed} of the values; a normal distribution has "
+            "68.3%, 95.4% and 99.7%.",
         ]
         if self.scale.centre is not None:
             said.append(
@@ -189,7 +189,8 @@ class Deviations(Result):
             Chart(
                 f"Within k SDs of the mean{cut}",
                 deviation_charts.bands(shares, grouping),
-                f"The shares of {self.column} within 1, 2 and 3 SDs, beside a normal law's.",
+                f"The shares of {self.column} within 1, 2 and 3 SDs, beside a normal "
+                "distribution's.",
             ),
             Chart(
                 f"Variance about a centre{cut}",
@@ -199,8 +200,8 @@ class Deviations(Result):
         ]
 
     def _stems(self) -> Chart:
-        assert isinstance(self.content, Table)
-        head = self.content.head(_MOST_STEMS + 1)
+        assert isinstance(self._content, Table)
+        head = self._content.head(_MOST_STEMS + 1)
         cut = f" (first {_MOST_STEMS} values)" * (head.height > _MOST_STEMS)
         stems = head.head(_MOST_STEMS).select(
             "row", "value", centre=pl.col("value") - pl.col("deviation")
@@ -218,7 +219,7 @@ def deviations(
     data: Data,
     column: str | None = None,
     *,
-    centre: float | str | None = None,
+    centre: float | Literal["mean", "median"] | None = None,
     by: Names = None,
     weights: str | None = None,
     counts: str | None = None,
@@ -238,6 +239,10 @@ def deviations(
         population: Divide the variance by n, not n-1.
         ddof: Divide the variance by n-ddof.
 
+    Returns:
+        A result whose `.table` has `value deviation squared z within_1sd`. Its other members are
+        `.bands`, `.variance_curve`.
+
     >>> found = deviations([1, 3, 4, 5, 7], population=True)
     >>> found.table["z"].to_list(), found.variance_about(0)["variance"].item()
     ([-1.5, -0.5, 0.0, 0.5, 1.5], 20.0)
@@ -254,18 +259,19 @@ def deviations(
         found.state[:, ANCHOR], found.state[:, OFFSET], sd, _centres(rows, column, centre)
     )
     listing = partial(_listing, column, scale, rows.counted, found.rows.sum() < rows.size)
-    return Deviations(
+    return Deviations.from_rows(
+        rows,
         title=titled(f"Deviations of {column}", rows.by, pluralize(n.sum(), "value")),
-        content=rows.map(listing, [column], batch_rows=4 * BATCH_ROWS),
+        table=rows.map(listing, [column], batch_rows=4 * BATCH_ROWS),
         findings=(
-            *rows.findings,
             *infinite_values(column, found.infinite),
             *_constant(column, rows.groups, found),
             *small_samples({column: n.astype(np.int64)}, rows.groups, ddof),
         ),
-        conventions=rows.conventions
-        | {"centre": "mean" if centre is None else centre, "variance": divisor_name(ddof)},
-        provenance=rows.table.provenance,
+        conventions={
+            "centre": "mean" if centre is None else centre,
+            "variance": divisor_name(ddof),
+        },
         column=column,
         rows=rows,
         moments=found,

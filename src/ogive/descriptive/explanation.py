@@ -1,13 +1,14 @@
 """Looks for a recorded column of labels that tells which peak a value belongs to."""
 
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
-from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Floats, Integers
 from ogive.table.columns import pick
 
@@ -16,7 +17,7 @@ _MOST_LABELS = 30
 _LEAST_EXPLAINED = 0.5
 
 
-@frozen
+@dataclass(frozen=True)
 class Explanation:
     column: str
     explained: float
@@ -31,16 +32,16 @@ class Explainer:
     def __init__(self, rows: Rows, columns: list[str]) -> None:
         self._rows, self._columns = rows, columns
 
-    @cached
+    @cached_property
     def candidates(self) -> list[str]:
         kinds = ("category", "boolean", "discrete")
         return [n for n in self._rows.unused_columns() if self._rows.table.kind(n) in kinds]
 
-    @cached
+    @cached_property
     def _sample(self) -> Batch:
         return self._rows.sample([*self._columns, *self.candidates], _SAMPLE)
 
-    @cached
+    @cached_property
     def _labels(self) -> dict[str, Integers]:
         """Each candidate's labels as codes. Having no label is a label."""
         ranks = pick(self._sample.frame, self.candidates).select(

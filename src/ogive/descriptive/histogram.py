@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from ogive.descriptive.column_findings import column_findings, small_samples
-from ogive.descriptive.distribution import (
+from ogive.descriptive.bin_table import (
     MOST_BINS,
-    Distribution,
+    Histogram,
     bin_table,
     edge_text,
     modal_classes,
     no_values,
     unequal_widths,
 )
+from ogive.descriptive.column_findings import column_findings, small_samples
 from ogive.engine.batch import Batch
 from ogive.engine.binning import _as_stored, choose_edges, count_bins
 from ogive.engine.columns import Statistics
@@ -47,7 +47,7 @@ def histogram(
     normal: bool = False,
     population: bool = False,
     ddof: float | None = None,
-) -> Distribution:
+) -> Histogram:
     """Count a column's values in bins. Density is percent per unit, so the bars' areas add to 100.
 
     Bins are closed on the left, and the last on both sides. `.summary` and `.share(lo, hi)` are
@@ -64,6 +64,10 @@ def histogram(
         normal: Draw the normal curve with the same mean and SD.
         population: Divide the variance by n, not n-1.
         ddof: Divide the variance by n-ddof.
+
+    Returns:
+        A result whose `.table` has `lower upper count percent density`. Its other members are
+        `.share(lo, hi)`, `.summary`, `.summaries`.
 
     >>> pressures = histogram([76, 64, 62, 81, 70, 72, 81, 63, 67, 77], bins=[60, 70, 75, 85])
     >>> pressures.table["density"].to_list(), pressures.share(70, 80)
@@ -85,7 +89,7 @@ def histograms(
     normal: bool = False,
     ddof: float = 1,
     detail: float = np.inf,
-) -> dict[str, Distribution]:
+) -> dict[str, Histogram]:
     """The histogram of each of these number columns that has values, from shared passes.
 
     Round bins are narrow enough to show a peak whose SD is `detail`.
@@ -132,7 +136,7 @@ def _result(
     each: Statistics,
     request: Request,
     normal: bool,
-) -> Distribution:
+) -> Histogram:
     widths, count = bin_edges.widths(edges), tally.count(rows.counted)
     weight = tally.weight[:, 1:-1]
     pooled = weight.sum(axis=0)
@@ -155,12 +159,12 @@ def _result(
         *_crowded(column, widths, pooled, overall),
     )
     stated = {"bins": "closed on the left, the last on both sides", "density": "percent per unit"}
-    return Distribution(
+    return Histogram.from_rows(
+        rows,
         title=titled(f"Histogram of {column}", rows.by, f"{pluralize(n, 'value')}{gaps}"),
-        content=bin_table(rows.groups, edges, widths, count[:, 1:-1], weight),
+        table=bin_table(rows.groups, edges, widths, count[:, 1:-1], weight),
         findings=findings,
-        conventions=rows.conventions | stated | request.conventions,
-        provenance=rows.table.provenance,
+        conventions=stated | request.conventions,
         column=column,
         groups=rows.groups,
         summarise=summarise,

@@ -1,5 +1,6 @@
 """Summaries of the columns that are not numbers: labels, yes/no columns and dates."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from ogive.engine.batch import Batch
 from ogive.engine.frequencies import distinct
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
-from ogive.frozen import frozen
 from ogive.results.result import tidy
 from ogive.summaries.kernel import Integers
 from ogive.summaries.ordered import TIE_TOLERANCE
@@ -93,7 +93,7 @@ def _tally(rows: Rows, columns: list[str], shown: list[int]) -> tuple[Any, ...]:
     return joined[order], text, *(np.concatenate(each)[order] for each in amounts)
 
 
-@frozen
+@dataclass(frozen=True)
 class _Spans:
     """A mergeable summary: each group's count and its first and last date, as integers."""
 

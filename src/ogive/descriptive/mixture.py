@@ -1,6 +1,7 @@
 """A column's peaks, as a mixture of normal components."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from statistics import median
 from typing import Any, ClassVar
@@ -8,12 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.distribution import (
-    Distribution,
-    check_range,
-    no_values,
-    normal_density,
-)
+from ogive.descriptive.bin_table import Histogram, check_range, no_values, normal_density
 from ogive.descriptive.explanation import Explainer, Explanation
 from ogive.descriptive.histogram import histograms
 from ogive.engine.levels import Levels
@@ -22,7 +18,6 @@ from ogive.engine.slicing import Sliced, slice_columns
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import format_number, listed, pluralize, titled
-from ogive.frozen import frozen
 from ogive.plots import distribution_charts
 from ogive.plots.spec import PALETTE, Chart
 from ogive.results.result import Result, result, tidy
@@ -51,7 +46,7 @@ _DOUBTS = {
 }
 
 
-@frozen
+@dataclass(frozen=True)
 class _Fit:
     """One group's components. `state` has rows of weights, means and SDs."""
 
@@ -72,7 +67,7 @@ class Mixture(Result):
     """Each group's number of peaks, whatever number of components was asked for."""
     explained_by: tuple[str | None, ...]
     """For each group, the recorded column that explains its peaks."""
-    histogram: Callable[[], Distribution]
+    histogram: Callable[[], Histogram]
     """Counts the bars that the chart draws."""
 
     key_columns: ClassVar[tuple[str, ...]] = ("component",)
@@ -144,6 +139,10 @@ def mixture(
         weights: A column of relative weights, such as survey weights.
         counts: A column saying how many identical rows each row stands for.
         significance: The greatest chance of finding a second peak, in any group, where none is.
+
+    Returns:
+        A result whose `.table` has `component weight mean sd`. Its other members are `.peaks`,
+        `.explained_by`.
 
     >>> from ogive import example
     >>> petals = mixture(example("iris"), "petal_length")
@@ -268,12 +267,12 @@ def _result(
     )
     choice = f"one per peak, at significance {significance:g}" if components is None else "as asked"
     n = sum(slices.n for slices in sliced.groups)
-    return Mixture(
+    return Mixture.from_rows(
+        rows,
         title=titled(f"Mixture of {column}", rows.by, pluralize(n, "value")),
-        content=rows.groups.attach(table, codes),
+        table=rows.groups.attach(table, codes),
         findings=findings,
-        conventions=rows.conventions | {"components": choice, "variance": "population (n)"},
-        provenance=rows.table.provenance,
+        conventions={"components": choice, "variance": "population (n)"},
         column=column,
         groups=rows.groups,
         peaks=tuple(len(each) + 1 for each in valleys),
@@ -284,7 +283,7 @@ def _result(
     )
 
 
-def _bars(rows: Rows, column: str, narrowest: float) -> Distribution:
+def _bars(rows: Rows, column: str, narrowest: float) -> Histogram:
     return histograms(rows, [column], detail=narrowest)[column]
 
 

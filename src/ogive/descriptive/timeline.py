@@ -1,7 +1,7 @@
 """Readings on a true time axis, with their spacing, trend and seasons."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ogive.descriptive.clock import Clock
-from ogive.descriptive.series import Courses, course_findings
+from ogive.caching import cached_property
+from ogive.descriptive.time_axis import TimeAxis
+from ogive.descriptive.time_series import TimeSeriesSummary, course_findings
 from ogive.engine.batch import Batch
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import pluralize, quoted, titled
-from ogive.frozen import cached, frozen
 from ogive.plots import time_charts
 from ogive.plots.spec import MOST_POINTS, PALETTE, Chart
 from ogive.results.document import Section
@@ -42,13 +42,13 @@ _BYTES_TO_SORT = 100  # For each reading.
 class Timeline(Result):
     """`.table` has each reading as `time column value`, by group, column and time."""
 
-    content: pl.DataFrame = field(default_factory=pl.DataFrame)
+    _content: pl.DataFrame = field(default_factory=pl.DataFrame)
     """Empty: the readings and `trends` are each laid out on first use."""
-    courses: Courses
+    courses: TimeSeriesSummary
     rows: Rows
     columns: list[str]
 
-    @cached
+    @cached_property
     def table(self) -> pl.DataFrame:
         clock, rows = self.courses.clock, self.rows
         if isinstance(rows.table.content, Stream):
@@ -65,17 +65,17 @@ class Timeline(Result):
             return self.table
         return rows.map(partial(_readings, clock, self.columns), [clock.column, *self.columns])
 
-    @cached
+    @cached_property
     def trends(self) -> pl.DataFrame:
         """`column n first last spacing gaps trend ci_low ci_high p_value seasonal_range ...`."""
         return self.courses.table()
 
-    @cached
+    @cached_property
     def seasons(self) -> pl.DataFrame:
         """`column month n mean effect`. The effect is the month's height above the trend."""
         return self.courses.seasons()
 
-    @cached
+    @cached_property
     def gaps(self) -> pl.DataFrame:
         """`column after before length`: the readings on either side of each gap."""
         return self.courses.gaps()
@@ -148,12 +148,16 @@ def timeline(
         weights: A column of relative weights.
         counts: A column saying how many identical rows each row stands for.
 
+    Returns:
+        A result whose `.table` has `time column value`. Its other members are `.trends`,
+        `.seasons`, `.gaps`.
+
     >>> wells = {"year": [2001, 2002, 2004, 2010], "level": [9.0, 8.5, 7.5, 4.5]}
     >>> round(timeline(wells, "year").trends["trend"].item(), 6)
     -0.5
     """
     rows = Rows.of(data, by, weights, counts).about(columns, time)
-    clock = Clock.of(rows, rows.table.column(time))
+    clock = TimeAxis.of(rows, rows.table.column(time))
     names = [name for name in rows.numbers(columns) if name != clock.column]
     if not names:
         raise OptionError(f"There is no number column to follow over '{clock.column}'.")
@@ -167,7 +171,7 @@ def timeline(
         raise DataError(f"No row has both a time in '{clock.column}' and a finite reading.")
     clock = clock.spanning(extent.first, extent.last)
     series, months = _series(rows, clock, names, extent)
-    courses = Courses.of(clock, rows.groups, rows.counted, names, series, months)
+    courses = TimeSeriesSummary.of(clock, rows.groups, rows.counted, names, series, months)
     subject = names[0] if len(names) == 1 else pluralize(len(names), "column")
     stated = {"trend": f"per {clock.unit}", "interval": "95%, allowing for autocorrelation"}
     return Timeline(
@@ -185,7 +189,7 @@ def timeline(
     )
 
 
-@frozen
+@dataclass(frozen=True)
 class _Extent:
     """A mergeable summary: the span of time, and each column's usable and infinite readings."""
 
@@ -196,7 +200,7 @@ class _Extent:
     untimed: int
 
     @classmethod
-    def of(cls, clock: Clock, columns: list[str], batch: Batch) -> "_Extent":
+    def of(cls, clock: TimeAxis, columns: list[str], batch: Batch) -> "_Extent":
         timed = np.isfinite(t := clock.values(batch))
         t = t if timed.all() else t[timed]
         readings, infinite = np.zeros((2, len(columns)), np.int64)
@@ -216,7 +220,9 @@ class _Extent:
         )
 
 
-def _series(rows: Rows, clock: Clock, names: list[str], extent: _Extent) -> tuple[Series, Integers]:
+def _series(
+    rows: Rows, clock: TimeAxis, names: list[str], extent: _Extent
+) -> tuple[Series, Integers]:
     """Summarise every series over short periods that nest in months, and give those months."""
     first, last, n_series = extent.first, extent.last, len(names) * len(rows.groups)
     if last - first > _WIDEST_RANGE:
@@ -248,7 +254,7 @@ def _too_large(columns: Iterable[str]) -> LimitError:
     )
 
 
-def _summarise(clock: Clock, columns: list[str], starts: Floats, batch: Batch) -> Periods:
+def _summarise(clock: TimeAxis, columns: list[str], starts: Floats, batch: Batch) -> Periods:
     order, stops = _by_time(clock.times(batch)), np.array([len(batch)])
     if batch.n_groups > 1:
         by_group = _by_group(batch.codes[order])
@@ -271,18 +277,18 @@ def _by_group(codes: Codes) -> Integers:
     return codes.astype(np.uint16).argsort(kind="stable")  # For 16 bits NumPy has a radix sort.
 
 
-def _usable(clock: Clock, columns: list[str], batch: Batch) -> tuple[Floats, Flags]:
+def _usable(clock: TimeAxis, columns: list[str], batch: Batch) -> tuple[Floats, Flags]:
     values = np.array([batch.values(name) for name in columns])
     return values, np.isfinite(values) & np.isfinite(clock.values(batch))
 
 
-def _readings(clock: Clock, columns: list[str], batch: Batch) -> pl.DataFrame:
+def _readings(clock: TimeAxis, columns: list[str], batch: Batch) -> pl.DataFrame:
     values, usable = _usable(clock, columns, batch)
     row, column = usable.T.nonzero()
     return _listed(clock, columns, batch, row, column, values)
 
 
-def _sorted_readings(clock: Clock, columns: list[str], batch: Batch) -> pl.DataFrame:
+def _sorted_readings(clock: TimeAxis, columns: list[str], batch: Batch) -> pl.DataFrame:
     values, usable = _usable(clock, columns, batch)
     order = np.arange(len(batch))[_by_time(clock.times(batch))]
     kept = [order if each.all() else order[each[order]] for each in usable]
@@ -294,7 +300,12 @@ def _sorted_readings(clock: Clock, columns: list[str], batch: Batch) -> pl.DataF
 
 
 def _listed(
-    clock: Clock, columns: list[str], batch: Batch, row: Integers, column: Integers, values: Floats
+    clock: TimeAxis,
+    columns: list[str],
+    batch: Batch,
+    row: Integers,
+    column: Integers,
+    values: Floats,
 ) -> pl.DataFrame:
     readings = [
         take_rows(clock.times(batch).to_frame("time"), row).to_series(),

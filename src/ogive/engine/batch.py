@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ogive.caching import cached_property
 from ogive.engine.levels import Levels
 from ogive.engine.passes import bounds
 from ogive.engine.workers import merge
-from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
 from ogive.summaries.moments import Moments
 from ogive.summaries.runs import Layout, Runs, look_up_codes
@@ -35,7 +35,7 @@ def to_floats(column: pl.Series) -> Floats:
     return column.to_numpy()
 
 
-@frozen
+@dataclass(frozen=True)
 class Batch:
     """Rows of positive weight. It may be empty. Do not write to its arrays."""
 
@@ -56,11 +56,11 @@ class Batch:
     def n_groups(self) -> int:
         return len(self.groups)
 
-    @cached
+    @cached_property
     def codes(self) -> Codes:
         return self.groups.codes(self.frame)
 
-    @cached
+    @cached_property
     def weights(self) -> Floats | None:
         return None if self.weight_column is None else self.values(self.weight_column)
 
@@ -71,7 +71,7 @@ class Batch:
             return np.arange(self.start, self.start + len(self))
         return self.start + self.positions
 
-    @cached
+    @cached_property
     def layout(self) -> Layout:
         codes = self.codes if self.n_groups > 1 else None
         return Layout.of(len(self), codes, self.n_groups, self.weights)
@@ -84,7 +84,7 @@ class Batch:
         return Moments.of(self.layout.runs(values))
 
 
-@frozen
+@dataclass(frozen=True)
 class RowCodes:
     """The group of every row of a table. Each part has codes of its own, and their groups."""
 

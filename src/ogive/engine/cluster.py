@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import reduce
 from operator import itemgetter
 from typing import Any, Self, TypeVar
@@ -10,10 +11,9 @@ from typing import Any, Self, TypeVar
 import polars as pl
 
 from ogive.engine.passes import Part, Work, buckets_of, run_part
-from ogive.engine.progress import Step, announce
+from ogive.engine.progress import Progress, announce
 from ogive.engine.workers import merge
 from ogive.errors import ClusterError
-from ogive.frozen import frozen
 from ogive.table.clients import explained, ready_threads
 from ogive.table.lazy_frames import delayed_of, fed
 
@@ -52,7 +52,7 @@ def connected(address: str) -> Iterator[Any]:
         yield Cluster.of(client).client
 
 
-@frozen
+@dataclass(frozen=True)
 class Cluster:
     client: Any
     threads: int
@@ -70,7 +70,7 @@ class Cluster:
                 while len(waiting) < 2 * self.threads and (task := next(tasks, None)) is not None:
                     waiting.append(self.client.compute(task))
                 height, result = waiting.popleft().result()
-            announce(Step(done, len(parts), height))
+            announce(Progress(done, len(parts), height))
             yield result
 
     def fold(self, work: Work[R], columns: list[str], parts: Sequence[Part]) -> R:
@@ -111,7 +111,7 @@ class Cluster:
                 for done, future in enumerate(
                     as_completed(futures[len(tasks) :], loop=self.client.loop), 1
                 ):
-                    announce(Step(done, len(leaves), future.result()))
+                    announce(Progress(done, len(leaves), future.result()))
                 return self.client.gather(futures[: len(tasks)])
         finally:
             for future in futures:  # A traceback would otherwise keep a failed pass running.
@@ -144,7 +144,7 @@ def _tasks(work: Work[Any], columns: list[str], parts: Sequence[Part]) -> list[A
     return tasks
 
 
-@frozen
+@dataclass(frozen=True)
 class _Job:
     work: Work[Any]
     columns: list[str]

@@ -10,24 +10,40 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.engine import frequencies, selecting, sorting
+from ogive.engine.batch import Batch
 from ogive.engine.needs import Needs, Reader, Statistics, Summaries
 from ogive.engine.rows import Rows
+from ogive.engine.sizing import batch_rows, copied, require_products
+from ogive.summaries.comoments import CoMoments
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.moments import Moments
-from ogive.summaries.selection import Wanted
+from ogive.summaries.selection import QuantileRequest
 
-__all__ = ["Needs", "Statistics", "Summaries", "moments", "quantiles", "summarise"]
+__all__ = ["Needs", "Statistics", "Summaries", "comoments", "moments", "quantiles", "summarise"]
 
 LARGE_GROUP = 30_000
 """The average group size from which sifting beats sorting."""
 _SIFTING_OVERHEAD = 16  # Below so many such groups, its kernels are not worth compiling.
 _MANY_GROUPS = 4096
+_COMOMENT_BYTES = 100
 
 
 def moments(rows: Rows, columns: Sequence[str]) -> list[Moments]:
     """Each column's moments, per group."""
     names = list(columns)
     return rows.fold(lambda batch: [batch.moments(batch.values(name)) for name in names], names)
+
+
+def comoments(rows: Rows, columns: Sequence[str]) -> CoMoments:
+    """The columns' means and centred cross-products, per group, over the rows that have all."""
+    names = list(columns)
+
+    def build(batch: Batch) -> CoMoments:
+        values = [batch.values(name) for name in names]
+        return CoMoments.by_code(values, batch.codes, batch.n_groups, batch.weights)
+
+    require_products(rows, len(names), _COMOMENT_BYTES, "A covariance matrix")
+    return rows.fold(build, names, batch_rows=batch_rows(rows, len(names), copied(rows, names)))
 
 
 def quantiles(
@@ -39,7 +55,7 @@ def quantiles(
         assert summaries.ordered is not None
         return {"quantiles": summaries.ordered.quantiles(shares, method)}
 
-    found = summarise(rows, columns, Needs(order=Wanted(tuple(shares))), read)
+    found = summarise(rows, columns, Needs(order=QuantileRequest(tuple(shares))), read)
     return [np.asarray(statistics["quantiles"]) for statistics in found]
 
 
@@ -54,7 +70,7 @@ def summarise(rows: Rows, columns: Sequence[str], needs: Needs, read: Reader) ->
     if not sorts and (
         not needs.order or selecting.LEAST_SAMPLE * n_groups <= selecting.affordable(rows, columns)
     ):
-        return _sift(rows, columns, needs, read)
+        return _select(rows, columns, needs, read)
 
     # On a cluster, sifting a large group also spares its rows the journey.
     large = rows.groups.rows > (
@@ -63,13 +79,13 @@ def summarise(rows: Rows, columns: Sequence[str], needs: Needs, read: Reader) ->
     if not large.any():
         return sorting.sort_spilled(rows, columns, needs, read)
     if large.all():
-        return _sift(rows, columns, needs, read)
-    sifted = _sift(rows.only_groups(large), columns, _for_groups(needs, large), read)
+        return _select(rows, columns, needs, read)
+    selected = _select(rows.only_groups(large), columns, _for_groups(needs, large), read)
     rest = sorting.sort_spilled(rows.only_groups(~large), columns, _for_groups(needs, ~large), read)
     order = np.argsort(np.argsort(~large, kind="stable"))
     return [
         {name: sorting.joined([first[name], second[name]])[order] for name in first}
-        for first, second in zip(sifted, rest, strict=True)
+        for first, second in zip(selected, rest, strict=True)
     ]
 
 
@@ -79,11 +95,11 @@ def _for_groups(needs: Needs, which: Flags) -> Needs:
     return replace(needs, centres={name: centres[which] for name, centres in needs.centres.items()})
 
 
-def _sift(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Statistics]:
+def _select(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Statistics]:
     modes = {name: frequencies.modes(rows, name) for name in columns if needs.modes}
 
     def read_with_modes(column: str, found: Summaries) -> Statistics:
         asked = found.moments if needs.moments or not needs.modes else None
         return read(replace(found, moments=asked, modes=modes.get(column)))
 
-    return selecting.sift(rows, columns, needs, read_with_modes)
+    return selecting.select(rows, columns, needs, read_with_modes)

@@ -1,6 +1,7 @@
 """A bounded picture of any number of points: the points themselves, or a density and a sample."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -10,7 +11,6 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.gathering import Extremes
 from ogive.engine.rows import Rows
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 
 Locate = Callable[[Batch], pl.DataFrame]
@@ -19,7 +19,7 @@ Locate = Callable[[Batch], pl.DataFrame]
 _ACROSS, _UP = 60, 40
 
 
-@frozen
+@dataclass(frozen=True)
 class Cloud:
     """`points` has `x y` and perhaps `colour`: every row, or a sample if there are `cells`."""
 

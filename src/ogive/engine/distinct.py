@@ -1,6 +1,7 @@
 """Exact counts of distinct values and repeated rows, for many columns in one pass."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,11 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ogive.engine.batch import Batch, to_floats
+from ogive.engine.factorization import FEW, Factorization
 from ogive.engine.passes import BUCKET
-from ogive.engine.repeats import FEW, Repeats
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers
 from ogive.table.columns import physical, pick, unnamed
 
@@ -72,7 +72,7 @@ def _distinct(values: pl.Series) -> pl.Series:
     elif isinstance(values.dtype, pl.String) and len(values) <= FEW:
         return pl.Series(list(set(values.to_list())), dtype=pl.String)
     else:
-        repeats = Repeats.of_many(values.to_frame())
+        repeats = Factorization.of_many(values.to_frame())
         values = (repeats.labels.to_series() if repeats else values).unique()
         return (
             values.cast(pl.String) if isinstance(values.dtype, pl.Categorical | pl.Enum) else values
@@ -123,7 +123,7 @@ def _count_keys(n_sets: int, _: int, keys: pl.DataFrame) -> Integers:
     return counts
 
 
-@frozen
+@dataclass(frozen=True)
 class Duplicates:
     """How many rows repeat an earlier one; the first that does, and the row that it repeats."""
 

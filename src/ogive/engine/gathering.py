@@ -1,19 +1,19 @@
 """Keeps a few rows, or their extremes, from a pass that is made for something else."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ogive.engine.batch import Batch
-from ogive.frozen import frozen
 from ogive.summaries.comoments import group_order
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.random import uniforms
 
 
-@frozen
+@dataclass(frozen=True)
 class Gathered:
     """A mergeable summary that keeps whatever each batch found, in order."""
 
@@ -27,7 +27,7 @@ class Gathered:
         return np.concatenate(self.parts, axis=-1) if self.parts[1:] else self.parts[0]
 
 
-@frozen
+@dataclass(frozen=True)
 class Extremes:
     """A mergeable summary: lowest and highest values."""
 

@@ -11,11 +11,10 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import RowCodes, to_floats
-from ogive.engine.levels import Levels, Tally
+from ogive.engine.levels import Levels, ValueCounts
 from ogive.engine.passes import fold_table
 from ogive.errors import DataError, LimitError
 from ogive.formatting import quoted
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Flags, Floats
 from ogive.table.columns import pick
 from ogive.table.memory import budget
@@ -24,11 +23,11 @@ from ogive.table.table import Stream, Table
 _PART_ROWS = 2**20
 _MOST_COUNTED = 2.0**62  # A count of observations must fit a 64-bit integer.
 _BUDGET_PER_ROW = 300  # A remembered row takes up to 5 bytes, for each of a report's groupings.
-_taken: WeakKeyDictionary[Table, dict[object, "Roll"]] = WeakKeyDictionary()
+_taken: WeakKeyDictionary[Table, dict[object, "GroupIndex"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class RowFilter:
     """Which rows count, and for how much."""
 
     weight: str | None = None
@@ -67,12 +66,12 @@ def _faults(weights: Floats, whole: bool) -> tuple[int, tuple[int, float] | None
     return int(np.count_nonzero(np.isnan(weights))), first
 
 
-@frozen
-class Census:
+@dataclass(frozen=True)
+class GroupScan:
     """A mergeable summary. `heights` has each piece's rows before any are left out."""
 
     heights: tuple[int, ...]
-    tally: Tally | None
+    tally: ValueCounts | None
     rows: int
     weight: float
     missing_weights: int = 0
@@ -90,7 +89,7 @@ class Census:
     @classmethod
     def of(
         cls,
-        selection: Selection,
+        selection: RowFilter,
         by: list[str],
         most_remembered: float,
         most_groups: float,
@@ -109,7 +108,7 @@ class Census:
             if whole or kept is not None or weight == np.inf:
                 missing, first_invalid = _faults(given, whole)
         remember = frame.height <= most_remembered > 0
-        tally = Tally.of(pick(frame, by), weights, kept, remember) if by else None
+        tally = ValueCounts.of(pick(frame, by), weights, kept, remember) if by else None
         return cls(
             (frame.height,),
             tally,
@@ -141,7 +140,7 @@ class Census:
             self.most_groups,
         )
 
-    def check(self, selection: Selection) -> None:
+    def check(self, selection: RowFilter) -> None:
         if self.first_invalid is None:
             if selection.counted and self.weight > _MOST_COUNTED:
                 raise LimitError(
@@ -160,7 +159,7 @@ class Census:
             f"{found}, and {kind} must be finite and not negative. Correct or drop that row."
         )
 
-    def roll(self) -> "Roll":
+    def roll(self) -> "GroupIndex":
         codes = kept = None
         if self.tally is None:
             groups = Levels(pl.DataFrame(), np.array([self.rows]), np.array([self.weight]))
@@ -173,11 +172,11 @@ class Census:
         if self.kept and self.rows < sum(self.heights):
             parts = zip(self.kept, self.heights, strict=True)
             kept = np.concatenate([np.ones(n, bool) if part is None else part for part, n in parts])
-        return Roll(self.heights, groups, self.rows, self.missing_weights, codes, kept)
+        return GroupIndex(self.heights, groups, self.rows, self.missing_weights, codes, kept)
 
 
-@frozen
-class Roll:
+@dataclass(frozen=True)
+class GroupIndex:
     """What a census found. If there is room, it remembers what it learnt of each row."""
 
     heights: tuple[int, ...]
@@ -187,33 +186,33 @@ class Roll:
     codes: RowCodes | None
     kept: Flags | None
 
-    def keeps(self, selection: Selection) -> Callable[[pl.DataFrame, int], Flags | None] | None:
+    def keeps(self, selection: RowFilter) -> Callable[[pl.DataFrame, int], Flags | None] | None:
         if (kept := self.kept) is not None:
             return lambda frame, start: kept[start : start + frame.height]
         return None if self.size == sum(self.heights) else selection.keeps
 
 
-def take_census(
-    table: Table, selection: Selection, by: Sequence[str], columns: list[str], most_groups: float
-) -> Roll:
+def scan_groups(
+    table: Table, selection: RowFilter, by: Sequence[str], columns: list[str], most_groups: float
+) -> GroupIndex:
     """One pass over the columns that decide groups and weights, shared by a table's analyses."""
     content = table.content
     if isinstance(content, pl.DataFrame) and not columns:
-        return Census((content.height,), None, content.height, float(content.height)).roll()
+        return GroupScan((content.height,), None, content.height, float(content.height)).roll()
     known = {} if selection.conditions else _taken.setdefault(table, {})
     key = tuple(by), selection.weight, selection.counted
     if key not in known:
         most = np.inf
         if isinstance(content, Stream):
             most = budget(table.memory) / _BUDGET_PER_ROW if table.client is None else 0
-        census = fold_table(
+        scan = fold_table(
             table,
-            lambda frame, _: Census.of(selection, list(by), most, most_groups, frame),
+            lambda frame, _: GroupScan.of(selection, list(by), most, most_groups, frame),
             columns,
             _PART_ROWS,
         )
-        census.check(selection)
-        known[key] = census.roll()
+        scan.check(selection)
+        known[key] = scan.roll()
     _check_groups(known[key].groups, most_groups)
     return known[key]
 

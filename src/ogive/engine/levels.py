@@ -1,7 +1,7 @@
 """The distinct labels of one or more columns, and the codes that stand for them."""
 
 from collections.abc import Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any, Self
 
@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ogive.engine.repeats import FEW, Repeats, comparable
+from ogive.caching import cached_property
+from ogive.engine.factorization import FEW, Factorization, comparable
 from ogive.errors import ColumnError
-from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
 from ogive.summaries.runs import count_cells, look_up_codes
 from ogive.table.columns import as_python, filter_rows, pick, take_rows
@@ -22,13 +22,13 @@ _MOST_GROUPED = 1_000_000
 _MOST_IN_AN_ENUM = 20_000
 
 
-@frozen
-class Tally:
+@dataclass(frozen=True)
+class ValueCounts:
     """A mergeable summary: the rows and weight of each combination of labels."""
 
     parts: tuple["Levels", ...]
     """Not yet sorted or combined."""
-    coded: tuple[Repeats | None, ...] = ()
+    coded: tuple[Factorization | None, ...] = ()
     """With `remember`, how each batch was coded, so that its labels need not be read again."""
     is_sorted: bool = False
 
@@ -44,9 +44,9 @@ class Tally:
         labels, repeats = _cleaned(labels), None
         dense = _dense_integers(labels) if labels.height >= LARGE_CALL else None
         if labels.height <= FEW:
-            repeats = Repeats.of_few(labels)
+            repeats = Factorization.of_few(labels)
         elif not dense:
-            repeats = Repeats.of_many(labels)
+            repeats = Factorization.of_many(labels)
         if repeats:
             codes = repeats.codes if kept is None else repeats.codes[kept]
             found, rows, weight = _counted(codes, 0, repeats.labels.height, None, weights)
@@ -70,7 +70,7 @@ class Tally:
             return self.parts[0]
         if sum(map(len, self.parts)) <= FEW:
             labels, rows, weight = _stacked(self.parts)
-            few = Repeats.of_few(_cleaned(labels))
+            few = Factorization.of_few(_cleaned(labels))
             return Levels(few.labels, *_counted(few.codes, 0, few.labels.height, rows, weight)[1:])
         found = _combined(self.parts)
         keys = _keys(found.labels).cast({pl.Categorical: pl.String})
@@ -78,7 +78,7 @@ class Tally:
         return _from_table(table.sort(keys.columns, nulls_last=True), found.labels.columns)
 
 
-@frozen
+@dataclass(frozen=True)
 class Levels:
     """Sorted label combinations, missing ones last. A level's code is its position."""
 
@@ -90,7 +90,7 @@ class Levels:
     def written_as(self, truth_labels: TruthLabels) -> "Levels":
         return replace(self, truth_labels=truth_labels) if truth_labels else self
 
-    @cached
+    @cached_property
     def written(self) -> pl.DataFrame:
         """The labels as a reader knows them, with yes and no in the file's own words."""
         return all_as_written(self.labels, self.truth_labels)
@@ -111,7 +111,7 @@ class Levels:
             key = labels.to_series()
             if self._lookup and key.dtype == self.labels.dtypes[0] and not key.has_nulls():
                 return look_up_codes(key.to_numpy(), *self._lookup)
-            if repeats := Repeats.of_many(labels):
+            if repeats := Factorization.of_many(labels):
                 return look_up_codes(repeats.codes, 0, self.codes_of_list(repeats.labels))
         return self.codes_of_list(labels)
 
@@ -137,7 +137,7 @@ class Levels:
         joined = keys.join(known, keys.columns, "left", nulls_equal=True, maintain_order="left")
         return joined["code"].fill_null(-1).to_numpy()
 
-    @cached
+    @cached_property
     def _lookup(self) -> tuple[int, Codes] | None:
         if (integers := _dense_integers(self.labels)) is None:
             return None
@@ -146,11 +146,11 @@ class Levels:
         table[values.astype(np.int64) - lowest] = np.arange(len(self))
         return lowest, table
 
-    @cached
+    @cached_property
     def _positions(self) -> dict[Any, int]:
         return dict(zip(comparable(self.labels), range(len(self)), strict=True))
 
-    @cached
+    @cached_property
     def _enum(self) -> pl.Enum | None:
         if self.labels.dtypes != [pl.String] or len(self) > _MOST_IN_AN_ENUM:
             return None

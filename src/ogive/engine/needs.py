@@ -1,6 +1,7 @@
 """What a reader asks of a column's summaries, and what it is given."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,17 +9,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ogive.engine.batch import Batch
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.moments import Moments
 from ogive.summaries.ordered import Modes, Ordered
-from ogive.summaries.selection import Wanted
+from ogive.summaries.selection import QuantileRequest
 
 
-@frozen
+@dataclass(frozen=True)
 class Needs:
     moments: bool = False
-    order: Wanted | None = None
+    order: QuantileRequest | None = None
     modes: bool = False
     centres: Mapping[str, Floats] | None = None
     """Summarise each value's distance from its group's centre instead of the value."""
@@ -30,7 +30,7 @@ class Needs:
         return np.abs(values - self.centres[column][batch.codes])
 
 
-@frozen
+@dataclass(frozen=True)
 class Summaries:
     """One column's summaries over some of the groups. Those not asked for are None."""
 

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import pairwise
 from pathlib import Path
@@ -9,9 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 
-from ogive.engine.progress import Step, announce
+from ogive.engine.progress import Progress, announce
 from ogive.engine.workers import in_parallel, merge
-from ogive.frozen import frozen
 from ogive.table.columns import pick
 from ogive.table.table import Piece, Stream, Table
 
@@ -28,7 +28,7 @@ BUCKET = "bucket"
 _MOST_PIECES_AT_ONCE = 6  # With what is made from them, these fill the memory budget.
 
 
-@frozen
+@dataclass(frozen=True)
 class Part:
     piece: Piece
     start: int = 0
@@ -66,7 +66,7 @@ def buckets_of(frame: pl.DataFrame) -> dict[int, pl.DataFrame]:
     return {int(bucket): rows for (bucket,), rows in split.items()}
 
 
-@frozen
+@dataclass(frozen=True)
 class Threads:
     most: int | None = None
 
@@ -74,7 +74,7 @@ class Threads:
         """Each part's result, in order."""
         results = in_parallel(partial(run_part, work, columns), parts, most=self.most)
         for done, (height, result) in enumerate(results, 1):
-            announce(Step(done, len(parts), height))
+            announce(Progress(done, len(parts), height))
             yield result
 
     def fold(self, work: Work[R], columns: list[str], parts: Sequence[Part]) -> R:
@@ -103,7 +103,7 @@ class Threads:
                         sizes.setdefault(bucket, []).append(file.write(content))
             for done, bucket in enumerate(filter(sizes.get, range(n_buckets)), 1):
                 frame = _read_back(scratch.folder / str(bucket), sizes[bucket])
-                announce(Step(done, len(sizes), frame.height))
+                announce(Progress(done, len(sizes), frame.height))
                 yield consume(bucket, frame)
                 del frame
 

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 
-from ogive.frozen import frozen
 
-
-@frozen
-class Step:
+@dataclass(frozen=True)
+class Progress:
     """Task `done` of `tasks` in a pass has finished, having covered `rows` rows."""
 
     done: int
@@ -16,11 +15,11 @@ class Step:
     rows: int
 
 
-_listener: ContextVar[Callable[[Step], None] | None] = ContextVar("listener", default=None)
+_listener: ContextVar[Callable[[Progress], None] | None] = ContextVar("listener", default=None)
 
 
 @contextmanager
-def following(listener: Callable[[Step], None]) -> Iterator[None]:
+def following(listener: Callable[[Progress], None]) -> Iterator[None]:
     token = _listener.set(listener)
     try:
         yield
@@ -28,6 +27,6 @@ def following(listener: Callable[[Step], None]) -> Iterator[None]:
         _listener.reset(token)
 
 
-def announce(step: Step) -> None:
+def announce(step: Progress) -> None:
     if listener := _listener.get():
         listener(step)

@@ -1,7 +1,7 @@
 """Co-moments of exact ranks, whether the rows fit in memory or must be ranked on disk."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from pathlib import Path
 from typing import IO, Any
@@ -14,7 +14,6 @@ from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.engine.workers import in_parallel, merge
-from ogive.frozen import frozen
 from ogive.summaries.comoments import CoMoments
 from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.summaries.pairwise import Pairwise
@@ -129,7 +128,7 @@ def _numbers(columns: list[str], read: Read, groups: Levels, batch: Batch) -> pl
     return pl.DataFrame(values | {"weight": weights, "code": groups.codes(batch.frame)})
 
 
-@frozen
+@dataclass(frozen=True)
 class _Spill:
     """One column on disk, as sorted pieces whose values are then replaced by their ranks.
 

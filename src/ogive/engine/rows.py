@@ -9,16 +9,16 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.engine.batch import Batch, Batcher
-from ogive.engine.group_scan import Roll, Selection, take_census
-from ogive.engine.levels import Levels, Tally
+from ogive.engine.group_scan import GroupIndex, RowFilter, scan_groups
+from ogive.engine.levels import Levels, ValueCounts
 from ogive.engine.long_integers import from_origins, origins_of, rounding_warnings
 from ogive.engine.passes import Part, Work, fold_table, frames, in_blocks, parts_of, runner
 from ogive.engine.workers import in_parallel, merge, thread_count
 from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import folded, pluralize, quoted, titled
-from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import LARGE_CALL, Flags, Integers, load_in_background
 from ogive.summaries.random import uniform_parts, uniforms
 from ogive.table.columns import pick, present, take_rows
@@ -49,7 +49,7 @@ class Rows:
 
     table: Table
     by: tuple[str, ...] = ()
-    selection: Selection = field(default_factory=Selection)
+    selection: RowFilter = field(default_factory=RowFilter)
     chosen: Levels | None = None
     group_bytes: int = _GROUP_BYTES
     """What the analysis holds for each group, which sets how many the budget allows."""
@@ -68,7 +68,7 @@ class Rows:
             raise ColumnError(f"{quoted(raw)} holds bytes, which are no labels; decode them first.")
         if (column := counts if weights is None else weights) is None:
             return rows
-        return replace(rows, selection=Selection(rows.number(column), counted=counts is not None))
+        return replace(rows, selection=RowFilter(rows.number(column), counted=counts is not None))
 
     # What the rows are
 
@@ -87,18 +87,18 @@ class Rows:
         """The groups that have rows. Without `by` there is one, with no label columns."""
         return self._groups if self.chosen is None else self.chosen
 
-    @cached
+    @cached_property
     def _groups(self) -> Levels:
-        return self._census.groups.written_as(self.table.truth_labels)
+        return self._index.groups.written_as(self.table.truth_labels)
 
     @property
     def size(self) -> int:
-        return self._census.size if self.chosen is None else int(self.chosen.rows.sum())
+        return self._index.size if self.chosen is None else int(self.chosen.rows.sum())
 
     @property
     def findings(self) -> tuple[Finding, ...]:
         """What reading and weighting did to the rows. Every result starts with these."""
-        if not (dropped := self._census.missing_weights):
+        if not (dropped := self._index.missing_weights):
             return self.table.findings
         column = str(self.selection.weight)
         message = f"Left out {pluralize(dropped, 'row')} with no value in '{column}'."
@@ -342,8 +342,8 @@ class Rows:
         """`levels` for several sets of columns, in one pass."""
         lists = [list(names) for names in sets]
 
-        def tally(batch: Batch) -> list[Tally]:
-            return [Tally.of(pick(batch.frame, names), batch.weights) for names in lists]
+        def tally(batch: Batch) -> list[ValueCounts]:
+            return [ValueCounts.of(pick(batch.frame, names), batch.weights) for names in lists]
 
         tallies = self.fold(tally, [*chain(*lists)]) if lists else []
         return [each.levels().written_as(self.table.truth_labels) for each in tallies]
@@ -377,34 +377,34 @@ class Rows:
     def _needed(self, columns: Sequence[str]) -> list[str]:
         return list(dict.fromkeys([*columns, *self._own_columns, *self.selection.inputs]))
 
-    @cached
-    def _census(self) -> Roll:
+    @cached_property
+    def _index(self) -> GroupIndex:
         most = (
             max(budget(self.table.memory), LEAST_ROOM) / self.group_bytes
             if self.group_bytes and self.by
             else np.inf
         )
-        return take_census(self.table, self.selection, self.by, self._needed([]), most)
+        return scan_groups(self.table, self.selection, self.by, self._needed([]), most)
 
     def _batcher(self, batch_rows: int | None) -> Batcher:
         return Batcher(
             self.groups,
             self.selection.weight,
-            self._census.keeps(self.selection),
+            self._index.keeps(self.selection),
             self.chosen is not None,
             batch_rows or max(BATCH_ROWS, _ROWS_PER_GROUP * len(self.groups)),
-            self._census.codes,
+            self._index.codes,
         )
 
     @property
     def _starts(self) -> list[int]:
-        return list(accumulate(self._census.heights[:-1], initial=0))
+        return list(accumulate(self._index.heights[:-1], initial=0))
 
     def _parts(self, batcher: Batcher) -> list[Part]:
         return parts_of(self.table, batcher.most_rows, self._starts)
 
 
-@frozen
+@dataclass(frozen=True)
 class _Picked:
     """A mergeable summary: some rows and their numbers."""
 
@@ -423,7 +423,7 @@ def _has_gaps(column: pl.Series) -> bool:
     return column.has_nulls() or (column.dtype.is_float() and not np.isfinite(float(column.sum())))
 
 
-@frozen
+@dataclass(frozen=True)
 class _Mapped(Step):
     work: Work[pl.DataFrame]
     inputs: list[str]

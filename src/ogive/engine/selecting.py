@@ -1,7 +1,7 @@
 """Summarises columns of large groups in passes that hold little: see `summaries/selection.py`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,10 +11,9 @@ from ogive.engine.batch import Batch
 from ogive.engine.needs import Needs, Statistics, Summaries
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.engine.workers import in_parallel
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments
-from ogive.summaries.selection import Kept, Sifted, Spans, spread_picks
+from ogive.summaries.selection import Kept, SelectionSummary, Spans, spread_picks
 from ogive.table.columns import take_rows
 
 LEAST_SAMPLE = 5000
@@ -22,7 +21,7 @@ LEAST_SAMPLE = 5000
 _MOST_SAMPLING_PASSES = 25  # Never reached in practice; it makes the end certain.
 
 
-@frozen
+@dataclass(frozen=True)
 class _Plan:
     """The next pass over one column."""
 
@@ -37,7 +36,7 @@ def affordable(rows: Rows, columns: list[str]) -> float:
     return rows.room / (per_value * len(columns) + 130)
 
 
-def sift(
+def select(
     rows: Rows, columns: list[str], needs: Needs, read: Callable[[str, Summaries], Statistics]
 ) -> list[Statistics]:
     wanted, n_groups = needs.order, len(rows.groups)
@@ -50,17 +49,21 @@ def sift(
     most = max(affordable(rows, columns), LEAST_SAMPLE * n_groups)
     # This stride balances sorting the sample against sorting what its brackets keep.
     stride = max(2, round((rows.size / n_groups) ** (1 / 3) / 2.5), int(np.ceil(rows.size / most)))
-    sifted = rows.fold(partial(_sample, columns, needs, stride), columns, batch_rows=4 * BATCH_ROWS)
+    selected = rows.fold(
+        partial(_sample, columns, needs, stride), columns, batch_rows=4 * BATCH_ROWS
+    )
     plans = dict.fromkeys(columns, _Plan(Spans.none(n_groups), stride))
     all_moments: dict[str, Moments | None] = {}
     results: dict[str, Statistics] = {}
 
     def advance(column: str) -> _Plan | Statistics:
         plan = plans[column]
-        sketch = sifted.pop(column).sketch(plan.spans, plan.stride, rows.weighted)
-        if sketch.settles(wanted):
-            return read(column, Summaries.of(all_moments[column], sketch.ordered, sketch.rows))
-        spans, shares = sketch.narrowed(wanted)
+        partial_order = selected.pop(column).partial_order(plan.spans, plan.stride, rows.weighted)
+        if partial_order.settles(wanted):
+            return read(
+                column, Summaries.of(all_moments[column], partial_order.ordered, partial_order.rows)
+            )
+        spans, shares = partial_order.narrowed(wanted)
         # After a miss the brackets take in a whole span, which may have to be sampled afresh.
         stride = int(np.ceil(shares @ rows.groups.rows / most))
         samples = stride > 1 and plan.passes < _MOST_SAMPLING_PASSES
@@ -75,23 +78,29 @@ def sift(
         this_pass = replace(needs, moments=needs.moments and not all_moments)
         found = rows.fold(partial(_pass, plans, this_pass), list(plans), batch_rows=batch_rows)
         all_moments = all_moments or {name: pair[0] for name, pair in found.items()}
-        sifted = {name: found.pop(name)[1] for name in plans}
+        selected = {name: found.pop(name)[1] for name in plans}
 
 
-def _sample(columns: list[str], needs: Needs, stride: int, batch: Batch) -> dict[str, Sifted]:
+def _sample(
+    columns: list[str], needs: Needs, stride: int, batch: Batch
+) -> dict[str, SelectionSummary]:
     picks = spread_picks(len(batch), stride, batch.start)
     sample = Batch(take_rows(batch.frame, picks), batch.groups, batch.weight_column)
     codes = sample.codes if batch.n_groups > 1 else None
     kept = {name: Kept(needs.values(sample, name), sample.weights, codes) for name in columns}
-    return {name: Sifted.sampled(values, batch.n_groups) for name, values in kept.items()}
+    return {name: SelectionSummary.sampled(values, batch.n_groups) for name, values in kept.items()}
 
 
 def _pass(plans: Mapping[str, _Plan | None], needs: Needs, batch: Batch) -> dict[str, Any]:
-    def summarise(values: Floats, plan: _Plan | None) -> tuple[Moments | None, Sifted | None]:
+    def summarise(
+        values: Floats, plan: _Plan | None
+    ) -> tuple[Moments | None, SelectionSummary | None]:
         if plan is None or needs.order is None:
             return batch.moments(values), None
         runs = batch.layout.runs(values)
         found = Moments.of(runs) if needs.moments else None
-        return found, Sifted.of(runs, plan.spans, needs.order.means, plan.stride, batch.start)
+        return found, SelectionSummary.of(
+            runs, plan.spans, needs.order.means, plan.stride, batch.start
+        )
 
     return {name: summarise(needs.values(batch, name), plan) for name, plan in plans.items()}

@@ -1,6 +1,7 @@
 """Each column's distribution, per group, as fine slices: three passes whatever the columns."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,6 @@ import numpy as np
 from ogive.engine.batch import Batch
 from ogive.engine.gathering import Gathered
 from ogive.engine.rows import Rows
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 from ogive.summaries.random import uniforms
 from ogive.summaries.slices import Slices, choose_knots
@@ -16,7 +16,7 @@ from ogive.summaries.slices import Slices, choose_knots
 _SAMPLE = 4096
 
 
-@frozen
+@dataclass(frozen=True)
 class Sliced:
     groups: list[Slices]
     infinite: int

@@ -32,6 +32,12 @@ def sorted_chunks(rows: Rows, column: str) -> Iterable[SortedChunk]:
     return _in_slices(rows, column, int(np.ceil(share)))
 
 
+def rank_sums(rows: Rows, column: str) -> tuple[Floats, float]:
+    """Each group's sum of ranks pooled over the groups, and the sum of t³ - t over ties."""
+    sums, ties = zip(*(chunk.rank_sums() for chunk in sorted_chunks(rows, column)), strict=True)
+    return np.sum(sums, axis=0), sum(ties)
+
+
 def trimmed_means(rows: Rows, column: str, centres: Floats, n: Floats, cut: Floats) -> Floats:
     """Each group's mean without its `cut` lowest and highest of `n` values, less its centre."""
     totals = np.zeros(len(n))

@@ -2,23 +2,23 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from numbers import Real
 
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.engine.batch import Batch
 from ogive.engine.columns import Needs, Statistics, Summaries, moments, summarise
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
-from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments
 from ogive.summaries.ordered import QUANTILE_METHODS, WEIGHTED_METHODS
 from ogive.summaries.runs import Runs
-from ogive.summaries.selection import Wanted
+from ogive.summaries.selection import QuantileRequest
 from ogive.table.columns import lists
 from ogive.table.names import Names, as_names
 from ogive.validation import check_choice, check_count
@@ -59,7 +59,7 @@ def divisor_name(ddof: float) -> str:
     return "population (n)" if ddof == 0 else "sample (n-1)" if ddof == 1 else f"n-{ddof:g}"
 
 
-@frozen
+@dataclass(frozen=True)
 class Request:
     """Checked statistics, and the conventions to compute them by."""
 
@@ -103,7 +103,7 @@ class Request:
         method = check_choice("quantile_method", method or "linear", QUANTILE_METHODS)
         return cls(names, ddof, trim, trim_count, method, rows.counted)
 
-    @cached
+    @cached_property
     def shares(self) -> tuple[float, ...]:
         shares = {share for name in self.names if (share := share_of(name)) is not None}
         shares |= {0.25, 0.75} if "iqr" in self.names else set()
@@ -113,7 +113,9 @@ class Request:
     def needs(self) -> Needs:
         trims = "trimmed_mean" in self.names
         cuts = (self.trim, 1 - self.trim) if trims and self.trim_count is None else ()
-        order = Wanted((*self.shares, *cuts), self.trim_count if trims else None, means=trims)
+        order = QuantileRequest(
+            (*self.shares, *cuts), self.trim_count if trims else None, means=trims
+        )
         return Needs(
             moments=bool(_FROM_MOMENTS & set(self.names)),
             order=order if self.shares or trims else None,
@@ -206,7 +208,7 @@ def compute(rows: Rows, columns: Sequence[str], request: Request) -> list[Statis
         }
         about = Request(("median",), method=request.method)
         distances = summarise(
-            rows, columns, Needs(order=Wanted((0.5,)), centres=medians), about.read
+            rows, columns, Needs(order=QuantileRequest((0.5,)), centres=medians), about.read
         )
         for statistics, distance in zip(found, distances, strict=True):
             statistics["mad"] = distance["median"]

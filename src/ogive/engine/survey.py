@@ -40,7 +40,7 @@ class Linearised(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class SurveyDesign:
     """Strata, first-stage clusters and sampling shares. Without clusters each row is a unit."""
 
     rows: Rows
@@ -58,7 +58,7 @@ class Design:
     @classmethod
     def of(
         cls, rows: Rows, strata: Names = None, cluster: Names = None, fpc: str | None = None
-    ) -> "Design | None":
+    ) -> "SurveyDesign | None":
         """The design of rows not yet narrowed, or None for a plain, unweighted sample."""
         layers, clusters = tuple(rows.table.resolve(strata)), tuple(rows.table.resolve(cluster))
         sizes = None if fpc is None else rows.number(fpc)

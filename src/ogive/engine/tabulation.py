@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.engine.batch import Batch
-from ogive.engine.levels import Levels, Tally
-from ogive.engine.repeats import FEW, Repeats
+from ogive.engine.factorization import FEW, Factorization
+from ogive.engine.levels import Levels, ValueCounts
 from ogive.engine.rows import BATCH_ROWS, Rows
 from ogive.errors import LimitError
-from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.runs import count_cells
 from ogive.table.columns import pick, unnamed
@@ -26,7 +26,7 @@ Limit = Callable[[Sequence[int]], None]
 MOST_CELLS = 2_000_000
 
 
-@frozen
+@dataclass(frozen=True)
 class Tabulation:
     """A mergeable summary. Its arrays have an axis for the group, and one per column."""
 
@@ -50,12 +50,15 @@ class Tabulation:
         )
         if all(each.is_sorted for each in coded):
             return found
-        return found._placed([Tally.of(labels).levels() for labels in found.labels])
+        return found._placed([ValueCounts.of(labels).levels() for labels in found.labels])
 
     def merge(self, other: Self) -> Self:
         pairs = list(zip(self.labels, other.labels, strict=True))
         if not all(ours.equals(theirs) for ours, theirs in pairs):
-            sides = [Tally.of(ours).merge(Tally.of(theirs)).levels() for ours, theirs in pairs]
+            sides = [
+                ValueCounts.of(ours).merge(ValueCounts.of(theirs)).levels()
+                for ours, theirs in pairs
+            ]
             self.limit([len(self.rows), *map(len, sides)])
             self, other = self._placed(sides), other._placed(sides)
         return replace(self, rows=self.rows + other.rows, weight=self.weight + other.weight)
@@ -79,16 +82,16 @@ def tabulate(rows: Rows, columns: list[str], limit: Limit) -> Tabulation:
     return rows.fold(partial(Tabulation.of, columns, limit), columns, batch_rows=batch_rows)
 
 
-def _coded(labels: pl.DataFrame) -> Repeats:
+def _coded(labels: pl.DataFrame) -> Factorization:
     if isinstance(labels.dtypes[0], pl.String) and labels.height <= FEW:
-        return Repeats.of_few(labels)
-    if repeats := Repeats.of_many(labels):
+        return Factorization.of_few(labels)
+    if repeats := Factorization.of_many(labels):
         return repeats
-    levels = Tally.of(labels).levels()
-    return Repeats(levels.labels, levels.codes(labels), is_sorted=True)
+    levels = ValueCounts.of(labels).levels()
+    return Factorization(levels.labels, levels.codes(labels), is_sorted=True)
 
 
-@frozen
+@dataclass(frozen=True)
 class ContingencyTable:
     """Arrays by group, row label and column label. Missing labels are levels, and come last."""
 
@@ -107,7 +110,7 @@ class ContingencyTable:
         sides = [found.margin(at).written_as(rows.table.truth_labels) for at in (0, 1)]
         return cls(rows.groups, sides[0], sides[1], count, found.weight)
 
-    @cached
+    @cached_property
     def labelled(self) -> Floats:
         """The weights, with NaN in the cells that lack a label."""
         down, across = (

@@ -8,13 +8,13 @@ import polars as pl
 from ogive.engine.levels import Levels
 from ogive.plots.distribution_charts import panels
 from ogive.plots.spec import RED, WIDTH, Chart, Spec, label, mark, number
-from ogive.stats.contingency import Counts
+from ogive.stats.contingency import ObservedCounts
 
 _MOST_LABELS = 25
 _CELL_TIP = [{"field": name, "format": ",.4~r"} for name in ("observed", "expected", "residual")]
 
 
-def cells(groups: Levels, sides: Sequence[Levels], counts: Counts) -> list[Chart]:
+def cells(groups: Levels, sides: Sequence[Levels], counts: ObservedCounts) -> list[Chart]:
     """Residuals as a shaded table, or for one column observed counts beside expected ones."""
     codes, cut = groups.largest(4)
     kept = [side.largest(_MOST_LABELS)[0] for side in sides]

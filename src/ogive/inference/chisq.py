@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,17 +12,16 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
-from ogive.engine.survey import Design
+from ogive.engine.survey import SurveyDesign
 from ogive.engine.tabulation import ContingencyTable
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import format_number, listed, pluralize, quoted
-from ogive.frozen import cached, frozen
-from ogive.inference import cell_charts, verdict
+from ogive.inference import cell_charts, results
+from ogive.inference.results import Inference, Line
 from ogive.inference.sample import means_label, squared_shares
-from ogive.inference.verdict import Inference, Line
 from ogive.plots.spec import Chart
-from ogive.results.result import result, tidy
+from ogive.results.result import further_table, result, tidy
 from ogive.results.wording import (
     P_VALUE_LIMITS,
     count_significant,
@@ -31,14 +30,14 @@ from ogive.results.wording import (
     in_groups,
     title_with_values,
 )
-from ogive.stats.contingency import Counts
+from ogive.stats.contingency import ObservedCounts
 from ogive.stats.inference import f_p_value, t_p_value
 from ogive.summaries.kernel import Flags, Floats
 from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.table.table import Table
-from ogive.validation import check_alternative, check_seed, checked
+from ogive.validation import Alternative, check_seed, checked
 
 Expected = Mapping[Any, float] | Sequence[float]
 
@@ -46,12 +45,12 @@ MOST_CELLS, MOST_SURVEY_CELLS = 50_000, 400
 _ROUNDED_TOTAL = 0.0021  # Lets through shares that were rounded to three places.
 
 
-@frozen
+@dataclass(frozen=True)
 class _Table:
     names: list[str]
     groups: Levels
     sides: list[Levels]
-    counts: Counts
+    counts: ObservedCounts
 
     def cell(self, row: int, column: int) -> str:
         return " with ".join(
@@ -72,9 +71,7 @@ class ChiSquared(Inference):
     cells: _Table
     surveyed: bool
 
-    details: ClassVar[Mapping[str, str]] = {"residuals": "Cells"}
-
-    @cached
+    @further_table("Cells")
     def residuals(self) -> pl.DataFrame:
         """The labels, and `observed expected residual adjusted_residual` for each cell."""
         counts, keys = self.cells.counts, [self.cells.groups, *self.cells.sides]
@@ -95,7 +92,7 @@ def chisq(
     columns: str | None = None,
     *,
     expected: Expected | None = None,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
     by: Names = None,
     weights: str | None = None,
     counts: str | None = None,
@@ -125,13 +122,17 @@ def chisq(
         fpc: A column with the units in each stratum's population, or the share sampled.
         seed: Seeds a simulated p-value.
 
+    Returns:
+        A result whose `.table` has `test statistic df p_value effect_size`, the test to rely on
+        first. Its other members are `.residuals`.
+
     >>> tosses = {"side": ["heads", "tails"], "times": [60, 40]}
     >>> round(chisq(tosses, "side", counts="times").table["p_value"][0], 4)
     0.0455
     """
-    alternative, seed = check_alternative(alternative), check_seed(seed)
+    seed = check_seed(seed)
     source = Rows.of(data, by, weights, counts).about(rows, columns, strata, cluster, fpc)
-    design = Design.of(source, strata, cluster, fpc)
+    design = SurveyDesign.of(source, strata, cluster, fpc)
     source = design.rows if design else source
     names = [source.table.column(name) for name in (rows, columns) if name is not None]
     if len({*names, *source.by}) < len(names) + len(source.by):
@@ -159,16 +160,16 @@ def chisq(
     stated: dict[str, Any] = {"effect_size": "Cramér's V" if columns else "Cohen's w"}
     stated |= {"alternative": alternative} if alternative != "two-sided" else {}
     stated |= {"seed": seed} if np.count_nonzero(tests.simulated) else {}
-    return ChiSquared(
+    return ChiSquared.from_rows(
+        source,
         title=title_with_values(
             f"Chi-squared test of {' against '.join(names)}", source.by, found.n
         ),
-        content=verdict.stacked(table.groups, tests.lines, tests.shown),
-        findings=tuple(findings),
+        table=results.stacked(table.groups, tests.lines, tests.shown),
+        findings=findings,
         conventions=(design or source).conventions | stated,
-        provenance=source.table.provenance,
-        say=partial(_statements, table, tests, alternative),
-        draw=partial(_charts, source.table, table),
+        sentences=partial(_statements, table, tests, alternative),
+        charts=partial(_charts, source.table, table),
         cells=table,
         surveyed=design is not None,
     )
@@ -201,7 +202,7 @@ def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int
         weight[rows.groups.codes(each.labels), sides[0].codes(each.labels), 0] = each.weight
     if rows.weighted:
         weight = weight * (rows.groups.rows / rows.groups.weight)[:, None, None]
-    return _Table(names, rows.groups, sides, Counts(weight, shares))
+    return _Table(names, rows.groups, sides, ObservedCounts(weight, shares))
 
 
 def _expected_shares(levels: Levels, expected: Expected | None, n: float) -> tuple[Levels, Floats]:
@@ -244,17 +245,17 @@ def _matched(levels: Levels, expected: Mapping[Any, float]) -> tuple[Levels, lis
     return every, [*shares, *rest.values()]
 
 
-def _line(name: Any, counts: Counts, p: Floats) -> dict[str, Any]:
+def _line(name: Any, counts: ObservedCounts, p: Floats) -> dict[str, Any]:
     start = {"test": name, "statistic": counts.statistic, "df": counts.df}
     return start | {"p_value": p, "effect_size": counts.effect_size}
 
 
-def _tests(counts: Counts, alternative: str, seed: int) -> _Tests:
+def _tests(counts: ObservedCounts, alternative: str, seed: int) -> _Tests:
     pearson = _line("Pearson chi-squared", counts, counts.pearson_p(alternative))
     if not np.count_nonzero(few := counts.few):
         return _Tests([pearson], [], few)
     p, simulated = counts.small_sample_p(alternative, seed)
-    name = verdict.either(
+    name = results.either(
         simulated, "Pearson chi-squared, simulated p", "Pearson chi-squared, exact p"
     )
     name[counts.df == 1] = "Fisher's exact" if counts.shares is None else "exact binomial"
@@ -266,7 +267,7 @@ def _tests(counts: Counts, alternative: str, seed: int) -> _Tests:
 
 
 @np.errstate(all="ignore")
-def _rao_scott(design: Design, domain: Rows, table: _Table, alternative: str) -> _Tests:
+def _rao_scott(design: SurveyDesign, domain: Rows, table: _Table, alternative: str) -> _Tests:
     counts = table.counts
     shares = counts.observed.reshape(len(counts.n), -1) / counts.n[:, None]
     scores = partial(_cell_scores, table.sides, shares, table.groups.weight)
@@ -334,7 +335,7 @@ def _few_expected(table: _Table, surveyed: bool) -> Iterator[Finding]:
 def _few_by_weight(rows: Rows, table: _Table) -> Iterator[Finding]:
     """Cochran's rule again, at the effective sample size."""
     counts, size = table.counts, 1 / squared_shares(rows, rows.groups.weight)
-    worth = Counts(counts.observed * (size / counts.n)[:, None, None], counts.shares)
+    worth = ObservedCounts(counts.observed * (size / counts.n)[:, None, None], counts.shares)
     if (few := (worth.few | (size < 2)) & ~counts.few & (counts.df > 0)).any():
         message = (
             f"With these weights the rows{in_groups(table.groups, few)} are worth as few as "
@@ -345,7 +346,7 @@ def _few_by_weight(rows: Rows, table: _Table) -> Iterator[Finding]:
 
 
 def _statements(table: _Table, tests: _Tests, alternative: str) -> Iterator[str]:
-    p = verdict.leading(tests.lines, tests.shown, "p_value")
+    p = results.leading(tests.lines, tests.shown, "p_value")
     counts, paired = table.counts, len(table.names) == 2
     null = f"{quoted(table.names)} were independent"
     null = null if paired else f"{quoted(table.names)} had the expected shares"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from ogive.engine.levels import Levels
-from ogive.inference.sample import Sample
-from ogive.inference.verdict import Line
+from ogive.inference.results import Line
+from ogive.inference.sample import GroupMoments
 from ogive.plots.interval_chart import intervals
 from ogive.plots.spec import Chart
 
@@ -51,13 +51,13 @@ def estimates(groups: Levels, lines: Sequence[Line], column: str, level: float) 
     return charts
 
 
-def group_means(sample: Sample, level: float, null: float | None = None) -> list[Chart]:
+def group_means(sample: GroupMoments, level: float, null: float | None = None) -> list[Chart]:
     column = " minus ".join(sample.measure.columns)
     line = sample.means(level) | {"estimate": sample.mean}
     return [_by_group(sample.groups, line, f"Mean of {column}", column, level, null)]
 
 
-def t_test(sample: Sample, test: Line, null: float, level: float) -> list[Chart]:
+def t_test(sample: GroupMoments, test: Line, null: float, level: float) -> list[Chart]:
     if len(sample.groups) == 1:
         return group_means(sample, level, null)
     name = f"{sample.groups.name(0)} − {sample.groups.name(1)}"

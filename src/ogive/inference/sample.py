@@ -1,21 +1,21 @@
 """One measurement's moments per group, with the errors that its sampling design gives them."""
 
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.engine.batch import Batch, for_rows, to_floats
 from ogive.engine.levels import Levels, enclosing
 from ogive.engine.rows import Rows
-from ogive.engine.survey import Design
+from ogive.engine.survey import SurveyDesign
 from ogive.errors import DataError
 from ogive.findings import Finding
 from ogive.formatting import pluralize, quoted
-from ogive.frozen import cached, frozen
 from ogive.results.wording import infinite_values
 from ogive.stats import shape
 from ogive.stats.inference import TStatistic
@@ -27,7 +27,7 @@ from ogive.table.columns import unnamed
 _FEW_CLUSTERS = 10
 
 
-@frozen
+@dataclass(frozen=True)
 class Measure:
     """What is measured on a row: a column, its gap from another, or whether it has a label."""
 
@@ -58,8 +58,8 @@ class Measure:
             return batch.values(self.column) - batch.values(self.minus)
 
 
-@frozen
-class Sample:
+@dataclass(frozen=True)
+class GroupMoments:
     """Every array has an entry per group, NaN where undefined."""
 
     measure: Measure
@@ -81,7 +81,7 @@ class Sample:
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, rows: Rows, measure: Measure, design: Design | None = None) -> Self:
+    def of(cls, rows: Rows, measure: Measure, design: SurveyDesign | None = None) -> Self:
         """Summarise rows, which must be `design.rows` if there is a design."""
         is_plain = measure.minus is None and measure.label is None
         near, origins = rows.measured_from(measure.columns if is_plain else [])
@@ -104,9 +104,9 @@ class Sample:
     @classmethod
     def weighed(cls, rows: Rows, measure: Measure) -> Self:
         """Summarise independent rows, whatever their weights."""
-        return cls.of(rows, measure, Design.of(rows))
+        return cls.of(rows, measure, SurveyDesign.of(rows))
 
-    def _surveyed(self, design: Design) -> Self:
+    def _surveyed(self, design: SurveyDesign) -> Self:
         domain = design.rows.complete(self.measure.columns)
         present = enclosing(self.groups, domain.groups)
         moments, n = Moments(self.moments.state[present]), self.n[present]
@@ -151,20 +151,20 @@ class Sample:
     def count(self) -> Integers:
         return self.n.astype(np.int64)
 
-    @cached
+    @cached_property
     def whole_size(self) -> Floats:
         """The effective size, for methods that need a whole number."""
         return np.maximum(np.rint(self.size), 1 + (self.n > 1))
 
-    @cached
+    @cached_property
     def varies(self) -> Flags:
         return self.population_sd > 0
 
-    @cached
+    @cached_property
     def skewed(self) -> Flags:
         return shape.clearly_skewed(self.skewness, self.size)
 
-    def pivot(self, null: float = 0.0) -> TStatistic:
+    def t_statistic(self, null: float = 0.0) -> TStatistic:
         """The textbook pivot for the mean."""
         if not null:
             return TStatistic(self.mean, self.se, self.df)
@@ -173,7 +173,7 @@ class Sample:
 
     def means(self, level: float) -> dict[str, Any]:
         """Each group's mean and its interval, as the columns of a table."""
-        low, high = self.pivot().interval(level)
+        low, high = self.t_statistic().interval(level)
         summary = {"n": self.count, "mean": self.mean, "sd": self.sd, "se": self.se}
         return summary | {"ci_low": low, "ci_high": high}
 
@@ -193,7 +193,7 @@ class Sample:
             findings.append(Finding("missing_labels", "note", message, tuple(labels.columns)))
         return replace(self.only(~dropped), findings=tuple(findings))
 
-    def contrast(self, design: Design, signs: Floats, by: list[str]) -> tuple[Floats, Floats]:
+    def contrast(self, design: SurveyDesign, signs: Floats, by: list[str]) -> tuple[Floats, Floats]:
         """The error and degrees of freedom of a signed sum of means that share sampled units."""
         columns = [*self.measure.columns, *self.groups.labels.columns]
         unit = float(np.nanmax(self.population_sd)) or 1.0
@@ -266,12 +266,12 @@ def _left_out(rows: Rows, measure: Measure, count: float, endless: bool) -> Iter
         yield Finding("missing", "note", message, tuple(measure.columns))
 
 
-def _few_clusters(design: Design, df: Floats) -> Iterator[Finding]:
+def _few_clusters(design: SurveyDesign, df: Floats) -> Iterator[Finding]:
     if design.cluster and df.min(initial=np.inf) < _FEW_CLUSTERS:
         place = " for some groups" if design.rows.by else ""
-        spare = pluralize(df.min(), "degree of freedom", "degrees of freedom")
+        df_text = pluralize(df.min(), "degree of freedom", "degrees of freedom")
         effect = "may be too short" if df.min() else "need at least one"
-        message = f"The clusters leave only {spare}{place}, and intervals {effect}."
+        message = f"The clusters leave only {df_text}{place}, and intervals {effect}."
         yield Finding("few_clusters", "warning", message, design.cluster)
     elif design.strata and df.min(initial=np.inf) == 0:
         message = (

@@ -1,17 +1,17 @@
 """What linear and curved least-squares fits share: tables, intervals and predictions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
-from ogive.engine.survey import Design
+from ogive.engine.survey import SurveyDesign
 from ogive.errors import OptionError
-from ogive.frozen import cached, frozen
 from ogive.models.formula import transform_of
 from ogive.models.prediction import Prediction, Predictor, Scope, predict_rows
 from ogive.models.saved import FittedModel, Saved, floats
@@ -21,7 +21,7 @@ from ogive.stats.inference import t_critical, t_p_value
 from ogive.summaries.kernel import Codes, Flags, Floats
 from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.validation import check_choice, check_level
+from ogive.validation import check_level
 
 _UNDO: dict[str, Any] = {
     "log": np.exp,
@@ -32,17 +32,16 @@ _UNDO: dict[str, Any] = {
 }
 
 
-def settle_errors(errors: str | None, design: Design | None) -> str:
+def settle_errors(errors: str | None, design: SurveyDesign | None) -> str:
     """The kind of standard error: as asked, or else linearised if there are weights or a design."""
     if errors is None:
         return "linearised" if design else "classical"
-    check_choice("errors", errors, ("classical", "robust"))
     if design and (design.strata or design.cluster or design.fpc):
         raise OptionError("A survey design sets the standard errors itself; leave out errors.")
     return errors
 
 
-def error_conventions(errors: str, rows: Rows, design: Design | None) -> dict[str, Any]:
+def error_conventions(errors: str, rows: Rows, design: SurveyDesign | None) -> dict[str, Any]:
     if design and errors == "linearised":
         return design.conventions
     return rows.conventions | {"errors": "robust (HC3)" if errors == "robust" else errors}
@@ -79,7 +78,7 @@ def coefficient_table(
     return groups.attach(tidy(terms | {k: v[shown] for k, v in columns.items()}), codes)
 
 
-@frozen
+@dataclass(frozen=True)
 class Intervals:
     """Makes the columns of a prediction from fitted values and their variances."""
 
@@ -105,7 +104,7 @@ class Intervals:
 
 
 @result
-class LeastSquares(FittedModel):
+class LeastSquaresFit(FittedModel):
     """A fitted line or curve for each group."""
 
     response: str
@@ -115,7 +114,7 @@ class LeastSquares(FittedModel):
 
     key_columns = ("term",)
 
-    @cached
+    @cached_property
     def fits(self) -> pl.DataFrame:
         """How well the model fits: a row for each group."""
         whole = ("n", "df", "df_model", "validated_n")
@@ -124,7 +123,7 @@ class LeastSquares(FittedModel):
         frame = frame.cast({"converged": pl.Boolean}) if "converged" in frame else frame
         return self.groups.attach(frame)
 
-    @cached
+    @cached_property
     def groups(self) -> Levels:
         sizes = self.statistics["n"]
         return Levels(

@@ -1,6 +1,7 @@
 """Charts of a fitted line or curve: the fit with its bands, the residuals and their QQ plot."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from statistics import NormalDist
 
@@ -10,8 +11,7 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.density2d import Cloud
 from ogive.engine.rows import Rows
-from ogive.frozen import frozen
-from ogive.models.estimates import LeastSquares
+from ogive.models.estimates import LeastSquaresFit
 from ogive.models.formula import Variable
 from ogive.plots.point_charts import Axes
 from ogive.plots.spec import GREEN, GREY, MOST_POINTS, PALETTE, RED, Chart, Spec, mark
@@ -21,7 +21,7 @@ from ogive.table.kinds import PRIVATE_KINDS
 _GRID = 120
 
 
-@frozen
+@dataclass(frozen=True)
 class FittedRows:
     """The rows behind a fit, which a saved model does not have."""
 
@@ -33,7 +33,7 @@ class FittedRows:
     batch_rows: int | None = None
 
 
-def fit_charts(model: LeastSquares, fitted: FittedRows, reverse: bool = False) -> list[Chart]:
+def fit_charts(model: LeastSquaresFit, fitted: FittedRows, reverse: bool = False) -> list[Chart]:
     """With one numeric input, the fit is drawn along it; otherwise against the fitted values."""
     rows, name = fitted.rows, model.response
     if any(rows.table.kind(column) in PRIVATE_KINDS for column in fitted.response.inputs):
@@ -79,7 +79,7 @@ def _locate(
     return points.with_columns(colour=names.gather(batch.codes))
 
 
-def _along_input(model: LeastSquares, axes: Axes, cloud: Cloud, reverse: bool) -> Chart:
+def _along_input(model: LeastSquaresFit, axes: Axes, cloud: Cloud, reverse: bool) -> Chart:
     ((name, ranges),), level = model.scope.ranges.items(), model.conventions["level"]
     groups = np.arange(len(ranges), dtype=np.int32).repeat(_GRID)
     x = np.linspace(ranges[:, 0], ranges[:, 1], _GRID).T.ravel()
@@ -112,7 +112,7 @@ def _along_input(model: LeastSquares, axes: Axes, cloud: Cloud, reverse: bool) -
     return Chart(title, axes.view(*layers, rows=curve), described + ".")
 
 
-def _reverse_lines(model: LeastSquares, axes: Axes, cloud: Cloud) -> list[Spec]:
+def _reverse_lines(model: LeastSquaresFit, axes: Axes, cloud: Cloud) -> list[Spec]:
     """Each over its own group's values of the response, and in that group's colour."""
     layers, tint = [], {"color": axes.by_label} if axes.colour else {}
     for code, (start, slope) in enumerate(model.fits["reverse_intercept", "reverse_slope"].rows()):
@@ -131,7 +131,7 @@ def _against_fitted(axes: Axes, cloud: Cloud) -> Chart:
     return Chart("Observed against fitted", spec, f"{axes.y} against its fitted values.")
 
 
-def _quantiles(model: LeastSquares, fitted: FittedRows) -> Iterator[Chart]:
+def _quantiles(model: LeastSquaresFit, fitted: FittedRows) -> Iterator[Chart]:
     sample = fitted.rows.sample(fitted.columns, MOST_POINTS)
     residuals, title = fitted.by_row(sample)["residual"], "residual"
     if fitted.rows.by:  # Pooled as they are, groups of unequal spread would look heavy-tailed.

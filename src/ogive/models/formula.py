@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,6 @@ import polars as pl
 from ogive.engine.batch import to_floats
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, ExpressionError, LimitError
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 from ogive.table.expressions import MAX_DEPTH, MAX_LENGTH, Expression, parse
 from ogive.table.values.durations import times_of_day
@@ -25,7 +24,7 @@ _TOKENS = re.compile(
 _BEFORE_A_SIGN = {"**", "^", "/", "%", "<", ">", "=", "and", "or"}
 
 
-@frozen
+@dataclass(frozen=True)
 class Variable:
     """A column, or an expression of columns, read as numbers or as labels."""
 
@@ -68,7 +67,7 @@ class Variable:
         return cls(saved["expression"], categorical, Expression.of(saved["expression"], schema))
 
 
-@frozen
+@dataclass(frozen=True)
 class Factor:
     """A variable to a whole power. The power is kept apart so that it can be taken exactly."""
 
@@ -103,7 +102,7 @@ def sides(text: str) -> tuple[str, str | None]:
     return parts[0], parts[1] if len(parts) == 2 else None
 
 
-class Reader:
+class FormulaReader:
     """Reads a formula's parts against a table. `everything` gives the columns that `.` means."""
 
     def __init__(self, rows: Rows, everything: Callable[[], Sequence[str]] = list) -> None:

@@ -1,7 +1,7 @@
 """Applies any fitted model to new rows, and says where its predictions cannot be trusted."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, compress
 from typing import Any, Self
@@ -10,15 +10,14 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch, to_floats
-from ogive.engine.levels import Levels, Tally
+from ogive.engine.levels import Levels, ValueCounts
 from ogive.engine.rows import Rows
 from ogive.engine.sizing import batch_rows
 from ogive.errors import ColumnError
 from ogive.findings import Finding
 from ogive.formatting import folded, format_number, listed, pluralize, quoted
-from ogive.frozen import frozen
-from ogive.models.complete import count_gaps
 from ogive.models.saved import floats, pack, type_name, type_named, unpack
+from ogive.models.usable import count_gaps
 from ogive.results.result import Result, result
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.table.columns import frame_from_columns, pick, unnamed
@@ -45,7 +44,7 @@ class Prediction(Result):
     key_columns = ()
 
 
-@frozen
+@dataclass(frozen=True)
 class Scope:
     """What a model was fitted on: its inputs, its groups and each group's range of the numbers."""
 
@@ -108,7 +107,7 @@ def predict_rows(
     cautions = _cautions(marked, cause, outside, scope, partial(_gapped, rows, sources))
     return Prediction(
         title=f"Predictions for {rows.table.name}, {pluralize(rows.size, 'row')}",
-        content=Rows.of(marked).map(_frame, shown),
+        _content=Rows.of(marked).map(_frame, shown),
         findings=(*rows.findings, *doubts, *cautions),
         conventions={"model": model.title, **(conventions or {})},
         provenance=replace(rows.table.provenance, paths=(*rows.table.paths, *model.sources)),
@@ -310,12 +309,12 @@ def _cautions(
     return findings
 
 
-def _tally(n_ranges: int, batch: Batch) -> tuple[Tally, Integers]:
+def _tally(n_ranges: int, batch: Batch) -> tuple[ValueCounts, Integers]:
     """The causes, and for each input the rows that it puts out of range."""
     causes, outside = batch.frame.get_columns()
     causes = unnamed(causes).drop_nulls() if causes.null_count() < len(causes) else causes[:0]
     places = outside.to_numpy()
-    return Tally.of(causes.alias("cause").to_frame()), np.bincount(
+    return ValueCounts.of(causes.alias("cause").to_frame()), np.bincount(
         places[places >= 0], None, n_ranges
     )
 

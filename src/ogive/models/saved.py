@@ -17,6 +17,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date, datetime, time
 from importlib import import_module
 from pathlib import Path
@@ -27,10 +28,9 @@ import polars as pl
 
 from ogive.errors import FileError, OgiveError
 from ogive.findings import Finding
-from ogive.frozen import frozen
 from ogive.results.result import Result, result
-from ogive.results.values import json_ready
 from ogive.summaries.kernel import Floats
+from ogive.table.json_values import json_ready
 from ogive.table.names import Names
 from ogive.table.provenance import Provenance
 from ogive.table.reading import Data
@@ -40,9 +40,10 @@ if TYPE_CHECKING:
 
 FORMAT = "ogive model"
 _KINDS = {
-    "regress": "linear_result.Regression",
-    "fit_curve": "curve_result.Curve",
-    "discriminate": "discriminate.Discriminant",
+    "regress": "linear.result.Regression",
+    "fit_curve": "curve.result.CurveFit",
+    "discriminate": "discriminant.result.Discriminant",
+    "pca": "pca.PCA",
 }
 _TYPES: dict[str, pl.DataType] = {
     "number": pl.Float64(),
@@ -92,7 +93,7 @@ class FittedModel(Result):
         return document | {"checksum": _checksum(document)}
 
 
-@frozen
+@dataclass(frozen=True)
 class Saved:
     """A file that has passed its checks."""
 
@@ -117,7 +118,7 @@ class Saved:
         """The fields that every result has."""
         return {
             "title": self.members["title"],
-            "content": self.frame("table"),
+            "_content": self.frame("table"),
             "findings": tuple(
                 Finding(each["code"], each["severity"], each["message"], tuple(each["columns"]))
                 for each in self.members["findings"]
@@ -132,12 +133,15 @@ def load(path: str | os.PathLike[str]) -> FittedModel:
 
     Args:
         path: The JSON file. It is only read as data: nothing in it is run.
+
+    Returns:
+        The model, with its tables and `.predict(new)`.
     """
     file = Path(path).expanduser()
     members = _read(file)
     if members["kind"] not in _KINDS:
         raise _too_new(file, f"a model of the kind '{members['kind'][:40]}'")
-    module, _, name = _KINDS[members["kind"]].partition(".")
+    module, _, name = _KINDS[members["kind"]].rpartition(".")
     kind: type[FittedModel] = getattr(import_module(f"ogive.models.{module}"), name)
     if members["version"] > kind.version:
         raise _too_new(file, f"format version {members['version']} (the newest is {kind.version})")
@@ -160,9 +164,7 @@ def _read(file: Path) -> dict[str, Any]:
             "saved with .save('model.json'), or -o model.json."
         ) from None
     if not isinstance(members, dict) or members.get("format") != FORMAT:
-        raise FileError(
-            f"'{file}' is not a saved model. Save one from regress, fit_curve or discriminate."
-        )
+        raise FileError(f"'{file}' is not a saved model. Save one from {', '.join(_KINDS)}.")
     if not isinstance(members.get("kind"), str) or not isinstance(members.get("version"), int):
         raise _damaged(file, "it does not say its kind and version")
     return members

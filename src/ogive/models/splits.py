@@ -1,7 +1,7 @@
 """Seeded folds and holdouts, decided by row number so that no cut into batches can change them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -14,7 +14,6 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.formatting import pluralize
-from ogive.frozen import frozen
 from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
 from ogive.summaries.random import uniform_parts, uniforms
 from ogive.validation import check_count, check_seed
@@ -24,7 +23,7 @@ MOST_FOLDS = 1000
 _LARGEST_DEALT, _MOST_DEALT = 100_000, 2_000_000
 
 
-@frozen
+@dataclass(frozen=True)
 class Split:
     """Puts each row in one of `parts` parts. A holdout has two, and part 1 is held out."""
 

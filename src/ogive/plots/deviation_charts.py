@@ -29,7 +29,7 @@ def stems(rows: pl.DataFrame, band: tuple[float, float] | None, column: str) -> 
 
 def bands(rows: pl.DataFrame, grouping: str | None) -> Spec:
     """Bars beside their yardsticks, from the fields `group k observed normal chebyshev`."""
-    names = {"normal": "normal law", "chebyshev": "least possible (Chebyshev)"}
+    names = {"normal": "normal distribution", "chebyshev": "least possible (Chebyshev)"}
     place = {"x": label("k", "k", axis={"labelAngle": 0}), "xOffset": label("group", grouping)}
     share: Spec = {"axis": {"format": "%"}, "scale": {"domain": [0, 1]}}
     tooltip = [{"field": "group"}, {"field": "observed", "format": ".1%"}]

@@ -6,19 +6,19 @@ spec = axes.view(*axes.cloud(cloud), axes.guide(y=0), axes.rings(outliers))
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from ogive.engine.density2d import Cloud
-from ogive.frozen import frozen
 from ogive.plots.spec import GREY, PALETTE, RED, Spec, data, label, mark, number, tooltips, view
 
 _HEIGHT, _MATRIX_SIDE = 300, 480
 _OTHERS = "(others)"
 
 
-@frozen
+@dataclass(frozen=True)
 class Axes:
     """The titles that a chart's layers share. Every layer reads the fields `x` and `y`."""
 

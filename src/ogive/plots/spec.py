@@ -8,12 +8,12 @@ as titles and data values, never in a field name or an expression.
 import json
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ogive.frozen import frozen
-from ogive.results.values import json_ready
+from ogive.table.json_values import json_ready
 
 if TYPE_CHECKING:
     import altair as alt
@@ -57,7 +57,7 @@ THEME: Spec = {
 }
 
 
-@frozen
+@dataclass(frozen=True)
 class Chart:
     """A picture, with a sentence for readers who cannot see it."""
 

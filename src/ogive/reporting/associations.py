@@ -1,6 +1,7 @@
 """The report's section on which labels go together."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 
@@ -10,14 +11,13 @@ import polars as pl
 from ogive.engine.tabulation import ContingencyTable
 from ogive.findings import Finding
 from ogive.formatting import format_percent, pluralize
-from ogive.frozen import frozen
 from ogive.plots.spec import Chart
 from ogive.reporting.brief import LABELS_RATE, Brief
 from ogive.reporting.differences import chart_by_group, varied
 from ogive.reporting.leads import Lead, Topic
 from ogive.reporting.roles import names_a_design, names_groups
 from ogive.results.document import Document, Section
-from ogive.stats.contingency import Counts
+from ogive.stats.contingency import ObservedCounts
 from ogive.summaries.kernel import Floats
 
 _MOST_CHARTS, _MOST_LABELS = 4, 600
@@ -26,7 +26,7 @@ _FEWEST = 5  # Rows of a label. Two rarer ones that happen to meet would pass fo
 _NESTED, _SUGGESTIVE = 1 - 1e-9, 0.01
 
 
-@frozen
+@dataclass(frozen=True)
 class _Association:
     column: str
     by: str
@@ -80,9 +80,9 @@ def linked(brief: Brief) -> list[str]:
     """The columns of labels that may go with another, as one must for a grouping to shift it."""
     if len(names := _searched(brief)) < 2:
         return []
-    chance = _screen(brief, names)[1]
-    np.fill_diagonal(chance, 1)
-    return [name for name, own in zip(names, chance, strict=True) if (own < _SUGGESTIVE).any()]
+    p_value = _screen(brief, names)[1]
+    np.fill_diagonal(p_value, 1)
+    return [name for name, own in zip(names, p_value, strict=True) if (own < _SUGGESTIVE).any()]
 
 
 def _searched(brief: Brief) -> list[str]:
@@ -96,10 +96,10 @@ def _searched(brief: Brief) -> list[str]:
 
 def _candidates(brief: Brief, names: list[str]) -> Iterator[tuple[str, str]]:
     """Outcome and grouping: those asked about first, and last those that one label settles."""
-    v, chance = _screen(brief, names)
+    v, p_value = _screen(brief, names)
     first, second = np.triu_indices(len(names), 1)
     v, asked = v[first, second].round(9), np.isin(names, brief.asked)
-    clear = (v >= _LEAST_V / 2) & (chance[first, second] * len(first) < LABELS_RATE)
+    clear = (v >= _LEAST_V / 2) & (p_value[first, second] * len(first) < LABELS_RATE)
     keys = np.where(clear, np.where(v < 0.99, v + (asked[first] | asked[second]), 0.01), 0)
     for at in np.argsort(-keys, kind="stable")[: np.count_nonzero(keys)]:
         by, column = sorted((names[first[at]], names[second[at]]), key=partial(_as_outcome, brief))
@@ -148,7 +148,7 @@ def _screen(brief: Brief, names: list[str]) -> tuple[Floats, Floats]:
 
 def _tabulate(brief: Brief, column: str, by: str) -> _Association:
     cells = ContingencyTable.of(brief.rows.complete([by, column]), by, column)
-    counts = Counts(cells.weight * (cells.count.sum() / cells.weight.sum()))
+    counts = ObservedCounts(cells.weight * (cells.count.sum() / cells.weight.sum()))
     v = float(counts.effect_size[0])
     if v >= _NESTED:
         fine, coarse = (by, column) if len(cells.down) >= len(cells.across) else (column, by)

@@ -4,15 +4,16 @@ import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError, OptionError
-from ogive.frozen import cached, frozen
 from ogive.summaries.kernel import Integers
 from ogive.table.columns import unnamed
 from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS, Kind
@@ -28,7 +29,7 @@ _MOST_LEVELS, _SAMPLE = 30, 10_000
 PAIRS_RATE, PEAKS_RATE, DIFFERENCES_RATE, LABELS_RATE = 0.02, 0.01, 0.01, 0.004
 
 
-@frozen
+@dataclass(frozen=True)
 class Brief:
     rows: Rows
     """Weighted, and not grouped."""
@@ -94,37 +95,37 @@ class Brief:
     def of_kind(self, *kinds: Kind) -> list[str]:
         return [name for name in self.rows.unused_columns() if self.table.kind(name) in kinds]
 
-    @cached
+    @cached_property
     def indicators(self) -> list[str]:
         """Whole numbers with two values. They are labels, and yet have a mean."""
         names = [name for name in self.of_kind("discrete", "category") if name not in self.by]
         return [n for n in names if self.distinct[n] == 2 and self.table.schema[n].is_numeric()]
 
-    @cached
+    @cached_property
     def numbers(self) -> list[str]:
         """The measurements that vary."""
         names, labels = self.of_kind(*NUMBER_KINDS), {*self.by, *self.indicators}
         return [name for name in names if name not in labels and self.distinct[name] > 1]
 
-    @cached
+    @cached_property
     def searched(self) -> list[str]:
         """The measurements whose pairs are searched: the target and the fullest."""
         ranked = sorted(self.numbers, key=lambda name: (name != self.target, -self.present[name]))
         kept = set(ranked[:MOST_SEARCHED])
         return [name for name in self.numbers if name in kept]
 
-    @cached
+    @cached_property
     def categories(self) -> list[str]:
         """The columns that split the rows into a few groups."""
         labels = self.of_kind("category", "boolean")
         few = [name for name in labels if 1 < self.distinct[name] <= _MOST_LEVELS]
         return list(dict.fromkeys([*self.by, *few, *self.indicators]))[:MOST_SEARCHED]
 
-    @cached
+    @cached_property
     def sample(self) -> Batch:
         return self.rows.sample([*self.searched, *self.categories], _SAMPLE)
 
-    @cached
+    @cached_property
     def codes(self) -> dict[str, Integers]:
         """The sample's labels, numbered from 1, with 0 for none."""
         codes = {}
@@ -134,7 +135,7 @@ class Brief:
             codes[name] = np.nan_to_num(labels.rank("dense").to_numpy()).astype(np.int64)
         return codes
 
-    @cached
+    @cached_property
     def time(self) -> str | None:
         """The fullest column of dates, or else one of years."""
         dates = [n for n in self.of_kind("date") if self.table.schema[n] in (pl.Date, pl.Datetime)]

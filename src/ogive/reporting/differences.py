@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, zip_longest
 
@@ -12,8 +12,7 @@ import polars as pl
 from ogive.descriptive.describe import describe
 from ogive.findings import Finding
 from ogive.formatting import listed, pluralize
-from ogive.frozen import frozen
-from ogive.inference.anova import anova
+from ogive.inference.means.anova import anova
 from ogive.plots.spec import Chart
 from ogive.reporting.brief import DIFFERENCES_RATE, Brief
 from ogive.reporting.leads import Lead, Topic, attempt
@@ -24,7 +23,7 @@ _MOST_SHOWN, _MOST_CHARTS, _MOST_PER_COLUMN = 6, 4, 3
 _LEAST_SHARE = 0.06  # Of a column's variance: Cohen's (1988) medium effect.
 
 
-@frozen
+@dataclass(frozen=True)
 class _Difference:
     column: str
     by: str

@@ -1,13 +1,12 @@
 """Findings that compete for a report's first screen, and how they are ranked and folded."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from ogive.errors import ClusterError, FileError, OgiveError
 from ogive.findings import Finding
 from ogive.formatting import listed, quoted
-from ogive.frozen import frozen
 from ogive.plots.spec import Chart
 from ogive.results.document import Document
 from ogive.results.result import Result
@@ -49,7 +48,7 @@ _ALSO = {
 _MOST_LEADING, _LEAST_TO_LEAD = 7, 30
 
 
-@frozen
+@dataclass(frozen=True)
 class Lead:
     finding: Finding
     command: str
@@ -73,7 +72,7 @@ class Lead:
         return round(base + 10 * self.size + 10 * sum(known) / max(len(known), 1), 6)
 
 
-@frozen
+@dataclass(frozen=True)
 class Topic:
     """One section of the page, and what it puts forward for the first screen."""
 

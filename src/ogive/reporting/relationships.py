@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from ogive.association.diagnostics.searched_groups import SearchedGroups
 from ogive.association.search import Discoveries, search_pairs
-from ogive.association.survey import Survey
 from ogive.association.wording import NO_CAUSE, r_text
 from ogive.findings import Finding
 from ogive.formatting import pluralize, quoted
@@ -103,7 +103,7 @@ def _alike(found: Discoveries, columns: list[str]) -> list[str]:
     """The column that the most others all but repeat, and those others, if there are two."""
     if found.overview is None or not found.strongest:
         return []
-    (survey,) = Survey.all_of(found.overview)
+    (survey,) = SearchedGroups.all_of(found.overview)
     close = survey.pairs[survey.related(PAIRS_RATE)[0] & (np.abs(survey.r[0]) >= _AS_ONE)]
     centre = np.bincount(close.ravel(), minlength=1).argmax()
     others = close[(close == centre).any(axis=1)].sum(axis=1) - centre

@@ -6,12 +6,12 @@ from functools import partial
 from html import escape
 from typing import Any
 
+from ogive.bibliometrics.recognise import is_export
 from ogive.descriptive.check import Check, check
 from ogive.engine.workers import one_blas_thread
 from ogive.findings import Finding
 from ogive.formatting import pluralize, titled
 from ogive.plots.spec import Chart
-from ogive.portfolios.recognise import is_export
 from ogive.reporting.associations import associations
 from ogive.reporting.brief import Brief
 from ogive.reporting.columns import columns
@@ -81,6 +81,9 @@ def report(
         weights: A column of relative weights.
         counts: A column saying how many identical rows each row stands for.
 
+    Returns:
+        A result whose `.findings` are ranked, and whose `.save("report.html")` writes the page.
+
     >>> [finding.code for finding in report("example:iris").findings[:2]]
     ['multimodal', 'reversal']
     """
@@ -90,7 +93,7 @@ def report(
         else data
     )
     if not (by or target or weights or counts) and is_export(files):
-        from ogive.portfolios.portfolio import portfolio
+        from ogive.bibliometrics.portfolio import portfolio
 
         return portfolio(files)
     rows, target = Brief.open(data, by, target, weights, counts)
@@ -118,12 +121,12 @@ def report(
         parts=[topic.document for topic in topics if topic.document],
         highlights=highlights,
     )
-    return Report(
+    return Report.from_rows(
+        rows,
         title=page.title,
-        content=checked.table,
+        table=checked.table,
         findings=tuple(lead.finding for lead in leads),
         conventions=page.conventions,
-        provenance=rows.table.provenance,
         page=page,
     )
 

@@ -6,10 +6,10 @@ from itertools import islice
 
 import numpy as np
 
+from ogive.association.diagnostics.searched_groups import SearchedGroups
 from ogive.association.ecological import Ecological
 from ogive.association.overview import Overview
 from ogive.association.search import find_reversals
-from ogive.association.survey import Survey
 from ogive.association.variables import Variables
 from ogive.reporting.associations import linked, shares_by_group
 from ogive.reporting.brief import LABELS_RATE, Brief
@@ -43,7 +43,7 @@ def _of_labels(brief: Brief) -> list[Ecological]:
     overview = Overview.of(brief.rows, variables, np.array(pairs), carried=brief.categories)
     found = (
         each
-        for survey in Survey.all_of(overview)
+        for survey in SearchedGroups.all_of(overview)
         for each in find_reversals(survey, brief.categories, LABELS_RATE)
         if _overlaps(each, labels) and (each.y in labels or _matters(each))
     )

@@ -54,7 +54,7 @@ def _correlates(brief: Brief, target: str) -> Topic:
 
 
 def _regression(brief: Brief, target: str) -> Topic:
-    from ogive.models.regress import regress
+    from ogive.models.linear.regress import regress
 
     usable = [
         n
@@ -89,7 +89,7 @@ def _regression(brief: Brief, target: str) -> Topic:
 
 
 def _discriminant(brief: Brief, target: str) -> Topic:
-    from ogive.models.discriminate import discriminate
+    from ogive.models.discriminant.discriminate import discriminate
 
     derived = brief.table.derived_from
     features = [

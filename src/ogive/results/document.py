@@ -1,20 +1,20 @@
 """A result laid out for reading, and how its values are written."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from ogive.findings import Finding
-from ogive.frozen import frozen
 from ogive.results.values import cells
 
 if TYPE_CHECKING:
     from ogive.plots.spec import Chart
 
 
-@frozen
-class Grid:
+@dataclass(frozen=True)
+class TextGrid:
     """A table as text, cut to the rows that are shown."""
 
     header: list[str]
@@ -28,7 +28,7 @@ class Grid:
         return list(zip(*self.columns, strict=True))
 
 
-@frozen
+@dataclass(frozen=True)
 class Section:
     """A titled table. `partial` marks the first rows of a longer one."""
 
@@ -37,7 +37,7 @@ class Section:
     key_columns: Sequence[str] = ()
     partial: bool = False
 
-    def grid(self, most_rows: int, undefined: str = "-") -> Grid:
+    def grid(self, most_rows: int, undefined: str = "-") -> TextGrid:
         shown = self.table.head(most_rows)
         keys = [at + 1 for at, name in enumerate(shown.columns) if name in self.key_columns]
         n_keys = max(keys, default=1)
@@ -45,7 +45,7 @@ class Section:
         if self.partial or shown.height < self.table.height:
             total = "" if self.partial else f" of {self.table.height:,}"
             footnote = f"First {shown.height:,} rows{total}. Save as csv for all of them."
-        return Grid(
+        return TextGrid(
             shown.columns,
             [
                 cells(
@@ -61,7 +61,7 @@ class Section:
         )
 
 
-@frozen
+@dataclass(frozen=True)
 class Highlight:
     """A finding that leads a report, with its evidence."""
 
@@ -70,7 +70,7 @@ class Highlight:
     command: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Document:
     title: str
     conventions: Mapping[str, Any]

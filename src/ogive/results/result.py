@@ -1,33 +1,33 @@
 """What every analysis returns."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.engine.passes import frames
 from ogive.errors import OptionError
 from ogive.findings import Finding
-from ogive.frozen import cached
 from ogive.results.document import Document, Section
-from ogive.results.values import json_ready
 from ogive.table.columns import frame_from_columns
+from ogive.table.json_values import json_ready
 from ogive.table.provenance import Provenance, all_as_written
 from ogive.table.table import Table
 
 if TYPE_CHECKING:
     import altair as alt
 
+    from ogive.engine.rows import Rows
     from ogive.plots.spec import Chart
 
 T = TypeVar("T")
 
 _PREVIEW_ROWS = 1000
-_SHORT = 4096
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
@@ -36,23 +36,65 @@ def result(cls: type[T]) -> type[T]:
     return dataclass(frozen=True, kw_only=True, repr=False, eq=False)(cls)
 
 
+def further_table(title: str) -> Callable[[Callable[[Any], T]], "cached_property[T]"]:
+    """Declare a member that is printed under this title, and is in the JSON and the workbook."""
+
+    def declare(method: Callable[[Any], T]) -> "cached_property[T]":
+        member = cached_property(method)
+        vars(member)["title"] = title
+        return member
+
+    return declare
+
+
 @result
 class Result:
     """A tidy table, what it means, and the conventions behind it.
 
-    A subclass adds fields and overrides `sentences`, `sections`, `charts` and `extras`. Those only
-    arrange what the analysis has already computed.
+    An analysis makes one with `from_rows`. A subclass adds fields and each `further_table`, and
+    overrides `sentences`, `sections`, `charts` or `extras` for any other layout.
     """
 
     title: str
-    content: pl.DataFrame | Table
+    _content: pl.DataFrame | Table
     """The main table. A `Table` is a row-wise output that may be too large to hold."""
     findings: tuple[Finding, ...] = ()
     conventions: Mapping[str, Any] = field(default_factory=dict)
     provenance: Provenance = field(default_factory=Provenance)
+    _sentences: Callable[[], Iterable[str]] = list
+    _charts: Callable[[], list["Chart"]] = list
 
     key_columns: ClassVar[tuple[str, ...]] = ("column",)
     """Columns that, with all before them, name a row. They repeat when a wide table is split."""
+
+    @classmethod
+    def from_rows(
+        cls,
+        rows: "Rows",
+        /,
+        *,
+        title: str,
+        table: pl.DataFrame | Table,
+        findings: Iterable[Finding] = (),
+        conventions: Mapping[str, Any] | None = None,
+        sentences: Callable[[], Iterable[str]] = list,
+        charts: Callable[[], list["Chart"]] = list,
+        **fields: Any,
+    ) -> Self:
+        """A result that states these rows' findings, weights and filters, and guards their files.
+
+        `sentences` and `charts` are called only if they are shown.
+        """
+        return cls(
+            title=title,
+            _content=table,
+            findings=tuple(dict.fromkeys([*rows.findings, *findings])),
+            conventions={**rows.conventions, **(conventions or {})},
+            provenance=rows.table.provenance,
+            _sentences=sentences,
+            _charts=charts,
+            **fields,
+        )
 
     def __post_init__(self) -> None:
         if self.provenance.stated:
@@ -63,33 +105,47 @@ class Result:
         """The input files, which `save` will not overwrite."""
         return self.provenance.paths
 
-    @cached
+    @cached_property
     def table(self) -> pl.DataFrame:
         """The main result."""
-        return pl.concat(frames(self.content)) if isinstance(self.content, Table) else self.content
+        return (
+            pl.concat(frames(self._content)) if isinstance(self._content, Table) else self._content
+        )
 
     def sentences(self) -> list[str]:
         """What the result says, in words, shown above its tables."""
-        return []
+        return list(self._sentences())
 
     def sections(self) -> list[Section]:
         """The tables shown to a reader, the main one first."""
-        if isinstance(self.content, Table):
-            preview = self.content.head(_PREVIEW_ROWS + 1)
+        if isinstance(self._content, Table):
+            preview = self._content.head(_PREVIEW_ROWS + 1)
             return [Section("", preview, self.key_columns, partial=preview.height > _PREVIEW_ROWS)]
-        return [Section("", self.content, self.key_columns)]
+        further = (Section(title, getattr(self, name)) for name, title in self._titles().items())
+        main = Section("", self._content, self.key_columns)
+        return [main, *(section for section in further if section.table.height)]
+
+    @classmethod
+    def _titles(cls) -> dict[str, str]:
+        """The title of each further table, by its member's name."""
+        return {
+            name: vars(member)["title"]
+            for kind in reversed(cls.__mro__)
+            for name, member in vars(kind).items()
+            if isinstance(member, cached_property) and "title" in vars(member)
+        }
 
     def charts(self) -> list["Chart"]:
         """The pictures of this result, the main one first."""
-        return []
+        return self._charts()
 
     def extras(self) -> dict[str, Any]:
         """Further members for `to_dict`. Frames, arrays and dates are converted there."""
-        return {}
+        return {name: getattr(self, name) for name in self._titles()}
 
     def exported(self) -> pl.DataFrame | Table:
         """What a csv, xlsx or parquet file holds."""
-        return self.content
+        return self._content
 
     def document(self, *, charts: bool = False) -> Document:
         """The result laid out for reading. Text, Markdown and HTML all render this."""
@@ -177,25 +233,15 @@ def tidy(columns: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> pl.DataFra
         keys = dict.fromkeys(name for row in rows for name in row)
         columns = {name: [row.get(name) for row in rows] for name in keys}
     height = next((len(each) for each in columns.values() if _is_column(each)), 1)
-    ready: dict[str, Any] = {}
-    alike: dict[str, list[str]] = {}
-    for name, values in columns.items():
-        if not _is_column(values):
-            values = (
-                np.full(height, values)
-                if isinstance(values, float | np.ndarray)
-                else [values] * height
-            )
-        if isinstance(values, np.ndarray) and values.dtype.kind in "fi" and height <= _SHORT:
-            alike.setdefault(values.dtype.char, []).append(name)
-            ready[name] = values
-        else:
-            ready[name] = _series(name, values)
-    for names in alike.values():  # Making a series costs five times as much as a slice of one.
-        whole = pl.Series(np.array([ready[name] for name in names]).ravel(), nan_to_null=True)
-        for at, name in enumerate(names):
-            ready[name] = whole.slice(at * height, height).alias(name)
-    return frame_from_columns(list(ready.values()))
+    return frame_from_columns(
+        [_series(name, _filled(each, height)) for name, each in columns.items()]
+    )
+
+
+def _filled(values: Any, height: int) -> Any:
+    if _is_column(values):
+        return values
+    return np.full(height, values) if isinstance(values, float | np.ndarray) else [values] * height
 
 
 def _is_column(values: Any) -> bool:

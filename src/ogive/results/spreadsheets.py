@@ -8,8 +8,8 @@ from typing import IO, TYPE_CHECKING, Any
 import polars as pl
 
 from ogive.errors import LimitError
-from ogive.results.values import json_ready
 from ogive.table.columns import unnamed
+from ogive.table.json_values import json_ready
 from ogive.table.scratch import Scratch
 
 if TYPE_CHECKING:

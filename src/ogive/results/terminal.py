@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 
 from ogive.findings import Finding
-from ogive.results.document import Document, Grid
+from ogive.results.document import Document, TextGrid
 
 WIDTH = 80
 MOST_ROWS = 200
@@ -88,7 +88,7 @@ def _clipped(text: str, width: int) -> str:
     return clipped
 
 
-def _panels(grid: Grid, width: int) -> Iterator[str]:
+def _panels(grid: TextGrid, width: int) -> Iterator[str]:
     """Split the columns into panels that fit, each starting with the key columns."""
     columns = [
         [printable(cell) for cell in (name, *cells)]

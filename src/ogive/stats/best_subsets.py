@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers
 
 _SLACK = 1e-12  # Added to the diagonal, it makes a dependent column worth nothing.
@@ -25,8 +25,8 @@ def partial_out(matrix: Floats, columns: Integers | slice) -> Floats:
     return matrix - rows.T @ np.linalg.solve(rows[:, columns] + _SLACK * np.eye(len(rows)), rows)
 
 
-@frozen
-class Choice:
+@dataclass(frozen=True)
+class Subset:
     blocks: tuple[int, ...]
     unexplained: float
     """As a share of the response's sum of squares."""
@@ -50,7 +50,7 @@ class Search:
                 row[: len(blocks[member])] = blocks[member]
             self._shelves.append((members, places, places >= 0))
 
-    def best(self, scatter: Floats) -> Choice:
+    def best(self, scatter: Floats) -> Subset:
         matrix = correlations(scatter)
         if self.exhaustive:
             return self._try_all(matrix, ())
@@ -60,14 +60,14 @@ class Search:
         starts = dict.fromkeys([tuple(sorted(chosen)), self.strongest(scatter).blocks])
         return min((self._swap(matrix, list(start)) for start in starts), key=_unexplained)
 
-    def strongest(self, scatter: Floats) -> Choice:
+    def strongest(self, scatter: Floats) -> Subset:
         """The blocks that explain the most each on its own."""
         matrix = correlations(scatter)
         order = np.argsort(-self._gains(matrix).round(12), kind="stable")
         return self._choice(matrix, order[: self.count].tolist())
 
-    def _choice(self, matrix: Floats, chosen: Sequence[int]) -> Choice:
-        return Choice(tuple(sorted(chosen)), max(self._given(matrix, chosen)[-1, -1], 0.0))
+    def _choice(self, matrix: Floats, chosen: Sequence[int]) -> Subset:
+        return Subset(tuple(sorted(chosen)), max(self._given(matrix, chosen)[-1, -1], 0.0))
 
     def _given(self, matrix: Floats, chosen: Sequence[int]) -> Floats:
         if not chosen:
@@ -95,7 +95,7 @@ class Search:
         best = _first_best(gains)
         return best, left[-1, -1] - gains[best]
 
-    def _swap(self, matrix: Floats, chosen: list[int]) -> Choice:
+    def _swap(self, matrix: Floats, chosen: list[int]) -> Subset:
         """Replace each block in turn by the best there is, until a whole round changes nothing."""
         unexplained, unchanged = self._choice(matrix, chosen).unexplained, 0
         while unchanged < self.count:
@@ -105,15 +105,15 @@ class Search:
             chosen, unchanged = [*chosen[1:], chosen[0]], unchanged + 1
         return self._choice(matrix, chosen)
 
-    def _try_all(self, left: Floats, chosen: tuple[int, ...]) -> Choice:
+    def _try_all(self, left: Floats, chosen: tuple[int, ...]) -> Subset:
         first, needed = chosen[-1] + 1 if chosen else 0, self.count - len(chosen)
         if first + needed == len(self.blocks):
             rest = self._choice(left, range(first, len(self.blocks)))
-            return Choice((*chosen, *rest.blocks), rest.unexplained)
+            return Subset((*chosen, *rest.blocks), rest.unexplained)
         if needed == 1:
             gains = self._gains(left)[first:]
             best = _first_best(gains)
-            return Choice((*chosen, first + best), max(left[-1, -1] - gains[best], 0.0))
+            return Subset((*chosen, first + best), max(left[-1, -1] - gains[best], 0.0))
         branches = (
             self._try_all(self._given(left, [at]), (*chosen, at))
             for at in range(first, len(self.blocks) - needed + 1)
@@ -126,5 +126,5 @@ def _first_best(gains: Floats) -> int:
     return int(np.argmax(gains >= gains.max() - 1e-11))
 
 
-def _unexplained(choice: Choice) -> float:
+def _unexplained(choice: Subset) -> float:
     return round(choice.unexplained, 10)

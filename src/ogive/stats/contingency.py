@@ -3,30 +3,31 @@
 Tables are arrays by group, row and column. A test of given shares has a single column.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from ogive.frozen import cached, frozen
+from ogive.caching import cached_property
 from ogive.stats.inference import p_value_from_tails, simulated_p
 from ogive.summaries.kernel import Flags, Floats
 
 _MOST_SIMULATIONS, _FEWEST_SIMULATIONS, _MOST_DRAWS = 19_999, 199, 5_000_000
 
 
-@frozen
-class Counts:
+@dataclass(frozen=True)
+class ObservedCounts:
     """Observed counts, and the shares that the null hypothesis gives each row, if it does."""
 
     observed: Floats
     shares: Floats | None = None
 
-    @cached
+    @cached_property
     def n(self) -> Floats:
         return self.observed.sum(axis=(1, 2))
 
-    @cached
+    @cached_property
     @np.errstate(all="ignore")
     def margins(self) -> tuple[Floats, Floats]:
         """The share in each row and in each column under the null hypothesis."""
@@ -35,22 +36,22 @@ class Counts:
         )
         return down if self.shares is None else self.shares[:, None] + 0 * down, across
 
-    @cached
+    @cached_property
     def expected(self) -> Floats:
         return self.margins[0] * self.margins[1] * self.n[:, None, None]
 
-    @cached
+    @cached_property
     def sides(self) -> tuple[Floats, Floats]:
         """Each side's labels that occur, less one."""
         down, across = (np.sign(margin).sum(axis=(1, 2)) - 1 for margin in self.margins)
         return down, across if self.shares is None else np.ones_like(across)
 
-    @cached
+    @cached_property
     def df(self) -> Floats:
         down, across = self.sides
         return np.where((down > 0) & (across > 0) & (self.n > 1), down * across, np.nan)
 
-    @cached
+    @cached_property
     @np.errstate(all="ignore")
     def residuals(self) -> Floats:
         return (self.observed - self.expected) / np.sqrt(self.expected)
@@ -62,17 +63,17 @@ class Counts:
         down, across = self.margins
         return self.residuals / np.sqrt((1 - down) * (1 - across if self.shares is None else 1))
 
-    @cached
+    @cached_property
     def statistic(self) -> Floats:
         return np.where(self.df > 0, np.fmax(self.residuals**2, 0).sum(axis=(1, 2)), np.nan)
 
-    @cached
+    @cached_property
     @np.errstate(all="ignore")
     def effect_size(self) -> Floats:
         """Cramér's V, or for given shares Cohen's w."""
         return np.sqrt(self.statistic / (self.n * np.minimum(*self.sides)))
 
-    @cached
+    @cached_property
     def few(self) -> Flags:
         """Cochran's (1954) rule: an expected count under 1, or a fifth of them under 5."""
         if self.expected.min() >= 5:
@@ -98,7 +99,7 @@ class Counts:
         down, across = (margin[group].ravel() > 0 for margin in self.margins)
         return self.observed[group][down][:, across], self.expected[group][down][:, across]
 
-    @cached
+    @cached_property
     def simulations(self) -> int:
         affordable = _MOST_DRAWS // max(self.observed[self.few].size, 1) // 100 * 100 - 1
         return min(max(affordable, _FEWEST_SIMULATIONS), _MOST_SIMULATIONS)

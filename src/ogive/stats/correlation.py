@@ -31,11 +31,13 @@ def fisher_se(method: str, r: Floats, n: Floats) -> Floats:
 def interval(
     r: Floats, se: Floats, level: float, df: Floats | None = None
 ) -> tuple[Floats, Floats]:
-    """Symmetric about atanh(r), by the normal law or else by Student's on `df`."""
+    """Symmetric about atanh(r), by the normal distribution or else by Student's on `df`."""
     from scipy.special import ndtri
 
-    reach = se * (ndtri((1 + level) / 2) if df is None else t_critical(df, (1 - level) / 2))
-    return np.tanh(np.arctanh(r) - reach), np.tanh(np.arctanh(r) + reach)
+    margin_of_error = se * (
+        ndtri((1 + level) / 2) if df is None else t_critical(df, (1 - level) / 2)
+    )
+    return np.tanh(np.arctanh(r) - margin_of_error), np.tanh(np.arctanh(r) + margin_of_error)
 
 
 @np.errstate(all="ignore")
@@ -45,7 +47,7 @@ def wald_test(r: Floats, se: Floats, df: Floats) -> Floats:
 
 
 def allowing_for_perfect_order(chances: Floats, r: Floats, n: Floats) -> Floats:
-    """Ranks agree or disagree wholly in 2 of n! orders, where Student's law would say none."""
+    """Ranks agree or disagree wholly in 2 of n! orders, where Student's t would say none."""
     from scipy.special import rgamma
 
     return np.where(np.abs(r) > 1 - 1e-14, np.maximum(chances, 2 * rgamma(n + 1)), chances)

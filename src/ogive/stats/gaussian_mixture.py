@@ -1,10 +1,10 @@
-"""Mixtures of normal laws, fitted to weighted points by maximum likelihood."""
+"""Mixtures of normal distributions, fitted to weighted points by maximum likelihood."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats
 
 MOST_ROUNDS = 400
@@ -12,8 +12,8 @@ _TRIAL_ROUNDS = 12
 _TOLERANCE = 1e-13
 
 
-@frozen
-class Normals:
+@dataclass(frozen=True)
+class GaussianMixture:
     """Components by rising mean. `state` has rows of weights, means and SDs."""
 
     state: Floats
@@ -22,7 +22,7 @@ class Normals:
     converged: bool = True
 
 
-@frozen
+@dataclass(frozen=True)
 class Points:
     """Weights add to 1. No component gets an SD below `least_sd`: ties would draw it to zero."""
 
@@ -30,13 +30,13 @@ class Points:
     weight: Floats
     least_sd: float
 
-    def split(self, cuts: Floats) -> Normals:
+    def split(self, cuts: Floats) -> GaussianMixture:
         """The points between each two cuts as a component."""
         sides = np.searchsorted(cuts, self.x) == np.arange(len(cuts) + 1)[:, None]
         state = self._maximise(sides * self.weight)
-        return Normals(state, self._step(state)[1])
+        return GaussianMixture(state, self._step(state)[1])
 
-    def refine(self, state: Floats, rounds: int = MOST_ROUNDS) -> Normals:
+    def refine(self, state: Floats, rounds: int = MOST_ROUNDS) -> GaussianMixture:
         """EM, with the squared extrapolation of Varadhan and Roland (2008)."""
         settled = False
         for _ in range(rounds):
@@ -53,9 +53,9 @@ class Points:
                 leap[0] /= leap[0].sum()
                 landed, reached = self._step(leap)
                 state = landed if reached >= likelihood - 1e-14 * abs(likelihood) else twice
-        return Normals(state[:, np.argsort(state[1])], self._step(state)[1], bool(settled))
+        return GaussianMixture(state[:, np.argsort(state[1])], self._step(state)[1], bool(settled))
 
-    def fit(self, components: int, valleys: Floats) -> Normals:
+    def fit(self, components: int, valleys: Floats) -> GaussianMixture:
         """Start at the valleys, deepest first; past those, at quantiles or by halving one part."""
         best = self.split(np.sort(valleys[: components - 1]))
         order = np.argsort(self.x)
@@ -68,7 +68,7 @@ class Points:
             best = max((self.refine(start, _TRIAL_ROUNDS) for start in starts), key=self._merit)
         return self.refine(best.state)
 
-    def _merit(self, fit: Normals) -> tuple[bool, float]:
+    def _merit(self, fit: GaussianMixture) -> tuple[bool, float]:
         return bool((fit.state[2] > self.least_sd).all()), round(fit.log_likelihood, 9)
 
     def _step(self, state: Floats) -> tuple[Floats, float]:

@@ -4,13 +4,14 @@ A matrix here holds the weighted sums of products of a constant, the predictors 
 that order, each taken about a centre. The first axis of every array runs over separate fits.
 """
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from ogive.frozen import cached, frozen
+from ogive.caching import cached_property
 from ogive.summaries.comoments import CoMoments
-from ogive.summaries.double_double import Wide, rounded
+from ogive.summaries.double_double import DoubleDouble, rounded
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.random import uniforms
 
@@ -38,7 +39,7 @@ def restricted(gram: Gram, used: Flags) -> Gram:
     return gram if used.all() else gram * (used[:, :, None] & used[:, None, :])
 
 
-@frozen
+@dataclass(frozen=True)
 class Solution:
     """Each column in turn made orthogonal to those before it. The response is the last."""
 
@@ -63,8 +64,8 @@ class Solution:
             measured: The columns whose last digits may be rounding. Powers and products are exact.
         """
         fits, size, _ = gram.shape
-        wide = isinstance(gram, Wide)
-        work: Gram = (Wide.zeros if wide else np.zeros)((fits, size, 2 * size + 1))
+        wide = isinstance(gram, DoubleDouble)
+        work: Gram = (DoubleDouble.zeros if wide else np.zeros)((fits, size, 2 * size + 1))
         work[:, :, :size], work[:, :, size:-1], work[:, :, -1] = gram, np.eye(size), -centre
         work[:, 0, -1] = 1.0
         sizes = np.sqrt(np.maximum(rounded(gram).diagonal(0, 1, 2), 0))
@@ -78,7 +79,7 @@ class Solution:
             done[:, :, size:-1], elimination.pivots, done[:, :, -1], done[:, :, size - 1], sizes
         )
 
-    @cached
+    @cached_property
     def kept(self) -> Flags:
         """Whether each coefficient could be estimated, the constant's first."""
         return self.pivots[:, :-1] > 0
@@ -97,23 +98,23 @@ class Solution:
     def unexplained(self) -> Floats:
         return self.pivots[:, -1]
 
-    @cached
+    @cached_property
     def _norms(self) -> Floats:
         return np.sqrt(np.where(self.kept, self.pivots[:, :-1], np.inf))
 
-    @cached
+    @cached_property
     def root(self) -> Floats:
         """T, which makes the centred columns orthonormal: T'T inverts their cross-products."""
         return self.relations[:, :-1, :-1] / self._norms[:, :, None]
 
-    @cached
+    @cached_property
     def loadings(self) -> Floats:
         """Takes coefficients of the orthonormal columns (rows) to `estimates` (columns)."""
         loadings = self.root.copy()
         loadings[:, :, 0] = self.origins[:, :-1] / self._norms
         return loadings
 
-    @cached
+    @cached_property
     def effects(self) -> Floats:
         """The coefficients of the orthonormal columns. Their squares are sums explained."""
         return self.overlaps[:, :-1] / self._norms
@@ -191,12 +192,12 @@ class _Elimination:
         middle, work = (start + stop) // 2, self.work
         self.run(start, middle)
         pivots, done = self.pivots[:, start:middle, None], work[:, start:middle, middle:]
-        if isinstance(work, Wide):
+        if isinstance(work, DoubleDouble):
             # Wide products are exact relative to the largest entry, so the rows are evened out.
             scale = np.ldexp(1.0, -(np.frexp(pivots)[1] // 2)) * (pivots > 0)
             rows = np.arange(start, middle)
             diagonal = work[:, rows, rows][:, :, None] * scale**2 + 1.0 * (pivots == 0)
-            done = Wide(done.high * scale, done.low * scale)
+            done = DoubleDouble(done.high * scale, done.low * scale)
         else:
             diagonal = np.where(pivots > 0, pivots, np.inf)
         work[:, middle:stop, middle:] -= (done[:, :, : stop - middle] / diagonal).mT @ done

@@ -7,11 +7,11 @@ to judge them, and Gauss-Newton steps finish for as long as they shrink.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import REORDER, Codes, Flags, Floats, Integers, kernel
 
 _STARTING, _SEARCHING, _POLISHING, _DONE = range(4)
@@ -21,8 +21,8 @@ _LEAST_INDEPENDENCE = 1e-13
 _LAST_DIGITS = 1e-13
 
 
-@frozen
-class Triangles:
+@dataclass(frozen=True)
+class QRAccumulator:
     """A mergeable summary. A group's is not finite if any of its values or derivatives is not."""
 
     matrices: Floats
@@ -38,7 +38,7 @@ class Triangles:
         return merged
 
 
-class Outcome(NamedTuple):
+class SearchResult(NamedTuple):
     """The first axis is the group."""
 
     values: Floats
@@ -59,12 +59,12 @@ class Outcome(NamedTuple):
 
 @np.errstate(all="ignore")
 def minimise(
-    triangles_at: Callable[[Floats, Flags], Triangles],
+    triangles_at: Callable[[Floats, Flags], QRAccumulator],
     start: Floats,
     low: Floats,
     high: Floats,
     most: int,
-) -> Outcome:
+) -> SearchResult:
     """Search from each group's `start`, within the bounds, with `most` evaluations to come near.
 
     `triangles_at` takes every group's values, and which groups are still wanted.
@@ -84,7 +84,7 @@ def minimise(
     return _judged(values, best, low, high)
 
 
-def _judged(values: Floats, triangles: Floats, low: Floats, high: Floats) -> Outcome:
+def _judged(values: Floats, triangles: Floats, low: Floats, high: Floats) -> SearchResult:
     size, squares = values.shape[1], (triangles[:, :, -1] ** 2).sum(axis=1)
     defined = np.isfinite(squares)
     triangles = np.where(defined[:, None, None], triangles, np.eye(size + 1))
@@ -100,7 +100,9 @@ def _judged(values: Floats, triangles: Floats, low: Floats, high: Floats) -> Out
     distance = np.sqrt(((residuals @ left[:, : size + 1]) ** 2).sum(axis=(1, 2)))
     rounding = _LAST_DIGITS * np.sqrt(((slopes * values[:, None]) ** 2).sum(axis=(1, 2)))
     settled = distance <= _MOST_OFFSET * np.sqrt(squares) + rounding
-    return Outcome(values, squares, free, right / singular[:, :, None] / sizes, dependent, settled)
+    return SearchResult(
+        values, squares, free, right / singular[:, :, None] / sizes, dependent, settled
+    )
 
 
 @kernel(fastmath=REORDER)

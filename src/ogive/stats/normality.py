@@ -69,7 +69,7 @@ def _slopes(
 
 @np.errstate(all="ignore")
 def shapiro_p(w: Floats, n: Floats) -> Floats:
-    """Royston's (1992) approximation, and the exact law for three values."""
+    """Royston's (1992) approximation, and the exact distribution for three values."""
     misfit = np.log(np.maximum(1 - w, 1e-300))
     centre, log_sd = _FROM_TWELVE @ np.vander(np.log(n), 4).T
     p = special.ndtr((centre - misfit) / np.exp(log_sd))

@@ -5,11 +5,11 @@ whose upper bound is below the lower bounds of windows on both sides of it. Narr
 many, so their bounds are wider (the multiscale idea of Dümbgen and Walther, 2008).
 """
 
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.summaries.slices import ROWS, SQUARED_WEIGHT, WEIGHT, Slices
 
@@ -23,7 +23,7 @@ _FEWEST_HEAPS, _LEAST_HEAPED = 4, 0.03
 _BLUR = 0.2  # Of the interquartile range. Finer detail, such as prices that end in 99, is no group.
 
 
-@frozen
+@dataclass(frozen=True)
 class Valley:
     at: float
     depth: float
@@ -31,7 +31,7 @@ class Valley:
 
 
 def find_valleys(slices: Slices, level: float) -> list[Valley]:
-    """Rising valleys. A law with one peak shows any with a chance of about `level` at most."""
+    """The valleys, in order. A unimodal distribution shows one with probability about `level`."""
     if slices.n < FEWEST_VALUES or len(slices.values) < FEWEST_DISTINCT:
         return []
     # Fitted to simulations of a peak beside a flat shelf, which is hardest to tell from two peaks.
@@ -67,7 +67,7 @@ def _split(boxes: "_Boxes", allowance: float) -> list[Valley]:
     return [*before, valley, *after]
 
 
-@frozen
+@dataclass(frozen=True)
 class _Boxes:
     """The distribution as weights spread evenly over stretches, which undoes rounding."""
 
@@ -155,7 +155,7 @@ def _reach(values: Floats, ties: Floats) -> tuple[Floats, Floats]:
     return np.minimum(steps[0] / 2, steps[1]), np.minimum(steps[1] / 2, steps[0])
 
 
-@frozen
+@dataclass(frozen=True)
 class _Windows:
     """The stretch between each two cuts, which are numbered `first` and `last`."""
 
@@ -229,6 +229,6 @@ class _Windows:
         count = self.share[which] / unit + (side > 0)
         least = allowance + (0.1 * (ratio - 2)).clip(0, 0.4)
         errors = np.maximum(least + 1.4 * np.sqrt(-2 * np.log(np.minimum(size, 1))), 0)
-        # Wilson and Hilferty's (1931) approximation to the gamma law's quantiles.
+        # Wilson and Hilferty's (1931) approximation to the gamma distribution's quantiles.
         root = 1 - 1 / (9 * count) + side * errors / (3 * np.sqrt(count))
         return count * root * root * root * unit / width

@@ -16,7 +16,7 @@ _FEWEST_BEHIND = 4
 
 
 @np.errstate(all="ignore")
-def gap_chances(distances: Floats, n: Integers) -> Floats:
+def gap_p_values(distances: Floats, n: Integers) -> Floats:
     """For k = 1, 2, ...: the chance of so wide a gap behind the k largest of `n` distances.
 
     `distances` are the largest ones, falling. Some power of them is taken to have an exponential
@@ -36,11 +36,11 @@ def gap_chances(distances: Floats, n: Integers) -> Floats:
     behind, gap, before = last - k, excess[..., 1 : len(k) + 1], excess[..., : len(k)]
     exposure = _sums_from(excess, len(k)) + k * gap
     fit = _POWERS * _sums_from(logs, len(k)) - behind * np.log(exposure)
-    belief = np.fmax(np.exp(fit - np.fmax.reduce(fit)), 0)
-    chances = np.fmax((1 + k * (before - gap) / exposure) ** -behind, 0)
+    posterior = np.fmax(np.exp(fit - np.fmax.reduce(fit)), 0)
+    p_values = np.fmax((1 + k * (before - gap) / exposure) ** -behind, 0)
     # One stray row is the likeliest fault, and gets most of the chance that is shared out.
     shares = np.where(k == 1, np.where(most > 1, 0.6, 1.0), 0.4 / (most - 1)) * (k <= most)
-    return np.fmin((belief * chances).sum(axis=0) / belief.sum(axis=0) / np.abs(shares), 1)
+    return np.fmin((posterior * p_values).sum(axis=0) / posterior.sum(axis=0) / np.abs(shares), 1)
 
 
 def _sums_from(terms: Floats, most: int) -> Floats:
@@ -82,9 +82,9 @@ def medians(values: Floats) -> Floats:
     return (ordered[sets, (n - 1) // 2] + ordered[sets, n // 2]) / 2
 
 
-def apart(values: Floats, chance: float) -> list[list[int]]:
+def apart(values: Floats, alpha: float) -> list[list[int]]:
     """Where the values are that stand apart from the rest of their set beyond this chance."""
     distances, places = furthest(np.abs(values - medians(values)))
-    chances = gap_chances(distances, (values == values).sum(axis=1))
-    counts = (chances.argmin(axis=1) + 1) * (chances.min(axis=1) < chance)
+    p_values = gap_p_values(distances, (values == values).sum(axis=1))
+    counts = (p_values.argmin(axis=1) + 1) * (p_values.min(axis=1) < alpha)
     return [own[:count].tolist() for own, count in zip(places, counts, strict=True)]

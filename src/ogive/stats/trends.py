@@ -7,23 +7,23 @@ confidence set (Dufour, 1990), and the seasons' p-values are averaged by likelih
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ogive.frozen import frozen
 from ogive.stats.inference import f_p_value, t_critical, t_p_value
 from ogive.summaries.kernel import Floats, Integers, kernel
 from ogive.summaries.periods import TT, Series
 
 _BLOCKS = 40
-_MEMORIES = (0.05, 0.35, 0.5, 0.7, 1.0, 1.5, 2.5, 4.0, 8.0, 20.0, 1e4)  # In intervals.
+_CORRELATION_TIMES = (0.05, 0.35, 0.5, 0.7, 1.0, 1.5, 2.5, 4.0, 8.0, 20.0, 1e4)  # In intervals.
 _PLAUSIBLE = np.exp(-3.84 / 2)  # The likelihood ratio at the edge of a 95% confidence set.
-_FEWEST_SPARE = 3
+_FEWEST_DF = 3
 
 
-@frozen
-class Lines:
+@dataclass(frozen=True)
+class TrendLines:
     """Least squares on all of each series' readings. Each passes through its mean `t` and `y`."""
 
     slope: Floats
@@ -49,40 +49,40 @@ class Lines:
         return self.months[:, :, 1] - slope[:, None] * self.months[:, :, 0]
 
 
-class Trends(NamedTuple):
+class TrendTests(NamedTuple):
     """Tests of each slope, from the means of up to 40 stretches of time. NaN where too few."""
 
     p_value: Floats
-    spare: Floats
+    df_resid: Floats
     se: Floats
 
-    def reach(self, which: Integers) -> Floats:
+    def margin_of_error(self, which: Integers) -> Floats:
         """Half the width of these series' 95% intervals."""
-        return t_critical(self.spare[which]) * self.se[which]
+        return t_critical(self.df_resid[which]) * self.se[which]
 
 
-def judge_trends(
-    series: Series, months: Integers, lines: Lines, slope: Floats, effects: Floats, part: slice
-) -> Trends:
+def trend_tests(
+    series: Series, months: Integers, lines: TrendLines, slope: Floats, effects: Floats, part: slice
+) -> TrendTests:
     """Test the `slope` of some of the series, less the `effects` of their months."""
     slope, variance = slope[part], lines.total[part] / series.weight[part]
     given = *_periods(series, part), months, slope, effects[part], variance
-    spare, errors, belief = _test_trends(*given)
+    df_resid, errors, posterior = _test_trends(*given)
     # Steps between means of m readings of a random walk vary less than its own (Working, 1960).
-    m = np.fmax(series.n[part] / (spare + 2), 1)[:, None]
-    persistence = np.exp(-1 / np.array(_MEMORIES))
+    m = np.fmax(series.n[part] / (df_resid + 2), 1)[:, None]
+    persistence = np.exp(-1 / np.array(_CORRELATION_TIMES))
     errors *= np.sqrt(1 + persistence * (3 * m**2 / (2 * m**2 + 1) - 1))
-    is_plausible = ~(belief < _PLAUSIBLE * belief.max(axis=1, keepdims=True))
+    is_plausible = ~(posterior < _PLAUSIBLE * posterior.max(axis=1, keepdims=True))
     se = np.where(is_plausible, errors, 0).max(axis=1)
-    return Trends(t_p_value(slope / se, spare), spare, se)
+    return TrendTests(t_p_value(slope / se, df_resid), df_resid, se)
 
 
-def judge_seasons(series: Series, months: Integers, lines: Lines, part: slice) -> Floats:
+def season_p_values(series: Series, months: Integers, lines: TrendLines, part: slice) -> Floats:
     """The p-value of the calendar months beside a line, for some of the series."""
     total = lines.total[part]
     variance = total / series.weight[part] * (lines.unexplained[part] > 1e-12 * total)
-    df, f, belief = _test_seasons(*_periods(series, part), months, lines.slope[part], variance)
-    return np.asarray((f_p_value(f, df[:, :1], df[:, 1:]) * belief).sum(axis=1))
+    df, f, posterior = _test_seasons(*_periods(series, part), months, lines.slope[part], variance)
+    return np.asarray((f_p_value(f, df[:, :1], df[:, 1:]) * posterior).sum(axis=1))
 
 
 def _periods(series: Series, part: slice) -> tuple[Integers, Floats, Floats, Floats]:
@@ -154,9 +154,9 @@ def _stretches(t: Floats, y: Floats, weight: Floats, labels: Integers, slope: fl
 
 
 @kernel()
-def _forgetting(points: Floats, memory: float, lost: Floats) -> None:
+def _decorrelation(points: Floats, correlation_time: float, lost: Floats) -> None:
     """Fill in the share of the error before it that each point has lost."""
-    rate = (len(points) - 1) / (points[-1, 0] - points[0, 0]) / memory
+    rate = (len(points) - 1) / (points[-1, 0] - points[0, 0]) / correlation_time
     lost[0] = 1.0
     for at in range(1, len(points)):
         lag = (points[at, 0] - points[at - 1, 0]) * rate
@@ -220,7 +220,7 @@ def _whitened_fit(
 
 
 @kernel()
-def _to_beliefs(likelihoods: Floats) -> None:
+def _to_posterior(likelihoods: Floats) -> None:
     best, total = -np.inf, 0.0
     for likelihood in likelihoods:
         best = max(best, likelihood)
@@ -247,7 +247,7 @@ def _slope_variance(points: Floats, lost: Floats) -> float:
 
 
 def _steps(bounds: Integers, *_: object) -> int:
-    return len(_MEMORIES) * min(int(bounds[-1] - bounds[0]), 4 * _BLOCKS * len(bounds))
+    return len(_CORRELATION_TIMES) * min(int(bounds[-1] - bounds[0]), 4 * _BLOCKS * len(bounds))
 
 
 @kernel(work=_steps)
@@ -261,8 +261,11 @@ def _test_trends(
     effects: Floats,
     variance: Floats,
 ) -> tuple[Floats, Floats, Floats]:
-    spare, errors = np.full(slope.size, np.nan), np.full((slope.size, len(_MEMORIES)), np.nan)
-    belief, lost = errors.copy(), np.empty(_BLOCKS)
+    df_resid, errors = (
+        np.full(slope.size, np.nan),
+        np.full((slope.size, len(_CORRELATION_TIMES)), np.nan),
+    )
+    posterior, lost = errors.copy(), np.empty(_BLOCKS)
     width = int(np.int64(3))  # Numba would compile its callee again for a literal.
     for series in range(slope.size):
         start, stop = bounds[series], bounds[series + 1]
@@ -273,16 +276,16 @@ def _test_trends(
             if stop - start > _BLOCKS:
                 blocks[at - start] = int((t[at] - t[start]) / span * (_BLOCKS - 1e-6) + 1e-7)
         points = _stretches(t[start:stop], level, weight[start:stop], blocks, slope[series])
-        if len(points) - 2 < _FEWEST_SPARE or not variance[series]:
+        if len(points) - 2 < _FEWEST_DF or not variance[series]:
             continue
-        spare[series], least = len(points) - 2, 1e-15 * np.sqrt(variance[series]) / span
-        for at in range(len(_MEMORIES)):
-            _forgetting(points, _MEMORIES[at], lost)
-            belief[series, at], _, left = _whitened_fit(points, lost, blocks, width, 0.0)
-            error = np.sqrt(left / spare[series] * _slope_variance(points, lost))
+        df_resid[series], least = len(points) - 2, 1e-15 * np.sqrt(variance[series]) / span
+        for at in range(len(_CORRELATION_TIMES)):
+            _decorrelation(points, _CORRELATION_TIMES[at], lost)
+            posterior[series, at], _, left = _whitened_fit(points, lost, blocks, width, 0.0)
+            error = np.sqrt(left / df_resid[series] * _slope_variance(points, lost))
             errors[series, at] = max(error, least)
-        _to_beliefs(belief[series])
-    return spare, errors, belief
+        _to_posterior(posterior[series])
+    return df_resid, errors, posterior
 
 
 @kernel(work=_steps)
@@ -296,8 +299,8 @@ def _test_seasons(
     variance: Floats,
 ) -> tuple[Floats, Floats, Floats]:
     """The degrees of freedom, and for each memory an F ratio of the monthly means and a belief."""
-    df, f = np.full((slope.size, 2), np.nan), np.full((slope.size, len(_MEMORIES)), np.nan)
-    belief = f.copy()
+    df, f = np.full((slope.size, 2), np.nan), np.full((slope.size, len(_CORRELATION_TIMES)), np.nan)
+    posterior = f.copy()
     for series in range(slope.size):
         own = slice(bounds[series], bounds[series + 1])
         points = _stretches(t[own], y[own], weight[own], months[own], slope[series])
@@ -309,18 +312,18 @@ def _test_seasons(
                 seasons += 1
                 place_of[month] = seasons
             places[at] = place_of[month]
-        spare = len(points) - seasons - 1
-        if seasons < 2 or spare < max(_FEWEST_SPARE, seasons - 3) or not variance[series]:
+        df_resid = len(points) - seasons - 1
+        if seasons < 2 or df_resid < max(_FEWEST_DF, seasons - 3) or not variance[series]:
             continue
         for at in range(len(points)):
             places[at] = places[at] if places[at] > 1 else seasons + 2
-        df[series, 0], df[series, 1] = seasons - 1, spare
+        df[series, 0], df[series, 1] = seasons - 1, df_resid
         least = 1e-20 * variance[series] * len(points)
-        for at in range(len(_MEMORIES)):
-            _forgetting(points, _MEMORIES[at], lost)
-            belief[series, at], explained, left = _whitened_fit(
+        for at in range(len(_CORRELATION_TIMES)):
+            _decorrelation(points, _CORRELATION_TIMES[at], lost)
+            posterior[series, at], explained, left = _whitened_fit(
                 points, lost, places, seasons + 2, least
             )
-            f[series, at] = (explained / (seasons - 1)) / (left / spare)
-        _to_beliefs(belief[series])
-    return df, f, belief
+            f[series, at] = (explained / (seasons - 1)) / (left / df_resid)
+        _to_posterior(posterior[series])
+    return df, f, posterior

@@ -2,18 +2,18 @@
 
 import math
 import sys
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel
 from ogive.summaries.runs import count_cells
 
 _CELLS, _CHUNK = 16_384, 512
 
 
-@frozen
+@dataclass(frozen=True)
 class BinCounts:
     """A mergeable summary, with a row per group.
 

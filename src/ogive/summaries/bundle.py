@@ -1,17 +1,16 @@
 """Hands any number of columns to a kernel without copying them."""
 
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers
 
 
-@frozen
+@dataclass(frozen=True)
 class Bundle:
     """Column j is `memory[origins[j] : origins[j] + size]`. Nothing between them may be read.
 

@@ -1,11 +1,11 @@
 """Means and centred cross-products of several columns, per group, over complete rows."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.frozen import frozen
 from ogive.summaries.bundle import Bundle
 from ogive.summaries.kernel import REORDER, REORDER_FINITE, Codes, Floats, Integers, kernel
 from ogive.summaries.runs import Layout
@@ -25,7 +25,7 @@ def group_order(codes: Codes, n_groups: int) -> Integers:
     return np.argsort(codes.astype(np.min_scalar_type(n_groups)), kind="stable")
 
 
-@frozen
+@dataclass(frozen=True)
 class CoMoments:
     """A mergeable summary. The first axis of every field is the group.
 

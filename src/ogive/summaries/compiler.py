@@ -6,10 +6,11 @@ of its own, and whichever process saves last writes the same thing.
 """
 
 import hashlib
+import sys
 import threading
 import types
-from collections.abc import Callable, Hashable
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ import numba
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
+_LOADING_SECONDS = 0.6
 _compiling = threading.RLock()
 
 
@@ -37,7 +39,7 @@ class Compiled:
     def __call__(self, *args: Any) -> Any:
         key = tuple(map(_quick_type, args))
         if key not in self._builds:
-            with _compiling:
+            with _compiling, _announced():
                 if key not in self._builds:
                     self._builds[key] = self._build(tuple(map(numba.typeof, args)))
         return self._builds[key](*args)
@@ -56,6 +58,23 @@ class Compiled:
                 dispatcher.compile(signature)
                 return dispatcher
         return jitted(copy, self._fastmath)
+
+
+@contextmanager
+def _announced() -> Iterator[None]:
+    """Tell a terminal why it waits, if a kernel takes longer than loading one does."""
+    timer = threading.Timer(_LOADING_SECONDS, _say_compiling)
+    if sys.stderr and sys.stderr.isatty():
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+@cache
+def _say_compiling() -> None:
+    print("\rCompiling kernels; later runs will not wait for this.", file=sys.stderr)
 
 
 @cache

@@ -5,12 +5,12 @@ them (Ozaki, Ogita, Oishi and Rump, 2012), so nothing here needs compiling.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Codes, Floats
 from ogive.summaries.runs import Layout
 
@@ -18,8 +18,8 @@ _TILE = 2048
 _SPLITTER = 2.0**27 + 1
 
 
-@frozen
-class Wide:
+@dataclass(frozen=True)
+class DoubleDouble:
     """Indexes, broadcasts and does arithmetic as an array does. It merges by adding."""
 
     high: Floats
@@ -28,8 +28,8 @@ class Wide:
     __array_ufunc__ = None
 
     @classmethod
-    def of(cls, value: Any) -> "Wide":
-        if isinstance(value, Wide):
+    def of(cls, value: Any) -> "DoubleDouble":
+        if isinstance(value, DoubleDouble):
             return value
         high = np.asarray(value, np.float64)
         return cls(high, np.zeros(high.shape))
@@ -43,46 +43,48 @@ class Wide:
         return self.high.shape
 
     @property
-    def mT(self) -> "Wide":
-        return Wide(self.high.mT, self.low.mT)
+    def mT(self) -> "DoubleDouble":
+        return DoubleDouble(self.high.mT, self.low.mT)
 
-    def reshape(self, *shape: int) -> "Wide":
-        return Wide(self.high.reshape(shape), self.low.reshape(shape))
+    def reshape(self, *shape: int) -> "DoubleDouble":
+        return DoubleDouble(self.high.reshape(shape), self.low.reshape(shape))
 
-    def __getitem__(self, at: Any) -> "Wide":
-        return Wide(self.high[at], self.low[at])
+    def __getitem__(self, at: Any) -> "DoubleDouble":
+        return DoubleDouble(self.high[at], self.low[at])
 
     def __setitem__(self, at: Any, value: Any) -> None:
-        value = Wide.of(value)
+        value = DoubleDouble.of(value)
         self.high[at], self.low[at] = value.high, value.low
 
-    def __add__(self, other: Any) -> "Wide":
-        if not isinstance(other, Wide):
+    def __add__(self, other: Any) -> "DoubleDouble":
+        if not isinstance(other, DoubleDouble):
             total, error = _two_sum(self.high, other)
-            return Wide(*_two_sum(total, error + self.low))
+            return DoubleDouble(*_two_sum(total, error + self.low))
         total, error = _two_sum(self.high, other.high)
-        return Wide(*_two_sum(total, error + (self.low + other.low)))
+        return DoubleDouble(*_two_sum(total, error + (self.low + other.low)))
 
     merge = __add__
 
-    def __neg__(self) -> "Wide":
-        return Wide(-self.high, -self.low)
+    def __neg__(self) -> "DoubleDouble":
+        return DoubleDouble(-self.high, -self.low)
 
-    def __sub__(self, other: Any) -> "Wide":
+    def __sub__(self, other: Any) -> "DoubleDouble":
         return self + -other
 
-    def __mul__(self, other: Any) -> "Wide":
-        other = Wide.of(other)
+    def __mul__(self, other: Any) -> "DoubleDouble":
+        other = DoubleDouble.of(other)
         product, error = _two_product(self.high, other.high)
-        return Wide(*_two_sum(product, error + (self.high * other.low + self.low * other.high)))
+        return DoubleDouble(
+            *_two_sum(product, error + (self.high * other.low + self.low * other.high))
+        )
 
-    def __truediv__(self, other: Any) -> "Wide":
-        other = Wide.of(other)
+    def __truediv__(self, other: Any) -> "DoubleDouble":
+        other = DoubleDouble.of(other)
         first = self.high / other.high
-        return Wide(*_two_sum(first, (self - other * first).high / other.high))
+        return DoubleDouble(*_two_sum(first, (self - other * first).high / other.high))
 
-    def __matmul__(self, other: Any) -> "Wide":
-        other = Wide.of(other)
+    def __matmul__(self, other: Any) -> "DoubleDouble":
+        other = DoubleDouble.of(other)
         if self.shape[-1] == 1:
             return self * other
         bits = (53 - (self.shape[-1] - 1).bit_length()) // 2
@@ -97,15 +99,15 @@ class Wide:
             for first in range(at + 1):
                 high, error = _two_sum(high, ours[first] @ theirs[at - first])
                 low += error
-        return Wide(*_two_sum(high, low))
+        return DoubleDouble(*_two_sum(high, low))
 
-    def __rmatmul__(self, other: Floats) -> "Wide":
-        return Wide.of(other) @ self
+    def __rmatmul__(self, other: Floats) -> "DoubleDouble":
+        return DoubleDouble.of(other) @ self
 
-    def totals(self, codes: NDArray[Any], size: int) -> "Wide":
+    def totals(self, codes: NDArray[Any], size: int) -> "DoubleDouble":
         """`np.bincount` with these values as weights."""
         parts, rests = self._cut(-1, min(53 - len(codes).bit_length(), 50), 2)
-        total = Wide.of(np.bincount(codes, rests[-1] + self.low, size))
+        total = DoubleDouble.of(np.bincount(codes, rests[-1] + self.low, size))
         for part in reversed(parts):
             total += np.bincount(codes, part, size)
         return total
@@ -124,27 +126,29 @@ class Wide:
         return parts, rests[1:]
 
 
-def rounded(value: "Wide | Floats") -> Floats:
-    return value.high if isinstance(value, Wide) else value
+def rounded(value: "DoubleDouble | Floats") -> Floats:
+    return value.high if isinstance(value, DoubleDouble) else value
 
 
 def cross_products(
-    columns: Sequence[Wide], weights: Floats | None, codes: Codes, n_groups: int
-) -> Wide:
+    columns: Sequence[DoubleDouble], weights: Floats | None, codes: Codes, n_groups: int
+) -> DoubleDouble:
     """Each group's matrix of weighted sums of products."""
     size, width = len(codes), len(columns)
     layout = Layout.of(size, codes, n_groups, weights)
-    block = Wide.zeros((width, size + 1))  # The last place pads short tiles.
+    block = DoubleDouble.zeros((width, size + 1))  # The last place pads short tiles.
     for at, column in enumerate(columns):
-        block[at, :size] = Wide(layout.arrange(column.high), layout.arrange(column.low))
+        block[at, :size] = DoubleDouble(layout.arrange(column.high), layout.arrange(column.low))
     padded = None if layout.weights is None else np.append(layout.weights, 0)
-    sums, lengths = Wide.zeros((n_groups, width, width)), layout.stops - layout.starts
+    sums, lengths = DoubleDouble.zeros((n_groups, width, width)), layout.stops - layout.starts
     step = min(_TILE, size // max(int(np.count_nonzero(lengths)), 1) + 1)
     for done in range(0, lengths.max(initial=0), step):
         busy = np.flatnonzero(lengths > done)
         places = (layout.starts[busy] + done)[:, None] + np.arange(step)
         places[places >= layout.stops[busy, None]] = size
-        tile = Wide(*(part.take(places, axis=1).swapaxes(0, 1) for part in (block.high, block.low)))
+        tile = DoubleDouble(
+            *(part.take(places, axis=1).swapaxes(0, 1) for part in (block.high, block.low))
+        )
         sums[busy] += (tile if padded is None else tile * padded[places][:, None]) @ tile.mT
     return sums
 

@@ -1,10 +1,11 @@
 """Sorted chunks of a column, as the steps of its empirical cumulative distribution."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive.frozen import cached, frozen
+from ogive.caching import cached_property
 from ogive.summaries.kernel import Floats, Integers, kernel
 from ogive.summaries.ordered import Ordered
 from ogive.summaries.runs import sum_by
@@ -33,7 +34,7 @@ class DistinctValues(NamedTuple):
         return sum_by(self.codes, self.weights * terms, self.n_groups)
 
 
-@frozen
+@dataclass(frozen=True)
 class SortedChunk:
     """One slice of each group's sorted values. Equal values are always in the same slice."""
 
@@ -46,12 +47,12 @@ class SortedChunk:
         """The weight through each entry within this slice, unless that is just its rank."""
         return None if self.ordered.weights is None else self.ordered.cumulative
 
-    @cached
+    @cached_property
     def stride(self) -> int:
         """So many steps that together they rise by an eighth of what chance moves the curve."""
         return max(int((len(self.ordered.values) / len(self.before)) ** 0.5 / 10), 1)
 
-    @cached
+    @cached_property
     def knots(self) -> Steps:
         """Each group's first step, and one every `stride` from there."""
         return self._at(*_spans(self.ordered.starts, self.ordered.stops, self.stride))
@@ -75,6 +76,14 @@ class SortedChunk:
         """The weight strictly inside each range. The ends have a row for each group."""
         runs = self.ordered
         return _weight_between(runs.values, self.cumulative, runs.starts, runs.stops, lows, highs)
+
+    def rank_sums(self) -> tuple[Floats, float]:
+        """Each group's sum of midranks among all values, and the sum of t³ - t over ties."""
+        runs, sums = self.ordered, np.zeros(len(self.before))
+        next_entries, tied = runs.starts.copy(), np.empty(len(sums))
+        below = float(self.before.sum())
+        ties = _add_ranks(runs.values, runs.weights, next_entries, runs.stops, below, tied, sums)
+        return sums, ties
 
     def _at(self, entries: Integers, codes: Integers) -> Steps:
         ordered = self.ordered
@@ -136,3 +145,37 @@ def sums_between(
                 sums[group] += inside * (values[at] - centres[group])
             below = through
     return sums
+
+
+@kernel(writes=("next_entries", "tied", "sums"))
+def _add_ranks(
+    values: Floats,
+    counts: Floats | None,
+    next_entries: Integers,
+    stops: Integers,
+    below: float,
+    tied: Floats,
+    sums: Floats,
+) -> float:
+    """Merge the sorted groups, one distinct value at a time."""
+    ties = 0.0
+    while True:
+        value = np.inf
+        for group in range(stops.size):
+            if next_entries[group] < stops[group]:
+                value = min(value, values[np.uint64(next_entries[group])])
+        if value == np.inf:
+            return ties
+        size = 0.0
+        for group in range(stops.size):
+            at, count = next_entries[group], 0.0
+            while at < stops[group] and values[np.uint64(at)] == value:
+                count += 1.0 if counts is None else counts[np.uint64(at)]
+                at += 1
+            next_entries[group] = at
+            tied[group] = count
+            size += count
+        for group in range(stops.size):
+            sums[group] += tied[group] * (below + (size + 1) / 2)
+        below += size
+        ties += size * (size * size - 1)

@@ -18,7 +18,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.frozen import cached
+from ogive.caching import cached_property
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -102,7 +102,7 @@ class Kernel(Generic[P, R]):
             "numba" in sys.modules or Kernel._all_interpreted_seconds >= in_all
         )
 
-    @cached
+    @cached_property
     def _is_cached(self) -> bool:
         """Whether Numba's folder has the build for small calls."""
         file = Path(self._source.__code__.co_filename)

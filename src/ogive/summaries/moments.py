@@ -1,10 +1,11 @@
 """Counts, extremes and the first four moments of a column, per group."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.frozen import cached, frozen
+from ogive.caching import cached_property
 from ogive.summaries.kernel import (
     LARGE_CALL,
     REORDER,
@@ -23,7 +24,7 @@ _CANCELS = 1e-6  # Of a mean beside the range.
 _CHUNK = 2048  # Values and weights stay in the first-level cache between the two passes.
 
 
-@frozen
+@dataclass(frozen=True)
 class Moments:
     """A mergeable summary. Statistics are arrays over groups, NaN where undefined."""
 
@@ -95,12 +96,12 @@ class Moments:
             plain = state[:, TOTAL] / state[:, WEIGHT]
         return np.where(cancels & np.isfinite(plain), plain, merged) * self._known
 
-    @cached
+    @cached_property
     def _known(self) -> Floats:
         """1, or NaN for a group with no values."""
         return np.where(self.state[:, N], 1.0, np.nan)
 
-    @cached
+    @cached_property
     def _units(self) -> Floats:
         return _units(self.state)
 
@@ -141,7 +142,7 @@ class Moments:
     @property
     @np.errstate(all="ignore")
     def kurtosis(self) -> Floats:
-        """m4 / m2², with 1/n moments: 3 for a normal law."""
+        """m4 / m2², with 1/n moments: 3 for a normal distribution."""
         m2 = self.state[:, M2] / self.weight
         return self.state[:, M4] / self.weight / (m2 * m2)
 

@@ -1,11 +1,12 @@
 """Sorted values per group, and the exact order statistics read from them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.frozen import cached, frozen
+from ogive.caching import cached_property
 from ogive.summaries.kernel import REORDER, Floats, Integers, kernel
 from ogive.summaries.runs import Layout, Runs
 
@@ -29,7 +30,7 @@ QUANTILE_METHODS = (
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class Ordered:
     """Group g's finite values, rising, are `values[starts[g]:stops[g]]`.
 
@@ -58,13 +59,13 @@ class Ordered:
         infinite = _drop_non_finite(values, starts, stops)
         return cls(values, weights, starts, stops, relative, infinite)
 
-    @cached
+    @cached_property
     def cumulative(self) -> Floats:
         cumulative = np.empty_like(self.values)
         _accumulate(self.weights, self.starts, self.stops, cumulative)
         return cumulative
 
-    @cached
+    @cached_property
     def weight(self) -> Floats:
         """Each group's total weight: its number of values, unless weights are relative."""
         if self.weights is None:
@@ -126,7 +127,7 @@ class Ordered:
         return Modes(*_modes(self.values, self.weights, self.starts, self.stops, tolerance))
 
 
-@frozen
+@dataclass(frozen=True)
 class Modes:
     """Group g has `ties[g]` consecutive entries in `values`, each of weight `weight[g]`."""
 

@@ -1,11 +1,12 @@
 """Co-moments of pairs of columns, each pair over the rows that have both values."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.frozen import cached, frozen
+from ogive.caching import cached_property
 from ogive.summaries.comoments import CoMoments, group_order
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers, kernel
 
@@ -21,7 +22,7 @@ def all_pairs(width: int) -> Integers:
     return np.argwhere(np.arange(width)[:, None] < np.arange(width))
 
 
-@frozen
+@dataclass(frozen=True)
 class Pairwise:
     """A mergeable summary. Statistics have the shape (groups, pairs), then 2 if per column."""
 
@@ -110,7 +111,7 @@ class Pairwise:
     def squares(self) -> Floats:
         return np.diagonal(self.scatter, axis1=-2, axis2=-1)
 
-    @cached
+    @cached_property
     def r(self) -> Floats:
         return correlation(self.scatter)
 

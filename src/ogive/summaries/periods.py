@@ -1,10 +1,10 @@
 """Many series of readings, summarised over short periods of time."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers, kernel
 
 MOST_TIMES = 50_000
@@ -12,7 +12,7 @@ ROWS, WEIGHT, FIRST, LAST, LOW, HIGH, T, Y, TT, TY, YY = range(11)
 _FIELDS = 11
 
 
-@frozen
+@dataclass(frozen=True)
 class Periods:
     """A mergeable summary, with a row of `cells` for each series and period that has readings.
 
@@ -69,7 +69,7 @@ class Periods:
         )
 
 
-@frozen
+@dataclass(frozen=True)
 class Series:
     """The series that have readings. Series i has the periods from `bounds[i]` to the next."""
 

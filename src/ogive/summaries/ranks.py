@@ -1,18 +1,19 @@
 """Ranks within groups, with ties and weights, and Kendall's count of agreeing pairs."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.frozen import cached, frozen
+from ogive.caching import cached_property
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers, kernel
 
 _TIED, _HIGHER, _NEXT_GROUP = range(3)
 _NO_WEIGHTS = np.empty(0)
 
 
-@frozen
+@dataclass(frozen=True)
 class Ranking:
     """The finite values of a column, ordered by group and then by value."""
 
@@ -36,7 +37,7 @@ class Ranking:
             _separate(values, order, steps)
         return cls(len(values), order, steps)
 
-    @cached
+    @cached_property
     def levels(self) -> Codes:
         """For each row, how many distinct values of its group are lower; -1 for a gap."""
         levels = np.full(self.size, -1, np.int32)

@@ -1,17 +1,17 @@
 """Puts each group's values side by side, so that later loops know nothing of groups."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel
 
 _LONGEST_PADDED_RUN = 4096
 
 
-@frozen
+@dataclass(frozen=True)
 class Runs:
     """Group g holds `values[starts[g]:stops[g]]`. Values may be NaN or infinite."""
 
@@ -31,7 +31,7 @@ class Runs:
         return Layout.of(len(values), codes, n_groups, weights).runs(values)
 
 
-@frozen
+@dataclass(frozen=True)
 class Layout:
     """Where each row goes when rows are put in group order. One layout serves every column.
 

@@ -1,14 +1,15 @@
-"""Draws from values or a law. A draw depends on the seed and its place, never on threads.
+"""Draws from values or a distribution. A draw depends on the seed and its place, never on threads.
 
 The generator is SplitMix64, as in `summaries.random`, here inside the loops that use it.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ogive.frozen import cached, frozen
+from ogive.caching import cached_property
 from ogive.summaries.kernel import REORDER, Flags, Floats, Integers, kernel
 
 DRAWS_PER_BLOCK = 2**17
@@ -32,8 +33,8 @@ def blocks(trials: range, size: int, draws: int) -> list[range]:
     return [trials[at : at + step] for at in range(0, len(trials), step)]
 
 
-@frozen
-class Urn:
+@dataclass(frozen=True)
+class FinitePopulation:
     """Values, each with a count of its copies or a relative chance, or else all alike."""
 
     values: Floats
@@ -41,13 +42,13 @@ class Urn:
     counted: bool = False
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats | None, counted: bool) -> "Urn":
+    def of(cls, values: Floats, weights: Floats | None, counted: bool) -> "FinitePopulation":
         """A small counted urn is expanded, so that a seed draws what it would from the copies."""
         if counted and weights is not None and weights.sum() <= _MOST_FOR_HALF_WORDS:
             return cls(values.repeat(weights.astype(np.int64)))
         return cls(values, weights, counted)
 
-    @cached
+    @cached_property
     def _reached(self) -> Floats:
         assert self.weights is not None
         reached = np.cumsum(self.weights)
@@ -85,8 +86,8 @@ class Urn:
         return self.weights is None and len(self.values) <= _MOST_FOR_HALF_WORDS
 
 
-@frozen
-class Shelves:
+@dataclass(frozen=True)
+class BlockedPopulation:
     """Values in runs whose lengths are powers of two, for the means of resamples.
 
     A resample first shares its draws among the shelves. Each draw then takes twelve random bits,
@@ -98,7 +99,7 @@ class Shelves:
     lengths: Integers
 
     @classmethod
-    def of(cls, values: Floats) -> "Shelves":
+    def of(cls, values: Floats) -> "BlockedPopulation":
         full, rest = divmod(len(values), 2**_SHELF_BITS)
         short = [2**bit for bit in range(_SHELF_BITS) if rest >> bit & 1]
         centre = float(values[len(values) // 2])
@@ -112,9 +113,9 @@ class Shelves:
         return self.centre + totals / n
 
 
-@frozen
+@dataclass(frozen=True)
 class QuantileTable:
-    """Draws from a smooth law by cubics through its quantile function, and exactly in the tails."""
+    """Inverse-CDF sampling by cubic interpolation, and exactly in the tails."""
 
     quantile: Callable[[Floats], Floats]
     cubics: Floats

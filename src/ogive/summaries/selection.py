@@ -6,12 +6,12 @@ column for as long as every wanted rank falls on a kept value; where one does no
 values were near to keep them all, the same step runs again on what is now known.
 """
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import REORDER, Codes, Floats, Integers, kernel
 from ogive.summaries.ordered import TIE_TOLERANCE, Ordered
 from ogive.summaries.runs import Layout, Runs
@@ -20,8 +20,8 @@ _CHUNK = 1024
 _RISK = 0.02  # At most this often does a rank escape its bracket, which costs another pass.
 
 
-@frozen
-class Wanted:
+@dataclass(frozen=True)
+class QuantileRequest:
     """Shares of the way through each group, and a number of values in from each end."""
 
     shares: tuple[float, ...] = ()
@@ -37,7 +37,7 @@ class Wanted:
         return np.sort(positions, axis=1)
 
 
-@frozen
+@dataclass(frozen=True)
 class Spans:
     """Per group, rising and disjoint closed ranges of values that need not be kept."""
 
@@ -49,15 +49,15 @@ class Spans:
         return cls(np.empty((n_groups, 0)), np.empty((n_groups, 0)))
 
 
-@frozen
+@dataclass(frozen=True)
 class Kept:
     values: Floats
     weights: Floats | None
     codes: Codes | None
 
 
-@frozen
-class Sifted:
+@dataclass(frozen=True)
+class SelectionSummary:
     """A mergeable summary: each span's weight and sum, and one in `stride` of the other values."""
 
     totals: Floats
@@ -72,7 +72,7 @@ class Sifted:
         rows, sizes = np.zeros(n_groups, np.int64), np.zeros(n_groups, np.int64)
         values = np.empty(len(runs.values) + 1)
         weights = np.empty(0 if runs.weights is None else len(values))
-        _sift(
+        _select(
             *(runs.values, runs.weights, runs.starts, runs.stops, spans.lows, spans.highs, means),
             *(totals, rows, sizes, values, weights),
         )
@@ -98,7 +98,7 @@ class Sifted:
             self.rows + other.rows,
         )
 
-    def sketch(self, spans: Spans, stride: int, relative: bool) -> "Sketch":
+    def partial_order(self, spans: Spans, stride: int, relative: bool) -> "PartialOrder":
         values = np.concatenate([part.values for part in self.kept])
         weights = _joined([part.weights for part in self.kept])
         codes = _joined([part.codes for part in self.kept])
@@ -115,7 +115,7 @@ class Sifted:
         )
         starts = np.concatenate([[0], stops[:-1]])
         ordered = Ordered(values, weights, starts, stops, relative, kept.infinite)
-        return Sketch(
+        return PartialOrder(
             ordered,
             self.rows + kept.stops - kept.starts,
             span_of,
@@ -126,8 +126,8 @@ class Sifted:
         )
 
 
-@frozen
-class Sketch:
+@dataclass(frozen=True)
+class PartialOrder:
     """Kept values and spans in one order. `span_of` is -1 at entries that are single values."""
 
     ordered: Ordered
@@ -138,7 +138,7 @@ class Sketch:
     squared_shares: Floats
     weighted: bool
 
-    def settles(self, wanted: Wanted) -> bool:
+    def settles(self, wanted: QuantileRequest) -> bool:
         """Whether statistics read at the wanted positions are exact."""
         if self.stride > 1:
             return False
@@ -157,7 +157,7 @@ class Sketch:
         return weight * 2 * TIE_TOLERANCE if self.ordered.relative else np.full_like(weight, 2)
 
     @np.errstate(all="ignore")
-    def narrowed(self, wanted: Wanted) -> tuple[Spans, Floats]:
+    def narrowed(self, wanted: QuantileRequest) -> tuple[Spans, Floats]:
         """The spans for the next pass, and the share of each group that it is likely to keep."""
         weight = self.ordered.weight[:, None]
         positions = wanted.positions(self.ordered.weight)
@@ -300,7 +300,7 @@ def _part(weights: Floats | None, start: int, stop: int) -> Floats | None:
 
 
 @kernel(writes=("totals", "rows", "sizes", "kept_values", "kept_weights"))
-def _sift(
+def _select(
     values: Floats,
     weights: Floats | None,
     starts: Integers,

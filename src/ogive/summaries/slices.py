@@ -1,11 +1,11 @@
 """A distribution cut finely at knots drawn from its own values, so that no scale is assumed."""
 
 import math
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, kernel
 
 ROWS, WEIGHT, SQUARED_WEIGHT, OFFSETS, SQUARED_OFFSETS = range(5)
@@ -27,7 +27,7 @@ def choose_knots(sample: Floats, whole: bool) -> Floats:
     return np.unique(knots[np.isfinite(knots)])
 
 
-@frozen
+@dataclass(frozen=True)
 class Slices:
     """A mergeable summary of one sample.
 

@@ -1,10 +1,10 @@
 """The intervals between each series' distinct times, and the gaps among them."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Floats, Integers, kernel
 from ogive.summaries.periods import FIRST, LAST, Series
 
@@ -13,7 +13,7 @@ _GAP = 1.75
 _FEW_MISSING = 5
 
 
-@frozen
+@dataclass(frozen=True)
 class Spacing:
     """Arrays over series."""
 

@@ -1,13 +1,13 @@
 """Real and synthetic rows side by side."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from ogive.engine.batch import to_floats
 from ogive.formatting import listed
-from ogive.frozen import frozen
 from ogive.plots.distribution_charts import only
 from ogive.plots.spec import BLUE, Chart, Spec, data, label, mark, number, view
 from ogive.stats.bin_edges import recording_step, round_edges
@@ -20,7 +20,7 @@ _SHAPES = ["circle", "square", "triangle-up", "cross", "diamond", "triangle-down
 _SOURCE = label("source", scale={"domain": ["real", "synthetic"], "range": ["#D62728", BLUE]})
 
 
-@frozen
+@dataclass(frozen=True)
 class _Part:
     """One group's rows from one source."""
 

@@ -1,5 +1,6 @@
 """Draws the new rows a block at a time. A block depends only on the seed and its place."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -8,22 +9,20 @@ from numpy.random import Generator
 
 from ogive.engine.levels import Levels
 from ogive.engine.workers import one_blas_thread
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Codes, Floats
 from ogive.synthesis.exact import ExactDraw
-from ogive.synthesis.fields import Fields, Grid
+from ogive.synthesis.fields import Fields, ValueGrid
 from ogive.synthesis.orders import Order, broken, put_in_order
 from ogive.synthesis.patterns import Pattern, Study
 from ogive.synthesis.shaping import sorted_with_places
 from ogive.table.columns import frame_from_columns, pick, take_rows
 
-METHODS = ("exact", "gaussian", "copula", "rescale")
 _MOST_REPAIRS = 40
 _BLOCK_CELLS, _SMALLEST_BLOCK = 330_000, 8192
 
 
-@frozen
-class Block:
+@dataclass(frozen=True)
+class DrawBlock:
     """Consecutive new rows of one group, and the share of its rows that they are."""
 
     pattern: Pattern
@@ -33,13 +32,13 @@ class Block:
     share: float
 
 
-@frozen
-class Sheet:
+@dataclass(frozen=True)
+class DrawTask:
     """A block, or several small ones. Called with column names, it is a piece of a stream."""
 
     fields: Fields
     groups: Levels
-    blocks: list[Block]
+    blocks: list[DrawBlock]
     method: str
     seed: int
     orders: list[list[Order]]
@@ -56,7 +55,7 @@ class Sheet:
         groups = take_rows(self.groups.labels, self.codes) if self.groups.labels.width else ()
         return pick(frame_from_columns([*groups, *self.fields.columns(values, codes)]), columns)
 
-    def _draw(self, block: Block) -> tuple[Floats, Codes]:
+    def _draw(self, block: DrawBlock) -> tuple[Floats, Codes]:
         pattern, n_labels = block.pattern, len(self.fields.labels)
         random = np.random.default_rng([self.seed, block.group, block.start])
         codes = pattern.network.draw(block.size, random)
@@ -97,17 +96,17 @@ def _match_in_order(values: Floats, orders: list[Order], exact: ExactDraw) -> No
         held |= wrong
 
 
-def _on_grids(values: Floats, grids: list[Grid | None]) -> Floats:
+def _on_grids(values: Floats, grids: list[ValueGrid | None]) -> Floats:
     for row, grid in zip(values, grids, strict=True):
         if grid:
             row[:] = grid.nearest(row)
     return values
 
 
-def sheets(study: Study, sizes: list[int], method: str, seed: int) -> list[Sheet]:
+def sheets(study: Study, sizes: list[int], method: str, seed: int) -> list[DrawTask]:
     """All that is needed to draw so many rows in each group."""
     most = max(_BLOCK_CELLS // max(len(study.fields.numbers), 1), _SMALLEST_BLOCK)
-    packs: list[list[Block]] = []
+    packs: list[list[DrawBlock]] = []
     room = 0
     for group, (pattern, size) in enumerate(zip(study.patterns, sizes, strict=True)):
         count = -(-size // most)
@@ -115,10 +114,11 @@ def sheets(study: Study, sizes: list[int], method: str, seed: int) -> list[Sheet
             if stop - start > room:
                 packs.append([])
                 room = most
-            packs[-1].append(Block(pattern, group, start, stop - start, (stop - start) / size))
+            packs[-1].append(DrawBlock(pattern, group, start, stop - start, (stop - start) / size))
             room -= stop - start
     return [
-        Sheet(study.fields, study.sample.groups, pack, method, seed, study.orders) for pack in packs
+        DrawTask(study.fields, study.sample.groups, pack, method, seed, study.orders)
+        for pack in packs
     ]
 
 

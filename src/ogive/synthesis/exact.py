@@ -1,11 +1,13 @@
 """Draws numbers that have the real moments, range, shapes and grids all at once."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.random import Generator
 
-from ogive.frozen import cached, frozen
+from ogive.caching import cached_property
 from ogive.summaries.kernel import Flags, Floats
-from ogive.synthesis.fields import Grid
+from ogive.synthesis.fields import ValueGrid
 from ogive.synthesis.goal import BORDER, Goal
 from ogive.synthesis.patterns import Pattern
 from ogive.synthesis.polishing import EXACT, polished
@@ -18,12 +20,12 @@ _ONE_ROW_IN = 25
 _SLICES = np.linspace(0, 1, 41)
 
 
-@frozen
+@dataclass(frozen=True)
 class ExactDraw:
     """One block of a group's varied numbers. `share` is the block's share of the group."""
 
     pattern: Pattern
-    grids: list[Grid | None]
+    grids: list[ValueGrid | None]
     present: Flags
     share: float
 
@@ -75,11 +77,11 @@ class ExactDraw:
                 best, least = moved, error
         return best
 
-    @cached
+    @cached_property
     def _goal(self) -> Goal:
         return Goal(self.pattern.correlation, self.present, self.share)
 
-    @cached
+    @cached_property
     def _units(self) -> Floats:
         return np.array([self.pattern.mean, self.pattern.sd])[:, self.pattern.varied]
 
@@ -87,11 +89,11 @@ class ExactDraw:
         mean, sd = self._units[:, column]
         return (values - mean) / sd
 
-    @cached
+    @cached_property
     def _ends(self) -> Floats:
         return (self.pattern.ends[:, self.pattern.varied] - self._units[0]) / self._units[1]
 
-    @cached
+    @cached_property
     def _steps(self) -> Floats:
         steps = np.array([grid.step if grid else 0 for grid in self.grids]) / self._units[1]
         return np.where(steps >= _COARSE, steps, 0)
@@ -114,7 +116,7 @@ class ExactDraw:
             mobility[at] /= mobility[at].mean() or 1
         return mobility
 
-    @cached
+    @cached_property
     def _slices(self) -> tuple[Floats, Floats]:
         """Each column's quantiles, and how far apart they lie."""
         mean, sd = self._units[:, :, None]

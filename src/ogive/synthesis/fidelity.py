@@ -1,16 +1,16 @@
 """Measures the new rows, as they will be written, against the real ones."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from ogive.frozen import frozen
 from ogive.results.result import tidy
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.synthesis.fields import Fields
+from ogive.synthesis.goal import Sums, diagonal
 from ogive.synthesis.patterns import Pattern, Study
-from ogive.synthesis.sums import Sums, diagonal
 
 
 class Measures(NamedTuple):
@@ -38,7 +38,7 @@ class Measures(NamedTuple):
         )
 
 
-@frozen
+@dataclass(frozen=True)
 class Fidelity:
     """Arrays have a row for each of the `groups` that has new rows, and a column per number."""
 

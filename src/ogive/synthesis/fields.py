@@ -1,5 +1,6 @@
 """The columns to imitate: how each becomes an array, and an array becomes a column again."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -8,14 +9,13 @@ import polars as pl
 
 from ogive.engine.batch import to_floats
 from ogive.engine.levels import Levels
-from ogive.frozen import frozen
 from ogive.stats.bin_edges import decimal_step
 from ogive.summaries.kernel import Codes, Flags, Floats
 from ogive.table.columns import physical, take_rows, unnamed
 
 
-@frozen
-class Grid:
+@dataclass(frozen=True)
+class ValueGrid:
     """The values `(origin + k * stride) / scale` for whole k. Each field is a whole number."""
 
     origin: float
@@ -49,13 +49,13 @@ def _whole(epsilon: float, values: Floats) -> Flags:
     return (np.abs(values - np.rint(values)) <= 2 * error) & (error <= 0.02)
 
 
-@frozen
-class Number:
+@dataclass(frozen=True)
+class NumberField:
     """A number, date or time column. `dtype` is that of the new rows."""
 
     name: str
     dtype: pl.DataType
-    grid: Grid | None
+    grid: ValueGrid | None
     day: int | None = None
     """For monthly dates, which are counted in months: their day, or -1 for each month's last."""
 
@@ -63,7 +63,7 @@ class Number:
     def of(cls, sample: pl.Series, rounded: bool) -> Self:
         dtype = sample.dtype
         if day := _day_of_month(sample):
-            return cls(sample.name, dtype, Grid.of(_months(sample), 0), day)
+            return cls(sample.name, dtype, ValueGrid.of(_months(sample), 0), day)
         if not rounded and not dtype.is_temporal():
             return cls(sample.name, pl.Float64(), None)
         epsilon = np.finfo(np.float32 if dtype == pl.Float32 else np.float64).eps
@@ -71,7 +71,7 @@ class Number:
             dtype = pl.Int64() if dtype not in (pl.UInt64, pl.Int128) else pl.Int128()
         elif not (dtype.is_temporal() or dtype == pl.Float32):
             dtype = pl.Float64()
-        return cls(sample.name, dtype, Grid.of(floats(sample), float(epsilon)))
+        return cls(sample.name, dtype, ValueGrid.of(floats(sample), float(epsilon)))
 
     def values(self, column: pl.Series) -> Floats:
         return _months(column) if self.day else floats(column)
@@ -110,11 +110,11 @@ def _months(column: pl.Series) -> Floats:
     return to_floats((dates.year() - 1970) * 12 + dates.month() - 1)
 
 
-@frozen
+@dataclass(frozen=True)
 class Fields:
     """Number columns, and label columns with their levels. Arrays have a row per column."""
 
-    numbers: tuple[Number, ...]
+    numbers: tuple[NumberField, ...]
     labels: tuple[Levels, ...]
 
     def values(self, frame: pl.DataFrame) -> Floats:

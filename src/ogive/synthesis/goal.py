@@ -1,22 +1,28 @@
-"""The moments that a block of new rows should have, and how far it is from them.
+"""The moments of a block of rows, and how far they are from their goal.
 
 A block is a matrix with a row per standardised column, 0 where a value is missing, and a last row
 of `BORDER`. Its products with itself then hold the means beside the covariances.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ogive.frozen import cached, frozen
+from ogive.caching import cached_property
 from ogive.summaries.kernel import Flags, Floats
-from ogive.synthesis.sums import Sums
 
 BORDER = 3.0
 """How much more an error in a mean counts than one in a covariance, where not all can be met."""
 
 
-@frozen
+_FLAT = 1e-12  # A spread this small beside the sum of squares is rounding error.
+
+_TINY = 1e-100
+
+
+@dataclass(frozen=True)
 class Goal:
     """Mean 0, variance 1 and these correlations, over the values that are present."""
 
@@ -25,15 +31,15 @@ class Goal:
     ddof: float
     """The block's share of its group, so that the blocks together lose one degree of freedom."""
 
-    @cached
+    @cached_property
     def _gaps(self) -> Flags | None:
         return None if self.present.all() else self.present
 
-    @cached
+    @cached_property
     def _target(self) -> Floats:
         return np.where(np.isnan(self.correlation), 0, self.correlation)
 
-    @cached
+    @cached_property
     def overlap(self) -> Floats:
         """The share of rows behind each moment; 0 for a moment that has no target."""
         width, size = self.present.shape
@@ -42,7 +48,7 @@ class Goal:
         enough = rows + np.eye(width) > 2
         return _bordered(rows * (enough & ~np.isnan(self.correlation)), rows.diagonal()) / size
 
-    @cached
+    @cached_property
     def _per_row(self) -> Floats:
         return 1 / np.where(self.overlap > 0, self.overlap, np.inf)
 
@@ -78,3 +84,40 @@ def least_mixing(
     variances, axes = np.maximum(variances, 0), scale * axes
     divisors = variances[:, None] + variances + damping
     return lambda miss: axes @ (axes.T @ miss @ axes / divisors) @ axes.T
+
+
+class Sums(NamedTuple):
+    """A mergeable summary. Entry i, j is over the rows that have both; axes before are groups."""
+
+    n: Floats
+    first: Floats
+    second: Floats
+    cross: Floats
+
+    @classmethod
+    def of(cls, values: Floats, present: Flags | None, weights: Floats | None = None) -> Self:
+        """From a row of values per column, with 0 for missing. `present` is None if none is."""
+        weighted = values if weights is None else values * weights
+        cross = weighted @ values.T
+        if present is None:
+            sums = np.empty((3, *cross.shape))
+            sums[0] = values.shape[1] if weights is None else weights.sum()
+            sums[1], sums[2] = weighted.sum(axis=1, keepdims=True), cross.diagonal()[:, None]
+            return cls(sums[0], sums[1], sums[2], cross)
+        ones = present.astype(np.float64)
+        n = (ones if weights is None else ones * weights) @ ones.T
+        return cls(n, weighted @ ones.T, (weighted * values) @ ones.T, cross)
+
+    def moments(self, ddof: float) -> tuple[Floats, Floats, Floats]:
+        """Means, variances and correlations, with 0 for any that is undefined."""
+        means = self.first / (self.n + _TINY)
+        squares = self.second - self.first * means
+        squares *= squares > _FLAT * self.second
+        spread = np.sqrt(squares * squares.mT)
+        correlation = (self.cross - means * self.first.mT) * (spread > 0) / (spread + _TINY)
+        variance = diagonal(squares) / np.maximum(diagonal(self.n) - ddof, _TINY)
+        return diagonal(means), variance, correlation
+
+
+def diagonal(matrices: Floats) -> Floats:
+    return matrices.diagonal(0, -2, -1)

@@ -1,11 +1,11 @@
 """Draws label columns with their real shares, each given the few that say most about it."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Codes, Floats, Integers
 
 _MOST_PARENTS, _MOST_CELLS = 4, 200_000
@@ -19,7 +19,7 @@ def apportion(weights: Floats, total: int, offset: float = 0.5) -> Integers:
     return np.diff(np.floor(due + offset), prepend=0).astype(np.int64)
 
 
-@frozen
+@dataclass(frozen=True)
 class _Node:
     """One column. A context is a combination of its parents' levels that real rows have."""
 
@@ -31,7 +31,7 @@ class _Node:
     """The weight of each context (rows) with each of this column's levels."""
 
     @classmethod
-    def of(cls, column: int, earlier: list[int], sample: "_Sample") -> Self:
+    def of(cls, column: int, earlier: list[int], sample: "_LabelSample") -> Self:
         """Take on the parents that help most, for as long as one does."""
         contexts = np.zeros(sample.codes.shape[1], np.int64)
         joint = sample.joint(contexts, column)
@@ -70,8 +70,8 @@ class _Node:
         codes[self.column, order] = np.repeat(levels, counts.ravel())
 
 
-@frozen
-class _Sample:
+@dataclass(frozen=True)
+class _LabelSample:
     codes: Codes
     observations: Floats
     shares: list[Floats]
@@ -116,7 +116,7 @@ def _score(joint: Floats) -> float:
     return round(float(np.sum(cells * np.log(cells)) - np.sum(totals * np.log(totals)) - free), 6)
 
 
-@frozen
+@dataclass(frozen=True)
 class LabelNetwork:
     """A Bayesian network, grown by Akaike's criterion from the columns with the fewest levels up.
 
@@ -128,7 +128,10 @@ class LabelNetwork:
     @classmethod
     def of(cls, codes: Codes, observations: Floats, shares: list[Floats]) -> Self:
         """From a sample with a row of codes per column, and the shares among all rows."""
-        sample, levels = _Sample(codes, observations, shares), list(map(np.count_nonzero, shares))
+        sample, levels = (
+            _LabelSample(codes, observations, shares),
+            list(map(np.count_nonzero, shares)),
+        )
         order = sorted(range(len(shares)), key=lambda column: levels[column])
         first = int(sum(count <= 1 for count in levels))  # A constant column is no one's parent.
         return cls(

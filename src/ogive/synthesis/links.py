@@ -1,10 +1,10 @@
 """How the numbers differ between the levels of label columns (Olkin and Tate, 1961)."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Codes, Floats, Integers
 
 FEWEST_ROWS = 5
@@ -21,8 +21,8 @@ def power(matrix: Floats, exponent: float) -> Floats:
     return (axes[:, first:] * variances[first:] ** exponent) @ axes[:, first:].T
 
 
-@frozen
-class Design:
+@dataclass(frozen=True)
+class Indicators:
     """Standardised indicators of the commonest levels."""
 
     columns: Integers
@@ -48,7 +48,7 @@ class Design:
         return (found - shares) / np.sqrt(shares * (1 - shares))
 
 
-@frozen
+@dataclass(frozen=True)
 class Links:
     """Standardised numbers' correlations with each other and with a design's indicators."""
 
@@ -60,7 +60,7 @@ class Links:
 
     @classmethod
     def of(
-        cls, correlation: Floats, values: Floats, design: Design, codes: Codes, weights: Floats
+        cls, correlation: Floats, values: Floats, design: Indicators, codes: Codes, weights: Floats
     ) -> Self:
         """`values` have 0 for missing."""
         filled = np.where(np.isnan(correlation), 0, correlation)
@@ -70,11 +70,11 @@ class Links:
         weighted = indicators * (weights / weights.sum())
         return cls(filled, values @ weighted.T, indicators @ weighted.T, sizes.clip(0.01))
 
-    def given(self, indicators: Floats) -> "Regression":
+    def given(self, indicators: Floats) -> "LevelRegression":
         """The regression on new indicators that gives the real level means, if any can."""
         width, size = indicators.shape
         if not width:
-            return Regression(indicators, self.cross, power(self.correlation, 0.5))
+            return LevelRegression(indicators, self.cross, power(self.correlation, 0.5))
         # The real covariance stands in where few new rows leave their own singular.
         among = (indicators @ indicators.T + width * self.among_levels) / (size + width)
         among_sized = (among + _RIDGE * np.eye(width)) * np.outer(self.sizes, self.sizes)
@@ -84,7 +84,7 @@ class Links:
         cross = power(self.correlation, 0.5) @ _attainable(canonical, variances)
         slopes = cross @ whiten
         noise = power(self.correlation - slopes @ among @ slopes.T, 0.5)
-        return Regression(whiten @ indicators, cross, noise)
+        return LevelRegression(whiten @ indicators, cross, noise)
 
 
 def _attainable(canonical: Floats, variances: Floats) -> Floats:
@@ -102,8 +102,8 @@ def _attainable(canonical: Floats, variances: Floats) -> Floats:
     return (left * np.minimum(strengths, _STRONGEST_LINK)) @ right
 
 
-@frozen
-class Regression:
+@dataclass(frozen=True)
+class LevelRegression:
     """Numbers as `cross @ levels + noise @ z`, for uncorrelated `levels` and standard normal z."""
 
     levels: Floats

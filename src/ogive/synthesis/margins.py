@@ -1,17 +1,18 @@
 """The shape of one column in one group."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.frozen import cached, frozen
+from ogive.caching import cached_property
 from ogive.summaries.kernel import Floats, Integers
 
 _ALWAYS_A_HEAP, _SMALLEST_HEAP, _STANDS_OUT = 0.25, 0.01, 10
 _FEWEST_FOR_EXTREMES = 5
 
 
-@frozen
+@dataclass(frozen=True)
 class Margin:
     """The distinct values of `n` observations, rising."""
 
@@ -44,7 +45,7 @@ class Margin:
             values, below = np.append(values, high), np.append(below, below[-1] + 1 / n)
         return cls(values, below / below[-1], n), ranks
 
-    @cached
+    @cached_property
     def _knots(self) -> tuple[Floats, Floats]:
         half = np.minimum(self.below[1:] - self.below[:-1], 1 / self.n) / 2
         reached = self.below.repeat(2)[1:-1]
@@ -59,7 +60,7 @@ class Margin:
         """
         return np.interp(shares, *self._knots)
 
-    @cached
+    @cached_property
     def heaps(self) -> Floats:
         """Values so common that they mean something, such as an area of zero for no garage."""
         shares = self.below[1:] - self.below[:-1]

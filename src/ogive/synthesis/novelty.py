@@ -1,6 +1,7 @@
 """How new the new rows are: copies of real rows, and distances to them."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -10,7 +11,6 @@ from numpy.typing import NDArray
 
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.synthesis.fields import Fields
 from ogive.synthesis.patterns import Study, members
@@ -27,7 +27,7 @@ def hashes(values: Floats, codes: Codes, groups: Codes) -> Hashes:
     return pl.DataFrame(arrays).hash_rows().to_numpy()
 
 
-@frozen
+@dataclass(frozen=True)
 class _Matches:
     """A mergeable summary: where the hashes of real rows first occur among the new rows'."""
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from ogive.engine.batch import Batch
 from ogive.summaries.kernel import Flags, Floats, Integers
-from ogive.synthesis.fields import Fields, Number
+from ogive.synthesis.fields import Fields, NumberField
 
 _FIRST_ROWS = 32
 _FEWEST_ROWS = 10
@@ -28,7 +28,7 @@ class Order(NamedTuple):
         return values[self.high] * self.units[0], values[self.low] * self.units[1]
 
 
-def candidates(numbers: Sequence[Number], samples: Iterable[Floats]) -> list[Order]:
+def candidates(numbers: Sequence[NumberField], samples: Iterable[Floats]) -> list[Order]:
     """Pairs that are in order throughout one of the samples, although their ranges overlap."""
     units = np.array(list(map(_unit, numbers)))
     scales = list(map(_scale, numbers))
@@ -43,14 +43,14 @@ def candidates(numbers: Sequence[Number], samples: Iterable[Floats]) -> list[Ord
     ]
 
 
-def _unit(number: Number) -> float:
+def _unit(number: NumberField) -> float:
     """The nanoseconds in a tick of a date or a time, and 1 for anything else."""
     if number.day or number.dtype not in (pl.Date, pl.Datetime):
         return 1.0
     return _NANOSECONDS[getattr(number.dtype, "time_unit", "day")]
 
 
-def _scale(number: Number) -> tuple[bool, bool, int | None]:
+def _scale(number: NumberField) -> tuple[bool, bool, int | None]:
     return number.dtype.is_temporal(), number.dtype == pl.Time, number.day
 
 
@@ -102,7 +102,7 @@ def _breaks(values: Floats, order: Order) -> Flags:
 
 
 def put_in_order(
-    values: Floats, orders: Sequence[Order], numbers: Sequence[Number], ends: Floats
+    values: Floats, orders: Sequence[Order], numbers: Sequence[NumberField], ends: Floats
 ) -> None:
     """Mend each breach in place, on the columns' grids and, where it can be, within their `ends`.
 
@@ -124,7 +124,7 @@ def put_in_order(
 
 
 def _part(
-    values: Floats, order: Order, numbers: Sequence[Number], ends: Floats, upward: bool
+    values: Floats, order: Order, numbers: Sequence[NumberField], ends: Floats, upward: bool
 ) -> bool:
     """Raise the higher column as far as its range allows, or lower the other. True if any moved."""
     rows = np.flatnonzero(_breaks(values, order))

@@ -1,6 +1,6 @@
 """The new rows as a table, held if they are few and otherwise drawn again as they are read."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
@@ -9,11 +9,10 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch
-from ogive.engine.progress import Step, announce
+from ogive.engine.progress import Progress, announce
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel, merge
-from ogive.frozen import frozen
-from ogive.synthesis.drawing import Sheet
+from ogive.synthesis.drawing import DrawTask
 from ogive.synthesis.fidelity import Measures
 from ogive.synthesis.novelty import MOST_CHECKED, Hashes, hashes
 from ogive.synthesis.patterns import WORTH_THREADS
@@ -32,7 +31,7 @@ class _Drawn(NamedTuple):
     hashes: Hashes
 
 
-@frozen
+@dataclass(frozen=True)
 class Output:
     """The rows, and what one pass over them found. `measures` is keyed by group."""
 
@@ -43,7 +42,7 @@ class Output:
     """Each group's first rows, which are in random order."""
 
     @classmethod
-    def of(cls, sheets: list[Sheet], columns: list[str], memory: int | None) -> Self:
+    def of(cls, sheets: list[DrawTask], columns: list[str], memory: int | None) -> Self:
         blocks = [block for sheet in sheets for block in sheet.blocks]
         cells = len(columns) * sum(block.size for block in blocks)
         hold = 8 * cells <= min(budget(memory) // 4, _MOST_HELD_BYTES)
@@ -62,13 +61,13 @@ class Output:
             frames += [found.frame] * hold
             checked += [found.hashes[:room]] * (room > 0)
             room -= start
-            announce(Step(done, len(sheets), start))
+            announce(Progress(done, len(sheets), start))
         content = pl.concat(frames) if hold else Stream(found.frame.schema, sheets)
         table = Table(content, "synthetic rows", memory=memory)
         return cls(table, measures, np.concatenate(checked), pl.concat(previews))
 
 
-def _draw(columns: list[str], sheet: Sheet) -> _Drawn:
+def _draw(columns: list[str], sheet: DrawTask) -> _Drawn:
     fields, frame = sheet.fields, sheet(columns)
     values, codes = fields.values(frame), fields.codes(frame)
     bounds = pairwise(accumulate((block.size for block in sheet.blocks), initial=0))

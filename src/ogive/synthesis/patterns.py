@@ -1,5 +1,6 @@
 """What is learnt from the real rows of each group."""
 
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import Self
@@ -7,20 +8,20 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
 from ogive.errors import DataError
-from ogive.frozen import cached, frozen
 from ogive.summaries.comoments import group_order
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.summaries.random import uniforms
-from ogive.synthesis.fields import Fields, Number
+from ogive.synthesis.fields import Fields, NumberField
+from ogive.synthesis.goal import Sums, diagonal
 from ogive.synthesis.labels import LabelNetwork
-from ogive.synthesis.links import FEWEST_ROWS, Design, Links
+from ogive.synthesis.links import FEWEST_ROWS, Indicators, Links
 from ogive.synthesis.margins import Margin
 from ogive.synthesis.orders import Order, breaches, candidates, confirmed
-from ogive.synthesis.sums import Sums, diagonal
 from ogive.synthesis.totals import Range, Totals, pairs_of, totals_of
 from ogive.table.columns import filter_rows
 
@@ -34,7 +35,7 @@ _SAFE_EXPONENT = 100
 _LARGEST = 1e307
 
 
-@frozen
+@dataclass(frozen=True)
 class Pattern:
     """One group. `varied` lists the numbers that vary: the fields after it are theirs alone."""
 
@@ -45,7 +46,7 @@ class Pattern:
     gapped: Integers
     """The numbers with missing values. Each adds a yes/no column to the labels' network."""
     network: LabelNetwork
-    design: Design
+    design: Indicators
     varied: Integers
     correlation: Floats
     margins: list[Margin]
@@ -60,7 +61,7 @@ class Pattern:
         return standard
 
 
-@frozen
+@dataclass(frozen=True)
 class Study:
     """The columns, their totals in each group, and the sample that shapes are read from."""
 
@@ -78,7 +79,7 @@ class Study:
         names = [*numbers, *labels]
         sample = _sample(rows, names)
         fields = Fields(
-            tuple(Number.of(sample.frame.get_column(name), rounded) for name in numbers),
+            tuple(NumberField.of(sample.frame.get_column(name), rounded) for name in numbers),
             tuple(rows.levels_of_each([[name] for name in labels])),
         )
         values = fields.values(sample.frame)
@@ -97,25 +98,25 @@ class Study:
         totals, counts = rows.fold_evenly(build, names, block_rows)
         return cls(fields, sample, rows.counted, totals, scale, confirmed(pairs, counts))
 
-    @cached
+    @cached_property
     def ends(self) -> Floats:
         return np.array([self.totals.range.low, self.totals.range.high])
 
-    @cached
+    @cached_property
     def n(self) -> Floats:
         return self._square(self.totals.pairs.n(self.counted))
 
-    @cached
+    @cached_property
     def mean(self) -> Floats:
         mean = self.scale * diagonal(self._square(self.totals.pairs.mean[..., 0]))
         return np.where(self.ends[0] == self.ends[1], self.ends[0], mean)
 
-    @cached
+    @cached_property
     def sd(self) -> Floats:
         variance = diagonal(self._square(self.totals.pairs.covariance(1, self.counted)))
         return np.where(self.ends[0] < self.ends[1], self.scale * np.sqrt(variance), 0)
 
-    @cached
+    @cached_property
     def correlation(self) -> Floats:
         """NaN where it is undefined, or too few rows have both columns."""
         known = np.where(self.n >= FEWEST_ROWS, self._square(self.totals.pairs.r), np.nan)
@@ -128,7 +129,7 @@ class Study:
         squares[:, first, second] = squares[:, second, first] = triangles
         return squares
 
-    @cached
+    @cached_property
     def patterns(self) -> list[Pattern]:
         sample = self.sample
         values, codes = self.fields.values(sample.frame), self.fields.codes(sample.frame)
@@ -151,7 +152,7 @@ class Study:
         shares[n_labels:] = [shares[n_labels + at] for at in gapped]
         observations = weights if self.counted else weights * (len(weights) / weights.sum())
         network = LabelNetwork.of(codes, observations, shares)
-        design = Design.of(codes, weights, weights if self.counted else np.ones(len(weights)))
+        design = Indicators.of(codes, weights, weights if self.counted else np.ones(len(weights)))
 
         (varied,) = (sd > 0).nonzero()
         values, correlation = values[varied], self.correlation[group][varied][:, varied]

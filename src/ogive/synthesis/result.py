@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.engine.batch import Batch
 from ogive.formatting import format_number, listed
-from ogive.frozen import cached
 from ogive.plots.spec import Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result
@@ -42,22 +42,22 @@ class Synthesis(Result):
     preview: pl.DataFrame
     """Each group's first rows."""
 
-    @cached
+    @cached_property
     def labels(self) -> pl.DataFrame:
         """`column max_share_error` for each group's label columns."""
         return self.fidelity.labels()
 
-    @cached
+    @cached_property
     def distance_ratio(self) -> float | None:
         """The median distance from a new row to its nearest real row, over that among real ones."""
         return distance_ratio(self.fidelity.study, self._previews)
 
-    @cached
+    @cached_property
     def _previews(self) -> dict[int, pl.DataFrame]:
         groups = members(Batch(self.preview, self.fidelity.study.sample.groups))
         return {group: take_rows(self.preview, groups[group]) for group in self.fidelity.groups}
 
-    @cached
+    @cached_property
     def data(self) -> pl.DataFrame:
         """The new rows, in memory."""
         return self.output.to_polars()

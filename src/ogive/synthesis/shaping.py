@@ -9,13 +9,13 @@ import numpy as np
 
 from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.synthesis.goal import BORDER, Goal, least_mixing
-from ogive.synthesis.links import Regression
+from ogive.synthesis.links import LevelRegression
 
 _MOST_ROUNDS, _PATIENCE = 60, 6
 _CLOSE, _CLOSE_LINKS = 0.008, 0.02
 
 
-def shaped(scores: Floats, ladders: Floats, goal: Goal, links: Regression) -> Floats:
+def shaped(scores: Floats, ladders: Floats, goal: Goal, links: LevelRegression) -> Floats:
     """A block whose columns hold the `ladders`, in an order that starts as the scores'.
 
     A ladder has a column's sorted values, and then anything for each of its gaps.

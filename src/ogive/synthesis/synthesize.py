@@ -1,5 +1,7 @@
 """New rows with the means, covariances, ranges and shapes of real ones."""
 
+from typing import Literal
+
 import numpy as np
 
 from ogive.engine.rows import Rows
@@ -7,7 +9,7 @@ from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.formatting import pluralize, quoted, titled
 from ogive.summaries.kernel import Integers
 from ogive.synthesis import cautions, withheld
-from ogive.synthesis.drawing import METHODS, sheets
+from ogive.synthesis.drawing import sheets
 from ogive.synthesis.fidelity import Fidelity
 from ogive.synthesis.labels import apportion
 from ogive.synthesis.novelty import count_copies
@@ -17,7 +19,7 @@ from ogive.synthesis.result import Synthesis
 from ogive.table.kinds import NUMBER_KINDS
 from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.validation import check_choice, check_count, check_seed, checked
+from ogive.validation import check_count, check_seed, checked
 
 MOST_ROWS, MOST_NUMBERS = 10**10, 1000
 
@@ -32,7 +34,7 @@ def synthesize(
     counts: str | None = None,
     rows: int | None = None,
     rows_per_group: int | None = None,
-    method: str = "exact",
+    method: Literal["exact", "gaussian", "copula", "rescale"] = "exact",
     round: bool = True,
     append: bool = False,
     seed: int | None = None,
@@ -57,11 +59,14 @@ def synthesize(
         append: Put the real rows first, with a column `synthetic` that marks the new ones.
         seed: Makes the draw repeatable. Without it, one is drawn and reported.
 
+    Returns:
+        A result whose `.table` has `column mean_error sd_error max_correlation_error ks
+        out_of_range`. Its other members are `.data`, `.copies`.
+
     >>> new = synthesize("example:iris", by="species", rows_per_group=100, seed=1)
     >>> new.data.shape, new.table["out_of_range"].sum()
     ((300, 5), 0)
     """
-    check_choice("method", method, METHODS)
     seed, real = check_seed(seed), Rows.of(data, by, weights, counts).showing_groups()
     numbers, labels, left_out = _choose_columns(real, columns)
     withheld.refuse_private_groups(real)
@@ -81,12 +86,12 @@ def synthesize(
         *cautions.about_fidelity(fidelity, sizes, method),
         *cautions.about_copies(copies, len(output.hashes), total),
     ]
-    return Synthesis(
+    return Synthesis.from_rows(
+        real,
         title=titled(f"Synthetic rows like {real.table.name}", real.by, pluralize(total, "row")),
-        content=fidelity.numbers(),
-        findings=tuple(findings),
-        conventions=real.conventions | {"method": method, "round": round, "seed": seed},
-        provenance=real.table.provenance,
+        table=fidelity.numbers(),
+        findings=findings,
+        conventions={"method": method, "round": round, "seed": seed},
         output=(appended(real, output.table) if append else output.table).in_durations(
             real.table.units
         ),

@@ -1,17 +1,17 @@
 """What is added up over all the real rows of every group."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ogive.engine.batch import Batch
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.pairwise import Pairwise
 from ogive.synthesis.fields import Fields, floats
 
 
-@frozen
+@dataclass(frozen=True)
 class Range:
     """A mergeable summary: the extremes by group and column, infinite where there is no value."""
 

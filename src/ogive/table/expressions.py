@@ -5,6 +5,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -12,7 +13,6 @@ import polars as pl
 
 from ogive.errors import ExpressionError, LimitError
 from ogive.formatting import listed, nearest
-from ogive.frozen import frozen
 from ogive.table.columns import col
 from ogive.table.names import match_column
 
@@ -148,7 +148,7 @@ def conjuncts(text: str) -> list[ast.expr]:
     return tree.values if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And) else [tree]
 
 
-@frozen
+@dataclass(frozen=True)
 class Expression:
     """An expression checked against a table's columns."""
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,6 @@ from typing import Any
 import polars as pl
 
 from ogive.errors import DataError, FileError
-from ogive.frozen import frozen
 from ogive.table.columns import col, pick
 from ogive.table.files.columnar import ColumnarFile, ColumnarPiece
 from ogive.table.files.stores import Store
@@ -86,7 +86,7 @@ def _regrouped(batches: Iterator[pl.DataFrame], piece_size: int) -> Iterator[pl.
     yield pl.concat(waiting)
 
 
-@frozen
+@dataclass(frozen=True)
 class Partition:
     """A partition of a Dask DataFrame: its delayed object, or the pandas frame once computed."""
 

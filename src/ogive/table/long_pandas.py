@@ -2,12 +2,11 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
-from ogive.frozen import frozen
 from ogive.table.columns import frame_from_columns
 from ogive.table.frames import from_columns, pandas_columns
 from ogive.table.pieces import Stream
@@ -15,7 +14,7 @@ from ogive.table.pieces import Stream
 LONG_FRAME = 2**19
 
 
-@frozen
+@dataclass(frozen=True)
 class _Slice:
     ready: pl.DataFrame
     text: Mapping[str, Any]

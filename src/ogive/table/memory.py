@@ -3,11 +3,11 @@
 import math
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from ogive.errors import OptionError
-from ogive.frozen import frozen
 
 _PIECES_PER_BUDGET = 16
 _LARGEST_PIECE = 128 * 10**6
@@ -53,7 +53,7 @@ def piece_bytes(memory: int | None) -> int:
     return min(budget(memory) // _PIECES_PER_BUDGET, _LARGEST_PIECE)
 
 
-@frozen
+@dataclass(frozen=True)
 class Sizes:
     """How much of a table may be held, and how large its parts are. All are decoded bytes."""
 

@@ -1,12 +1,11 @@
 """The reading options, checked once at the door."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 from ogive.errors import OptionError
 from ogive.formatting import folded
-from ogive.frozen import frozen
 from ogive.table.kinds import KINDS, Kind
 from ogive.table.names import as_names, match_column
 from ogive.validation import check_choice
@@ -19,7 +18,7 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "whitespa
 _SEPARATOR_SPELLINGS = {**SEPARATORS, "\\t": "\t", "pipe": "|", "space": " ", r"\s+": " "}
 
 
-@frozen
+@dataclass(frozen=True)
 class Options:
     """What the user said about a file. None leaves a choice to the evidence."""
 

@@ -1,13 +1,12 @@
 """Pieces: consecutive rows that load on demand, and the steps that can be laid over them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, ClassVar
 
 import polars as pl
 
-from ogive.frozen import frozen
 from ogive.table.columns import pick
 from ogive.table.expressions import Expression
 
@@ -18,7 +17,7 @@ A piece that can skip rows at their source also has `where(condition)` or `head(
 """
 
 
-@frozen
+@dataclass(frozen=True)
 class Stream:
     """Rows left where they are. Each piece is a small share of the memory budget."""
 
@@ -26,7 +25,7 @@ class Stream:
     pieces: Sequence[Piece]
 
 
-@frozen
+@dataclass(frozen=True)
 class Held:
     """Rows in memory."""
 
@@ -71,7 +70,7 @@ def sink(frames: Iterable[pl.DataFrame], write: Callable[[pl.LazyFrame], object]
         raise failures[0]
 
 
-@frozen
+@dataclass(frozen=True)
 class Step:
     """A piece that is made from another."""
 
@@ -86,7 +85,7 @@ class Step:
         return made
 
 
-@frozen
+@dataclass(frozen=True)
 class Derived(Step):
     name: str
     expression: Expression
@@ -104,7 +103,7 @@ class Derived(Step):
         return self.over(filtered(self.piece, condition))
 
 
-@frozen
+@dataclass(frozen=True)
 class Filtered(Step):
     condition: Expression
 
@@ -115,7 +114,7 @@ class Filtered(Step):
         return pick(frame.filter(self.condition.polars), columns)
 
 
-@frozen
+@dataclass(frozen=True)
 class Labelled(Step):
     """Rows from under `key=value` folders. `labels` is one row, and `schema` the whole table's."""
 

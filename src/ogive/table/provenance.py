@@ -1,20 +1,19 @@
 """What a result must say about the rows that it came from."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from ogive.frozen import frozen
 from ogive.table.columns import unnamed
 
 TruthLabels = Mapping[str, tuple[str, str]]
 """How each yes/no column wrote no and yes."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Provenance:
     paths: tuple[Path, ...] = ()
     """The input files, which saving will not overwrite."""

@@ -1,17 +1,16 @@
 """The way in: any path, frame or list becomes a `Table`."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import polars as pl
 
 from ogive.errors import OptionError
 from ogive.formatting import quoted
-from ogive.frozen import frozen
 from ogive.table.clients import current_client
 from ogive.table.files.paths import expand as expand
 from ogive.table.files.paths import labelled_files
@@ -24,7 +23,14 @@ from ogive.table.pieces import Stream, decoded_size, split
 from ogive.table.table import Table
 from ogive.validation import check_choice, checked
 
-Data = Any
+
+class ArrowStream(Protocol):
+    """Anything that exports Arrow data, such as a DuckDB relation."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Data = str | os.PathLike[str] | Table | pl.DataFrame | pl.LazyFrame | ArrowStream | Iterable[Any]
 """A path, glob or list of paths; a Polars, pandas or Arrow table; a dict, array, list or Table."""
 
 _EXAMPLES = Path(__file__).parent / "examples"
@@ -37,7 +43,7 @@ def read(
     *,
     sheet: str | int | None = None,
     separator: str | None = None,
-    decimal: str | None = None,
+    decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
     header: bool | int | None = None,
     day_first: bool | None = None,
@@ -69,6 +75,9 @@ def read(
             text.
         memory: The budget, in bytes or as "500MB". Larger data is read in pieces.
         client: A Dask client, whose workers then read and summarise the pieces.
+
+    Returns:
+        A `Table`, which any analysis takes.
 
     >>> table = read({"score": [3, -999, 5]}, missing=-999)
     >>> table.to_polars()["score"].to_list()
@@ -128,6 +137,9 @@ def as_table(data: Data) -> Table:
 def example(name: str) -> Table:
     """A bundled table, such as Fisher's `"iris"`.
 
+    Returns:
+        A `Table`.
+
     >>> example("iris").columns[-1]
     'species'
     """
@@ -142,7 +154,7 @@ def _within_budget(content: pl.DataFrame | Stream, sizes: Sizes) -> pl.DataFrame
     return split(content, sizes.piece(size)) if size > sizes.held or sizes.on_cluster else content
 
 
-@frozen
+@dataclass(frozen=True)
 class _Files:
     """The files of one table, each with its `key=value` folders. None is standard input."""
 
@@ -196,7 +208,7 @@ def _example_path(pattern: Any) -> Any:
     return _EXAMPLES / f"{check_choice('example', pattern.removeprefix('example:'), names)}.csv"
 
 
-def _from_memory(source: Data, options: Options, sizes: Sizes) -> Table:
+def _from_memory(source: Any, options: Options, sizes: Sizes) -> Table:
     if given := [name for name in _FILE_OPTIONS if getattr(options, name) is not None]:
         raise OptionError(f"The data is not a file, so it has no use for {quoted(given)}.")
     if isinstance(source, Table):

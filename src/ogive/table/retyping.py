@@ -1,14 +1,13 @@
 """Applies `missing=` and `kinds=` to data that comes with its own types."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from ogive.errors import OptionError
 from ogive.formatting import shortened
-from ogive.frozen import frozen
 from ogive.table.columns import Positions
 from ogive.table.files.inspection import unmarked
 from ogive.table.files.losses import Unreadable, reading_of
@@ -22,18 +21,18 @@ from ogive.table.values.conversion import convert, try_guesses
 from ogive.table.values.forms import EXAMPLES, Evidence
 from ogive.table.values.labels import Truth, truth_spelling
 from ogive.table.values.mixed import as_text
-from ogive.table.values.rules import Habits, Judge, Rule
+from ogive.table.values.rules import Habits, Rule, RuleChooser
 
 
 def typed(text: pl.DataFrame, options: Options) -> pl.DataFrame:
     """Columns of text, read as a file's would be. One that would lose a value stays as it is."""
     trial = try_guesses(text, {}, 0, options)
-    choices = Judge(trial.evidence, options, Habits()).choices()
+    choices = RuleChooser(trial.evidence, options, Habits()).choices()
     columns, lost = convert(trial.columns, {name: choice.rule for name, choice in choices.items()})
     return pl.DataFrame([text[name] if name in lost else columns[name] for name in text.columns])
 
 
-@frozen
+@dataclass(frozen=True)
 class _Retyped(Step):
     options: Options
     rules: Mapping[str, Rule]
@@ -55,7 +54,7 @@ def retyped(table: Table, options: Options) -> Table:
         for name, found in try_guesses(text, {}, 0, options).evidence.items():
             evidence[name].absorb(found)
     rules = {}
-    for name, choice in Judge(evidence, options, Habits()).choices().items():
+    for name, choice in RuleChooser(evidence, options, Habits()).choices().items():
         if choice.reason:
             option = "decimal" if choice.reason == "decimal" else "day_first"
             raise OptionError(f"The values in '{name}' can be read in two ways; set {option}=.")

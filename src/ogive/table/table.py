@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.errors import ColumnError, ExpressionError
 from ogive.findings import Finding
 from ogive.formatting import folded
-from ogive.frozen import cached
 from ogive.table.columns import col, pick
 from ogive.table.expressions import (
     MICROSECONDS,
@@ -87,7 +87,7 @@ class Table:
     used: frozenset[str] | None = None
     """The folded names of the columns that findings must be about, if not all."""
 
-    @cached
+    @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """The choices made in reading that bear on the numbers."""
         found = (*self.remarks, *(each.finding for each in self.row_findings), *self.screened)
@@ -98,7 +98,7 @@ class Table:
             return True
         return not self.used.isdisjoint(map(folded, finding.columns))
 
-    @cached
+    @cached_property
     def schema(self) -> dict[str, pl.DataType]:
         if isinstance(self.content, Stream):
             return dict(self.content.schema)
@@ -169,11 +169,11 @@ class Table:
             self._profiles[column] = max(profiles, key=lambda each: each.is_personal)
         return self._profiles[column]
 
-    @cached
+    @cached_property
     def _profiles(self) -> dict[str, Profile]:
         return {}
 
-    @cached
+    @cached_property
     def _judged(self) -> "Table | None":
         """The rows before any `where`, so that it changes no kind, unless it skips whole files."""
         if self.unfiltered is None or skips_files(self.unfiltered.content):
@@ -270,7 +270,7 @@ class Table:
                 words += ["--derive", f"{edit.name}={shown}"]
         return words
 
-    @cached
+    @cached_property
     def provenance(self) -> Provenance:
         derived = [edit for edit in self.edits if edit.name is not None]
         stated = {
@@ -306,7 +306,7 @@ class Table:
         """The table as analyses see it: each duration a number, in a unit that suits its size."""
         return self._amounts or self
 
-    @cached
+    @cached_property
     def _amounts(self) -> "Table | None":
         # A table that kept itself would outlive its last user, and so would its temporary files.
         table = self.in_units({})

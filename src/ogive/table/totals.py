@@ -1,6 +1,7 @@
 """Decides whether a last row that is labelled as a total is the sum of the rows above it."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from decimal import Decimal
 from math import inf, isfinite
 
@@ -9,12 +10,11 @@ import polars as pl
 
 from ogive.findings import Finding
 from ogive.formatting import format_number, listed, pluralize
-from ogive.frozen import frozen
 
 _TOLERANCE = 0.005
 
 
-@frozen
+@dataclass(frozen=True)
 class _Column:
     """A column's printed total beside the values above it."""
 

@@ -1,1 +1,1 @@
-"""The parts of `discriminate`."""
+"""`discriminate`: linear discriminants."""

@@ -1,15 +1,15 @@
 """The directions along which the classes lie furthest apart, beside their own spread."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.frozen import frozen
-from ogive.models.discriminant.fit import Fit
+from ogive.models.discriminant.fit import DiscriminantFit
 from ogive.summaries.kernel import Floats
 
 
-@frozen
+@dataclass(frozen=True)
 class Canonical:
     """The eigenvectors of W⁻¹B, one a row, scaled to unit variance within classes."""
 
@@ -20,7 +20,7 @@ class Canonical:
     """A row per class."""
 
     @classmethod
-    def of(cls, fit: Fit) -> Self:
+    def of(cls, fit: DiscriminantFit) -> Self:
         classes, whiten = fit.classes, fit.pooled.whiten
         gaps = classes.means - classes.mean
         spread = (gaps * np.sqrt(classes.weight)[:, None]) @ whiten.T

@@ -8,7 +8,7 @@ from ogive.findings import Finding
 from ogive.formatting import format_number, format_percent, listed, pluralize, quoted
 from ogive.models.discriminant.fisher import Fisher
 from ogive.models.discriminant.gaussian import Gaussian
-from ogive.models.discriminant.least_squares import LeastSquares
+from ogive.models.discriminant.least_squares import IndicatorRegression
 from ogive.models.discriminant.tables import Outcome
 from ogive.models.discriminant.validation import RIVAL, TRAINED, VALIDATED
 from ogive.summaries.kernel import Flags, Floats
@@ -91,7 +91,7 @@ def _small_classes(outcome: Outcome) -> Iterator[Finding]:
 
 def _missed_classes(outcome: Outcome) -> Iterator[Finding]:
     masked = []
-    if isinstance(outcome.fit, LeastSquares) and len(outcome.members) > 2:
+    if isinstance(outcome.fit, IndicatorRegression) and len(outcome.members) > 2:
         own, rival = outcome.recall(TRAINED), outcome.recall(RIVAL)
         masked = np.flatnonzero(rival - own >= _MASKED).tolist()
     if masked:

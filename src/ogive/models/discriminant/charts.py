@@ -8,8 +8,8 @@ import polars as pl
 
 from ogive.engine.density2d import Cloud
 from ogive.formatting import format_number, format_percent
-from ogive.models.discriminant.rule import Rule
-from ogive.models.discriminant.sample import Sample
+from ogive.models.discriminant.fit import DecisionRule
+from ogive.models.discriminant.sample import TrainingRows
 from ogive.models.discriminant.tables import Outcome
 from ogive.plots.distribution_charts import heat_map
 from ogive.plots.point_charts import Axes
@@ -49,7 +49,7 @@ def confusion_chart(confusion: pl.DataFrame, labels: pl.Series) -> Chart:
     )
 
 
-def row_charts(sample: Sample, outcomes: Mapping[int, Outcome]) -> list[Chart]:
+def row_charts(sample: TrainingRows, outcomes: Mapping[int, Outcome]) -> list[Chart]:
     batch = sample.rows.sample(sample.features, MOST_POINTS)
     values = np.array([batch.values(name) for name in sample.features])
     weights = np.ones(len(batch)) if batch.weights is None else batch.weights
@@ -94,7 +94,7 @@ def _plane(outcome: Outcome, values: Floats, truth: Codes, target: str, note: st
 
 
 def _boundaries(
-    rule: Rule, origin: Floats, back: Floats, box: Floats
+    rule: DecisionRule, origin: Floats, back: Floats, box: Floats
 ) -> Iterator[dict[str, float]]:
     """The stretch of each pair's line that has the one class on one side and the other across."""
     middle, half = box.mean(axis=0), np.ptp(box, axis=0) / 2

@@ -1,20 +1,20 @@
 """The classes' sizes, means and scatter matrices, from which every method is fitted."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from ogive.frozen import cached, frozen
+from ogive.caching import cached_property
 from ogive.summaries.comoments import CoMoments
 from ogive.summaries.kernel import Codes, Floats
 
 _CANCELLED = 1e-12  # What is left of a sum of squares, below this share of it, is rounding error.
 
 
-@frozen
-class Classes:
+@dataclass(frozen=True)
+class ClassMoments:
     """The first axis is the class. A class may be empty, as in a fold."""
 
     n: Floats
@@ -43,30 +43,30 @@ class Classes:
         n, weight, means, scatter = self.n[at], self.weight[at], self.means[at], self.scatter[at]
         return replace(self, n=n, weight=weight, means=means, scatter=scatter)
 
-    @cached
+    @cached_property
     def shares(self) -> Floats:
         return self.weight / (self.weight.sum() or 1)
 
-    @cached
+    @cached_property
     def mean(self) -> Floats:
         heaviest = self.means[self.weight.argmax()]  # Keeps a constant feature exactly constant.
         return heaviest + self.shares @ (self.means - heaviest)
 
-    @cached
+    @cached_property
     def within(self) -> Floats:
         return self.scatter.sum(axis=0)
 
-    @cached
+    @cached_property
     def between(self) -> Floats:
         gaps = self.means - self.mean
         return (gaps.T * self.weight) @ gaps
 
-    @cached
+    @cached_property
     def degrees(self) -> float:
         """The degrees of freedom within classes."""
         return float(self.n.sum() - np.count_nonzero(self.n))
 
-    @cached
+    @cached_property
     def divisor(self) -> float:
         """What turns `within` into the pooled covariance."""
         return float(self.weight.sum() * max(self.degrees, 1) / max(self.n.sum(), 1))
@@ -100,6 +100,6 @@ class Classes:
         constant = rest.total_squares <= _CANCELLED**2 * self.total_squares
         return replace(rest, means=np.where(constant, rest.mean, means))
 
-    @cached
+    @cached_property
     def total_squares(self) -> Floats:
         return np.diag(self.within) + self.weight @ (self.means - self.mean) ** 2

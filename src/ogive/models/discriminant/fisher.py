@@ -1,21 +1,20 @@
 """Fisher's (1936) discriminant for every pair of classes. The pairs vote."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
-from ogive.frozen import cached, frozen
-from ogive.models.discriminant.fit import Fit
-from ogive.models.discriminant.rule import Rule
+from ogive.caching import cached_property
+from ogive.models.discriminant.fit import DecisionRule, DiscriminantFit
 from ogive.summaries.kernel import Codes, Flags, Floats
 
 
-@frozen
-class Pair(Fit):
+@dataclass(frozen=True)
+class Pair(DiscriminantFit):
     """Two classes, with S_W = (S_1 + S_2) / 2 and the threshold midway between their means."""
 
-    @cached
+    @cached_property
     def direction(self) -> Floats:
         return 2 * self.pooled.solve(self.classes.means[0] - self.classes.means[1])
 
@@ -24,15 +23,17 @@ class Pair(Fit):
         """J = (w·d)² / (wᵀ S_W w), which at its best w is w·d."""
         return float(self.direction @ (self.classes.means[0] - self.classes.means[1]))
 
-    @cached
-    def rule(self) -> Rule:
+    @cached_property
+    def rule(self) -> DecisionRule:
         classes = self.classes
         if not (classes.n.all() and self.criterion > 0):
             # An empty class loses by the least margin, and equal means favour the first.
             lean = -np.finfo(np.float64).tiny * (classes.n[:1] == 0)
-            return Rule(classes.centre, np.zeros((1, len(classes.centre))), lean, 2, pairwise=True)
+            return DecisionRule(
+                classes.centre, np.zeros((1, len(classes.centre))), lean, 2, pairwise=True
+            )
         weights = self.direction[None] * np.sqrt(classes.divisor / (2 * self.criterion))
-        return Rule(
+        return DecisionRule(
             classes.centre, weights, -weights @ classes.means.mean(axis=0), 2, pairwise=True
         )
 
@@ -65,17 +66,17 @@ class Pair(Fit):
         return ~(np.abs(scores[0]) > slack[0]) | np.isinf(scores[0])
 
 
-@frozen
-class Fisher(Fit):
-    @cached
+@dataclass(frozen=True)
+class Fisher(DiscriminantFit):
+    @cached_property
     def pairs(self) -> dict[tuple[int, int], Pair]:
         return {
             pair: Pair(self.classes.take(pair), self.priors, self.shrinkage)
             for pair in combinations(range(len(self.classes)), 2)
         }
 
-    @cached
-    def rule(self) -> Rule:
+    @cached_property
+    def rule(self) -> DecisionRule:
         rules = [pair.rule for pair in self.pairs.values()]
         return replace(
             rules[0],

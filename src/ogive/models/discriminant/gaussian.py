@@ -1,21 +1,22 @@
 """Normal classes with one covariance: the likeliest class wins."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from ogive.frozen import cached, frozen
-from ogive.models.discriminant.fit import Fit
-from ogive.models.discriminant.rule import Rule
+from ogive.caching import cached_property
+from ogive.models.discriminant.fit import DecisionRule, DiscriminantFit
 from ogive.summaries.kernel import Codes, Floats
 
 
-@frozen
-class Gaussian(Fit):
+@dataclass(frozen=True)
+class Gaussian(DiscriminantFit):
     """Scores are log posteriors, but for a term that all classes share."""
 
-    @cached
-    def rule(self) -> Rule:
+    @cached_property
+    def rule(self) -> DecisionRule:
         constants, weights = self._about(self.classes.means)
-        return Rule(self.classes.centre, weights, constants, len(self.classes))
+        return DecisionRule(self.classes.centre, weights, constants, len(self.classes))
 
     def coefficients(self) -> tuple[Floats, Floats]:
         constants, weights = self._about(self.classes.centre + self.classes.means)
@@ -25,7 +26,7 @@ class Gaussian(Fit):
         weights = self.classes.divisor * self.pooled.solve(means)
         return self.log_priors - (weights * means).sum(axis=1) / 2, weights
 
-    @cached
+    @cached_property
     def log_priors(self) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.priors * (self.classes.n > 0))

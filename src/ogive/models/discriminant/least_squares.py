@@ -1,33 +1,34 @@
 """Regresses each class's 0/1 indicator on the features: the largest fitted value wins."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from ogive.frozen import cached, frozen
-from ogive.models.discriminant.fit import Fit
+from ogive.caching import cached_property
+from ogive.models.discriminant.fit import DecisionRule, DiscriminantFit
 from ogive.models.discriminant.metric import Metric
-from ogive.models.discriminant.rule import Rule
 from ogive.summaries.kernel import Codes, Floats
 
 
-@frozen
-class LeastSquares(Fit):
+@dataclass(frozen=True)
+class IndicatorRegression(DiscriminantFit):
     """Shrinkage acts on the total scatter, which makes this ridge regression."""
 
-    @cached
+    @cached_property
     def _total(self) -> Metric:
         total = self.classes.within + self.classes.between
         return Metric.of(total, np.zeros_like(total), self.shrinkage)
 
-    @cached
+    @cached_property
     def _cross(self) -> Floats:
         """Each indicator's centred products with the features."""
         return (self.classes.means - self.classes.mean) * self.classes.weight[:, None]
 
-    @cached
-    def rule(self) -> Rule:
+    @cached_property
+    def rule(self) -> DecisionRule:
         classes, weights = self.classes, self._total.solve(self._cross)
         constants = np.where(classes.n > 0, classes.shares - weights @ classes.mean, -np.inf)
-        return Rule(classes.centre, weights, constants, len(classes))
+        return DecisionRule(classes.centre, weights, constants, len(classes))
 
     def coefficients(self) -> tuple[Floats, Floats]:
         rule = self.rule

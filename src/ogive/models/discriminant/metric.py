@@ -1,11 +1,11 @@
 """Distances under the inverse of a scatter matrix, with every row in it or with one left out."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Codes, Flags, Floats
 
 _DEPENDENT = 1e-10  # Of a feature's own scatter, so that its units never matter.
@@ -14,7 +14,7 @@ _STAND_IN = 1e-9
 _FRAGILE = 1e-7
 
 
-@frozen
+@dataclass(frozen=True)
 class Metric:
     """`whiten.T @ whiten` inverts the scatter, shrunk towards its diagonal."""
 

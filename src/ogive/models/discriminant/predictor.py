@@ -6,19 +6,19 @@ Version 1 of that member has:
     classes   the labels, sorted, under the target's name
     features  the inputs' names, in the order of the weights
     rules     for each group of `scope`: `classes` (positions among the labels), `centre`, `weights`
-              and `constants`, which `Rule` gives their meaning
+              and `constants`, which `DecisionRule` gives their meaning
     scope     the inputs' types and ranges, and the groups' labels
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from ogive.engine.batch import to_floats
-from ogive.frozen import frozen
-from ogive.models.discriminant.rule import Rule
+from ogive.models.discriminant.fit import DecisionRule
 from ogive.models.prediction import Scope
 from ogive.models.saved import floats, pack, unpack
 from ogive.summaries.kernel import Codes, Floats
@@ -28,12 +28,12 @@ _PREFIXES = {"gaussian": "p_", "fisher": "votes_", "least_squares": "score_"}
 _TILE_VALUES = 2**18
 
 
-@frozen
+@dataclass(frozen=True)
 class Classifier:
     method: str
     labels: pl.Series
     features: list[str]
-    rules: list[Rule]
+    rules: list[DecisionRule]
     members: list[Codes]
     scope: Scope
 
@@ -64,7 +64,7 @@ class Classifier:
         names = [f"{_PREFIXES[self.method]}{label}" for label in self.labels]
         return pl.DataFrame([prediction, *map(pl.Series, names, figures)])
 
-    def _figures(self, rule: Rule, scores: Floats) -> Floats:
+    def _figures(self, rule: DecisionRule, scores: Floats) -> Floats:
         if self.method != "gaussian":
             return rule.votes(scores) if rule.pairwise else scores
         odds = np.exp(scores - scores.max(axis=0))
@@ -88,7 +88,7 @@ class Classifier:
         method, width = saved["method"], len(saved["features"])
         members = [np.array(each["classes"], np.int32) for each in saved["rules"]]
         rules = [
-            Rule(
+            DecisionRule(
                 floats(each["centre"], width),
                 floats(each["weights"], len(each["constants"]), width),
                 floats(each["constants"], -1),

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.formatting import format_number, format_percent, quoted
-from ogive.frozen import cached
 from ogive.models.discriminant.predictor import Classifier
 from ogive.models.prediction import Prediction, predict_rows
 from ogive.models.saved import FittedModel, Saved
@@ -51,42 +51,42 @@ class Discriminant(FittedModel):
         """det W / det(W + B): near 0 if the classes lie apart. With `by`, see `axes`."""
         return None if self.classifier.scope.groups.width else self.axes["wilks_lambda"][0]
 
-    @cached
+    @cached_property
     def confusion(self) -> pl.DataFrame:
         """In training: a row per true `class`, and a column per predicted one."""
         return self.frame("confusion")
 
-    @cached
+    @cached_property
     def validated_confusion(self) -> pl.DataFrame:
         """The same for rows that were left out of the fit."""
         return self.frame("validated_confusion")
 
-    @cached
+    @cached_property
     def classes(self) -> pl.DataFrame:
         """`class n share accuracy validated_accuracy`."""
         return self.frame("classes")
 
-    @cached
+    @cached_property
     def pairs(self) -> pl.DataFrame:
         """`first second distance` in within-class SDs; for Fisher, each pair's confusion."""
         return self.frame("pairs")
 
-    @cached
+    @cached_property
     def features(self) -> pl.DataFrame:
         """`column separability f`, best first: the share of its variance between classes."""
         return self.frame("features")
 
-    @cached
+    @cached_property
     def axes(self) -> pl.DataFrame:
         """`axis eigenvalue share canonical_correlation wilks_lambda`, and a column per feature."""
         return self.frame("axes")
 
-    @cached
+    @cached_property
     def centroids(self) -> pl.DataFrame:
         """Each class's mean on the axes."""
         return self.frame("centroids")
 
-    @cached
+    @cached_property
     def misclassified(self) -> pl.DataFrame:
         """`row class predicted validated` for the first 1,000 rows wrong in either verdict."""
         return self.frame("misclassified")

@@ -1,35 +1,35 @@
 """Checks what was asked, and settles which rows, features and classes the model is fitted on."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.engine.batch import Batch
-from ogive.engine.levels import Levels, Tally
+from ogive.engine.levels import Levels, ValueCounts
 from ogive.engine.rows import Rows
 from ogive.engine.sizing import require_products
 from ogive.errors import ColumnError, DataError, LimitError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import pluralize, quoted
-from ogive.frozen import cached, frozen
-from ogive.models.complete import left_out
-from ogive.models.usable import FITTED_ON, full_enough
+from ogive.models.usable import FITTED_ON, full_enough, left_out
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.table.columns import pick, unnamed
 from ogive.table.names import Names
 
-Priors = Mapping[Any, float] | Sequence[float] | str | None
+Priors = Mapping[Any, float] | Sequence[float] | Literal["equal"] | None
 
 MOST_CLASSES = 250
 _FEW_CLASSES, _SIZABLE_CLASS = 10, 5
 
 
-@frozen
-class Sample:
+@dataclass(frozen=True)
+class TrainingRows:
     """Complete rows, grouped into cells: each class of the first `by` group, then of the next."""
 
     rows: Rows
@@ -63,26 +63,30 @@ class Sample:
         sample._check_classes()
         return sample
 
-    @cached
+    @cached_property
     def classes(self) -> Levels:
         cells = self.rows.groups
         if len(self.rows.by) == 1:
             return cells
-        return Tally.of(pick(cells.labels, [self.target])).levels().written_as(cells.truth_labels)
+        return (
+            ValueCounts.of(pick(cells.labels, [self.target]))
+            .levels()
+            .written_as(cells.truth_labels)
+        )
 
-    @cached
+    @cached_property
     def groups(self) -> Levels:
         """`rows` counts each group's cells."""
         if len(self.rows.by) == 1:
             return Levels(pl.DataFrame(), np.array([len(self.rows.groups)]), np.ones(1))
         cells = self.rows.groups
-        groups = Tally.of(pick(cells.labels, list(self.rows.by[:-1]))).levels()
+        groups = ValueCounts.of(pick(cells.labels, list(self.rows.by[:-1]))).levels()
         return groups.written_as(cells.truth_labels)
 
     def cells(self, group: int) -> slice:
         return slice(*self._first_cells[group : group + 2])
 
-    @cached
+    @cached_property
     def _first_cells(self) -> list[int]:
         return [0, *self.groups.rows.cumsum().tolist()]
 
@@ -90,7 +94,7 @@ class Sample:
         """The classes that a group has."""
         return self._class_of_cell[self.cells(group)]
 
-    @cached
+    @cached_property
     def _class_of_cell(self) -> Codes:
         cells = self.rows.groups.labels
         return self.classes.codes_of_list(pick(cells, [self.target]) if cells.width > 1 else cells)

@@ -1,17 +1,18 @@
 """Lays out each group's fit and marks as tidy frames."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.engine.levels import Levels
-from ogive.frozen import cached, frozen
 from ogive.models.discriminant.canonical import Canonical
 from ogive.models.discriminant.fisher import Fisher
-from ogive.models.discriminant.fit import Fit
-from ogive.models.discriminant.validation import MOST_LISTED, TRAINED, VALIDATED, Marks
+from ogive.models.discriminant.fit import DiscriminantFit
+from ogive.models.discriminant.validation import MOST_LISTED, TRAINED, VALIDATED, ConfusionCounts
 from ogive.results.result import tidy
 from ogive.summaries.kernel import Codes, Floats
 from ogive.table.names import unused
@@ -20,23 +21,23 @@ Columns = dict[str, Any]
 """Arrays. Those of int32 hold the positions of classes among the labels, or -1 for none."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Outcome:
     """One group. `labels` has every class of any group, and `members` this group's positions."""
 
-    fit: Fit
-    marks: Marks
+    fit: DiscriminantFit
+    marks: ConfusionCounts
     labels: list[str]
     members: Codes
     feature_names: list[str]
     whole: bool
     """Whether weights are numbers of rows."""
 
-    @cached
+    @cached_property
     def canonical(self) -> Canonical:
         return Canonical.of(self.fit)
 
-    @cached
+    @cached_property
     def names(self) -> list[str]:
         return [self.labels[at] for at in self.members]
 

@@ -1,7 +1,7 @@
 """The first pass: class moments, and from them each group's fit and its folds' rules."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 
@@ -12,29 +12,28 @@ from ogive.engine.rows import LEAST_ROOM
 from ogive.errors import DataError, LimitError
 from ogive.findings import Finding
 from ogive.formatting import listed, pluralize, quoted
-from ogive.frozen import frozen
-from ogive.models.discriminant.classes import Classes
+from ogive.models.discriminant.classes import ClassMoments
 from ogive.models.discriminant.fisher import Fisher
-from ogive.models.discriminant.fit import Fit
+from ogive.models.discriminant.fit import DiscriminantFit
 from ogive.models.discriminant.gaussian import Gaussian
-from ogive.models.discriminant.least_squares import LeastSquares
+from ogive.models.discriminant.least_squares import IndicatorRegression
 from ogive.models.discriminant.metric import best_shrinkage
-from ogive.models.discriminant.sample import Sample
-from ogive.models.discriminant.validation import Examiner
+from ogive.models.discriminant.sample import TrainingRows
+from ogive.models.discriminant.validation import Validator
 from ogive.models.splits import Split
 from ogive.summaries.comoments import CoMoments
 from ogive.summaries.kernel import Floats
 from ogive.table.memory import budget, format_size
 
-METHODS: dict[str, type[Fit]] = {
+METHODS: dict[str, type[DiscriminantFit]] = {
     "gaussian": Gaussian,
     "fisher": Fisher,
-    "least_squares": LeastSquares,
+    "least_squares": IndicatorRegression,
 }
 _COPIES = 4  # Of the scatter matrices, while batches are merged.
 
 
-@frozen
+@dataclass(frozen=True)
 class Recipe:
     """How to fit. Priors are per class; None takes their shares, or estimates the shrinkage."""
 
@@ -43,8 +42,8 @@ class Recipe:
     shrinkage: float | None
     counted: bool
 
-    def fit(self, moments: CoMoments) -> Fit:
-        classes = Classes.of(moments, self.counted)
+    def fit(self, moments: CoMoments) -> DiscriminantFit:
+        classes = ClassMoments.of(moments, self.counted)
         priors = classes.shares if self.priors is None else self.priors / self.priors.sum()
         shrinkage = self.shrinkage
         if shrinkage is None:
@@ -53,8 +52,8 @@ class Recipe:
 
 
 def train(
-    sample: Sample, recipe: Recipe, split: Split | None
-) -> tuple[dict[int, Examiner], list[Finding]]:
+    sample: TrainingRows, recipe: Recipe, split: Split | None
+) -> tuple[dict[int, Validator], list[Finding]]:
     """An examiner for each group that can be fitted, and why the others cannot."""
     n_parts = split.parts if split else 1
     _check_memory(sample, recipe.method, n_parts)
@@ -90,8 +89,8 @@ def _moments(features: list[str], split: Split | None, batch: Batch) -> CoMoment
 
 
 def _examiner(
-    sample: Sample, group: int, recipe: Recipe, parts: list[CoMoments], split: Split | None
-) -> Examiner:
+    sample: TrainingRows, group: int, recipe: Recipe, parts: list[CoMoments], split: Split | None
+) -> Validator:
     before = list(accumulate(parts, CoMoments.merge))
     _check_finite(sample, before[-1])
     fit = recipe.fit(before[-1])
@@ -106,12 +105,12 @@ def _examiner(
             folds[part] = trained.rule
             after = parts[part].merge(after)
     rival = None
-    if isinstance(fit, LeastSquares):
+    if isinstance(fit, IndicatorRegression):
         rival = Gaussian(fit.classes, fit.priors, fit.shrinkage).rule
-    return Examiner(sample.cells(group).start, int(before[-1].rows.sum()), fit, folds, rival)
+    return Validator(sample.cells(group).start, int(before[-1].rows.sum()), fit, folds, rival)
 
 
-def _check_trainable(classes: Classes, split: Split) -> None:
+def _check_trainable(classes: ClassMoments, split: Split) -> None:
     if not classes.degrees:
         way_out = "Hold out less" if split.holdout else "Use more folds"
         raise DataError(
@@ -120,7 +119,7 @@ def _check_trainable(classes: Classes, split: Split) -> None:
         )
 
 
-def _check_finite(sample: Sample, moments: CoMoments) -> None:
+def _check_finite(sample: TrainingRows, moments: CoMoments) -> None:
     squares = moments.scatter.diagonal(0, 1, 2)
     usable = ((squares < 1e300) & (np.abs(moments.anchor) < 1e145)).min(axis=0)
     if not usable.all():
@@ -128,7 +127,7 @@ def _check_finite(sample: Sample, moments: CoMoments) -> None:
         raise DataError(f"The values of {names} are too large to square. Rescale them.")
 
 
-def _obstacles(sample: Sample, group: int, fit: Fit) -> Iterator[str]:
+def _obstacles(sample: TrainingRows, group: int, fit: DiscriminantFit) -> Iterator[str]:
     def named(*which: int) -> str:
         return quoted(map(sample.classes.name, sample.members(group)[list(which)]))
 
@@ -141,7 +140,7 @@ def _obstacles(sample: Sample, group: int, fit: Fit) -> Iterator[str]:
         )
     if fit.pooled.dropped.all():
         yield f"Every feature ({quoted(sample.features)}) is constant, and tells nothing apart."
-    fits: list[tuple[tuple[int, ...], Fit]] = [((), fit)]
+    fits: list[tuple[tuple[int, ...], DiscriminantFit]] = [((), fit)]
     fits += fit.pairs.items() if isinstance(fit, Fisher) else ()
     for pair, each in fits if not fit.shrinkage else ():
         classes = each.classes
@@ -155,7 +154,7 @@ def _obstacles(sample: Sample, group: int, fit: Fit) -> Iterator[str]:
             )
 
 
-def _check_memory(sample: Sample, method: str, n_parts: int) -> None:
+def _check_memory(sample: TrainingRows, method: str, n_parts: int) -> None:
     sizes = sample.groups.rows
     matrices = sizes.sum() * n_parts + (np.sum(sizes * (sizes - 1)) if method == "fisher" else 0)
     needed = _COPIES * 8 * int(matrices) * len(sample.features) ** 2

@@ -1,17 +1,16 @@
 """The second pass: classifies every row, as fitted and as held out, and counts the results."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ogive.engine.batch import Batch
-from ogive.frozen import frozen
-from ogive.models.discriminant.fit import Fit
+from ogive.models.discriminant.fit import DecisionRule, DiscriminantFit
 from ogive.models.discriminant.gaussian import Gaussian
 from ogive.models.discriminant.metric import runs_of
-from ogive.models.discriminant.rule import Rule
 from ogive.models.discriminant.screening import screen
 from ogive.models.splits import Split
 from ogive.summaries.comoments import group_order
@@ -23,8 +22,8 @@ _TILE_VALUES = 2**17
 _WORTH_SCREENING = 20_000
 
 
-@frozen
-class Marks:
+@dataclass(frozen=True)
+class ConfusionCounts:
     """A mergeable summary of one group. The first axis of the counts is the kind of verdict."""
 
     confusion: Floats
@@ -45,16 +44,16 @@ class Marks:
         )
 
 
-@frozen
-class Examiner:
+@dataclass(frozen=True)
+class Validator:
     """One group's fit. Its classes are the cells from `first` on."""
 
     first: int
     rows: int
-    fit: Fit
-    folds: dict[int, Rule] | None
+    fit: DiscriminantFit
+    folds: dict[int, DecisionRule] | None
     """For each tested part, the rule fitted on the others. None means leave-one-out."""
-    rival: Rule | None
+    rival: DecisionRule | None
     """A rule whose training verdicts are counted for comparison."""
 
     @property
@@ -64,12 +63,12 @@ class Examiner:
 
 
 def examine(
-    examiners: Sequence[Examiner],
+    examiners: Sequence[Validator],
     features: list[str],
     split: Split | None,
     weighted: bool,
     batch: Batch,
-) -> list[Marks]:
+) -> list[ConfusionCounts]:
     parts = None
     if split:
         batch, parts = split.spread(batch)
@@ -90,7 +89,7 @@ def examine(
     found = []
     for examiner, own in zip(examiners, map(slice, starts, stops), strict=False):
         scaled = None if weights is None else weights[own] * examiner.fit.classes.unit
-        sitting = _Sitting(
+        sitting = _BatchScorer(
             examiner,
             [column[own] for column in columns],
             cells[own] - np.int32(examiner.first),
@@ -102,18 +101,18 @@ def examine(
     return found
 
 
-@frozen
-class _Sitting:
+@dataclass(frozen=True)
+class _BatchScorer:
     """One group's rows in one batch. `units` are the weights that leave with a row, if not 1."""
 
-    examiner: Examiner
+    examiner: Validator
     columns: list[Floats]
     truth: Codes
     weights: Floats | None
     units: Floats | None
     parts: Codes | None
 
-    def marks(self, row_numbers: Integers) -> Marks:
+    def marks(self, row_numbers: Integers) -> ConfusionCounts:
         count = len(self.examiner.fit.classes)
         verdicts, wins = np.full((3, len(self.truth)), -1, np.int16), np.zeros((2, count, count))
         low, high, doubtful = self._screen(verdicts)
@@ -131,7 +130,7 @@ class _Sitting:
         wrong = (trained != self.truth) | ((validated != self.truth) & (validated >= 0))
         first = wrong.nonzero()[0][:MOST_LISTED]
         mistakes: list[Any] = [row_numbers[first], self.truth[first], *verdicts[:2, first]]
-        return Marks(confusion, wins, low, high, np.array(mistakes).T)
+        return ConfusionCounts(confusion, wins, low, high, np.array(mistakes).T)
 
     @property
     def _tile(self) -> int:

@@ -1,25 +1,24 @@
 """What every family of distributions offers, and what it needs to know to be fitted.
 
-Parameters may be arrays, so one object can stand for a law per group or per simulated sample.
+Parameters may be arrays, so one object can stand for each group, or each simulated sample.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ogive.errors import OptionError
 from ogive.formatting import format_number, listed
-from ogive.frozen import frozen
 from ogive.summaries.kernel import Flags, Floats
 
 Parameters = Mapping[str, float] | Sequence[float]
 
 
-@frozen
-class Evidence:
+@dataclass(frozen=True)
+class SufficientStatistics:
     """What the fits need to know of each sample. SDs divide by n."""
 
     mean: Floats
@@ -38,8 +37,8 @@ def log_ratio(values: Floats, mean: Any) -> Floats:
     return np.where(step > -0.5, np.log1p(step), np.log(values / mean))
 
 
-@frozen
-class Law(ABC):
+@dataclass(frozen=True)
+class Distribution(ABC):
     """A member of a family. Its fields are its parameters."""
 
     discrete: ClassVar[bool] = False
@@ -48,7 +47,7 @@ class Law(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, evidence: Evidence) -> Self: ...
+    def fit(cls, evidence: SufficientStatistics) -> Self: ...
 
     @classmethod
     def allows(cls, lowest: Floats) -> Flags:
@@ -82,7 +81,7 @@ class Law(ABC):
     def draw(self, random: np.random.Generator, size: tuple[int, int]) -> Floats: ...
 
     def standard(self) -> Self:
-        """A law whose samples lie as far from their own fits as this one's do."""
+        """A distribution whose samples lie as far from their own fits as this one's do."""
         return self
 
     def widened(self, factor: Any) -> Self:
@@ -115,8 +114,8 @@ class Law(ABC):
         if isinstance(parameters, Mapping):
             values = [parameters[name] for name in names] if set(parameters) == set(names) else []
         try:
-            law = cls(*map(float, np.ravel(values)))
-            sound = np.isfinite(list(law.parameters.values())).all() and law.valid
+            distribution = cls(*map(float, np.ravel(values)))
+            sound = np.isfinite(list(distribution.parameters.values())).all() and distribution.valid
         except (TypeError, ValueError):
             sound = False
         if not sound:
@@ -124,4 +123,4 @@ class Law(ABC):
                 f"The {cls.name()} family takes {listed(names)}, with {cls.limits}; "
                 f"got {parameters!r}."
             )
-        return law
+        return distribution

@@ -3,27 +3,27 @@
 Only `scipy.special` is used, which loads in a third of the time of `scipy.stats`.
 """
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
-from ogive.frozen import frozen
-from ogive.stats.distributions.base import Evidence, Law, log_ratio
+from ogive.stats.distributions.base import Distribution, SufficientStatistics, log_ratio
 from ogive.summaries.kernel import Flags, Floats
 
 _LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
 _LARGE_SHAPE = 100  # From here Stirling's series is closer than the functions' difference.
 
 
-@frozen
-class Normal(Law):
+@dataclass(frozen=True)
+class Normal(Distribution):
     mean: Any
     sd: Any
     limits = "sd above 0"
 
     @classmethod
-    def fit(cls, evidence: Evidence) -> Self:
+    def fit(cls, evidence: SufficientStatistics) -> Self:
         return cls(evidence.mean, evidence.sd)
 
     @classmethod
@@ -64,14 +64,14 @@ class Normal(Law):
         return type(self)(self.mean, self.sd * factor)
 
 
-@frozen
-class Uniform(Law):
+@dataclass(frozen=True)
+class Uniform(Distribution):
     low: Any
     high: Any
     limits = "low below high"
 
     @classmethod
-    def fit(cls, evidence: Evidence) -> Self:
+    def fit(cls, evidence: SufficientStatistics) -> Self:
         return cls(evidence.low, evidence.high)
 
     @classmethod
@@ -106,14 +106,14 @@ class Uniform(Law):
         return type(self)(0.0, 1.0)
 
 
-@frozen
-class Exponential(Law):
+@dataclass(frozen=True)
+class Exponential(Distribution):
     rate: Any
     support = "values from 0 up"
     limits = "rate above 0"
 
     @classmethod
-    def fit(cls, evidence: Evidence) -> Self:
+    def fit(cls, evidence: SufficientStatistics) -> Self:
         return cls(1 / evidence.mean)
 
     @property
@@ -144,15 +144,15 @@ class Exponential(Law):
         return type(self)(1.0)
 
 
-@frozen
-class Lognormal(Law):
+@dataclass(frozen=True)
+class Lognormal(Distribution):
     log_mean: Any
     log_sd: Any
     support = "values above 0"
     limits = "log_sd above 0"
 
     @classmethod
-    def fit(cls, evidence: Evidence) -> Self:
+    def fit(cls, evidence: SufficientStatistics) -> Self:
         gap, sd = evidence.logs()
         return cls(np.log(evidence.mean) + gap, sd)
 
@@ -197,15 +197,15 @@ class Lognormal(Law):
         return type(self)(self.log_mean, self.log_sd * factor)
 
 
-@frozen
-class Gamma(Law):
+@dataclass(frozen=True)
+class Gamma(Distribution):
     shape: Any
     rate: Any
     support = "values above 0"
     limits = "both above 0"
 
     @classmethod
-    def fit(cls, evidence: Evidence) -> Self:
+    def fit(cls, evidence: SufficientStatistics) -> Self:
         """Newton's method on 1 / shape, from Minka's (2002) start."""
         gap = -evidence.logs()[0]
         shape = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
@@ -260,6 +260,6 @@ class Gamma(Law):
 
 
 def _log_gap(shape: Any) -> Any:
-    """How far the mean of a gamma law's logarithm falls short of the logarithm of its mean."""
+    """log E[X] - E[log X], for a gamma distribution."""
     series = (0.5 + (1 - 0.1 / (shape * shape)) / (12 * shape)) / shape
     return np.where(shape < _LARGE_SHAPE, np.log(shape) - special.digamma(shape), series)

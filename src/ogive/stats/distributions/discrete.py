@@ -1,20 +1,20 @@
 """Two families of counts, with their maximum-likelihood fits."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
-from ogive.frozen import frozen
-from ogive.stats.distributions.base import Evidence, Law
+from ogive.stats.distributions.base import Distribution, SufficientStatistics
 from ogive.summaries.kernel import Floats
 
 _MOST_TRIALS = 1e7
 
 
-@frozen
-class Counting(Law):
-    """A law on the whole numbers."""
+@dataclass(frozen=True)
+class DiscreteDistribution(Distribution):
+    """A distribution on the whole numbers."""
 
     discrete = True
     support = "whole numbers from 0 up"
@@ -40,13 +40,13 @@ class Counting(Law):
         return high
 
 
-@frozen
-class Poisson(Counting):
+@dataclass(frozen=True)
+class Poisson(DiscreteDistribution):
     mean: Any
     limits = "mean above 0"
 
     @classmethod
-    def fit(cls, evidence: Evidence) -> Self:
+    def fit(cls, evidence: SufficientStatistics) -> Self:
         return cls(evidence.mean)
 
     @property
@@ -69,14 +69,14 @@ class Poisson(Counting):
         return random.poisson(self.mean, size).astype(np.float64)
 
 
-@frozen
-class Binomial(Counting):
+@dataclass(frozen=True)
+class Binomial(DiscreteDistribution):
     trials: Any
     p: Any
     limits = "a whole number of trials and p between 0 and 1"
 
     @classmethod
-    def fit(cls, evidence: Evidence) -> Self:
+    def fit(cls, evidence: SufficientStatistics) -> Self:
         """Unknown trials are estimated by moments here; `fitting` refines that."""
         mean, shortfall = evidence.mean, evidence.mean - evidence.sd**2
         guess = np.where(

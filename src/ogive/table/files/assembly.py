@@ -1,19 +1,20 @@
-"""Puts surveyed blocks together as a table's content: held in memory, or as a stream."""
+"""Puts inspected blocks together as a table's content: held in memory, or as a stream."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
-from ogive.frozen import cached, frozen
+from ogive.caching import cached_property
 from ogive.table.files.blocks import BadLine, Block, Natives, Opened
-from ogive.table.files.inspection import Part, Survey, natives_of, unmarked
+from ogive.table.files.inspection import Inspection, Part, natives_of, unmarked
 from ogive.table.files.matching import check_same_columns
 from ogive.table.options import Options
 from ogive.table.values.conversion import Converted, convert
 from ogive.table.values.labels import Label
 from ogive.table.values.numbers import Number
-from ogive.table.values.rules import Choice, Judge, Rule, filled
+from ogive.table.values.rules import Choice, Rule, RuleChooser, filled
 
 
 class Reading(NamedTuple):
@@ -51,7 +52,7 @@ class Reading(NamedTuple):
         )
 
 
-@frozen
+@dataclass(frozen=True)
 class BlockPiece:
     block: Block
     height: int
@@ -61,14 +62,14 @@ class BlockPiece:
         return self.reading.load(self.block, self.height, columns)
 
 
-@frozen
+@dataclass(frozen=True)
 class Assembly:
-    """What a survey comes to, on the evidence that it has so far."""
+    """What a inspect comes to, on the evidence that it has so far."""
 
-    survey: Survey
+    inspection: Inspection
     files: Sequence[Opened]
 
-    @cached
+    @cached_property
     def names(self) -> list[str]:
         """The first file's columns, without those that have neither a name nor a value."""
         found = [self._names_in(file) for file in self.files]
@@ -77,28 +78,28 @@ class Assembly:
         return found[0]
 
     def _names_in(self, file: Opened) -> list[str]:
-        evidence, unnamed = self.survey.evidence, set(file.unnamed)
-        names = self.survey.columns[id(file)]
+        evidence, unnamed = self.inspection.evidence, set(file.unnamed)
+        names = self.inspection.columns[id(file)]
         return [name for name in names if name not in unnamed or filled(evidence[name])]
 
-    @cached
+    @cached_property
     def choices(self) -> dict[str, Choice]:
-        evidence = {name: self.survey.evidence[name] for name in self.names}
-        return Judge(evidence, self.survey.options, self.files[0].habits).choices()
+        evidence = {name: self.inspection.evidence[name] for name in self.names}
+        return RuleChooser(evidence, self.inspection.options, self.files[0].habits).choices()
 
-    @cached
+    @cached_property
     def reading(self) -> Reading:
         rules = {name: choice.rule for name, choice in self.choices.items()}
         guesses = {
             name: guess._replace(rule=rule)
-            for name, guess in self.survey.guesses.items()
+            for name, guess in self.inspection.guesses.items()
             if isinstance(rule := rules.get(name), Number)
         }
-        return Reading(rules, natives_of(guesses), self.survey.options)
+        return Reading(rules, natives_of(guesses), self.inspection.options)
 
-    @cached
+    @cached_property
     def misguessed(self) -> set[str]:
-        guesses = self.survey.guesses
+        guesses = self.inspection.guesses
         return {
             name
             for name, choice in self.choices.items()
@@ -116,7 +117,7 @@ class Assembly:
         return self.reading.frame(self.converted(part, names).columns, part.height, names)
 
     def converted(self, part: Part, names: list[str]) -> Converted:
-        """A part's columns, from what the survey holds or else from its file."""
+        """A part's columns, from what the inspect holds or else from its file."""
         if (trial := part.trial) is not None:
             held = {name: trial.columns[name] for name in names if name in trial.columns}
             return convert(held, self.reading.rules, trial.read)
@@ -135,4 +136,4 @@ class Assembly:
         try:
             return self.reading.load(file.total, 1, self.names)
         except BadLine as complaint:
-            raise complaint.error(file, self.survey.ends[id(file)]) from None
+            raise complaint.error(file, self.inspection.ends[id(file)]) from None

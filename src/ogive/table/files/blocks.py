@@ -9,7 +9,6 @@ import polars as pl
 
 from ogive.errors import FileError
 from ogive.findings import Finding
-from ogive.frozen import frozen
 from ogive.table.columns import Positions, pick, unnamed
 from ogive.table.values.rules import Habits
 
@@ -58,7 +57,7 @@ class Block(Protocol):
 
 
 class BadLine(Exception):
-    """A block's complaint. It knows its own lines only; the survey knows those before it."""
+    """A block's complaint. It knows its own lines only; the inspect knows those before it."""
 
     def __init__(self, line: int, problem: str) -> None:
         super().__init__(line, problem)
@@ -77,7 +76,7 @@ class Aside(NamedTuple):
 
 @dataclass(eq=False)
 class Opened:
-    """One file, ready to survey. `total` and `below` are known once the blocks have been read."""
+    """One file, ready to inspect. `total` and `below` are known once the blocks have been read."""
 
     name: str
     blocks: Iterable[Block]
@@ -109,7 +108,7 @@ class Opened:
         return PurePath(self.name).name
 
 
-@frozen
+@dataclass(frozen=True)
 class HeldBlock:
     """Cells in memory. `lines` has the line of each row, where blank ones were dropped."""
 

@@ -18,7 +18,7 @@ from ogive.table.files.blocks import Natives, Opened
 from ogive.table.files.delimited import open_delimited
 from ogive.table.files.footer import TOTAL
 from ogive.table.files.formats import OtherEncoding, Source
-from ogive.table.files.inspection import Survey
+from ogive.table.files.inspection import Inspection
 from ogive.table.files.matching import Spelling
 from ogive.table.memory import Sizes
 from ogive.table.notation import notation_of
@@ -38,7 +38,9 @@ def load_cells(
     sources: list[Source], labels: pl.DataFrame, options: Options, sizes: Sizes, client: Any
 ) -> Table:
     try:
-        assembly, totals, kept_totals = _surveyed(sources, partial(Survey, options, sizes, client))
+        assembly, totals, kept_totals = _inspected(
+            sources, partial(Inspection, options, sizes, client)
+        )
     except OtherEncoding as found:
         # The first accent of a Windows file can come after any number of plain rows.
         name, encoding = found.args
@@ -66,7 +68,7 @@ def load_cells(
             name: spelling
             for name, rule in assembly.reading.rules.items()
             if isinstance(rule, Truth)
-            and (spelling := truth_spelling(assembly.survey.evidence[name].texts))
+            and (spelling := truth_spelling(assembly.inspection.evidence[name].texts))
         },
     )
 
@@ -90,16 +92,16 @@ def _encoding_note(sources: list[Source]) -> Iterator[Finding]:
         return
 
 
-def _surveyed(
-    sources: list[Source], new_survey: Callable[[set[str]], Survey]
+def _inspected(
+    sources: list[Source], new_inspection: Callable[[set[str]], Inspection]
 ) -> tuple[Assembly, list[Finding], list[RowFinding]]:
-    """Survey the files, and again without any guess that they overturn."""
+    """Inspect the files, and again without any guess that they overturn."""
     unguessed: set[str] = set()
     while True:
-        survey = new_survey(unguessed)
+        inspection = new_inspection(unguessed)
         files: list[Opened] = []
-        survey.read(_opened(sources, survey, files))
-        assembly = Assembly(survey, files)
+        inspection.read(_opened(sources, inspection, files))
+        assembly = Assembly(inspection, files)
         if not assembly.misguessed:
             assembly, set_aside, kept = _settle_totals(assembly)
             if not assembly.misguessed:
@@ -108,9 +110,9 @@ def _surveyed(
         del assembly
 
 
-def _opened(sources: list[Source], survey: Survey, files: list[Opened]) -> Iterator[Opened]:
+def _opened(sources: list[Source], inspection: Inspection, files: list[Opened]) -> Iterator[Opened]:
     """Open each file when its turn comes, and add it to `files`."""
-    options, sizes, spell = survey.options, survey.sizes, Spelling()
+    options, sizes, spell = inspection.options, inspection.sizes, Spelling()
     total = sum(len(source.store) for source in sources)
     for source in sources:
         if source.format == "workbook":
@@ -124,24 +126,24 @@ def _opened(sources: list[Source], survey: Survey, files: list[Opened]) -> Itera
         else:
             file = open_delimited(source, options, sizes, spell)
         if not files and total > _WORTH_GUESSING:
-            survey.guess_from(file)
+            inspection.guess_from(file)
         files.append(file)
         yield file
 
 
 def _settle_totals(assembly: Assembly) -> tuple[Assembly, list[Finding], list[RowFinding]]:
-    """Set each file's last row aside if it is a total, and survey it if it is not."""
-    survey, set_aside, stays = assembly.survey, [], []
+    """Set each file's last row aside if it is a total, and inspect it if it is not."""
+    inspection, set_aside, stays = assembly.inspection, [], []
     for file in assembly.files:
         if file.total is not None:
             from ogive.table.totals import judge_total
 
             last = assembly.last_row(file)
             names = [cell.name for cell in last if cell.dtype.is_numeric() and not cell.has_nulls()]
-            above = (assembly.frame(part, names) for part in survey.parts if part.file is file)
+            above = (assembly.frame(part, names) for part in inspection.parts if part.file is file)
             cells = [as_text(cell)[0] for cell in file.total.scan(Natives()).cells]
             label = next(cell.strip() for cell in cells if cell and re.match(TOTAL, cell.strip()))
-            place = f"{file.line_word} {survey.ends[id(file)] + file.total.lines_of([0])[0]:,}"
+            place = f"{file.line_word} {inspection.ends[id(file)] + file.total.lines_of([0])[0]:,}"
             place += f" of '{file.shown}'" * (len(assembly.files) > 1)
             is_total, said = judge_total(
                 pl.DataFrame([last[n] for n in names]), above, label, place
@@ -152,12 +154,14 @@ def _settle_totals(assembly: Assembly) -> tuple[Assembly, list[Finding], list[Ro
                 stays.append((file, file.total, said))
     kept = []
     for file, block, _ in stays:
-        survey.read_last(file, block)
+        inspection.read_last(file, block)
     for file, _, said in stays:
         number = assembly.files.index(file)
-        end = sum(part.height for part in survey.parts if part.file in assembly.files[: number + 1])
+        end = sum(
+            part.height for part in inspection.parts if part.file in assembly.files[: number + 1]
+        )
         kept += [RowFinding.of(np.array([end - 1]), partial(_as_it_is, each)) for each in said]
-    return Assembly(survey, assembly.files) if stays else assembly, set_aside, kept
+    return Assembly(inspection, assembly.files) if stays else assembly, set_aside, kept
 
 
 def _as_it_is(finding: Finding, _: Positions) -> Finding:
@@ -165,14 +169,14 @@ def _as_it_is(finding: Finding, _: Positions) -> Finding:
 
 
 def _content(assembly: Assembly, labels: pl.DataFrame) -> tuple[pl.DataFrame | Stream, losses.Lost]:
-    survey, names = assembly.survey, assembly.names
+    inspection, names = assembly.inspection, assembly.names
     numbers = {id(file): number for number, file in enumerate(assembly.files)}
     labels = pick(labels, [name for name in labels.columns if name not in names])
     frames: list[list[pl.DataFrame]] = [[] for _ in numbers]
     pieces: list[list[Piece]] = [[] for _ in numbers]
     lost: list[Mapping[str, Positions]] = []
-    for part in survey.parts:
-        number, is_held = numbers[id(part.file)], survey.holding or part.file.is_held
+    for part in inspection.parts:
+        number, is_held = numbers[id(part.file)], inspection.holding or part.file.is_held
         converted = assembly.converted(part, names if is_held else assembly.at_risk(part))
         lost.append(converted.lost)
         part.trial = None
@@ -180,10 +184,10 @@ def _content(assembly: Assembly, labels: pl.DataFrame) -> tuple[pl.DataFrame | S
             pieces[number].append(assembly.piece(part))
             continue
         frame = assembly.reading.frame(converted.columns, part.height, names)
-        if survey.holding:
+        if inspection.holding:
             frames[number].append(with_labels(frame, labels[number]) if labels.width else frame)
         else:
-            pieces[number] += split(frame, survey.sizes.piece(part.file.size)).pieces
-    if survey.holding:
+            pieces[number] += split(frame, inspection.sizes.piece(part.file.size)).pieces
+    if inspection.holding:
         return pl.concat(frame for of_file in frames for frame in of_file), lost
     return labelled_stream(assembly.schema, pieces, labels), lost

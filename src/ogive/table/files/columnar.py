@@ -4,13 +4,13 @@ import base64
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import polars as pl
 
+from ogive.caching import cached_property
 from ogive.errors import FileError
-from ogive.frozen import cached, frozen
 from ogive.table.columns import col
 from ogive.table.expressions import Expression
 from ogive.table.files.formats import Format, Source, damaged, locked
@@ -93,7 +93,7 @@ class ColumnarFile(NamedTuple):
                 raise damaged(self.store.name, f"{self.format} file", error) from None
 
 
-@frozen
+@dataclass(frozen=True)
 class ColumnarPiece:
     """`columns` gives each of the table's columns from the file's own."""
 
@@ -143,7 +143,7 @@ class _Shape(NamedTuple):
     height: int
 
 
-@frozen
+@dataclass(frozen=True)
 class Columnar:
     """Files of one table. Only their footers, and a few rows of the first, are read here."""
 
@@ -165,7 +165,7 @@ class Columnar:
             check_same_columns(first.file.store.name, [*first.names], file.store.name, [*names])
         return cls(shapes)
 
-    @cached
+    @cached_property
     def schema(self) -> dict[str, pl.DataType]:
         schema = dict(self.shapes[0].schema)
         for shape in self.shapes:
@@ -174,7 +174,7 @@ class Columnar:
                     schema[name] = _common_type(schema[name], dtype, name, shape.file.store.name)
         return schema
 
-    @cached
+    @cached_property
     def _row_size(self) -> float:
         first = max(self.shapes, key=lambda shape: shape.height > 0)
         fixed = (dtype.is_numeric() or dtype.is_temporal() for dtype in self.schema.values())

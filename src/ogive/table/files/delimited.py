@@ -10,7 +10,7 @@ from ogive.table.files.cell_types import look_of
 from ogive.table.files.delimited_blocks import DelimitedBlock, Dialect
 from ogive.table.files.footer import find_foot
 from ogive.table.files.formats import Source, empty
-from ogive.table.files.layout import HEAD_ROWS, Layout, aside, find_layout
+from ogive.table.files.layout import HEAD_ROWS, FileLayout, aside, find_layout
 from ogive.table.files.matching import Spelling
 from ogive.table.files.records import Record, cut, last_row_end, records
 from ogive.table.files.separators import find_separator
@@ -92,7 +92,7 @@ def _with_spacing(rows: list[Record], text: str) -> list[Record]:
     ]
 
 
-def _telltale(names: tuple[str, ...], layout: Layout) -> str | None:
+def _telltale(names: tuple[str, ...], layout: FileLayout) -> str | None:
     """A column of numbers if there is one: parsing it shows at no cost that it holds no name."""
     columns = list(zip(names, layout.looks, strict=True))[::-1]
     valued = (name for kind in ("number", "date") for name, look in columns if look == kind)
@@ -126,7 +126,7 @@ def _sample(body: Store, dialect: Dialect) -> Block:
 
 
 def _blocks(
-    source: Source, dialect: Dialect, layout: Layout, size: int, opened: Opened
+    source: Source, dialect: Dialect, layout: FileLayout, size: int, opened: Opened
 ) -> Iterator[Block]:
     body, separator = source.store, dialect.separator
     done = 0
@@ -139,7 +139,7 @@ def _blocks(
             yield from (DelimitedBlock(last, dialect) for last in cut(rows, size, separator))
 
 
-def _without_foot(source: Source, dialect: Dialect, layout: Layout, opened: Opened) -> Store:
+def _without_foot(source: Source, dialect: Dialect, layout: FileLayout, opened: Opened) -> Store:
     """The rows above the total and the footnotes, which go to `opened`."""
     part = source.store
     content = part.read()

@@ -5,7 +5,7 @@ of a quoted field, and anything else is an error that names it.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ import numpy as np
 import polars as pl
 
 from ogive.formatting import pluralize
-from ogive.frozen import frozen
 from ogive.table.columns import Positions, pick, unnamed
 from ogive.table.files.blocks import (
     BadLine,
@@ -57,7 +56,7 @@ class _Parsed(NamedTuple):
     headers: Sequence[int] = ()
 
 
-@frozen
+@dataclass(frozen=True)
 class DelimitedBlock:
     store: Store
     dialect: Dialect

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ogive.table.files.cell_types import YEAR, look_of
-from ogive.table.files.layout import Layout
+from ogive.table.files.layout import FileLayout
 from ogive.table.files.records import Record
 
 TOTAL = (
@@ -19,7 +19,7 @@ _NOTE = (
 _PROSE_WORDS = 4
 
 
-def find_foot(tail: Sequence[Record], layout: Layout) -> tuple[Record | None, list[Record]]:
+def find_foot(tail: Sequence[Record], layout: FileLayout) -> tuple[Record | None, list[Record]]:
     """The row labelled as a total, if it ends the table, and the notes below the table."""
     rows = [row for row in tail if not row.is_blank]
     end, below_data = len(rows), len(rows)
@@ -35,7 +35,7 @@ def find_foot(tail: Sequence[Record], layout: Layout) -> tuple[Record | None, li
     return last if is_total else None, rows[end:]
 
 
-def _has_data(row: Record, layout: Layout) -> bool:
+def _has_data(row: Record, layout: FileLayout) -> bool:
     """Whether a row is data, or what is left of a row of data."""
     if re.match(_CITATION, row.first) and not any(
         look_of(cell) == "number" and not re.match(YEAR, cell) for cell in row.filled
@@ -51,7 +51,7 @@ def _has_data(row: Record, layout: Layout) -> bool:
     return len(row.cells) == len(layout.names) and len(row.filled) > 1
 
 
-def _explains_a_flag(row: Record, layout: Layout) -> bool:
+def _explains_a_flag(row: Record, layout: FileLayout) -> bool:
     """As `p, provisional` does, with words where the table has numbers."""
     is_pair = len(row.filled) == 2 < len(layout.names) and len(row.first) <= 2
     return is_pair and layout.looks[1] == "number" and look_of(row.cells[1]) == "word"
@@ -61,7 +61,7 @@ def starts_like_a_note(line: str) -> bool:
     return bool(re.match(_NOTE, line))
 
 
-def _is_note(row: Record, after_blank: bool, layout: Layout) -> bool:
+def _is_note(row: Record, after_blank: bool, layout: FileLayout) -> bool:
     first = row.first
     wordy = len(first.split()) >= max(_PROSE_WORDS, 2 * layout.wordiest + 1)
     if wordy or (re.match(_NOTE, first) and (layout.wordiest < _PROSE_WORDS or after_blank)):
@@ -71,7 +71,7 @@ def _is_note(row: Record, after_blank: bool, layout: Layout) -> bool:
     return is_word and len(layout.names) > 1 and (among_values or (after_blank and " " in first))
 
 
-def _is_total(row: Record, layout: Layout) -> bool:
+def _is_total(row: Record, layout: FileLayout) -> bool:
     words = [cell for cell in row.filled if look_of(cell) == "word"]
     has_number = any(look_of(cell) == "number" for cell in row.cells)
     return has_number and any(re.match(TOTAL, word) for word in words[:2])

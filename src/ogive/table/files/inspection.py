@@ -20,14 +20,14 @@ from ogive.table.values.conversion import Guess, Trial, guesses_for, try_guesses
 from ogive.table.values.forms import Evidence
 from ogive.table.values.labels import without_marks
 from ogive.table.values.numbers import Number
-from ogive.table.values.rules import Judge
+from ogive.table.values.rules import RuleChooser
 
 _MOST_THREADS = 4
 
 
 @dataclass
 class Part:
-    """A block that has been surveyed. `trial` has its columns while the table may yet be held."""
+    """A block that has been inspected. `trial` has its columns while the table may yet be held."""
 
     block: Block
     file: Opened
@@ -50,12 +50,12 @@ class _Report(NamedTuple):
 
 
 @dataclass
-class Survey:
+class Inspection:
     options: Options
     sizes: Sizes
     client: Any
     unguessed: set[str]
-    """Columns whose guess an earlier survey overturned."""
+    """Columns whose guess an earlier inspect overturned."""
     guesses: dict[str, Guess] = field(default_factory=dict)
     evidence: dict[str, Evidence] = field(default_factory=lambda: defaultdict(Evidence))
     parts: list[Part] = field(default_factory=list)
@@ -73,7 +73,7 @@ class Survey:
         except BadLine:
             return
         sample = try_guesses(cells, {}, -1, self.options).evidence
-        choices = Judge(sample, self.options, file.habits).choices()
+        choices = RuleChooser(sample, self.options, file.habits).choices()
         for name, guess in guesses_for(cells, choices, sample).items():
             if name not in self.unguessed:
                 self.guesses[name] = guess

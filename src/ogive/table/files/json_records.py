@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,6 @@ import polars as pl
 from ogive.errors import FileError, LimitError
 from ogive.findings import Finding
 from ogive.formatting import quoted
-from ogive.frozen import frozen
 from ogive.table.columns import pick, unnamed
 from ogive.table.files.blocks import SAMPLE_ROWS, BadLine, HeldBlock, Natives, Opened, Scan
 from ogive.table.files.formats import Source, empty
@@ -224,7 +223,7 @@ def _text(values: list[Any]) -> pl.Series:
         return pl.Series([value and value.encode(errors="replace").decode() for value in values])
 
 
-@frozen
+@dataclass(frozen=True)
 class LinesBlock:
     """Whole lines of JSON Lines. `flat` is its schema, where Polars reads it as Python would."""
 

@@ -19,7 +19,7 @@ from ogive.table.names import ROW_NAMES
 HEAD_ROWS = 200
 
 
-class Layout(NamedTuple):
+class FileLayout(NamedTuple):
     """`body` is the first line after the header, counting from 0."""
 
     names: list[str]
@@ -42,7 +42,7 @@ class Layout(NamedTuple):
 
 def find_layout(
     head: Sequence[Record], name: str, header: bool | int | None, has_row_names: bool = False
-) -> Layout:
+) -> FileLayout:
     """`has_row_names` says that a header one name short is R's, if the first column is unique."""
     rows = [row for row in head if not row.is_blank]
     names: Record | None
@@ -73,7 +73,7 @@ def find_layout(
             f"{quoted(columns, 2)}. If it is the header, set header={body[0].line + 1}."
         )
         findings.append(Finding("no_header", "note", message))
-    return Layout(
+    return FileLayout(
         columns,
         unnamed,
         next((row.line for row in head if row.line > last_above), 2**62),

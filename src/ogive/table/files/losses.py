@@ -1,6 +1,7 @@
 """Reports each cell and field that is missing from the table, though the file did not say so."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from ogive.findings import Finding
 from ogive.formatting import listed, pluralize, quoted, shortened
-from ogive.frozen import frozen
 from ogive.table.columns import Positions
 from ogive.table.files.assembly import Assembly
 from ogive.table.files.delimited_blocks import DelimitedBlock, wrong_width
@@ -40,7 +40,7 @@ def reading_of(rule: Rule) -> tuple[str, str]:
 
 
 def located(assembly: Assembly, example: Example) -> str:
-    part = assembly.survey.parts[example.block]
+    part = assembly.inspection.parts[example.block]
     line = part.first_line + part.block.lines_of([example.row])[0]
     of_file = f" of '{part.file.shown}'" if len(assembly.files) > 1 else ""
     return (
@@ -57,7 +57,7 @@ def not_of_kind(name: str, noun: str, count: int, total: int | None, examples: l
     return f"{facts} ({'such as ' if count > len(examples) else ''}{listed(examples)})"
 
 
-@frozen
+@dataclass(frozen=True)
 class Unreadable:
     """A column's lost cells. `examples` has the first few, by their places among them."""
 
@@ -82,7 +82,7 @@ class Unreadable:
 
 
 def unreadable_values(assembly: Assembly, lost: Lost) -> Iterator[RowFinding]:
-    parts = assembly.survey.parts
+    parts = assembly.inspection.parts
     names = [name for name in assembly.names if any(name in each for each in lost)]
     for at, name in enumerate(names):
         places = {number: each[name] for number, each in enumerate(lost) if name in each}
@@ -93,12 +93,12 @@ def unreadable_values(assembly: Assembly, lost: Lost) -> Iterator[RowFinding]:
             line = parts[0].first_line + parts[0].block.lines_of([0])[0]
             hint = f" If that {parts[0].file.line_word} holds the names, set header={line}."
         noun = reading_of(assembly.choices[name].rule)[0]
-        total = filled(assembly.survey.evidence[name])
+        total = filled(assembly.inspection.evidence[name])
         yield RowFinding.of(rows, Unreadable(name, noun, len(rows), total, examples, hint))
 
 
 def _in_table(parts: Sequence[Part], places: Mapping[int, Positions]) -> Positions:
-    """A last row that turned out to be no total is surveyed last, and stands with its own file."""
+    """A last row that turned out to be no total is inspected last, and stands with its own file."""
     files = {id(part.file): None for part in parts}
     rank = dict(zip(files, range(len(files)), strict=True))
     order = sorted(range(len(parts)), key=lambda number: rank[id(parts[number].file)])
@@ -111,14 +111,14 @@ def _examples(assembly: Assembly, name: str, places: Mapping[int, Positions]) ->
     examples: list[Example] = []
     for number, rows in places.items():
         if firsts := rows[: EXAMPLES - len(examples)].tolist():
-            cells = assembly.reading.cells(assembly.survey.parts[number].block, [name])[name]
+            cells = assembly.reading.cells(assembly.inspection.parts[number].block, [name])[name]
             examples += [Example(number, row, as_text(cells[row : row + 1])[0]) for row in firsts]
     return dict(enumerate(located(assembly, example) for example in examples))
 
 
 def short_rows(assembly: Assembly) -> Iterator[RowFinding]:
     """A file's last row may be short only where earlier rows are, since it could be cut off."""
-    parts = assembly.survey.parts
+    parts = assembly.inspection.parts
     for file in assembly.files:
         own = [(at, part) for at, part in enumerate(parts) if part.file is file and part.height]
         short = {at: part.short for at, part in own if part.short}

@@ -28,7 +28,7 @@ def findings_of(assembly: Assembly) -> list[Finding]:
     findings = list(dict.fromkeys(f for file in assembly.files for f in file.findings))
     trimmed = [file for file in assembly.files if file.above or file.below or file.headers]
     for file in trimmed[:_MOST_FILES]:
-        findings += _set_aside(file, assembly.survey.ends[id(file)], len(assembly.files) > 1)
+        findings += _set_aside(file, assembly.inspection.ends[id(file)], len(assembly.files) > 1)
     if rest := trimmed[_MOST_FILES:]:
         count = sum(len(file.above) + len(file.below) + len(file.headers) for file in rest)
         message = (
@@ -67,9 +67,9 @@ def _set_aside(file: Opened, end: int, name_file: bool) -> Iterator[Finding]:
 
 def _na_choice(assembly: Assembly) -> Iterator[Finding]:
     cells: dict[bool, dict[str, int]] = defaultdict(dict)
-    options = assembly.survey.options
+    options = assembly.inspection.options
     for name, choice in assembly.choices.items():
-        count = assembly.survey.evidence[name].counts.get(Form(MARK, NA))
+        count = assembly.inspection.evidence[name].counts.get(Form(MARK, NA))
         is_settled = choice.reason or options.keeps_labels(name)
         if count and isinstance(choice.rule, Label) and not is_settled:
             cells[NA in choice.rule.marks][name] = count
@@ -89,7 +89,7 @@ def _mixed_values(assembly: Assembly) -> Iterator[Finding]:
         if choice.reason == "mixed" and choice.rival
     }
     for at, (name, rule) in enumerate(rivals.items()):
-        found = assembly.survey.evidence[name]
+        found = assembly.inspection.evidence[name]
         forms = unread(rule, found)
         examples = sorted(example for form in forms for example in found.examples.get(form, ()))
         shown = [located(assembly, each) for each in examples[:EXAMPLES] if at < _MOST_COLUMNS]
@@ -103,7 +103,7 @@ def _doubts(assembly: Assembly) -> Iterator[Finding]:
     """Each guess that another reading rivals, with the option that settles it."""
     for name, choice in assembly.choices.items():
         if choice.doubt:
-            code, sentence = _doubt(name, choice, assembly.survey.evidence[name])
+            code, sentence = _doubt(name, choice, assembly.inspection.evidence[name])
             yield Finding(code, "warning", f"In '{name}', {sentence}", (name,))
 
 
@@ -185,7 +185,7 @@ def unsettled(assembly: Assembly) -> dict[str, str]:
     """Why each ambiguous column was left as text, and the option that settles it."""
     explain = {"decimal": _which_mark, "order": _which_order}
     return {
-        name: f"In '{name}', {explain[choice.reason](assembly.survey.evidence[name])}"
+        name: f"In '{name}', {explain[choice.reason](assembly.inspection.evidence[name])}"
         for name, choice in assembly.choices.items()
         if choice.reason in explain
     }
@@ -233,7 +233,7 @@ def notes_of(assembly: Assembly) -> list[Finding]:
 
 def _remarks_on(assembly: Assembly, name: str) -> Iterator[tuple[str, str]]:
     """Each code and sentence, with a NUL in place of the columns."""
-    choice, found = assembly.choices[name], assembly.survey.evidence[name]
+    choice, found = assembly.choices[name], assembly.inspection.evidence[name]
     rule = choice.rule
     marks = sorted(form.detail for form in found.of(MARK))
     if isinstance(rule, Label):

@@ -3,19 +3,18 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import IO
 
 from ogive.errors import FileError
-from ogive.frozen import frozen
 from ogive.table.scratch import Scratch
 
 CHUNK = 2**20
 
 
-@frozen
+@dataclass(frozen=True)
 class Store:
     """The bytes from `start` to `stop` of a file, or `content` itself."""
 

@@ -16,7 +16,7 @@ from ogive.table.files.blocks import SAMPLE_ROWS, HeldBlock, Opened
 from ogive.table.files.cell_types import column_looks
 from ogive.table.files.footer import find_foot
 from ogive.table.files.formats import damaged, empty, locked
-from ogive.table.files.layout import HEAD_ROWS, Layout, aside, find_layout
+from ogive.table.files.layout import HEAD_ROWS, FileLayout, aside, find_layout
 from ogive.table.files.matching import Spelling
 from ogive.table.files.sheets import (
     Place,
@@ -80,7 +80,7 @@ def open_workbook(store: Store, options: Options, spell: Spelling) -> Opened:
     )
 
 
-def _repeated_headers(sheet: Sheet, layout: Layout, lines: list[int]) -> set[int]:
+def _repeated_headers(sheet: Sheet, layout: FileLayout, lines: list[int]) -> set[int]:
     others = {aside.line - 1 for aside in layout.above}
     above = (row for at, row in enumerate(sheet.rows[: layout.body]) if at not in others)
     header = next((row for row in above if not is_blank(row)), None)

@@ -2,7 +2,7 @@
 
 A guess saves counting every cell's form. The cells that it reads are counted under one form, and
 only the rest are looked at, and a guess that the whole file overturns is dropped and the
-file surveyed again. So a wrong guess costs time and never a value.
+file inspected again. So a wrong guess costs time and never a value.
 """
 
 import operator

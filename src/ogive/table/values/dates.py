@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import date
 from functools import cache, partial
 from typing import Literal
 
 import polars as pl
 
-from ogive.frozen import frozen
 from ogive.table.values.forms import Form
 from ogive.table.values.numbers import fill_gaps
 from ogive.table.zones import offset_of, zone_at
@@ -209,7 +209,7 @@ def zone_for(spellings: Iterable[str]) -> str | None:
     return None if offset is None else zone_at(offset)
 
 
-@frozen
+@dataclass(frozen=True)
 class Moment:
     """Reads a column of dates or times, trying each format in turn."""
 

@@ -1,11 +1,11 @@
 """Lengths of time, as spreadsheets, Python and pandas write them."""
 
+from dataclasses import dataclass
 from typing import ClassVar
 
 import polars as pl
 
 from ogive.errors import ColumnError
-from ogive.frozen import frozen
 from ogive.table.values.forms import Form
 
 DURATION = "duration"
@@ -15,7 +15,7 @@ PATTERN = (
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class Elapsed:
     """Reads 25:30, 25:30:00 and `1 days 01:30:00`."""
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import ClassVar
 
 import polars as pl
 
-from ogive.frozen import frozen
 from ogive.table.values.forms import Form
 from ogive.table.values.mixed import MIXED, mixed, parted
 from ogive.table.values.numbers import fill_gaps
@@ -97,7 +97,7 @@ def truth_spelling(texts: Iterable[str]) -> tuple[str, str] | None:
     return (other, first) if first[0] in "yY" else (first, other)
 
 
-@frozen
+@dataclass(frozen=True)
 class Label:
     """Reads a column as text. `marks` are the cells that are missing."""
 
@@ -114,7 +114,7 @@ class Label:
         return text.set(text.is_in(self.marks), None) if self.marks else text
 
 
-@frozen
+@dataclass(frozen=True)
 class Truth:
     """Reads yes and no, true and false; if `short`, their initials and 1 and 0 too."""
 

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, partial
 
 import polars as pl
 
-from ogive.frozen import frozen
 from ogive.table.values.forms import Form
 
 WHOLE = ("whole", "padded", "huge", "long")
@@ -142,7 +142,7 @@ def fill_gaps(
     return values.scatter(gaps, read(text[gaps]))
 
 
-@frozen
+@dataclass(frozen=True)
 class Number:
     """Reads a column of numbers. `mark` is empty where no cell has a point or a comma."""
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from ogive.frozen import cached
+from ogive.caching import cached_property
 from ogive.table.kinds import (
     NUMBER_KINDS,
     PRIVATE_KINDS,
@@ -75,7 +75,7 @@ def is_watched(name: str, options: Options) -> bool:
     return options.kind(name) in ("category", "boolean") or names_a_dotted_code(name)
 
 
-class Judge:
+class RuleChooser:
     """Weighs the evidence of a whole table."""
 
     def __init__(self, evidence: Mapping[str, Evidence], options: Options, habits: Habits) -> None:
@@ -224,7 +224,7 @@ class Judge:
     def _marks_beside(self, name: str) -> list[str]:
         return [mark for other, mark in self._column_marks.items() if other != name]
 
-    @cached
+    @cached_property
     def _column_marks(self) -> dict[str, str]:
         """The mark of each number column that shows one."""
         return {
@@ -234,7 +234,7 @@ class Judge:
             and (mark := _sure_mark(found))
         }
 
-    @cached
+    @cached_property
     def _file_mark(self) -> str:
         """The mark of the number columns, if they agree."""
         marks = set(self._column_marks.values())
@@ -286,7 +286,7 @@ class Judge:
             orders = self._file_orders
         return next(iter(orders)) if len(orders) == 1 else None
 
-    @cached
+    @cached_property
     def _file_orders(self) -> set[bool | None]:
         dated = (
             found for found in self.evidence.values() if 2 * found.count(*DATES) > filled(found)

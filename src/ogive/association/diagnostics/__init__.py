@@ -1,0 +1,1 @@
+"""Searches for what makes a correlation mislead: curves, stray rows and groups."""

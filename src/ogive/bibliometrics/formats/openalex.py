@@ -1,0 +1,71 @@
+"""OpenAlex's CSV export of works."""
+
+import polars as pl
+
+from ogive.bibliometrics.cleaning import Log
+from ogive.bibliometrics.countries import country_names
+from ogive.bibliometrics.formats.delimited import Columns, Row, places_of, read_columns
+from ogive.bibliometrics.records import OPENALEX, Export, scrubbed, standardised, with_texts
+from ogive.bibliometrics.text import filled
+
+_HEADINGS = {
+    "id": "id",
+    "display_name": "title",
+    "title": "title",
+    "publication_year": "year",
+    "primary_location.source.display_name": "source",
+    "type": "type",
+    "doi": "doi",
+    "language": "language",
+    "cited_by_count": "citations",
+    "keywords.display_name": "keywords",
+    "authorships.author.display_name": "names",
+    "authorships.author.id": "author_ids",
+    "authorships.institutions.display_name": "institutions",
+    "authorships.institutions.id": "institution IDs",
+    "authorships.countries": "countries",
+}
+_PATTERNS = {"id": r"\S*W\d+", "year": r"\d{4}", "citations": r"\d+"}
+_LISTS = ("names", "author_ids", "institutions", "institution IDs", "countries")
+
+Items = list[str | None] | None
+
+
+def read_openalex(text: str, name: str, log: Log) -> Export:
+    cells, skipped = read_columns(text, name, _find, log)
+    cells = with_texts(scrubbed(cells, log), *dict.fromkeys(_HEADINGS.values()))
+    listed = pl.col(*_LISTS).str.replace_all("https://openalex.org/", "", literal=True)
+    frame = cells.with_columns(listed.str.split("|").list.eval(filled(pl.element())))
+    rows = frame.select("institutions", "institution IDs", "countries").iter_rows()
+    ids, names = pl.col("author_ids"), pl.col("names")
+    frame = frame.with_columns(
+        id=pl.col("id").str.extract(r"(W\d+)"),
+        database=pl.lit(OPENALEX),
+        keywords=pl.col("keywords").str.replace_all("|", ";", literal=True),
+        names=pl.when(ids.list.len() != names.list.len().fill_null(0)).then(ids).otherwise(names),
+        addresses=pl.Series([_addresses(*row) for row in rows], dtype=pl.List(pl.String)),
+    )
+    return Export(name, "OpenAlex CSV", standardised(frame, log), skipped=skipped)
+
+
+def _find(header: Row, _: list[Row]) -> Columns | None:
+    places = places_of(header, _HEADINGS)
+    patterns = {name: pattern for name, pattern in _PATTERNS.items() if name in places}
+    return Columns(places, patterns) if len(places) > 1 else None
+
+
+def _addresses(institutions: Items, ids: Items, codes: Items) -> list[str] | None:
+    """'Name [ID], Country'. The lists need not be parallel, so countries also stand alone."""
+    countries = [country_names().get(code or "") for code in codes or ()]
+    distinct = list(dict.fromkeys(filter(None, countries)))
+    names = institutions or []
+    if len(countries) != len(names):
+        countries = [distinct[0] if len(distinct) == 1 else None] * len(names)
+    if not ids or len(ids) != len(names):
+        ids = [None] * len(names)
+    named = [
+        f"{name} [{id_ or 'I'}]" + (f", {country}" if country else "")
+        for name, id_, country in zip(names, ids, countries, strict=True)
+        if name
+    ]
+    return [*named, *distinct] or None

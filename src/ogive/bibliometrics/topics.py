@@ -1,0 +1,39 @@
+"""Where the documents were published, and on what."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from ogive.bibliometrics.cleaning import Log
+from ogive.bibliometrics.networks import ranking
+from ogive.bibliometrics.records import Export
+from ogive.bibliometrics.text import commonest, folded, items, spread
+
+
+def source_titles(documents: pl.DataFrame, exports: Sequence[Export], log: Log) -> pl.DataFrame:
+    if documents.is_empty():
+        counts = pl.concat(export.counts for export in exports).filter(field="source title")
+        return counts.select(name="label", documents="documents")
+    source = pl.col("written").str.replace_all("&", "and", literal=True)
+    uses = documents.select("document", written="source")
+    return _ranked(uses, folded(source), documents, "source", log)
+
+
+def keywords(documents: pl.DataFrame, log: Log) -> pl.DataFrame:
+    uses = spread(documents.select("document", written=items(pl.col("keywords"))), "written")
+    # C, C++ and C# are three keywords.
+    word = pl.col("written").str.replace_many(["+", "#"], ["plus", "sharp"])
+    return _ranked(uses, folded(word), documents, "keywords", log)
+
+
+def _ranked(
+    uses: pl.DataFrame, key: pl.Expr, documents: pl.DataFrame, field: str, log: Log
+) -> pl.DataFrame:
+    written = pl.col("written")
+    keys = uses.select(written.unique()).with_columns(id=key).filter(pl.col("id") != "")
+    uses = uses.join(keys, on="written")
+    names = commonest(uses, "id", "written", written.str.contains(r"\p{Ll}"))
+    uses = uses.join(names.rename({"written": "name"}), on="id")
+    cases = uses.filter(written != pl.col("name")).select(written, "name").sort(written)
+    log.changed(field, "spelling merged", "It differs only in case, accents or punctuation.", cases)
+    return ranking(uses.unique(["document", "id"]), documents).drop("id", "fractional")

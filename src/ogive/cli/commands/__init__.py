@@ -1,1 +1,0 @@
-"""One module per subcommand, named after it, each with a Click command called `command`."""

@@ -1,0 +1,1 @@
+"""`normality`, `kstest` and `fit_distribution`."""

@@ -1,0 +1,1 @@
+"""`estimate`, `ttest` and `anova`."""

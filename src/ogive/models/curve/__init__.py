@@ -1,0 +1,1 @@
+"""`fit_curve`: nonlinear least squares."""

@@ -1,0 +1,1 @@
+"""`regress`: linear least squares."""

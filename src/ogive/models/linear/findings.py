@@ -1,0 +1,133 @@
+"""What a regression's solution says about its terms and rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from ogive.engine.levels import Levels
+from ogive.findings import Finding
+from ogive.formatting import format_number, listed, pluralize, quoted
+from ogive.models.formula import Factor, inputs_of
+from ogive.models.linear.design_matrix import DesignMatrix
+from ogive.models.linear.residuals import RowDiagnostics
+from ogive.results.wording import in_groups
+from ogive.stats.least_squares import Solution
+from ogive.summaries.kernel import Flags, Floats, Integers
+from ogive.table.table import Table
+
+_HIGH_INFLATION = 10
+_MOST_EXPLAINED = 3
+
+
+def _columns(matrix: DesignMatrix, positions: Integers) -> tuple[str, ...]:
+    return tuple(inputs_of(f.variable for at in positions for f in matrix.owners[at - 1].term))
+
+
+def dependence(
+    matrix: DesignMatrix, solution: Solution, used: Flags, groups: Levels
+) -> Iterator[Finding]:
+    """The terms that could not be estimated, and those that nearly could not."""
+    lost = used[:, :-1] & ~solution.kept
+    if lost.any():
+        places, shares = np.flatnonzero(lost.any(axis=0)), solution.shares()
+
+        def cause(at: int) -> str:
+            parts = 1 + np.flatnonzero(shares[lost[:, at].argmax(), at, 1:at] > 1e-6)
+            others = quoted(matrix.names[part] for part in parts)
+            reason = f"is determined by {others}" if others else "does not vary"
+            return f"'{matrix.names[at]}' {reason}{in_groups(groups, lost[:, at])}"
+
+        causes = "; ".join(map(cause, places[:_MOST_EXPLAINED]))
+        more = len(places) - _MOST_EXPLAINED
+        causes += f"; and likewise {quoted(matrix.names[at] for at in places[-more:])}" * (more > 0)
+        message = f"Cannot estimate {pluralize(len(places), 'term')}, left null: {causes}."
+        yield Finding("collinear", "warning", message, _columns(matrix, places))
+    yield from _inflation(matrix, solution, groups)
+
+
+def _inflation(matrix: DesignMatrix, solution: Solution, groups: Levels) -> Iterator[Finding]:
+    # Powers and interactions overlap their own variables by design, and that misleads nobody.
+    uses = Counter(factor.variable for block in matrix.blocks for factor in block.term)
+    alone = [
+        b.start for b in matrix.blocks if not b.shape and all(uses[f.variable] == 1 for f in b.term)
+    ]
+    if not alone or not matrix.intercept:
+        return
+    factors = ((solution.root[:, :, alone] * solution.sizes[:, None, alone]) ** 2).sum(axis=1)
+    if (high := factors > _HIGH_INFLATION).any():
+        worst = factors.max(axis=0)
+        places = np.array(alone)[
+            [at for at in np.argsort(-worst.round(6), kind="stable") if high[:, at].any()]
+        ]
+        message = (
+            f"{quoted(matrix.names[at] for at in places)} can largely be told from the other "
+            f"terms{in_groups(groups, high.any(axis=1))}, which makes standard errors up to "
+            f"{format_number(np.sqrt(worst.max()), 2)} times as large (variance inflation "
+            f"{format_number(worst.max(), 3)}). Separate effects are uncertain; predictions are "
+            "unharmed."
+        )
+        yield Finding("collinear", "note", message, _columns(matrix, places))
+
+
+def cooks_limits(df: Floats, rank: Floats) -> Floats:
+    """The fewer the rows to a coefficient, the greater the distances of ordinary ones."""
+    return np.where(
+        df >= 20 * rank, 0.5, np.where(df >= 3 * rank, 1.0, np.where(df > 2, 4.0, np.inf))
+    )
+
+
+def influence(found: RowDiagnostics, columns: tuple[str, ...]) -> Iterator[Finding]:
+    def named(rows: Iterable[str], count: int) -> str:
+        return listed([*islice(rows, 5), *([f"{count - 5:,} more"] if count > 5 else [])], 6)
+
+    if count := found.influential.count:
+        rows = (f"{row:,.0f} ({format_number(size, 2)})" for row, size in found.influential.rows)
+        message = (
+            f"{pluralize(count, 'row')} {'sways' if count == 1 else 'sway'} the fit. With Cook's "
+            f"distance: row {named(rows, count)}. Check for errors, and compare the fit without."
+        )
+        yield Finding("influential", "warning", message, columns)
+    if count := found.pinned.count:
+        rows = (f"{row:,.0f}" for row, _ in found.pinned.rows)
+        message = (
+            f"The fit must pass through {'row' if count == 1 else 'each of rows'} "
+            f"{named(rows, count)} (leverage 1), so some coefficient rests on one row alone."
+        )
+        yield Finding("influential", "warning", message, columns)
+
+
+def degenerate(statistics: dict[str, Floats], response: str, groups: Levels) -> Iterator[Finding]:
+    """Why standard errors or R² are missing."""
+    few, flat = statistics["df"] <= 0, statistics["total_squares"] == 0
+    if few.any():
+        message = (
+            f"No degrees of freedom are left{in_groups(groups, few)}: there are no more rows, or "
+            "sampled units, than coefficients. Standard errors and intervals are undefined."
+        )
+        yield Finding("small_sample", "warning", message)
+    if (flat := flat & ~few).any():
+        message = (
+            f"'{response}' does not vary{in_groups(groups, flat)}, so R² and tests are undefined."
+        )
+        yield Finding("constant", "warning", message, (response,))
+    if (exact := (statistics["residual_sd"] == 0) & ~flat & ~few).any():
+        message = (
+            f"The model gives '{response}' exactly{in_groups(groups, exact)}, so standard errors "
+            "are 0 and tests are undefined. Was it computed from the predictors?"
+        )
+        yield Finding("perfect_fit", "note", message, (response,))
+
+
+def binary_response(table: Table, response: Factor) -> Iterator[Finding]:
+    variable = response.variable
+    expression = variable.expression
+    if expression.dtype == pl.Boolean if expression else table.is_indicator(variable.source):
+        message = (
+            f"'{response.name}' has only two values, so this is a linear probability model: its "
+            "predictions can fall outside 0 to 1, and its errors are not alike. Use "
+            "errors='robust', or discriminate for probabilities."
+        )
+        yield Finding("binary_response", "warning", message, variable.inputs)
