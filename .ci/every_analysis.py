@@ -44,6 +44,8 @@ results = [
     og.discriminate(iris, "species"),
     og.estimate(table, "x"),
     og.ttest(table, "y", by="g"),
+    og.ranktest(table, "y", by="g"),
+    og.pca(table),
     og.anova(table, "y", by="h"),
     og.chisq(table, "g", "h"),
     og.normality(table, "y"),

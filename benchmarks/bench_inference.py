@@ -38,6 +38,24 @@ def grouped_means(rows: int, groups: int) -> Contest:
     return Contest(lambda: test(frame, "x", by="g").table["statistic"][0], peers)
 
 
+def mann_whitney(rows: int) -> Contest:
+    from scipy import stats
+
+    random = np.random.default_rng(0)
+    frame = pl.DataFrame({"g": random.integers(2, size=rows), "x": random.normal(size=rows)})
+
+    def with_polars() -> float:
+        ranks = frame.select(pl.col("x").rank().filter(pl.col("g") == 0)).to_series()
+        return ranks.sum() - len(ranks) * (len(ranks) + 1) / 2
+
+    def with_scipy() -> float:
+        g, x = (column.to_numpy() for column in frame)
+        return stats.mannwhitneyu(x[g == 0], x[g == 1]).statistic
+
+    peers = {"Polars": with_polars, "SciPy": with_scipy}
+    return Contest(lambda: og.ranktest(frame, "x", by="g").table["statistic"][0], peers)
+
+
 def bootstrap(rows: int, name: str, resamples: int = 10_000) -> Contest:
     from scipy import stats
 
@@ -83,6 +101,7 @@ def simulate(source: str, size: int, trials: int) -> Contest:
 def workloads() -> Iterator[Workload]:
     yield Workload("ttest, 10M labelled rows", partial(grouped_means, 10_000_000, 2), 3)
     yield Workload("anova, 10M rows, 10 labels", partial(grouped_means, 10_000_000, 10), 3)
+    yield Workload("ranktest, 10M rows", partial(mann_whitney, 10_000_000), 2)
     yield Workload("bootstrap mean, 10,000 values", partial(bootstrap, 10_000, "mean"), 15)
     yield Workload("bootstrap median, 10,000 values", partial(bootstrap, 10_000, "median"), 25)
     for source, size in (("data", 10), ("data", 100), ("normal", 30), ("exponential", 30)):

@@ -85,10 +85,22 @@ def scatter(rows: int) -> Contest:
     return Contest(ours, {"Altair": altair})
 
 
+def components(rows: int, width: int) -> Contest:
+    from sklearn.decomposition import PCA
+
+    frame = table(rows, width)
+    array = frame.to_numpy(order="c")
+    return Contest(
+        lambda: og.pca(frame, standardize=False).table["variance"],
+        {"scikit-learn": lambda: PCA(svd_solver="covariance_eigh").fit(array).explained_variance_},
+    )
+
+
 def workloads() -> Iterator[Workload]:
     yield Workload("correlate 1M x 100", partial(pearson, 10**6, 100), 2)
     yield Workload("correlate 1M x 100, 5% missing", partial(with_gaps, 10**6, 100), 10)
     yield Workload("correlate, Spearman, 1M x 20", partial(spearman, 10**6, 20), 2)
     yield Workload("correlate, Spearman, 1M x 2", partial(spearman, 10**6, 2), 2)
     yield Workload("correlate, Kendall, 1M x 3", partial(kendall, 10**6, 3))
+    yield Workload("pca 5M x 20", partial(components, 5 * 10**6, 20), 2)
     yield Workload("scatter with its chart, 100,000 rows", partial(scatter, 100_000))

@@ -55,7 +55,7 @@ def test_kendall_is_exact_for_few_untied_rows():
 
 @pytest.mark.parametrize("method", ["pearson", "spearman"])
 def test_a_long_table_with_gaps_ties_and_near_ties_matches_pandas(method, monkeypatch):
-    monkeypatch.setattr("ogive.summaries.pairwise._WORTH_COMPILING", 100_000)
+    monkeypatch.setattr("ogive.thresholds.PAIRWISE_KERNEL_STEPS", 100_000)
     random = np.random.default_rng(2)
     values = random.normal(size=(60_000, 5)) + random.normal(size=(60_000, 1))
     values[:, 1] = values[:, 1].round()
@@ -201,7 +201,7 @@ def test_pieces_change_nothing(method, weighting):
 
 @pytest.mark.parametrize("options", [{}, {"by": "g", "weights": "w"}, {"counts": "k"}])
 def test_ranks_are_exact_past_the_budget(monkeypatch, options):
-    monkeypatch.setattr("ogive.engine.rows.LEAST_ROOM", 0)
+    monkeypatch.setattr("ogive.thresholds.LEAST_ROOM", 0)
     monkeypatch.setattr("ogive.engine.ranks._FEWEST_IN_BUCKET", 40)
     table, options = in_pieces(gappy(), memory=5000), {"columns": list("abcd"), **options}
     assert_same_result(

@@ -50,7 +50,7 @@ def test_errors_are_one_message(ogive, arguments, status, words):
 @pytest.mark.parametrize("name", main.list_commands(None))
 def test_help_has_examples(name):
     assert (
-        f"ogive {name} " in CliRunner().invoke(main, [name, "--help"]).output.split("Examples:")[1]
+        f"ogive {name}" in CliRunner().invoke(main, [name, "--help"]).output.split("Examples:")[1]
     )
 
 

@@ -56,7 +56,7 @@ def test_each_fault_is_found_with_its_numbers():
 
 
 def test_pieces_and_spill_files_give_the_same_result(monkeypatch):
-    monkeypatch.setattr("ogive.engine.rows.LEAST_ROOM", 20_000)
+    monkeypatch.setattr("ogive.thresholds.LEAST_ROOM", 20_000)
     frame = untidy_table().with_columns(pl.col("town").cast(pl.Categorical))
     whole, streamed = og.check(frame), og.check(og.read(frame, memory="40KB"))
     assert streamed.to_dict() == whole.to_dict()
@@ -65,7 +65,7 @@ def test_pieces_and_spill_files_give_the_same_result(monkeypatch):
 
 @pytest.mark.parametrize("memory", [None, "1MB"])
 def test_distinct_counts_match_polars(memory, monkeypatch):
-    monkeypatch.setattr("ogive.engine.rows.LEAST_ROOM", 2_000_000)
+    monkeypatch.setattr("ogive.thresholds.LEAST_ROOM", 2_000_000)
     draws = np.random.default_rng(0).integers(9000, size=32_000)
     frame = pl.DataFrame(
         {

@@ -1,10 +1,11 @@
-"""Every analysis gives the same result in memory, in tiny pieces and on a cluster."""
+"""Every analysis gives the same result in memory, in tiny pieces, on a cluster and on each path."""
 
 import numpy as np
 import polars as pl
 import pytest
 
 import ogive as og
+from ogive import thresholds
 from ogive.engine.statistics import NAMES
 
 SIZE = 1200
@@ -102,19 +103,37 @@ def test_the_same_answer(request, path, name, place):
     assert_same(ANALYSES[name](table).to_dict(), ANALYSES[name](og.read(path)).to_dict())
 
 
+PATHS = {
+    "compiled": {"LARGE_CALL": 1, "BLAS_ROWS": 0, "PAIRWISE_KERNEL_STEPS": 1, "FEW_LABELS": 0},
+    "selected": {"LARGE_GROUP": 1, "SCREENED_VALIDATION_ROWS": 0, "BATCH_ROWS": 300},
+    "threaded": {name: 0 for name in vars(thresholds) if name.startswith("THREADED")},
+    "spilled": {"LEAST_ROOM": 0},
+}
+
+
+@pytest.mark.parametrize("forced", PATHS)
+@pytest.mark.parametrize("name", ANALYSES)
+def test_every_path_gives_the_same_answer(path, monkeypatch, name, forced):
+    expected = ANALYSES[name](og.read(path)).to_dict()
+    for threshold, value in PATHS[forced].items():
+        monkeypatch.setattr(thresholds, threshold, value)
+    table = og.read(path, memory="100KB" if forced == "spilled" else None)
+    assert_same(ANALYSES[name](table).to_dict(), expected)
+
+
 def test_spilling_gives_the_same_summaries_and_leaves_no_files(path, monkeypatch, tmp_path):
     def summary(table):
         return og.describe(table, by="area", weights="w", stats=NAMES).to_dict()
 
     expected = summary(og.read(path))
-    monkeypatch.setattr("ogive.engine.rows.LEAST_ROOM", 0)
+    monkeypatch.setattr("ogive.thresholds.LEAST_ROOM", 0)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     assert_same(summary(og.read(path, memory="200KB")), expected)
     assert not list(tmp_path.iterdir())
 
 
 def test_a_method_that_must_hold_its_rows_says_so_first(path, monkeypatch):
-    monkeypatch.setattr("ogive.engine.rows.LEAST_ROOM", 0)
+    monkeypatch.setattr("ogive.thresholds.LEAST_ROOM", 0)
     with pytest.raises(og.LimitError, match="rows in memory"):
         og.bootstrap(og.read(path, memory="10KB"), "x")
 

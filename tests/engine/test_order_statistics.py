@@ -31,10 +31,8 @@ NAMES = [f"p{percent}" for percent in PERCENTS]
 
 @pytest.fixture(params=["sort", "sift", "sift after misses", "past the budget"])
 def _route(request, monkeypatch):
-    monkeypatch.setattr(
-        "ogive.engine.columns.LARGE_GROUP", np.inf if request.param == "sort" else 1
-    )
-    monkeypatch.setattr("ogive.engine.selecting.BATCH_ROWS", 3000)
+    monkeypatch.setattr("ogive.thresholds.LARGE_GROUP", np.inf if request.param == "sort" else 1)
+    monkeypatch.setattr("ogive.thresholds.BATCH_ROWS", 3000)
     if request.param == "past the budget":
         # The largest group must be sifted more than once, and the others spilled.
         monkeypatch.setattr("ogive.engine.rows.Rows.room", 500_000)
@@ -111,17 +109,17 @@ def test_many_groups_of_uneven_size():
 def test_a_missed_rank_does_not_bring_a_whole_span_into_memory(monkeypatch):
     from ogive.summaries.selection import SelectionSummary
 
-    monkeypatch.setattr("ogive.engine.columns.LARGE_GROUP", 1)
+    monkeypatch.setattr("ogive.thresholds.LARGE_GROUP", 1)
     monkeypatch.setattr("ogive.engine.rows.Rows.room", 0)
     monkeypatch.setattr("ogive.engine.selecting.affordable", lambda rows, columns: 5000)
     monkeypatch.setattr("ogive.summaries.selection._RISK", 0.9)
-    held, sketch = [], SelectionSummary.sketch
+    held, partial_order = [], SelectionSummary.partial_order
 
     def watched(self, *arguments):
         held.append(sum(len(part.values) for part in self.kept))
-        return sketch(self, *arguments)
+        return partial_order(self, *arguments)
 
-    monkeypatch.setattr(SelectionSummary, "sketch", watched)
+    monkeypatch.setattr(SelectionSummary, "partial_order", watched)
     for seed in range(6):
         x = np.random.default_rng(seed).normal(size=100_000)
         assert og.describe(x, stats="median").table["median"][0] == np.median(x)

@@ -31,7 +31,7 @@ def test_levels_carry_rows_and_weights(frame):
 def test_a_sample_does_not_depend_on_batches_or_threads(monkeypatch):
     data = {"x": np.arange(5000.0)}
     first = Rows.of(data).sample(["x"], 100, seed=3)
-    monkeypatch.setattr("ogive.engine.rows.BATCH_ROWS", 77)
+    monkeypatch.setattr("ogive.thresholds.BATCH_ROWS", 77)
     monkeypatch.setenv("OGIVE_THREADS", "3")
     second = Rows.of(data).sample(["x"], 100, seed=3)
     assert first.values("x").tolist() == second.values("x").tolist() == first.row_numbers.tolist()
@@ -87,7 +87,7 @@ def test_text_labels_of_any_length_keep_apart(shared_storage, more):
 
 def test_many_labels_are_tallied_a_share_at_a_time(monkeypatch):
     monkeypatch.setattr("ogive.engine.levels._MOST_GROUPED", 50)
-    monkeypatch.setattr("ogive.engine.rows.BATCH_ROWS", 100)
+    monkeypatch.setattr("ogive.thresholds.BATCH_ROWS", 100)
     labels = np.random.default_rng(0).integers(300, size=1000) * 10**9
     levels = Rows.of({"g": labels}).levels(["g"])
     values, rows = np.unique(labels, return_counts=True)

@@ -178,7 +178,7 @@ def test_leave_one_out_equals_refitting(method, shrinkage, weighted):
 
 @pytest.mark.parametrize("shrinkage", [0, 0.5])
 def test_screening_settles_only_rows_that_refitting_would(shrinkage, monkeypatch):
-    monkeypatch.setattr("ogive.models.discriminant.validation._WORTH_SCREENING", 0)
+    monkeypatch.setattr("ogive.thresholds.SCREENED_VALIDATION_ROWS", 0)
     x, y = blobs(900, 5, 3, apart=0.3)
     y[:3] = 3
     model = og.discriminate(frame(x, y), "y", shrinkage=shrinkage)
@@ -192,7 +192,7 @@ def test_screening_changes_nothing_where_every_call_is_close(options, monkeypatc
     columns = {f"x{at}": random.normal(size=3000) for at in range(12)}
     columns |= {"y": np.arange(3000) % 15, "w": random.integers(1, 4, 3000)}
     plain = og.discriminate(columns, "y", **options)
-    monkeypatch.setattr("ogive.models.discriminant.validation._WORTH_SCREENING", 0)
+    monkeypatch.setattr("ogive.thresholds.SCREENED_VALIDATION_ROWS", 0)
     screened = og.discriminate(columns, "y", **options)
     assert not plain.validated_confusion.equals(plain.confusion)
     assert screened.validated_confusion.equals(plain.validated_confusion)
@@ -204,7 +204,7 @@ def test_screening_changes_nothing_in_a_large_awkward_table(monkeypatch):
     weights = np.random.default_rng(0).lognormal(size=len(y))
     data = frame(x, y).with_columns(w=weights, same=1.0)
     screened = og.discriminate(data, "y", weights="w").to_dict()
-    monkeypatch.setattr("ogive.models.discriminant.validation._WORTH_SCREENING", 10**9)
+    monkeypatch.setattr("ogive.thresholds.SCREENED_VALIDATION_ROWS", 10**9)
     assert og.discriminate(data, "y", weights="w").to_dict() == screened
 
 

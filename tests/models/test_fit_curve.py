@@ -148,7 +148,7 @@ def test_rows_beyond_memory_give_the_same_curve(tmp_path, monkeypatch):
     decay(400).write_csv(path := tmp_path / "rows.csv")
     arguments = "y ~ a * exp(-b * x)", {"a": 1, "b": 1}
     held = og.fit_curve(path, *arguments, by="g")
-    monkeypatch.setattr("ogive.engine.rows.LEAST_ROOM", 0)
+    monkeypatch.setattr("ogive.thresholds.LEAST_ROOM", 0)
     streamed = og.fit_curve(og.read(path, memory="15KB"), *arguments, by="g")
     assert_allclose(*(fit.table["estimate", "se"].to_numpy() for fit in (streamed, held)), 1e-12)
 

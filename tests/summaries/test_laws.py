@@ -1,15 +1,22 @@
-"""Laws that every mergeable summary obeys."""
+"""Laws that the shared summaries obey: any split merges to the whole, and counts are repeats."""
 
 from functools import reduce
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from ogive import thresholds
+from ogive.engine.levels import ValueCounts
+from ogive.stats.levenberg_marquardt import QRAccumulator
 from ogive.summaries import kernel
+from ogive.summaries.bins import BinCounts
 from ogive.summaries.comoments import CoMoments
 from ogive.summaries.moments import Moments
+from ogive.summaries.pairwise import Pairwise
 from ogive.summaries.runs import Layout, Runs
+from ogive.summaries.slices import OFFSETS, WEIGHT, Slices
 from tests.helpers import digits, exact_moments
 
 GROUPS = 3
@@ -23,9 +30,49 @@ def comoments(x, codes, weights):
     return CoMoments.of([x, x * x], Layout.of(len(x), codes, GROUPS, weights))
 
 
+def bins(x, codes, weights):
+    return BinCounts.of(x, np.array([0.2, 0.5, 1, 2]), codes, GROUPS, weights)
+
+
+def slices(x, _, weights):
+    return Slices.of(x, weights, np.array([0.2, 0.5, 1, 2]))
+
+
+def pairwise(x, codes, weights):
+    columns = [x, np.where(x > 2, np.nan, x * x), np.sqrt(x)]
+    return Pairwise.of(columns, np.array([[0, 1], [0, 2], [1, 2]]), codes, GROUPS, weights)
+
+
+def value_counts(x, codes, weights):
+    return ValueCounts.of(pl.DataFrame({"g": codes, "large": x > 1}), weights)
+
+
+def triangle(x, codes, weights):
+    kept = np.flatnonzero(np.isfinite(x))
+    kept = kept[np.argsort(codes[kept], kind="stable")]
+    roots = 1 if weights is None else np.sqrt(weights[kept])
+    found = QRAccumulator(np.zeros((GROUPS, 2, 2)))
+    found.add(np.array([x[kept], np.cos(x[kept])]) * roots, codes[kept])
+    return found
+
+
+SUMMARIES = [moments, comoments, bins, slices, pairwise, value_counts, triangle]
+
+
 def read(summary):
-    if isinstance(summary, CoMoments):
-        return [summary.weight, summary.mean, summary.covariance(counted=True)]
+    match summary:
+        case CoMoments():
+            return [summary.weight, summary.mean, summary.covariance(counted=True)]
+        case BinCounts():
+            return [summary.weight]
+        case Slices():
+            return [summary.sums[[WEIGHT, OFFSETS]]]
+        case Pairwise():
+            return [summary.mean, summary.r]
+        case ValueCounts():
+            return [summary.levels().labels.to_numpy(), summary.levels().weight]
+        case QRAccumulator():
+            return [summary.matrices.mT @ summary.matrices]
     spread = summary.variance(counted=True)
     return [summary.weight, summary.mean, spread, summary.skewness, summary.kurtosis, summary.low]
 
@@ -43,7 +90,7 @@ def draw(seed, size=200):
     return x, codes, random.integers(1, 5, size).astype(float)
 
 
-@pytest.mark.parametrize("summary", [moments, comoments])
+@pytest.mark.parametrize("summary", SUMMARIES)
 @pytest.mark.parametrize("seed", range(10))
 def test_any_split_merges_to_the_whole(summary, seed):
     columns = draw(seed)
@@ -52,7 +99,7 @@ def test_any_split_merges_to_the_whole(summary, seed):
     assert_same(reduce(lambda a, b: a.merge(b), parts), summary(*columns))
 
 
-@pytest.mark.parametrize("summary", [moments, comoments])
+@pytest.mark.parametrize("summary", SUMMARIES)
 @pytest.mark.parametrize("seed", range(5))
 def test_a_weight_of_three_equals_three_rows(summary, seed):
     x, codes, counts = draw(seed)
@@ -76,7 +123,7 @@ def test_twelve_digits_at_an_offset_of_1e12(batch):
 
 
 def test_reordered_sums_keep_twelve_digits_at_an_offset_of_1e12():
-    x = 1e12 + np.random.default_rng(2).exponential(size=kernel.LARGE_CALL)
+    x = 1e12 + np.random.default_rng(2).exponential(size=thresholds.LARGE_CALL)
     summary = Moments.of(Runs.of(x))
     found = [
         each[0] for each in (summary.mean, summary.variance(), summary.skewness, summary.kurtosis)
@@ -104,8 +151,8 @@ def test_compiled_and_uncompiled_kernels_agree(monkeypatch, weighted):
     def table(patience, large):
         monkeypatch.setattr(kernel, "_PATIENCE_TO_LOAD", (patience, patience))
         monkeypatch.setattr(kernel, "_PATIENCE_TO_COMPILE", (patience, patience))
-        monkeypatch.setattr(kernel, "LARGE_CALL", large)
-        monkeypatch.setattr("ogive.engine.columns.LARGE_GROUP", 100)
+        monkeypatch.setattr(thresholds, "LARGE_CALL", large)
+        monkeypatch.setattr("ogive.thresholds.LARGE_GROUP", 100)
         data = {"x": x, "g": codes, "w": weights}
         found = og.describe(data, "x", by="g", weights="w" if weighted else None)
         return found.table.drop("column").to_numpy()

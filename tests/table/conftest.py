@@ -41,4 +41,4 @@ def columns(read):
 def either_way(request, monkeypatch):
     """Large files guess their rules from a sample; this makes small ones do so too."""
     if request.param == "rules guessed":
-        monkeypatch.setattr("ogive.table.files.cells._WORTH_GUESSING", 0)
+        monkeypatch.setattr("ogive.thresholds.GUESSED_BYTES", 0)

@@ -154,8 +154,7 @@ def test_a_long_pandas_frame_gives_the_same_rows(monkeypatch, text):
         }
     ).rename_axis("row")
     whole = og.read(frame).to_polars()
-    for module in ("long_pandas", "reading"):
-        monkeypatch.setattr(f"ogive.table.{module}.LONG_FRAME", 3)
+    monkeypatch.setattr("ogive.thresholds.LONG_FRAME", 3)
     assert og.read(frame).to_polars().equals(whole)
     means = og.describe(frame, "x", by="g", stats="mean").table["mean"]
     assert means.to_list() == pytest.approx(frame.groupby("g", dropna=False)["x"].mean().tolist())

@@ -110,7 +110,7 @@ def test_a_condition_on_folder_labels_never_opens_the_other_files(tmp_path):
 
 
 def test_a_large_parquet_file_loads_only_the_columns_used(tmp_path, monkeypatch):
-    monkeypatch.setattr("ogive.table.files.columnar._WORTH_DEFERRING", 0)
+    monkeypatch.setattr("ogive.thresholds.DEFERRED_BYTES", 0)
     table = og.read(SOURCES["parquet"](tmp_path))
     assert og.describe(table, "n", stats=["mean"]).table["mean"][0] == (N - 1) / 2
     assert [list(piece.kept) for piece in table.content.pieces] == [["n"]]

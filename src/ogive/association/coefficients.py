@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ogive import thresholds
 from ogive.association.overview import Overview
 from ogive.association.variables import Variables
 from ogive.engine.batch import Batch
@@ -18,7 +19,6 @@ from ogive.summaries.pairwise import Pairwise, linearised_squares
 from ogive.summaries.ranks import Concordance, Ranking
 
 METHODS = {"pearson": "Pearson's r", "spearman": "Spearman's rho", "kendall": "Kendall's tau-b"}
-_WORTH_THREADS = 100_000
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class Coefficients:
 
 
 def coefficients(overview: Overview, method: str, level: float) -> Coefficients:
-    rows, n = overview.rows, overview.moments.n(overview.rows.counted)
+    rows = overview.rows
+    n = overview.moments.n(overview.rows.counted)
     if method == "kendall":
         found = Concordance(
             *(np.stack(field, axis=1) for field in zip(*_concordances(overview), strict=True))
@@ -71,7 +72,7 @@ def _concordances(overview: Overview) -> Iterator[Concordance]:
         yield from in_parallel(
             partial(_concordance, batch),
             [(ranked[i], ranked[j]) for i, j in np.searchsorted(positions, held)],
-            worthwhile=len(batch) > _WORTH_THREADS,
+            worthwhile=len(batch) > thresholds.THREADED_KENDALL,
         )
 
 

@@ -26,7 +26,9 @@ from ogive.table.names import Names, unused
 from ogive.table.reading import Data
 from ogive.validation import check_ddof, check_level, checked
 
-_MOST_RANKED, _MOST_NAMED, _MOST_PATTERNS_DRAWN = 30, 3, 4
+_MOST_RANKED = 30
+_MOST_NAMED = 3
+_MOST_PATTERNS_DRAWN = 4
 
 
 @result
@@ -62,8 +64,10 @@ class Correlations(PairResult):
         r, p_values = self.found.r[code], self.found.p_value[code]
         if not len(ranked := self.strongest(np.abs(r), _MOST_NAMED)):
             return ""
-        best, symbol = ranked[0], METHODS[self.method].split()[-1]
-        low, high = self.found.ci_low[code, best], self.found.ci_high[code, best]
+        best = ranked[0]
+        symbol = METHODS[self.method].split()[-1]
+        low = self.found.ci_low[code, best]
+        high = self.found.ci_high[code, best]
         span = f", {self.level * 100:g}% CI {r_text(low)} to {r_text(high)}"
         figures = f"{symbol} = {r_text(r[best])}{span if low <= high else ''}"
         size = f"{strength(r[best])} correlation ({figures})"
@@ -76,7 +80,7 @@ class Correlations(PairResult):
             text = f"the closest of {pluralize(len(r), 'pair')} is '{x}' and '{y}': {size}"
         text = self.opening(code, text) + "."
         if not p_values[best] * len(r) < 1 - self.level:
-            among = f" among {len(r):,} pairs" * (len(r) > 1)
+            among = f" among {len(r):,} pairs" if len(r) > 1 else ""
             return f"{text} Chance alone could give that{among}."
         others = [
             f"'{self.pair_names(at)[0]}' ({r_text(r[at])})"
@@ -101,9 +105,10 @@ class Correlations(PairResult):
 
     def _ranking_chart(self, measure: str) -> Chart:
         codes, cut = self.groups.largest(len(PALETTE))
-        found, most = self.found, max(_MOST_RANKED // len(codes), 5)
+        found = self.found
+        most = max(_MOST_RANKED // len(codes), 5)
         ranked = self.strongest(np.nan_to_num(np.abs(found.r[codes])).mean(axis=0), most)
-        cut += f" (strongest {most} of {len(self.pairs):,})" * (len(self.pairs) > most)
+        cut += f" (strongest {most} of {len(self.pairs):,})" if len(self.pairs) > most else ""
         rows = pl.DataFrame(
             {
                 "name": self.pair_names(at)[0] if self.target else listed(self.pair_names(at)),
@@ -170,7 +175,8 @@ def correlate(
         require_products(rows, len(variables), 200, "A correlation")
     others = np.arange(1, len(variables))
     overview = Overview.of(rows, variables, np.c_[others, others * 0] if target else None)
-    found, misleading = coefficients(overview, method, level), patterns(overview, method)
+    found = coefficients(overview, method, level)
+    misleading = patterns(overview, method)
     with np.errstate(over="ignore"):
         units = overview.variables.scale[overview.pairs]
         covariance = overview.moments.covariance(divisor, rows.counted) * units[:, 0] * units[:, 1]

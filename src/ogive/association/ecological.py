@@ -49,7 +49,8 @@ class Ecological(Result):
     @cached_property
     def groups(self) -> pl.DataFrame:
         """Each group's `n centre_x centre_y r`."""
-        overview, (x, y) = self.picture.overview, self.picture.centres.T
+        overview = self.picture.overview
+        (x, y) = self.picture.centres.T
         n = overview.moments.n(overview.rows.counted)[:, 0].astype(np.int64)
         table = tidy({"n": n, "centre_x": x, "centre_y": y, "r": overview.moments.r[:, 0]})
         return overview.rows.groups.attach(table)
@@ -128,7 +129,8 @@ def compare_levels(
     centres, relative = _centres(used, variables, moments, centre)
     between = _between(relative, contrast.total_scatter[0] / moments.weight.sum())
     scatters = np.array([contrast.total_scatter[0], contrast.within_scatter[0], between])
-    r, n = correlation(scatters), moments.n(used.counted)[:, 0].astype(np.int64)
+    r = correlation(scatters)
+    n = moments.n(used.counted)[:, 0].astype(np.int64)
     levels = {"level": list(LEVELS), "n": [int(n.sum()), int(n.sum()), len(n)], "r": r}
     findings = [*rows.findings, *variables.findings(), *_left_out(rows, used, variables)]
     findings += _undefined(variables, scatters, len(n), int(n.sum()), centre)
@@ -232,7 +234,9 @@ def _undefined(
 
 
 def _reversal(overview: Overview, contrast: Contrast, alpha: float) -> Iterator[Finding]:
-    variables, by, (sample,) = overview.variables, overview.rows.by, overview.samples
+    variables = overview.variables
+    by = overview.rows.by
+    (sample,) = overview.samples
     if not contrast.weakens[0]:
         return
     reverses, vanishes = contrast.verdicts(sample.rank_p_values(overview.pairs)[0], alpha)

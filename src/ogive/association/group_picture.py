@@ -18,7 +18,8 @@ from ogive.table.kinds import PRIVATE_KINDS
 LEVELS = ("individual", "within", "between")
 _DASHES = [[8, 4], [1, 0], [2, 3]]
 _INK = "#5f6770"
-_MOST_CENTRES, _MOST_POINTS = 300, 1000
+_MOST_CENTRES = 300
+_MOST_POINTS = 1000
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class Picture:
         return self.overview.variables
 
     def spec(self) -> Spec:
-        title, sample = self.variables.title, self.overview.samples[0].thinned(_MOST_POINTS)
+        title = self.variables.title
+        sample = self.overview.samples[0].thinned(_MOST_POINTS)
         axes = Axes(title(0), title(1), ", ".join(self.groups.labels.columns))
         shown = self.groups.largest(_MOST_CENTRES)[0]
         points = self._frame(sample.values[0].T * self.variables.scale, sample.codes[0])
@@ -67,7 +69,8 @@ class Picture:
 
     def _lines(self, axes: Axes) -> list[Spec]:
         moments = self.overview.moments
-        means, weight = moments.mean[:, 0], moments.weight[:, 0]
+        means = moments.mean[:, 0]
+        weight = moments.weight[:, 0]
         grand = np.average(means, axis=0, weights=weight)
         middles = [grand, grand, (self.centres / self.variables.scale).mean(axis=0)]
         sizes = [weight.sum(), weight.sum(), len(weight)]
@@ -100,7 +103,8 @@ class Picture:
         """Of a least-squares line: two SDs each way, within the observed values."""
         if scatter[0, 0] <= 0:
             return np.empty((0, 2))
-        reach, seen = 2 * np.sqrt(scatter[0, 0] / weight), self.overview.samples[0].values[0, 0]
+        reach = 2 * np.sqrt(scatter[0, 0] / weight)
+        seen = self.overview.samples[0].values[0, 0]
         x = np.clip([middle[0] - reach, middle[0] + reach], seen.min(), seen.max())
         y = middle[1] + (x - middle[0]) * scatter[0, 1] / scatter[0, 0]
         return np.c_[x, y] * self.variables.scale

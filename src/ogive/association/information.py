@@ -30,7 +30,8 @@ from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.validation import check_count, checked
 
-_BINS, _MOST_BINS = (3, 20), 1000
+_BINS = (3, 20)
+_MOST_BINS = 1000
 _MOST_CELLS = 10_000_000
 _CELLS_AT_ONCE = 2**17
 _NOMINAL = 0.05
@@ -142,7 +143,7 @@ def information(
 
 def _bits(amount: float, digits: int) -> str:
     text = format_number(amount, digits)
-    return f"{text} bit{'s' * (text != '1')}"
+    return f"{text} bit{'s' if text != '1' else ''}"
 
 
 def _choose(rows: Rows, columns: Names) -> list[str]:
@@ -186,7 +187,8 @@ class _Coder:
 
 
 def _coders(rows: Rows, names: list[str], bins: int, forced: bool) -> list[_Coder]:
-    whole, table = rows.grouped(None), rows.table
+    whole = rows.grouped(None)
+    table = rows.table
     kinds = ("continuous", "date", *(["discrete"] * forced))
     numeric = [
         n
@@ -227,7 +229,8 @@ def _check_cells(rows: Rows, coders: list[_Coder], pairs: Integers) -> None:
 def _shelves(coders: list[_Coder], pairs: Integers, n_groups: int) -> list[Integers]:
     """The pairs in sets whose tables have one shape, to be counted and measured together."""
     sizes = np.array([coder.size for coder in coders])
-    shapes, shelves = sizes[pairs] @ [sizes.max() + 1, 1], []
+    shapes = sizes[pairs] @ [sizes.max() + 1, 1]
+    shelves = []
     for shape in set(shapes.tolist()):
         alike = np.flatnonzero(shapes == shape)
         step = max(_CELLS_AT_ONCE // (n_groups * sizes[pairs[alike[0]]].prod()), 1)
@@ -243,14 +246,16 @@ def _count(
     The layers are of weight, and given a `unit` of rows and squared weight too.
     """
     each, infinities = zip(*(coder.codes(batch) for coder in coders), strict=True)
-    codes, layers = np.array(each), [batch.weights]
+    codes = np.array(each)
+    layers = [batch.weights]
     if unit is not None and batch.weights is not None:
         layers = [batch.weights / unit, None, (batch.weights / unit) ** 2]
     step = max(_CELLS_AT_ONCE // 4 // max(len(batch), 1), 1)
 
     def tables(pairs: Integers) -> Floats:
         down, across = (coders[at].size for at in pairs[0])
-        size, found = batch.n_groups * down * across, []
+        size = batch.n_groups * down * across
+        found = []
         starts = batch.codes * (down * across) if batch.n_groups > 1 else 0
         for first in range(0, len(pairs), step):
             i, j = pairs[first : first + step].T
@@ -269,7 +274,8 @@ def _measure(tables: list[Floats], places: Integers) -> dict[str, Any]:
     """Arrays by group and pair, from the tables of the pairs at these places."""
     cells = (each.reshape(len(each), -1, *each.shape[3:])[..., 1:, 1:] for each in tables)
     large = sum(each.size for each in tables) > _CELLS_AT_ONCE
-    found, order = list(in_parallel(_statistics, list(cells), worthwhile=large)), places.argsort()
+    found = list(in_parallel(_statistics, list(cells), worthwhile=large))
+    order = places.argsort()
     return {
         name: np.concatenate([each[name] for each in found]).reshape(len(order), -1)[order].T
         for name in found[0]

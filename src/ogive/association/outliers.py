@@ -56,7 +56,9 @@ def place_points(overview: Overview, also: Integers) -> Placed:
     in 19 tables of 20 (Wilks, 1963).
     """
     rows, variables, moments = overview.rows, overview.variables, overview.moments
-    n, r, squares = moments.n(rows.counted)[:, 0], moments.r[:, 0], moments.squares[:, 0].T
+    n = moments.n(rows.counted)[:, 0]
+    r = moments.r[:, 0]
+    squares = moments.squares[:, 0].T
     limits = (n - 1) * (1 - (_RATE / n.sum()) ** (2 / (n - 3))) * (n - 1) / n
     sd = np.sqrt(squares / moments.weight[:, 0])
     x_scale, y_scale = np.sqrt((n - 1) / n) / sd
@@ -79,14 +81,18 @@ def place_points(overview: Overview, also: Integers) -> Placed:
 def _place(
     variables: Variables, clouds: Floats, also: Integers, batch: Batch
 ) -> tuple[_Furthest, Floats]:
-    (x, y), weights, grouped = variables.read(batch), batch.weights, batch.n_groups > 1
+    (x, y) = variables.read(batch)
+    weights = batch.weights
+    grouped = batch.n_groups > 1
     forced = np.flatnonzero(np.isin(batch.row_numbers, also)) if len(also) else also
     quadrants = np.zeros(9 * len(clouds))
     far, squares = np.empty(len(batch), np.int64), np.empty(len(batch))
     codes = batch.codes if grouped else np.empty(0, np.int32)
-    given, awaited = np.empty(0) if weights is None else weights, np.append(forced, len(batch))
+    given = np.empty(0) if weights is None else weights
+    awaited = np.append(forced, len(batch))
     count = place_rows(x, y, codes, given, clouds, awaited, quadrants, far, squares)
-    far, squares = far[:count], squares[:count]
+    far = far[:count]
+    squares = squares[:count]
     codes = codes[far] if grouped else np.zeros(count, np.int32)
     excess = (squares / clouds[codes, -1]).round(9)
     if len(forced):
@@ -100,8 +106,10 @@ def _without_each(
     overview: Overview, numbers: Integers, codes: Integers, points: Floats, weights: Floats
 ) -> Floats:
     """Each point's group's r without it."""
-    own, variables = overview.moments.cells.take(codes), overview.variables
-    gaps, spread = (points.T - own.anchor) - own.offset, weights / (1 - weights / own.weight)
+    own = overview.moments.cells.take(codes)
+    variables = overview.variables
+    gaps = (points.T - own.anchor) - own.offset
+    spread = weights / (1 - weights / own.weight)
     left = own.scatter - (gaps * spread[:, None])[:, :, None] * gaps[:, None]
     kept = left.diagonal(0, 1, 2) > MOST_CANCELLED * own.scatter.diagonal(0, 1, 2)
     if kept.all() and (weights < own.weight / 2).all():

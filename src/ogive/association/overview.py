@@ -52,7 +52,8 @@ class PairExtremes:
 
 
 def _extent(values: Floats) -> tuple[float, float, int]:
-    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    low = np.fmin.reduce(values, initial=np.inf)
+    high = np.fmax.reduce(values, initial=-np.inf)
     if low > -np.inf and high < np.inf:
         return low, high, 0
     return *_extent(values[np.isfinite(values)])[:2], np.isinf(values).sum()
@@ -87,7 +88,8 @@ class Overview:
         sampler = Sampler.of(rows, len(variables), pooled, carried)
 
         def summarise(read: Variables) -> tuple[Pairwise, PairExtremes, Any]:
-            build, columns = partial(_summarise, read, pairs, sampler), [*read.names, *carried]
+            build = partial(_summarise, read, pairs, sampler)
+            columns = [*read.names, *carried]
             return rows.fold(
                 build, columns, batch_rows=batch_rows(rows, len(read), copied(rows, read.names))
             )
@@ -122,7 +124,8 @@ def check_size(rows: Rows, n_pairs: int) -> None:
 def _summarise(
     variables: Variables, pairs: Integers, sampler: Sampler, batch: Batch
 ) -> tuple[Pairwise, PairExtremes, Any]:
-    columns, codes = variables.read(batch), batch.codes if batch.n_groups > 1 else None
+    columns = variables.read(batch)
+    codes = batch.codes if batch.n_groups > 1 else None
     ranges = _NO_RANGE.repeat(len(columns), axis=1)
     moments = Pairwise.of(columns, pairs, codes, batch.n_groups, batch.weights, ranges)
     known = (ranges[0] <= ranges[1]).all() and moments.cells.rows.sum() == len(batch) * len(pairs)

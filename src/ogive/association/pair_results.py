@@ -13,7 +13,9 @@ from ogive.plots.spec import Chart
 from ogive.results.result import Result, result, tidy
 from ogive.summaries.kernel import Floats, Integers
 
-_MOST_DESCRIBED, _MOST_MAPS, _MOST_MAPPED = 8, 6, 40
+_MOST_DESCRIBED = 8
+_MOST_MAPS = 6
+_MOST_MAPPED = 40
 
 
 def pair_table(
@@ -29,9 +31,10 @@ def pair_table(
     codes, places = np.divmod(np.arange(len(groups) * len(pairs)), len(pairs))
     which = places if order is None else order.ravel()
     flat = slice(None) if order is None else codes * len(pairs) + which
-    labels, ends = pl.Series(names, dtype=pl.String), pairs.T.astype(np.uint32)
+    labels = pl.Series(names, dtype=pl.String)
+    ends = pairs.T.astype(np.uint32)
     table: dict[str, Any] = {
-        side: labels[pl.Series(ends[at, which])] for at, side in enumerate("xy" * named)
+        side: labels[pl.Series(ends[at, which])] for at, side in enumerate("xy" if named else "")
     }
     table |= {name: values.ravel()[flat] for name, values in measures.items()}
     return groups.attach(tidy(table), codes if len(pairs) > 1 else None)
@@ -72,13 +75,18 @@ class PairResult(Result):
         best = np.zeros(len(self.names))
         np.maximum.at(best, self.pairs, np.nan_to_num(np.abs(values[codes])).max(axis=0)[:, None])
         shown = np.sort(self.strongest(best, _MOST_MAPPED))
-        cut += f" ({len(shown)} most related of {len(best):,} columns)" * (len(shown) < len(best))
-        kept, names = np.isin(self.pairs, shown).all(axis=1), np.array(self.names, object)
+        cut += (
+            f" ({len(shown)} most related of {len(best):,} columns)"
+            if len(shown) < len(best)
+            else ""
+        )
+        kept = np.isin(self.pairs, shown).all(axis=1)
+        names = np.array(self.names, object)
         x, y = names[self.pairs[kept]].T.tolist()
         charts = []
         for code in codes:
             cells = tidy({"x": x, "y": y, "value": values[code, kept].round(4)})
-            place = f" in {self.groups.name(code)}" * bool(self.groups.labels.width)
+            place = f" in {self.groups.name(code)}" if self.groups.labels.width else ""
             spec = pair_charts.matrix(cells, names[shown].tolist(), measure, signed=signed)
             charts.append(
                 Chart(measure + place + cut, spec, f"{measure} of each pair of columns{place}.")

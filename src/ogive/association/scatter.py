@@ -33,7 +33,8 @@ from ogive.table.reading import Data
 from ogive.validation import checked
 
 QUADRANTS = ("upper_right", "upper_left", "lower_left", "lower_right", "on_a_mean")
-_MOST_IN_MATRIX, _MOST_MATRIX_POINTS = 12, 600
+_MOST_IN_MATRIX = 12
+_MOST_MATRIX_POINTS = 600
 
 
 @result
@@ -58,7 +59,8 @@ class Scatter(PairResult):
         """The percent of a group's weight in each quadrant about its means. A matrix has none."""
         if self.placed is None:
             return pl.DataFrame()
-        grid, n = self.placed.quadrants, self.summary.moments.n(self.summary.rows.counted)
+        grid = self.placed.quadrants
+        n = self.summary.moments.n(self.summary.rows.counted)
         on_a_mean = grid[:, 1].sum(axis=1) + grid[:, 0, 1] + grid[:, 2, 1]
         weight = np.array([grid[:, 2, 2], grid[:, 0, 2], grid[:, 0, 0], grid[:, 2, 0], on_a_mean])
         with np.errstate(invalid="ignore"):
@@ -82,7 +84,8 @@ class Scatter(PairResult):
         own = self.summary.moments.r[code]
         if not len(ranked := self.strongest(np.abs(own), 1)):
             return ""
-        r, (x, y) = own[ranked[0]], self.pair_names(ranked[0])
+        r = own[ranked[0]]
+        (x, y) = self.pair_names(ranked[0])
         size = f"{strength(r)} correlation (r = {r_text(r)})"
         if len(self.pairs) > 1:
             return self.opening(code, f"the closest pair is '{x}' and '{y}', with {size}.")
@@ -102,8 +105,10 @@ class Scatter(PairResult):
 
     def charts(self) -> list[Chart]:
         description = " ".join(self.sentences()) or "The points."
-        variables, cloud = self.summary.variables, self.cloud
-        titles, colour = list(map(variables.title, range(len(variables)))), ", ".join(self._colours)
+        variables = self.summary.variables
+        cloud = self.cloud
+        titles = list(map(variables.title, range(len(variables))))
+        colour = ", ".join(self._colours)
         if len(self.pairs) > 1:
             spec = matrix(cloud.points, titles, colour or None)
             return [Chart("Each pair of columns", spec, description)]
@@ -183,7 +188,8 @@ def scatter(
             f"{len(variables):,}. Name fewer; correlate finds the closest pairs."
         )
     overview = Overview.of(rows, variables)
-    moments, misleading = overview.moments, patterns(overview)
+    moments = overview.moments
+    misleading = patterns(overview)
     means = moments.mean * overview.variables.scale[overview.pairs]
     measures = {
         "n": moments.n(rows.counted).astype(np.int64),
@@ -223,11 +229,12 @@ def _outliers(variables: Variables, placed: Placed) -> Iterator[Finding]:
         return
     numbers, withouts, changes = (placed.outliers[key] for key in ("row", "r_without", "change"))
     at = np.fmin(np.abs(changes), 2).argmax()
-    without, row = withouts[at], f"row {numbers[at]}"
+    without = withouts[at]
+    row = f"row {numbers[at]}"
     effect = "be undefined"
     if not np.isnan(without):
         effect = f"go from {r_text(without + changes[at])} to {r_text(without)}"
-    listing = f" The furthest {len(numbers)} are listed." * (len(numbers) < total)
+    listing = f" The furthest {len(numbers)} are listed." if len(numbers) < total else ""
     message = (
         f"{pluralize(total, 'point lies', 'points lie')} far outside the cloud.{listing} Without "
         f"{f'the one that matters most, {row}' if total > 1 else row}, r would {effect}."
@@ -243,7 +250,8 @@ def _cloud(rows: Rows, variables: Variables, colours: tuple[str, ...], shaded: b
         and rows.table.kind(colours[0]) != "category"
     )
     fields = ["x", "y"] if len(variables) == 2 else [f"v{at}" for at in range(len(variables))]
-    locate, needed = partial(_locate, variables, fields), [*variables.names, *colours]
+    locate = partial(_locate, variables, fields)
+    needed = [*variables.names, *colours]
     drawn = rows.sample(needed, MOST_POINTS if len(variables) == 2 else _MOST_MATRIX_POINTS)
     points = locate(drawn)
     if shaded:

@@ -98,7 +98,8 @@ def search_pairs(
     overview = Overview.of(rows, Variables.of(rows, columns), carried=categories)
     if not (surveys := SearchedGroups.all_of(overview)):
         return Discoveries()
-    searched, curves = surveys[0], find_curves(surveys[0], rate / 3, 2 * most)
+    searched = surveys[0]
+    curves = find_curves(surveys[0], rate / 3, 2 * most)
     return Discoveries(
         find_strongest(searched, curves, rate, most),
         curves[:most],
@@ -118,7 +119,8 @@ def find_strongest(
     for at in np.argsort(-sizes.round(12), kind="stable")[:most]:
         x, y = searched.names(searched.pairs[at])
         if sizes[at] >= _LEAST_STRENGTH and {x, y} not in curved:
-            n, r = int(searched.n[0, at]), float(searched.r[0, at])
+            n = int(searched.n[0, at])
+            r = float(searched.r[0, at])
             found.append(Relationship(x, y, n, r, None, searched.points(0, searched.pairs[at])))
     return sorted(found, key=lambda each: -round(each.strength, 12))[:most]
 
@@ -127,7 +129,9 @@ def find_reversals(
     searched: SearchedGroups, categories: Sequence[str], rate: float
 ) -> Iterator[Ecological]:
     """Screen the sample, then run `ecological` on all rows: reversals first, each pair once."""
-    sample, pairs, rows = searched.sample, searched.pairs, searched.overview.rows
+    sample = searched.sample
+    pairs = searched.pairs
+    rows = searched.overview.rows
     # Chance must shift both columns, so each shift is held to the root of the pair's allowance.
     shifted = min((rate / 2 / len(pairs) / max(len(categories), 1)) ** 0.5, RATE)
     screened = []
@@ -164,7 +168,8 @@ def _contrasts(
     """Keys that sort the clearest first, then the pair and the category, of each that passes."""
     if not len(which):
         return
-    sample, labelled = searched.sample, codes >= 0
+    sample = searched.sample
+    labelled = codes >= 0
     positions = np.unique(searched.pairs[which])
     moments = Pairwise.of(
         list(np.ascontiguousarray(sample.values[0, positions][:, labelled])),

@@ -37,7 +37,8 @@ class Variables:
     @classmethod
     def of(cls, rows: Rows, columns: Sequence[str], by_rank: bool = False) -> Self:
         """`by_rank` says that only the order of the values will count."""
-        names, schema = rows.table.resolve(columns), rows.table.schema
+        names = rows.table.resolve(columns)
+        schema = rows.table.schema
         dates = tuple(name for name in names if schema[name] in (pl.Date, pl.Datetime))
         coded = [n for n in names if _is_text(schema[n]) or rows.table.holds_codes(n)]
         ordered = [n for n in coded if by_rank and (schema[n] == pl.Enum or schema[n].is_numeric())]

@@ -17,7 +17,8 @@ def link_authors(documents: pl.DataFrame) -> pl.DataFrame:
     ).drop_nulls()
     addresses = spread(linked.select("document", address="addresses"), "address").unique()
     # Most entries are a name and one address, which a join finds. The rest are searched.
-    found, rest = [], entries.with_columns(address="entries")
+    found = []
+    rest = entries.with_columns(address="entries")
     for _ in range(2):
         tail = pl.col("address").str.splitn(", ", 2).struct.field("field_1")
         rest = rest.with_columns(address=tail)
@@ -28,7 +29,8 @@ def link_authors(documents: pl.DataFrame) -> pl.DataFrame:
 
 def _implied(documents: pl.DataFrame) -> pl.DataFrame:
     """With no entries, a lone author has every address, and a lone address is everyone's."""
-    authors, addresses = pl.col("names").list.len(), pl.col("addresses").list.len()
+    authors = pl.col("names").list.len()
+    addresses = pl.col("addresses").list.len()
     plain = documents.filter(pl.col("entries").is_null(), (authors == 1) | (addresses == 1))
     plain = plain.select("document", position=pl.int_ranges(authors), address="addresses")
     return spread(spread(plain, "position"), "address")

@@ -37,7 +37,8 @@ def authorships(documents: pl.DataFrame, log: Log) -> pl.DataFrame:
 
 def _people(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
     """Without the entries that are not one person, and with an ID once on each document."""
-    written, no_id = pl.col("written"), pl.col("id").is_null()
+    written = pl.col("written")
+    no_id = pl.col("id").is_null()
     rules = [
         (
             "group author set aside",

@@ -21,8 +21,12 @@ from ogive.plots.spec import (
 )
 
 _LARGEST_TEAM = 12
-_MOST_NODES, _MOST_EDGES = 40, 120
-_SIDE, _MARGIN, _LABEL_LENGTH, _LETTER = 720, 35, 160, 6
+_MOST_NODES = 40
+_MOST_EDGES = 120
+_SIDE = 720
+_MARGIN = 35
+_LABEL_LENGTH = 160
+_LETTER = 6
 _KEY = (
     "Colour is community (grey for the smaller ones), area is documents, width is shared documents."
 )
@@ -59,7 +63,8 @@ def trend_chart(trend: Trend) -> Chart:
         scale={"domain": list(states), "range": list(states.values())},
         legend={"orient": "bottom"} if list(states) != ["counted"] else None,
     )
-    x, tips = _years(rows["year"]), tooltips(year="Year", documents="Documents")
+    x = _years(rows["year"])
+    tips = tooltips(year="Year", documents="Documents")
     layers = [mark("bar", {"x": x, "y": _count(), "color": colour, "tooltip": tips})]
     if trend.growth:
         fitted = rows.drop_nulls("fitted")
@@ -95,7 +100,7 @@ def groups_chart(table: pl.DataFrame, trend: Trend) -> Chart:
 def team_chart(sizes: pl.Series) -> Chart:
     counts = np.bincount(sizes.drop_nulls().clip(upper_bound=_LARGEST_TEAM).to_numpy())
     rows = [
-        {"size": f"{size}{'+' * (size == _LARGEST_TEAM)}", "documents": count}
+        {"size": f"{size}{'+' if size == _LARGEST_TEAM else ''}", "documents": count}
         for size, count in enumerate(counts.tolist()[1:], 1)
     ]
     encoding = {
@@ -190,7 +195,8 @@ def _core(network: Network) -> tuple[pl.DataFrame, pl.DataFrame]:
 def _curves(nodes: pl.DataFrame, edges: pl.DataFrame) -> list[Spec]:
     """Three points for each link, which bends towards the centre. The strongest are drawn last."""
     node = {row["id"]: row for row in nodes.iter_rows(named=True)}
-    most, points = max(4, *edges["documents"]), []
+    most = max(4, *edges["documents"])
+    points = []
     for number_, edge in enumerate(
         edges.sort("documents", maintain_order=True).iter_rows(named=True)
     ):

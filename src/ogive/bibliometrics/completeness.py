@@ -11,7 +11,9 @@ from ogive.formatting import listed, pluralize, quoted
 
 _CAPS = {SCOPUS: (2000, 20_000), WEB_OF_SCIENCE: (500, 1000)}
 _FEWEST_TO_JUDGE = 5
-_SHORT, _DATED_AHEAD, _IN_PRESS = 0.8, 0.15, 0.03
+_SHORT = 0.8
+_DATED_AHEAD = 0.15
+_IN_PRESS = 0.03
 
 
 def first_partial_year(

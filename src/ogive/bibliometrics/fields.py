@@ -8,7 +8,8 @@ from ogive.results.document import Section
 from ogive.results.result import Result, result
 from ogive.table.provenance import Provenance
 
-_CITATION, _BIBLIOGRAPHY = "Citation information", "Bibliographical information"
+_CITATION = "Citation information"
+_BIBLIOGRAPHY = "Bibliographical information"
 # Each field's column in the records, and its box in Scopus's export dialog.
 _FIELDS = {
     "Year": ("year", f"{_CITATION} > Year"),

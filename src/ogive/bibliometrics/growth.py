@@ -53,10 +53,8 @@ def fit_growth(years: Array, counts: Array) -> tuple[Growth, Array] | None:
         return None
     line = np.column_stack([np.ones(len(years)), years - years.mean()])
     fit = _fit(line[None], counts)
-    slope, margin = (
-        fit.estimates[0, 1],
-        t_critical(len(years) - 2, (1 - LEVEL) / 2) * fit.errors[0, 1],
-    )
+    slope = fit.estimates[0, 1]
+    margin = t_critical(len(years) - 2, (1 - LEVEL) / 2) * fit.errors[0, 1]
     slopes = (slope, slope - margin, slope + margin)
     rate, low, high = (float(np.expm1(min(value, 50))) for value in slopes)
     doubling, longest, shortest = (float(np.log(2) / s) if s > 1e-9 else None for s in slopes)
@@ -77,7 +75,8 @@ def _change(
     designs = np.stack([np.column_stack([line, np.maximum(years - knot, 0)]) for knot in knots])
     fits = _fit(designs, counts)
     # Fits are compared under one variance, the least that any of them leaves.
-    size, means = 1 / max(fits.excess.min(), 1e-8), fits.means
+    size = 1 / max(fits.excess.min(), 1e-8)
+    means = fits.means
     likelihood = counts * np.log(means) - (counts + size) * np.log1p(means / size)
     best = int(likelihood.sum(axis=1).argmax())
     _, before, bend = fits.estimates[best]
@@ -100,7 +99,8 @@ def _fit(designs: Array, counts: Array) -> _Fits:
         estimates = covariance @ weighted @ (linear + counts / means - 1)[..., None]
         step = np.clip((designs @ estimates)[..., 0] - linear, -2, 2)
         linear = np.maximum(linear + step, -30)
-        before, excess = excess, _excess(counts, np.exp(linear), years - terms, excess)
+        before = excess
+        excess = _excess(counts, np.exp(linear), years - terms, excess)
         if max(np.abs(step).max(), np.abs(excess - before).max()) < 1e-10:
             break
     errors = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))

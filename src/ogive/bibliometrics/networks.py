@@ -29,7 +29,8 @@ def ranking(members: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
     The h-index is the largest h such that h documents have h citations or more (Hirsch, 2005).
     """
     citations = pl.col("citations")
-    cited, row = citations.count() > 0, pl.int_range(pl.len())
+    cited = citations.count() > 0
+    row = pl.int_range(pl.len())
     # How many of the member's documents come before this one, once they are sorted.
     better = row - pl.when(pl.col("id").ne_missing(pl.col("id").shift())).then(row).forward_fill()
     return (
@@ -127,7 +128,8 @@ def _links(teams: pl.DataFrame, largest: int) -> pl.DataFrame:
 
 def _with_large(links: pl.DataFrame, large: pl.DataFrame) -> pl.DataFrame:
     """Add large teams' documents to the pairs that exist, without forming their other pairs."""
-    first, second = links["node"].to_numpy(), links["partner"].to_numpy()
+    first = links["node"].to_numpy()
+    second = links["partner"].to_numpy()
     everyone = large["node"].to_numpy()
     at = np.flatnonzero(np.isin(first, everyone) & np.isin(second, everyone))
     first, second = first[at], second[at]
@@ -144,10 +146,12 @@ def _with_large(links: pl.DataFrame, large: pl.DataFrame) -> pl.DataFrame:
 
 def _positions(links: pl.DataFrame, size: int) -> pl.DataFrame:
     """Each node's partners, PageRank and community, on the fractional counts."""
-    first, second = links["node"].to_numpy(), links["partner"].to_numpy()
+    first = links["node"].to_numpy()
+    second = links["partner"].to_numpy()
     partners = np.bincount(np.concatenate([first, second]), minlength=size)
     frame = pl.DataFrame({"partners": partners})
-    centrality, community = np.full(size, np.nan), np.zeros(size, np.int64)
+    centrality = np.full(size, np.nan)
+    community = np.zeros(size, np.int64)
     if links.height:
         from scipy.sparse import csr_matrix
 

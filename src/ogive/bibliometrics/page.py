@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from ogive.bibliometrics.result import Portfolio
     from ogive.plots.spec import Chart
 
-_PAGE_ROWS, _TEXT_ROWS = 100, 10
+_PAGE_ROWS = 100
+_TEXT_ROWS = 10
 _COMMUNITY_NAMES = 4
 _SINGULAR = {"authors": "author", "institutions": "institution", "countries": "country"}
 
@@ -34,7 +35,8 @@ def lay_out(portfolio: "Portfolio", charts: bool) -> Document:
         portfolio.conventions,
         portfolio.sentences(),
         [Section("Documents per year", _by_year(portfolio.table), ("year",))]
-        * bool(portfolio.table.height),
+        if portfolio.table.height
+        else [],
         portfolio.findings,
         list(_overview_charts(portfolio)) if charts else [],
         [part for part in parts if part.sections],
@@ -46,7 +48,8 @@ def charts_of(document: Document) -> list["Chart"]:
 
 
 def team_sentences(portfolio: "Portfolio") -> list[str]:
-    teams, sentences = portfolio.teams, []
+    teams = portfolio.teams
+    sentences = []
     if teams["median_authors"] is not None:
         sentences.append(
             f"The records name {pluralize(portfolio.authors.height, 'author')}. The median "
@@ -170,5 +173,5 @@ def _data_parts(portfolio: "Portfolio", whole: bool) -> Iterator[Document]:
     verdict = lacks if absent.height else "The files have every field that these questions need."
     yield Document("Fields", {}, [verdict], tables, [])
     yield Document(
-        "Cleaning", {}, [], [Section("", cleaning, ("change",))] * bool(cleaning.height), []
+        "Cleaning", {}, [], [Section("", cleaning, ("change",))] if cleaning.height else [], []
     )

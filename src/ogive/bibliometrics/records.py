@@ -9,7 +9,9 @@ import polars as pl
 from ogive.bibliometrics.cleaning import AT_SIGN, EMAIL, Log
 from ogive.bibliometrics.text import filled, items
 
-SCOPUS, WEB_OF_SCIENCE, OPENALEX = "Scopus", "Web of Science", "OpenAlex"
+SCOPUS = "Scopus"
+WEB_OF_SCIENCE = "Web of Science"
+OPENALEX = "OpenAlex"
 
 _TEXTS = pl.List(pl.String)
 SCHEMA: dict[str, pl.DataType] = {

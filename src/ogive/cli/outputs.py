@@ -90,14 +90,18 @@ def progress() -> Iterator[None]:
     def show(step: Progress) -> None:
         nonlocal passes, rows, pass_began, last_step, last_shown
         if step.done == 1:
-            passes, rows, pass_began = passes + 1, 0, last_step
-        rows, last_step = rows + step.rows, time.monotonic()
+            passes = passes + 1
+            rows = 0
+            pass_began = last_step
+        rows = rows + step.rows
+        last_step = time.monotonic()
         if (
             sys.stderr.isatty()
             and last_step - began > _QUIET_SECONDS
             and last_step - last_shown > 0.1
         ):
-            last_shown, rate = last_step, rows / max(last_step - pass_began, 1e-9)
+            last_shown = last_step
+            rate = rows / max(last_step - pass_began, 1e-9)
             line = f"pass {passes}: {step.done / step.tasks:.0%}, {rows:,} rows, {rate:,.0f} rows/s"
             click.echo(_ERASE_LINE + line, err=True, nl=False)
 

@@ -109,7 +109,8 @@ def _argument(parameter: inspect.Parameter) -> click.Argument:
 
 
 def _option(parameter: inspect.Parameter, text: str) -> click.Option:
-    name, default = parameter.name.replace("_", "-"), parameter.default
+    name = parameter.name.replace("_", "-")
+    default = parameter.default
     if parameter.annotation is bool:
         flag = f"--{name}/--no-{name}" if default else f"--{name}"
         text += f"  [default: {name}]" if default else ""

@@ -9,9 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ogive import thresholds
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.columns import quantiles
-from ogive.engine.distinct import WORTH_THREADS, finite_rising
+from ogive.engine.distinct import finite_rising
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
 from ogive.findings import Finding
@@ -23,8 +24,11 @@ from ogive.table.totals import last_digit
 
 _FIRST_ROWS = 1000
 _SHARES = (0, 0.25, 0.5, 0.75, 1)
-_FEWEST_FOR_OUTLIERS, _FEWEST_FOR_HEAPING = 5, 50
-_EXPECTED_ROUND, _CLEAR_HEAPING, _ALL_ROUND = 0.2, 0.3, 0.98
+_FEWEST_FOR_OUTLIERS = 5
+_FEWEST_FOR_HEAPING = 50
+_EXPECTED_ROUND = 0.2
+_CLEAR_HEAPING = 0.3
+_ALL_ROUND = 0.98
 _DECADES = 16
 _FACTORS = (3, 4, 7)
 _DATE_RANGES = [(10_000, 60_000), (1.8e7, 2.2e7)]  # Spreadsheets' day numbers, and 20240131.
@@ -46,7 +50,8 @@ class _Probe:
     def of(cls, column: str, landmarks: list[float], n: int, first: Floats) -> Self:
         """`first` has the column's first values, which show how finely it was recorded."""
         _, lower, _, upper, _ = landmarks
-        spread, step = upper - lower, recording_step(first)
+        spread = upper - lower
+        step = recording_step(first)
         unit = last_digit(step) if step else 0.0
         # Nobody rounds by hand to decimals that are a thousandth of the spread.
         is_coarse = unit >= 1 or spread <= 1000 * unit
@@ -112,7 +117,7 @@ def examine(rows: Rows, sizes: dict[str, int]) -> dict[str, Examined]:
         return {}
     if rows.fits(names):
         held = partial(_examine_held, rows.hold(names, "Checking"))
-        found = in_parallel(held, names, worthwhile=rows.size > WORTH_THREADS)
+        found = in_parallel(held, names, worthwhile=rows.size > thresholds.THREADED_DISTINCT)
         return dict(zip(names, found, strict=True))
     first = rows.table.head(_FIRST_ROWS)
     probes = [
@@ -162,10 +167,8 @@ def _outliers(probe: _Probe, seen: _Seen, codes: dict[float, int]) -> Iterator[F
     below = seen.below - sum(n for code, n in codes.items() if code < probe.low_fence)
     above = seen.above - sum(n for code, n in codes.items() if code > probe.high_fence)
     low, lower, _, upper, high = probe.landmarks
-    low, high = (
-        (seen.suspects.low if low in codes else low),
-        (seen.suspects.high if high in codes else high),
-    )
+    low = seen.suspects.low if low in codes else low
+    high = seen.suspects.high if high in codes else high
     sides = [f"as low as {format_number(low)}"] if below else []
     sides += [f"as high as {format_number(high)}"] if above else []
     if sides:

@@ -215,7 +215,8 @@ def modal_classes(edges: Floats, widths: Floats, weight: Floats) -> dict[str, Fl
 
 def unequal_widths(column: str, edges: Floats, widths: Floats, weight: Floats) -> Iterator[Finding]:
     """`weight` is of all groups together."""
-    narrowest, widest = np.fmin.reduce(widths), np.fmax.reduce(widths)
+    narrowest = np.fmin.reduce(widths)
+    widest = np.fmax.reduce(widths)
     if not widest > narrowest * (1 + 1e-6):
         return
     message = (

@@ -50,13 +50,15 @@ class _Frequencies:
     @np.errstate(invalid="ignore")
     def statistics(self, pooled: bool) -> dict[str, Floats]:
         """From classes taken as evenly filled: NaN where that needs an open end."""
-        widths, lower = self.widths, self.edges[:-1]
+        widths = self.widths
+        lower = self.edges[:-1]
         weight = self.weight.sum(axis=0, keepdims=True) if pooled else self.weight
         share = weight / weight.sum(axis=1, keepdims=True)
         middles = np.where(share == 0, 0, lower + widths / 2)
         mean = (share * middles).sum(axis=1)
         found = {"mean": mean, "sd": np.sqrt((share * (middles - mean[:, None]) ** 2).sum(axis=1))}
-        reached, groups = np.cumsum(share, axis=1), np.arange(len(share))
+        reached = np.cumsum(share, axis=1)
+        groups = np.arange(len(share))
         for name, p in _QUARTILES.items():
             at = np.argmax(reached >= p - TIE_TOLERANCE, axis=1)
             short = (reached[groups, at] - p) / share[groups, at]
@@ -68,7 +70,8 @@ class _Frequencies:
 
     def between(self, lo: float, hi: float) -> tuple[Floats, Floats]:
         lower, upper = self.edges[:-1], self.edges[1:]
-        whole, touched = (lo <= lower) & (upper <= hi), (lo < upper) & (lower < hi)
+        whole = (lo <= lower) & (upper <= hi)
+        touched = (lo < upper) & (lower < hi)
         with np.errstate(invalid="ignore"):
             part = (np.minimum(hi, upper) - np.maximum(lo, lower)) / self.widths
         covered = np.where(whole, 1, np.where(touched & self.weight.any(axis=0), part, 0))
@@ -160,10 +163,10 @@ def binned(
     )
     size = pluralize(len(shown.edges) - 1, "class", "classes")
     return Histogram.from_rows(
-        rows,
+        Rows(rows.table),  # The frequencies were taken as weights, and are stated as counts.
         title=titled(f"Frequency table of {column}", rows.by, size),
         table=bin_table(rows.groups, shown.edges, shown.widths, count, shown.weight),
-        findings=findings,
+        findings=(*rows.findings, *findings),
         conventions={
             "counts": counts,
             "classes": "centred on their values" if classes.centred else "evenly filled",
@@ -207,7 +210,8 @@ def _labels(tally: Tabulation) -> list[str]:
 
 def _read_classes(labels: list[str], column: str) -> tuple[ClassIntervals, list[str]]:
     """The classes, and the labels that are totals or unknowns."""
-    intervals, others = [], []
+    intervals = []
+    others = []
     for label in dict.fromkeys(labels):
         if TOTAL.match(label) or UNKNOWN.match(label):
             others.append(label)

@@ -30,7 +30,9 @@ from ogive.table.screening import SCREENED_ROWS, screen
 from ogive.table.table import Table
 from ogive.validation import checked
 
-_MOST_BANDS, _MOST_COLUMNS_DRAWN, _MOST_OF_A_CODE = 60, 40, 12
+_MOST_BANDS = 60
+_MOST_COLUMNS_DRAWN = 40
+_MOST_OF_A_CODE = 12
 _MOST_LABELS_COMPARED = 100_000
 _NUMBER = re.compile(r"(?ia)\s*[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf)\s*")
 _CODE = re.compile(r"^\s*0\d|\d{16}\s*$")
@@ -68,7 +70,8 @@ class Check(Result):
     @cached_property
     def gaps(self) -> pl.DataFrame:
         """`column first_row last_row missing`, for each band of rows in each column with a gap."""
-        edges, gappy = self.band_edges, np.flatnonzero(self.band_missing.any(axis=1))
+        edges = self.band_edges
+        gappy = np.flatnonzero(self.band_missing.any(axis=1))
         return pl.DataFrame(
             {
                 "column": self.table["column"].gather(gappy.repeat(len(edges) - 1)),
@@ -81,7 +84,8 @@ class Check(Result):
     def sentences(self) -> list[str]:
         kinds = Counter(self.table["kind"])
         held = listed((f"{kinds[kind]:,} {kind}" for kind in KINDS if kinds[kind]), len(KINDS))
-        missing, cells = int(self.table["missing"].sum()), self.rows * self.table.height
+        missing = int(self.table["missing"].sum())
+        cells = self.rows * self.table.height
         coverage = "No value is missing."
         if missing:
             coverage = (
@@ -90,7 +94,7 @@ class Check(Result):
                 f"{pluralize(self.gaps['column'].n_unique(), 'column')}; "
                 f"{pluralize(self.complete_rows, 'row is', 'rows are')} complete."
             )
-        return [f"Columns by kind: {held or 'none'}.", *[coverage] * bool(cells)]
+        return [f"Columns by kind: {held or 'none'}.", *([coverage] if cells else [])]
 
     def extras(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("rows", "complete_rows", "duplicate_rows")}
@@ -129,7 +133,8 @@ def check(data: Data) -> Check:
     ['label_variants', 'missing_codes']
     """
     rows = Rows.of(data)
-    table, names = rows.table, rows.table.columns
+    table = rows.table
+    names = rows.table.columns
     edges = np.linspace(0, rows.size, min(_MOST_BANDS, rows.size) + 1).round().astype(np.int64)
     gaps = rows.fold(partial(_Gaps.of, names, edges), names)
     sizes = dict(zip(names, (rows.size - gaps.missing.sum(axis=1)).tolist(), strict=True))

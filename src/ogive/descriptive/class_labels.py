@@ -152,7 +152,9 @@ def lay_out(intervals: Sequence[Interval]) -> ClassIntervals:
     _check_order(ordered)
     step = _step(ordered)
     if centred := _centred(ordered):
-        spans, step, kept = centred, None, None
+        spans = centred
+        step = None
+        kept = None
     else:
         spans, kept = _spans(ordered, step)
     labels_of = {labels[0]: labels for labels in spellings.values()}
@@ -240,7 +242,8 @@ def _spans(
             )
         if at + 1 < len(ordered):
             highs[at] = min(highs[at], lows[at + 1])
-    last, kept = ordered[-1], None
+    last = ordered[-1]
+    kept = None
     widths = Counter(high - low for low, high in zip(lows[:-1], highs[:-1], strict=True))
     printed = last.high - last.low
     if step and last.has_high and last.has_low and printed.is_finite():

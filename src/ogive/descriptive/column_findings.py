@@ -84,7 +84,8 @@ def _is_constant(found: Statistics) -> Flags:
 
 
 def _is_skewed(found: Statistics, n_groups: int) -> Flags:
-    size, n = np.abs(found["skewness"]), np.asarray(found["n"])
+    size = np.abs(found["skewness"])
+    n = np.asarray(found["n"])
     skewed: Flags = size > _CLEAR_SKEWNESS
     if not skewed.any():
         return skewed
@@ -102,11 +103,13 @@ def _constant(column: str, found: Statistics, groups: Levels) -> Iterator[Findin
 
 
 def _skewed(column: str, found: Statistics, groups: Levels) -> Iterator[Finding]:
-    skewness, skewed = np.asarray(found["skewness"]), _is_skewed(found, len(groups))
+    skewness = np.asarray(found["skewness"])
+    skewed = _is_skewed(found, len(groups))
     if not skewed.any():
         return
     worst = int(np.argmax(np.where(skewed, np.abs(skewness), 0)))
-    mean, right = float(found["mean"][worst]), skewness[worst] > 0
+    mean = float(found["mean"][worst])
+    right = skewness[worst] > 0
     place = in_groups_with_extreme(groups, skewed, skewness, np.abs(skewness), "skewness")
     message = f"'{column}' has a long {'right' if right else 'left'} tail{place}."
     if "median" in found:

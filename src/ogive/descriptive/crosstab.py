@@ -23,7 +23,9 @@ from ogive.table.names import Names, unused
 from ogive.table.reading import Data
 from ogive.validation import checked
 
-_MOST_LEVELS_DRAWN, _MOST_GROUPS_DRAWN, _MOST_COLUMNS_SHOWN = 25, 8, 40
+_MOST_LEVELS_DRAWN = 25
+_MOST_GROUPS_DRAWN = 8
+_MOST_COLUMNS_SHOWN = 40
 
 
 @result
@@ -191,7 +193,8 @@ def _with_totals(values: NDArray[Any]) -> NDArray[Any]:
 
 def _headings(levels: Levels, taken: list[str]) -> list[str]:
     """The labels as text and then `total`, each unlike the others and those taken."""
-    used, headings = set(taken), []
+    used = set(taken)
+    headings = []
     for name in [*map(levels.name, range(len(levels))), "total"]:
         headings.append(unused(name, used))
         used.add(headings[-1])

@@ -36,7 +36,9 @@ from ogive.table.reading import Data
 from ogive.validation import check_ddof, checked
 
 _BOX = ("min", "q25", "median", "q75", "max", "mean")
-_MOST_CHARTS, _MOST_GROUPS_DRAWN, _MOST_LEVELS_SHOWN = 60, 30, len(PALETTE) - 1
+_MOST_CHARTS = 60
+_MOST_GROUPS_DRAWN = 30
+_MOST_LEVELS_SHOWN = len(PALETTE) - 1
 
 
 @result
@@ -96,8 +98,10 @@ class Description(Result):
         parts = [col(name).cast(pl.String).fill_null("(missing)") for name in by] or [pl.lit("all")]
         own = frame.select(*frame.columns[len(by) :], group=pl.concat_str(parts, separator=", "))
         groups = own["group"].unique(maintain_order=True)
-        cut = f" (first {_MOST_GROUPS_DRAWN} of {len(groups):,} groups)" * (
-            len(groups) > _MOST_GROUPS_DRAWN
+        cut = (
+            f" (first {_MOST_GROUPS_DRAWN} of {len(groups):,} groups)"
+            if len(groups) > _MOST_GROUPS_DRAWN
+            else ""
         )
         own = own.filter(pl.col("group").is_in(groups.head(_MOST_GROUPS_DRAWN).implode()))
         for (column,), rows in own.group_by("column", maintain_order=True):

@@ -9,13 +9,14 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import polars as pl
 
+from ogive import thresholds
 from ogive.caching import cached_property
 from ogive.descriptive.bin_table import check_range, no_values, position
 from ogive.descriptive.column_findings import small_samples
 from ogive.engine.batch import Batch
 from ogive.engine.columns import moments, quantiles
 from ogive.engine.levels import Levels
-from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive.engine.rows import Rows
 from ogive.engine.statistics import divisor_name
 from ogive.errors import OptionError
 from ogive.findings import Finding
@@ -38,7 +39,8 @@ from ogive.validation import check_choice, check_ddof, checked
 _KS = np.array([1, 2, 3])
 # A value exactly k SDs out is not within them, whichever way its z score is rounded.
 _LIMITS = [k * (1 - 1e-12) for k in (1, 2, 3)]
-_MOST_GROUPS_DRAWN, _MOST_STEMS = 6, 100
+_MOST_GROUPS_DRAWN = 6
+_MOST_STEMS = 100
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,11 @@ class _Scale:
 
     def scores(self, values: Floats, batch: Batch) -> Floats:
         """Rows of deviations, their squares and z scores."""
-        sd, mean = np.where(self.sd > 0, self.sd, np.nan), (self.anchor, self.offset)
+        sd = np.where(self.sd > 0, self.sd, np.nan)
+        mean = (self.anchor, self.offset)
         centre = mean if self.centre is None else (self.centre, 0 * self.centre)
-        found, codes = np.empty((3, len(values))), batch.codes if batch.n_groups > 1 else None
+        found = np.empty((3, len(values)))
+        codes = batch.codes if batch.n_groups > 1 else None
         fill_scores(values, codes, np.array([*centre, *mean, sd]), found)
         return found
 
@@ -79,7 +83,8 @@ class Deviations(Result):
     @cached_property
     def statistics(self) -> pl.DataFrame:
         """`n mean sd variance centre variance_about_centre`, with a row per group."""
-        found, centre = self.moments, self.scale.centre
+        found = self.moments
+        centre = self.scale.centre
         variance = found.variance(self.ddof, self.rows.counted)
         columns = {
             "n": found.n(self.rows.counted).astype(np.int64),
@@ -111,8 +116,10 @@ class Deviations(Result):
     @cached_property
     def _centres(self) -> Floats:
         """Round numbers over four SDs to either side of the mean, and any chosen centre."""
-        whole, centre = self.moments.pooled(), self.scale.centre
-        mean, sd = float(whole.mean[0]), float(whole.sd(0)[0]) or 1.0
+        whole = self.moments.pooled()
+        centre = self.scale.centre
+        mean = float(whole.mean[0])
+        sd = float(whole.sd(0)[0]) or 1.0
         ends = np.append([mean - 4 * sd, mean + 4 * sd], [] if centre is None else centre)
         ends = np.nan_to_num(ends, nan=mean)
         return round_grid(float(ends.min()), float(ends.max()), 24)
@@ -133,7 +140,8 @@ class Deviations(Result):
 
     def variance_about(self, centres: float | Sequence[float] | Floats) -> pl.DataFrame:
         """The sum of squared deviations from each centre, over the variance's divisor."""
-        at, n_groups = np.atleast_1d(np.asarray(centres, np.float64)), len(self.groups)
+        at = np.atleast_1d(np.asarray(centres, np.float64))
+        n_groups = len(self.groups)
         columns = {
             "centre": np.tile(at, n_groups),
             "variance": self._variance_at(at[:, None]).T.ravel(),
@@ -202,7 +210,7 @@ class Deviations(Result):
     def _stems(self) -> Chart:
         assert isinstance(self._content, Table)
         head = self._content.head(_MOST_STEMS + 1)
-        cut = f" (first {_MOST_STEMS} values)" * (head.height > _MOST_STEMS)
+        cut = f" (first {_MOST_STEMS} values)" if head.height > _MOST_STEMS else ""
         stems = head.head(_MOST_STEMS).select(
             "row", "value", centre=pl.col("value") - pl.col("deviation")
         )
@@ -254,7 +262,8 @@ def deviations(
     if found is None or not found.rows.any():
         raise no_values(column)
     check_range(column, found.state[:, LOW : HIGH + 1].ravel())
-    n, sd = found.n(rows.counted), found.sd(ddof, rows.counted)
+    n = found.n(rows.counted)
+    sd = found.sd(ddof, rows.counted)
     scale = _Scale(
         found.state[:, ANCHOR], found.state[:, OFFSET], sd, _centres(rows, column, centre)
     )
@@ -262,7 +271,7 @@ def deviations(
     return Deviations.from_rows(
         rows,
         title=titled(f"Deviations of {column}", rows.by, pluralize(n.sum(), "value")),
-        table=rows.map(listing, [column], batch_rows=4 * BATCH_ROWS),
+        table=rows.map(listing, [column], batch_rows=4 * thresholds.BATCH_ROWS),
         findings=(
             *infinite_values(column, found.infinite),
             *_constant(column, rows.groups, found),
@@ -309,8 +318,10 @@ def _tails(column: str, scale: _Scale, batch: Batch) -> Floats:
 @np.errstate(invalid="ignore")
 def _bands(tails: Floats, found: Moments, sd: Floats, inflation: Floats) -> pl.DataFrame:
     whole = np.where(sd > 0, found.weight, np.nan)[:, None]
-    below, above = tails[0].T, tails[1].T
-    mean, reach = found.mean[:, None], sd[:, None] * _KS
+    below = tails[0].T
+    above = tails[1].T
+    mean = found.mean[:, None]
+    reach = sd[:, None] * _KS
     columns = {
         "k": _KS,
         "lower": mean - reach,

@@ -21,7 +21,7 @@ _LEAST_EXPLAINED = 0.5
 class Explanation:
     column: str
     explained: float
-    """The share of the doubt about a value's peak that its label removes, beyond chance."""
+    """How well a label predicts a value's peak (Goodman and Kruskal's tau), beyond chance."""
     placed: float
     """The share of values that lie in their label's commonest peak."""
 
@@ -62,7 +62,8 @@ class Explainer:
         ]
         if not others:
             return None
-        values, weights = self._sample.values(column), self._sample.weights
+        values = self._sample.values(column)
+        weights = self._sample.weights
         kept = np.isfinite(values) & (self._sample.codes == group)
         peaks = np.searchsorted(cuts, values[kept])
         weights = np.ones(len(peaks)) if weights is None else weights[kept]

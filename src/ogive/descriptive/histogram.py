@@ -137,7 +137,8 @@ def _result(
     request: Request,
     normal: bool,
 ) -> Histogram:
-    widths, count = bin_edges.widths(edges), tally.count(rows.counted)
+    widths = bin_edges.widths(edges)
+    count = tally.count(rows.counted)
     weight = tally.weight[:, 1:-1]
     pooled = weight.sum(axis=0)
 

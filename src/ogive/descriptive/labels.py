@@ -38,7 +38,8 @@ def as_text(labels: pl.Series) -> pl.Series:
 
 def describe_labels(rows: Rows, columns: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A row per group and column, and one per level. Identifiers and text get counts only."""
-    groups, width = rows.groups, len(columns)
+    groups = rows.groups
+    width = len(columns)
     if not columns:
         return _empty(groups, _NO_LABELS), _empty(groups, _NO_LEVELS)
     kinds = [rows.table.kind(name) for name in columns]
@@ -94,7 +95,7 @@ def _tally(rows: Rows, columns: list[str], shown: list[int]) -> tuple[Any, ...]:
 
 
 @dataclass(frozen=True)
-class _Spans:
+class _DateRanges:
     """A mergeable summary: each group's count and its first and last date, as integers."""
 
     n: Integers
@@ -102,29 +103,35 @@ class _Spans:
     last: Integers
 
     @classmethod
-    def of(cls, batch: Batch, column: str, counted: bool) -> "_Spans":
+    def of(cls, batch: Batch, column: str, counted: bool) -> "_DateRanges":
         dates = physical(unnamed(batch.frame[column]))
-        codes, counts = batch.codes, batch.weights if counted else None
+        codes = batch.codes
+        counts = batch.weights if counted else None
         if dates.has_nulls():
             present = dates.is_not_null().to_numpy()
-            dates, codes = dates.drop_nulls(), codes[present]
+            dates = dates.drop_nulls()
+            codes = codes[present]
             counts = None if counts is None else counts[present]
         first, last = (np.full(batch.n_groups, end) for end in (_EXTREMES.max, _EXTREMES.min))
         np.minimum.at(first, codes, dates.to_numpy())
         np.maximum.at(last, codes, dates.to_numpy())
         return cls(np.bincount(codes, counts, batch.n_groups).astype(np.int64), first, last)
 
-    def merge(self, other: "_Spans") -> "_Spans":
-        first, last = np.minimum(self.first, other.first), np.maximum(self.last, other.last)
-        return _Spans(self.n + other.n, first, last)
+    def merge(self, other: "_DateRanges") -> "_DateRanges":
+        first = np.minimum(self.first, other.first)
+        last = np.maximum(self.last, other.last)
+        return _DateRanges(self.n + other.n, first, last)
 
 
 def describe_dates(rows: Rows, columns: list[str]) -> pl.DataFrame:
     """A row per group and column. Columns of different types share a text column."""
     if not columns:
         return _empty(rows.groups, _NO_DATES)
-    counted, dtypes = rows.counted, [rows.table.schema[name] for name in columns]
-    spans = rows.fold(lambda batch: [_Spans.of(batch, name, counted) for name in columns], columns)
+    counted = rows.counted
+    dtypes = [rows.table.schema[name] for name in columns]
+    spans = rows.fold(
+        lambda batch: [_DateRanges.of(batch, name, counted) for name in columns], columns
+    )
 
     def dates(end: str) -> pl.Series:
         parts = [
@@ -150,8 +157,6 @@ def _counts(rows: Rows, n: Integers, width: int) -> dict[str, Any]:
 
 
 def _cycled(names: list[str], times: int) -> pl.Series:
-    if times <= 100:
-        return pl.Series(names * times, dtype=pl.String)
     return _picked(names, np.tile(np.arange(len(names), dtype=np.uint32), times))
 
 

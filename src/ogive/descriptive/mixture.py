@@ -31,9 +31,11 @@ from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.validation import check_count, checked
 
-MOST_COMPONENTS, MOST_GROUPS = 10, 500
+MOST_COMPONENTS = 10
+MOST_GROUPS = 500
 UNEXPLAINED = "No column of labels explains them, which suggests an unrecorded grouping."
-_CLEAR_DEPTH, _CLEAR_SHARE = 0.2, 0.03
+_CLEAR_DEPTH = 0.2
+_CLEAR_SHARE = 0.03
 _DOUBTS = {
     "constant": "{name} is constant, so it has one component with no spread.",
     "small_sample": "{name} has too few different values to show peaks.",
@@ -161,7 +163,8 @@ def mixture(
             f"'{column}' has {pluralize(distinct, 'distinct value')}, too few for {components} "
             "components. Ask for fewer."
         )
-    valleys, explainer = _valleys(sliced, significance), Explainer(rows, [column])
+    valleys = _valleys(sliced, significance)
+    explainer = Explainer(rows, [column])
     return _result(rows, column, sliced, valleys, explainer, significance, components)
 
 
@@ -227,7 +230,8 @@ def _fit(slices: Slices, valleys: list[Valley], components: int | None) -> _Fit:
         fit = sides if split else fit
     else:
         deepest_first = np.argsort([-valley.depth for valley in valleys], kind="stable")
-        fit, split = points.fit(size, cuts[deepest_first]), False
+        fit = points.fit(size, cuts[deepest_first])
+        split = False
     shares, means, sds = fit.state
     state = np.array([shares / shares.sum(), origin + sd * means, sd * sds])
     return _Fit(state, valleys, fit.converged, bool((sds <= points.least_sd).any()), split)
@@ -313,7 +317,8 @@ def _multimodal(
 
 def _places(slices: Slices, fit: _Fit) -> str:
     """Where the peaks are: at the components' means, unless a heap or a tail has moved those."""
-    (weights, centres, sds), cuts = fit.state, [valley.at for valley in fit.valleys]
+    (weights, centres, sds) = fit.state
+    cuts = [valley.at for valley in fit.valleys]
     if len(centres) != len(cuts) + 1:
         return f"parted near {listed(_apart(cuts, sds.max()))}"
     x, weight = slices.points(0.0)
@@ -325,7 +330,7 @@ def _places(slices: Slices, fit: _Fit) -> str:
         weights = [weight[side].sum() for side in sides]
         centres = [np.quantile(x[s], 0.5, weights=weight[s], method="inverted_cdf") for s in sides]
         held = listed(f"{share:.0%} at exactly {value:,.12g}" for value, share in heaps.items())
-        besides = f", besides {held}" * bool(heaps)
+        besides = f", besides {held}" if heaps else ""
     places = _apart(centres, np.diff(centres).min() or sds.max())
     parts = (f"{place} ({share:.0%})" for share, place in zip(weights, places, strict=True))
     return f"near {listed(parts, MOST_COMPONENTS)}{besides}"
@@ -334,7 +339,8 @@ def _places(slices: Slices, fit: _Fit) -> str:
 def _heaps(slices: Slices) -> list[float]:
     """A floor, a ceiling or a favourite value that holds far more rows than its like."""
     ties = slices.sums[ROWS, 1::2]
-    values, ties = slices.knots[ties > 0], ties[ties > 0]
+    values = slices.knots[ties > 0]
+    ties = ties[ties > 0]
     others = np.full(len(ties), np.sort(ties)[-2])
     others[[0, -1]] = ties[[1, -2]]
     heaped = (ties >= 3 * others + 10) & (ties >= 0.02 * slices.sums[ROWS].sum())
@@ -346,7 +352,7 @@ def _apart(values: Sequence[float] | Floats, gap: float) -> list[str]:
     decimals = max(2 - int(np.floor(np.log10(gap))), 0)
     if decimals > 8 or gap > 1e15:
         return [format_number(value, 6) for value in values]
-    return [f"{value:{',' * bool(abs(value) >= 1e4)}.{decimals}f}" for value in values]
+    return [f"{value:{',' if abs(value) >= 1e4 else ''}.{decimals}f}" for value in values]
 
 
 def _doubts(

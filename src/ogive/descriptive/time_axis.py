@@ -118,4 +118,4 @@ class TimeAxis:
         days = interval * (DAYS_PER_YEAR / self.year)
         unit = next((name for name, size in _UNITS.items() if days >= 0.999 * size), "second")
         amount = format_number(days / _UNITS[unit], 3)
-        return f"{amount} {unit}{'s' * (amount != '1')}"
+        return f"{amount} {unit}{'s' if amount != '1' else ''}"

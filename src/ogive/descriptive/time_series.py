@@ -26,7 +26,8 @@ _TREND_LEVEL = 0.02
 _CLEAR_CHANGE = 0.5  # From first to last, in SDs of what the fit leaves.
 _CLEAR_SEASONS = 0.03  # Their share of the variance about a plain line.
 _MOSTLY_REGULAR = 0.9
-_MOST_TOLD, _AT_ONCE = 20, 128
+_MOST_TOLD = 20
+_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class TimeSeriesSummary:
         series: Series,
         months: Integers,
     ) -> Self:
-        strictness, lines = max(len(names) * len(groups) / 2, 1), TrendLines.of(series, months)
+        strictness = max(len(names) * len(groups) / 2, 1)
+        lines = TrendLines.of(series, months)
         parts = [slice(at, at + _AT_ONCE) for at in range(0, len(series.ids), _AT_ONCE)]
         p_value = np.concatenate(
             [*in_parallel(partial(season_p_values, series, months, lines), parts)]
@@ -93,7 +95,9 @@ class TimeSeriesSummary:
         return self.lines.effects(self.slope)
 
     def table(self) -> pl.DataFrame:
-        series, unit, everyone = self.series, self.clock.year or 1, np.arange(len(self.codes))
+        series = self.series
+        unit = self.clock.year or 1
+        everyone = np.arange(len(self.codes))
         margin_of_error = self.trends.margin_of_error(everyone)
         swing = np.nanmax(self.effects, axis=1) - np.nanmin(self.effects, axis=1)
         columns = {
@@ -113,7 +117,8 @@ class TimeSeriesSummary:
 
     def seasons(self) -> pl.DataFrame:
         """No rows where times have no months, as with whole years."""
-        series, read = self.series, ~np.isnan(self.effects)
+        series = self.series
+        read = ~np.isnan(self.effects)
         owners = np.arange(len(read)).repeat(np.diff(series.bounds))
         sizes = series.cells[:, WEIGHT if self.counted else ROWS]
         n = np.bincount(12 * owners + self.months % 12, sizes, read.size).reshape(read.shape)
@@ -138,7 +143,8 @@ class TimeSeriesSummary:
 
     def points(self, at: int, most: int) -> pl.DataFrame:
         """`t y low high segment`, for about `most` points. Each gap starts a new segment."""
-        series, gaps = self.series, self.spacing.gaps_of(at)
+        series = self.series
+        gaps = self.spacing.gaps_of(at)
         t, y, cells = (
             each[slice(*series.bounds[at : at + 2])] for each in (series.t, series.y, series.cells)
         )
@@ -174,7 +180,9 @@ _Phrase = Callable[[TimeSeriesSummary, int], str]
 
 
 def course_findings(courses: TimeSeriesSummary) -> Iterator[Finding]:
-    series, spacing, time = courses.series, courses.spacing, courses.clock.column
+    series = courses.series
+    spacing = courses.spacing
+    time = courses.clock.column
 
     def name(at: int) -> str:
         groups = courses.groups
@@ -220,7 +228,9 @@ def _chosen(flags: Flags, size: Callable[[int], float] | None = None) -> list[in
 
 
 def _trend(courses: TimeSeriesSummary, at: int) -> str:
-    clock, series, rate = courses.clock, courses.series, abs(courses.slope[at])
+    clock = courses.clock
+    series = courses.series
+    rate = abs(courses.slope[at])
     verb = "rises" if courses.slope[at] > 0 else "falls"
     period = f"from {clock.moment(series.first[at])} to {clock.moment(series.last[at])}"
     change = format_number(rate * courses.span[at], 3)
@@ -247,7 +257,8 @@ def _seasons(courses: TimeSeriesSummary, at: int) -> str:
 
 
 def _spacing(courses: TimeSeriesSummary, at: int) -> str:
-    spacing, length = courses.spacing, courses.clock.length
+    spacing = courses.spacing
+    length = courses.clock.length
     return (
         f"is read at irregular intervals, from {length(spacing.shortest[at])} to "
         f"{length(spacing.longest[at])} and typically {length(spacing.typical[at])}. A chart "
@@ -256,9 +267,10 @@ def _spacing(courses: TimeSeriesSummary, at: int) -> str:
 
 
 def _gaps(courses: TimeSeriesSummary, at: int) -> str:
-    clock, gaps = courses.clock, courses.spacing.gaps_of(at)
+    clock = courses.clock
+    gaps = courses.spacing.gaps_of(at)
     after, before = gaps[np.argmax(gaps[:, 1] - gaps[:, 0])]
     return (
-        f"has {pluralize(len(gaps), 'gap')}, {'the longest ' * (len(gaps) > 1)}of "
+        f"has {pluralize(len(gaps), 'gap')}, {'the longest ' if len(gaps) > 1 else ''}of "
         f"{clock.length(before - after)} from {clock.moment(after)} to {clock.moment(before)}."
     )

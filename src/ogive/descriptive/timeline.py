@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ogive import thresholds
 from ogive.caching import cached_property
 from ogive.descriptive.time_axis import TimeAxis
 from ogive.descriptive.time_series import TimeSeriesSummary, course_findings
 from ogive.engine.batch import Batch
-from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive.engine.rows import Rows
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import pluralize, quoted, titled
@@ -31,7 +32,9 @@ from ogive.table.table import Stream, Table
 from ogive.validation import checked
 
 MOST_SERIES = 10_000
-_MOST_PERIODS, _FEWEST_PERIODS, _ALL_PERIODS = 2000, 100, 400_000
+_MOST_PERIODS = 2000
+_FEWEST_PERIODS = 100
+_ALL_PERIODS = 400_000
 _WIDEST_RANGE = 1e70
 _MOST_CELLS = 3_000_000
 _MOST_COLUMNS_DRAWN = 20
@@ -50,7 +53,8 @@ class Timeline(Result):
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        clock, rows = self.courses.clock, self.rows
+        clock = self.courses.clock
+        rows = self.rows
         if isinstance(rows.table.content, Stream):
             frame = rows.map(attrgetter("frame"), [clock.column, *self.columns]).to_polars()
             whole = Batch(frame, rows.groups, rows.selection.weight)
@@ -60,7 +64,8 @@ class Timeline(Result):
 
     def exported(self) -> pl.DataFrame | Table:
         """Readings too many to hold are written in the order of the input."""
-        clock, rows = self.courses.clock, self.rows
+        clock = self.courses.clock
+        rows = self.rows
         if rows.bytes_of([], _BYTES_TO_SORT) * len(self.columns) <= rows.room:
             return self.table
         return rows.map(partial(_readings, clock, self.columns), [clock.column, *self.columns])
@@ -90,7 +95,8 @@ class Timeline(Result):
         return [f"There is no clear trend in {level:,} of the {tested.sum():,} series tested."]
 
     def sections(self) -> list[Section]:
-        shown, p_values = [Section("", self.trends, ["column"])], self.courses.seasons_p_value
+        shown = [Section("", self.trends, ["column"])]
+        p_values = self.courses.seasons_p_value
         if len(p_values) == 1 and not np.isnan(p_values[0]):
             shown.append(Section("Seasons", self.seasons, ["month"]))
         return shown
@@ -104,7 +110,9 @@ class Timeline(Result):
         return [chart for column in drawn for chart in self.charts_of(column, most)]
 
     def charts_of(self, column: str, most_points: int) -> Iterator[Chart]:
-        courses, groups, clock = self.courses, self.rows.groups, self.courses.clock
+        courses = self.courses
+        groups = self.rows.groups
+        clock = self.courses.clock
         codes, cut = groups.largest(len(PALETTE))
         among = np.flatnonzero(np.isin(courses.codes, codes)).tolist()
         if not (drawn := [at for at in among if courses.columns[at] == column]):
@@ -207,7 +215,8 @@ class _Extent:
         for at, values in enumerate(map(batch.values, columns)):
             readings[at] = np.count_nonzero(timed & np.isfinite(values))
             infinite[at] = np.count_nonzero(np.isinf(values)) if readings[at] < len(batch) else 0
-        first, last = t.min(initial=np.inf), t.max(initial=-np.inf)
+        first = t.min(initial=np.inf)
+        last = t.max(initial=-np.inf)
         return cls(float(first), float(last), readings, infinite, len(batch) - len(t))
 
     def merge(self, other: "_Extent") -> "_Extent":
@@ -224,7 +233,9 @@ def _series(
     rows: Rows, clock: TimeAxis, names: list[str], extent: _Extent
 ) -> tuple[Series, Integers]:
     """Summarise every series over short periods that nest in months, and give those months."""
-    first, last, n_series = extent.first, extent.last, len(names) * len(rows.groups)
+    first = extent.first
+    last = extent.last
+    n_series = len(names) * len(rows.groups)
     if last - first > _WIDEST_RANGE:
         raise _too_large([clock.column])
     month_starts = clock.month_starts(first, last)
@@ -239,7 +250,7 @@ def _series(
     found = rows.fold(
         partial(_summarise, clock, names, starts),
         [clock.column, *names],
-        batch_rows=max(BATCH_ROWS, 2 * len(rows.groups) * len(starts)),
+        batch_rows=max(thresholds.BATCH_ROWS, 2 * len(rows.groups) * len(starts)),
     )
     series = found.series(len(starts), rows.counted)
     if len(vast := series.ids[series.high > series.low + _WIDEST_RANGE]):
@@ -255,7 +266,8 @@ def _too_large(columns: Iterable[str]) -> LimitError:
 
 
 def _summarise(clock: TimeAxis, columns: list[str], starts: Floats, batch: Batch) -> Periods:
-    order, stops = _by_time(clock.times(batch)), np.array([len(batch)])
+    order = _by_time(clock.times(batch))
+    stops = np.array([len(batch)])
     if batch.n_groups > 1:
         by_group = _by_group(batch.codes[order])
         order = by_group if isinstance(order, slice) else order[by_group]
@@ -292,10 +304,12 @@ def _sorted_readings(clock: TimeAxis, columns: list[str], batch: Batch) -> pl.Da
     values, usable = _usable(clock, columns, batch)
     order = np.arange(len(batch))[_by_time(clock.times(batch))]
     kept = [order if each.all() else order[each[order]] for each in usable]
-    row, column = np.concatenate(kept), np.arange(len(columns)).repeat(list(map(len, kept)))
+    row = np.concatenate(kept)
+    column = np.arange(len(columns)).repeat(list(map(len, kept)))
     if batch.n_groups > 1:
         order = _by_group(batch.codes[row])
-        row, column = row[order], column[order] if len(columns) > 1 else column
+        row = row[order]
+        column = column[order] if len(columns) > 1 else column
     return _listed(clock, columns, batch, row, column, values)
 
 

@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ogive import thresholds
 from ogive.caching import cached_property
 from ogive.engine.levels import Levels
 from ogive.engine.passes import bounds
 from ogive.engine.workers import merge
-from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
+from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.moments import Moments
 from ogive.summaries.runs import Layout, Runs, look_up_codes
 from ogive.table.columns import filter_rows, physical, unnamed
@@ -30,7 +31,9 @@ def to_floats(column: pl.Series) -> Floats:
         return to_floats(physical(column)) / _TICKS_A_DAY[dtype.time_unit]
     if not isinstance(dtype, pl.Float64):
         column = column.cast(pl.Float64)
-    if column.has_nulls() and len(column) >= LARGE_CALL:  # Quicker than leaving it to `to_numpy`.
+    if (
+        column.has_nulls() and len(column) >= thresholds.LARGE_CALL
+    ):  # Quicker than leaving it to `to_numpy`.
         column = unnamed(column).fill_null(np.nan)
     return column.to_numpy()
 
@@ -96,7 +99,9 @@ class RowCodes:
             if (start < len(codes) and stop > 0) or not len(codes):
                 own = codes[max(start, 0) : stop]
                 found.append(
-                    groups[own] if len(own) < LARGE_CALL else look_up_codes(own, 0, groups)
+                    groups[own]
+                    if len(own) < thresholds.LARGE_CALL
+                    else look_up_codes(own, 0, groups)
                 )
             start, stop = start - len(codes), stop - len(codes)
         return found[0] if len(found) == 1 else np.concatenate(found)
@@ -123,7 +128,8 @@ class Batcher:
         elif self.row_codes is not None:
             codes = self.row_codes.between(start, start + frame.height)
         if kept is not None:
-            frame, (positions,) = filter_rows(frame, kept), kept.nonzero()
+            frame = filter_rows(frame, kept)
+            (positions,) = kept.nonzero()
         batch = Batch(frame, self.groups, self.weight_column, start, positions)
         if codes is not None:  # As a cached value, so that altered copies drop it.
             vars(batch)["codes"] = codes if positions is None else codes[positions]

@@ -7,10 +7,11 @@ from statistics import median
 import numpy as np
 import polars as pl
 
+from ogive import thresholds
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.columns import Statistics
 from ogive.engine.gathering import Gathered
-from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive.engine.rows import Rows
 from ogive.engine.statistics import Request, compute
 from ogive.errors import LimitError
 from ogive.stats import bin_edges as bin_edges
@@ -37,7 +38,7 @@ def count_bins(rows: Rows, edges: Mapping[str, Floats]) -> dict[str, BinCounts]:
     """Count each column between its edges, per group, in one pass."""
     check_cells(len(rows.groups), max(map(len, edges.values())) - 1)
     stored = {name: _as_stored(rows, name, each) for name, each in edges.items()}
-    return rows.fold(partial(_count, stored), list(edges), batch_rows=4 * BATCH_ROWS)
+    return rows.fold(partial(_count, stored), list(edges), batch_rows=4 * thresholds.BATCH_ROWS)
 
 
 def _count(edges: Mapping[str, Floats], batch: Batch) -> dict[str, BinCounts]:

@@ -1,29 +1,29 @@
 """Moments and exact order statistics of columns, by whichever route suits the groups.
 
-Large groups are sifted in passes. Small ones are put together and sorted, through spill files
-where they do not fit. Either way a reader sees the same summaries.
+Large groups have their quantiles selected in passes. Small ones are put together and sorted,
+through spill files where they do not fit. Either way a reader sees the same summaries.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from ogive import thresholds
 from ogive.engine import frequencies, selecting, sorting
-from ogive.engine.batch import Batch
+from ogive.engine.batch import Batch, for_rows
 from ogive.engine.needs import Needs, Reader, Statistics, Summaries
 from ogive.engine.rows import Rows
 from ogive.engine.sizing import batch_rows, copied, require_products
 from ogive.summaries.comoments import CoMoments
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.moments import Moments
+from ogive.summaries.runs import sum_by
 from ogive.summaries.selection import QuantileRequest
 
-__all__ = ["Needs", "Statistics", "Summaries", "comoments", "moments", "quantiles", "summarise"]
+__all__ = ["Needs", "Statistics", "Summaries"]
 
-LARGE_GROUP = 30_000
-"""The average group size from which sifting beats sorting."""
-_SIFTING_OVERHEAD = 16  # Below so many such groups, its kernels are not worth compiling.
 _MANY_GROUPS = 4096
 _COMOMENT_BYTES = 100
 
@@ -61,8 +61,9 @@ def quantiles(
 
 def summarise(rows: Rows, columns: Sequence[str], needs: Needs, read: Reader) -> list[Statistics]:
     """What `read` makes of each column's summaries. It may be given the groups a few at a time."""
-    columns, n_groups = list(columns), len(rows.groups)
-    small_groups = rows.size < LARGE_GROUP * max(n_groups, _SIFTING_OVERHEAD)
+    columns = list(columns)
+    n_groups = len(rows.groups)
+    small_groups = rows.size < thresholds.LARGE_GROUP * max(n_groups, thresholds.SELECTION_GROUPS)
     sorts = needs.modes or n_groups > _MANY_GROUPS or bool(needs.order and small_groups)
     capacity = sorting.capacity(rows, columns)
     if not rows.size or (sorts and rows.size <= capacity and not rows.on_cluster):
@@ -72,9 +73,9 @@ def summarise(rows: Rows, columns: Sequence[str], needs: Needs, read: Reader) ->
     ):
         return _select(rows, columns, needs, read)
 
-    # On a cluster, sifting a large group also spares its rows the journey.
+    # On a cluster, selecting from a large group also spares its rows the journey.
     large = rows.groups.rows > (
-        min(capacity, LARGE_GROUP) if rows.on_cluster and not sorts else capacity
+        min(capacity, thresholds.LARGE_GROUP) if rows.on_cluster and not sorts else capacity
     )
     if not large.any():
         return sorting.sort_spilled(rows, columns, needs, read)
@@ -103,3 +104,13 @@ def _select(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[
         return read(replace(found, moments=asked, modes=modes.get(column)))
 
     return selecting.select(rows, columns, needs, read_with_modes)
+
+
+def effective_sizes(rows: Rows) -> Floats:
+    """For each group of weighted rows, how many equal ones would be as informative (Kish, 1965)."""
+    return 1 / rows.fold(partial(_squared_shares, rows.groups.weight), [])
+
+
+def _squared_shares(totals: Floats, batch: Batch) -> Floats:
+    assert batch.weights is not None
+    return sum_by(batch.codes, (batch.weights / for_rows(totals, batch)) ** 2, len(totals))

@@ -16,7 +16,8 @@ from ogive.summaries.kernel import Floats
 Locate = Callable[[Batch], pl.DataFrame]
 """Gives each row's `x` and `y` as floats, and perhaps a `colour`: labels as text, or numbers."""
 
-_ACROSS, _UP = 60, 40
+_ACROSS = 60
+_UP = 40
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Cloud:
         points = sample.filter(pl.col("x").is_finite() & pl.col("y").is_finite())
         if rows.size <= sample.height:
             return cls(points)
-        box = rows.fold(partial(_Box.of, locate), columns)
+        box = rows.fold(partial(_Box.around, locate), columns)
         if not np.isfinite(box.low).all():
             return cls(points)
         counts = rows.fold(partial(_count, locate, box), columns)
@@ -50,7 +51,7 @@ class Cloud:
 
 class _Box(Extremes):
     @classmethod
-    def of(cls, locate: Locate, batch: Batch) -> Self:
+    def around(cls, locate: Locate, batch: Batch) -> Self:
         x, y, _ = _placed(locate, batch)
         return cls(
             np.array([x.min(initial=np.inf), y.min(initial=np.inf)]),
@@ -71,7 +72,9 @@ class _Box(Extremes):
 
 def _placed(locate: Locate, batch: Batch) -> tuple[Floats, Floats, Floats | None]:
     places = locate(batch)
-    x, y, weights = places["x"].to_numpy(), places["y"].to_numpy(), batch.weights
+    x = places["x"].to_numpy()
+    y = places["y"].to_numpy()
+    weights = batch.weights
     if (placed := np.isfinite(x) & np.isfinite(y)).all():
         return x, y, weights
     return x[placed], y[placed], None if weights is None else weights[placed]

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ogive import thresholds
 from ogive.engine.batch import Batch, to_floats
-from ogive.engine.factorization import FEW, Factorization
+from ogive.engine.factorization import Factorization
 from ogive.engine.passes import BUCKET
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
@@ -19,7 +20,6 @@ from ogive.table.columns import physical, pick, unnamed
 
 _BYTES_PER_KEY = 100
 """A fingerprint, with the copies that sorting it out takes."""
-WORTH_THREADS = 10_000
 _TELLING_COLUMNS = 4
 
 
@@ -50,7 +50,9 @@ def count_distinct(rows: Rows, columns: Sequence[str], loose: Sequence[str]) -> 
 def _distinct_values(names: list[str], loose: frozenset[str], batch: Batch) -> Iterator[pl.Series]:
     """Each column's distinct values, and then those that are still distinct loosely."""
     columns = [unnamed(batch.frame.get_column(name)) for name in names]
-    found = list(in_parallel(_distinct, columns, worthwhile=len(batch) > WORTH_THREADS))
+    found = list(
+        in_parallel(_distinct, columns, worthwhile=len(batch) > thresholds.THREADED_DISTINCT)
+    )
     labels = [values for name, values in zip(names, found, strict=True) if name in loose]
     keys = (
         loosely(pl.concat(labels)) if labels else pl.Series(dtype=pl.String)
@@ -69,7 +71,7 @@ def _distinct(values: pl.Series) -> pl.Series:
     elif values.dtype.is_temporal():
         rising = physical(values).to_numpy()
         rising = rising if values.is_sorted() else np.sort(rising)
-    elif isinstance(values.dtype, pl.String) and len(values) <= FEW:
+    elif isinstance(values.dtype, pl.String) and len(values) <= thresholds.FEW_LABELS:
         return pl.Series(list(set(values.to_list())), dtype=pl.String)
     else:
         repeats = Factorization.of_many(values.to_frame())

@@ -7,12 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ogive import thresholds
 from ogive.summaries.dictionary import number_keys
-from ogive.summaries.kernel import LARGE_CALL
+from ogive.summaries.raw_memory import StringViews
 from ogive.table.columns import physical, take_rows
 
-FEW = 3000
-"""Up to this many labels, a dict is quicker than starting a query."""
 _MOST_COMBINATIONS = 2**18
 
 
@@ -40,7 +39,7 @@ class Factorization:
     def of_many(cls, labels: pl.DataFrame) -> "Factorization | None":
         """None where there is no shortcut."""
         found = None
-        for label in labels.get_columns() if labels.height >= LARGE_CALL else ():
+        for label in labels.get_columns() if labels.height >= thresholds.LARGE_CALL else ():
             if (column := _of_column(label)) is None:
                 return None
             if found is not None:
@@ -68,12 +67,8 @@ def _of_column(label: pl.Series) -> Factorization | None:
     key = label.alias("")
     missing = key.is_null().to_numpy() if key.has_nulls() else None
     if key.dtype == pl.String:
-        import nanoarrow
-
-        array = next(iter(nanoarrow.c_array_stream(key.rechunk())))
-        views = np.frombuffer(array.view().buffer(1), np.uint64)
-        words = views[2 * array.offset : 2 * (array.offset + array.length)]
-        numbered = number_keys(words, missing, array.buffers[2:-1])
+        strings = StringViews.of(key.rechunk())
+        numbered = number_keys(strings.words, missing, strings) if strings else None
     elif (integers := physical(key)).dtype.is_integer() or key.dtype == pl.Boolean:
         if integers.dtype in (pl.Int128, pl.UInt128):
             return None

@@ -57,7 +57,8 @@ def _tally(column: str, numbers: bool, weighs: bool, n_buckets: int, batch: Batc
 
 
 def _modes(n_groups: int, relative: bool, _: int, tally: pl.DataFrame) -> Modes:
-    codes, weights = tally["code"].to_numpy(), to_floats(tally["weight"])
+    codes = tally["code"].to_numpy()
+    weights = to_floats(tally["weight"])
     layout = Layout.of(tally.height, codes, n_groups, weights, padded=True)
     return Ordered.of(layout.runs(to_floats(tally["value"])), layout, relative).modes()
 

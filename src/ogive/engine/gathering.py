@@ -34,6 +34,20 @@ class Extremes:
     low: Floats
     high: Floats
 
+    @classmethod
+    def of(cls, values: Floats, batch: Batch) -> Self:
+        """By group and by row of `values`. They are infinite where there is no value."""
+        if batch.n_groups == 1:
+            low = np.fmin.reduce(values, axis=1, initial=np.inf)
+            return cls(low[None], np.fmax.reduce(values, axis=1, initial=-np.inf)[None])
+        lows = np.full((len(values), batch.n_groups), np.inf)
+        highs = -lows
+        codes = batch.codes.astype(np.intp)
+        for row, least, most in zip(values, lows, highs, strict=True):
+            np.fmin.at(least, codes, row)
+            np.fmax.at(most, codes, row)
+        return cls(lows.T, highs.T)
+
     def merge(self, other: Self) -> Self:
         return type(self)(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
@@ -65,7 +79,9 @@ def padded_groups(
     Each class comes with a matrix of its groups' rows, and which of those are not padding.
     """
     sizes = np.bincount(codes, minlength=groups.max() + 1)
-    order, stops, groups = group_order(codes, len(sizes)), sizes.cumsum(), groups[sizes[groups] > 0]
+    order = group_order(codes, len(sizes))
+    stops = sizes.cumsum()
+    groups = groups[sizes[groups] > 0]
     classes = limits.searchsorted(sizes[groups], "right")
     for each in sorted(set(classes.tolist())):
         own = groups[classes == each][:, None]

@@ -1,4 +1,4 @@
-"""The first look at a table: which rows count, their groups, and whether weights are valid."""
+"""The first pass over a table: which rows count, their groups, and whether weights are valid."""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -95,7 +95,10 @@ class GroupScan:
         most_groups: float,
         frame: pl.DataFrame,
     ) -> Self:
-        missing, first_invalid, weights, kept = 0, None, None, selection.keeps(frame)
+        missing = 0
+        first_invalid = None
+        weights = None
+        kept = selection.keeps(frame)
         rows = frame.height if kept is None else int(np.count_nonzero(kept))
         weight = float(rows)
         if selection.weight is not None:
@@ -164,7 +167,8 @@ class GroupScan:
         if self.tally is None:
             groups = Levels(pl.DataFrame(), np.array([self.rows]), np.array([self.weight]))
         else:
-            groups, coded = self.tally.levels(), list(filter(None, self.tally.coded))
+            groups = self.tally.levels()
+            coded = list(filter(None, self.tally.coded))
             if len(coded) == len(self.heights):
                 codes = RowCodes(
                     [(part.codes, groups.codes_of_list(part.labels)) for part in coded]

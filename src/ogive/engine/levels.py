@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ogive import thresholds
 from ogive.caching import cached_property
-from ogive.engine.factorization import FEW, Factorization, comparable
+from ogive.engine.factorization import Factorization, comparable
 from ogive.errors import ColumnError
-from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
+from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.runs import count_cells, look_up_codes
 from ogive.table.columns import as_python, filter_rows, pick, take_rows
 from ogive.table.names import unused
@@ -41,9 +42,10 @@ class ValueCounts:
         remember: bool = False,
     ) -> Self:
         """Count the rows that are `kept`, which are the ones that `weights` is for."""
-        labels, repeats = _cleaned(labels), None
-        dense = _dense_integers(labels) if labels.height >= LARGE_CALL else None
-        if labels.height <= FEW:
+        labels = _cleaned(labels)
+        repeats = None
+        dense = _dense_integers(labels) if labels.height >= thresholds.LARGE_CALL else None
+        if labels.height <= thresholds.FEW_LABELS:
             repeats = Factorization.of_few(labels)
         elif not dense:
             repeats = Factorization.of_many(labels)
@@ -68,7 +70,7 @@ class ValueCounts:
     def levels(self) -> "Levels":
         if self.is_sorted:
             return self.parts[0]
-        if sum(map(len, self.parts)) <= FEW:
+        if sum(map(len, self.parts)) <= thresholds.FEW_LABELS:
             labels, rows, weight = _stacked(self.parts)
             few = Factorization.of_few(_cleaned(labels))
             return Levels(few.labels, *_counted(few.codes, 0, few.labels.height, rows, weight)[1:])
@@ -107,7 +109,7 @@ class Levels:
         if not self.labels.width:
             return np.zeros(frame.height, np.int32)
         labels = _cleaned(pick(frame, self.labels.columns))
-        if labels.height >= LARGE_CALL:
+        if labels.height >= thresholds.LARGE_CALL:
             key = labels.to_series()
             if self._lookup and key.dtype == self.labels.dtypes[0] and not key.has_nulls():
                 return look_up_codes(key.to_numpy(), *self._lookup)
@@ -119,7 +121,7 @@ class Levels:
         """`codes` for labels that do not repeat much."""
         if labels is self.labels:
             return np.arange(len(self), dtype=np.int32)
-        if max(labels.height, len(self)) <= FEW:
+        if max(labels.height, len(self)) <= thresholds.FEW_LABELS:
             labels = _cleaned(labels)
             if labels.dtypes == self.labels.dtypes:
                 found = map(self._positions.get, comparable(labels), repeat(-1))
@@ -173,7 +175,7 @@ class Levels:
     def largest(self, most: int) -> tuple[list[int], str]:
         """The codes of the groups that a chart has room for, and words for its title if some go."""
         codes = np.sort(np.argsort(-self.weight, kind="stable")[:most]).tolist()
-        return codes, f" (largest {most} of {len(self):,} groups)" * (len(self) > most)
+        return codes, f" (largest {most} of {len(self):,} groups)" if len(self) > most else ""
 
     def name(self, code: int) -> str:
         """A level as a reader would write it."""
@@ -189,7 +191,7 @@ def _cleaned(labels: pl.DataFrame) -> pl.DataFrame:
             raise ColumnError(f"'{name}' holds nested values, which cannot be labels.")
         if dtype.is_float() and np.isnan(float(labels[name].sum())):
             changed[name] = labels[name].alias("").fill_nan(None).alias(name)
-        elif isinstance(dtype, pl.Categorical) and labels.height <= FEW:
+        elif isinstance(dtype, pl.Categorical) and labels.height <= thresholds.FEW_LABELS:
             changed[name] = labels[name].cast(pl.String)
     return pl.DataFrame([changed.get(c.name, c) for c in labels]) if changed else labels
 
@@ -212,7 +214,7 @@ def _counted(
 
 def _grouped(labels: pl.DataFrame, rows: Integers | None, weights: Floats | None) -> Levels:
     """Each combination of labels once, in no order."""
-    if labels.height >= LARGE_CALL and (integers := _dense_integers(labels)):
+    if labels.height >= thresholds.LARGE_CALL and (integers := _dense_integers(labels)):
         found, rows, weights = _counted(*integers, rows, weights)
         values = pl.Series(labels.columns[0], found + integers[1]).cast(labels.dtypes[0])
         return Levels(values.to_frame(), rows, weights)

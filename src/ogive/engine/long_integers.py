@@ -19,7 +19,8 @@ def origins_of(table: Table, columns: Iterable[str]) -> dict[str, int]:
     names = [name for name in columns if table.schema.get(name) in (pl.Int64, pl.UInt64)]
     origins = {}
     for column in table.head(_FIRST_ROWS, names) if names else ():
-        low, high = column.min(), column.max()
+        low = column.min()
+        high = column.max()
         if not (isinstance(low, int) and isinstance(high, int)):
             continue
         size = max(-low, high)

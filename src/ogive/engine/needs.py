@@ -1,4 +1,4 @@
-"""What a reader asks of a column's summaries, and what it is given."""
+"""Which summaries of a column an analysis needs, and those summaries."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ogive import thresholds
 from ogive.engine.batch import Batch
 from ogive.engine.levels import Levels
-from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel, merge
 from ogive.summaries.comoments import CoMoments
 from ogive.summaries.kernel import Flags, Floats, Integers
@@ -24,7 +25,6 @@ from ogive.table.scratch import Scratch
 Read = Callable[[Batch, str], Floats]
 """Gives a column of a batch as numbers."""
 
-_WORTH_THREADS = 100_000
 _RECORD = np.dtype([("value", "f8"), ("weight", "f8"), ("code", "i4"), ("row", "i4")])
 _FEWEST_IN_BUCKET = 2048
 _MOST_SPLITTERS = 200_000
@@ -38,7 +38,7 @@ def rank_comoments(
     `gapless` marks the pairs whose columns have no gaps, which share one ranking of each column.
     """
     together = np.flatnonzero(gapless)
-    jobs = [together] * bool(len(together)) + list(np.flatnonzero(~gapless)[:, None])
+    jobs = ([together] if len(together) else []) + list(np.flatnonzero(~gapless)[:, None])
     members = [np.unique(pairs[job]) for job in jobs]
     names = [[columns[at] for at in each] for each in members]
     if rows.fits(columns):
@@ -54,7 +54,7 @@ def rank_comoments(
 def rankings(batch: Batch, columns: Sequence[str], read: Read) -> list[Ranking]:
     """Each column's ranking within the batch's groups."""
     codes = batch.codes if batch.n_groups > 1 else None
-    worthwhile = len(batch) * len(columns) > _WORTH_THREADS
+    worthwhile = len(batch) * len(columns) > thresholds.THREADED_RANKS
     return list(
         in_parallel(
             lambda name: Ranking.of(read(batch, name), codes), columns, worthwhile=worthwhile
@@ -63,8 +63,9 @@ def rankings(batch: Batch, columns: Sequence[str], read: Read) -> list[Ranking]:
 
 
 def _in_memory(batch: Batch, jobs: list[list[str]], whole: bool, read: Read) -> Iterator[CoMoments]:
-    codes, weights = batch.codes if batch.n_groups > 1 else None, batch.weights
-    worthwhile = len(batch) * sum(map(len, jobs)) > _WORTH_THREADS
+    codes = batch.codes if batch.n_groups > 1 else None
+    weights = batch.weights
+    worthwhile = len(batch) * sum(map(len, jobs)) > thresholds.THREADED_RANKS
     if whole:  # No ranking is needed twice.
         ranks = in_parallel(
             lambda name: Ranking.of(read(batch, name), codes).midranks(weights),
@@ -87,12 +88,14 @@ def _in_memory(batch: Batch, jobs: list[list[str]], whole: bool, read: Read) -> 
 
 def _comoments(ranks: list[Floats], batch: Batch) -> CoMoments:
     def summarise(start: int) -> CoMoments:
-        part = slice(start, start + BATCH_ROWS)
+        part = slice(start, start + thresholds.BATCH_ROWS)
         codes = batch.codes[part] if batch.n_groups > 1 else None
         weights = None if batch.weights is None else batch.weights[part]
         return CoMoments.by_code([each[part] for each in ranks], codes, batch.n_groups, weights)
 
-    return reduce(merge, in_parallel(summarise, range(0, max(len(batch), 1), BATCH_ROWS)))
+    return reduce(
+        merge, in_parallel(summarise, range(0, max(len(batch), 1), thresholds.BATCH_ROWS))
+    )
 
 
 def _on_disk(rows: Rows, columns: list[str], read: Read, groups: Levels) -> CoMoments:
@@ -157,7 +160,8 @@ class _Spill:
             file.write(records.tobytes())
 
     def rank(self, n_groups: int) -> None:
-        below, bounds = np.zeros(n_groups), np.array(self.bounds)
+        below = np.zeros(n_groups)
+        bounds = np.array(self.bounds)
         with self.path.open("r+b") as file:
             for bucket in range(bounds.shape[1] - 1):
                 spans = [(a, b) for a, b in bounds[:, bucket : bucket + 2].tolist() if b > a]

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
+from ogive import thresholds
 from ogive.caching import cached_property
 from ogive.engine.batch import Batch, Batcher
 from ogive.engine.group_scan import GroupIndex, RowFilter, scan_groups
@@ -19,7 +20,7 @@ from ogive.engine.workers import in_parallel, merge, thread_count
 from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import folded, pluralize, quoted, titled
-from ogive.summaries.kernel import LARGE_CALL, Flags, Integers, load_in_background
+from ogive.summaries.kernel import Flags, Integers, load_in_background
 from ogive.summaries.random import uniform_parts, uniforms
 from ogive.table.columns import pick, present, take_rows
 from ogive.table.kinds import NUMBER_KINDS, Kind
@@ -32,9 +33,6 @@ from ogive.table.values.durations import times_of_day
 
 S = TypeVar("S")
 
-BATCH_ROWS = 2**18
-LEAST_ROOM = 50 * 10**6
-"""Holding this much is always allowed: it is less than Python and its libraries take."""
 _GROUP_BYTES = 500
 _ROWS_PER_GROUP = 64  # Keeps a batch's summary small beside the batch.
 
@@ -167,7 +165,8 @@ class Rows:
         """
         if any(isinstance(names, Iterator) for names in (columns, *others)):
             return self
-        table, named = self.table, [*chain(*map(as_names, (columns, *others)))]
+        table = self.table
+        named = [*chain(*map(as_names, (columns, *others)))]
         if not exact:
             only = self.unused_columns() if columns is None and len(table.schema) == 1 else []
             typed = set(map(folded, named))
@@ -231,7 +230,7 @@ class Rows:
         """The bytes that may be held beside the pieces being read. Rows in memory set no limit."""
         if not isinstance(self.table.content, Stream):
             return np.inf
-        return budget(self.table.memory) / 2 + LEAST_ROOM
+        return budget(self.table.memory) / 2 + thresholds.LEAST_ROOM
 
     def bytes_of(self, columns: Sequence[str], more_per_row: int = 0) -> int:
         """About how large these columns would be in memory."""
@@ -245,7 +244,7 @@ class Rows:
 
     def require(self, size: float, purpose: str, way_out: str) -> None:
         """Refuse, before it starts, work whose own arrays take more than the memory budget."""
-        if size > max(budget(self.table.memory), LEAST_ROOM):
+        if size > max(budget(self.table.memory), thresholds.LEAST_ROOM):
             raise LimitError(
                 f"{purpose} needs about {format_size(size)}, and the memory budget is "
                 f"{format_size(budget(self.table.memory))}. {way_out}, or raise memory."
@@ -256,7 +255,7 @@ class Rows:
         table = self.table
         if self.room == np.inf or self.on_cluster or self.bytes_of(table.columns) > self.room / 2:
             return self
-        if self.size > BATCH_ROWS:
+        if self.size > thresholds.BATCH_ROWS:
             load_in_background()
         return replace(self, table=replace(table, content=pl.concat(frames(table), rechunk=True)))
 
@@ -274,7 +273,8 @@ class Rows:
         self, build: Callable[[Batch], S], columns: Sequence[str], block_rows: int
     ) -> S:
         """`fold` over blocks of one size, so that its last digits do not depend on the pieces."""
-        batcher, needed = self._batcher(block_rows), self._needed(columns)
+        batcher = self._batcher(block_rows)
+        needed = self._needed(columns)
         blocks = enumerate(in_blocks(frames(self.table, needed), block_rows))
 
         def summarise(block: tuple[int, pl.DataFrame]) -> S:
@@ -293,12 +293,11 @@ class Rows:
         batch_rows: int | None = None,
     ) -> Table:
         """The frames computed from each batch, in order. They stream if the table does."""
-        table, batcher = self.table, self._batcher(batch_rows)
-        work, needed, parts = (
-            partial(batcher.map, compute),
-            self._needed(columns),
-            self._parts(batcher),
-        )
+        table = self.table
+        batcher = self._batcher(batch_rows)
+        work = partial(batcher.map, compute)
+        needed = self._needed(columns)
+        parts = self._parts(batcher)
         if not isinstance(table.content, Stream):
             return Table(pl.concat(runner(table).each(work, needed, parts)), paths=table.paths)
         pieces = [_Mapped(part.piece, work, needed, part.start) for part in parts]
@@ -317,12 +316,14 @@ class Rows:
         Yields what `consume` makes of each bucket that has rows. They wait in spill files.
         """
         batcher = self._batcher(None)
-        work, parts = partial(batcher.map, split), self._parts(batcher)
+        work = partial(batcher.map, split)
+        parts = self._parts(batcher)
         return runner(self.table).partition(work, self._needed(columns), parts, consume, n_buckets)
 
     def hold(self, columns: Sequence[str], purpose: str) -> Batch:
         """Every row at once, for a method that cannot work in passes. `purpose` names it."""
-        needed, batcher = self._needed(columns), self._batcher(None)
+        needed = self._needed(columns)
+        batcher = self._batcher(None)
         if isinstance(self.table.content, pl.DataFrame):
             return batcher.batch(pick(self.table.content, needed), 0)
         if not self.fits(columns):
@@ -356,7 +357,7 @@ class Rows:
 
         def draw(batch: Batch) -> _Picked:
             numbers = batch.row_numbers
-            if limit < 0.25 and len(batch) >= LARGE_CALL:
+            if limit < 0.25 and len(batch) >= thresholds.LARGE_CALL:
                 picks = np.flatnonzero(uniform_parts(seed, numbers, int(1 / limit)) == 0)
             else:
                 picks = np.flatnonzero(uniforms(seed, numbers) < limit)
@@ -380,7 +381,7 @@ class Rows:
     @cached_property
     def _index(self) -> GroupIndex:
         most = (
-            max(budget(self.table.memory), LEAST_ROOM) / self.group_bytes
+            max(budget(self.table.memory), thresholds.LEAST_ROOM) / self.group_bytes
             if self.group_bytes and self.by
             else np.inf
         )
@@ -392,7 +393,7 @@ class Rows:
             self.selection.weight,
             self._index.keeps(self.selection),
             self.chosen is not None,
-            batch_rows or max(BATCH_ROWS, _ROWS_PER_GROUP * len(self.groups)),
+            batch_rows or max(thresholds.BATCH_ROWS, _ROWS_PER_GROUP * len(self.groups)),
             self._index.codes,
         )
 
@@ -415,7 +416,8 @@ class _Picked:
         return _Picked(self.frames + other.frames, self.numbers + other.numbers)
 
     def batch(self, batcher: Batcher) -> Batch:
-        frame, numbers = pl.concat(self.frames), np.concatenate(self.numbers)
+        frame = pl.concat(self.frames)
+        numbers = np.concatenate(self.numbers)
         return Batch(frame, batcher.groups, batcher.weight_column, 0, numbers)
 
 

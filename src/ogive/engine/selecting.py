@@ -1,4 +1,4 @@
-"""Summarises columns of large groups in passes that hold little: see `summaries/selection.py`."""
+"""Selects the order statistics of large groups, in passes: see `summaries/selection.py`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ogive import thresholds
 from ogive.engine.batch import Batch
 from ogive.engine.needs import Needs, Statistics, Summaries
-from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
 from ogive.summaries.kernel import Floats
 from ogive.summaries.moments import Moments
@@ -22,7 +23,7 @@ _MOST_SAMPLING_PASSES = 25  # Never reached in practice; it makes the end certai
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _NextPass:
     """The next pass over one column."""
 
     spans: Spans
@@ -39,8 +40,9 @@ def affordable(rows: Rows, columns: list[str]) -> float:
 def select(
     rows: Rows, columns: list[str], needs: Needs, read: Callable[[str, Summaries], Statistics]
 ) -> list[Statistics]:
-    wanted, n_groups = needs.order, len(rows.groups)
-    batch_rows = BATCH_ROWS * (4 if n_groups == 1 else 1)
+    wanted = needs.order
+    n_groups = len(rows.groups)
+    batch_rows = thresholds.BATCH_ROWS * (4 if n_groups == 1 else 1)
     if wanted is None:
         work = partial(_pass, dict.fromkeys(columns), needs)
         found = rows.fold(work, columns, batch_rows=batch_rows)
@@ -50,13 +52,13 @@ def select(
     # This stride balances sorting the sample against sorting what its brackets keep.
     stride = max(2, round((rows.size / n_groups) ** (1 / 3) / 2.5), int(np.ceil(rows.size / most)))
     selected = rows.fold(
-        partial(_sample, columns, needs, stride), columns, batch_rows=4 * BATCH_ROWS
+        partial(_sample, columns, needs, stride), columns, batch_rows=4 * thresholds.BATCH_ROWS
     )
-    plans = dict.fromkeys(columns, _Plan(Spans.none(n_groups), stride))
+    plans = dict.fromkeys(columns, _NextPass(Spans.none(n_groups), stride))
     all_moments: dict[str, Moments | None] = {}
     results: dict[str, Statistics] = {}
 
-    def advance(column: str) -> _Plan | Statistics:
+    def advance(column: str) -> _NextPass | Statistics:
         plan = plans[column]
         partial_order = selected.pop(column).partial_order(plan.spans, plan.stride, rows.weighted)
         if partial_order.settles(wanted):
@@ -67,12 +69,12 @@ def select(
         # After a miss the brackets take in a whole span, which may have to be sampled afresh.
         stride = int(np.ceil(shares @ rows.groups.rows / most))
         samples = stride > 1 and plan.passes < _MOST_SAMPLING_PASSES
-        return _Plan(spans, stride if samples else 1, plan.passes + 1)
+        return _NextPass(spans, stride if samples else 1, plan.passes + 1)
 
     while True:
         outcomes = dict(zip(plans, in_parallel(advance, list(plans)), strict=True))
         results |= {name: found for name, found in outcomes.items() if isinstance(found, dict)}
-        plans = {name: plan for name, plan in outcomes.items() if isinstance(plan, _Plan)}
+        plans = {name: plan for name, plan in outcomes.items() if isinstance(plan, _NextPass)}
         if not plans:
             return [results[column] for column in columns]
         this_pass = replace(needs, moments=needs.moments and not all_moments)
@@ -91,9 +93,9 @@ def _sample(
     return {name: SelectionSummary.sampled(values, batch.n_groups) for name, values in kept.items()}
 
 
-def _pass(plans: Mapping[str, _Plan | None], needs: Needs, batch: Batch) -> dict[str, Any]:
+def _pass(plans: Mapping[str, _NextPass | None], needs: Needs, batch: Batch) -> dict[str, Any]:
     def summarise(
-        values: Floats, plan: _Plan | None
+        values: Floats, plan: _NextPass | None
     ) -> tuple[Moments | None, SelectionSummary | None]:
         if plan is None or needs.order is None:
             return batch.moments(values), None

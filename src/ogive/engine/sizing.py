@@ -4,21 +4,19 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from ogive import thresholds
 from ogive.engine.rows import Rows
-from ogive.summaries.comoments import BLAS_ROWS
 
 _BUILT_VALUES = 2**22
 _SUMMARY_BYTES = 32
-_WORTH_COMPILING = 2**23  # Fewer values take BLAS only milliseconds longer than the kernels.
 _WORTH_LOOKING = 10_000
-_WORTH_SHARING = 2**25  # Products that take about as long as starting threads.
 
 
 def batch_rows(rows: Rows, width: int, built: int = 0) -> int:
     """Few enough that threads share a wide table, and that the `built` columns stay small."""
-    share = max(-(-rows.size // 4), _WORTH_SHARING // (width + 8) ** 2)
-    if rows.size * (width + 8) <= _WORTH_COMPILING:
-        share = min(share, BLAS_ROWS)
+    share = max(-(-rows.size // 4), thresholds.THREADED_PRODUCTS // (width + 8) ** 2)
+    if rows.size * (width + 8) <= thresholds.BLAS_VALUES:
+        share = min(share, thresholds.BLAS_ROWS)
     return max(min(share, _BUILT_VALUES // max(built, 4)), 64 * len(rows.groups), 2048)
 
 

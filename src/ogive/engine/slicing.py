@@ -55,12 +55,14 @@ def _sizes(columns: list[str], batch: Batch) -> dict[str, tuple[Floats, int]]:
 
 
 def _draw(rates: Mapping[str, Floats], batch: Batch) -> dict[str, list[Gathered]]:
-    draws, samples = uniforms(0, batch.row_numbers), {}
+    draws = uniforms(0, batch.row_numbers)
+    samples = {}
     for name, rate in rates.items():
         picks = np.flatnonzero(draws < (rate[batch.codes] if len(rate) > 1 else rate[0]))
         values = batch.values(name)[picks]
         finite = np.isfinite(values)
-        values, codes = values[finite], batch.codes[picks[finite]]
+        values = values[finite]
+        codes = batch.codes[picks[finite]]
         samples[name] = [Gathered([values[codes == code]]) for code in range(len(rate))]
     return samples
 

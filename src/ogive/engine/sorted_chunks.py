@@ -42,7 +42,8 @@ def trimmed_means(rows: Rows, column: str, centres: Floats, n: Floats, cut: Floa
     """Each group's mean without its `cut` lowest and highest of `n` values, less its centre."""
     totals = np.zeros(len(n))
     for steps in sorted_chunks(rows, column):
-        runs, ends = steps.ordered, np.column_stack([cut, n - cut]) - steps.before[:, None]
+        runs = steps.ordered
+        ends = np.column_stack([cut, n - cut]) - steps.before[:, None]
         totals += sums_between(
             runs.values, steps.cumulative, runs.starts, runs.stops, ends, centres
         )

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ogive import thresholds
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.needs import Needs, Reader, Statistics, Summaries
 from ogive.engine.passes import BUCKET
@@ -19,9 +20,6 @@ from ogive.summaries.moments import Moments
 from ogive.summaries.ordered import Ordered
 from ogive.summaries.runs import Layout
 
-_WORTH_THREADS = 200_000
-_MOST_STACKED = 24_000  # With padding, this is still a small call for the kernels.
-
 
 def capacity(rows: Rows, columns: list[str]) -> float:
     """How many rows can be held while two columns at a time are arranged and sorted."""
@@ -30,13 +28,6 @@ def capacity(rows: Rows, columns: list[str]) -> float:
 
 def sort_held(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> list[Statistics]:
     batch = rows.hold(columns, "Sorting each group")
-    if (step := _MOST_STACKED // max(len(batch), 1)) > 1 and len(columns) > 1 and len(batch):
-        stacks = (columns[at : at + step] for at in range(0, len(columns), step))
-        return [
-            found
-            for stack in stacks
-            for found in _read_stack(batch, stack, needs, rows.weighted, read)
-        ]
     codes = batch.codes if batch.n_groups != 1 else None
     layout = Layout.of(len(batch), codes, batch.n_groups, batch.weights, padded=_sorts(needs))
     codes, batch = None, replace(batch)  # Frees the codes, which the batch had cached.
@@ -57,22 +48,6 @@ def sort_spilled(rows: Rows, columns: list[str], needs: Needs, read: Reader) -> 
         for whole, part in zip(gathered, found, strict=True):
             _fill(whole, part, int(first), len(rows.groups))
     return gathered
-
-
-def _read_stack(
-    batch: Batch, columns: list[str], needs: Needs, relative: bool, read: Reader
-) -> list[Statistics]:
-    """Short columns go end to end, as further groups, so that fixed costs are paid once."""
-    count, n_groups = len(columns), batch.n_groups
-    codes = (
-        np.arange(0, count * n_groups, n_groups, dtype=np.int32)[:, None] + batch.codes
-    ).ravel()
-    weights = None if batch.weights is None else np.tile(batch.weights, count)
-    layout = Layout.of(len(codes), codes, count * n_groups, weights, padded=_sorts(needs))
-    values = np.concatenate([needs.values(batch, name) for name in columns])
-    found = read_groups(layout, values, needs, relative, read).items()
-    starts = range(0, count * n_groups, n_groups)
-    return [{name: each[at : at + n_groups] for name, each in found} for at in starts]
 
 
 def _fill(whole: Statistics, part: Statistics, first: int, n_groups: int) -> None:
@@ -133,7 +108,7 @@ def _read_runs(
     def read_column(column: str) -> Statistics:
         return read_groups(layout, values(column), needs, relative, read)
 
-    worthwhile = layout.ends.max(initial=0) * len(columns) > _WORTH_THREADS
+    worthwhile = layout.ends.max(initial=0) * len(columns) > thresholds.THREADED_SORT
     return list(in_parallel(read_column, columns, worthwhile=worthwhile, most=most_threads))
 
 

@@ -166,7 +166,8 @@ class Request:
 
     @np.errstate(all="ignore")
     def _from_moments(self, moments: Moments) -> Statistics:
-        mean, sd = moments.mean, moments.sd(self.ddof, self.counted)
+        mean = moments.mean
+        sd = moments.sd(self.ddof, self.counted)
         formulas: dict[str, Callable[[], Floats]] = {
             "sum": lambda: moments.total.copy(),
             "variance": lambda: moments.variance(self.ddof, self.counted),

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from ogive import thresholds
 from ogive.engine.batch import Batch
 from ogive.engine.columns import moments
 from ogive.engine.levels import Levels, enclosing
-from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive.engine.rows import Rows
 from ogive.errors import DataError
 from ogive.findings import Finding
 from ogive.formatting import format_number, pluralize, quoted
@@ -69,7 +70,8 @@ class SurveyDesign:
             needed = [*filter(None, [rows.selection.weight]), *named]
             raise DataError(f"No row has a usable value in {quoted(needed)}.")
         by_stratum = placed.grouped(layers)
-        levels, units = by_stratum.groups, _sampled_units(by_stratum, clusters, named)
+        levels = by_stratum.groups
+        units = _sampled_units(by_stratum, clusters, named)
         shares = np.zeros(len(levels)) if sizes is None else _shares(by_stratum, sizes, units)
         _check_pairs(levels, (units < 2) & (shares < 1), "cluster" if clusters else "row")
         findings = tuple(_unplaced(rows.size - placed.size, named))
@@ -138,12 +140,13 @@ class SurveyDesign:
     ) -> tuple[Any, Levels]:
         """A summary of the units' totals in each cell: a group's part of a stratum."""
         keys = [*domain.by, *self.strata]
-        cells, needed = domain.grouped(keys).groups, [*columns, *self.strata, *self.cluster]
+        cells = domain.grouped(keys).groups
+        needed = [*columns, *self.strata, *self.cluster]
         if not self.cluster:
             build = partial(_summarise_rows, scores, summarise, cells, domain.counted)
             return domain.fold(build, needed, batch_rows=batch_rows), cells
         units = domain.grouped([*keys, *self.cluster]).groups
-        batch_rows = batch_rows or max(BATCH_ROWS, len(units))
+        batch_rows = batch_rows or max(thresholds.BATCH_ROWS, len(units))
         totals = domain.fold(partial(_unit_totals, scores, units), needed, batch_rows=batch_rows)
         return summarise(totals, Layout.of(len(units), enclosing(cells, units), len(cells))), cells
 
@@ -220,7 +223,8 @@ def _place(levels: Levels, faulty: Any) -> str:
 
 def _shares(by_stratum: Rows, fpc: str, units: Floats) -> Floats:
     """Read `fpc` as shares if no value is above 1, and otherwise as population sizes."""
-    (found,), levels = moments(by_stratum, [fpc]), by_stratum.groups
+    (found,) = moments(by_stratum, [fpc])
+    levels = by_stratum.groups
     if (varies := found.low != found.high).any():
         raise DataError(
             f"'{fpc}' varies within {_place(levels, varies)}, and fpc must be one number for each "
@@ -261,7 +265,8 @@ def _weighted_by_stratum(rows: Rows, levels: Levels, shares: Floats, named: list
             f"The strata were sampled at different rates ({quoted(named)}), which needs weights. "
             "Give weights in place of counts."
         )
-    table, name = rows.table, unused("1 / share sampled", rows.table.columns)
+    table = rows.table
+    name = unused("1 / share sampled", rows.table.columns)
 
     def weigh(batch: Batch) -> pl.DataFrame:
         return batch.frame.with_columns(pl.Series(name, 1 / shares[levels.codes(batch.frame)]))

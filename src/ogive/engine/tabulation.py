@@ -9,11 +9,12 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from ogive import thresholds
 from ogive.caching import cached_property
 from ogive.engine.batch import Batch
-from ogive.engine.factorization import FEW, Factorization
+from ogive.engine.factorization import Factorization
 from ogive.engine.levels import Levels, ValueCounts
-from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive.engine.rows import Rows
 from ogive.errors import LimitError
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.runs import count_cells
@@ -60,7 +61,8 @@ class Tabulation:
                 for ours, theirs in pairs
             ]
             self.limit([len(self.rows), *map(len, sides)])
-            self, other = self._placed(sides), other._placed(sides)
+            self = self._placed(sides)
+            other = other._placed(sides)
         return replace(self, rows=self.rows + other.rows, weight=self.weight + other.weight)
 
     def _placed(self, sides: list[Levels]) -> Self:
@@ -78,12 +80,12 @@ class Tabulation:
 
 
 def tabulate(rows: Rows, columns: list[str], limit: Limit) -> Tabulation:
-    batch_rows = max(2 * BATCH_ROWS, 64 * len(rows.groups))
+    batch_rows = max(2 * thresholds.BATCH_ROWS, 64 * len(rows.groups))
     return rows.fold(partial(Tabulation.of, columns, limit), columns, batch_rows=batch_rows)
 
 
 def _coded(labels: pl.DataFrame) -> Factorization:
-    if isinstance(labels.dtypes[0], pl.String) and labels.height <= FEW:
+    if isinstance(labels.dtypes[0], pl.String) and labels.height <= thresholds.FEW_LABELS:
         return Factorization.of_few(labels)
     if repeats := Factorization.of_many(labels):
         return repeats

@@ -18,8 +18,9 @@ def cells(groups: Levels, sides: Sequence[Levels], counts: ObservedCounts) -> li
     """Residuals as a shaded table, or for one column observed counts beside expected ones."""
     codes, cut = groups.largest(4)
     kept = [side.largest(_MOST_LABELS)[0] for side in sides]
-    cut += f" (commonest {_MOST_LABELS} labels)" * (max(map(len, sides)) > _MOST_LABELS)
-    names, grouping = [side.labels.columns[0] for side in sides], ", ".join(groups.labels.columns)
+    cut += f" (commonest {_MOST_LABELS} labels)" if max(map(len, sides)) > _MOST_LABELS else ""
+    names = [side.labels.columns[0] for side in sides]
+    grouping = ", ".join(groups.labels.columns)
     rows = pl.DataFrame(
         {
             "group": groups.name(g),

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.batch import Batch
+from ogive.engine.columns import effective_sizes
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.engine.survey import SurveyDesign
@@ -19,7 +20,7 @@ from ogive.findings import Finding
 from ogive.formatting import format_number, listed, pluralize, quoted
 from ogive.inference import cell_charts, results
 from ogive.inference.results import Inference, Line
-from ogive.inference.sample import means_label, squared_shares
+from ogive.inference.sample import means_label
 from ogive.plots.spec import Chart
 from ogive.results.result import further_table, result, tidy
 from ogive.results.wording import (
@@ -41,12 +42,13 @@ from ogive.validation import Alternative, check_seed, checked
 
 Expected = Mapping[Any, float] | Sequence[float]
 
-MOST_CELLS, MOST_SURVEY_CELLS = 50_000, 400
+MOST_CELLS = 50_000
+MOST_SURVEY_CELLS = 400
 _ROUNDED_TOTAL = 0.0021  # Lets through shares that were rounded to three places.
 
 
 @dataclass(frozen=True)
-class _Table:
+class _CountedCells:
     names: list[str]
     groups: Levels
     sides: list[Levels]
@@ -68,13 +70,14 @@ class _Tests(NamedTuple):
 class ChiSquared(Inference):
     """The effect size is Cramér's V, or Cohen's w for a test of given shares."""
 
-    cells: _Table
+    cells: _CountedCells
     surveyed: bool
 
     @further_table("Cells")
     def residuals(self) -> pl.DataFrame:
         """The labels, and `observed expected residual adjusted_residual` for each cell."""
-        counts, keys = self.cells.counts, [self.cells.groups, *self.cells.sides]
+        counts = self.cells.counts
+        keys = [self.cells.groups, *self.cells.sides]
         columns = {"observed": counts.observed, "expected": counts.expected}
         columns |= {"residual": counts.residuals}
         columns |= {} if self.surveyed else {"adjusted_residual": counts.adjusted_residuals}
@@ -175,13 +178,13 @@ def chisq(
     )
 
 
-def _charts(source: Table, table: _Table) -> list[Chart]:
+def _charts(source: Table, table: _CountedCells) -> list[Chart]:
     if any(source.kind(name) in PRIVATE_KINDS for name in table.names):
         return []
     return cell_charts.cells(table.groups, table.sides, table.counts)
 
 
-def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int) -> _Table:
+def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int) -> _CountedCells:
     if not rows.size:
         raise DataError(f"No row has a label in {quoted(names)}.")
     cells = ContingencyTable.of(rows, *names) if len(names) == 2 else None
@@ -202,7 +205,7 @@ def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int
         weight[rows.groups.codes(each.labels), sides[0].codes(each.labels), 0] = each.weight
     if rows.weighted:
         weight = weight * (rows.groups.rows / rows.groups.weight)[:, None, None]
-    return _Table(names, rows.groups, sides, ObservedCounts(weight, shares))
+    return _CountedCells(names, rows.groups, sides, ObservedCounts(weight, shares))
 
 
 def _expected_shares(levels: Levels, expected: Expected | None, n: float) -> tuple[Levels, Floats]:
@@ -229,7 +232,8 @@ def _expected_shares(levels: Levels, expected: Expected | None, n: float) -> tup
 
 
 def _matched(levels: Levels, expected: Mapping[Any, float]) -> tuple[Levels, list[float]]:
-    labels, rest = levels.labels.to_series(), dict(expected)
+    labels = levels.labels.to_series()
+    rest = dict(expected)
 
     def take(label: Any) -> float:
         for key in [label] if label in rest else [k for k in rest if means_label(k, label)]:
@@ -267,7 +271,9 @@ def _tests(counts: ObservedCounts, alternative: str, seed: int) -> _Tests:
 
 
 @np.errstate(all="ignore")
-def _rao_scott(design: SurveyDesign, domain: Rows, table: _Table, alternative: str) -> _Tests:
+def _rao_scott(
+    design: SurveyDesign, domain: Rows, table: _CountedCells, alternative: str
+) -> _Tests:
     counts = table.counts
     shares = counts.observed.reshape(len(counts.n), -1) / counts.n[:, None]
     scores = partial(_cell_scores, table.sides, shares, table.groups.weight)
@@ -300,7 +306,7 @@ def _unlabelled(source: Rows, domain: Rows, names: list[str]) -> Iterator[Findin
         yield Finding("missing_labels", "note", message, tuple(names))
 
 
-def _untestable(table: _Table) -> Iterator[Finding]:
+def _untestable(table: _CountedCells) -> Iterator[Finding]:
     counts = table.counts
     if not (untested := np.count_nonzero(np.isnan(counts.df))):
         return
@@ -315,7 +321,7 @@ def _untestable(table: _Table) -> Iterator[Finding]:
     yield Finding("constant", "warning", message, tuple(table.names))
 
 
-def _few_expected(table: _Table, surveyed: bool) -> Iterator[Finding]:
+def _few_expected(table: _CountedCells, surveyed: bool) -> Iterator[Finding]:
     counts = table.counts
     if np.count_nonzero(counts.few):
         expected = counts.expected[counts.few]
@@ -332,9 +338,10 @@ def _few_expected(table: _Table, surveyed: bool) -> Iterator[Finding]:
         yield Finding("few_expected", "warning", message, tuple(table.names))
 
 
-def _few_by_weight(rows: Rows, table: _Table) -> Iterator[Finding]:
+def _few_by_weight(rows: Rows, table: _CountedCells) -> Iterator[Finding]:
     """Cochran's rule again, at the effective sample size."""
-    counts, size = table.counts, 1 / squared_shares(rows, rows.groups.weight)
+    counts = table.counts
+    size = effective_sizes(rows)
     worth = ObservedCounts(counts.observed * (size / counts.n)[:, None, None], counts.shares)
     if (few := (worth.few | (size < 2)) & ~counts.few & (counts.df > 0)).any():
         message = (
@@ -345,9 +352,10 @@ def _few_by_weight(rows: Rows, table: _Table) -> Iterator[Finding]:
         yield Finding("uneven_weights", "warning", message, tuple(table.names))
 
 
-def _statements(table: _Table, tests: _Tests, alternative: str) -> Iterator[str]:
+def _statements(table: _CountedCells, tests: _Tests, alternative: str) -> Iterator[str]:
     p = results.leading(tests.lines, tests.shown, "p_value")
-    counts, paired = table.counts, len(table.names) == 2
+    counts = table.counts
+    paired = len(table.names) == 2
     null = f"{quoted(table.names)} were independent"
     null = null if paired else f"{quoted(table.names)} had the expected shares"
     for code, place in described_groups(table.groups, np.isfinite(p)):

@@ -69,7 +69,7 @@ def t_test(sample: GroupMoments, test: Line, null: float, level: float) -> list[
 def pairs(table: pl.DataFrame, column: str, level: float) -> list[Chart]:
     if table.is_empty():
         return []
-    cut = f" (clearest {_MOST_ROWS} of {table.height:,})" * (table.height > _MOST_ROWS)
+    cut = f" (clearest {_MOST_ROWS} of {table.height:,})" if table.height > _MOST_ROWS else ""
     shown = (
         table.sort("p_value", nulls_last=True, maintain_order=True).head(_MOST_ROWS)
         if cut

@@ -37,7 +37,8 @@ class RankTest(Inference):
         return self._sample.groups.attach(table, np.arange(table.height))
 
     def charts(self) -> list[Chart]:
-        groups, ranks = self._sample.groups, self._mean_ranks
+        groups = self._sample.groups
+        ranks = self._mean_ranks
         dots = {"estimate": ranks, "ci_low": ranks, "ci_high": ranks}
         names = [groups.name(code) for code in range(len(groups))]
         spec = intervals(names, dots, "mean rank", null=(self._sample.n.sum() + 1) / 2)

@@ -70,7 +70,8 @@ def without_spread(sample: GroupMoments, consequence: str, fewest: int = 2) -> l
     """Findings for the groups that are too small or constant."""
     if np.count_nonzero(_usable(sample, fewest)) == len(sample.n):
         return []
-    few, measure = sample.n < fewest, sample.measure
+    few = sample.n < fewest
+    measure = sample.measure
     amount = "only one value" if (sample.n[few] == 1).all() else f"fewer than {fewest} values"
     amount = "no values" if not sample.n[few].any() else amount
     causes = {
@@ -94,7 +95,7 @@ def without_spread(sample: GroupMoments, consequence: str, fewest: int = 2) -> l
 
 
 def _usable(sample: GroupMoments, fewest: int) -> Flags:
-    """What varies has two values. Methods that need more go by the effective size."""
+    """Groups that vary and, if a method needs over two values, whose effective size has them."""
     return sample.varies & (sample.whole_size >= fewest) if fewest > 2 else sample.varies
 
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from ogive.caching import cached_property
 from ogive.engine.batch import Batch, for_rows, to_floats
+from ogive.engine.columns import effective_sizes
 from ogive.engine.levels import Levels, enclosing
 from ogive.engine.rows import Rows
 from ogive.engine.survey import SurveyDesign
@@ -95,7 +96,8 @@ class GroupMoments:
         findings = rows.findings + (design.findings if design else ())
         if found < total:
             findings += tuple(_left_out(rows, measure, total - found, bool(moments.infinite)))
-        spread, df = moments.sd(0), np.where(n > 1, n - 1, np.nan)
+        spread = moments.sd(0)
+        df = np.where(n > 1, n - 1, np.nan)
         se = spread / np.sqrt(df)
         summary = moments.mean, spread * np.sqrt(n / df), spread, moments.skewness, moments.kurtosis
         sample = cls(measure, rows.groups, moments, n, *summary, n, se, df, findings)
@@ -109,7 +111,8 @@ class GroupMoments:
     def _surveyed(self, design: SurveyDesign) -> Self:
         domain = design.rows.complete(self.measure.columns)
         present = enclosing(self.groups, domain.groups)
-        moments, n = Moments(self.moments.state[present]), self.n[present]
+        moments = Moments(self.moments.state[present])
+        n = self.n[present]
 
         def placed(values: Floats) -> Floats:
             everywhere = np.full(len(self.n), np.nan)
@@ -121,7 +124,7 @@ class GroupMoments:
         scores = partial(_scores, self.measure, moments.mean, unit, moments.weight)
         variances, df = design.variances(domain, scores, self.measure.columns)
         errors = np.sqrt(variances) * varies[:, None]
-        size = 1 / squared_shares(domain, moments.weight) if domain.weighted else n
+        size = effective_sizes(domain) if domain.weighted else n
         return replace(
             self,
             size=np.fmax(placed(size), np.minimum(self.n, 1)),
@@ -179,7 +182,8 @@ class GroupMoments:
 
     def compared(self) -> Self:
         """The groups that can be compared: those with a label and a value."""
-        labels, unlabelled = self.groups.labels, np.zeros(len(self.n), bool)
+        labels = self.groups.labels
+        unlabelled = np.zeros(len(self.n), bool)
         for column in labels.get_columns():
             if column.has_nulls():
                 unlabelled |= unnamed(column).is_null().to_numpy()
@@ -244,16 +248,6 @@ def _contrast_scores(
 ) -> list[Floats]:
     codes = groups.codes(batch.frame)
     return [(measure(batch) - mean[codes]) * factors[codes]]
-
-
-def squared_shares(rows: Rows, totals: Floats) -> Floats:
-    """Each group's sum of its rows' squared shares of the weight: one over Kish's size."""
-    return rows.fold(partial(_squared_shares, totals), [])
-
-
-def _squared_shares(totals: Floats, batch: Batch) -> Floats:
-    assert batch.weights is not None
-    return sum_by(batch.codes, (batch.weights / for_rows(totals, batch)) ** 2, len(totals))
 
 
 def _left_out(rows: Rows, measure: Measure, count: float, endless: bool) -> Iterator[Finding]:

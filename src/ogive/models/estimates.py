@@ -67,10 +67,8 @@ def coefficient_table(
     statistic = np.where(se > 0, estimates / se, np.nan)
     p_value = margin = se
     if np.isfinite(se).any():  # Otherwise SciPy need not load.
-        p_value, margin = (
-            t_p_value(statistic, df[:, None]),
-            se * interval_multiplier(df, level)[:, None],
-        )
+        p_value = t_p_value(statistic, df[:, None])
+        margin = se * interval_multiplier(df, level)[:, None]
     columns = {"estimate": estimates, "se": se, "statistic": statistic, "p_value": p_value}
     columns |= {"ci_low": estimates - margin, "ci_high": estimates + margin, **more}
     codes, places = np.nonzero(shown)

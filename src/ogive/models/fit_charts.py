@@ -35,7 +35,8 @@ class FittedRows:
 
 def fit_charts(model: LeastSquaresFit, fitted: FittedRows, reverse: bool = False) -> list[Chart]:
     """With one numeric input, the fit is drawn along it; otherwise against the fitted values."""
-    rows, name = fitted.rows, model.response
+    rows = fitted.rows
+    name = model.response
     if any(rows.table.kind(column) in PRIVATE_KINDS for column in fitted.response.inputs):
         return []
     coloured = bool(rows.by) and all(rows.table.kind(by) not in PRIVATE_KINDS for by in rows.by)
@@ -55,7 +56,8 @@ def fit_charts(model: LeastSquaresFit, fitted: FittedRows, reverse: bool = False
         first = _along_input(model, Axes(inputs[0], name, colour), cloud(inputs[0], False), reverse)
     else:
         first = _against_fitted(Axes(f"fitted {name}", name, colour), cloud(None, False))
-    axes, residuals = Axes(f"fitted {name}", "residual", colour), cloud(None, True)
+    axes = Axes(f"fitted {name}", "residual", colour)
+    residuals = cloud(None, True)
     spec = axes.view(*axes.cloud(residuals), axes.guide(y=0))
     described = "Residuals against fitted values. A good fit leaves an even band around zero."
     if not residuals.points.height:
@@ -80,7 +82,8 @@ def _locate(
 
 
 def _along_input(model: LeastSquaresFit, axes: Axes, cloud: Cloud, reverse: bool) -> Chart:
-    ((name, ranges),), level = model.scope.ranges.items(), model.conventions["level"]
+    ((name, ranges),) = model.scope.ranges.items()
+    level = model.conventions["level"]
     groups = np.arange(len(ranges), dtype=np.int32).repeat(_GRID)
     x = np.linspace(ranges[:, 0], ranges[:, 1], _GRID).T.ravel()
     found = model.predictor(level)(pl.DataFrame({name: x}), groups)
@@ -114,7 +117,8 @@ def _along_input(model: LeastSquaresFit, axes: Axes, cloud: Cloud, reverse: bool
 
 def _reverse_lines(model: LeastSquaresFit, axes: Axes, cloud: Cloud) -> list[Spec]:
     """Each over its own group's values of the response, and in that group's colour."""
-    layers, tint = [], {"color": axes.by_label} if axes.colour else {}
+    layers = []
+    tint = {"color": axes.by_label} if axes.colour else {}
     for code, (start, slope) in enumerate(model.fits["reverse_intercept", "reverse_slope"].rows()):
         name = model.groups.name(code)
         own = cloud.points.filter(colour=name) if tint else cloud.points
@@ -133,14 +137,17 @@ def _against_fitted(axes: Axes, cloud: Cloud) -> Chart:
 
 def _quantiles(model: LeastSquaresFit, fitted: FittedRows) -> Iterator[Chart]:
     sample = fitted.rows.sample(fitted.columns, MOST_POINTS)
-    residuals, title = fitted.by_row(sample)["residual"], "residual"
+    residuals = fitted.by_row(sample)["residual"]
+    title = "residual"
     if fitted.rows.by:  # Pooled as they are, groups of unequal spread would look heavy-tailed.
-        spreads, title = model.statistics["residual_sd"], "residual, in its group's SDs"
+        spreads = model.statistics["residual_sd"]
+        title = "residual, in its group's SDs"
         residuals = residuals / np.where(spreads > 0, spreads, np.nan)[sample.codes]
     residuals = residuals[np.isfinite(residuals)]
     if not residuals.size:
         return
-    size, axes = len(residuals), Axes("normal quantile", title)
+    size = len(residuals)
+    axes = Axes("normal quantile", title)
     normal = [NormalDist().inv_cdf((at + 0.5) / size) for at in range(size)]
     low, high = np.quantile(residuals, [0.25, 0.75])
     slope = (high - low) / (2 * NormalDist().inv_cdf(0.75))

@@ -106,7 +106,9 @@ class FormulaReader:
     """Reads a formula's parts against a table. `everything` gives the columns that `.` means."""
 
     def __init__(self, rows: Rows, everything: Callable[[], Sequence[str]] = list) -> None:
-        self.rows, self.schema, self.everything = rows, rows.table.schema, everything
+        self.rows = rows
+        self.schema = rows.table.schema
+        self.everything = everything
         self.removed: set[frozenset[Factor]] = set()
 
     def response(self, text: str) -> Factor:
@@ -267,14 +269,19 @@ def _distinct(terms: Iterable[Term]) -> list[Term]:
 
 def _split(text: str, operators: str) -> list[tuple[str, str]]:
     """The stretches between these operators, outside brackets, each with the one before it."""
-    parts, depth, start, operator, previous = [], 0, 0, "", ""
+    parts = []
+    depth = 0
+    start = 0
+    operator = ""
+    previous = ""
     for token in _TOKENS.finditer(text):
         word = token[0]
         depth += (word in "([") - (word in ")]")
         sign = word in "+-" and previous in _BEFORE_A_SIGN
         if depth == 0 and len(word) == 1 and word in operators and not sign:
             parts.append((operator, text[start : token.start()].strip()))
-            start, operator = token.end(), word
+            start = token.end()
+            operator = word
         previous = word
     return [*parts, (operator, text[start:].strip())]
 

@@ -44,7 +44,8 @@ class PCA(FittedModel):
     @further_table("Loadings")
     def loadings(self) -> pl.DataFrame:
         """`column PC1 PC2 ...`: each component's weights, whose squares add up to 1."""
-        loadings, names = self._arrays["loadings"], list(self._scope.inputs)
+        loadings = self._arrays["loadings"]
+        names = list(self._scope.inputs)
         columns = {f"PC{at + 1}": loadings[:, at].ravel() for at in range(loadings.shape[1])}
         return _by_group(self._scope.groups, {"column": names * len(loadings), **columns})
 
@@ -69,7 +70,8 @@ class PCA(FittedModel):
     @classmethod
     def restore(cls, saved: Saved) -> Self:
         scope = Scope.unpack(saved.model["scope"])
-        count, width = max(scope.groups.height, 1), len(scope.inputs)
+        count = max(scope.groups.height, 1)
+        width = len(scope.inputs)
         arrays = {name: floats(saved.model[name], count, width) for name in ("centre", "scale")}
         arrays["loadings"] = floats(saved.model["loadings"], count, -1, width)
         return cls(**saved.common(), _scope=scope, _arrays=arrays)
@@ -148,7 +150,8 @@ def _check_spread(sd: Floats, names: list[str], groups: Levels, standardize: boo
 
 def _by_group(labels: pl.DataFrame, columns: dict[str, Any]) -> pl.DataFrame:
     """A table with equally many rows for each group, behind the groups' labels."""
-    table, sizes = tidy(columns), np.ones(max(labels.height, 1), np.int64)
+    table = tidy(columns)
+    sizes = np.ones(max(labels.height, 1), np.int64)
     codes = np.arange(len(sizes)).repeat(table.height // len(sizes))
     return Levels(labels, sizes, sizes.astype(np.float64)).attach(table, codes)
 

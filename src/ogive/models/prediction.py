@@ -71,7 +71,8 @@ class Scope:
 
     @classmethod
     def unpack(cls, saved: Mapping[str, Any]) -> Self:
-        groups, inputs = unpack(saved["groups"]), saved["inputs"]
+        groups = unpack(saved["groups"])
+        inputs = saved["inputs"]
         shape = max(groups.height, 1), 2
         return cls(
             {each["name"]: type_named(each["type"]) for each in inputs},
@@ -100,7 +101,8 @@ def predict_rows(
     units = model.conventions.get("units", {})
     table, doubts = _as_fitted(as_table(data), scope, levels, units)
     rows = Rows.of(table.in_units(units))
-    sources, kept = _find_inputs(rows, scope), rows.table.resolve(keep)
+    sources = _find_inputs(rows, scope)
+    kept = rows.table.resolve(keep)
     compute = partial(_predict_batch, scope, predictor, sources, kept)
     marked = rows.map(compute, [*sources.values(), *kept], batch_rows=batch_rows(rows, 4, built))
     *shown, cause, outside = marked.columns
@@ -227,17 +229,20 @@ def _predict_batch(
         elif scope.inputs.get(name) == pl.String and column.dtype.is_integer():
             column = column.cast(pl.String)
         inputs.append(column)
-    frame, grouped = frame_from_columns(inputs, len(batch)), scope.groups.width > 0
+    frame = frame_from_columns(inputs, len(batch))
+    grouped = scope.groups.width > 0
     groups = label_codes(scope.groups, frame) if grouped else np.zeros(len(batch), np.int32)
     found = list(map(_without_nan, predictor(frame, np.maximum(groups, 0)).get_columns()))
     cause = found.pop() if found[-1].name == "unseen" else no_causes(len(batch))
     if (strange := np.flatnonzero(groups < 0)).size:
         found = [column.scatter(strange, None) for column in found]
         cause = cause.scatter(strange, name_levels(pick(frame, scope.groups.columns)[strange]))
-    outside, names = _first_outside(scope, frame, groups), [column.name for column in found]
+    outside = _first_outside(scope, frame, groups)
+    names = [column.name for column in found]
     if found[0].has_nulls():
         unanswered = found[0].is_null()
-        cause, outside[unanswered.to_numpy()] = cause.fill_null("").set(~unanswered, None), -1
+        cause = cause.fill_null("").set(~unanswered, None)
+        outside[unanswered.to_numpy()] = -1
     columns = [*(batch.frame.get_column(name).alias(unused(name, names)) for name in kept), *found]
     names = [column.name for column in columns]
     marks = cause.alias(unused("cause", names)), pl.Series(unused("outside", names), outside)
@@ -281,7 +286,8 @@ def _cautions(
     marked: Table, cause: str, outside: str, scope: Scope, gapped: Callable[[], list[str]]
 ) -> list[Finding]:
     tally, beyond = Rows.of(marked).fold(partial(_tally, len(scope.ranges)), [cause, outside])
-    levels, findings = tally.levels(), []
+    levels = tally.levels()
+    findings = []
     causes = dict(zip(levels.labels.to_series().to_list(), levels.rows.tolist(), strict=True))
     if gaps := causes.pop("", 0):
         message = (

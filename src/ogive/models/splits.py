@@ -8,19 +8,21 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from ogive import thresholds
 from ogive.engine.batch import Batch
 from ogive.engine.gathering import Gathered
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.formatting import pluralize
-from ogive.summaries.kernel import LARGE_CALL, Codes, Flags, Floats, Integers
+from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.random import uniform_parts, uniforms
 from ogive.validation import check_count, check_seed
 
 MOST_FOLDS = 1000
 # Dealing evenly needs the draws in order, so large strata are left to even out by chance.
-_LARGEST_DEALT, _MOST_DEALT = 100_000, 2_000_000
+_LARGEST_DEALT = 100_000
+_MOST_DEALT = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,9 @@ class Split:
 
     def traced(self, batch: Batch) -> tuple[Batch, Codes, Integers | slice]:
         """As `spread`, with where each row was in the batch given."""
-        if len(batch) >= LARGE_CALL and not (self.holdout or self.keys.size or self.counted):
+        if len(batch) >= thresholds.LARGE_CALL and not (
+            self.holdout or self.keys.size or self.counted
+        ):
             return batch, uniform_parts(self.seed, batch.row_numbers, self.parts), slice(None)
         strata, draws = self._draws(batch)
         if self.holdout:
@@ -144,7 +148,8 @@ class Split:
         self, batch: Batch, parts: Codes, draws: Floats
     ) -> tuple[Batch, Codes, Integers]:
         assert batch.weights is not None
-        counts, every = batch.weights[:, None], np.arange(self.parts)
+        counts = batch.weights[:, None]
+        every = np.arange(self.parts)
         if self.holdout:
             held = parts[:, None] + np.floor((counts - 1) * self.holdout + draws[:, None])
             shares = np.hstack([counts - held, held])
@@ -152,7 +157,8 @@ class Split:
             shares = np.ceil((counts - (every - parts[:, None]) % self.parts) / self.parts)
         picks, places = np.nonzero(shares > 0)
         weights = pl.Series(batch.weight_column, shares[picks, places])
-        frame, positions = batch.frame[picks].with_columns(weights), batch.row_numbers - batch.start
+        frame = batch.frame[picks].with_columns(weights)
+        positions = batch.row_numbers - batch.start
         return (
             replace(batch, frame=frame, positions=positions[picks]),
             places.astype(np.int32),

@@ -66,7 +66,7 @@ def histogram(
     layers = [
         only(bars(bins, column), "isValid(datum.lower)"),
         only(rules, "isValid(datum.x) && !isValid(datum.y)"),
-        *[only(curve, "isValid(datum.y)")] * ("normal curve" in shown),
+        *([only(curve, "isValid(datum.y)")] if "normal curve" in shown else []),
     ]
     return panels(layers, pl.concat([bins, guides], how="diagonal_relaxed"), grouping)
 
@@ -103,7 +103,8 @@ def cumulative(rows: pl.DataFrame, column: str, grouping: str | None) -> Spec:
 
 def heat_map(cells: pl.DataFrame, down: str, across: str, grouping: str | None) -> Spec:
     """Shaded cells from the fields `group row column percent text`."""
-    n_rows, n_columns = cells["row"].n_unique(), cells["column"].n_unique()
+    n_rows = cells["row"].n_unique()
+    n_columns = cells["column"].n_unique()
     step = max(min(WIDTH // n_columns, 80), 36)
     longest = max(map(len, cells["column"]))
     axis = {"orient": "top", "labelAngle": 0 if longest * 6 < step else -40}

@@ -32,7 +32,7 @@ def gap_map(columns: pl.DataFrame, gaps: pl.DataFrame, rows: int) -> spec.Spec:
     share = {"y": place["y"], "x": {"value": spec.WIDTH + 6}, "text": {"field": "text"}}
     return spec.view(
         spec.mark("rect", place, strips, color=spec.GREY, opacity=0.15),
-        *[spec.mark("rect", place | shade, cells)] * bool(cells.height),
+        *([spec.mark("rect", place | shade, cells)] if cells.height else []),
         spec.mark("text", share, strips, align="left", color=spec.GREY),
         height=max(18 * len(strips), 18),
     )

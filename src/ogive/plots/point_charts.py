@@ -14,7 +14,8 @@ import polars as pl
 from ogive.engine.density2d import Cloud
 from ogive.plots.spec import GREY, PALETTE, RED, Spec, data, label, mark, number, tooltips, view
 
-_HEIGHT, _MATRIX_SIDE = 300, 480
+_HEIGHT = 300
+_MATRIX_SIDE = 480
 _OTHERS = "(others)"
 
 
@@ -99,7 +100,8 @@ def corners(texts: Sequence[str]) -> list[Spec]:
     places = [("right", "top"), ("left", "top"), ("left", "bottom"), ("right", "bottom")]
     layers = []
     for text, (side, end) in zip(texts, places, strict=True):
-        right, low = side == "right", end == "bottom"
+        right = side == "right"
+        low = end == "bottom"
         at = {"x": {"value": "width" if right else 0}, "y": {"value": "height" if low else 0}}
         style = {"align": side, "baseline": end, "dx": -4 if right else 4, "dy": -4 if low else 4}
         layers.append(mark("text", at, [{}], text=text, color=GREY, fontSize=12, **style))
@@ -108,7 +110,8 @@ def corners(texts: Sequence[str]) -> list[Spec]:
 
 def matrix(points: pl.DataFrame, titles: Sequence[str], colour: str | None) -> Spec:
     """A small chart of each pair of the fields `v0 v1 ...`, in a triangle that shares the rows."""
-    side, last = max(_MATRIX_SIDE // (len(titles) - 1), 80), len(titles) - 1
+    side = max(_MATRIX_SIDE // (len(titles) - 1), 80)
+    last = len(titles) - 1
     shade = Axes(None, None, colour).colouring(points)
 
     def panel(across: int, up: int) -> Spec:

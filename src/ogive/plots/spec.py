@@ -23,7 +23,8 @@ Spec = dict[str, Any]
 # JSON escapes of line breaks, and of the characters that XML forbids: either aborts drawing.
 _UNDRAWABLE = re.compile(r"\\(?:\\|[bfnrt]|u00[01][0-9a-f]|u202[89]|ufff[ef])")
 
-WIDTH, HEIGHT = 420, 240
+WIDTH = 420
+HEIGHT = 240
 MOST_POINTS = 2000
 """Charts of more rows than this draw a sample or a density."""
 

@@ -35,8 +35,11 @@ def readings(
         mark("rule", ranges, color=BLUE, opacity=0.3),
         mark("line", place | {"detail": {"field": "segment"}}, strokeWidth=1.5 if few else 0.8),
         mark("circle", place, size=24 if few else 4, opacity=1),
-        *[mark("line", place, trends, strokeDash=[6, 3], strokeWidth=2, color=RED)]
-        * bool(trends.height),
+        *(
+            [mark("line", place, trends, strokeDash=[6, 3], strokeWidth=2, color=RED)]
+            if trends.height
+            else []
+        ),
         rows=points,
     )
 

@@ -20,10 +20,12 @@ from ogive.results.document import Document, Section
 from ogive.stats.contingency import ObservedCounts
 from ogive.summaries.kernel import Floats
 
-_MOST_CHARTS, _MOST_LABELS = 4, 600
+_MOST_CHARTS = 4
+_MOST_LABELS = 600
 _LEAST_V = 0.1  # Cohen's (1988) small effect. A rare outcome made five times as common has 0.12.
 _FEWEST = 5  # Rows of a label. Two rarer ones that happen to meet would pass for a strong link.
-_NESTED, _SUGGESTIVE = 1 - 1e-9, 0.01
+_NESTED = 1 - 1e-9
+_SUGGESTIVE = 0.01
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,8 @@ def _candidates(brief: Brief, names: list[str]) -> Iterator[tuple[str, str]]:
     """Outcome and grouping: those asked about first, and last those that one label settles."""
     v, p_value = _screen(brief, names)
     first, second = np.triu_indices(len(names), 1)
-    v, asked = v[first, second].round(9), np.isin(names, brief.asked)
+    v = v[first, second].round(9)
+    asked = np.isin(names, brief.asked)
     clear = (v >= _LEAST_V / 2) & (p_value[first, second] * len(first) < LABELS_RATE)
     keys = np.where(clear, np.where(v < 0.99, v + (asked[first] | asked[second]), 0.01), 0)
     for at in np.argsort(-keys, kind="stable")[: np.count_nonzero(keys)]:
@@ -120,7 +123,8 @@ def _screen(brief: Brief, names: list[str]) -> tuple[Floats, Floats]:
     """
     from scipy.special import chdtrc, xlogy
 
-    sample, codes = brief.sample, [brief.codes[name] for name in names]
+    sample = brief.sample
+    codes = [brief.codes[name] for name in names]
     weights = np.ones(len(sample)) if sample.weights is None else sample.weights
     if not brief.rows.counted:  # Scaled to add up to Kish's effective sample size.
         weights = weights / weights.max()
@@ -130,10 +134,12 @@ def _screen(brief: Brief, names: list[str]) -> tuple[Floats, Floats]:
         [labels[:, None] == each for labels, each in zip(common, codes, strict=True)]
     )
     owner = np.repeat(np.arange(len(codes)), list(map(len, common)))
-    owns, scaled = np.eye(len(codes))[owner], members * np.sqrt(weights)
+    owns = np.eye(len(codes))[owner]
+    scaled = members * np.sqrt(weights)
     joint = scaled @ scaled.T
     margins = joint @ owns  # Each label's weight, among the rows that have each column.
-    n, sides = owns.T @ margins, owns.T @ (margins > 0) - 1
+    n = owns.T @ margins
+    sides = owns.T @ (margins > 0) - 1
     expected = margins[:, owner] * margins[:, owner].T / n[np.ix_(owner, owner)]
     ratios = np.where(joint > 0, joint / expected, 0)
     pearson = owns.T @ (joint * ratios) @ owns - n

@@ -23,10 +23,14 @@ from ogive.table.table import Table
 
 MOST_SEARCHED = 200
 """The pairs of more columns than this would cost more than they tell."""
-_MOST_LEVELS, _SAMPLE = 30, 10_000
+_MOST_LEVELS = 30
+_SAMPLE = 10_000
 
 # The share of patternless tables that each search may raise an alarm on. They add to under 5%.
-PAIRS_RATE, PEAKS_RATE, DIFFERENCES_RATE, LABELS_RATE = 0.02, 0.01, 0.01, 0.004
+PAIRS_RATE = 0.02
+PEAKS_RATE = 0.01
+DIFFERENCES_RATE = 0.01
+LABELS_RATE = 0.004
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,8 @@ class Brief:
     @cached_property
     def numbers(self) -> list[str]:
         """The measurements that vary."""
-        names, labels = self.of_kind(*NUMBER_KINDS), {*self.by, *self.indicators}
+        names = self.of_kind(*NUMBER_KINDS)
+        labels = {*self.by, *self.indicators}
         return [name for name in names if name not in labels and self.distinct[name] > 1]
 
     @cached_property

@@ -23,7 +23,7 @@ _FEWEST_FOR_SHAPE = 6  # Distinct values. A column of fewer is a set of codes or
 
 
 @dataclass
-class Profile:
+class ColumnOverview:
     """What has been gathered about one column."""
 
     sentences: list[str] = field(default_factory=list)
@@ -34,8 +34,9 @@ class Profile:
 
 def columns(brief: Brief) -> tuple[Topic, dict[str, Chart]]:
     """The section, and each column's main chart."""
-    table, names = brief.table, brief.rows.unused_columns()
-    profiles = {name: Profile() for name in names}
+    table = brief.table
+    names = brief.rows.unused_columns()
+    profiles = {name: ColumnOverview() for name in names}
     shown = [
         name for name in names if table.kind(name) not in PRIVATE_KINDS and brief.present[name]
     ]
@@ -62,11 +63,14 @@ def columns(brief: Brief) -> tuple[Topic, dict[str, Chart]]:
     return Topic(Document("Columns", stated, key * boxed, [], [], parts=parts), leads), drawn
 
 
-def _part(brief: Brief, name: str, profile: Profile) -> Document:
-    kind, missing = brief.table.kind(name), 1 - brief.present[name]
+def _part(brief: Brief, name: str, profile: ColumnOverview) -> Document:
+    kind = brief.table.kind(name)
+    missing = 1 - brief.present[name]
     facts = [kind, pluralize(brief.distinct[name], "distinct value")]
-    facts += [f"{missing:.1%} missing" if missing >= 0.001 else "under 0.1% missing"] * (
-        missing > 0
+    facts += (
+        [f"{missing:.1%} missing" if missing >= 0.001 else "under 0.1% missing"]
+        if missing > 0
+        else []
     )
     sentences = [f"{', '.join(facts).capitalize()}.", *profile.sentences]
     if kind in PRIVATE_KINDS:
@@ -85,7 +89,7 @@ def _part(brief: Brief, name: str, profile: Profile) -> Document:
 
 
 def _add_histograms(
-    brief: Brief, profiles: dict[str, Profile], leads: list[Lead], names: list[str]
+    brief: Brief, profiles: dict[str, ColumnOverview], leads: list[Lead], names: list[str]
 ) -> None:
     found = histograms(brief.rows, names)
     drawn = {name: replace(each.charts()[0], title="Distribution") for name, each in found.items()}
@@ -94,7 +98,7 @@ def _add_histograms(
         profile.sentences += histogram.sentences()[:2]
         profile.charts.append(drawn[name])
         summary = histogram.statistics.drop("modal_lower", "modal_upper")
-        profile.sections += [Section("Summary", summary)] * (not brief.by)
+        profile.sections += [Section("Summary", summary)] if not brief.by else []
         for finding in histogram.findings:
             if finding.code == "skewed" and brief.distinct[name] >= _FEWEST_FOR_SHAPE:
                 profile.findings.append(finding)
@@ -103,7 +107,7 @@ def _add_histograms(
 
 
 def _add_peaks(
-    brief: Brief, profiles: dict[str, Profile], leads: list[Lead], names: list[str]
+    brief: Brief, profiles: dict[str, ColumnOverview], leads: list[Lead], names: list[str]
 ) -> None:
     significance = float(f"{PEAKS_RATE / len(brief.numbers):.2g}")
     for name, mixture in several_peaks(brief.rows, names, significance).items():
@@ -126,7 +130,7 @@ def _add_peaks(
 
 
 def _add_summaries(
-    brief: Brief, profiles: dict[str, Profile], grouped: bool, names: list[str]
+    brief: Brief, profiles: dict[str, ColumnOverview], grouped: bool, names: list[str]
 ) -> None:
     by = brief.by if grouped else None
     summary = describe(brief.table, names, by=by, overall=grouped, **brief.weighting)

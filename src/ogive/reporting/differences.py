@@ -19,7 +19,9 @@ from ogive.reporting.leads import Lead, Topic, attempt
 from ogive.results.document import Document, Section
 from ogive.summaries.kernel import Floats
 
-_MOST_SHOWN, _MOST_CHARTS, _MOST_PER_COLUMN = 6, 4, 3
+_MOST_SHOWN = 6
+_MOST_CHARTS = 4
+_MOST_PER_COLUMN = 3
 _LEAST_SHARE = 0.06  # Of a column's variance: Cohen's (1988) medium effect.
 
 
@@ -89,9 +91,11 @@ def varied(brief: Brief, pairs: Iterable[tuple[str, str]]) -> Iterator[tuple[str
 def _candidates(brief: Brief) -> Iterator[tuple[str, str]]:
     """The pairs that were asked about, and then each number with the grouping that tells most.
 
-    A number's lesser groupings are often its best one at second hand.
+    A number's weaker groupings often just reflect its strongest, so they rank lower.
     """
-    numbers, categories, shares = brief.searched, brief.categories, _shares_of_variance(brief)
+    numbers = brief.searched
+    categories = brief.categories
+    shares = _shares_of_variance(brief)
     asked = np.isin(categories, brief.asked)[:, None] | np.isin(numbers, brief.asked)
     best = np.arange(len(categories))[:, None] == shares.round(9).argmax(axis=0)
     keys = np.where((shares > 0) & (asked | best), shares.round(9) + asked, 0)
@@ -106,7 +110,8 @@ def _shares_of_variance(brief: Brief) -> Floats:
 
     It is scaled by the share of rows that have both, so that a few rows cannot lead.
     """
-    sample, counted = brief.sample, brief.rows.counted
+    sample = brief.sample
+    counted = brief.rows.counted
     values = np.column_stack([sample.values(name) for name in brief.searched])
     present = np.isfinite(values)
     values = np.where(present, values, 0)
@@ -123,7 +128,8 @@ def _shares_of_variance(brief: Brief) -> Floats:
         weight, total, squares, n = np.split(members @ sums, 4, axis=1)
         level = total.sum(axis=0) ** 2 / weight.sum(axis=0)
         share = (np.nansum(total**2 / weight, axis=0) - level) / (squares.sum(axis=0) - level)
-        size, groups = n.sum(axis=0), np.count_nonzero(n, axis=0)
+        size = n.sum(axis=0)
+        groups = np.count_nonzero(n, axis=0)
         share = 1 - (1 - share) * (size - 1) / (size - groups)
         clear = (share > _LEAST_SHARE / 2) & (level < (1 - 1e-9) * squares.sum(axis=0))
         shares.append(np.where(clear, share * size / size_of_sample, 0))

@@ -29,7 +29,9 @@ _IMPORTANCE = {
     "outliers": 35,
     "heaping": 20,
 }
-_OTHER_WARNING, _OTHER_NOTE, _MILD_FORM = 90, 10, 30
+_OTHER_WARNING = 90
+_OTHER_NOTE = 10
+_MILD_FORM = 30
 _WARNINGS_BY_NATURE = ("total_row", "multimodal", "reversal", "influential")
 # "Likewise" would claim the first one's direction, count or months for the rest.
 _ALSO = {
@@ -45,7 +47,8 @@ _ALSO = {
     "difference": "Likewise",
     "association": "Likewise",
 }
-_MOST_LEADING, _LEAST_TO_LEAD = 7, 30
+_MOST_LEADING = 7
+_LEAST_TO_LEAD = 30
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,8 @@ class Lead:
         return [self.chart] if isinstance(self.chart, Chart) else []
 
     def importance(self, prominence: Mapping[str, float]) -> float:
-        code, warning = self.finding.code, self.finding.severity == "warning"
+        code = self.finding.code
+        warning = self.finding.severity == "warning"
         base = _IMPORTANCE.get(code, _OTHER_WARNING if warning else _OTHER_NOTE)
         if not warning and code in _WARNINGS_BY_NATURE:
             base = _MILD_FORM

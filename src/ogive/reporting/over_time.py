@@ -9,7 +9,10 @@ from ogive.reporting.brief import Brief
 from ogive.reporting.leads import Lead, Topic
 from ogive.results.document import Document
 
-_MOST_SERIES, _MOST_DRAWN, _MOST_TOLD, _POINTS = 50, 3, 3, 500
+_MOST_SERIES = 50
+_MOST_DRAWN = 3
+_MOST_TOLD = 3
+_POINTS = 500
 
 
 def over_time(brief: Brief) -> Topic:

@@ -18,7 +18,8 @@ from ogive.reporting.reversals import reversals
 from ogive.results.document import Document, Section
 
 _MOST_OF_A_KIND = 4
-_LEAST_TO_LEAD, _AS_ONE = 0.3, 0.95
+_LEAST_TO_LEAD = 0.3
+_AS_ONE = 0.95
 _FEWEST_FOR_CURVE = 7  # Values. Fewer may be codes, and a curve through them is just their means.
 _MANY_NUMBERS = 10
 
@@ -32,7 +33,8 @@ def relationships(brief: Brief, peaked: set[str]) -> Topic:
         return Topic()
     said = _searched(brief, bool(found.strongest or found.curves or turned))
     found, steps = _without_steps(brief, found)
-    alike, told = _alike(found, columns), [set(lead.finding.columns[:2]) for lead, _ in turned]
+    alike = _alike(found, columns)
+    told = [set(lead.finding.columns[:2]) for lead, _ in turned]
     patterns = [*_influences(brief, found), *_curves(brief, found, told, peaked, alike)]
     together = [*_as_one(brief, found, alike), *steps]
     rows = [
@@ -44,7 +46,7 @@ def relationships(brief: Brief, peaked: set[str]) -> Topic:
         "Relationships",
         {},
         said,
-        [Section("The strongest", table, ["y"])] * bool(rows),
+        [Section("The strongest", table, ["y"])] if rows else [],
         [lead.finding for lead in together],
         [each.chart() for each in found.strongest],
         parts=[*(part for _, part in turned), *map(_part, patterns)],
@@ -56,7 +58,7 @@ def relationships(brief: Brief, peaked: set[str]) -> Topic:
 
 def _searched(brief: Brief, found_any: bool) -> list[str]:
     width = len(brief.searched)
-    among = f", among the {MOST_SEARCHED} fullest" * (brief.searched != brief.numbers)
+    among = f", among the {MOST_SEARCHED} fullest" if brief.searched != brief.numbers else ""
     searched = f"Searched {pluralize(width * (width - 1) // 2, 'pair')} of numbers{among}."
     verdict = NO_CAUSE if found_any else "No two numbers were found to go together."
     return [searched, verdict] if width > 1 else [verdict]

@@ -121,10 +121,11 @@ def report(
         parts=[topic.document for topic in topics if topic.document],
         highlights=highlights,
     )
-    return Report.from_rows(
-        rows,
+    # Not `from_rows`: the reader's own findings may quote text that a page must not show.
+    return Report(
         title=page.title,
-        table=checked.table,
+        _content=checked.table,
+        provenance=rows.table.provenance,
         findings=tuple(lead.finding for lead in leads),
         conventions=page.conventions,
         page=page,

@@ -16,7 +16,8 @@ from ogive.reporting.brief import LABELS_RATE, Brief
 from ogive.reporting.leads import Lead
 from ogive.results.document import Document
 
-_MOST_OF_LABELS, _FEW_NUMBERS = 4, 10
+_MOST_OF_LABELS = 4
+_FEW_NUMBERS = 10
 _LEAST_R = 0.2
 _LEAST_LEFT = 0.3  # Of a label's variance, within groups.
 

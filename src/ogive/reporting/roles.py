@@ -82,7 +82,8 @@ def _is_numbering(rows: Rows, name: str) -> bool:
 
 def _holds_counts(rows: Rows, name: str) -> bool:
     """Whether the table is one of frequencies: these counts, and labels that never all repeat."""
-    table, others = rows.table, [other for other in rows.table.columns if other != name]
+    table = rows.table
+    others = [other for other in rows.table.columns if other != name]
     labels = [other for other in others if table.kind(other) != "identifier"]
     if words_of(name)[-1] not in _COUNTS or len(labels) < 2:
         return False
@@ -111,7 +112,7 @@ def _codes_note(kinds: dict[str, Kind]) -> Iterator[Finding]:
     if kinds:
         message = (
             f"Took the numbers in {quoted(kinds, 8)} as codes, not amounts, going by the "
-            f"name{'s' * (len(kinds) > 1)}. To compute with one, set "
+            f"name{'s' if len(kinds) > 1 else ''}. To compute with one, set "
             f"kinds={{{next(iter(kinds))!r}: 'continuous'}}."
         )
         yield Finding("taken_as_codes", "note", message, tuple(kinds))

@@ -12,8 +12,12 @@ from ogive.reporting.leads import Lead, Topic, topic_or_note
 from ogive.results.document import Document, Section
 from ogive.results.result import Result
 
-_MOST_CORRELATES, _MOST_PREDICTORS, _MOST_FEATURES = 10, 4, 50
-_FOLDS, _SEED, _ROWS_PER_PREDICTOR = 5, 1, 15
+_MOST_CORRELATES = 10
+_MOST_PREDICTORS = 4
+_MOST_FEATURES = 50
+_FOLDS = 5
+_SEED = 1
+_ROWS_PER_PREDICTOR = 15
 _LEAST_PRESENT = 0.9
 _USEFUL_SHARE = 0.02
 
@@ -72,7 +76,8 @@ def _regression(brief: Brief, target: str) -> Topic:
     }
     model = regress(brief.table, target, **options, **brief.weighting)
     command = brief.command("regress", target, **options)
-    chosen, share = list(model.scope.inputs), model.fit["validated_r_squared"] or 0
+    chosen = list(model.scope.inputs)
+    share = model.fit["validated_r_squared"] or 0
     message = (
         f"{quoted(chosen)} {'together predict' if len(chosen) > 1 else 'predicts'} '{target}' "
         f"best of the sets of {len(chosen)} tried: {format_percent(share, 0)} of its variance in "

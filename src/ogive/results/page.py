@@ -17,7 +17,8 @@ from ogive.results.saving import replacing
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _BUNDLE = "window.vegaEmbed = vegaEmbed;"
-_PAGE_ROWS, _NOTEBOOK_ROWS = 1000, 100
+_PAGE_ROWS = 1000
+_NOTEBOOK_ROWS = 100
 
 
 def to_page(document: Document) -> str:

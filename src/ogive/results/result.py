@@ -85,10 +85,12 @@ class Result:
 
         `sentences` and `charts` are called only if they are shown.
         """
+        own = tuple(findings)
+        stated = {(finding.code, finding.columns) for finding in own}
         return cls(
             title=title,
             _content=table,
-            findings=tuple(dict.fromkeys([*rows.findings, *findings])),
+            findings=(*(f for f in rows.findings if (f.code, f.columns) not in stated), *own),
             conventions={**rows.conventions, **(conventions or {})},
             provenance=rows.table.provenance,
             _sentences=sentences,

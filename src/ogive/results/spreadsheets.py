@@ -21,7 +21,9 @@ APOSTROPHES = (
 )
 _FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_575, 16_384, 32_767
+_SHEET_ROWS = 1_048_575
+_SHEET_COLUMNS = 16_384
+_CELL_LENGTH = 32_767
 
 
 def write_delimited(

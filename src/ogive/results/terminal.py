@@ -95,7 +95,8 @@ def _panels(grid: TextGrid, width: int) -> Iterator[str]:
         for name, cells in zip(grid.header, grid.columns, strict=True)
     ]
     widths = [max(map(_length, column)) for column in columns]
-    keys, rest = list(range(min(grid.keys, len(columns)))), range(grid.keys, len(columns))
+    keys = list(range(min(grid.keys, len(columns))))
+    rest = range(grid.keys, len(columns))
 
     def span(indices: list[int]) -> int:
         return sum(widths[at] + len(_GAP) for at in indices) - len(_GAP)

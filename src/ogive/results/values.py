@@ -20,7 +20,9 @@ def cells(column: pl.Series, undefined: str, *, label: bool = False) -> list[str
         if isinstance(value, bool):
             return str(value).lower()
         if isinstance(value, list):
-            more = [f"and {len(value) - _LONGEST_LIST:,} more"] * (len(value) > _LONGEST_LIST)
+            more = (
+                [f"and {len(value) - _LONGEST_LIST:,} more"] if len(value) > _LONGEST_LIST else []
+            )
             return ", ".join([*map(write, value[:_LONGEST_LIST]), *more]) or undefined
         if isinstance(value, dict):
             return ", ".join(f"{k} {write(v)}" for k, v in value.items() if v is not None)

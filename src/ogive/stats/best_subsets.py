@@ -9,7 +9,8 @@ import numpy as np
 from ogive.summaries.kernel import Floats, Integers
 
 _SLACK = 1e-12  # Added to the diagonal, it makes a dependent column worth nothing.
-_MOST_NODES, _MOST_WORK = 5100, 3e7
+_MOST_NODES = 5100
+_MOST_WORK = 3e7
 
 
 def correlations(scatter: Floats) -> Floats:
@@ -97,16 +98,21 @@ class Search:
 
     def _swap(self, matrix: Floats, chosen: list[int]) -> Subset:
         """Replace each block in turn by the best there is, until a whole round changes nothing."""
-        unexplained, unchanged = self._choice(matrix, chosen).unexplained, 0
+        unexplained = self._choice(matrix, chosen).unexplained
+        unchanged = 0
         while unchanged < self.count:
             best, left = self._best_addition(matrix, chosen[1:])
             if left < unexplained - 1e-10:
-                chosen[0], unexplained, unchanged = best, left, 0
-            chosen, unchanged = [*chosen[1:], chosen[0]], unchanged + 1
+                chosen[0] = best
+                unexplained = left
+                unchanged = 0
+            chosen = [*chosen[1:], chosen[0]]
+            unchanged = unchanged + 1
         return self._choice(matrix, chosen)
 
     def _try_all(self, left: Floats, chosen: tuple[int, ...]) -> Subset:
-        first, needed = chosen[-1] + 1 if chosen else 0, self.count - len(chosen)
+        first = chosen[-1] + 1 if chosen else 0
+        needed = self.count - len(chosen)
         if first + needed == len(self.blocks):
             rest = self._choice(left, range(first, len(self.blocks)))
             return Subset((*chosen, *rest.blocks), rest.unexplained)

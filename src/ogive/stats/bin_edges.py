@@ -73,7 +73,8 @@ def widths(edges: Floats) -> Floats:
     """The distances between edges as printed, so that equal bins have equal widths."""
     if len(edges) < 2:
         return np.empty(0)
-    halves, ends = edges[1:] / 2 - edges[:-1] / 2, edges.tolist()
+    halves = edges[1:] / 2 - edges[:-1] / 2
+    ends = edges.tolist()
     noise = 2 * math.ulp(max(-ends[0], ends[-1]))
     if halves.max() - halves.min() <= min(noise, 1e-9 * halves[0]):
         whole = _EXACT.subtract(Decimal(repr(ends[-1])), Decimal(repr(ends[0])))
@@ -122,8 +123,10 @@ def _covering(low: float, high: float, width: Fraction) -> Floats:
 def _ladder(start: Fraction, width: Fraction, bins: int) -> Floats:
     """Dividing whole numbers rounds each edge once."""
     divisor = start.denominator * width.denominator
-    first, step = start.numerator * width.denominator, width.numerator * start.denominator
-    ends, limit = [first + step * at for at in range(bins + 1)], _LARGEST * divisor
+    first = start.numerator * width.denominator
+    step = width.numerator * start.denominator
+    ends = [first + step * at for at in range(bins + 1)]
+    limit = _LARGEST * divisor
     if max(-ends[0], ends[-1]) > limit:
         ends = [max(min(end, limit), -limit) for end in ends]
     return np.array(list(dict.fromkeys([end / divisor for end in ends])))

@@ -13,7 +13,9 @@ from ogive.caching import cached_property
 from ogive.stats.inference import p_value_from_tails, simulated_p
 from ogive.summaries.kernel import Flags, Floats
 
-_MOST_SIMULATIONS, _FEWEST_SIMULATIONS, _MOST_DRAWS = 19_999, 199, 5_000_000
+_MOST_SIMULATIONS = 19_999
+_FEWEST_SIMULATIONS = 199
+_MOST_DRAWS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,8 @@ class ObservedCounts:
 
     def small_sample_p(self, alternative: str, seed: int) -> tuple[Floats, Flags]:
         """P-values where counts are few, and which are simulated for having too many tables."""
-        p, simulated = np.full(len(self.n), np.nan), np.zeros(len(self.n), bool)
+        p = np.full(len(self.n), np.nan)
+        simulated = np.zeros(len(self.n), bool)
         for group in np.flatnonzero(self.few).tolist():
             observed, expected = self._occurring(group)
             if self.df[group] == 1:
@@ -141,7 +144,8 @@ class ObservedCounts:
         return tables[..., tables.min(axis=(0, 1)) >= 0]
 
     def _drawn(self, observed: Floats, random: np.random.Generator) -> Any:
-        table, count = observed.astype(np.int64), self.simulations
+        table = observed.astype(np.int64)
+        count = self.simulations
         if self.shares is not None:
             return random.multinomial(table.sum(), self.shares, count).T[:, None]
         from scipy.stats import random_table
@@ -165,11 +169,13 @@ class ObservedCounts:
 
     def _design_effects(self, group: int, covariance: Floats) -> Floats:
         """The matrix whose eigenvalues weigh the independent parts of the statistic."""
-        n, (observed, _) = self.n[group], self._occurring(group)
+        n = self.n[group]
+        (observed, _) = self._occurring(group)
         if self.shares is not None:
             return n * covariance / self.shares
         down, across = (np.diff(np.eye(size)) for size in observed.shape)
-        contrasts, shares = np.kron(down, across), observed.ravel() / n
+        contrasts = np.kron(down, across)
+        shares = observed.ravel() / n
         scaled = contrasts.T * np.where(shares > 0, 1 / shares, 0)
         return np.linalg.pinv(scaled @ contrasts / n) @ scaled @ covariance @ scaled.T
 

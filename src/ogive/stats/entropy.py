@@ -32,8 +32,10 @@ def chance_information(down: Floats, across: Floats) -> Floats:
     over exactly, and large ones expanded to the second order, which gives Miller and Madow's bias.
     """
     n = down.sum(axis=0)
-    a, b = down[:, None] / n, across / n
-    expected, spread = a * across, (1 - a) * ((1 - b) * n / (n - 1))
+    a = down[:, None] / n
+    b = across / n
+    expected = a * across
+    spread = (1 - a) * ((1 - b) * n / (n - 1))
     nats = spread / 2 * (1 + (3 * spread - (2 - 4 * a) * (1 - 2 * b)) / (6 * expected))
     if (small := expected < _LARGE_EXPECTED).any():
         nats[small] = _small_cells(down, across, n, small)
@@ -46,7 +48,8 @@ def _small_cells(down: Floats, across: Floats, n: Floats, small: Flags) -> Float
     margins = np.broadcast_arrays(kinds[: len(down), None], kinds[len(down) : -1], kinds[-1])
     a, b, total = (each[small] for each in margins)
     kinds, which = np.unique((a * len(counts) + b) * len(counts) + total, return_inverse=True)
-    examples, nats = np.empty(len(kinds), np.int64), np.zeros(len(kinds))
+    examples = np.empty(len(kinds), np.int64)
+    nats = np.zeros(len(kinds))
     examples[which] = np.arange(len(which))
     _sum_over_counts(counts[a[examples]], counts[b[examples]], counts[total[examples]], nats)
     return nats[which]
@@ -57,7 +60,9 @@ def _sum_over_counts(down: Floats, across: Floats, totals: Floats, nats: Floats)
     """The mean of k log(k / expected) over each cell's possible counts k."""
     for at in range(nats.size):
         a, b, n = down[at], across[at], totals[at]
-        count, chance, total = max(a + b - n, 0.0), 1.0, 0.0
+        count = max(a + b - n, 0.0)
+        chance = 1.0
+        total = 0.0
         while chance > 1e-16 * total:
             total += chance
             nats[at] += chance * count * math.log(count * n / (a * b)) if count else 0.0

@@ -43,7 +43,8 @@ class Points:
             once, _ = self._step(state)
             twice, likelihood = self._step(once)
             units = np.array([np.ones_like(once[0]), once[2], once[2]])
-            first, second = (once - state) / units, (twice - 2 * once + state) / units
+            first = (once - state) / units
+            second = (twice - 2 * once + state) / units
             if settled := (np.abs(first) <= _TOLERANCE * (1 + np.abs(once / units))).all():
                 break
             stride = np.sqrt((first**2).sum() / max((second**2).sum(), 1e-300))

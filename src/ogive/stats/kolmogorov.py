@@ -11,7 +11,8 @@ def exact_p(distance: float, m: int, n: int, compared: Flags, alternative: str) 
     `compared` marks the number of pooled values up to each distinct one, where alone the two curves
     can be compared (Schröer and Trenkler, 1995).
     """
-    gap, never = round(distance * m * n), m * n + 1
+    gap = round(distance * m * n)
+    never = m * n + 1
     above, below = (never if alternative == side else gap for side in ("less", "greater"))
     return min(_escapes(m, n, compared, above, below), 1.0)
 
@@ -28,7 +29,10 @@ def widest_gaps(
     compared: Flags,
 ) -> tuple[float, float, float]:
     """The first curve's widest lead and lag, and the sum of the squared sizes of ties."""
-    i, j, first, second = starts[0], starts[1], before[0], before[1]
+    i = starts[0]
+    j = starts[1]
+    first = before[0]
+    second = before[1]
     lead = lag = squares = 0.0
     pooled = first * worth[0] + second * worth[1]
     while i < stops[0] or j < stops[1]:
@@ -41,7 +45,8 @@ def widest_gaps(
             j += 1
         gap = first / totals[0] - second / totals[1]
         lead, lag = max(lead, gap), max(lag, -gap)
-        earlier, pooled = pooled, first * worth[0] + second * worth[1]
+        earlier = pooled
+        pooled = first * worth[0] + second * worth[1]
         squares += (pooled - earlier) ** 2
         if compared.size:
             compared[int(pooled + 0.5)] = True
@@ -54,7 +59,11 @@ def widest_gaps(
 def _escapes(m: int, n: int, compared: Flags, above: int, below: int) -> float:
     """Deal values in rising order; `chances[i]` is that of i going to the first sample so far."""
     chances = np.zeros(m + 2)
-    chances[0], escaped, low, high, total = 1.0, 0.0, 0, 0, m + n
+    chances[0] = 1.0
+    escaped = 0.0
+    low = 0
+    high = 0
+    total = m + n
     for dealt in range(1, total + 1):
         each = 1.0 / (total - dealt + 1)
         high = min(high + 1, m)
@@ -64,12 +73,14 @@ def _escapes(m: int, n: int, compared: Flags, above: int, below: int) -> float:
         while low <= high and (
             chances[low] < 1e-305 or (compared[dealt] and dealt * m - low * total >= below)
         ):
-            escaped, chances[low] = escaped + chances[low], 0.0
+            escaped = escaped + chances[low]
+            chances[low] = 0.0
             low += 1
         while low <= high and (
             chances[high] < 1e-305 or (compared[dealt] and high * total - dealt * m >= above)
         ):
-            escaped, chances[high] = escaped + chances[high], 0.0
+            escaped = escaped + chances[high]
+            chances[high] = 0.0
             high -= 1
         if low > high:
             break

@@ -21,7 +21,9 @@ Gram = Any
 _EPSILON = 2.0**-53
 # What is left of a column after regressing it on those before, as a share of the sizes of the
 # parts that cancelled, below which the arithmetic, or the data's last digits, make it 0.
-_FLOAT_NOISE, _WIDE_NOISE, _DATA_NOISE = 1e-7, 2e-15, 1e-14
+_FLOAT_NOISE = 1e-7
+_WIDE_NOISE = 2e-15
+_DATA_NOISE = 1e-14
 
 
 def gram_of(summary: CoMoments, centre: Floats) -> Floats:
@@ -66,7 +68,9 @@ class Solution:
         fits, size, _ = gram.shape
         wide = isinstance(gram, DoubleDouble)
         work: Gram = (DoubleDouble.zeros if wide else np.zeros)((fits, size, 2 * size + 1))
-        work[:, :, :size], work[:, :, size:-1], work[:, :, -1] = gram, np.eye(size), -centre
+        work[:, :, :size] = gram
+        work[:, :, size:-1] = np.eye(size)
+        work[:, :, -1] = -centre
         work[:, 0, -1] = 1.0
         sizes = np.sqrt(np.maximum(rounded(gram).diagonal(0, 1, 2), 0))
         noise = sizes * (_WIDE_NOISE if wide else _FLOAT_NOISE)
@@ -182,16 +186,19 @@ class _Elimination:
         ).all():
             return False
         self.work[:, :, self.size :] = relations @ self.work[:, :, self.size :]
-        self.work[:, :, self.size - 1], self.pivots = upper[:, :, -1] * roots, roots**2
+        self.work[:, :, self.size - 1] = upper[:, :, -1] * roots
+        self.pivots = roots**2
         return True
 
     def run(self, start: int, stop: int) -> None:
         if stop - start == 1:
             self.pivots[:, start] = self._pivot(start)
             return
-        middle, work = (start + stop) // 2, self.work
+        middle = (start + stop) // 2
+        work = self.work
         self.run(start, middle)
-        pivots, done = self.pivots[:, start:middle, None], work[:, start:middle, middle:]
+        pivots = self.pivots[:, start:middle, None]
+        done = work[:, start:middle, middle:]
         if isinstance(work, DoubleDouble):
             # Wide products are exact relative to the largest entry, so the rows are evened out.
             scale = np.ldexp(1.0, -(np.frexp(pivots)[1] // 2)) * (pivots > 0)

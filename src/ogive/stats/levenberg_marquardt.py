@@ -32,7 +32,8 @@ class QRAccumulator:
         _add_runs(block, codes, self.matrices)
 
     def merge(self, other: Self) -> Self:
-        merged, (n_groups, size, _) = type(self)(self.matrices.copy()), self.matrices.shape
+        merged = type(self)(self.matrices.copy())
+        (n_groups, size, _) = self.matrices.shape
         block = other.matrices.transpose(2, 0, 1).copy().reshape(size, -1)
         merged.add(block, np.arange(n_groups, dtype=np.int32).repeat(size))
         return merged
@@ -70,7 +71,9 @@ def minimise(
     `triangles_at` takes every group's values, and which groups are still wanted.
     """
     n_groups, size = start.shape
-    values, trial, scales = start.copy(), start.copy(), np.zeros(start.shape)
+    values = start.copy()
+    trial = start.copy()
+    scales = np.zeros(start.shape)
     best, notes = np.zeros((n_groups, size + 1, size + 1)), np.zeros((n_groups, 4))
     best[:, -1, -1] = np.nan  # It stays so where the curve is undefined at the start.
     stages = np.full(n_groups, _STARTING)
@@ -85,7 +88,8 @@ def minimise(
 
 
 def _judged(values: Floats, triangles: Floats, low: Floats, high: Floats) -> SearchResult:
-    size, squares = values.shape[1], (triangles[:, :, -1] ** 2).sum(axis=1)
+    size = values.shape[1]
+    squares = (triangles[:, :, -1] ** 2).sum(axis=1)
     defined = np.isfinite(squares)
     triangles = np.where(defined[:, None, None], triangles, np.eye(size + 1))
     slopes, residuals = triangles[:, :, :-1], triangles[:, None, :, -1]
@@ -117,7 +121,8 @@ def _dot(first: Floats, second: Floats) -> float:
 def _add_rows(block: Floats, start: int, stop: int, triangle: Floats) -> None:
     """Reflect each column of these rows in turn into the triangle (Householder, 1958)."""
     for k in range(len(triangle)):
-        own, corner = block[k, start:stop], triangle[k, k]
+        own = block[k, start:stop]
+        corner = triangle[k, k]
         squares = _dot(own, own)
         if squares < 1e-290:
             continue
@@ -153,7 +158,8 @@ def _damped_step(
     triangle: Floats, free: Flags, norms: Floats, scales: Floats, radius: float, step: Floats
 ) -> None:
     """The best step of the free parameters whose scaled length is about `radius` at most."""
-    size, damping = step.size, 0.0
+    size = step.size
+    damping = 0.0
     for _ in range(20):
         block, damped = np.zeros((size + 1, 2 * size)), np.zeros((size + 1, size + 1))
         for j in range(size + 1):
@@ -193,7 +199,8 @@ def _propose(
 ) -> tuple[float, float, bool]:
     """Fill `trial`. Give the fall in squares promised, the length, and whether a bound cut it."""
     size = values.size
-    free, step = np.ones(size, np.bool_), np.zeros(size)
+    free = np.ones(size, np.bool_)
+    step = np.zeros(size)
     for j in range(size):
         for i in range(j + 1):
             step[j] += triangle[i, j] * triangle[i, size]
@@ -243,9 +250,13 @@ def _turn(
     stage: int,
 ) -> int:
     """Judge one group's trial by the triangle `found` there, make the next, and give its stage."""
-    radius, promise, length, cut = notes[0], notes[1], notes[2], notes[3] > 0
+    radius = notes[0]
+    promise = notes[1]
+    length = notes[2]
+    cut = notes[3] > 0
     norms = _norms(best)
-    before, after = norms[-1] ** 2, _norms(found)[-1] ** 2
+    before = norms[-1] ** 2
+    after = _norms(found)[-1] ** 2
     rounding = _LAST_DIGITS * _length(values, norms)
     noise = 1e-14 * before + 0.01 * rounding * norms[-1]
     if stage == _STARTING:
@@ -265,11 +276,14 @@ def _turn(
     for j in range(scales.size):
         scales[j] = max(scales[j], norms[j])
     if stage == _STARTING:
-        stage, radius, noise = _SEARCHING, _length(point, scales) or norms[-1], 0.0
+        stage = _SEARCHING
+        radius = _length(point, scales) or norms[-1]
+        noise = 0.0
     earlier = promise if stage == _POLISHING and not cut else np.inf
     promise, length, cut = _propose(triangle, point, low, high, norms, scales, radius, cut, trial)
     if stage == _SEARCHING and not (promise > noise or cut):
-        stage, radius = _POLISHING, np.inf
+        stage = _POLISHING
+        radius = np.inf
         promise, length, cut = _propose(
             triangle, point, low, high, norms, scales, radius, cut, trial
         )

@@ -38,7 +38,8 @@ def _shapiro_sums(n: int) -> Floats:
 
 def shapiro_slopes(steps: SortedChunk, mean: Floats, n: Integers) -> Floats:
     """Each group's deviations times their coefficients. Groups with n of 0 are skipped."""
-    sizes, runs = sorted(set(n.tolist()) - {0}), steps.ordered
+    sizes = sorted(set(n.tolist()) - {0})
+    runs = steps.ordered
     sums = np.concatenate([_shapiro_sums(size) for size in sizes])
     firsts = np.cumsum([0, *(size + 1 for size in sizes)])[np.searchsorted(sizes, n)]
     stops = np.where(n, runs.stops, runs.starts)

@@ -13,13 +13,16 @@ import numpy as np
 from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.summaries.slices import ROWS, SQUARED_WEIGHT, WEIGHT, Slices
 
-FEWEST_VALUES, FEWEST_DISTINCT = 10, 4
-_QUANTILE_CUTS, _EVEN_CUTS = 40, 24
+FEWEST_VALUES = 10
+FEWEST_DISTINCT = 4
+_QUANTILE_CUTS = 40
+_EVEN_CUTS = 24
 _LEAST_PEAK = 0.01
 _QUANTILES = np.linspace(0, 1, _QUANTILE_CUTS + 1).clip(_LEAST_PEAK / 4, 1 - _LEAST_PEAK / 4) + 1e-9
 _EVEN_SHARES = np.linspace(0, 1, _EVEN_CUTS + 1)[1:-1]
 _LEAST_MARGIN = 0.06  # On either bound, so a valley is a ninth deep however large the table.
-_FEWEST_HEAPS, _LEAST_HEAPED = 4, 0.03
+_FEWEST_HEAPS = 4
+_LEAST_HEAPED = 0.03
 _BLUR = 0.2  # Of the interquartile range. Finer detail, such as prices that end in 99, is no group.
 
 
@@ -82,8 +85,11 @@ class _Boxes:
 
     @classmethod
     def of(cls, slices: Slices) -> "_Boxes":
-        knots, tied, between = slices.knots, slices.sums[:, 1::2], slices.sums[:, 2:-1:2]
-        values, tied = slices.values, tied[:, tied[ROWS] > 0]
+        knots = slices.knots
+        tied = slices.sums[:, 1::2]
+        between = slices.sums[:, 2:-1:2]
+        values = slices.values
+        tied = tied[:, tied[ROWS] > 0]
         ties, smoothing = _tame_spikes(values, tied[ROWS])
         below, above = _reach(values, ties)
         filled = between[ROWS] > 0
@@ -117,7 +123,8 @@ def _tame_spikes(values: Floats, ties: Floats) -> tuple[Floats, Floats]:
     A floor, a ceiling or a favourite value is not a group. Nor are the heaps on round numbers,
     among which rounder numbers may heap again.
     """
-    ties, smoothing = ties.copy(), np.zeros(len(values))
+    ties = ties.copy()
+    smoothing = np.zeros(len(values))
     ties[[0, -1]] = np.minimum(ties[[0, -1]], ties[[1, -2]])
     if not len(lone := _spikes(ties, 1.7).nonzero()[0]):
         return ties, smoothing
@@ -139,7 +146,7 @@ def _tame_spikes(values: Floats, ties: Floats) -> tuple[Floats, Floats]:
 
 
 def _reach(values: Floats, ties: Floats) -> tuple[Floats, Floats]:
-    """How far each value stands for those below and above it: halfway to the next of like count.
+    """The width that each value covers on each side: halfway to the next one as common.
 
     Across a gap it reaches no further than the whole step on its other side.
     """
@@ -147,11 +154,13 @@ def _reach(values: Floats, ties: Floats) -> tuple[Floats, Floats]:
     ranks = np.log2(ties).astype(int)
     least_peers = np.maximum(ranks - 4, 0)
     for least in np.bincount(least_peers).nonzero()[0]:
-        peers, own = ranks >= least, least_peers == least
+        peers = ranks >= least
+        own = least_peers == least
         peers |= peers.sum() < 3
         ends = np.concatenate([[-np.inf], values[peers], [np.inf]])
         gaps = ends[1:] - ends[:-1]
-        steps[0, own], steps[1, own] = gaps[:-1][own[peers]], gaps[1:][own[peers]]
+        steps[0, own] = gaps[:-1][own[peers]]
+        steps[1, own] = gaps[1:][own[peers]]
     return np.minimum(steps[0] / 2, steps[1]), np.minimum(steps[1] / 2, steps[0])
 
 
@@ -172,13 +181,15 @@ class _Windows:
 
     @classmethod
     def of(cls, boxes: _Boxes) -> "_Windows":
-        whole, centres = float(boxes.weight.sum()), boxes.centres
+        whole = float(boxes.weight.sum())
+        centres = boxes.centres
         weight, squared = boxes.weight / whole, boxes.squared_weight / whole**2
         picks = weight.cumsum()[:-1].searchsorted(_QUANTILES)
         iqr = centres[picks[3 * _QUANTILE_CUTS // 4]] - centres[picks[_QUANTILE_CUTS // 4]]
         widths = np.maximum(boxes.widths, _BLUR * iqr + np.abs(np.spacing(centres)))
         lower, upper = centres - widths / 2, centres + widths / 2
-        low, high = lower[picks[0]], upper[picks[-1]]
+        low = lower[picks[0]]
+        high = upper[picks[-1]]
         # Even cuts move to the ends of any empty stretch that they fall in.
         after = centres[1:-1].searchsorted(low + (high - low) * _EVEN_SHARES) + 1
         cuts = np.unique(np.concatenate([lower[picks], lower[after], upper[after - 1], [high]]))
@@ -194,19 +205,20 @@ class _Windows:
 
     @np.errstate(all="ignore")
     def surest_valley(self, allowance: float) -> Valley | None:
-        share, width, density = self.share, self.width, self.share / self.width
+        share = self.share
+        width = self.width
+        density = self.share / self.width
         tall = ((share * self.whole >= _LEAST_PEAK) & (share > 3.5 * self.unit)).nonzero()[0]
         lower = self._bound(tall, share[tall], -1, allowance)
         lower = np.minimum(lower, density[tall] * (1 - _LEAST_MARGIN))
         before, after = np.zeros((2, len(self.cuts)))
         np.maximum.at(before, self.last[tall], lower)
         np.maximum.at(after, self.first[tall], lower)
-        before, after = np.maximum.accumulate(before), np.maximum.accumulate(after[::-1])[::-1]
+        before = np.maximum.accumulate(before)
+        after = np.maximum.accumulate(after[::-1])[::-1]
         beside = np.minimum(before[self.first], after[self.last])
-        size, least = (
-            np.maximum(share, width / (self.cuts[-1] - self.cuts[0])),
-            density * (1 + _LEAST_MARGIN),
-        )
+        size = np.maximum(share, width / (self.cuts[-1] - self.cuts[0]))
+        least = density * (1 + _LEAST_MARGIN)
         if not len(low := ((size >= 2 * _LEAST_PEAK) & (least < beside)).nonzero()[0]):
             return None
         clearance = beside[low] / np.maximum(self._bound(low, size[low], 1, allowance), least[low])

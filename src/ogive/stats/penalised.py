@@ -29,7 +29,8 @@ def strengths(products: Floats, scales: Floats, lasso: bool) -> Floats:
 def slopes(products: Floats, scales: Floats, tried: Floats, lasso: bool) -> Floats:
     """A row of slopes for each strength. The strengths fall."""
     sizes = np.sqrt(np.maximum(products.diagonal(), 0))
-    used, found = np.flatnonzero(sizes[:-1]), np.zeros((len(tried), len(scales)))
+    used = np.flatnonzero(sizes[:-1])
+    found = np.zeros((len(tried), len(scales)))
     if used.size and sizes[-1]:
         places = np.append(used, -1)
         matrix = products[np.ix_(places, places)] / np.outer(sizes[places], sizes[places])
@@ -55,10 +56,14 @@ def _ridge(matrix: Floats, costs: Floats, tried: Floats) -> Floats:
 def _lasso(matrix: Floats, costs: Floats, tried: Floats) -> Floats:
     """Follow the exact path, which is straight between the strengths at which a slope leaves or
     reaches zero (Osborne, Presnell and Turlach, 2000)."""
-    swept, signs, path = matrix.copy(), np.zeros(len(costs)), np.zeros((len(tried), len(costs)))
-    strength, done = np.inf, 0
+    swept = matrix.copy()
+    signs = np.zeros(len(costs))
+    path = np.zeros((len(tried), len(costs)))
+    strength = np.inf
+    done = 0
     for _ in range(100 * len(costs) + 100):
-        active, pull = signs != 0, swept[:-1, :-1] @ (signs * costs)
+        active = signs != 0
+        pull = swept[:-1, :-1] @ (signs * costs)
         # An active slope, or an idle column's product with the residual, is base + strength * pull.
         base = swept[-1, :-1]
         leaves = np.where(active & (signs * pull > 0), -base / pull, 0)
@@ -66,7 +71,8 @@ def _lasso(matrix: Floats, costs: Floats, tried: Floats) -> Floats:
         free = ~active & (swept.diagonal()[:-1] > _DEPENDENT) & (room > 1e-9 * costs)
         turns = np.minimum(leaves + np.where(free, np.abs(base) / room, 0), strength)
         at = int(np.argmax(turns >= turns.max() * (1 - 1e-12)))
-        strength, stop = turns[at], int((tried >= turns[at]).sum())
+        strength = turns[at]
+        stop = int((tried >= turns[at]).sum())
         path[done:stop] = (base + tried[done:stop, None] * pull) * active
         if (done := stop) == len(tried):
             # Solving afresh removes what rounding the sweeps have gathered.
@@ -80,7 +86,8 @@ def _lasso(matrix: Floats, costs: Floats, tried: Floats) -> Floats:
 
 def _sweep(matrix: Floats, at: int, undo: bool) -> None:
     """Regress every column on one more, or one fewer (Goodnight, 1979)."""
-    row, pivot = matrix[at].copy(), matrix[at, at]
+    row = matrix[at].copy()
+    pivot = matrix[at, at]
     matrix -= np.outer(row / pivot, row)
     matrix[at] = matrix[:, at] = row / (-pivot if undo else pivot)
     matrix[at, at] = -1 / pivot

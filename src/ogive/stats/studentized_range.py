@@ -13,10 +13,12 @@ _NODES = np.linspace(0, 1, 321)
 
 def range_tail(q: Floats, k: int, df: Floats) -> Floats:
     """The chance that the range of k normal values, over an SD on `df` degrees, exceeds q."""
-    q, df = q[:, None], df[:, None]
+    q = q[:, None]
+    df = df[:, None]
     # The integrand over the log of the SD peaks lower as q grows, and trails off to the left.
     width = 1 / np.sqrt(2 * df)
-    start, stop = -np.maximum(30 / df, 12 * width), np.minimum(10 * width, 2.5 + 2 * width)
+    start = -np.maximum(30 / df, 12 * width)
+    stop = np.minimum(10 * width, 2.5 + 2 * width)
     peak = -0.5 * np.log1p(q * q / (2 * df))
     steps = start + (stop + np.minimum(-peak, 1) * np.minimum(8 * width, 1) - start) * _NODES
 
@@ -37,7 +39,9 @@ def range_quantile(tail: float, k: int, df: Floats) -> Floats:
         if not (moving := (np.abs(miss_b) > 1e-10) & (miss_a != miss_b)).any():
             break
         step = np.divide(miss_b * (b - a), miss_b - miss_a, np.zeros_like(b), where=moving)
-        a, miss_a, b = b, miss_b, b - step
+        a = b
+        miss_a = miss_b
+        b = b - step
     return np.exp(b)[places]
 
 

@@ -23,7 +23,8 @@ def gap_p_values(distances: Floats, n: Integers) -> Floats:
     tail, from a power near 0 (Pareto) to 2 (normal). Each power predicts the gap from the spacings
     behind it, and counts by how well it fits those. So a long tail excuses a wide gap.
     """
-    depth, varied = np.minimum(n * 3 // 4, DEPTH), (distances > 0).sum(axis=1)
+    depth = np.minimum(n * 3 // 4, DEPTH)
+    varied = (distances > 0).sum(axis=1)
     # In a column that is mostly one value, the others are a whole distribution and not its tail.
     last = np.where(varied >= depth, depth, varied // 2)[:, None] - 1
     allowed = np.minimum(np.maximum(n // ROWS_PER_OUTLIER, 1), MOST_APART)[:, None]
@@ -33,7 +34,9 @@ def gap_p_values(distances: Floats, n: Integers) -> Floats:
     distances = _untied(distances[:, : last.max() + 1] * (np.arange(last.max() + 1) <= last))
     logs = np.log(np.fmax(distances / distances[np.arange(len(n))[:, None], last], 1))
     excess = np.expm1(_POWERS * logs) / _POWERS
-    behind, gap, before = last - k, excess[..., 1 : len(k) + 1], excess[..., : len(k)]
+    behind = last - k
+    gap = excess[..., 1 : len(k) + 1]
+    before = excess[..., : len(k)]
     exposure = _sums_from(excess, len(k)) + k * gap
     fit = _POWERS * _sums_from(logs, len(k)) - behind * np.log(exposure)
     posterior = np.fmax(np.exp(fit - np.fmax.reduce(fit)), 0)
@@ -66,7 +69,8 @@ def _untied(distances: Floats) -> Floats:
 
 def furthest(distances: Floats) -> tuple[Floats, Integers]:
     """The `DEPTH` largest distances, falling, with 0 for a gap, and where they are."""
-    below, sets = np.where(distances < np.inf, -distances, 0.0), np.arange(len(distances))[:, None]
+    below = np.where(distances < np.inf, -distances, 0.0)
+    sets = np.arange(len(distances))[:, None]
     if below.shape[1] > 2 * DEPTH:
         places = np.sort(np.argpartition(below, DEPTH)[:, :DEPTH])
         places = places[sets, np.argsort(below[sets, places], kind="stable")]
@@ -77,7 +81,8 @@ def furthest(distances: Floats) -> tuple[Floats, Integers]:
 
 def medians(values: Floats) -> Floats:
     """Of the values that are not NaN, as a column."""
-    ordered, n = np.sort(values), (values == values).sum(axis=1, keepdims=True)
+    ordered = np.sort(values)
+    n = (values == values).sum(axis=1, keepdims=True)
     sets = np.arange(len(values))[:, None]
     return (ordered[sets, (n - 1) // 2] + ordered[sets, n // 2]) / 2
 

@@ -65,7 +65,8 @@ def trend_tests(
     series: Series, months: Integers, lines: TrendLines, slope: Floats, effects: Floats, part: slice
 ) -> TrendTests:
     """Test the `slope` of some of the series, less the `effects` of their months."""
-    slope, variance = slope[part], lines.total[part] / series.weight[part]
+    slope = slope[part]
+    variance = lines.total[part] / series.weight[part]
     given = *_periods(series, part), months, slope, effects[part], variance
     df_resid, errors, posterior = _test_trends(*given)
     # Steps between means of m readings of a random walk vary less than its own (Working, 1960).
@@ -140,7 +141,8 @@ def _fit(
 @kernel()
 def _stretches(t: Floats, y: Floats, weight: Floats, labels: Integers, slope: float) -> Floats:
     """A row for each run of one label: its mean time and height over a line, weight and label."""
-    found, size = np.zeros((t.size, 4)), 0
+    found = np.zeros((t.size, 4))
+    size = 0
     for at in range(t.size):
         size += at == 0 or labels[at] != labels[at - 1]
         found[size - 1, 0] += weight[at] * (t[at] - t[0])
@@ -155,7 +157,7 @@ def _stretches(t: Floats, y: Floats, weight: Floats, labels: Integers, slope: fl
 
 @kernel()
 def _decorrelation(points: Floats, correlation_time: float, lost: Floats) -> None:
-    """Fill in the share of the error before it that each point has lost."""
+    """Fill in 1 minus the AR(1) correlation of each point's error with the one before."""
     rate = (len(points) - 1) / (points[-1, 0] - points[0, 0]) / correlation_time
     lost[0] = 1.0
     for at in range(1, len(points)):
@@ -172,26 +174,29 @@ def _whitened_fit(
     Gives the restricted likelihood, which allows for what the terms absorb, the squares that the
     levels explain, and those left. The baseline level has the place `width`, which is not used.
     """
-    gram, last, span = np.zeros((width + 1, width + 1)), width - 1, points[-1, 0] - points[0, 0]
+    gram = np.zeros((width + 1, width + 1))
+    last = width - 1
+    span = points[-1, 0] - points[0, 0]
     aa = ab = bb = ac = bc = cc = logs = 0.0
     volume = 1.0
     for at in range(len(points)):
-        kept, variance = 1 - lost[at], lost[at] * (2 - lost[at])
-        a, weight = lost[at], 1 / variance
+        kept = 1 - lost[at]
+        variance = lost[at] * (2 - lost[at])
+        a = lost[at]
+        weight = 1 / variance
         b = (points[at, 0] - kept * points[at - 1, 0]) / span
         c = points[at, 1] - kept * points[at - 1, 1]
         wa, wb, wc = weight * a, weight * b, weight * c
-        aa, ab, bb, ac, bc, cc = (
-            aa + wa * a,
-            ab + wa * b,
-            bb + wb * b,
-            ac + wa * c,
-            bc + wb * c,
-            cc + wc * c,
-        )
+        aa = aa + wa * a
+        ab = ab + wa * b
+        bb = bb + wb * b
+        ac = ac + wa * c
+        bc = bc + wb * c
+        cc = cc + wc * c
         volume *= variance
         if volume < 1e-200:
-            logs, volume = logs + np.log(volume), 1.0
+            logs = logs + np.log(volume)
+            volume = 1.0
         if width > 3:
             here, before = np.uint64(places[at]), np.uint64(places[at - 1])
             gram[0, here] += wa
@@ -221,7 +226,8 @@ def _whitened_fit(
 
 @kernel()
 def _to_posterior(likelihoods: Floats) -> None:
-    best, total = -np.inf, 0.0
+    best = -np.inf
+    total = 0.0
     for likelihood in likelihoods:
         best = max(best, likelihood)
     for at in range(likelihoods.size):
@@ -241,7 +247,8 @@ def _slope_variance(points: Floats, lost: Floats) -> float:
     pulls = echo = variance = squares = 0.0
     for at in range(len(points)):
         dt = points[at, 0] - centre / weight
-        pull, echo = points[at, 2] / weight * dt, echo - lost[at] * (echo + pulls)
+        pull = points[at, 2] / weight * dt
+        echo = echo - lost[at] * (echo + pulls)
         pulls, variance, squares = pulls + pull, variance + 2 * pull * echo, squares + pull * dt
     return variance / squares / squares
 
@@ -261,24 +268,26 @@ def _test_trends(
     effects: Floats,
     variance: Floats,
 ) -> tuple[Floats, Floats, Floats]:
-    df_resid, errors = (
-        np.full(slope.size, np.nan),
-        np.full((slope.size, len(_CORRELATION_TIMES)), np.nan),
-    )
-    posterior, lost = errors.copy(), np.empty(_BLOCKS)
+    df_resid = np.full(slope.size, np.nan)
+    errors = np.full((slope.size, len(_CORRELATION_TIMES)), np.nan)
+    posterior = errors.copy()
+    lost = np.empty(_BLOCKS)
     width = int(np.int64(3))  # Numba would compile its callee again for a literal.
     for series in range(slope.size):
-        start, stop = bounds[series], bounds[series + 1]
+        start = bounds[series]
+        stop = bounds[series + 1]
         level, blocks = np.empty(stop - start), np.empty(stop - start, np.int64)
         span = t[stop - 1] - t[start]
         for at in range(start, stop):
-            level[at - start], blocks[at - start] = y[at] - effects[series, months[at] % 12], at
+            level[at - start] = y[at] - effects[series, months[at] % 12]
+            blocks[at - start] = at
             if stop - start > _BLOCKS:
                 blocks[at - start] = int((t[at] - t[start]) / span * (_BLOCKS - 1e-6) + 1e-7)
         points = _stretches(t[start:stop], level, weight[start:stop], blocks, slope[series])
         if len(points) - 2 < _FEWEST_DF or not variance[series]:
             continue
-        df_resid[series], least = len(points) - 2, 1e-15 * np.sqrt(variance[series]) / span
+        df_resid[series] = len(points) - 2
+        least = 1e-15 * np.sqrt(variance[series]) / span
         for at in range(len(_CORRELATION_TIMES)):
             _decorrelation(points, _CORRELATION_TIMES[at], lost)
             posterior[series, at], _, left = _whitened_fit(points, lost, blocks, width, 0.0)
@@ -305,7 +314,8 @@ def _test_seasons(
         own = slice(bounds[series], bounds[series + 1])
         points = _stretches(t[own], y[own], weight[own], months[own], slope[series])
         places, lost = np.empty(len(points), np.int64), np.empty(len(points))
-        place_of, seasons = np.zeros(12, np.int64), 0
+        place_of = np.zeros(12, np.int64)
+        seasons = 0
         for at in range(len(points)):
             month = int(points[at, 3]) % 12
             if place_of[month] == 0:
@@ -317,7 +327,8 @@ def _test_seasons(
             continue
         for at in range(len(points)):
             places[at] = places[at] if places[at] > 1 else seasons + 2
-        df[series, 0], df[series, 1] = seasons - 1, df_resid
+        df[series, 0] = seasons - 1
+        df[series, 1] = df_resid
         least = 1e-20 * variance[series] * len(points)
         for at in range(len(_CORRELATION_TIMES)):
             _decorrelation(points, _CORRELATION_TIMES[at], lost)

@@ -7,10 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel
+from ogive import thresholds
+from ogive.summaries.kernel import Codes, Floats, Integers, kernel
 from ogive.summaries.runs import count_cells
 
-_CELLS, _CHUNK = 16_384, 512
+_CELLS = 16_384
+_CHUNK = 512
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,9 @@ class BinCounts:
     ) -> Self:
         """Count the finite values."""
         width = len(edges) + 3
-        grouped, size = codes is not None and n_groups > 1, n_groups * width
-        if len(values) >= LARGE_CALL and weights is None and not grouped:
+        grouped = codes is not None and n_groups > 1
+        size = n_groups * width
+        if len(values) >= thresholds.LARGE_CALL and weights is None and not grouped:
             rows = _count(values, *_grid(edges))
             weight = rows.astype(np.float64)
         else:
@@ -67,7 +70,7 @@ def _grid(edges: Floats) -> tuple[Floats, float, float]:
 
 def _slots(values: Floats, edges: Floats) -> Codes:
     fences, origin, scale = _grid(edges)
-    if len(values) < LARGE_CALL:
+    if len(values) < thresholds.LARGE_CALL:
         return np.searchsorted(fences, values, "right").astype(np.int32)
     return _look_up(values, fences, origin, scale)
 
@@ -102,7 +105,8 @@ def _place(values: Floats, origin: float, scale: float, cells: Codes) -> None:
 @kernel()
 def _search(fences: Floats, value: float) -> int:
     """The number of fences at or below a value, without a branch to mispredict."""
-    at, left = 0, fences.size
+    at = 0
+    left = fences.size
     while left > 1:
         half = left >> 1
         at = at if value < fences[np.uint64(at + half)] else at + half
@@ -112,7 +116,8 @@ def _search(fences: Floats, value: float) -> int:
 
 @kernel()
 def _look_up(values: Floats, fences: Floats, origin: float, scale: float) -> Codes:
-    table, slots = _table(fences, origin, scale), np.empty(values.size, np.int32)
+    table = _table(fences, origin, scale)
+    slots = np.empty(values.size, np.int32)
     _place(values, origin, scale, slots)
     for row in range(values.size):
         slot = table[np.uint32(slots[row])]
@@ -123,8 +128,10 @@ def _look_up(values: Floats, fences: Floats, origin: float, scale: float) -> Cod
 @kernel()
 def _count(values: Floats, fences: Floats, origin: float, scale: float) -> Integers:
     """The values per slot, a chunk at a time so that their cells never leave the cache."""
-    table, cells = _table(fences, origin, scale), np.empty(_CHUNK, np.int32)
-    counts, per_cell = np.zeros(fences.size + 1, np.int64), np.empty(table.size, np.int32)
+    table = _table(fences, origin, scale)
+    cells = np.empty(_CHUNK, np.int32)
+    counts = np.zeros(fences.size + 1, np.int64)
+    per_cell = np.empty(table.size, np.int32)
     for at in range(table.size):  # A tally that starts far below zero marks a cell with a fence.
         per_cell[at] = 0 if table[at] >= 0 else -(2**31)
     for start in range(0, values.size, _CHUNK):

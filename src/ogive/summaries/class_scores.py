@@ -14,7 +14,8 @@ def _load(
 ) -> tuple[float, float]:
     for at in range(values.size):
         centred[at] = values[at] - centre
-        low, high = min(low, values[at]), max(high, values[at])
+        low = min(low, values[at])
+        high = max(high, values[at])
     return low, high
 
 
@@ -40,7 +41,8 @@ def _rank(
     scores: Floats, constant: float, code: float, best: Floats, second: Floats, winner: Floats
 ) -> None:
     for at in range(scores.size):
-        score, leader = scores[at] + constant, best[at]
+        score = scores[at] + constant
+        leader = best[at]
         second[at] = max(second[at], min(score, leader))
         winner[at] = code if score > leader else winner[at]
         best[at] = max(score, leader)
@@ -76,8 +78,12 @@ def screen_rows(
 
     `limits` has each class's stretch², largest pull, log prior, and reach to the furthest class.
     """
-    tile, found = np.zeros((products.shape[1], _TILE)), np.empty((len(products), _TILE))
-    best, second, winner, far = np.empty(_TILE), np.empty(_TILE), np.zeros(_TILE), np.empty(_TILE)
+    tile = np.zeros((products.shape[1], _TILE))
+    found = np.empty((len(products), _TILE))
+    best = np.empty(_TILE)
+    second = np.empty(_TILE)
+    winner = np.zeros(_TILE)
+    far = np.empty(_TILE)
     for start in range(0, truth.size, _TILE):
         size = min(_TILE, truth.size - start)
         for j in range(origins.size):
@@ -85,7 +91,9 @@ def screen_rows(
             ends[0, j], ends[1, j] = _load(values, centre[j], tile[j], ends[0, j], ends[1, j])
         for i in range(0, len(products), 2):
             _multiply(products, i, max(stops[i], stops[i + 1]), tile, found[i], found[i + 1])
-        best[:], second[:], far[:] = -1e300, -1e300, 0.0
+        best[:] = -1e300
+        second[:] = -1e300
+        far[:] = 0.0
         for i in range(constants.size):
             _rank(found[i], constants[i], float(i), best, second, winner)
         for i in range(constants.size, len(products)):

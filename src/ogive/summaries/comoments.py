@@ -6,18 +6,20 @@ from typing import Self
 
 import numpy as np
 
-from ogive.summaries.bundle import Bundle
+from ogive import thresholds
 from ogive.summaries.kernel import REORDER, REORDER_FINITE, Codes, Floats, Integers, kernel
+from ogive.summaries.raw_memory import Bundle
 from ogive.summaries.runs import Layout
 
 _TILE = 512  # Rows multiplied at a time: a few columns of them stay in the first-level cache.
 _BLOCK_VALUES = 2**20
-BLAS_ROWS, _BLAS_GROUPS, _BLAS_WIDTH = 20_000, 200, 256
+_BLAS_GROUPS = 200
+_BLAS_WIDTH = 256
 
 
 def suits_blas(size: int, width: int, n_groups: int) -> bool:
     """BLAS spares small tables the loading of Numba, and is the quicker on very wide ones."""
-    return n_groups <= _BLAS_GROUPS and (size <= BLAS_ROWS or width > _BLAS_WIDTH)
+    return n_groups <= _BLAS_GROUPS and (size <= thresholds.BLAS_ROWS or width > _BLAS_WIDTH)
 
 
 def group_order(codes: Codes, n_groups: int) -> Integers:
@@ -98,7 +100,8 @@ class CoMoments:
             block = np.array([column[part] for column in columns], np.float64)
             if not np.isfinite(block).all():
                 complete = np.isfinite(block).all(axis=0)
-                block, part = block[:, complete], np.arange(len(columns[0]))[part][complete]
+                block = block[:, complete]
+                part = np.arange(len(columns[0]))[part][complete]
             sizes = np.array([block.shape[1]]) if codes is None else np.bincount(codes[part])
             if len(groups := sizes.nonzero()[0]):
                 found = self._of_runs(
@@ -230,8 +233,12 @@ def _products(tile: Floats, size: int, i: int, j: int, sums: Floats) -> None:
 @kernel()
 def _fetch(memory: Floats, origins: Integers, start: int, size: int) -> float:
     """Touch each cache line of up to four columns: memory serves them faster together."""
-    last, total = origins.size - 1, 0.0
-    a, b, c, d = origins[0], origins[min(1, last)], origins[min(2, last)], origins[last]
+    last = origins.size - 1
+    total = 0.0
+    a = origins[0]
+    b = origins[min(1, last)]
+    c = origins[min(2, last)]
+    d = origins[last]
     for at in range(start, start + size, 8):
         near = memory[np.uint64(a + at)] + memory[np.uint64(b + at)]
         total += near + (memory[np.uint64(c + at)] + memory[np.uint64(d + at)])
@@ -250,7 +257,8 @@ def _centre_tile(
     ranges: Floats,
 ) -> float:
     """Fill `tile` and the anchors and offsets in `means`. Return the weight, or 0 at a gap."""
-    weight, roots = 0.0 if weights.size else float(size), tile[-1, : weights.size]
+    weight = 0.0 if weights.size else float(size)
+    roots = tile[-1, : weights.size]
     for at in range(weights.size):
         weight += weights[at]
         roots[at] = np.sqrt(weights[at])
@@ -263,7 +271,8 @@ def _centre_tile(
         centre = values[0] + _total_about(values, values[0], roots) / weight
         if not abs(centre) < np.inf:
             return 0.0
-        means[0, j], means[1, j] = centre, _centre(values, centre, roots, tile[j]) / weight
+        means[0, j] = centre
+        means[1, j] = _centre(values, centre, roots, tile[j]) / weight
     return weight
 
 
@@ -272,7 +281,8 @@ def _sort_block(
     memory: Floats, origins: Integers, start: int, slots: Integers, block: Floats
 ) -> None:
     for j in range(origins.size):
-        values, column = memory[origins[j] + start : origins[j] + start + slots.size], block[j]
+        values = memory[origins[j] + start : origins[j] + start + slots.size]
+        column = block[j]
         for at in range(slots.size):
             column[np.uint64(slots[at])] = values[at]
 
@@ -311,7 +321,8 @@ def _add_tile(
     scatter: Floats,
 ) -> None:
     """Merge a centred tile into the lower triangle of a group whose weight is `earlier`."""
-    width, share = anchor.size, weight / (earlier + weight)
+    width = anchor.size
+    share = weight / (earlier + weight)
     for j in range(0, width, 4):  # The four stay in the first-level cache as the threes pass.
         for i in range(j - j % 3, width, 3):
             _products(tile, size, i, j, sums)
@@ -319,10 +330,12 @@ def _add_tile(
     for i in range(width):
         gap[i] = (means[0, i] - anchor[i]) + (shift[i] - offset[i]) if earlier else 0.0
         if weight > earlier:  # Step from the heavier side, as `Moments` does.
-            anchor[i], offset[i] = means[0, i], shift[i] - gap[i] * (earlier / (earlier + weight))
+            anchor[i] = means[0, i]
+            offset[i] = shift[i] - gap[i] * (earlier / (earlier + weight))
         else:
             offset[i] += gap[i] * share
-        within, between = shift[i] * weight, gap[i] * earlier * share
+        within = shift[i] * weight
+        between = gap[i] * earlier * share
         for j in range(i + 1):
             scatter[i, j] += (sums[i, j] - within * shift[j]) + between * gap[j]
 
@@ -364,11 +377,14 @@ def _summarise(
     """Empty `codes` mean one group, and empty `weights` equal ones."""
     width = origins.size
     # Odd strides keep the columns from competing for the same cache lines.
-    tile, block = np.zeros((width + 3, _TILE + 8)), np.empty((width, block_rows + 8))
+    tile = np.zeros((width + 3, _TILE + 8))
+    block = np.empty((width, block_rows + 8))
     sums, means = np.empty((width + 3, width + 3)), np.empty((3, width))
-    flat, places = block.reshape(-1), np.arange(width) * (block_rows + 8)
+    flat = block.reshape(-1)
+    places = np.arange(width) * (block_rows + 8)
     sorted_weights = np.empty(block_rows if weights.size else 0)
-    slots, kept = np.arange(block_rows), np.empty(_TILE, np.int64)
+    slots = np.arange(block_rows)
+    kept = np.empty(_TILE, np.int64)
     stops = np.empty(rows.size, np.int64)
     for first in range(0, size, block_rows):
         height = stops[0] = min(block_rows, size - first)

@@ -1,39 +1,33 @@
 """Numbers the distinct keys of a batch: integers, or strings as Arrow holds them."""
 
-import ctypes
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ogive.summaries.kernel import Flags, Integers, kernel
+from ogive.summaries.raw_memory import StringViews
 
 Words = NDArray[np.uint64]
 
 _TABLES = ((10, np.uint8, 256), (16, np.uint16, 2**14), (19, np.int32, 2**19 // 3))
 """The bits of a slot, the type of a code and the most keys, for each table that is tried."""
 _MISSING = np.uint64(2**64 - 1)
-_MIX_LOW, _MIX_HIGH = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
+_MIX_LOW = np.uint64(0x9E3779B97F4A7C15)
+_MIX_HIGH = np.uint64(0xC2B2AE3D27D4EB4F)
 _ZERO, _WORD, _INLINE, _HALF, _LOW_HALF = map(np.uint64, (0, 8, 12, 32, 2**32 - 1))
 
 
 def number_keys(
-    words: Words, missing: Flags | None, buffers: Sequence[int] = ()
+    words: Words, missing: Flags | None, strings: StringViews | None = None
 ) -> tuple[NDArray[Any], Integers] | None:
     """Each row's code and each code's first row, or None if the keys hardly repeat.
 
-    Row i has the key `words[2 * i : 2 * i + 2]`. For a string that is Arrow's view of it: the text
-    itself up to 12 bytes, or else its place in one of the `buffers`, which are given by address.
+    Row i has the key `words[2 * i : 2 * i + 2]`. For `strings` that is their view.
     Missing rows share a code of their own.
     """
-    rows, text, origins = len(words) // 2, None, np.array(buffers, np.int64)
-    if origins.any():
-        lowest = int(origins[origins > 0].min())
-        origins -= lowest
-        size = int(origins.max()) + 2**32
-        memory: Any = (ctypes.c_char * (size + 8)).from_address(lowest)
-        text = np.ndarray(size, np.uint64, memory, strides=1)  # A word at every byte.
+    rows = len(words) // 2
+    text, origins = (strings.text, strings.origins) if strings else (None, np.empty(0, np.int64))
     for bits, dtype, most in _TABLES:
         if most > rows:
             break
@@ -70,7 +64,8 @@ def _number(
         elif text is not None and low & _LOW_HALF > _INLINE:
             place = np.uint64(origins[high & _LOW_HALF]) + (high >> _HALF)
             body = (low & _LOW_HALF) - _WORD
-            high, at = text[place + body], _ZERO
+            high = text[place + body]
+            at = _ZERO
             while at < body:
                 high = (high ^ (high >> _HALF)) * _MIX_HIGH + text[place + at]
                 at += _WORD

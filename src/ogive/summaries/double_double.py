@@ -89,12 +89,14 @@ class DoubleDouble:
             return self * other
         bits = (53 - (self.shape[-1] - 1).bit_length()) // 2
         count = 2 if bits >= 25 else 3
-        (ours, our_rests), (theirs, rests) = self._cut(-1, bits, count), other._cut(-2, bits, count)
+        (ours, our_rests) = self._cut(-1, bits, count)
+        (theirs, rests) = other._cut(-2, bits, count)
         # Products too small to need exactness go first, in plain floats.
         small = (our_rests[-1] + self.low) @ other.high
         for part, rest in zip(ours, reversed(rests), strict=True):
             small += part @ (rest + other.low)
-        high, low = small, np.zeros(small.shape)
+        high = small
+        low = np.zeros(small.shape)
         for at in reversed(range(count)):
             for first in range(at + 1):
                 high, error = _two_sum(high, ours[first] @ theirs[at - first])
@@ -116,7 +118,8 @@ class DoubleDouble:
         """Slices of `high` on grids shared along the axis, and what is left after each."""
         top = np.abs(self.high).max(axis, keepdims=True, initial=0)
         shifter = np.ldexp(1.5, np.frexp(top)[1] + 52)
-        parts, rests = [], [self.high]
+        parts = []
+        rests = [self.high]
         for _ in range(count):
             shifter = shifter * 2.0**-bits
             part = rests[-1] + shifter
@@ -140,7 +143,8 @@ def cross_products(
     for at, column in enumerate(columns):
         block[at, :size] = DoubleDouble(layout.arrange(column.high), layout.arrange(column.low))
     padded = None if layout.weights is None else np.append(layout.weights, 0)
-    sums, lengths = DoubleDouble.zeros((n_groups, width, width)), layout.stops - layout.starts
+    sums = DoubleDouble.zeros((n_groups, width, width))
+    lengths = layout.stops - layout.starts
     step = min(_TILE, size // max(int(np.count_nonzero(lengths)), 1) + 1)
     for done in range(0, lengths.max(initial=0), step):
         busy = np.flatnonzero(lengths > done)
@@ -166,5 +170,7 @@ def _halves(value: Floats) -> tuple[Floats, Floats]:
 
 
 def _two_product(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), a * b
+    (a_high, a_low) = _halves(a)
+    (b_high, b_low) = _halves(b)
+    product = a * b
     return product, ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low

@@ -66,7 +66,8 @@ class SortedChunk:
 
     def distinct(self) -> DistinctValues:
         entries, codes = _spans(self.ordered.starts, self.ordered.stops)
-        values, weights = self.ordered.values[entries], self.ordered.weights
+        values = self.ordered.values[entries]
+        weights = self.ordered.weights
         new = np.append(True, (values[1:] != values[:-1]) | (codes[1:] != codes[:-1]))
         firsts = np.flatnonzero(new)
         at = np.add.reduceat(np.ones(len(new)) if weights is None else weights[entries], firsts)
@@ -79,8 +80,10 @@ class SortedChunk:
 
     def rank_sums(self) -> tuple[Floats, float]:
         """Each group's sum of midranks among all values, and the sum of t³ - t over ties."""
-        runs, sums = self.ordered, np.zeros(len(self.before))
-        next_entries, tied = runs.starts.copy(), np.empty(len(sums))
+        runs = self.ordered
+        sums = np.zeros(len(self.before))
+        next_entries = runs.starts.copy()
+        tied = np.empty(len(sums))
         below = float(self.before.sum())
         ties = _add_ranks(runs.values, runs.weights, next_entries, runs.stops, below, tied, sums)
         return sums, ties
@@ -114,7 +117,8 @@ def _weight_between(
 ) -> Floats:
     found = np.zeros(lows.shape)
     for group in range(starts.size):
-        start, run = starts[group], values[starts[group] : stops[group]]
+        start = starts[group]
+        run = values[starts[group] : stops[group]]
         for at in range(lows.shape[1]):
             first = np.searchsorted(run, lows[group, at], "right")
             stop = np.searchsorted(run, highs[group, at])
@@ -168,7 +172,8 @@ def _add_ranks(
             return ties
         size = 0.0
         for group in range(stops.size):
-            at, count = next_entries[group], 0.0
+            at = next_entries[group]
+            count = 0.0
             while at < stops[group] and values[np.uint64(at)] == value:
                 count += 1.0 if counts is None else counts[np.uint64(at)]
                 at += 1

@@ -18,6 +18,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive import thresholds
 from ogive.caching import cached_property
 
 Floats = NDArray[np.float64]
@@ -33,9 +34,9 @@ REORDER = frozenset({"reassoc", "contract", "nsz"})
 REORDER_FINITE = REORDER | {"nnan", "ninf"}
 """Lets minima and maxima vectorise too. For values known to be finite."""
 
-LARGE_CALL = 30_000
 # Seconds of interpreting, in all and in one kernel, after which it is loaded or else compiled.
-_PATIENCE_TO_LOAD, _PATIENCE_TO_COMPILE = (0.15, 0.003), (1.0, 0.02)
+_PATIENCE_TO_LOAD = (0.15, 0.003)
+_PATIENCE_TO_COMPILE = (1.0, 0.02)
 _building = threading.RLock()
 
 
@@ -71,7 +72,8 @@ class Kernel(Generic[P, R]):
         return self._source.__module__
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        inputs, largest = [*args, *self._defaults(len(args))], 0
+        inputs = [*args, *self._defaults(len(args))]
+        largest = 0
         for at, arg in enumerate(args):
             if isinstance(arg, np.ndarray):
                 largest = max(largest, arg.size)
@@ -79,7 +81,7 @@ class Kernel(Generic[P, R]):
                     # Numba would compile once for writable inputs and again for read-only ones.
                     inputs[at] = view = arg.view()
                     view.setflags(write=False)
-        if (self._work(*args) if self._work else largest) >= LARGE_CALL:
+        if (self._work(*args) if self._work else largest) >= thresholds.LARGE_CALL:
             return self._build("fast")(*inputs, **kwargs)
         if self._has_cost(*_PATIENCE_TO_COMPILE) or (
             self._has_cost(*_PATIENCE_TO_LOAD) and self._is_cached
@@ -110,7 +112,8 @@ class Kernel(Generic[P, R]):
         return any(folder.glob(f"*/{file.stem}.{self._source.__name__}_strict_*"))
 
     def _helpers(self) -> dict[str, "Kernel[..., Any]"]:
-        scope, names = self._source.__globals__, self._source.__code__.co_names
+        scope = self._source.__globals__
+        names = self._source.__code__.co_names
         return {name: scope[name] for name in names if isinstance(scope.get(name), Kernel)}
 
     def _reorders(self) -> bool:

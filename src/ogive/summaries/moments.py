@@ -5,15 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from ogive import thresholds
 from ogive.caching import cached_property
-from ogive.summaries.kernel import (
-    LARGE_CALL,
-    REORDER,
-    REORDER_FINITE,
-    Floats,
-    Integers,
-    kernel,
-)
+from ogive.summaries.kernel import REORDER, REORDER_FINITE, Floats, Integers, kernel
 from ogive.summaries.runs import Runs
 
 # The mean is ANCHOR + OFFSET: one float64 would lose half the digits of a variance merged at 1e12.
@@ -34,7 +28,9 @@ class Moments:
     def of(cls, runs: Runs) -> Self:
         """Summarise the finite values. Weights must be positive."""
         state = np.zeros((len(runs.starts), _FIELDS))
-        _summarise(runs.values, runs.weights, runs.starts, runs.stops, state)
+        # Small calls add in strict order, and need short partial sums to be as accurate as vectors.
+        step = _CHUNK if runs.values.size >= thresholds.LARGE_CALL else 48
+        _summarise(runs.values, runs.weights, runs.starts, runs.stops, step, state)
         return cls(state)
 
     def merge(self, other: Self) -> Self:
@@ -107,7 +103,8 @@ class Moments:
 
     def mean_minus(self, other: "Moments") -> Floats:
         """The gap between two means, with the digits that rounding each would lose."""
-        ours, theirs = self.state, other.state
+        ours = self.state
+        theirs = other.state
         return (ours[:, ANCHOR] - theirs[:, ANCHOR]) + (ours[:, OFFSET] - theirs[:, OFFSET])
 
     @property
@@ -175,14 +172,20 @@ def _merge(state: Floats, group: int, other: tuple[float, ...]) -> None:
             state[group, field] = other[field]
         return
     ours = state[group]
-    lowest, highest = min(ours[LOW], low), max(ours[HIGH], high)
+    lowest = min(ours[LOW], low)
+    highest = max(ours[HIGH], high)
     unit = _unit(lowest, highest)
     # A constant's sums are 0 in any unit, so capping the ratio is harmless and avoids 0 * inf.
     ra, rb = min(_unit(ours[LOW], ours[HIGH]) / unit, 1.0), min(_unit(low, high) / unit, 1.0)
-    a2, a3, a4 = ours[M2] * ra * ra, ours[M3] * ra * ra * ra, ours[M4] * ra * ra * ra * ra
-    b2, b3, b4 = b2 * rb * rb, b3 * rb * rb * rb, b4 * rb * rb * rb * rb
+    a2 = ours[M2] * ra * ra
+    a3 = ours[M3] * ra * ra * ra
+    a4 = ours[M4] * ra * ra * ra * ra
+    b2 = b2 * rb * rb
+    b3 = b3 * rb * rb * rb
+    b4 = b4 * rb * rb * rb * rb
     weight = ours[WEIGHT] + wb
-    pa, pb = ours[WEIGHT] / weight, wb / weight
+    pa = ours[WEIGHT] / weight
+    pb = wb / weight
     gap = (anchor - ours[ANCHOR]) + (offset - ours[OFFSET])
     d = gap / unit
     between = d * d * pa * wb
@@ -196,7 +199,8 @@ def _merge(state: Floats, group: int, other: tuple[float, ...]) -> None:
         + 4 * d * (pa * b3 - pb * a3)
     )
     if pb > pa:  # Step from the heavier side, so that a light outlier costs the mean no digits.
-        ours[ANCHOR], ours[OFFSET] = anchor, offset - gap * pa
+        ours[ANCHOR] = anchor
+        ours[OFFSET] = offset - gap * pa
     else:
         ours[OFFSET] += gap * pb
     ours[N] += n
@@ -281,7 +285,8 @@ def _chunk_fields(
     unit = _unit(low, high)
     s1 = s2 = s3 = s4 = 0.0
     for at in range(0, values.size, step):
-        part, part_weights = values[at : at + step], _part(weights, at, at + step)
+        part = values[at : at + step]
+        part_weights = _part(weights, at, at + step)
         p1, p2, p3, p4 = _powers(part, part_weights, centre, 1.0 / unit)
         s1, s2, s3, s4 = s1 + p1, s2 + p2, s3 + p3, s4 + p4
     shift = s1 / weight
@@ -324,15 +329,19 @@ def _finite_part(weights: Floats | None, values: Floats, kept: Floats) -> Floats
 
 @kernel(writes=("state",))
 def _summarise(
-    values: Floats, weights: Floats | None, starts: Integers, stops: Integers, state: Floats
+    values: Floats,
+    weights: Floats | None,
+    starts: Integers,
+    stops: Integers,
+    step: int,
+    state: Floats,
 ) -> None:
     spare_values, spare_weights = np.empty(_CHUNK), np.empty(_CHUNK)
-    # Small calls add in strict order, and need short partial sums to be as accurate as vectors.
-    step = _CHUNK if values.size >= LARGE_CALL else 48
     for group in range(starts.size):
         for start in range(starts[group], stops[group], _CHUNK):
             stop = min(start + _CHUNK, stops[group])
-            chunk, chunk_weights = values[start:stop], _part(weights, start, stop)
+            chunk = values[start:stop]
+            chunk_weights = _part(weights, start, stop)
             weight, total = _totals(chunk, chunk_weights)
             if not abs(total) < np.inf:  # Otherwise every value is finite.
                 state[group, INFINITE] += _count_infinite(chunk)

@@ -55,7 +55,8 @@ class Ordered:
             if weights is not None and runs.weights is not None:
                 _sort_weights(shelf, runs.weights[start:stop], weights[start:stop])
             shelf.sort(axis=1)
-        starts, stops = runs.starts.copy(), runs.stops.copy()
+        starts = runs.starts.copy()
+        stops = runs.stops.copy()
         infinite = _drop_non_finite(values, starts, stops)
         return cls(values, weights, starts, stops, relative, infinite)
 
@@ -91,7 +92,8 @@ class Ordered:
 
     def quantiles(self, shares: Sequence[float], method: str | None = None) -> Floats:
         """A row per group, a column per share. Type 7 by default; type 2 for relative weights."""
-        p, weight = np.asarray(shares, np.float64), self.weight[:, None]
+        p = np.asarray(shares, np.float64)
+        weight = self.weight[:, None]
         if self.relative:
             below = self.at((p - TIE_TOLERANCE) * weight)
             if method == "inverted_cdf":
@@ -180,7 +182,8 @@ def quantile_ranks(n: Floats, p: Floats, method: str = "linear") -> tuple[Floats
         position = np.rint(_snapped(2 * n * p) / 2) - 1
     else:
         exact = _snapped(2 * (n - 1) * p) / 2
-        low, high = np.floor(exact), np.ceil(exact)
+        low = np.floor(exact)
+        high = np.ceil(exact)
         choices = {"lower": low, "higher": high, "midpoint": (low + high) / 2}
         position = choices.get(method, np.rint(exact))
     position = np.maximum(np.minimum(position, n - 1), 0)
@@ -230,7 +233,8 @@ def _search(cumulative: Floats, starts: Integers, stops: Integers, positions: Fl
     entries = np.empty(positions.shape, np.int64)
     for group in range(starts.size):
         for which in range(positions.shape[1]):
-            low, high = starts[group], stops[group] - 1
+            low = starts[group]
+            high = stops[group] - 1
             while low < high:
                 middle = (low + high) // 2
                 if cumulative[middle] > positions[group, which]:
@@ -262,7 +266,8 @@ def _run_means(values: Floats, starts: Integers, stops: Integers) -> Floats:
     for group in range(starts.size):
         start, stop = starts[group], stops[group]
         if start < stop:
-            centre, total = values[(start + stop) // 2], 0.0
+            centre = values[(start + stop) // 2]
+            total = 0.0
             for first in range(start, stop, 2048):
                 total += _sum_about(values[first : min(first + 2048, stop)], None, centre)
             means[group] = centre + total / (stop - start)
@@ -284,7 +289,8 @@ def _weighted_means(
         first, last = entries[group, 0], entries[group, 1]
         if lows[group] >= highs[group]:
             continue
-        centre, total = values[(first + last) // 2], 0.0
+        centre = values[(first + last) // 2]
+        total = 0.0
         if first < last:
             total += (values[first] - centre) * (cumulative[first] - lows[group])
             total += (values[last] - centre) * (highs[group] - cumulative[last - 1])
@@ -304,7 +310,8 @@ def _modes(
     heaviest = np.zeros(starts.size)
     filled = 0
     for group in range(starts.size):
-        first_mode, weight = filled, 0.0
+        first_mode = filled
+        weight = 0.0
         for at in range(starts[group], stops[group]):
             weight += 1.0 if weights is None else weights[at]
             if at + 1 < stops[group] and values[at + 1] == values[at]:

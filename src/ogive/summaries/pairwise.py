@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from ogive import thresholds
 from ogive.caching import cached_property
 from ogive.summaries.comoments import CoMoments, group_order
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers, kernel
@@ -13,7 +14,6 @@ from ogive.summaries.kernel import Codes, Flags, Floats, Integers, kernel
 _BLOCK_VALUES = 2**17
 MOST_CANCELLED = 1e-3  # A sum smaller than this share of its terms is redone from the rows.
 _PRODUCTS_PER_PAIR = 200  # Entries of a matrix product that cost as much as one pair on its own.
-_WORTH_COMPILING = 2_000_000
 _GLANCE = 256
 
 
@@ -130,7 +130,8 @@ class Pairwise:
             order = group_order(codes, self.shape[0])
             runs = [*np.split(order, np.cumsum(np.bincount(codes))[:-1])]
         for group, run in enumerate(runs):
-            values, first = [column[run] for column in columns], group * len(pairs)
+            values = [column[run] for column in columns]
+            first = group * len(pairs)
             if not len(values[0]):
                 continue
             run_weights = None if weights is None else weights[run]
@@ -161,12 +162,16 @@ def _around_gaps(
     With gaps set to a column's centre, one product gives every pair's cross-products. A pair's
     other sums are the whole column's less those over the other column's gaps.
     """
-    centres, width = _centres(columns), len(columns)
+    centres = _centres(columns)
+    width = len(columns)
     products, totals = np.zeros((width, width)), np.zeros((4, width))
     lost = np.zeros((4, width, width))
     # An odd multiple of 8 keeps a row's values from competing for the same cache lines.
-    step, size = max(_BLOCK_VALUES // width // 16, 128) * 16 + 8, len(columns[0])
-    centre = _centre_by_rows if size * width >= _WORTH_COMPILING else _centre_by_products
+    step = max(_BLOCK_VALUES // width // 16, 128) * 16 + 8
+    size = len(columns[0])
+    centre = (
+        _centre_by_rows if size * width >= thresholds.PAIRWISE_KERNEL_STEPS else _centre_by_products
+    )
     for start in range(0, size, step):
         block = np.array([column[start : start + step] for column in columns])
         part = np.ones(block.shape[1]) if weights is None else weights[start : start + step]
@@ -176,7 +181,8 @@ def _around_gaps(
         products += (block if weights is None else block * part) @ block.T
     totals[3] = np.diagonal(products)
     totals[:2] -= np.diagonal(lost[:2], axis1=1, axis2=2)
-    own, other = pairs, pairs[:, ::-1]
+    own = pairs
+    other = pairs[:, ::-1]
     lost[:2] = np.diagonal(lost[:2], axis1=1, axis2=2)[:, :, None] - lost[:2]
     rows, weight, first, second = totals[:, own] - lost[:, other, own]
     offset = np.where(rows > 0, first / weight, 0.0)
@@ -214,20 +220,22 @@ def _centre_by_products(block: Floats, centres: Floats, weights: Floats, lost: F
     np.putmask(block, gaps, 0.0)
     gappy = np.flatnonzero(gaps.any(axis=1))
     mask = gaps[gappy].astype(np.float64)
-    weighted, both = mask * weights, np.ix_(gappy, gappy)
+    weighted = mask * weights
+    both = np.ix_(gappy, gappy)
     lost[0][both] += mask @ mask.T
     lost[1][both] += weighted @ mask.T
     lost[2, gappy] += weighted @ block.T
     lost[3, gappy] += weighted @ (block * block).T
 
 
-@kernel(writes=("block", "lost"), work=lambda *_: _WORTH_COMPILING)
+@kernel(writes=("block", "lost"), work=lambda *_: thresholds.PAIRWISE_KERNEL_STEPS)
 def _centre_by_rows(block: Floats, centres: Floats, weights: Floats, lost: Floats) -> None:
     """The same, at a cost that follows the number of gaps and not of cells."""
     width = len(block)
     row, missing = np.empty(width), np.empty(width + 1, np.uint32)
     for at in range(weights.size):
-        count, weight = 0, weights[at]
+        count = 0
+        weight = weights[at]
         for i in range(width):
             deviation = block[i, at] - centres[i]
             present = abs(deviation) < np.inf

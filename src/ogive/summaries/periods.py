@@ -45,7 +45,8 @@ class Periods:
     @np.errstate(over="ignore")
     def series(self, n_periods: int, counted: bool) -> "Series":
         owners, period = np.divmod(self.keys, n_periods)
-        ids, cells = self.n_times.nonzero()[0], self.cells
+        ids = self.n_times.nonzero()[0]
+        cells = self.cells
         bounds = owners.searchsorted(np.append(ids, len(self.n_times)))
         starts, stops = bounds[:-1], bounds[1:]
         n, weight = np.add.reduceat(cells[:, : WEIGHT + 1], starts).T
@@ -95,15 +96,20 @@ class Series:
 def _summarise(
     t: Floats, columns: Floats, weights: Floats | None, stops: Integers, starts: Floats
 ) -> tuple[Integers, Floats, Floats, Integers]:
-    n_periods, n_times = starts.size - 1, np.zeros(stops.size * len(columns), np.int64)
+    n_periods = starts.size - 1
+    n_times = np.zeros(stops.size * len(columns), np.int64)
     keys = np.empty(min(columns.size, n_times.size * n_periods), np.int64)
     cells = np.empty((keys.size, _FIELDS))
     times = np.empty(min(columns.size, n_times.size * MOST_TIMES))
     filled = timed = 0
     for series in range(n_times.size):
-        group, y = series // len(columns), columns[series % len(columns)]
-        row, stop = stops[group - 1] if group else 0, stops[group]
-        period, kept, last = 0, 0, -np.inf
+        group = series // len(columns)
+        y = columns[series % len(columns)]
+        row = stops[group - 1] if group else 0
+        stop = stops[group]
+        period = 0
+        kept = 0
+        last = -np.inf
         while row < stop:
             if not (abs(t[row]) < np.inf and abs(y[row]) < np.inf):
                 row += 1
@@ -117,17 +123,19 @@ def _summarise(
                     if t[row] > last and kept < MOST_TIMES:
                         times[timed + kept] = t[row]
                         kept += 1
-                    w, dt, dy = (
-                        1.0 if weights is None else weights[row],
-                        t[row] - first,
-                        y[row] - origin,
-                    )
+                    w = 1.0 if weights is None else weights[row]
+                    dt = t[row] - first
+                    dy = y[row] - origin
                     n, weight, st, sy = n + 1, weight + w, st + w * dt, sy + w * dy
                     tt, ty, yy = tt + w * dt * dt, ty + w * dt * dy, yy + w * dy * dy
-                    last, low, high = t[row], min(low, y[row]), max(high, y[row])
+                    last = t[row]
+                    low = min(low, y[row])
+                    high = max(high, y[row])
                 row += 1
             dt, dy = st / weight, sy / weight
-            tt, ty, yy = max(tt - st * dt, 0.0), ty - st * dy, max(yy - sy * dy, 0.0)
+            tt = max(tt - st * dt, 0.0)
+            ty = ty - st * dy
+            yy = max(yy - sy * dy, 0.0)
             fields = n, weight, first, last, low, high, dt, (origin - low) + dy, tt, ty, yy
             for field in range(_FIELDS):
                 cells[filled, field] = fields[field]
@@ -146,13 +154,18 @@ def _absorb(cell: Floats, other: Floats) -> None:
             cell[field] = other[field]
         return
     first, low = min(cell[FIRST], other[FIRST]), min(cell[LOW], other[LOW])
-    t, y = (cell[FIRST] - first) + cell[T], (cell[LOW] - low) + cell[Y]
-    dt, dy = (other[FIRST] - first) + other[T] - t, (other[LOW] - low) + other[Y] - y
+    t = (cell[FIRST] - first) + cell[T]
+    y = (cell[LOW] - low) + cell[Y]
+    dt = (other[FIRST] - first) + other[T] - t
+    dy = (other[LOW] - low) + other[Y] - y
     share = other[WEIGHT] / (cell[WEIGHT] + other[WEIGHT])
     cell[TT] += other[TT] + cell[WEIGHT] * share * dt * dt
     cell[TY] += other[TY] + cell[WEIGHT] * share * dt * dy
     cell[YY] += other[YY] + cell[WEIGHT] * share * dy * dy
-    cell[FIRST], cell[LOW], cell[T], cell[Y] = first, low, t + share * dt, y + share * dy
+    cell[FIRST] = first
+    cell[LOW] = low
+    cell[T] = t + share * dt
+    cell[Y] = y + share * dy
     cell[LAST], cell[HIGH] = max(cell[LAST], other[LAST]), max(cell[HIGH], other[HIGH])
     cell[ROWS], cell[WEIGHT] = cell[ROWS] + other[ROWS], cell[WEIGHT] + other[WEIGHT]
 
@@ -162,10 +175,14 @@ def _merge_cells(
     keys: Integers, cells: Floats, other_keys: Integers, others: Floats
 ) -> tuple[Integers, Floats]:
     merged_keys = np.empty(keys.size + other_keys.size, np.int64)
-    merged, filled, ours, theirs = np.empty((merged_keys.size, _FIELDS)), 0, 0, 0
+    merged = np.empty((merged_keys.size, _FIELDS))
+    filled = 0
+    ours = 0
+    theirs = 0
     while ours < keys.size or theirs < other_keys.size:
         key = keys[ours] if ours < keys.size else other_keys[theirs]
-        merged_keys[filled], merged[filled, ROWS] = key, 0
+        merged_keys[filled] = key
+        merged[filled, ROWS] = 0
         if theirs < other_keys.size and other_keys[theirs] <= key:
             merged_keys[filled] = other_keys[theirs]
             _absorb(merged[filled], others[theirs])
@@ -181,7 +198,8 @@ def _merge_cells(
 def _merge_times(
     times: Floats, counts: Integers, others: Floats, other_counts: Integers
 ) -> tuple[Floats, Integers]:
-    merged, kept = np.empty(times.size + others.size), np.zeros(counts.size, np.int64)
+    merged = np.empty(times.size + others.size)
+    kept = np.zeros(counts.size, np.int64)
     filled = our_stop = their_stop = 0
     for series in range(counts.size):
         ours, theirs, start = our_stop, their_stop, filled

@@ -5,17 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive.summaries.bundle import Bundle
 from ogive.summaries.comoments import suits_blas
-from ogive.summaries.kernel import (
-    LARGE_CALL,
-    REORDER,
-    REORDER_FINITE,
-    Codes,
-    Floats,
-    Integers,
-    kernel,
-)
+from ogive.summaries.kernel import REORDER, REORDER_FINITE, Codes, Floats, Integers, kernel
+from ogive.summaries.raw_memory import Bundle
 from ogive.summaries.runs import Layout
 
 _TILE = 512
@@ -58,9 +50,7 @@ def project(
         parts = layout.arrange(parts.astype(np.float64)).astype(np.int32)
     extremes = np.full((n_groups, len(columns)), np.inf)
     found = Projected(np.empty(size), np.empty(parts.size), np.empty(size), extremes, -extremes)
-    # Groups cost BLAS a call each, where a small table's kernel can run before it is compiled.
-    tiny = n_groups > 1 and size * (len(columns) + 2) ** 2 < LARGE_CALL
-    if size == 0 or (suits_blas(size, len(columns), n_groups) and not tiny):
+    if size == 0 or suits_blas(size, len(columns), n_groups):
         for group, (start, stop) in enumerate(zip(layout.starts, layout.stops, strict=True)):
             step = max(_BLOCK_VALUES // len(columns), 1024)
             for first in range(start, stop, step):
@@ -116,7 +106,10 @@ def _add_block(root: Floats, i: int, j: int, z: Floats, sums: Floats, size: int)
     b0, b1, b2, b3 = root[i + 1, j], root[i + 1, j + 1], root[i + 1, j + 2], root[i + 1, j + 3]
     c0, c1, c2, c3 = root[i + 2, j], root[i + 2, j + 1], root[i + 2, j + 2], root[i + 2, j + 3]
     for at in range(min(size, _TILE)):
-        z0, z1, z2, z3 = z[at], z[at + _STRIDE], z[at + 2 * _STRIDE], z[at + 3 * _STRIDE]
+        z0 = z[at]
+        z1 = z[at + _STRIDE]
+        z2 = z[at + 2 * _STRIDE]
+        z3 = z[at + 3 * _STRIDE]
         sums[at] += a0 * z0 + a1 * z1 + a2 * z2 + a3 * z3
         sums[at + _STRIDE] += b0 * z0 + b1 * z1 + b2 * z2 + b3 * z3
         sums[at + 2 * _STRIDE] += c0 * z0 + c1 * z1 + c2 * z2 + c3 * z3
@@ -130,7 +123,9 @@ def _add_squares(
         for j in range(0, reach[i // 3], 4):
             _add_block(root, i, j, tile[j * _STRIDE :], sums, squares.size)
         for at in range(min(squares.size, _TILE)):
-            a, b, c = sums[at], sums[at + _STRIDE], sums[at + 2 * _STRIDE]
+            a = sums[at]
+            b = sums[at + _STRIDE]
+            c = sums[at + 2 * _STRIDE]
             squares[at] += a * a + b * b + c * c
             sums[at] = sums[at + _STRIDE] = sums[at + 2 * _STRIDE] = 0.0
 
@@ -188,14 +183,16 @@ def _project(
         for start in range(starts[group], stops[group], _TILE):
             stop = min(start + _TILE, stops[group])
             totals = values[start:stop]
-            totals[:], squares[start:stop] = own_lines[0, 0], 0.0
+            totals[:] = own_lines[0, 0]
+            squares[start:stop] = 0.0
             for j in range(origins.size):
                 column = memory[origins[j] + start : origins[j] + stop]
                 if j < centre.shape[1]:
                     z = tile[(j + 1) * _STRIDE :]
                     _centre(column, centre[group, j], own_lines[0, j + 1], z, totals)
                 least, most = _extent(column, column[0], column[0])
-                low[group, j], high[group, j] = min(low[group, j], least), max(high[group, j], most)
+                low[group, j] = min(low[group, j], least)
+                high[group, j] = max(high[group, j], most)
             _add_squares(own_root, reach, tile, sums, squares[start:stop])
             if parts.size:
                 _part_values(own_lines, parts[start:stop], tile, part_values[start:stop])

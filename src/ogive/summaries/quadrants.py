@@ -18,13 +18,17 @@ def place_rows(
     squares: Floats,
 ) -> int:
     """Empty `codes` mean one group, and empty `weights` equal ones. `forced` ends past the rows."""
-    count, passed, awaited = 0, 0, forced[0]
+    count = 0
+    passed = 0
+    awaited = forced[0]
     for at in range(xs.size):
         if codes.size or not at:
             g = np.uint32(codes[at] if codes.size else 0)
             mean_x, mean_y, tie_x, tie_y = clouds[g, 0], clouds[g, 1], clouds[g, 2], clouds[g, 3]
             x_scale, y_scale, slant, limit = clouds[g, 4], clouds[g, 5], clouds[g, 6], clouds[g, 7]
-        x, y, listed = xs[at] - mean_x, ys[at] - mean_y, at == awaited
+        x = xs[at] - mean_x
+        y = ys[at] - mean_y
+        listed = at == awaited
         if listed:
             passed, awaited = passed + 1, forced[passed + 1]
         if not abs(x) + abs(y) < np.inf:

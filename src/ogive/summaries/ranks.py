@@ -27,10 +27,12 @@ class Ranking:
         """Sorts keys of group, value and position, which is thrice as fast as `argsort`."""
         values, keys = np.ascontiguousarray(values), np.empty(len(values), np.int64)
         codes = np.empty(0, np.int32) if codes is None else np.ascontiguousarray(codes)
-        place_bits, group_bits = len(values).bit_length(), int(codes.max(initial=0)).bit_length()
+        place_bits = len(values).bit_length()
+        group_bits = int(codes.max(initial=0)).bit_length()
         value_bits = 63 - place_bits - group_bits
         count, exact = _pack(values, values.view(np.int64), codes, value_bits, place_bits, keys)
-        order, steps = keys[:count], np.full(count + 1, _NEXT_GROUP, np.int8)
+        order = keys[:count]
+        steps = np.full(count + 1, _NEXT_GROUP, np.int8)
         order.sort()
         _unpack(order, value_bits, place_bits, steps)
         if not exact:
@@ -70,11 +72,15 @@ def _pack(
     values: Floats, bits: Integers, codes: Codes, value_bits: int, place_bits: int, keys: Integers
 ) -> tuple[int, bool]:
     """Make the finite values' keys. Give their number, and whether every value fitted whole."""
-    low, high, any_bits = 0x7FFFFFFFFFFFFFFF, -0x7FFFFFFFFFFFFFFF, 0
+    low = 0x7FFFFFFFFFFFFFFF
+    high = -0x7FFFFFFFFFFFFFFF
+    any_bits = 0
     for at in range(values.size):
         if abs(values[at]) < np.inf:
             key = _rising(bits[at])
-            low, high, any_bits = min(low, key), max(high, key), any_bits | key
+            low = min(low, key)
+            high = max(high, key)
+            any_bits = any_bits | key
     count, shift = 0, 1
     while (high >> shift) - (low >> shift) >= 1 << value_bits:
         shift += 1
@@ -100,7 +106,8 @@ def _unpack(keys: Integers, value_bits: int, place_bits: int, steps: NDArray[np.
 @kernel(writes=("order", "steps"))
 def _separate(values: Floats, order: Integers, steps: NDArray[np.int8]) -> None:
     """Sort again any values that seemed tied only because their keys were cut short."""
-    start, alike = 0, True
+    start = 0
+    alike = True
     for stop in range(1, steps.size):
         if steps[stop] == _TIED:
             alike &= values[order[stop]] == values[order[start]]
@@ -111,7 +118,8 @@ def _separate(values: Floats, order: Integers, steps: NDArray[np.int8]) -> None:
                 order[start + at] = rows[place]
                 if at and values[rows[place]] != values[order[start + at - 1]]:
                     steps[start + at] = _HIGHER
-        start, alike = stop, True
+        start = stop
+        alike = True
 
 
 @kernel(writes=("levels",))
@@ -126,13 +134,17 @@ def _fill_levels(order: Integers, steps: NDArray[np.int8], levels: Codes) -> Non
 def _fill_midranks(
     order: Integers, steps: NDArray[np.int8], weights: Floats, ranks: Floats
 ) -> None:
-    start, below, tied = 0, 0.0, 0.0
+    start = 0
+    below = 0.0
+    tied = 0.0
     for at in range(order.size):
         tied += weights[at] if weights.size else 1.0
         if steps[at + 1] != _TIED:
             for place in range(start, at + 1):
                 ranks[np.uint64(order[place])] = below + tied / 2
-            start, below, tied = at + 1, below + tied if steps[at + 1] == _HIGHER else 0.0, 0.0
+            start = at + 1
+            below = below + tied if steps[at + 1] == _HIGHER else 0.0
+            tied = 0.0
 
 
 def row_ranks(values: Floats) -> Floats:
@@ -140,10 +152,12 @@ def row_ranks(values: Floats) -> Floats:
     size = values.shape[-1]
     filled = np.fmin(values, np.inf).reshape(-1, size)  # The vectorised sort gives up on NaN.
     order = (np.argsort(filled) + np.arange(0, filled.size, size)[:, None]).ravel()
-    ordered, distinct = filled.take(order), np.empty(filled.size + 1, np.bool_)
+    ordered = filled.take(order)
+    distinct = np.empty(filled.size + 1, np.bool_)
     np.not_equal(ordered[1:], ordered[:-1], out=distinct[1:-1])
     distinct[::size] = True
-    cuts, ranks = np.flatnonzero(distinct), np.empty(filled.size)
+    cuts = np.flatnonzero(distinct)
+    ranks = np.empty(filled.size)
     sizes = cuts[1:] - cuts[:-1]
     ranks[order] = (cuts[:-1] + sizes / 2).repeat(sizes)
     ranks = ranks.reshape(filled.shape) - np.arange(0, filled.size, size)[:, None]
@@ -198,7 +212,8 @@ def _compare(
             rows = slice(start, at + 1)
             own = sums[codes[order[at]]]
             _compare_group(steps[start + 1 :], levels[rows], weights[rows], top + 1, own)
-            start, top = at + 1, 0
+            start = at + 1
+            top = 0
 
 
 @kernel()
@@ -211,10 +226,15 @@ def _compare_group(
     tied and the sum of the cubed weights of the ties.
     """
     tree, totals = np.zeros(n_levels + 1), np.zeros(n_levels)
-    start, seen, score, tied = 0, 0.0, 0.0, 0.0
+    start = 0
+    seen = 0.0
+    score = 0.0
+    tied = 0.0
     for at in range(levels.size):
         if levels[at] >= 0:
-            node, below, weight = np.int64(levels[at]), 0.0, weights[at] if weights.size else 1.0
+            node = np.int64(levels[at])
+            below = 0.0
+            weight = weights[at] if weights.size else 1.0
             while node > 0:
                 below += tree[np.uint64(node)]
                 node &= node - 1
@@ -224,13 +244,18 @@ def _compare_group(
             continue
         for row in range(start, at + 1):
             if levels[row] >= 0:
-                node, weight = np.int64(levels[row]) + 1, weights[row] if weights.size else 1.0
+                node = np.int64(levels[row]) + 1
+                weight = weights[row] if weights.size else 1.0
                 totals[node - 1] += weight
                 while node <= n_levels:
                     tree[np.uint64(node)] += weight
                     node += node & -node
         sums[2], sums[3] = sums[2] + tied * seen, sums[3] + tied * tied * tied
-        start, seen, tied = at + 1, seen + tied, 0.0
-    sums[0], sums[1], seen = seen, score, 0.0
+        start = at + 1
+        seen = seen + tied
+        tied = 0.0
+    sums[0] = seen
+    sums[1] = score
+    seen = 0.0
     for tied in totals:
         sums[4], sums[5], seen = sums[4] + tied * seen, sums[5] + tied * tied * tied, seen + tied

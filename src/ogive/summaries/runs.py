@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, Integers, kernel
+from ogive import thresholds
+from ogive.summaries.kernel import Codes, Floats, Integers, kernel
 
 _LONGEST_PADDED_RUN = 4096
 
@@ -58,7 +59,7 @@ class Layout:
         if codes is None or n_groups == 1:
             stops = np.full(n_groups, size)
             return cls(None, np.zeros(n_groups, np.int64), stops, stops, weights)
-        large = size >= LARGE_CALL
+        large = size >= thresholds.LARGE_CALL
         sizes = count_codes(codes, 0, n_groups) if large else np.bincount(codes, minlength=n_groups)
         if padded:
             widths = _padded(sizes)
@@ -66,7 +67,8 @@ class Layout:
             ends = np.empty_like(widths)
             ends[order] = np.cumsum(widths[order])
         else:
-            widths, ends = sizes, np.cumsum(sizes)
+            widths = sizes
+            ends = np.cumsum(sizes)
         starts = ends - widths
         slots = np.empty(size, np.uint32)
         _assign_slots(codes, starts.astype(np.uint32), slots)
@@ -105,7 +107,7 @@ def count_cells(
     cells: NDArray[Any], weights: Floats | None, size: int, lowest: int = 0
 ) -> tuple[Integers, Floats]:
     """The rows and the weight in each of `size` cells, which are numbered from `lowest`."""
-    if len(cells) < LARGE_CALL:
+    if len(cells) < thresholds.LARGE_CALL:
         cells = cells.astype(np.int64) - lowest
         rows = np.bincount(cells, None, size)
         sums = rows if weights is None else np.bincount(cells, weights, size)

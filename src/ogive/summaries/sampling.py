@@ -18,7 +18,8 @@ DRAWS_PER_TASK = 2**21
 _FINE = 2**52
 _MOST_FOR_HALF_WORDS = 2**18  # Up to here, 32 bits give each value its chance to 1 part in 16,000.
 _SHELF_BITS = 12
-_CELLS, _TAIL_CELLS = 2**12, 24
+_CELLS = 2**12
+_TAIL_CELLS = 24
 
 
 def stream(*seeds: int) -> np.uint64:
@@ -106,7 +107,8 @@ class BlockedPopulation:
         return cls(centre, values - centre, np.array([2**_SHELF_BITS] * full + short))
 
     def means(self, key: np.uint64, trials: range) -> Floats:
-        n, totals = len(self.deviations), np.zeros(len(trials))
+        n = len(self.deviations)
+        totals = np.zeros(len(trials))
         random = np.random.default_rng([int(key), trials.start])
         counts = random.multinomial(n, self.lengths / n, len(trials))
         _sum_shelves(key, trials.start * n, self.deviations, self.lengths, counts, totals)
@@ -124,7 +126,8 @@ class QuantileTable:
     @np.errstate(all="ignore")
     def of(cls, quantile: Callable[[Floats], Floats]) -> "QuantileTable | None":
         """None if the cubics would be out by a hundred-millionth of the interquartile range."""
-        nodes, starts = (1 + np.polynomial.chebyshev.chebpts1(4)) / 2, np.arange(_CELLS)[:, None]
+        nodes = (1 + np.polynomial.chebyshev.chebpts1(4)) / 2
+        starts = np.arange(_CELLS)[:, None]
         exact = quantile((starts + nodes) / _CELLS)
         cubics: Any = np.linalg.solve(np.vander(nodes), (exact - exact[:, :1]).T).T.copy()
         cubics[:, 3] += exact[:, 0]
@@ -188,7 +191,9 @@ def _draw_values(key: np.uint64, first: int, values: Floats, drawn: Floats) -> N
 @kernel()
 def _pair(key: np.uint64, counter: int, values: Floats) -> tuple[float, float]:
     """Each half of a random word picks a value."""
-    bits, span, half = _bits(key, counter), np.uint64(values.size), np.uint64(32)
+    bits = _bits(key, counter)
+    span = np.uint64(values.size)
+    half = np.uint64(32)
     return values[((bits >> half) * span) >> half], values[
         (((bits << half) >> half) * span) >> half
     ]
@@ -261,7 +266,8 @@ def _draw_smooth(key: np.uint64, first: int, cubics: Floats, drawn: Floats, tail
             near = (cubics[cell, 0] * t + cubics[cell, 1]) * t + cubics[cell, 2]
             drawn[at] = near * t + cubics[cell, 3]
         else:
-            drawn[at], tails[count] = (np.int64(bits >> np.uint64(12)) + 0.5) * 2.0**-52, at
+            drawn[at] = (np.int64(bits >> np.uint64(12)) + 0.5) * 2.0**-52
+            tails[count] = at
             count += 1
     return count
 
@@ -292,7 +298,9 @@ def _deviation(value: float, centre: float) -> float:
 def _means_and_squares(samples: Floats, found: Floats) -> None:
     trials, size = samples.shape
     for trial in range(trials):
-        anchor, total, squares = samples[trial, 0], 0.0, 0.0
+        anchor = samples[trial, 0]
+        total = 0.0
+        squares = 0.0
         for at in range(size):
             step = _deviation(samples[trial, at], anchor)
             total += step

@@ -14,5 +14,8 @@ def fill_scores(values: Floats, codes: Codes | None, groups: Floats, found: Floa
             at = np.uint32(codes[row])
             centre, beyond = groups[0, at], groups[1, at]
             anchor, offset, sd = groups[2, at], groups[3, at], groups[4, at]
-        deviation, z = (values[row] - centre) - beyond, ((values[row] - anchor) - offset) / sd
-        deviations[row], squares[row], scores[row] = deviation, deviation * deviation, z
+        deviation = (values[row] - centre) - beyond
+        z = ((values[row] - anchor) - offset) / sd
+        deviations[row] = deviation
+        squares[row] = deviation * deviation
+        scores[row] = z

@@ -142,7 +142,8 @@ class PartialOrder:
         """Whether statistics read at the wanted positions are exact."""
         if self.stride > 1:
             return False
-        positions, slack = wanted.positions(self.ordered.weight), self._slack()
+        positions = wanted.positions(self.ordered.weight)
+        slack = self._slack()
         filled = self.ordered.stops > self.ordered.starts
         first = self.ordered.locate(positions - slack)[filled].ravel()
         last = self.ordered.locate(positions + slack)[filled].ravel()
@@ -215,13 +216,15 @@ class PartialOrder:
         within = span >= 0
         bounds = self.spans.highs if upper else self.spans.lows
         values[within] = bounds[groups[within], span[within]]
-        ends[inside], tied[inside] = values, (repeated | (span == _TIED)) & ~within
+        ends[inside] = values
+        tied[inside] = (repeated | (span == _TIED)) & ~within
         if ordered.weights is not None:
             extra[inside] = np.where(within, ordered.weights[entries], 0)
         return ends, tied, extra
 
 
-_SINGLE, _TIED = -1, -2
+_SINGLE = -1
+_TIED = -2
 
 
 def spread_picks(size: int, stride: int, seed: int) -> Integers:
@@ -277,7 +280,8 @@ def _inside(value: float, low: float, high: float, origin: float) -> float:
 @kernel(fastmath=REORDER)
 def _span_sum(values: Floats, weights: Floats | None, low: float, high: float) -> float:
     """The sum of the values in a span, about its origin."""
-    origin, total = _origin(low, high), 0.0
+    origin = _origin(low, high)
+    total = 0.0
     for at in range(values.size):
         deviation = _inside(values[at], low, high, origin)
         total += deviation if weights is None else deviation * weights[at]
@@ -318,20 +322,25 @@ def _select(
     bounds, spans = np.empty(2 * lows.shape[1] + 8), np.empty(lows.shape[1], np.int64)
     filled = 0
     for group in range(starts.size):
-        first, used = filled, 0
+        first = filled
+        used = 0
         bounds[:] = np.nan
         for span in range(lows.shape[1]):
             if lows[group, span] <= highs[group, span]:
-                bounds[2 * used], bounds[2 * used + 1] = lows[group, span], highs[group, span]
+                bounds[2 * used] = lows[group, span]
+                bounds[2 * used + 1] = highs[group, span]
                 spans[used] = span
                 used += 1
         for start in range(starts[group], stops[group], _CHUNK):
             stop = min(start + _CHUNK, stops[group])
-            chunk, chunk_weights = values[start:stop], _part(weights, start, stop)
+            chunk = values[start:stop]
+            chunk_weights = _part(weights, start, stop)
             for four in range(0, max(used, 1), 4):
                 counts = _unmark_four(chunk, bounds[2 * four :], four == 0, keep)
                 for at in range(four, min(four + 4, used)):
-                    count, low, high = counts[at - four], bounds[2 * at], bounds[2 * at + 1]
+                    count = counts[at - four]
+                    low = bounds[2 * at]
+                    high = bounds[2 * at + 1]
                     rows[group] += count
                     if weights is None:
                         totals[group, spans[at], 0] += count
@@ -362,26 +371,33 @@ def _splice(
     span_of: NDArray[np.int16],
 ) -> tuple[Integers, Floats]:
     """Interleave sorted values and spans. Also sum the values' squared shares of their group."""
-    out_stops, squared_shares = np.empty(starts.size, np.int64), np.zeros(starts.size)
+    out_stops = np.empty(starts.size, np.int64)
+    squared_shares = np.zeros(starts.size)
     filled = 0
     for group in range(starts.size):
-        at, first = starts[group], filled
+        at = starts[group]
+        first = filled
         for span in range(lows.shape[1] + 1):
             last = span == lows.shape[1]
             if not last and totals[group, span, 0] == 0:
                 continue
             low = np.inf if last else lows[group, span]
             size = int(np.searchsorted(values[at : stops[group]], low))
-            source, copies = values[at : at + size], out_values[filled : filled + size]
-            copied_weights, marks = out_weights[filled : filled + size], span_of[filled:]
+            source = values[at : at + size]
+            copies = out_values[filled : filled + size]
+            copied_weights = out_weights[filled : filled + size]
+            marks = span_of[filled:]
             for entry in range(size):
-                copies[entry], marks[entry] = source[entry], _SINGLE
+                copies[entry] = source[entry]
+                marks[entry] = _SINGLE
                 copied_weights[entry] = stride if weights is None else stride * weights[at + entry]
             at, filled = at + size, filled + size
             if not last:
-                high, weight = highs[group, span], totals[group, span, 0]
+                high = highs[group, span]
+                weight = totals[group, span, 0]
                 mean = _origin(low, high) + totals[group, span, 1] / weight
-                out_values[filled], out_weights[filled] = min(max(mean, low), high), weight
+                out_values[filled] = min(max(mean, low), high)
+                out_weights[filled] = weight
                 span_of[filled] = _TIED if low == high else span
                 filled += 1
         out_stops[group] = filled

@@ -6,10 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from ogive.summaries.kernel import LARGE_CALL, Codes, Floats, kernel
+from ogive import thresholds
+from ogive.summaries.kernel import Codes, Floats, kernel
 
 ROWS, WEIGHT, SQUARED_WEIGHT, OFFSETS, SQUARED_OFFSETS = range(5)
-_MOST_KNOTS, _CHUNK, _HALF_GRID = 1024, 512, 8192
+_MOST_KNOTS = 1024
+_CHUNK = 512
+_HALF_GRID = 8192
 
 
 @np.errstate(over="ignore")
@@ -73,7 +76,8 @@ class Slices:
         filled = self.sums[ROWS].nonzero()[0]
         sums = self.sums[:, filled]
         weight = sums[WEIGHT]
-        offset, unit = sums[OFFSETS] / weight, _unit(self.knots)
+        offset = sums[OFFSETS] / weight
+        unit = _unit(self.knots)
         sd = unit * np.sqrt(np.maximum(sums[SQUARED_OFFSETS] / weight - offset**2, 0))
         mean = (self.knots[np.maximum(filled - 1, 0) // 2] - origin) + offset * unit
         wide = sd > 0
@@ -88,7 +92,7 @@ def _unit(knots: Floats) -> float:
 
 def _passed(values: Floats, knots: Floats) -> Codes:
     """How many knots are at or below each finite value."""
-    if len(values) < LARGE_CALL:
+    if len(values) < thresholds.LARGE_CALL:
         return knots.searchsorted(values, "right").astype(np.int32)
     # The grid is finest over the middle of the values. Any grid gives the same answer.
     sample = values[:: len(values) // 200]
@@ -114,13 +118,15 @@ def _look_up(values: Floats, knots: Floats, centre: float, scale: float) -> Code
     """A cell tells how many knots come before it, and seldom holds two. The last knot is NaN."""
     passed, cells = np.empty(values.size, np.int32), np.empty(knots.size - 1, np.int32)
     _place(knots[:-1], centre, scale, cells)
-    before, count = np.empty(2 * _HALF_GRID + 1, np.uint16), 0
+    before = np.empty(2 * _HALF_GRID + 1, np.uint16)
+    count = 0
     for cell in range(before.size):
         while count < cells.size and cells[count] < cell:
             count += 1
         before[cell] = count
     for start in range(0, values.size, _CHUNK):
-        chunk, found = values[start : start + _CHUNK], passed[start : start + _CHUNK]
+        chunk = values[start : start + _CHUNK]
+        found = passed[start : start + _CHUNK]
         _place(chunk, centre, scale, found)
         for row in range(chunk.size):
             at = np.uint64(before[np.uint32(found[row])])
@@ -134,7 +140,8 @@ def _look_up(values: Floats, knots: Floats, centre: float, scale: float) -> Code
 @kernel()
 def _search(knots: Floats, value: float) -> int:
     """How many knots are at or below a value. NumPy's own search is slow to compile."""
-    low, high = 0, knots.size
+    low = 0
+    high = knots.size
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if knots[middle] <= value else (low, middle)
@@ -146,7 +153,8 @@ def _add_up(
     values: Floats, weights: Floats | None, passed: Codes, knots: Floats, unit: float
 ) -> Floats:
     """A row of sums per slice, given how many knots are at or below each value."""
-    sums, scale = np.zeros((2 * knots.size + 1, 5)), 1 / unit
+    sums = np.zeros((2 * knots.size + 1, 5))
+    scale = 1 / unit
     for row in range(values.size):
         if abs(values[row]) < np.inf:
             origin = knots[np.uint32(max(passed[row] - 1, 0))]

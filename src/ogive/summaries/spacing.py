@@ -39,9 +39,12 @@ class Spacing:
 @kernel()
 def _ranked(values: Floats, rank: int) -> float:
     """The value of this rank from 0, by Hoare's (1961) selection. It reorders the values."""
-    start, last = 0, values.size - 1
+    start = 0
+    last = values.size - 1
     while start < last:
-        pivot, left, right = values[rank], start, last
+        pivot = values[rank]
+        left = start
+        right = last
         while left <= right:
             while values[left] < pivot:
                 left += 1
@@ -50,14 +53,16 @@ def _ranked(values: Floats, rank: int) -> float:
             if left <= right:
                 values[left], values[right] = values[right], values[left]
                 left, right = left + 1, right - 1
-        start, last = left if right < rank else start, right if rank < left else last
+        start = left if right < rank else start
+        last = right if rank < left else last
     return float(values[rank])
 
 
 @kernel()
 def _usual(lengths: Floats) -> tuple[float, float, float]:
     """The shortest interval, the typical one, and a long one that is surely no gap."""
-    last, shortest = lengths.size - 1, lengths[0]
+    last = lengths.size - 1
+    shortest = lengths[0]
     for length in lengths:
         shortest = min(shortest, length)
     long, typical = _ranked(lengths, 9 * last // 10), _ranked(lengths, last // 2)
@@ -81,19 +86,25 @@ def _stands_out(lengths: Floats, at: int) -> bool:
 def _survey(
     times: Floats, n_times: Integers, firsts: Floats, lasts: Floats, bounds: Integers
 ) -> tuple[Floats, Integers, Floats]:
-    found, n_gaps = np.full((4, n_times.size), np.nan), np.zeros(n_times.size, np.int64)
-    gaps, filled, stop = np.empty((times.size + firsts.size, 2)), 0, 0
+    found = np.full((4, n_times.size), np.nan)
+    n_gaps = np.zeros(n_times.size, np.int64)
+    gaps = np.empty((times.size + firsts.size, 2))
+    filled = 0
+    stop = 0
     for series in range(n_times.size):
-        known, stop = n_times[series] - 1, stop + n_times[series]
+        known = n_times[series] - 1
+        stop = stop + n_times[series]
         if not known:
             continue
-        ends, size = gaps[filled:], known
+        ends = gaps[filled:]
+        size = known
         for at in range(known):
             ends[at, 0], ends[at, 1] = times[stop - known + at - 1], times[stop - known + at]
         # Past the times that were kept, only intervals from one period to another are known.
         for period in range(bounds[series] + 1, bounds[series + 1]):
             if lasts[period - 1] >= times[stop - 1]:
-                ends[size, 0], ends[size, 1] = lasts[period - 1], firsts[period]
+                ends[size, 0] = lasts[period - 1]
+                ends[size, 1] = firsts[period]
                 size += 1
         lengths = np.empty(size)
         for at in range(size):
@@ -101,7 +112,9 @@ def _survey(
         shortest, typical, long = _usual(lengths[:known].copy())
         # Times drawn at random have an exponential tail of intervals, which are no gaps.
         limit = max(_GAP * long, long + (long - typical) * np.log(20 * size))
-        longest, near, count = 0.0, 0, 0
+        longest = 0.0
+        near = 0
+        count = 0
         for at in range(size):
             longest = max(longest, lengths[at])
             if lengths[at] > limit and _stands_out(lengths, at):
@@ -110,5 +123,7 @@ def _survey(
             else:
                 near += abs(lengths[at] - typical) < _NEAR * typical
         found[0, series], found[1, series], found[2, series] = typical, shortest, longest
-        found[3, series], n_gaps[series], filled = near / (size - count), count, filled + count
+        found[3, series] = near / (size - count)
+        n_gaps[series] = count
+        filled = filled + count
     return found, n_gaps, gaps[:filled].copy()

@@ -14,7 +14,8 @@ from ogive.summaries.kernel import Integers
 from ogive.synthesis.fidelity import Fidelity
 from ogive.synthesis.patterns import Study
 
-_ROUNDED_TOLERANCE, EXACT_TOLERANCE = 0.01, 1e-9
+_ROUNDED_TOLERANCE = 0.01
+EXACT_TOLERANCE = 1e-9
 _MANY_COPIES = 0.1
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 _MISSES = {
@@ -104,16 +105,20 @@ def _spreadless(fidelity: Fidelity, names: list[str]) -> Iterator[Finding]:
 
 def _misses(fidelity: Fidelity, sizes: Integers, method: str) -> Iterator[Finding]:
     study = fidelity.study
-    numbers, groups = study.fields.numbers, study.sample.groups
+    numbers = study.fields.numbers
+    groups = study.sample.groups
     rounded = any(number.grid for number in numbers)
     tolerance = _ROUNDED_TOLERANCE if rounded else EXACT_TOLERANCE
     errors = {kind: np.fmax(fidelity.errors[kind], 0) for kind in _MISSES}
-    misses, columns, fewest = [], [], sizes.max()
+    misses = []
+    columns = []
+    fewest = sizes.max()
     for kind, phrase in _MISSES.items():
         found = errors[kind]
         if found.max() > tolerance:
             row, column = np.unravel_index(found.argmax(), found.shape)
-            group, name = fidelity.groups[row], numbers[column].name
+            group = fidelity.groups[row]
+            name = numbers[column].name
             where = f" in '{groups.name(group)}'" if groups.labels.width else ""
             misses.append(
                 phrase.format(name=f"'{name}'{where}", size=format_number(found.max(), 2))

@@ -15,13 +15,14 @@ from ogive.summaries.bins import BinCounts
 from ogive.summaries.kernel import Floats
 from ogive.synthesis.patterns import Study, members
 
-_MOST_FEATURES, _POINTS_PER_SOURCE = 8, 450
+_MOST_FEATURES = 8
+_POINTS_PER_SOURCE = 450
 _SHAPES = ["circle", "square", "triangle-up", "cross", "diamond", "triangle-down"]
 _SOURCE = label("source", scale={"domain": ["real", "synthetic"], "range": ["#D62728", BLUE]})
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Panel:
     """One group's rows from one source."""
 
     source: str
@@ -32,32 +33,38 @@ class _Part:
 
 def comparison(study: Study, preview: Mapping[int, pl.DataFrame]) -> list[Chart]:
     """Every pair of numbers with their distributions; or, with no numbers, the labels' shares."""
-    sample, positions = study.sample, members(study.sample)
+    sample = study.sample
+    positions = members(study.sample)
     groups = sorted(sorted(preview, key=lambda at: -sample.groups.rows[at])[: len(_SHAPES)])
-    parts = [_Part("synthetic", sample.groups.name(at), preview[at]) for at in groups]
+    parts = [_Panel("synthetic", sample.groups.name(at), preview[at]) for at in groups]
     for at in groups:
         weights = None if sample.weights is None else sample.weights[positions[at]]
-        parts.append(_Part("real", sample.groups.name(at), sample.frame[positions[at]], weights))
+        parts.append(_Panel("real", sample.groups.name(at), sample.frame[positions[at]], weights))
     varied = sorted({int(at) for group in groups for at in study.patterns[group].varied})
     numbers = [study.fields.numbers[at] for at in varied]
     if not (names := [each.name for each in numbers if not each.dtype.is_temporal()]):
         labels = [levels.labels.columns[0] for levels in study.fields.labels]
         return [_shares(parts, name) for name in labels[:_MOST_FEATURES]]
-    cuts = [f"first {_MOST_FEATURES} of {len(names)} columns"] * (len(names) > _MOST_FEATURES)
-    cuts += [f"largest {len(groups)} of {len(preview):,} groups"] * (len(preview) > len(groups))
-    title = "Real and synthetic rows" + f" ({', '.join(cuts)})" * bool(cuts)
+    cuts = (
+        [f"first {_MOST_FEATURES} of {len(names)} columns"] if len(names) > _MOST_FEATURES else []
+    )
+    cuts += (
+        [f"largest {len(groups)} of {len(preview):,} groups"] if len(preview) > len(groups) else []
+    )
+    title = "Real and synthetic rows" + (f" ({', '.join(cuts)})" if cuts else "")
     names = names[:_MOST_FEATURES]
     spec = _matrix(parts, names, ", ".join(sample.groups.labels.columns))
     return [Chart(title, spec, f"Each pair of {listed(names)}: real in red, synthetic in blue.")]
 
 
-def _matrix(parts: list[_Part], names: list[str], grouping: str) -> Spec:
+def _matrix(parts: list[_Panel], names: list[str], grouping: str) -> Spec:
     size = max(760 // max(len(names), 2) - 20, 100)
     outlines = [_outlines(parts, name) for name in names]
     ends = [[each["x"].min(), each["x"].max()] for each in outlines]
 
     def axis(field: str, at: int, titled: bool) -> Spec:
-        scale, ticks = {"domain": ends[at], "nice": False}, {"tickCount": 4}
+        scale = {"domain": ends[at], "nice": False}
+        ticks = {"tickCount": 4}
         ticks |= {"titleLimit": size, "labels": titled}
         return number(field, names[at] if titled else None, scale=scale, axis=ticks)
 
@@ -89,7 +96,7 @@ def _matrix(parts: list[_Part], names: list[str], grouping: str) -> Spec:
     }
 
 
-def _points(parts: list[_Part], names: list[str]) -> pl.DataFrame:
+def _points(parts: list[_Panel], names: list[str]) -> pl.DataFrame:
     frames = []
     for part in parts:
         shown = min(2 * _POINTS_PER_SOURCE // len(parts), part.frame.height)
@@ -99,7 +106,7 @@ def _points(parts: list[_Part], names: list[str]) -> pl.DataFrame:
     return pl.concat(frames)
 
 
-def _outlines(parts: list[_Part], name: str) -> pl.DataFrame:
+def _outlines(parts: list[_Panel], name: str) -> pl.DataFrame:
     """Frequency polygons on shared bins, each reaching zero at both ends."""
     columns = [to_floats(part.frame[name]) for part in parts]
     values = np.concatenate(columns)
@@ -116,7 +123,7 @@ def _outlines(parts: list[_Part], name: str) -> pl.DataFrame:
     return pl.concat(frames)
 
 
-def _shares(parts: list[_Part], name: str) -> Chart:
+def _shares(parts: list[_Panel], name: str) -> Chart:
     frames = [
         pl.DataFrame({"level": part.frame[name].cast(pl.String).fill_null("(missing)")})
         .with_columns(weight=1.0 if part.weights is None else part.weights)

@@ -18,7 +18,8 @@ from ogive.synthesis.shaping import sorted_with_places
 from ogive.table.columns import frame_from_columns, pick, take_rows
 
 _MOST_REPAIRS = 40
-_BLOCK_CELLS, _SMALLEST_BLOCK = 330_000, 8192
+_BLOCK_CELLS = 330_000
+_SMALLEST_BLOCK = 8192
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ class DrawTask:
         return pick(frame_from_columns([*groups, *self.fields.columns(values, codes)]), columns)
 
     def _draw(self, block: DrawBlock) -> tuple[Floats, Codes]:
-        pattern, n_labels = block.pattern, len(self.fields.labels)
+        pattern = block.pattern
+        n_labels = len(self.fields.labels)
         random = np.random.default_rng([self.seed, block.group, block.start])
         codes = pattern.network.draw(block.size, random)
         present = np.ones((len(pattern.mean), block.size), bool)
@@ -66,7 +68,8 @@ class DrawTask:
         values[~present] = np.nan
         if not pattern.varied.size:
             return values, codes[:n_labels]
-        indicators, varied = pattern.design.indicators(codes), pattern.varied
+        indicators = pattern.design.indicators(codes)
+        varied = pattern.varied
         grids = [self.fields.numbers[at].grid for at in varied]
         exact = ExactDraw(pattern, grids, present[varied], block.share)
         if self.method == "exact":
@@ -84,7 +87,8 @@ class DrawTask:
 
 def _match_in_order(values: Floats, orders: list[Order], exact: ExactDraw) -> None:
     """Restore the moments in place. A row that this would put out of order stays as it is."""
-    varied, held = exact.pattern.varied, np.zeros(values.shape, np.bool_)
+    varied = exact.pattern.varied
+    held = np.zeros(values.shape, np.bool_)
     for _ in range(_MOST_REPAIRS):
         moved = values.copy()
         matched = exact.matched_again(values[varied], held[varied])
@@ -139,7 +143,8 @@ def _copula(pattern: Pattern, indicators: Floats, random: Generator) -> Floats:
 
 def _rescale(pattern: Pattern, indicators: Floats, random: Generator) -> Floats:
     """Uniform numbers times the covariance matrix, stretched to the range, moved to the mean."""
-    varied, sd = pattern.varied, pattern.sd[pattern.varied]
+    varied = pattern.varied
+    sd = pattern.sd[pattern.varied]
     covariance = pattern.links.correlation * np.outer(sd, sd)
     values = covariance @ random.random((len(varied), indicators.shape[1]))
     values -= values.mean(axis=1, keepdims=True)

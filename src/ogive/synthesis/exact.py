@@ -61,7 +61,8 @@ class ExactDraw:
         tolerance = EXACT if None in self.grids else CLOSE
         if self._goal.worst(self._goal.miss(block)) <= tolerance:
             return block
-        free, heaped = (self._steps == 0)[:, None], self._heaped(block)
+        free = (self._steps == 0)[:, None]
+        heaped = self._heaped(block)
         mobility = self._mobility(block) * free
         best, least = polished(block, self._goal, self._ends, mobility, tolerance)
         if least <= tolerance or not heaped.any() or (any(self.grids) and least <= _NEAR):
@@ -106,7 +107,7 @@ class ExactDraw:
         return heaped
 
     def _mobility(self, block: Floats) -> Floats:
-        """Heaps stay. Where equal moves would blur a column's crowded part, sparse values lead."""
+        """How far each value may move: not at all in a heap, and less where values are dense."""
         mobility = (~self._heaped(block)).astype(np.float64)
         error = self._goal.worst(self._goal.miss(block))
         knots, widths = self._slices
@@ -140,7 +141,8 @@ class ExactDraw:
     def _snapped(self, block: Floats, random: Generator) -> Floats:
         """Round up or down at random, so that moves of less than half a step survive on average."""
         for at in np.flatnonzero(self._steps):
-            step, (low, high) = self._steps[at], self._ends[:, at]
+            step = self._steps[at]
+            (low, high) = self._ends[:, at]
             steps = np.floor((block[at] - low) / step + random.random(block.shape[1]))
             block[at] = np.minimum(low + steps * step, high) * self.present[at]
         return block

@@ -23,7 +23,9 @@ class Measures(NamedTuple):
 
     @classmethod
     def of(cls, pattern: Pattern, fields: Fields, values: Floats, codes: Codes) -> Self:
-        ordered, standard, present = np.sort(values), pattern.standardised(values), None
+        ordered = np.sort(values)
+        standard = pattern.standardised(values)
+        present = None
         if np.isnan(ordered[:, -1]).any():
             present = ~np.isnan(values)
             standard[~present] = 0
@@ -52,15 +54,18 @@ class Fidelity:
 
     @classmethod
     def of(cls, study: Study, measures: dict[int, Measures]) -> Self:
-        groups, found = list(measures), measures.values()
+        groups = list(measures)
+        found = measures.values()
         sums = Sums(*map(np.array, zip(*(each.sums for each in found), strict=True)))
-        (mean, variance, correlation), n = sums.moments(1), diagonal(sums.n)
+        (mean, variance, correlation) = sums.moments(1)
+        n = diagonal(sums.n)
         # A column that came out constant has lost all of its correlations.
         gaps = np.abs(correlation - study.correlation[groups])
         gaps[(sums.n <= 2) | np.eye(n.shape[1], dtype=bool)] = np.nan
         ks = np.where(n > 0, 0.0, np.nan)
         for row, group in enumerate(groups):
-            pattern, own = study.patterns[group], measures[group].below
+            pattern = study.patterns[group]
+            own = measures[group].below
             for at, margin, counts in zip(pattern.varied, pattern.margins, own, strict=True):
                 if n[row, at]:
                     ks[row, at] = margin.distance(counts, n[row, at])

@@ -81,7 +81,8 @@ def least_mixing(
     """
     scale = np.ones((len(block), 1)) if ease is None else ease[:, None] ** -0.5
     variances, axes = np.linalg.eigh(block @ block.T * (scale * scale.T / block.shape[1]))
-    variances, axes = np.maximum(variances, 0), scale * axes
+    variances = np.maximum(variances, 0)
+    axes = scale * axes
     divisors = variances[:, None] + variances + damping
     return lambda miss: axes @ (axes.T @ miss @ axes / divisors) @ axes.T
 
@@ -102,7 +103,8 @@ class Sums(NamedTuple):
         if present is None:
             sums = np.empty((3, *cross.shape))
             sums[0] = values.shape[1] if weights is None else weights.sum()
-            sums[1], sums[2] = weighted.sum(axis=1, keepdims=True), cross.diagonal()[:, None]
+            sums[1] = weighted.sum(axis=1, keepdims=True)
+            sums[2] = cross.diagonal()[:, None]
             return cls(sums[0], sums[1], sums[2], cross)
         ones = present.astype(np.float64)
         n = (ones if weights is None else ones * weights) @ ones.T

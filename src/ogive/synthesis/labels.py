@@ -8,8 +8,11 @@ from numpy.random import Generator
 
 from ogive.summaries.kernel import Codes, Floats, Integers
 
-_MOST_PARENTS, _MOST_CELLS = 4, 200_000
-_MOST_SEARCHED, _MOST_NEAR, _SHORTLIST = 48, 128, 6
+_MOST_PARENTS = 4
+_MOST_CELLS = 200_000
+_MOST_SEARCHED = 48
+_MOST_NEAR = 128
+_SHORTLIST = 6
 _LEVELS_COMPARED = 16
 
 
@@ -43,21 +46,24 @@ class _Node:
             scores = [sample.score(contexts, parent, column) for parent in earlier]
             if max(scores) <= best:
                 break
-            best, parent = max(scores), earlier[int(np.argmax(scores))]
+            best = max(scores)
+            parent = earlier[int(np.argmax(scores))]
             width = len(sample.shares[parent])
             seen, places = np.unique(contexts * width + sample.codes[parent], return_inverse=True)
             # A combination that no real row has keeps the context that it had.
             following = np.arange(len(joint)).repeat(width)
             following[seen] = len(joint) + np.arange(len(seen))
             parents.append((parent, following.reshape(-1, width)))
-            contexts, joint = len(joint) + places, np.vstack([joint, sample.joint(places, column)])
+            contexts = len(joint) + places
+            joint = np.vstack([joint, sample.joint(places, column)])
         return cls(column, sample.shares[column], tuple(parents), joint)
 
     def draw(self, codes: Codes, random: Generator) -> None:
         """Fill this column's row of `codes`, given its parents' rows."""
         size = codes.shape[1]
         due = apportion(self.shares, size, random.random())
-        order, counts = random.permutation(size), due[None]
+        order = random.permutation(size)
+        counts = due[None]
         if self.parents:
             contexts = np.zeros(size, np.int64)
             for parent, following in self.parents:
@@ -110,7 +116,8 @@ class _LabelSample:
 
 def _score(joint: Floats) -> float:
     """The log-likelihood, less a cost per context that keeps single rows from being learnt."""
-    totals, cells = joint.sum(axis=1), joint[joint > 0]
+    totals = joint.sum(axis=1)
+    cells = joint[joint > 0]
     totals = totals[totals > 0]
     free = len(totals) * (np.count_nonzero(joint.any(axis=0)) - 1)
     return round(float(np.sum(cells * np.log(cells)) - np.sum(totals * np.log(totals)) - free), 6)
@@ -128,10 +135,8 @@ class LabelNetwork:
     @classmethod
     def of(cls, codes: Codes, observations: Floats, shares: list[Floats]) -> Self:
         """From a sample with a row of codes per column, and the shares among all rows."""
-        sample, levels = (
-            _LabelSample(codes, observations, shares),
-            list(map(np.count_nonzero, shares)),
-        )
+        sample = _LabelSample(codes, observations, shares)
+        levels = list(map(np.count_nonzero, shares))
         order = sorted(range(len(shares)), key=lambda column: levels[column])
         first = int(sum(count <= 1 for count in levels))  # A constant column is no one's parent.
         return cls(

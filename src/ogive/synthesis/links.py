@@ -10,7 +10,8 @@ from ogive.summaries.kernel import Codes, Floats, Integers
 FEWEST_ROWS = 5
 """The mean of fewer real rows than this would nearly give them away."""
 _MOST_LEVELS = 200
-_RIDGE, _RIDGES = 0.01, np.append(0, np.geomspace(1e-7, 10, 80))
+_RIDGE = 0.01
+_RIDGES = np.append(0, np.geomspace(1e-7, 10, 80))
 _STRONGEST_LINK = 0.995
 
 
@@ -66,7 +67,8 @@ class Links:
         filled = np.where(np.isnan(correlation), 0, correlation)
         if not design.shares.size:
             return cls(filled, np.empty((len(values), 0)), np.empty((0, 0)), design.shares)
-        indicators, sizes = design.indicators(codes), 4 * design.shares * (1 - design.shares)
+        indicators = design.indicators(codes)
+        sizes = 4 * design.shares * (1 - design.shares)
         weighted = indicators * (weights / weights.sum())
         return cls(filled, values @ weighted.T, indicators @ weighted.T, sizes.clip(0.01))
 

@@ -8,7 +8,9 @@ import numpy as np
 from ogive.caching import cached_property
 from ogive.summaries.kernel import Floats, Integers
 
-_ALWAYS_A_HEAP, _SMALLEST_HEAP, _STANDS_OUT = 0.25, 0.01, 10
+_ALWAYS_A_HEAP = 0.25
+_SMALLEST_HEAP = 0.01
+_STANDS_OUT = 10
 _FEWEST_FOR_EXTREMES = 5
 
 
@@ -37,7 +39,8 @@ class Margin:
         changes = np.ones(len(ordered) + 1, bool)
         np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
         (starts,) = changes.nonzero()
-        values, below = ordered[starts[:-1]], reached[starts] / (reached[len(ordered)] or 1)
+        values = ordered[starts[:-1]]
+        below = reached[starts] / (reached[len(ordered)] or 1)
         ranks = ((below[:-1] + below[1:]) / 2).repeat(starts[1:] - starts[:-1])
         if not len(values) or low < values[0]:
             values, below = np.append(low, values), np.append(0, below + 1 / n)
@@ -71,7 +74,8 @@ class Margin:
     @property
     def has_lone_extreme(self) -> bool:
         """Whether one row at an end is further from the next than all the others are spread."""
-        values, counts = self.values, np.diff(self.below) * self.n
+        values = self.values
+        counts = np.diff(self.below) * self.n
         if len(values) < _FEWEST_FOR_EXTREMES:
             return False
         is_high = counts[-1] < 1.5 and values[-1] - values[-2] > values[-2] - values[0]

@@ -17,7 +17,8 @@ from ogive.synthesis.patterns import Study, members
 
 MOST_CHECKED = 4_000_000
 """Copies are counted among this many new rows, since their hashes are held."""
-_PROBES, _PROBES_AT_ONCE = 400, 32
+_PROBES = 400
+_PROBES_AT_ONCE = 32
 
 Hashes = NDArray[np.uint64]
 
@@ -55,10 +56,13 @@ def distance_ratio(study: Study, preview: Mapping[int, pl.DataFrame]) -> float |
 
     Distances are within groups, in each group's standard deviations, from a sample of rows.
     """
-    values, groups = study.fields.values(study.sample.frame), members(study.sample)
-    from_new, from_real = [np.empty(0)], [np.empty(0)]
+    values = study.fields.values(study.sample.frame)
+    groups = members(study.sample)
+    from_new = [np.empty(0)]
+    from_real = [np.empty(0)]
     for group, frame in preview.items():
-        pattern, probes = study.patterns[group], _PROBES // len(preview) + 1
+        pattern = study.patterns[group]
+        probes = _PROBES // len(preview) + 1
         if pattern.varied.size and len(groups[group]) > 1:
             real = pattern.standardised(values[:, groups[group]])
             new = pattern.standardised(study.fields.values(frame.head(probes)))
@@ -73,7 +77,8 @@ def distance_ratio(study: Study, preview: Mapping[int, pl.DataFrame]) -> float |
 def _nearest(probes: Floats, real: Floats, own: Integers | None = None) -> Floats:
     """Each probe's distance to the nearest real row but itself. A gap counts as the mean."""
     probes, real = np.nan_to_num(probes), np.nan_to_num(real)
-    lengths, nearest = np.sum(real**2, axis=0), []
+    lengths = np.sum(real**2, axis=0)
+    nearest = []
     for start in range(0, probes.shape[1], _PROBES_AT_ONCE):
         part = slice(start, start + _PROBES_AT_ONCE)
         squares = (-2 * probes[:, part].T) @ real

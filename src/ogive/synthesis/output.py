@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
+from ogive import thresholds
 from ogive.engine.batch import Batch
 from ogive.engine.progress import Progress, announce
 from ogive.engine.rows import Rows
@@ -15,7 +16,6 @@ from ogive.engine.workers import in_parallel, merge
 from ogive.synthesis.drawing import DrawTask
 from ogive.synthesis.fidelity import Measures
 from ogive.synthesis.novelty import MOST_CHECKED, Hashes, hashes
-from ogive.synthesis.patterns import WORTH_THREADS
 from ogive.table.columns import pick, take_rows
 from ogive.table.memory import budget
 from ogive.table.names import unused
@@ -25,7 +25,7 @@ _PREVIEW_ROWS = 600
 _MOST_HELD_BYTES = 500 * 10**6
 
 
-class _Drawn(NamedTuple):
+class _DrawnRows(NamedTuple):
     frame: pl.DataFrame
     measures: list[Measures]
     hashes: Hashes
@@ -48,18 +48,22 @@ class Output:
         hold = 8 * cells <= min(budget(memory) // 4, _MOST_HELD_BYTES)
         shown = min(_PREVIEW_ROWS, 100 * _PREVIEW_ROWS // len(sheets[0].groups) + 1)
         measures: dict[int, Measures] = {}
-        previews, frames, checked, room = [], [], [], MOST_CHECKED
-        worthwhile = cells > WORTH_THREADS * len(blocks)
+        previews = []
+        frames = []
+        checked = []
+        room = MOST_CHECKED
+        worthwhile = cells > thresholds.THREADED_SYNTHESIS * len(blocks)
         drawn = in_parallel(partial(_draw, columns), sheets, worthwhile=worthwhile)
         for done, (sheet, found) in enumerate(zip(sheets, drawn, strict=True), 1):
-            start, firsts = 0, list[int]()
+            start = 0
+            firsts = list[int]()
             for block, own in zip(sheet.blocks, found.measures, strict=True):
                 measures[block.group] = merge(measures[block.group], own) if block.start else own
                 firsts += range(start, start + min(block.size, shown) * (block.start == 0))
                 start += block.size
             previews.append(found.frame if len(firsts) == start else take_rows(found.frame, firsts))
             frames += [found.frame] * hold
-            checked += [found.hashes[:room]] * (room > 0)
+            checked += [found.hashes[:room]] if room > 0 else []
             room -= start
             announce(Progress(done, len(sheets), start))
         content = pl.concat(frames) if hold else Stream(found.frame.schema, sheets)
@@ -67,20 +71,23 @@ class Output:
         return cls(table, measures, np.concatenate(checked), pl.concat(previews))
 
 
-def _draw(columns: list[str], sheet: DrawTask) -> _Drawn:
-    fields, frame = sheet.fields, sheet(columns)
-    values, codes = fields.values(frame), fields.codes(frame)
+def _draw(columns: list[str], sheet: DrawTask) -> _DrawnRows:
+    fields = sheet.fields
+    frame = sheet(columns)
+    values = fields.values(frame)
+    codes = fields.codes(frame)
     bounds = pairwise(accumulate((block.size for block in sheet.blocks), initial=0))
     measures = [
         Measures.of(block.pattern, fields, values[:, start:stop], codes[:, start:stop])
         for block, (start, stop) in zip(sheet.blocks, bounds, strict=True)
     ]
-    return _Drawn(frame, measures, hashes(values, codes, sheet.codes))
+    return _DrawnRows(frame, measures, hashes(values, codes, sheet.codes))
 
 
 def appended(real: Rows, new: Table) -> Table:
     """The real rows, then the new ones, marked. With weights, a new row has the average one."""
-    extra, schema = [], dict(new.schema)
+    extra = []
+    schema = dict(new.schema)
     if (weight := real.selection.weight) is not None:
         each = 1 if real.counted else float(real.groups.weight.sum() / real.size)
         schema[weight] = pl.Int64() if real.counted else pl.Float64()

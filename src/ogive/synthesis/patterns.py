@@ -8,8 +8,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from ogive import thresholds
 from ogive.caching import cached_property
 from ogive.engine.batch import Batch
+from ogive.engine.gathering import Extremes
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
 from ogive.errors import DataError
@@ -22,15 +24,14 @@ from ogive.synthesis.labels import LabelNetwork
 from ogive.synthesis.links import FEWEST_ROWS, Indicators, Links
 from ogive.synthesis.margins import Margin
 from ogive.synthesis.orders import Order, breaches, candidates, confirmed
-from ogive.synthesis.totals import Range, Totals, pairs_of, totals_of
+from ogive.synthesis.totals import Totals, pairs_of, totals_of
 from ogive.table.columns import filter_rows
 
 SAMPLE_ROWS = 20_000
 _BLOCK_CELLS = 2**20
 """Shapes and links come from about this many rows of a larger group. Moments use them all."""
-WORTH_THREADS = 20_000
-"""Values in a group. The work on fewer is mostly Python's own, which threads cannot share."""
-_SAMPLE_CELLS, _SMALLEST_SAMPLE = 10_000_000, 500
+_SAMPLE_CELLS = 10_000_000
+_SMALLEST_SAMPLE = 500
 _SAFE_EXPONENT = 100
 _LARGEST = 1e307
 
@@ -83,7 +84,7 @@ class Study:
             tuple(rows.levels_of_each([[name] for name in labels])),
         )
         values = fields.values(sample.frame)
-        ends = Range.of(values, sample)
+        ends = Extremes.of(values, sample)
         if np.nanmax(np.abs(values), initial=0) > _LARGEST:
             raise DataError(f"Values beyond {_LARGEST:g} in size cannot be imitated; rescale them.")
         pairs = candidates(fields.numbers, [values, *(values[:, own] for own in members(sample))])
@@ -125,14 +126,16 @@ class Study:
     def _square(self, triangles: Floats) -> Floats:
         """Each group's matrix, from a number for each pair."""
         width = len(self.fields.numbers)
-        squares, (first, second) = np.empty((len(triangles), width, width)), pairs_of(width).T
+        squares = np.empty((len(triangles), width, width))
+        (first, second) = pairs_of(width).T
         squares[:, first, second] = squares[:, second, first] = triangles
         return squares
 
     @cached_property
     def patterns(self) -> list[Pattern]:
         sample = self.sample
-        values, codes = self.fields.values(sample.frame), self.fields.codes(sample.frame)
+        values = self.fields.values(sample.frame)
+        codes = self.fields.codes(sample.frame)
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights
         groups = members(sample)
 
@@ -140,12 +143,15 @@ class Study:
             own = groups[group]
             return self._pattern(group, values.take(own, 1), codes.take(own, 1), weights[own])
 
-        large = values.size > WORTH_THREADS * len(groups)
+        large = values.size > thresholds.THREADED_SYNTHESIS * len(groups)
         return list(in_parallel(pattern, range(len(groups)), worthwhile=large))
 
     def _pattern(self, group: int, values: Floats, codes: Codes, weights: Floats) -> Pattern:
-        mean, sd, ends = self.mean[group], self.sd[group], self.ends[:, group]
-        shares, n_labels = [each[group] for each in self.totals.levels], len(codes)
+        mean = self.mean[group]
+        sd = self.sd[group]
+        ends = self.ends[:, group]
+        shares = [each[group] for each in self.totals.levels]
+        n_labels = len(codes)
         gapped = np.array([at for at, each in enumerate(shares[n_labels:]) if each[1]], np.int64)
         if gapped.size:
             codes = np.vstack([codes, np.isnan(values[gapped])])
@@ -155,7 +161,8 @@ class Study:
         design = Indicators.of(codes, weights, weights if self.counted else np.ones(len(weights)))
 
         (varied,) = (sd > 0).nonzero()
-        values, correlation = values[varied], self.correlation[group][varied][:, varied]
+        values = values[varied]
+        correlation = self.correlation[group][varied][:, varied]
         margins, scores = _margins(values, weights, ends[:, varied], self.n[group, varied, varied])
         present = ~np.isnan(values)
         centre, variance, ranked = Sums.of(
@@ -178,8 +185,10 @@ def _margins(
     """Each column's margin, and its values' normal scores, with 0 for missing."""
     from scipy.special import ndtri
 
-    orders, sizes = values.argsort(), (~np.isnan(values)).sum(axis=1).tolist()
-    reached, ranks = np.zeros((len(values), values.shape[1] + 1)), np.full(values.shape, 0.5)
+    orders = values.argsort()
+    sizes = (~np.isnan(values)).sum(axis=1).tolist()
+    reached = np.zeros((len(values), values.shape[1] + 1))
+    ranks = np.full(values.shape, 0.5)
     weights[orders].cumsum(axis=1, out=reached[:, 1:])
     margins = []
     for at, (low, high, count) in enumerate(zip(*ends.tolist(), n.tolist(), strict=True)):

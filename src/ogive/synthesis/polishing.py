@@ -10,7 +10,9 @@ from ogive.summaries.kernel import Floats
 from ogive.synthesis.goal import Goal, least_mixing
 
 EXACT = 1e-11
-_MOST_STEPS, _MOST_ITERATIONS, _PATIENCE = 100, 50, 4
+_MOST_STEPS = 100
+_MOST_ITERATIONS = 50
+_PATIENCE = 4
 _HELD = 1e-4  # Stands in for the mobility of a column that cannot move.
 
 
@@ -31,7 +33,8 @@ def polished(
     moves = np.append(mobility.any(axis=1), False)
     aimed = (goal.overlap > 0) & (moves[:, None] | moves)
     miss = goal.miss(block) * aimed
-    caution, waited = 0.01, 0
+    caution = 0.01
+    waited = 0
     for _ in range(_MOST_STEPS):
         if goal.worst(miss) <= tolerance or waited == _PATIENCE:
             break
@@ -50,7 +53,9 @@ def polished(
         progress = _length(remaining) / error
         waited = 0 if progress < 0.9 else waited + 1
         if progress < 1:
-            block, miss, caution = moved, remaining, max(caution / 4, 1e-4)
+            block = moved
+            miss = remaining
+            caution = max(caution / 4, 1e-4)
         else:
             caution *= 20
         if clipped:
@@ -69,7 +74,9 @@ def _multipliers(
     ease = np.append(mobility.sum(axis=1) / block.shape[1], 0) + _HELD
     precondition = least_mixing(block, damping + 1e-13, ease)
     found, direction, change = np.zeros((3, *miss.shape))
-    residual, previous, step = miss.copy(), 1.0, np.empty_like(mobility)
+    residual = miss.copy()
+    previous = 1.0
+    step = np.empty_like(mobility)
     enough = 0.02 * _length(miss)
     for _ in range(_MOST_ITERATIONS):
         guess = precondition(residual) * aimed
@@ -79,7 +86,8 @@ def _multipliers(
         step *= mobility
         change[:-1] = step @ block.T / block.shape[1]
         effect = (change + change.T) * aimed + damping * direction
-        length, previous = size / np.vdot(direction, effect), size
+        length = size / np.vdot(direction, effect)
+        previous = size
         found += length * direction
         residual -= length * effect
         if _length(residual) < enough:

@@ -76,7 +76,8 @@ class Synthesis(Result):
         return [*found, "These rows reveal the real ranges and moments, and guarantee no privacy."]
 
     def _about_fidelity(self) -> Iterator[str]:
-        matched, gaps = [], []
+        matched = []
+        gaps = []
         for column, (what, unit) in _ERRORS.items():
             if not isinstance(gap := self.table[column].max(), float):
                 continue

@@ -11,8 +11,10 @@ from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.synthesis.goal import BORDER, Goal, least_mixing
 from ogive.synthesis.links import LevelRegression
 
-_MOST_ROUNDS, _PATIENCE = 60, 6
-_CLOSE, _CLOSE_LINKS = 0.008, 0.02
+_MOST_ROUNDS = 60
+_PATIENCE = 6
+_CLOSE = 0.008
+_CLOSE_LINKS = 0.02
 
 
 def shaped(scores: Floats, ladders: Floats, goal: Goal, links: LevelRegression) -> Floats:
@@ -29,9 +31,12 @@ def shaped(scores: Floats, ladders: Floats, goal: Goal, links: LevelRegression) 
     gaps = None if rungs[:, -1].all() else ~goal.present
     best = block = _by_rank(scores, ladders, gaps)
     scores = (scores + block[:-1]) / 2
-    least, waited, rate = np.inf, 0, 1.0
+    least = np.inf
+    waited = 0
+    rate = 1.0
     for _ in range(_MOST_ROUNDS):
-        miss, link_miss = goal.miss(block, scaled=False), links.miss(block[:-1])
+        miss = goal.miss(block, scaled=False)
+        link_miss = links.miss(block[:-1])
         error = np.vdot(miss, miss) + np.vdot(link_miss, link_miss) / 10
         waited = 0 if error < 0.95 * least else waited + 1
         if error < least:

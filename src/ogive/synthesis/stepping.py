@@ -6,14 +6,18 @@ from ogive.summaries.kernel import Flags, Floats, Integers
 from ogive.synthesis.goal import Goal
 
 CLOSE = 0.001
-_MOST_SWEEPS, _PATIENCE = 200, 3
-_CANDIDATES, _WINDOW = 96, 6000
+_MOST_SWEEPS = 200
+_PATIENCE = 3
+_CANDIDATES = 96
+_WINDOW = 6000
 
 
 def stepped(block: Floats, goal: Goal, ends: Floats, steps: Floats) -> Floats:
     """The block after steps of these sizes inside `ends`. A column whose step is 0 stays."""
     block, size = block.copy(), block.shape[1]
-    best, least, waited = block, np.inf, 0
+    best = block
+    least = np.inf
+    waited = 0
     aimed = goal.overlap > 0
     windows = -(-size // _WINDOW)
     for sweep in range(_MOST_SWEEPS):
@@ -21,18 +25,21 @@ def stepped(block: Floats, goal: Goal, ends: Floats, steps: Floats) -> Floats:
         error = float(np.vdot(miss, miss))
         waited = 0 if error < 0.98 * least else waited + 1
         if error < least:
-            best, least = block.copy(), error
+            best = block.copy()
+            least = error
         if goal.worst(miss * (np.append(steps, 0) > 0)) <= CLOSE or waited == _PATIENCE:
             break
         # A large block has steps enough to choose from in a part of its rows.
         turn = sweep % windows
         window = slice(size * turn // windows, size * (turn + 1) // windows)
-        part, present = block[:, window], goal.present[:, window]
+        part = block[:, window]
+        present = goal.present[:, window]
         lengths = np.einsum("ij,ij->j", part, part)
         for column in np.flatnonzero(steps).tolist():
             step = steps[column]
             gains = _gains(part, lengths, column, miss[column], step, size)
-            values, (low, high) = part[column], ends[:, column]
+            values = part[column]
+            (low, high) = ends[:, column]
             allowed = np.array([values + step * 0.999 < high, values - step * 0.999 > low])
             rows, signs = _candidates(gains, allowed & present[column], size)
             effects = part.T[rows] * (signs * (step / size))[:, None]
@@ -56,7 +63,8 @@ def _gains(
 
 def _candidates(gains: Floats, allowed: Flags, size: int) -> tuple[Integers, Floats]:
     """Rows that may step, with directions: the most helpful first, then a spread of the others."""
-    moves, width = allowed.ravel().nonzero()[0], allowed.shape[1]
+    moves = allowed.ravel().nonzero()[0]
+    width = allowed.shape[1]
     moves = moves[(-gains[moves]).argsort()]
     many = max(_CANDIDATES, min(size // 50, width // 4))
     moves = np.concatenate([moves[:many], moves[many :: max(len(moves) // _CANDIDATES, 1)]])

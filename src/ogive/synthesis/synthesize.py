@@ -21,7 +21,8 @@ from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.validation import check_count, check_seed, checked
 
-MOST_ROWS, MOST_NUMBERS = 10**10, 1000
+MOST_ROWS = 10**10
+MOST_NUMBERS = 1000
 
 
 @checked
@@ -67,7 +68,8 @@ def synthesize(
     >>> new.data.shape, new.table["out_of_range"].sum()
     ((300, 5), 0)
     """
-    seed, real = check_seed(seed), Rows.of(data, by, weights, counts).showing_groups()
+    seed = check_seed(seed)
+    real = Rows.of(data, by, weights, counts).showing_groups()
     numbers, labels, left_out = _choose_columns(real, columns)
     withheld.refuse_private_groups(real)
     withheld.refuse_small_groups(real, len(numbers))
@@ -77,7 +79,8 @@ def synthesize(
     study = Study.of(real, numbers, labels, round)
     names = [name for name in real.table.columns if name in {*real.by, *numbers, *labels}]
     output = Output.of(sheets(study, sizes.tolist(), method, seed), names, real.table.memory)
-    fidelity, total = Fidelity.of(study, output.measures), int(sizes.sum())
+    fidelity = Fidelity.of(study, output.measures)
+    total = int(sizes.sum())
     copies = count_copies(real, names, study.fields, output.hashes)
     findings = [
         *real.findings,
@@ -103,7 +106,8 @@ def synthesize(
 
 def _choose_columns(real: Rows, columns: Names) -> tuple[list[str], list[str], list[str]]:
     """The numbers and dates, the labels, and the columns that must not be imitated."""
-    table, usable = real.table, real.unused_columns()
+    table = real.table
+    usable = real.unused_columns()
     names = usable if columns is None else [n for n in table.resolve(columns) if n in usable]
     left_out = withheld.private_columns(real, names)
     names = [name for name in names if name not in left_out]

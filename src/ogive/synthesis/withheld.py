@@ -1,16 +1,13 @@
 """What must not reach the new rows: identifiers, free text and groups of very few real rows."""
 
-from functools import partial
-
 import numpy as np
 import polars as pl
 
-from ogive.engine.batch import Batch
+from ogive.engine.columns import effective_sizes
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError
 from ogive.formatting import listed, pluralize, quoted
-from ogive.summaries.kernel import Floats
 from ogive.synthesis.links import FEWEST_ROWS
 from ogive.table.columns import unnamed
 from ogive.table.kinds import PRIVATE_KINDS, names_a_key
@@ -79,24 +76,19 @@ def refuse_dominated_groups(real: Rows) -> None:
     if not real.weighted:
         return
     groups = real.groups
-    squares = real.fold(partial(_squared_shares, groups.weight), [])
-    if (found := np.flatnonzero(squares > 1 / _FEWEST_EFFECTIVE)).size:
-        where = f" in {quoted(map(groups.name, found.tolist()))}" * bool(real.by)
+    if (found := np.flatnonzero(effective_sizes(real) < _FEWEST_EFFECTIVE)).size:
+        where = f" in {quoted(map(groups.name, found.tolist()))}" if real.by else ""
         raise DataError(
             f"One or two rows{where} carry most of the weight in '{real.selection.weight}', and "
             "any faithful draw would give them away. Cap the weights, or draw without them."
         )
 
 
-def _squared_shares(totals: Floats, batch: Batch) -> Floats:
-    shares = np.asarray(batch.weights) / totals[batch.codes]
-    return np.bincount(batch.codes, shares**2, len(totals)).astype(np.float64)
-
-
 def refuse_small_groups(real: Rows, width: int) -> None:
     if not real.size:
         raise DataError("The table has no rows to imitate.")
-    groups, needed = real.groups, max(FEWEST_ROWS, width + 1)
+    groups = real.groups
+    needed = max(FEWEST_ROWS, width + 1)
     n = groups.weight if real.counted else groups.rows
     if not (small := np.flatnonzero(n < needed)).size:
         return

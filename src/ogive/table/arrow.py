@@ -34,7 +34,9 @@ def frames_of(data: Any, stored: Any = None) -> Iterator[pl.DataFrame]:
     stream = RecordBatchReader.from_arrow(data)
     pandas = _pandas_metadata(stream.schema)
     fields = [stream.schema.field(at) for at in range(len(stream.schema))]
-    ordered, index, height = _ordered(list(stored or fields), pandas), _range_index(pandas), 0
+    ordered = _ordered(list(stored or fields), pandas)
+    index = _range_index(pandas)
+    height = 0
     if stored is not None:  # Parquet keeps the order of text alone, so pandas loses it too.
         ordered -= {field.name for field in fields if not _has_text_levels(field)}
     for batch in _at_least_one(stream):
@@ -54,7 +56,8 @@ def _at_least_one(stream: Any) -> Iterator[list[Any]]:
     import nanoarrow
     from arro3.core import Array
 
-    schema, is_empty = stream.schema, True
+    schema = stream.schema
+    is_empty = True
     for batch in stream:
         is_empty = False
         yield batch.columns
@@ -123,7 +126,8 @@ def _column(field: Any, array: Any, is_ordered: bool) -> pl.Series:
     if offset := _odd_offset(field):
         ticks = _series(array.cast(DataType.int64()))
         if (unit := field.type.time_unit) == "s":
-            ticks, unit = ticks * 1000, "ms"
+            ticks = ticks * 1000
+            unit = "ms"
         return at_offset(ticks.cast(pl.Datetime(unit)), offset)
     values = _series(array if not field.metadata else Array.from_arrow(array).cast(field))
     if not is_ordered or (dictionary := nanoarrow.c_array(array).dictionary) is None:
@@ -155,13 +159,17 @@ def _period_starts(ordinals: pl.Series, frequency: str, name: str) -> pl.Series:
     unit, _, anchor = re.sub(r"^\d+", "", frequency).partition("-")
     ordinal = pl.first()
     if unit in _FIXED_PERIODS:
-        steps, step = ordinal, _FIXED_PERIODS[unit]
+        steps = ordinal
+        step = _FIXED_PERIODS[unit]
     elif unit == "W":
-        steps, step = 7 * ordinal - 10 + _WEEKDAYS.index(anchor or "SUN"), "d"
+        steps = 7 * ordinal - 10 + _WEEKDAYS.index(anchor or "SUN")
+        step = "d"
     elif unit == "B":
-        steps, step = (ordinal + 3) // 5 * 7 + (ordinal + 3) % 5 - 3, "d"
+        steps = (ordinal + 3) // 5 * 7 + (ordinal + 3) % 5 - 3
+        step = "d"
     elif months := {"M": 1, "Q": 3, "A": 12, "Y": 12}.get(unit):
-        steps, step = months * ordinal + _MONTHS.index(anchor or "DEC") - 11, "mo"
+        steps = months * ordinal + _MONTHS.index(anchor or "DEC") - 11
+        step = "mo"
     else:
         raise DataError(f"'{name}' holds periods of '{frequency}'; convert it with to_timestamp().")
     start = pl.datetime(1970, 1, 1).dt.offset_by(steps.cast(pl.String) + step)

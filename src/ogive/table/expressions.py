@@ -128,7 +128,7 @@ def _without_warnings(token: str) -> str:
     """A constant that Python's parser takes in silence: `'a\\d'` keeps its backslash."""
     if token[0] in "'\"":
         return re.sub(
-            r"\\([^\\'\"ntrxuUN])|\\.", lambda found: "\\" * bool(found[1]) + found[0], token
+            r"\\([^\\'\"ntrxuUN])|\\.", lambda found: ("\\" if found[1] else "") + found[0], token
         )
     return re.sub(r"(?<=[\d.])(?=(?:and|else|for|i[fns]|not|or))", " ", token)
 

@@ -62,7 +62,8 @@ def _from_arrow(data: Any) -> pl.DataFrame:
 
 def _from_mapping(columns: Mapping[Any, Any]) -> pl.DataFrame:
     """Columns whose values have keys, as dicts and pandas's series do, are matched by key."""
-    given, pandas = list(columns.values()), sys.modules.get("pandas")
+    given = list(columns.values())
+    pandas = sys.modules.get("pandas")
     indexes = [each.index for each in given if pandas and isinstance(each, pandas.Series)]
     if pandas and not all(index.equals(indexes[0]) for index in indexes):
         try:
@@ -172,7 +173,8 @@ def _series(name: str, values: Any) -> pl.Series:
 
 
 def _from_pandas_column(name: str, column: Any) -> pl.Series:
-    pandas, dtype = sys.modules["pandas"], column.dtype
+    pandas = sys.modules["pandas"]
+    dtype = column.dtype
     if isinstance(dtype, pandas.SparseDtype):
         return _series(name, column.sparse.to_dense())
     if isinstance(dtype, pandas.PeriodDtype):
@@ -217,7 +219,8 @@ def _from_objects(name: str, values: list[Any]) -> pl.Series:
             utc = [value and (value - offset).replace(tzinfo=None) for value in values]
             return at_offset(pl.Series(utc), offset // timedelta(minutes=1)).alias(name)
     if types & {Decimal, Fraction} and types <= {Decimal, Fraction, int, float}:
-        values, types = [None if value is None else float(value) for value in values], {float}
+        values = [None if value is None else float(value) for value in values]
+        types = {float}
     if types == {int, float} and _has_long_integers_and_gaps(values):
         return _from_objects(name, [value if value == value else None for value in values])
     if types <= {int, float} and types != {int}:

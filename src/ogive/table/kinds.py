@@ -50,7 +50,8 @@ class _Variety(NamedTuple):
 
     @classmethod
     def of(cls, parts: Iterable[pl.Series], most: int) -> "_Variety":
-        distinct, n = None, 0
+        distinct = None
+        n = 0
         for part in parts:
             # A short first look settles most columns of measurements and identifiers.
             for values in (part,) if n else (part[:_FIRST_ROWS], part[_FIRST_ROWS:]):
@@ -131,12 +132,11 @@ def _number_profile(name: str, found: _Variety) -> Profile:
         return Profile("discrete", is_indicator=True)
     if is_personal(name, distinct.cast(pl.Int128, strict=False).drop_nulls()):
         return Profile("identifier", is_personal=True)
-    last_word, smallest = words_of(name)[-1], np.abs(values).min()
-    many, unique, long_numbers = (
-        len(distinct) > _MOST_DISCRETE_VALUES,
-        len(distinct) == n,
-        smallest >= 1e4,
-    )
+    last_word = words_of(name)[-1]
+    smallest = np.abs(values).min()
+    many = len(distinct) > _MOST_DISCRETE_VALUES
+    unique = len(distinct) == n
+    long_numbers = smallest >= 1e4
     is_key = (
         (names_a_key(name) and (many or unique))
         or (distinct.dtype.is_integer() and smallest > 2**53)
@@ -149,7 +149,9 @@ def _number_profile(name: str, found: _Variety) -> Profile:
 def _label_kind(name: str, labels: pl.Series, size: int) -> Kind:
     if not size:
         return "category"
-    words, variety, text = set(words_of(name)), len(labels) / size, "".join(labels.to_list())
+    words = set(words_of(name))
+    variety = len(labels) / size
+    text = "".join(labels.to_list())
     spaces = text.count(" ") / len(labels)
     many = len(labels) > _MOST_DISCRETE_VALUES
     if spaces >= 1 and words & _PROSE_WORDS and len(labels) > 1:

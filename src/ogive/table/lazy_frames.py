@@ -45,7 +45,9 @@ def scanned_files(query: pl.LazyFrame) -> tuple[Path, ...]:
 
 def from_batches(batches: Iterator[pl.DataFrame], sizes: Sizes) -> pl.DataFrame | Stream:
     """Rows that come only once. If they are too large to hold, they go to temporary files."""
-    held, size, local = [], 0.0, Sizes(sizes.memory)
+    held = []
+    size = 0.0
+    local = Sizes(sizes.memory)
     for batch in batches:
         held.append(batch)
         size += decoded_size(batch)
@@ -80,7 +82,8 @@ def _regrouped(batches: Iterator[pl.DataFrame], piece_size: int) -> Iterator[pl.
             frame = piece(batch.columns)
             if waiting and size + decoded_size(frame) > piece_size:
                 yield pl.concat(waiting)
-                waiting, size = [], 0
+                waiting = []
+                size = 0
             waiting.append(frame)
             size += decoded_size(frame)
     yield pl.concat(waiting)

@@ -7,11 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from ogive import thresholds
 from ogive.table.columns import frame_from_columns
 from ogive.table.frames import from_columns, pandas_columns
 from ogive.table.pieces import Stream
-
-LONG_FRAME = 2**19
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,8 @@ class _Slice:
 
 
 def from_long_pandas(frame: Any) -> pl.DataFrame | Stream:
-    infer_dtype, columns = sys.modules["pandas"].api.types.infer_dtype, pandas_columns(frame)
+    infer_dtype = sys.modules["pandas"].api.types.infer_dtype
+    columns = pandas_columns(frame)
     text = {name: column for name, column in columns if infer_dtype(column) == "string"}
     blank = pl.Series(dtype=pl.Null).extend_constant(None, len(frame))
     ready = from_columns((name, blank if name in text else column) for name, column in columns)
@@ -45,4 +45,10 @@ def from_long_pandas(frame: Any) -> pl.DataFrame | Stream:
         return ready
     schema = {**ready.schema, **dict.fromkeys(text, pl.String())}
     whole = _Slice(ready, text)
-    return Stream(schema, [whole.part(at, LONG_FRAME) for at in range(0, len(frame), LONG_FRAME)])
+    return Stream(
+        schema,
+        [
+            whole.part(at, thresholds.LONG_FRAME)
+            for at in range(0, len(frame), thresholds.LONG_FRAME)
+        ],
+    )

@@ -34,7 +34,9 @@ class Suspects(NamedTuple):
 
     @classmethod
     def of(cls, rising: NDArray[np.float64], look: bool = True) -> Self:
-        counts, low, high = Counter[float](), 0, len(rising)
+        counts = Counter[float]()
+        low = 0
+        high = len(rising)
         if look:
             starts, stops = rising.searchsorted(_CODES), rising.searchsorted(_CODES, "right")
             found = (stops > starts).nonzero()[0]
@@ -47,7 +49,8 @@ class Suspects(NamedTuple):
         return cls(counts, float(rising[low]), float(rising[high - 1]))
 
     def merge(self, other: Self) -> Self:
-        low, high = min(self.low, other.low), max(self.high, other.high)
+        low = min(self.low, other.low)
+        high = max(self.high, other.high)
         return type(self)(self.counts + other.counts, low, high)
 
     @property

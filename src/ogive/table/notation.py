@@ -43,7 +43,8 @@ def with_marks(
 
 def other_unit(column: str, fitted: Notation, given: Notation) -> Iterator[Finding]:
     """Bare numbers are taken to be in the model's unit, but a bare share may be no percent."""
-    known, own = fitted.get("unit"), given.get("unit")
+    known = fitted.get("unit")
+    own = given.get("unit")
     if known and own != known and (own or (known == "%" and given.get("decimal"))):
         message = (
             f"The model was fitted on '{column}' in '{known}', and the new rows have it "

@@ -63,7 +63,7 @@ class Options:
         """The same choices, as the command takes them."""
         plain = ("sheet", "separator", "decimal", "encoding", "header")
         words = [f"--{name}={value}" for name in plain if (value := getattr(self, name))]
-        words += ["--no-header"] * (self.header is False)
+        words += ["--no-header"] if self.header is False else []
         words += {None: [], True: ["--day-first"], False: ["--month-first"]}[self.day_first]
         if self.year_first:
             words.append("--year-first")

@@ -9,13 +9,14 @@ from typing import Any, Literal, Protocol
 import numpy as np
 import polars as pl
 
+from ogive import thresholds
 from ogive.errors import OptionError
 from ogive.formatting import quoted
 from ogive.table.clients import current_client
 from ogive.table.files.paths import expand as expand
 from ogive.table.files.paths import labelled_files
 from ogive.table.frames import to_frame
-from ogive.table.long_pandas import LONG_FRAME, from_long_pandas
+from ogive.table.long_pandas import from_long_pandas
 from ogive.table.memory import Sizes, parse_size
 from ogive.table.notation import with_marks
 from ogive.table.options import Missing, Options
@@ -97,7 +98,8 @@ def read(
     if isinstance(source, Table):
         if options == Options() and memory is None and client is None:
             return source
-        memory, client = memory or source.memory, client or source.client
+        memory = memory or source.memory
+        client = client or source.client
     if client is None and hasattr(source, "to_delayed"):
         client = current_client()
     sizes = Sizes(None if memory is None else parse_size(memory), client is not None)
@@ -172,7 +174,8 @@ class _Files:
                 labels[None] = {}
             else:
                 labels.update(labelled_files(_example_path(pattern)))
-        first, argument = next(iter(labels)), str(patterns[0])
+        first = next(iter(labels))
+        argument = str(patterns[0])
         name = "standard input" if first is None else first.name
         if argument.startswith("example:"):
             name = argument.removeprefix("example:")
@@ -228,7 +231,7 @@ def _from_memory(source: Any, options: Options, sizes: Sizes) -> Table:
     elif (
         hasattr(source, "iloc")
         and source.ndim == 2
-        and len(source) > LONG_FRAME
+        and len(source) > thresholds.LONG_FRAME
         and sizes == Sizes()
     ):
         table = Table(from_long_pandas(source))

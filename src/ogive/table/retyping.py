@@ -108,6 +108,7 @@ def _unreadable(texts: Iterator[pl.DataFrame], rules: Mapping[str, Rule]) -> Ite
             )
         start += text.height
     for name, parts in places.items():
-        rows, shown = np.concatenate(parts), dict(enumerate(examples[name][:EXAMPLES]))
+        rows = np.concatenate(parts)
+        shown = dict(enumerate(examples[name][:EXAMPLES]))
         noun = reading_of(rules[name])[0]
         yield RowFinding.of(rows, Unreadable(name, noun, len(rows), None, shown))

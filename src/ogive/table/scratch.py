@@ -59,7 +59,8 @@ class Scratch:
         return {"folder": self.folder}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.folder, self._numbers = state["folder"], itertools.count()
+        self.folder = state["folder"]
+        self._numbers = itertools.count()
 
 
 def _remove(folder: Path, owner: int) -> None:

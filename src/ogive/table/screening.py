@@ -11,5 +11,6 @@ SCREENED_ROWS = 5000
 
 def screen(head: pl.DataFrame) -> tuple[Finding, ...]:
     """`head` has one row more than is screened, if the table has them."""
-    frame, is_whole = head.head(SCREENED_ROWS), head.height <= SCREENED_ROWS
+    frame = head.head(SCREENED_ROWS)
+    is_whole = head.height <= SCREENED_ROWS
     return (*find_subtotals(frame, is_whole), *find_missing_codes(frame, is_whole))

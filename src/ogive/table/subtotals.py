@@ -29,7 +29,7 @@ def find_subtotals(frame: pl.DataFrame, is_whole: bool) -> list[Finding]:
     if frame.height < 3 or not (amounts := _amounts(frame)):
         return []
     texts = [column for column in frame if column.dtype == pl.String]
-    sums = _Sums(np.array(list(amounts.values())), _labelled(texts, frame.height))
+    sums = _Amounts(np.array(list(amounts.values())), _labelled(texts, frame.height))
     totals = sums.beyond_chance() | sums.by_label(texts)
     if not totals.any():
         return []
@@ -38,8 +38,9 @@ def find_subtotals(frame: pl.DataFrame, is_whole: bool) -> list[Finding]:
     name, values = next(iter(amounts.items()))
     rows = listed((f"{row + 1:,}" for row in np.flatnonzero(totals)), 3)
     one = totals.sum() == 1
+    among = "" if is_whole else f" of the first {frame.height:,}"
     message = (
-        f"{pluralize(totals.sum(), 'row')}{f' of the first {frame.height:,}' * (not is_whole)} "
+        f"{pluralize(totals.sum(), 'row')}{among} "
         f"({'row' if one else 'rows'} {rows}) {'is a sum' if one else 'are sums'} of other rows, "
         "so statistics count the same things more than once"
     )
@@ -80,7 +81,7 @@ def _is_total(text: pl.Series) -> Mask:
     return unnamed(text).str.contains(_TOTAL).fill_null(False).to_numpy()
 
 
-class _Sums(NamedTuple):
+class _Amounts(NamedTuple):
     """`values` is columns by rows; `labelled` marks the rows with a word such as Total."""
 
     values: NDArray[np.float64]
@@ -88,7 +89,8 @@ class _Sums(NamedTuple):
 
     def among(self, rows: Mask) -> Mask:
         """The rows that equal the sum of a run of the next of these rows, or of those before."""
-        found, picks = np.zeros_like(rows), np.flatnonzero(rows)
+        found = np.zeros_like(rows)
+        picks = np.flatnonzero(rows)
         for order in (picks, picks[::-1]) if len(picks) > 2 else ():
             found[order] |= _opens_run(
                 self.values.take(order, axis=1), self.labelled[order], len(rows)
@@ -108,7 +110,7 @@ class _Sums(NamedTuple):
         # Many sums need fewer shuffles to stand out.
         for _ in range(min(max(100 // unlabelled, 2), _SHUFFLES)):
             order = np.concatenate([[0], 1 + rng.permutation(len(found) - 2), [len(found) - 1]])
-            shuffled = _Sums(self.values[:, order], ~everyone).among(everyone)
+            shuffled = _Amounts(self.values[:, order], ~everyone).among(everyone)
             by_chance.append(int(shuffled[1:-1].sum()))
         return found if unlabelled > 20 * np.mean(by_chance) else found & self.labelled
 
@@ -133,16 +135,16 @@ def _opens_run(values: NDArray[np.float64], labelled: Mask, table_rows: int) -> 
     # A total is no less than the next two rows, which rules out most rows at once.
     possible = running[:, 2:] - running[:, :-2] - values[:, :-2] <= slack
     for at in np.flatnonzero(possible.any(axis=1)):
-        column, sums, margin, rows = (
-            values[at],
-            running[at],
-            slack[at, 0],
-            possible[at].nonzero()[0],
-        )
+        column = values[at]
+        sums = running[at]
+        margin = slack[at, 0]
+        rows = possible[at].nonzero()[0]
         ends = sums.searchsorted(sums[rows] + column[rows] + margin, side="right") - 1
         if not (met := abs(sums[ends] - sums[rows] - column[rows]) <= margin).any():
             continue
-        rows, ends, terms = rows[met], ends[met], np.cumsum(column > 0)
+        rows = rows[met]
+        ends = ends[met]
+        terms = np.cumsum(column > 0)
         totals = values[:, rows]
         agree = (abs(running[:, ends] - running[:, rows] - totals) <= slack) & (totals > 0)
         most = 2 * agree.sum(axis=0) >= (totals > 0).sum(axis=0)
@@ -150,7 +152,8 @@ def _opens_run(values: NDArray[np.float64], labelled: Mask, table_rows: int) -> 
         if not kept.any():
             continue
         rows, ends, most = rows[kept], ends[kept], most[kept]
-        totals, agree = totals[:, kept], agree[:, kept]
+        totals = totals[:, kept]
+        agree = agree[:, kept]
         # A sum meets some run by chance about once in as many steps as a term is large.
         each = np.minimum(_digits(totals / (ends - rows), totals), _variety(values)[:, None])
         apart = agree & _is_own_evidence(values[:, rows + 1], values[:, ends], totals, agree)
@@ -220,7 +223,7 @@ def _levels(texts: list[pl.Series]) -> list[_Level]:
     ]
 
 
-def _all_layers(sums: _Sums, totals: Mask, levels: list[_Level]) -> Mask:
+def _all_layers(sums: _Amounts, totals: Mask, levels: list[_Level]) -> Mask:
     """Peel off totals until none is left: a district's, then its state's, then the nation's."""
     for _ in range(_MOST_LEVELS):
         before = totals
@@ -248,7 +251,8 @@ def _conditions(
     tests += [(f"{as_term(level.column)} != {level.label!r}", level.others) for level in levels]
     yield from tests
     for text in texts:
-        name, text = as_term(text.name), unnamed(text)
+        name = as_term(text.name)
+        text = unnamed(text)
         labels = text.filter(~keep).drop_nulls().unique(maintain_order=True)
         if 0 < len(labels) <= 12:
             rows = (~text.is_in(labels.implode())).fill_null(False).to_numpy()

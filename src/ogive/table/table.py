@@ -194,7 +194,8 @@ class Table:
         return Expression.of(text, self.schema)
 
     def _edited(self, edit: Edit) -> "Table":
-        name, expression = str(edit.name), edit.expression
+        name = str(edit.name)
+        expression = edit.expression
         return replace(
             self.with_column(name, expression),
             declared_kinds=_without(self.declared_kinds, name),

@@ -15,7 +15,7 @@ _TOLERANCE = 0.005
 
 
 @dataclass(frozen=True)
-class _Column:
+class _PrintedTotal:
     """A column's printed total beside the values above it."""
 
     name: str
@@ -67,7 +67,7 @@ def judge_total(
     return False, [Finding("total_row", "warning", message)]
 
 
-def _judge_mean(columns: list[_Column], row: str) -> tuple[bool, list[Finding]]:
+def _judge_mean(columns: list[_PrintedTotal], row: str) -> tuple[bool, list[Finding]]:
     wrong = [column for column in columns if not column.is_mean]
     shown = (wrong or columns)[0]
     figures = (
@@ -86,13 +86,13 @@ def _judge_mean(columns: list[_Column], row: str) -> tuple[bool, list[Finding]]:
     return False, [Finding("total_row", "warning", message)]
 
 
-def _figures(column: _Column) -> str:
+def _figures(column: _PrintedTotal) -> str:
     decimals = max(-Decimal(repr(column.step)).adjusted(), 0)
     printed, total = (f"{value:,.{min(decimals, 6)}f}" for value in (column.printed, column.sum))
     return f"in '{column.name}' it gives {printed} and they add up to {total}"
 
 
-def _beside_their_sums(last: pl.DataFrame, above: Iterable[pl.DataFrame]) -> list[_Column]:
+def _beside_their_sums(last: pl.DataFrame, above: Iterable[pl.DataFrame]) -> list[_PrintedTotal]:
     sums = dict.fromkeys(last.columns, (0.0, 0, inf, -inf, 1.0))
     for frame in above:
         for values in frame.cast(pl.Float64):
@@ -109,7 +109,7 @@ def _beside_their_sums(last: pl.DataFrame, above: Iterable[pl.DataFrame]) -> lis
                 )
     printed = zip(last.columns, last.cast(pl.Float64).row(0) if last.width else (), strict=True)
     return [
-        _Column(name, value, *sums[name][:4], min(sums[name][4], last_digit(value)))
+        _PrintedTotal(name, value, *sums[name][:4], min(sums[name][4], last_digit(value)))
         for name, value in printed
         if isfinite(value) and sums[name][1]
     ]

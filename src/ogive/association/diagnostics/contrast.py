@@ -31,7 +31,8 @@ class Contrast:
     @classmethod
     @np.errstate(all="ignore")
     def of(cls, moments: Pairwise, counted: bool, sample: RowSample) -> Self:
-        weight, means = moments.weight[..., None], moments.relative_mean
+        weight = moments.weight[..., None]
+        means = moments.relative_mean
         gaps = means - (weight * means).sum(axis=0) / weight.sum(axis=0)
         within = moments.scatter.sum(axis=0)
         total = within + (weight * gaps).transpose(1, 2, 0) @ gaps.transpose(1, 0, 2)
@@ -41,7 +42,7 @@ class Contrast:
 
     @property
     def weakens(self) -> Flags:
-        """Where a link of some size loses over half within groups. No other gets a verdict."""
+        """The pairs to judge: r is of some size, and falls by over half within groups."""
         size = np.abs(self.overall)
         return (size >= _LEAST_R) & (self.within * np.sign(self.overall) < size / 2)
 
@@ -53,7 +54,8 @@ class Contrast:
     def _disagreement(self) -> Floats:
         """The typical size of the groups' own correlations, less what chance could give."""
         r = self.moments.r
-        df, informative = np.where(np.isnan(r), 0, self.df), (~np.isnan(r)).sum(axis=0)
+        df = np.where(np.isnan(r), 0, self.df)
+        informative = (~np.isnan(r)).sum(axis=0)
         excess = np.nansum(df * r * r, axis=0) - informative - 3 * np.sqrt(2 * informative)
         return np.sqrt(np.maximum(excess, 0) / df.sum(axis=0))
 
@@ -65,9 +67,11 @@ class Contrast:
         """
         from scipy.special import ndtri
 
-        size, kept = np.abs(self.overall), self.within * np.sign(self.overall)
+        size = np.abs(self.overall)
+        kept = self.within * np.sign(self.overall)
         se = self._se()
-        margin, noticeable = -ndtri(alpha) * se, np.maximum(2 * se, _LEAST_R)
+        margin = -ndtri(alpha) * se
+        noticeable = np.maximum(2 * se, _LEAST_R)
         left = np.minimum(_MOST_SHARE_LEFT * size, _MOST_LEFT)
         fell = (rank_p_values < alpha) & (kept + margin < left)
         reverses = (kept < -noticeable) & (fell | (kept + margin < 0))
@@ -95,12 +99,12 @@ def shift_chances(sample: RowSample, codes: Codes) -> Floats:
     order = group_order(codes + 1, codes.max(initial=0) + 1)[np.count_nonzero(codes < 0) :]
     if not len(order):
         return np.ones(sample.values.shape[1])
-    starts, ranks = (
-        np.flatnonzero(np.diff(codes[order], prepend=-1)),
-        sample.ranks[0].take(order, axis=1),
-    )
+    starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
+    ranks = sample.ranks[0].take(order, axis=1)
     sizes = np.add.reduceat(sample.present[0].take(order, axis=1), starts, axis=1, dtype=np.float64)
-    sums, n, k = np.add.reduceat(ranks, starts, axis=1), sizes.sum(axis=1), (sizes > 0).sum(axis=1)
+    sums = np.add.reduceat(ranks, starts, axis=1)
+    n = sizes.sum(axis=1)
+    k = (sizes > 0).sum(axis=1)
     centring = sums.sum(axis=1) ** 2 / n
     between = np.maximum((sums**2 / np.maximum(sizes, 1)).sum(axis=1) - centring, 0)
     left = np.maximum(np.vecdot(ranks, ranks) - centring - between, 1e-9)

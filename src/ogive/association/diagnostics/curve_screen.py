@@ -14,7 +14,8 @@ from ogive.summaries.kernel import Floats, Integers
 _CLEAR_GAIN, LEAST_GAIN = 0.05, 0.01  # Shares of the variance that the line leaves to the curve.
 RANK_ALLOWANCE = 10  # Ranks only guard against long tails, so their test need not be as strict.
 # How much more a spline may find than the screen does: in its share, and in its F.
-_GAIN_ALLOWANCE, _BEND_ALLOWANCE = 1.5, 2
+_GAIN_ALLOWANCE = 1.5
+_BEND_ALLOWANCE = 2
 _MOST_TESTED = 60
 _BASIS_VALUES = 200_000  # Made at a time, so that they are still in the cache when multiplied.
 _SCREENED_ROWS = 1600  # A clear gain is far beyond chance in this many.
@@ -32,7 +33,8 @@ def is_clear(gain: Floats | float, line: Floats | float) -> Any:
 @np.errstate(all="ignore")
 def likely_curves(searched: SearchedGroups, alpha: float) -> list[tuple[int, int, Integers]]:
     """Groups and pairs that may be curved, the likeliest first, with the predictor and response."""
-    sample, pairs = searched.sample, np.concatenate([searched.pairs, searched.pairs[:, ::-1]])
+    sample = searched.sample
+    pairs = np.concatenate([searched.pairs, searched.pairs[:, ::-1]])
     if len(sample) > _SCREENED_ROWS and not _has_long_tails(sample):
         fewest = max(sample.shared[:, searched.pairs[:, 0], searched.pairs[:, 1]].min(), 1)
         sample = sample.thinned(int(_SCREENED_ROWS * len(sample) / fewest))
@@ -62,7 +64,9 @@ def _shares_explained(sample: RowSample, degree: int) -> Floats:
     """By group, x and y, roughly: the share of y's rank and of y that polynomials in x's rank
     account for, the share of y that a line does, and their rows."""
     n_groups, width, size = sample.values.shape
-    scores, ranks, shared = _tamed_scores(sample), sample.ranks, sample.shared
+    scores = _tamed_scores(sample)
+    ranks = sample.ranks
+    shared = sample.shared
     step = max(_BASIS_VALUES // (n_groups * size * (degree + 2)), 1)
 
     @np.errstate(all="ignore")
@@ -74,7 +78,8 @@ def _shares_explained(sample: RowSample, degree: int) -> Floats:
         for power in range(degree):
             np.multiply(basis[:, :, power], ranks[part], out=basis[:, :, power + 1])
         # A heavier diagonal gives nothing to the powers that a few distinct values make alike.
-        gram, flat = basis @ basis.mT, basis.reshape(n_groups, -1, size)
+        gram = basis @ basis.mT
+        flat = basis.reshape(n_groups, -1, size)
         heavier = gram + np.eye(degree + 2) * (1e-11 * gram + 1e-11)
         whitening = np.linalg.inv(np.linalg.cholesky(heavier))[:, :, 1:]
 
@@ -83,7 +88,8 @@ def _shares_explained(sample: RowSample, degree: int) -> Floats:
             return np.minimum(squares * sample.sizes[part][..., None] / shared[part] ** 2, 1.0)
 
         products = (flat @ scores.mT).reshape(*basis.shape[:3], width)
-        curve, line = share(products, degree + 1), (products[:, :, -1] / shared[part]) ** 2
+        curve = share(products, degree + 1)
+        line = (products[:, :, -1] / shared[part]) ** 2
         in_ranks = np.zeros(curve.shape)
         if is_clear(_GAIN_ALLOWANCE * (curve - line), line).any():  # Else no pair can pass.
             in_ranks = share((flat @ ranks.mT).reshape(products.shape), degree)

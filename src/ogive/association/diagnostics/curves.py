@@ -110,10 +110,8 @@ class _Spline:
         """From standardised values, with knots at evenly spaced quantiles (Harrell, 2015)."""
         count = knot_count(len(x))
         outer = 0.1 if count == 3 else 0.05
-        places, ordered = (
-            (outer + at * (1 - 2 * outer) / (count - 1) for at in range(count)),
-            np.sort(x),
-        )
+        places = (outer + at * (1 - 2 * outer) / (count - 1) for at in range(count))
+        ordered = np.sort(x)
         knots = np.array(sorted({ordered[round(place * (len(x) - 1))] for place in places}))
         if len(knots) < 3:
             distinct = np.unique(ordered)
@@ -141,10 +139,8 @@ class _Spline:
         if weights is None:
             squares = (self.basis @ y) ** 2 / len(y)
         else:
-            design, roots = (
-                np.vstack([np.ones(len(y)), self.basis]),
-                np.sqrt(weights / weights.sum()),
-            )
+            design = np.vstack([np.ones(len(y)), self.basis])
+            roots = np.sqrt(weights / weights.sum())
             y = (y - np.average(y, weights=weights)) * roots
             squares = (y @ np.linalg.qr((design * roots).T)[0][:, 1:]) ** 2 / (y @ y)
         by_chance = self.bends * max(1 - squares.sum(), 0) / self.df_resid
@@ -153,7 +149,8 @@ class _Spline:
     def p_value(self, y: Floats, first_term: int) -> float:
         """The F test that the terms from this one on add nothing, for a standardised y."""
         squares = (self.basis @ y) ** 2
-        df, left = len(squares) - first_term, max(len(y) - squares.sum(), 1e-12)
+        df = len(squares) - first_term
+        left = max(len(y) - squares.sum(), 1e-12)
         return f_p_value(
             squares[first_term:].sum() / df / (left / self.df_resid), df, self.df_resid
         )
@@ -162,7 +159,8 @@ class _Spline:
         """The test of the bends again, with HC3 errors in case the spread changes along x."""
         leverage = 1 / len(y) + (self.basis**2).sum(axis=0)
         scores = self.basis[1:] * ((y - self.fitted(y)) / np.maximum(1 - leverage, 1e-6))
-        covariance, bends = scores @ scores.T + 1e-12 * np.eye(self.bends), self.basis[1:] @ y
+        covariance = scores @ scores.T + 1e-12 * np.eye(self.bends)
+        bends = self.basis[1:] @ y
         return f_p_value(
             bends @ np.linalg.solve(covariance, bends) / self.bends, self.bends, self.df_resid
         )
@@ -170,7 +168,8 @@ class _Spline:
 
 def _vary_enough(values: Floats) -> bool:
     """A spline passes through a few values among many ties, whatever they are."""
-    ordered, few = np.sort(values), FEWEST_ROWS
+    ordered = np.sort(values)
+    few = FEWEST_ROWS
     return len(values[0]) > few and not (ordered[:, :few] == ordered[:, -few:]).any()
 
 
@@ -184,7 +183,8 @@ def _examine(
 ) -> CurvedPair | None:
     sample = searched.sample
     kept = sample.present[g, ends].all(axis=0)
-    shared, kept[strays] = int(kept.sum()), False
+    shared = int(kept.sum())
+    kept[strays] = False
     raw = sample.values[g, ends].compress(kept, axis=1)
     weights = None if sample.weights is None else sample.weights[g, kept]
     x, y = standardised(raw - raw[:, :1])
@@ -195,7 +195,8 @@ def _examine(
         return None
     if _is_straight_in_reverse(x, y, line, gain):
         return None
-    fitted, order = spline.fitted(y), np.argsort(x)
+    fitted = spline.fitted(y)
+    order = np.argsort(x)
     picks = order[np.linspace(0, len(x) - 1, min(len(x), 80)).astype(int)]
     path = np.array([raw[0, picks], raw[1].mean() + fitted[picks] * raw[1].std()])
     first, second = searched.names(ends)
@@ -226,7 +227,8 @@ def _is_straight_in_reverse(x: Floats, y: Floats, line: float, gain: float) -> b
         return False
     if reverse.shares(x)[1] >= LEAST_GAIN and reverse.robust_p_value(x) < _NOMINAL:
         return False
-    spread, by_rank = _ranks(np.abs(_ranks(x - reverse.fitted(x, 1)))), _Spline.of(_ranks(y))
+    spread = _ranks(np.abs(_ranks(x - reverse.fitted(x, 1))))
+    by_rank = _Spline.of(_ranks(y))
     fans = sum(by_rank.shares(spread)) >= _CLEAR_FAN and by_rank.p_value(spread, 0) < _NOMINAL / 10
     agreement = max(line, float(_ranks(x) @ _ranks(y) / len(x)) ** 2)
     return gain < agreement * (0.5 if fans else 3)

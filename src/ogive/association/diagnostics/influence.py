@@ -54,7 +54,8 @@ class Influence:
 
     @property
     def finding(self) -> Finding:
-        one, (x, y) = len(self.rows) == 1, self.marked[:, 0]
+        one = len(self.rows) == 1
+        (x, y) = self.marked[:, 0]
         where = f"('{self.x}' {format_number(x)}, '{self.y}' {format_number(y)})"
         who = f"Row {self.rows[0]} {where} sways" if one else f"Rows {self._row_list} sway"
         them = "it" if one else "them"
@@ -114,7 +115,8 @@ def _confirmed(searched: SearchedGroups, g: int, suspects: Suspects) -> Iterator
     everyone = np.array(sorted(set().union(*suspects)))
     rest, aside = fold_groups(searched, [(g, partial(_set_aside, everyone, pairs), positions)])[0]
     kept, numbers = (np.concatenate(part, axis=-1) for part in zip(*aside.parts, strict=True))
-    r, n = searched.r[g, involved], searched.n[g, involved]
+    r = searched.r[g, involved]
+    n = searched.n[g, involved]
     for rows, swayed in suspects.items():
         own = np.isin(numbers, rows)
         others = Pairwise.of(list(kept[:-1, ~own]), pairs, weights=kept[-1, ~own])

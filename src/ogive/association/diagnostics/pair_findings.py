@@ -19,8 +19,9 @@ MOST_REPORTED = 5
 
 
 def patterns(overview: Overview, method: str = "pearson") -> list[CurvedPair | Influence]:
-    """What misleads this coefficient. Ranks shrug off stray rows, and curves that never turn."""
-    surveys, ranked = SearchedGroups.all_of(overview), method != "pearson"
+    """Findings on this coefficient. Outliers and monotone curves do not mislead rank ones."""
+    surveys = SearchedGroups.all_of(overview)
+    ranked = method != "pearson"
     rate = RATE / max(sum(map(len, surveys)), 1)
     influences = [each for one in surveys if not ranked for each in find_influences(one, rate)]
     curves = [
@@ -41,7 +42,9 @@ def caveats(overview: Overview) -> Iterator[Finding]:
 
 
 def _constants(overview: Overview) -> Iterator[Finding]:
-    moments, pairs, names = overview.moments, overview.pairs, overview.variables.names
+    moments = overview.moments
+    pairs = overview.pairs
+    names = overview.variables.names
     flat = (moments.n(overview.rows.counted) > 1)[..., None] & (moments.squares == 0)
     positions = np.unique(pairs[flat.any(axis=0)])
     varies = overview.extremes.low[positions] < overview.extremes.high[positions]
@@ -60,12 +63,13 @@ def _constants(overview: Overview) -> Iterator[Finding]:
 
 
 def _few_rows(overview: Overview) -> Iterator[Finding]:
-    n, groups = overview.moments.n(overview.rows.counted), overview.rows.groups
+    n = overview.moments.n(overview.rows.counted)
+    groups = overview.rows.groups
     for least, limit, verdict in ((0, 2, "is undefined"), (2, FEWEST_ROWS, "says little")):
         short = (n >= least) & (n < limit)
         if len(pairs := overview.pairs[short.any(axis=0)]):
             names = overview.variables.only(pairs[0]).names
-            more = f", like {pluralize(len(pairs) - 1, 'other pair')}," * (len(pairs) > 1)
+            more = f", like {pluralize(len(pairs) - 1, 'other pair')}," if len(pairs) > 1 else ""
             place = in_groups(groups, np.asarray(short.any(axis=1)))
             message = (
                 f"{quoted(names)}{more} have fewer than {limit} rows with both values{place}, "

@@ -21,7 +21,9 @@ MOST_GROUPS_EXAMINED = 20
 FEWEST_ROWS = 8
 """With fewer, no pattern can be told from chance."""
 SIZE_CLASSES = np.array([FEWEST_ROWS, 20, 60, 200, 600, 1500])
-_MOST_VALUES, _MOST_ROWS, _LEAST_ROWS = 250_000, 10_000, 2500
+_MOST_VALUES = 250_000
+_MOST_ROWS = 10_000
+_LEAST_ROWS = 2500
 _NOTHING = pl.DataFrame()
 
 
@@ -86,8 +88,10 @@ class RowSample:
         """By group and pair, the chance that independent variables would agree so in rank."""
         from scipy.special import binom
 
-        (i, j), squares = pairs.T, self.ranks**2
-        totals, shared = squares @ self.present.mT, self.shared[:, i, j]
+        (i, j) = pairs.T
+        squares = self.ranks**2
+        totals = squares @ self.present.mT
+        shared = self.shared[:, i, j]
         spread = totals[:, i, j] * totals[:, j, i]
         agreement = np.minimum((self.ranks @ self.ranks.mT)[:, i, j] ** 2 / spread, 1)
         # Rare values that happen to meet would pass for agreement. Where they outweigh the 1.8
@@ -114,7 +118,8 @@ class RowSample:
 @np.errstate(all="ignore")
 def standardised(values: Floats) -> Floats:
     """Each row with mean 0 and mean square 1 over its values. Gaps and constants become 0."""
-    size, totals = values.shape[-1], values.sum(axis=-1, keepdims=True)
+    size = values.shape[-1]
+    totals = values.sum(axis=-1, keepdims=True)
     if np.isnan(totals).any():
         gaps = np.isnan(values)
         size = size - gaps.sum(axis=-1, keepdims=True)
@@ -127,7 +132,7 @@ def standardised(values: Floats) -> Floats:
     return values
 
 
-class _Drawn(NamedTuple):
+class _SampledRows(NamedTuple):
     values: Gathered
     weights: Gathered | None
     row_numbers: Gathered
@@ -155,10 +160,10 @@ class Sampler:
         shares[largest] = np.minimum(wanted / sizes[largest], 1)
         return cls(shares, rows.counted, pooled, list(carried))
 
-    def draw(self, batch: Batch, columns: Sequence[Floats]) -> _Drawn:
+    def draw(self, batch: Batch, columns: Sequence[Floats]) -> _SampledRows:
         picks = self._picks(batch)
         weights = None if batch.weights is None or self.counted else batch.weights[picks]
-        return _Drawn(
+        return _SampledRows(
             Gathered([np.array([column[picks] for column in columns])]),
             None if weights is None else Gathered([weights]),
             Gathered([numbers_of(batch, picks)]),
@@ -167,9 +172,11 @@ class Sampler:
         )
 
     def _picks(self, batch: Batch) -> Integers:
-        stride, shares = 1 if self.counted else int(1 / self.shares.max()), self.shares
+        stride = 1 if self.counted else int(1 / self.shares.max())
+        shares = self.shares
         if len(shares) == 1:
-            picks, expected = one_in(stride, batch), shares * stride
+            picks = one_in(stride, batch)
+            expected = shares * stride
         else:
             if stride == 1:
                 picks = np.flatnonzero((shares > 0).take(batch.codes))
@@ -182,9 +189,10 @@ class Sampler:
             return picks
         return picks.repeat(np.ceil(expected - uniforms(2, numbers_of(batch, picks))).astype(int))
 
-    def samples(self, drawn: _Drawn) -> Iterator[RowSample]:
+    def samples(self, drawn: _SampledRows) -> Iterator[RowSample]:
         """One for each size class, the smallest first."""
-        values, codes = drawn.values.joined(), drawn.codes.joined()
+        values = drawn.values.joined()
+        codes = drawn.codes.joined()
         numbers = drawn.row_numbers.joined()
         weights = drawn.weights.joined() if drawn.weights else None
         values[np.isinf(values)] = np.nan
@@ -199,6 +207,6 @@ class Sampler:
             yield RowSample(stacked, *rest, self.shares[groups] == 1)
 
     @staticmethod
-    def frame(drawn: _Drawn) -> pl.DataFrame:
+    def frame(drawn: _SampledRows) -> pl.DataFrame:
         """The carried columns, in the order of a lone sample's rows."""
         return pl.concat(drawn.carried.parts) if drawn.carried.parts else _NOTHING

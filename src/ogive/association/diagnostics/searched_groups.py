@@ -99,7 +99,9 @@ Task = tuple[int, Callable[[SizeClass], S], Integers]
 def fold_groups(searched: SearchedGroups, tasks: Sequence[Task[S]]) -> list[S]:
     """Each task's summary of all its group's rows: from its sample if whole, else in one pass."""
     found: dict[int, S] = {}
-    sample, codes, waiting = searched.sample, searched.codes.tolist(), {}
+    sample = searched.sample
+    codes = searched.codes.tolist()
+    waiting = {}
     for g, build, positions in tasks:
         if sample.whole[g]:
             weights = None if sample.weights is None else sample.weights[g]
@@ -120,7 +122,8 @@ def _on_groups(
     batch: Batch,
 ) -> dict[int, S]:
     columns = dict(zip(variables.names, variables.read(batch), strict=True))
-    numbers, found = batch.row_numbers, {}
+    numbers = batch.row_numbers
+    found = {}
     for code, (build, names) in builds.items():
         kept: Any = np.flatnonzero(batch.codes == code) if batch.n_groups > 1 else slice(None)
         weights = None if batch.weights is None else batch.weights[kept]

@@ -48,7 +48,8 @@ def find_suspects(searched: SearchedGroups, rate: float) -> dict[int, Suspects]:
 def _largest_shares(searched: SearchedGroups) -> Floats:
     """By group, pair and side: the most of the squared deviations that one row could hold."""
     overview, pairs = searched.overview, searched.pairs
-    extremes, means = overview.extremes, overview.moments.mean[searched.codes]
+    extremes = overview.extremes
+    means = overview.moments.mean[searched.codes]
     reach = np.maximum(extremes.high[pairs] - means, means - extremes.low[pairs])
     shares = (
         reach**2 / overview.moments.squares[searched.codes] * np.isfinite(searched.r)[..., None]
@@ -66,7 +67,8 @@ class _Tail:
 
     @classmethod
     def of(cls, distances: Floats, rows: Integers, counts: Floats | None) -> Self:
-        present, ((largest,), (places,)) = np.isfinite(distances), furthest(distances[None])
+        present = np.isfinite(distances)
+        ((largest,), (places,)) = furthest(distances[None])
         if counts is None:
             return cls(largest, rows[places], int(np.count_nonzero(present)))
         times = np.minimum(counts[places], DEPTH).astype(np.int64)
@@ -101,12 +103,15 @@ class _Tails(NamedTuple):
 
     @classmethod
     def of(cls, searched: SearchedGroups, able: Flags) -> Self:
-        sample, chosen = searched.sample, np.zeros(searched.sample.sizes.shape, np.bool_)
+        sample = searched.sample
+        chosen = np.zeros(searched.sample.sizes.shape, np.bool_)
         groups, pairs, sides = able.nonzero()
         chosen[groups, searched.pairs[pairs, sides]] = True
-        (groups, variables), n = chosen.nonzero(), sample.sizes[chosen]
+        (groups, variables) = chosen.nonzero()
+        n = sample.sizes[chosen]
         distances, places = furthest(np.abs(sample.values[chosen] - sample.medians[chosen, None]))
-        rows, counted = sample.row_numbers[groups[:, None], places], searched.overview.rows.counted
+        rows = sample.row_numbers[groups[:, None], places]
+        counted = searched.overview.rows.counted
         tasks = [
             (g, partial(_find_tails, np.nan_to_num(sample.medians[g, own]), counted), own)
             for g in np.flatnonzero(~sample.whole).tolist()
@@ -115,7 +120,8 @@ class _Tails(NamedTuple):
         sampled = np.flatnonzero(~sample.whole[groups])
         for at, tail in zip(sampled, chain(*fold_groups(searched, tasks)), strict=True):
             distances[at], rows[at], n[at] = tail.distances, tail.rows, tail.n
-        furthest_rows, p_values = rows[:, :MOST_APART].tolist(), gap_p_values(distances, n)
+        furthest_rows = rows[:, :MOST_APART].tolist()
+        p_values = gap_p_values(distances, n)
         return cls(groups.tolist(), variables.tolist(), distances, furthest_rows, n, p_values)
 
 
@@ -176,27 +182,34 @@ def _largest_changes(
     searched: SearchedGroups, groups: Integers, pairs: Integers
 ) -> tuple[Floats, Integers]:
     """For each, the most that dropping one of the sample's rows moves r, and which row."""
-    sample, moments = searched.sample, searched.overview.moments
+    sample = searched.sample
+    moments = searched.overview.moments
     changes, places = np.zeros(len(pairs)), np.zeros(len(pairs), np.int64)
     step = max(2**14 // len(sample), 1)
     for start in range(0, len(pairs), step):
         part = slice(start, start + step)
-        g, pair, cell = groups[part], pairs[part], (searched.codes[groups[part]], pairs[part])
-        total, r = moments.weight[cell][:, None], moments.r[cell][:, None]
+        g = groups[part]
+        pair = pairs[part]
+        cell = (searched.codes[groups[part]], pairs[part])
+        total = moments.weight[cell][:, None]
+        r = moments.r[cell][:, None]
         weights = 1.0 if sample.weights is None else sample.weights[g]
         scores = sample.values[g, searched.pairs[pair].T] - moments.mean[cell].T[..., None]
         scores *= np.sqrt(weights * total / (total - weights) / moments.squares[cell].T[..., None])
         x, y = scores
         moved = np.abs((r - x * y) / np.sqrt((1 - x * x) * (1 - y * y)) - r)
         moved[~np.isfinite(moved)] = 0.0
-        changes[part], places[part] = moved.max(axis=1), moved.argmax(axis=1)
+        changes[part] = moved.max(axis=1)
+        places[part] = moved.argmax(axis=1)
     return changes, places
 
 
 def _residual_chances(x: Floats, y: Floats, suspects: Integers) -> Floats:
     """For each set of points, the chance of one as far as its suspect from the others' line."""
-    own, others = (np.arange(len(x)), suspects), ~np.isnan(x + y)
-    n, others[own] = others.sum(axis=1), False
+    own = (np.arange(len(x)), suspects)
+    others = ~np.isnan(x + y)
+    n = others.sum(axis=1)
+    others[own] = False
     x, y = (each - each.mean(axis=1, where=others, keepdims=True) for each in (x, y))
     squares = (x * x).sum(axis=1, where=others)
     residuals = y - x * ((x * y).sum(axis=1, where=others) / squares)[:, None]
@@ -205,7 +218,8 @@ def _residual_chances(x: Floats, y: Floats, suspects: Integers) -> Floats:
     # An exact line still leaves a tail to measure by.
     distances += 1e-8 * np.abs(y).max(axis=1, where=others, initial=0, keepdims=True)
     largest, places = furthest(distances)
-    p_values, tested = np.ones(len(x)), (n >= FEWEST_ROWS) & (places[:, 0] == suspects)
+    p_values = np.ones(len(x))
+    tested = (n >= FEWEST_ROWS) & (places[:, 0] == suspects)
     p_values[tested] = gap_p_values(largest[tested], n[tested])[:, 0]
     return p_values
 
@@ -217,7 +231,8 @@ def _sole_variation(searched: SearchedGroups, tails: _Tails, rate: float) -> Rou
     for at in lone:
         tried[tails.groups[at]] += len(_pairs_with(searched, tails.variables[at]))
     for at, other in product(lone, np.flatnonzero(tails.p_values[:, 0] < 1)):
-        g, row = tails.groups[at], tails.rows[at][:1]
+        g = tails.groups[at]
+        row = tails.rows[at][:1]
         p_value = tails.p_values[other, 0] / tails.n[other] * tried[g]
         if row == tails.rows[other][:1] and p_value < rate:
             yield g, row, _pairs_with(searched, tails.variables[at], tails.variables[other])

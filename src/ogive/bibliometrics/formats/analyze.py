@@ -14,7 +14,9 @@ def read_analysis(text: str, name: str, log: Log) -> Export:
     start = re.search(r"Your query :|Scopus-\d+-Analyze-", text)
     last = re.search(r'([,;\t])"?\d[\d.]*"?[,;\t]*\s*$', text[-200:])
     opening = text.count("\n", 0, start.start() if start else 0) + 1
-    field, stated, rows = "", None, []
+    field = ""
+    stated = None
+    rows = []
     for line, row in rows_of(text, last[1] if last else ","):
         label, *rest = filter(None, map(str.strip, row))
         if found := re.match(r"Number of results\s*:\s*(\d+)", label):

@@ -72,7 +72,8 @@ def _bibtex_value(value: pl.Expr) -> pl.Expr:
 
 def _without_authors(places: list[str] | None, authors: str | None) -> str | None:
     """The addresses in lines of the form 'Name; Name, Address.'"""
-    names, addresses = sorted((authors or "").split(" and "), key=len, reverse=True), []
+    names = sorted((authors or "").split(" and "), key=len, reverse=True)
+    addresses = []
     for place in places or ():
         last = place.rpartition("; ")[2]
         name = next((name for name in names if last.startswith(name + ", ")), None)

@@ -103,7 +103,9 @@ def _realigned(
     name: str,
     log: Log,
 ) -> tuple[pl.DataFrame, int]:
-    kept, mended, lost = [], [], []
+    kept = []
+    mended = []
+    lost = []
     for line, row in rows:
         if len(row) == len(header):
             kept.append([row[at] for at in columns.places.values()])

@@ -49,7 +49,9 @@ def _names(cells: pl.DataFrame, initials_first: bool) -> pl.Expr:
 
 def _with_ids(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
     """Make `author_ids` parallel to `names`, and prefer full names, which carry their own IDs."""
-    names, ids, item = pl.col("names"), pl.col("author_ids"), pl.element()
+    names = pl.col("names")
+    ids = pl.col("author_ids")
+    item = pl.element()
     full = items(pl.col("full names"))
     has_full = pl.col("full names").str.contains(r"\(\d+\)") | names.is_null()
     has_full &= pl.col("full names").is_not_null()
@@ -90,7 +92,8 @@ def _with_entries(frame: pl.DataFrame, log: Log) -> pl.DataFrame:
         entries.is_not_null() & pl.col("addresses").is_null()
     )
     frame = frame.with_row_index("row")
-    mended, cases = [], []
+    mended = []
+    cases = []
     wanted = frame.filter(odd).select("row", "names", "entries", "addresses")
     for row, names, pieces, addresses in wanted.iter_rows():
         whole = _rejoined(addresses, "; ".join(pieces)) if addresses else _addresses_in(pieces)

@@ -90,7 +90,8 @@ def finished(cells: pl.DataFrame, text: str, name: str, layout: str, log: Log) -
     if not cells["title"].count() + cells["year"].count():
         raise FileError(f"'{name}' has no record with a title or a year.")
     citations = cells["notes"].str.extract(CITED).fill_null(cells["citations"])
-    eid, ut = scopus_id(pl.col("link")), pl.col("link").str.extract(r"((?:WOS|ISI):\w+)")
+    eid = scopus_id(pl.col("link"))
+    ut = pl.col("link").str.extract(r"((?:WOS|ISI):\w+)")
     ut = ut.str.replace("ISI", "WOS")
     frame = cells.with_columns(
         id=pl.coalesce(eid, ut),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ogive.bibliometrics.organisations.parts import Part, Rank, read_parts
+from ogive.bibliometrics.organisations.parts import AddressPart, Rank, read_parts
 from ogive.bibliometrics.organisations.vocabulary import CAMPUS_TOWNS, US_STATE_CODES, US_STATES
 from ogive.bibliometrics.records import OPENALEX, WEB_OF_SCIENCE
 
@@ -55,7 +55,7 @@ class Address(NamedTuple):
     spelling: Spelling | None = None
     towns: tuple[str, ...] = ()
     acronym: str = ""
-    others: tuple[Part, ...] = ()
+    others: tuple[AddressPart, ...] = ()
 
 
 def read_addresses(addresses: pl.DataFrame) -> list[Address]:
@@ -88,7 +88,7 @@ def read_addresses(addresses: pl.DataFrame) -> list[Address]:
     ]
 
 
-def _towns(addresses: list[list[Part]]) -> set[str]:
+def _towns(addresses: list[list[AddressPart]]) -> set[str]:
     """Plain words that follow an organisation at least as often as they start an address."""
     balance: Counter[str] = Counter()
     for parts in addresses:
@@ -103,7 +103,7 @@ def _towns(addresses: list[list[Part]]) -> set[str]:
 
 
 def _address(
-    parts: list[Part], towns: set[str], database: str | None, registry_id: str | None
+    parts: list[AddressPart], towns: set[str], database: str | None, registry_id: str | None
 ) -> Address:
     country = parts[-1].country if parts else None
     parts = parts[:-1] if country else parts
@@ -114,7 +114,8 @@ def _address(
     at = 0 if leads else _choose(parts, towns)
     if at is None or not parts[at].stems:
         return Address(country)
-    chosen, after = _whole_name(parts, at), [part for part in parts[at + 1 :] if part.place]
+    chosen = _whole_name(parts, at)
+    after = [part for part in parts[at + 1 :] if part.place]
     campus = _campus(after) if after and _needs_campus(chosen) else None
     spelling = Spelling(
         chosen.name,
@@ -130,7 +131,7 @@ def _address(
     return Address(country, spelling, places, chosen.acronym, tuple(parts))
 
 
-def _whole_name(parts: list[Part], at: int) -> Part:
+def _whole_name(parts: list[AddressPart], at: int) -> AddressPart:
     """The part, with its neighbour if the comma between them is inside a name."""
     part = parts[at]
     if part.stems == _FEDERATION and at and re.fullmatch("[qx]+K?|A", parts[at - 1].kinds):
@@ -142,16 +143,17 @@ def _whole_name(parts: list[Part], at: int) -> Part:
     return part
 
 
-def _joined(first: Part, second: Part) -> Part:
+def _joined(first: AddressPart, second: AddressPart) -> AddressPart:
     name = f"{first.name}, {second.name}"
     return first._replace(
         name=name, shape=first.shape + second.shape, stems=first.stems + second.stems
     )
 
 
-def _choose(parts: list[Part], towns: set[str]) -> int | None:
+def _choose(parts: list[AddressPart], towns: set[str]) -> int | None:
     """The highest rank wins. Units come before their parents, so the later of two equals does."""
-    best, highest = None, Rank.PLAIN
+    best = None
+    highest = Rank.PLAIN
     for at, part in enumerate(parts):
         rank = part.rank
         if rank == Rank.UNIVERSITY and ("x" in part.shape or "A" in part.shape):
@@ -165,7 +167,7 @@ def _choose(parts: list[Part], towns: set[str]) -> int | None:
     return best
 
 
-def _plain_rank(parts: list[Part], at: int, towns: set[str]) -> Rank:
+def _plain_rank(parts: list[AddressPart], at: int, towns: set[str]) -> Rank:
     """Plain words name a town if the other addresses say so, or if no town follows them."""
     part = parts[at]
     if part.place in towns or " ".join(part.stems) in US_STATES:
@@ -182,12 +184,12 @@ def is_system(stems: tuple[str, ...], shape: str) -> bool:
     return common or bool(_SYSTEMS.fullmatch(" ".join(stems)))
 
 
-def _needs_campus(part: Part) -> bool:
+def _needs_campus(part: AddressPart) -> bool:
     state = " ".join([stem for stem in part.stems if stem != "univ"])
     of_a_state = state in US_STATES and "U" in part.shape and state != "new york"
     return of_a_state or is_system(part.stems, part.shape)
 
 
-def _campus(places: list[Part]) -> Part | None:
+def _campus(places: list[AddressPart]) -> AddressPart | None:
     towns = [part for part in places if not part.is_street]
     return towns[0] if towns else next((p for p in places[::-1] if "R" not in p.shape), None)

@@ -32,7 +32,7 @@ class Rank(IntEnum):
     UNIVERSITY = 11
 
 
-class Part(NamedTuple):
+class AddressPart(NamedTuple):
     name: str
     """The text, cut down to the organisation if it has more."""
     rank: Rank
@@ -97,8 +97,8 @@ _SHORT_UNIVERSITY = re.compile(r"(?:[A-Z]?[A-DF-Z]U|U[CT])(?: \w[^\W\dA-Z]+){1,2
 _BRACKETS = r"\([^()]*\)?|#(?:TAB|N|R)#"
 
 
-def read_parts(texts: pl.Series) -> dict[str, Part]:
-    """Each distinct text as a `Part`."""
+def read_parts(texts: pl.Series) -> dict[str, AddressPart]:
+    """Each distinct text as a `AddressPart`."""
     text = pl.col("text")
     bare = (
         text.str.replace_all(_BRACKETS, " ")
@@ -123,7 +123,8 @@ def read_parts(texts: pl.Series) -> dict[str, Part]:
 def _tokens(texts: pl.Series) -> dict[str, _Token]:
     # 'U.S.' and 'M.D.' are one word each.
     joined = pl.col("text").str.replace_all(r"\b(\p{Lu})\.", "$1")
-    tokens, meaning = {}, cache(look_up)
+    tokens = {}
+    meaning = cache(look_up)
     for text, words in texts.to_frame("text").with_columns(words=folded(joined)).iter_rows():
         spelt_out = "technical university" if text == "TU" else words
         meanings = [meaning(word) for word in spelt_out.split()]
@@ -140,21 +141,25 @@ def _tokens(texts: pl.Series) -> dict[str, _Token]:
     return tokens
 
 
-def _part(tokens: list[_Token], acronym: str, country: str | None) -> Part:
+def _part(tokens: list[_Token], acronym: str, country: str | None) -> AddressPart:
     kinds = "".join([token.kind for token in tokens])
     if "A" in kinds and len(tokens) > 1 and all(token.text.isupper() for token in tokens):
         kinds = kinds.replace("A", "x")
     if ("U" in kinds or "S" in kinds) and "H" not in kinds:
         tokens, kinds = _university(tokens, kinds)
     if len(kinds) > 3 and kinds.startswith("A&") and tokens[1].text in "-–":
-        acronym, tokens, kinds = tokens[0].stems[0], tokens[2:], kinds[2:]
+        acronym = tokens[0].stems[0]
+        tokens = tokens[2:]
+        kinds = kinds[2:]
     stems = tuple([stem for token in tokens for stem in token.stems])
     shape = "".join([token.shape for token in tokens])
     name = " ".join([token.text for token in tokens])
     rank = Rank.NONE if country else _refined(_rank(kinds), name, kinds, stems)
     is_place = rank <= Rank.PLAIN and _is_place(kinds)
     place = _town(zip(shape, stems, strict=True)) if is_place else ""
-    return Part(name, rank, kinds, shape, stems, acronym, place, _is_street(kinds, stems), country)
+    return AddressPart(
+        name, rank, kinds, shape, stems, acronym, place, _is_street(kinds, stems), country
+    )
 
 
 def _refined(rank: Rank, name: str, kinds: str, stems: tuple[str, ...]) -> Rank:
@@ -179,7 +184,8 @@ def _university(tokens: list[_Token], kinds: str) -> tuple[list[_Token], str]:
 
 @cache
 def _span(kinds: str) -> tuple[int, int]:
-    start, end = 0, len(kinds)
+    start = 0
+    end = len(kinds)
     for cut in _CUTS:
         if (found := re.match(cut, kinds[start:end])) and re.search("[xA]", found[1]):
             start, end = start + found.start(1), start + found.end(1)

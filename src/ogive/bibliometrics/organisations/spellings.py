@@ -145,7 +145,8 @@ def _extended(names: list[_Name]) -> Proposals:
     """A name with its own town, country or acronym beside it: 'Monash University Malaysia'."""
     by_stems = _index(names, lambda name: name.stems)
     for name in names:
-        stems, candidates = name.stems, []
+        stems = name.stems
+        candidates = []
         for size in range(1, min(len(stems), 4)):
             cuts = [(stems[:-size], stems[-size:], False), (stems[size:], stems[:size], True)]
             for core, extra, leads in cuts:
@@ -158,7 +159,8 @@ def _extended(names: list[_Name]) -> Proposals:
 
 
 def _is_own(short: _Name, extra: tuple[str, ...], leads: bool, long: _Name) -> bool:
-    shape, text = short.first.shape, " ".join(extra)
+    shape = short.first.shape
+    text = " ".join(extra)
     if is_system(short.stems, shape) or (leads and shape[0] not in "xA") or shape == "x":
         return False
     # 'Paris University' and 'Paris Nanterre University' differ, wherever the first has a site.
@@ -192,7 +194,8 @@ def _initials(name: _Name) -> str:
 
 def _acronyms(names: list[_Name]) -> Proposals:
     """An acronym is the name that declares it, or the one in its town with those initials."""
-    declared, by_initials = defaultdict(list), _index(names, _initials)
+    declared = defaultdict(list)
+    by_initials = _index(names, _initials)
     for name in names:
         for acronym in name.acronyms:
             declared[acronym].append(name)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from ogive import thresholds
 from ogive.engine.workers import in_parallel
 from ogive.inference.goodness_of_fit.rounding import RecordingGrid
 from ogive.stats.distributions.base import Distribution, SufficientStatistics, log_ratio
@@ -25,9 +26,9 @@ from ogive.summaries.kernel import Flags, Floats
 SIMULATIONS = 4999
 OVERSHOOT = 0.5826
 """How far a path's peak passes the peak seen at steps, in SDs of a step (Siegmund, 1985)."""
-_FEWEST_SIMULATIONS, _MOST_IN_ALL = 199, 200_000
+_FEWEST_SIMULATIONS = 199
+_MOST_IN_ALL = 200_000
 _LARGEST_SIMULATED = 100
-_WORTH_THREADS = 8
 _CELLS = 128
 _TAILS = 2.0 ** -np.arange(8, 28, 2)
 _SHARES = np.concatenate([_TAILS, (np.arange(_CELLS) + 0.5) / _CELLS, 1 - _TAILS])
@@ -74,7 +75,9 @@ class KSDistance:
 
     def _measure(self, places: Steps) -> tuple[Floats, Floats]:
         """Widen the gaps to those at these places, and give the CDF on each side."""
-        distribution, weight, codes = self.distribution, self.weight, places.codes
+        distribution = self.distribution
+        weight = self.weight
+        codes = places.codes
         if len(weight) > 1:
             distribution, weight = distribution[codes], weight[codes]
         if self.step:
@@ -123,15 +126,17 @@ class NullDistribution:
             return _kolmogorov(distance, n, self.alternative)
         if self.by_formula:
             return lilliefors(distance, n)
-        sizes, p = np.minimum(n, _LARGEST_SIMULATED), np.full(len(n), np.nan)
-        standard, alike = self.distribution.standard(), defaultdict(list)
+        sizes = np.minimum(n, _LARGEST_SIMULATED)
+        p = np.full(len(n), np.nan)
+        standard = self.distribution.standard()
+        alike = defaultdict(list)
         for group in np.isfinite(distance).nonzero()[0].tolist():
             alike[standard[group], int(sizes[group])].append(group)
         equivalent = _as_if(distance, n, sizes)
         nulls = in_parallel(
             lambda kind: _refitted(*kind, self.alternative, self.seed),
             list(alike),
-            worthwhile=len(alike) > _WORTH_THREADS,
+            worthwhile=len(alike) > thresholds.THREADED_SIMULATIONS,
         )
         for null, groups in zip(nulls, alike.values(), strict=True):
             p[groups] = simulated_p(null, equivalent[groups])
@@ -147,7 +152,8 @@ class NullDistribution:
     @np.errstate(all="ignore")
     def rounded(self, distance: Floats, n: Floats, grid: RecordingGrid) -> Floats:
         """P-values for distances from the distribution rounded to a grid. NaN stays NaN."""
-        random, count = np.random.default_rng(self.seed), simulations_for(len(n))
+        random = np.random.default_rng(self.seed)
+        count = simulations_for(len(n))
         fine = np.broadcast_to(_cell_share(self.distribution, grid.step), n.shape)
         # Rounding biases a fit, which can add up to about a step's share to the distance.
         bias = fine * (self.fitted and not self.distribution.discrete)
@@ -227,9 +233,11 @@ def _bound(distance: Any, n: Any) -> Any:
 
 
 def _kolmogorov(distance: Floats, n: Floats, alternative: str) -> Floats:
-    defined, p = np.isfinite(distance), np.full(len(n), np.nan)
+    defined = np.isfinite(distance)
+    p = np.full(len(n), np.nan)
     distance, n = distance[defined], n[defined]
-    sides, root = 1 + (alternative == "two-sided"), np.sqrt(n)
+    sides = 1 + (alternative == "two-sided")
+    root = np.sqrt(n)
     shifted = root * distance + 1 / (6 * root)
     found = special.kolmogorov(shifted) if sides == 2 else np.exp(-2 * shifted**2)
     if (exact := n <= 10_000).any():
@@ -247,7 +255,8 @@ def lilliefors(distance: Floats, n: Floats) -> Floats:
     root = np.sqrt(size)
     shifted, scaled = d * np.sqrt(size + 2.78019), d * (root - 0.01 + 0.85 / root)
     small = (2.99587 - 7.01256 * shifted) * shifted - 0.122119 + (0.974598 + 1.67997 / root) / root
-    small, (near, far) = np.exp(small), _NORTEST @ np.vander(scaled, 5).T
+    small = np.exp(small)
+    (near, far) = _NORTEST @ np.vander(scaled, 5).T
     large = np.where(scaled <= 0.302, 1, np.where(scaled <= 0.5, near, far))
     return np.minimum(np.where((small > 0.1) & (scaled < 0.9), np.maximum(large, 0.1), small), 1)
 
@@ -262,7 +271,9 @@ def compare(
     for steps in slices:
         runs = steps.ordered.values, steps.cumulative, steps.ordered.starts, steps.ordered.stops
         lead, lag, squares = widest_gaps(*runs, steps.before, totals, sizes / totals, compared)
-        above, below, concentration = max(above, lead), max(below, lag), concentration + squares
+        above = max(above, lead)
+        below = max(below, lag)
+        concentration = concentration + squares
     distance = float(directed(alternative, above, below))
     if exact:
         return distance, exact_p(distance, int(m), int(n), compared, alternative)

@@ -52,7 +52,8 @@ def _even_shares(n: float) -> Floats:
 
 @np.errstate(all="ignore")
 def cumulative(rows: Rows, sample: GroupMoments, distribution: Distribution | None) -> list[Chart]:
-    column, frames = sample.measure.column, []
+    column = sample.measure.column
+    frames = []
     for code, own, _ in _each_group(rows, sample, sample.n > 0):
         values = _values_at(own, column, _even_shares(_POINTS if rows.weighted else sample.n[code]))
         name = sample.groups.name(code) if rows.by else "sample"
@@ -83,9 +84,11 @@ def cumulative(rows: Rows, sample: GroupMoments, distribution: Distribution | No
 
 
 def beside_normal(rows: Rows, sample: GroupMoments, usable: Flags, seed: int) -> list[Chart]:
-    charts, column = [], sample.measure.column
+    charts = []
+    column = sample.measure.column
     for code, own, place in _each_group(rows, sample, usable):
-        distribution, n = Normal(sample.mean[code], sample.sd[code]), sample.size[code]
+        distribution = Normal(sample.mean[code], sample.sd[code])
+        n = sample.size[code]
         charts += [
             _qq(own, column, distribution, n, place),
             _twin(own, column, distribution, round(n), place, seed),
@@ -98,7 +101,8 @@ def _qq(rows: Rows, column: str, distribution: Normal, n: float, place: str) -> 
     if n > _POINTS:  # Even steps in z keep the tails, where departures show.
         even = special.ndtr(np.linspace(1, -1, _POINTS) * special.ndtri(0.5 / n))
         shares = (np.unique(np.minimum(np.floor(even * n), round(n) - 1)) + 0.5) / round(n)
-    z, rank = special.ndtri(shares), shares * n + 0.5
+    z = special.ndtri(shares)
+    rank = shares * n + 0.5
     low, high = (
         distribution.quantile(special.betaincinv(rank, n + 1 - rank, end)) for end in (0.025, 0.975)
     )
@@ -119,7 +123,8 @@ def _qq(rows: Rows, column: str, distribution: Normal, n: float, place: str) -> 
 def _twin(rows: Rows, column: str, distribution: Normal, n: int, place: str, seed: int) -> Chart:
     """The sample's histogram above that of a true normal sample, in bins of the same width."""
     bins = densities(rows, column)
-    start, width = bins["lower"][0], bins["upper"][0] - bins["lower"][0]
+    start = bins["lower"][0]
+    width = bins["upper"][0] - bins["lower"][0]
     ends = (distribution.quantile(np.array([1e-7, 1 - 1e-7])) - start) / width
     edges = start + width * np.arange(np.floor(ends[0]), np.ceil(ends[1]) + 1)
     shares = np.diff(distribution.cdf(edges))
@@ -148,7 +153,8 @@ def over_histogram(
     rows: Rows, sample: GroupMoments, distributions: Sequence[Distribution], aic: Floats
 ) -> list[Chart]:
     """Each fit's density over the histogram, the best one boldest. `aic` is by fit and group."""
-    charts, column = [], sample.measure.column
+    charts = []
+    column = sample.measure.column
     for code, own, place in _each_group(rows, sample, np.isfinite(np.fmin.reduce(aic))):
         bins = densities(own, column)
         x = np.linspace(bins["lower"][0], bins["upper"][-1], _POINTS)

@@ -143,7 +143,8 @@ def fit_distribution(
     >>> fit.table["parameters"][0], round(fit.probability(high=0), 4)
     ({'mean': 1.5}, 0.2231)
     """
-    seed, shares = check_seed(seed), _shares(quantiles)
+    seed = check_seed(seed)
+    shares = _shares(quantiles)
     if between is not None and len(between) != 2:
         raise OptionError(f"between is a low and a high value; got {between!r}.")
     if between is not None:
@@ -162,7 +163,8 @@ def fit_distribution(
         raise DataError(" ".join(finding.message for finding in unfitted))
     candidates, notes = _fit(rows, sample, evidence, allowed, seed)
     aic = np.fmin([each.aic for each in candidates], np.inf)
-    order, fitted = np.argsort(aic, axis=0, kind="stable"), np.isfinite(aic).any(axis=0)
+    order = np.argsort(aic, axis=0, kind="stable")
+    fitted = np.isfinite(aic).any(axis=0)
     distributions = {each.distribution.name(): each.distribution for each in candidates}
     best = np.where(fitted, np.array(list(distributions))[order[0]], "")
     stated = {"fit": "maximum likelihood", "p_value": "Kolmogorov-Smirnov, allowing for the fit"}
@@ -221,7 +223,8 @@ def _between(low: float, high: float, distribution: Distribution) -> Floats:
 def _choose_families(
     rows: Rows, sample: GroupMoments, families: Names, trials: int | None
 ) -> tuple[list[type[Distribution]], list[Finding]]:
-    column, whole = sample.measure.column, sample.moments.pooled()
+    column = sample.measure.column
+    whole = sample.moments.pooled()
     named = [family_named("families", name) for name in dict.fromkeys(as_names(families))]
     if len({family.discrete for family in named}) > 1:
         raise OptionError(
@@ -290,7 +293,8 @@ def _fit(
     column = sample.measure.column
     slices = sorted_chunks(rows, column)
     grid = rounding.find_grid(rows, column, slices)
-    distributions, judges = [], []
+    distributions = []
+    judges = []
     for family, where in allowed.items():
         distribution = family.fit(evidence)
         null = NullDistribution(
@@ -302,11 +306,9 @@ def _fit(
         distributions.append(
             family(*(np.where(where, value, np.nan) for value in distribution.parameters.values()))
         )
-    discrete, totals, crowding = (
-        distributions[0].discrete,
-        np.zeros((len(distributions), len(sample.n))),
-        0.0,
-    )
+    discrete = distributions[0].discrete
+    totals = np.zeros((len(distributions), len(sample.n)))
+    crowding = 0.0
     for steps in slices:
         for ks_test in judges:
             ks_test.see(steps)
@@ -334,7 +336,8 @@ def _fit(
 @np.errstate(invalid="ignore")
 def _table(groups: Levels, candidates: list[Candidate], aic: Floats, order: Any) -> pl.DataFrame:
     code, rank = np.isfinite(np.sort(aic, axis=0)).T.nonzero()
-    which, absent = order[rank, code], np.full(len(groups), np.nan)
+    which = order[rank, code]
+    absent = np.full(len(groups), np.nan)
     # Longer lists first, so that a shared name keeps its place in them: shape, then rate.
     lists = sorted((each.distribution.parameters for each in candidates), key=len, reverse=True)
     names = list(dict.fromkeys(name for parameters in lists for name in parameters))

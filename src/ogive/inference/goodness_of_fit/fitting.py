@@ -44,7 +44,8 @@ def gather(rows: Rows, sample: GroupMoments, trials: float | None = None) -> Suf
 
 @np.errstate(all="ignore")
 def _log_moments(column: str, means: Floats, batch: Batch) -> list[Moments]:
-    values, mean = batch.values(column), for_rows(means, batch)
+    values = batch.values(column)
+    mean = for_rows(means, batch)
     terms = log_ratio(values, mean), (values - mean) / mean
     return [batch.moments(each) for each in terms]
 
@@ -81,7 +82,9 @@ class KSTest:
     def __init__(
         self, null: NullDistribution, sample: GroupMoments, usable: Flags, grid: RecordingGrid
     ) -> None:
-        self.null, self.usable, self.n = null, usable, sample.whole_size
+        self.null = null
+        self.usable = usable
+        self.n = sample.whole_size
         self.grid = WHOLE_NUMBERS if null.distribution.discrete else grid
         self.rounded = usable & rounding_matters(null.distribution, self.n, self.grid)
         self.rounds = bool(np.count_nonzero(self.rounded))
@@ -119,12 +122,14 @@ def likeliest_binomial(
 ) -> Binomial:
     """Bisect for the last number of trials that raises the likelihood, which has one peak."""
     # Counts with less variance than mean have few distinct values, so all of those are held.
-    slices, mean = [steps.distinct() for steps in sorted_chunks(rows, column)], evidence.mean
+    slices = [steps.distinct() for steps in sorted_chunks(rows, column)]
+    mean = evidence.mean
     weight = sum(each.total(np.ones(1)) for each in slices)
 
     def rises_to(trials: Floats) -> Flags:
         ways = sum(each.total(-np.log1p(-each.values / trials[each.codes])) for each in slices)
-        rest, step = trials - mean, np.log1p(mean / (trials * (trials - 1 - mean)))
+        rest = trials - mean
+        step = np.log1p(mean / (trials * (trials - 1 - mean)))
         failures = np.log1p(-mean / trials) + np.nan_to_num((rest - 1) * step)
         return ways / weight + mean * np.log1p(-1 / trials) + failures > 0
 

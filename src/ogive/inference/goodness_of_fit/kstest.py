@@ -75,11 +75,14 @@ def kstest(
     if rows.by:
         if parameters is not None or against != "normal":
             raise OptionError("by compares two samples; leave out against and parameters.")
-        sample, ks_test = sample.compared(), None
-        lines, findings = [_two_samples(rows, sample, alternative)], list[Finding]()
+        sample = sample.compared()
+        ks_test = None
+        lines = [_two_samples(rows, sample, alternative)]
+        findings = list[Finding]()
     else:
         ks_test, findings = one_sample(rows, sample, against, parameters, alternative, seed)
-        lines, null = _lines(ks_test), ks_test.null
+        lines = _lines(ks_test)
+        null = ks_test.null
         stated |= {
             "against": null.distribution.name(),
             "fitted": null.fitted,
@@ -112,7 +115,8 @@ def one_sample(
     seed: int = 0,
 ) -> tuple[KSTest, list[Finding]]:
     """Measure each group against a distribution."""
-    family, column = family_named("against", against), sample.measure.column
+    family = family_named("against", against)
+    column = sample.measure.column
     only_trials = (
         family is Binomial and isinstance(parameters, Mapping) and {*parameters} == {"trials"}
     )
@@ -120,10 +124,8 @@ def one_sample(
     if family.discrete and not fitting.whole_numbers(rows, column):
         raise DataError(unfit)
     if parameters is not None and not only_trials:
-        null, usable = (
-            NullDistribution(family.given(parameters), False, alternative, seed),
-            sample.n > 0,
-        )
+        null = NullDistribution(family.given(parameters), False, alternative, seed)
+        usable = sample.n > 0
     else:
         usable, _ = results.usable_groups(
             sample, "a fitted distribution cannot be tested", _FEWEST_FITTED
@@ -138,7 +140,8 @@ def one_sample(
         null = NullDistribution(
             fitting.for_test(family.fit(evidence), sample), True, alternative, seed, trials
         )
-    slices, crowding = sorted_chunks(rows, column), 0.0
+    slices = sorted_chunks(rows, column)
+    crowding = 0.0
     ks_test = KSTest(null, sample, usable, rounding.find_grid(rows, column, slices))
     for steps in slices:
         ks_test.see(steps)
@@ -158,13 +161,15 @@ def _lines(ks_test: KSTest) -> list[Line]:
 
 def _two_samples(rows: Rows, sample: GroupMoments, alternative: str) -> Line:
     if len(sample.groups) != 2:
-        way = ". Keep two with where" * (len(sample.groups) > 2)
+        way = ". Keep two with where" if len(sample.groups) > 2 else ""
         raise results.too_few_groups(sample, f"this test compares two{way}")
     rows = sample.own_rows(rows)
     exact = not rows.weighted and bool(sample.n.sum() <= MOST_EXACT)
     slices = sorted_chunks(rows, sample.measure.column)
     found = compare(slices, sample.size, sample.moments.weight, exact, alternative)
-    return _line(f"two-sample Kolmogorov-Smirnov{', exact' * exact}", *np.array(found)[:, None])
+    return _line(
+        f"two-sample Kolmogorov-Smirnov{', exact' if exact else ''}", *np.array(found)[:, None]
+    )
 
 
 def _line(name: str, distance: Floats, p_value: Floats) -> Line:
@@ -176,9 +181,10 @@ def _statements(
     sample: GroupMoments, ks_test: KSTest | None, line: Line, alternative: str
 ) -> Iterator[str]:
     if ks_test:
-        distribution, fitted = ks_test.null.distribution[0], ks_test.null.fitted
-        subject = f"and of the {'fitted ' * fitted}{distribution}"
-        subject += ", rounded alike," * (ks_test.rounds and not distribution.discrete)
+        distribution = ks_test.null.distribution[0]
+        fitted = ks_test.null.fitted
+        subject = f"and of the {'fitted ' if fitted else ''}{distribution}"
+        subject += ", rounded alike," if ks_test.rounds and not distribution.discrete else ""
         claim = (
             f"the population were {'any' if fitted else 'that'} {distribution.name()} distribution"
         )

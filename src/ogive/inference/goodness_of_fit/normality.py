@@ -77,9 +77,14 @@ def _profile(
     shapiro: Flags,
     grid: RecordingGrid,
 ) -> ShapeSummary:
-    mean, sd, weight = sample.mean, np.where(usable, sample.sd, np.nan), sample.moments.weight
-    gap, reach = KSDistance(Normal(mean, sd), weight), sd[:, None] * _JUST_INSIDE
-    slope, inside, crowding = np.zeros(len(mean)), reach * 0, 0.0
+    mean = sample.mean
+    sd = np.where(usable, sample.sd, np.nan)
+    weight = sample.moments.weight
+    gap = KSDistance(Normal(mean, sd), weight)
+    reach = sd[:, None] * _JUST_INSIDE
+    slope = np.zeros(len(mean))
+    inside = reach * 0
+    crowding = 0.0
     for steps in slices:
         gap.see(steps)
         inside += steps.weight_between(mean[:, None] - reach, mean[:, None] + reach)
@@ -161,7 +166,8 @@ def _tests(
     seed: int,
 ) -> tuple[list[Line], list[Flags], Flags]:
     """The lines, the groups that show each, and the groups in which rounding matters."""
-    n, by_moments = sample.size, usable & ~shapiro
+    n = sample.size
+    by_moments = usable & ~shapiro
     size = np.maximum(n, normal_tests.FEWEST_FOR_MOMENTS)
     omnibus = normal_tests.doornik_hansen(sample.skewness, sample.kurtosis, size)
     statistic = np.where(by_moments, omnibus, profile.w)
@@ -196,9 +202,11 @@ def _simulated_p(
     p_value = np.full(len(misfit), np.nan)
     count = simulations_for(int(rounded.sum()))
     for group in np.flatnonzero(rounded).tolist():
-        mean, sd = (sample.mean[group] - grid.origin) / grid.step, sample.sd[group] / grid.step
+        mean = (sample.mean[group] - grid.origin) / grid.step
+        sd = sample.sd[group] / grid.step
         unrounded_sd = np.sqrt(max(sd * sd - 1 / 12, sd * sd / 2))
-        n, random = int(sample.whole_size[group]), np.random.default_rng([seed, group])
+        n = int(sample.whole_size[group])
+        random = np.random.default_rng([seed, group])
         null = normal_tests.of_rounded_normals(
             n, mean % 1, unrounded_sd, count, shapiro[group], random
         )

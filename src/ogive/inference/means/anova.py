@@ -45,12 +45,14 @@ class Anova(MeansTest):
     @np.errstate(all="ignore")
     def variation(self) -> pl.DataFrame:
         """The classical table: `source sum_of_squares df mean_square`. Weights average 1 in it."""
-        moments, n = self.sample.moments, self.sample.n.sum()
+        moments = self.sample.moments
+        n = self.sample.n.sum()
         gaps = moments.mean_minus(moments.pooled())
         sums = np.array([moments.weight @ gaps**2, moments.squares.sum()]) * (
             n / moments.weight.sum()
         )
-        sums, df = np.append(sums, sums.sum()), np.array([len(gaps) - 1, n - len(gaps), n - 1])
+        sums = np.append(sums, sums.sum())
+        df = np.array([len(gaps) - 1, n - len(gaps), n - 1])
         sources = ["between", "within", "total"]
         table = {"source": sources, "sum_of_squares": sums, "df": df.astype(np.int64)}
         return tidy(table | {"mean_square": sums / df})
@@ -130,7 +132,8 @@ def anova(
     >>> round(anova(plots, "crop", by="feed", equal_variance=True).table["statistic"][0], 9)
     27.0
     """
-    level, seed = check_level(level), check_seed(seed)
+    level = check_level(level)
+    seed = check_seed(seed)
     rows = Rows.of(data, by, weights, counts).about(column, exact=weights is None)
     if not rows.by:
         raise OptionError("Name the groups to compare in by.")
@@ -177,7 +180,8 @@ def compare_pairs(
     sample: GroupMoments, first: Integers, second: Integers, k: int, pooled: bool
 ) -> dict[str, Floats]:
     """Games and Howell's (1976) comparisons among k means, or if pooled Tukey and Kramer's."""
-    pairs, state = np.array([first, second]), sample.moments.state
+    pairs = np.array([first, second])
+    state = sample.moments.state
     errors = sample.se[pairs]
     se = np.hypot(*errors)
     df = 1 / ((errors / se) ** 4 / sample.df[pairs]).sum(axis=0)
@@ -267,7 +271,8 @@ def _second_opinion(
 def _findings(
     sample: GroupMoments, means: Means, second: _Opinion | None, pooled: bool
 ) -> Iterator[Finding]:
-    columns, k = tuple(sample.measure.columns), len(sample.groups)
+    columns = tuple(sample.measure.columns)
+    k = len(sample.groups)
     if pooled:
         yield from unequal_spread(sample)
     else:
@@ -296,7 +301,8 @@ def _findings(
 
 
 def _statements(sample: GroupMoments, effect: float, p: float) -> Iterator[str]:
-    mean, name = sample.mean, sample.groups.name
+    mean = sample.mean
+    name = sample.groups.name
     (low, lowest), (high, highest) = (
         (format_number(mean[at]), name(int(at))) for at in mean.argsort(kind="stable")[[0, -1]]
     )

@@ -99,7 +99,8 @@ def estimate(
         raise OptionError("A survey's errors come from its design. Leave out sigma, or the design.")
     unknown = sigma is None and mean is None
     samples = _samples(rows, _measures(rows, column, success, unknown), design)
-    sample, findings = samples[0], list(samples[0].findings)
+    sample = samples[0]
+    findings = list(samples[0].findings)
     if unknown and (
         sample.measure.label is not None or rows.table.is_indicator(sample.measure.column)
     ):
@@ -185,9 +186,11 @@ def _samples(
     """Without a design a proportion needs only its count, and one tally gives every label's."""
     if design or len(measures) == 1:
         return [GroupMoments.of(rows, measure, design) for measure in measures]
-    sample, column = GroupMoments.of(rows, measures[0]), measures[0].column
+    sample = GroupMoments.of(rows, measures[0])
+    column = measures[0].column
     cells = rows.levels(list(dict.fromkeys([*rows.by, column])))
-    groups, n = enclosing(rows.groups, cells), np.where(sample.n, sample.n, np.nan)
+    groups = enclosing(rows.groups, cells)
+    n = np.where(sample.n, sample.n, np.nan)
     labels = np.array(cells.labels.get_column(column).to_list(), object)
     counts = (sum_by(groups, cells.weight * (labels == each.label), len(n)) for each in measures)
     return [replace(sample, measure=m, mean=k / n) for m, k in zip(measures, counts, strict=True)]
@@ -219,14 +222,13 @@ def _design_effect(sample: GroupMoments, design: SurveyDesign | None) -> dict[st
 @np.errstate(all="ignore")
 def _proportion(sample: GroupMoments, design: SurveyDesign | None, level: float) -> Line:
     share = sample.mean
-    se, ends = (
-        np.sqrt(share * (1 - share) / sample.n),
-        intervals.wilson_interval(share, sample.size, level),
-    )
+    se = np.sqrt(share * (1 - share) / sample.n)
+    ends = intervals.wilson_interval(share, sample.size, level)
     more: dict[str, Any] = {"method": "Wilson"}
     if design:
         # A share of 0 or 1 has no log odds.
-        se, is_inside = sample.se, (share > 0) & (share < 1)
+        se = sample.se
+        is_inside = (share > 0) & (share < 1)
         logit = intervals.logit_interval(share, se * t_critical(sample.df, (1 - level) / 2))
         ends = tuple(np.where(is_inside, logit, ends))
         method = results.either(is_inside, "logit", "Wilson")
@@ -278,7 +280,8 @@ def _normal(
     findings[:0] = results.without_spread(sample, "no interval can be given")
     findings += () if assumed else _skew(rows, sample, design, level)
     findings += _heavy_weights(sample, design, level)
-    mean, t_statistic = sample.mean, sample.t_statistic()
+    mean = sample.mean
+    t_statistic = sample.t_statistic()
     line = _line("mean", mean, sample.se, t_statistic.interval(level), n=sample.count)
     line |= {"df": t_statistic.df, "maximum_likelihood": mean, "unbiased": mean}
     return [line | _design_effect(sample, design) | {"method": "t"}, *lines], findings
@@ -316,9 +319,11 @@ def _spread(
     if known is not None:
         sd = likeliest = np.hypot(likeliest, sample.t_statistic(known).estimate)
         df = np.where(sample.n > 0, sample.n, np.nan)
-    ends, relative_se = intervals.sd_interval(sd, df, level), np.sqrt(2 / df)
+    ends = intervals.sd_interval(sd, df, level)
+    relative_se = np.sqrt(2 / df)
     if unusual.any():
-        n, cut = sample.n, intervals.bonett_trim(sample.n)
+        n = sample.n
+        cut = intervals.bonett_trim(sample.n)
         gap = -trimmed_means(rows, sample.measure.column, sample.mean, n, cut)
         ends = np.where(unusual, intervals.bonett_interval(sample.moments, n, gap, level), ends)
         relative_se = np.where(

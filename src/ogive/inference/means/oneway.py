@@ -57,7 +57,8 @@ class Means:
             spread = errors.se * np.sqrt(n)
         whole = moments.pooled()
         unit = whole.sd(0)
-        gaps, variance = moments.mean_minus(whole) / unit, np.fmax(spread / unit, 0) ** 2
+        gaps = moments.mean_minus(whole) / unit
+        variance = np.fmax(spread / unit, 0) ** 2
         arrays = np.array([n, gaps, variance, shape.unbiased_skewness(sample.skewness, n)])
         n, mean, variance, skewness = arrays.reshape(4, -1, groups or len(n))
         return cls(n, mean, variance, skewness, min(gaps**2 @ moments.weight / whole.weight[0], 1))
@@ -70,7 +71,8 @@ class Means:
     @np.errstate(all="ignore")
     def classical(self) -> FTest:
         """Fisher's test, which takes the variances to be equal."""
-        between, within = self._between, np.vecdot(self.n - 1, self.variance)
+        between = self._between
+        within = np.vecdot(self.n - 1, self.variance)
         df_error = (self.n - 1).sum(-1)
         df = np.full_like(df_error, self.n.shape[-1] - 1)
         return FTest.of(
@@ -87,7 +89,8 @@ class Means:
     @np.errstate(all="ignore")
     def wald(self, df_design: float) -> FTest:
         """Wald's test from linearised errors, as R's `regTermTest` gives it."""
-        precision, df = self.n / self.variance, np.full(len(self.n), self.n.shape[-1] - 1.0)
+        precision = self.n / self.variance
+        df = np.full(len(self.n), self.n.shape[-1] - 1.0)
         centre = np.vecdot(precision, self.mean) / precision.sum(-1)
         between = np.vecdot(precision, (self.mean - centre[:, None]) ** 2)
         return FTest.of(between / df, df, df_design - df)
@@ -98,7 +101,8 @@ class Means:
 
         It does not weight groups by their variances, which under skew go with their means.
         """
-        share, variance = self.n / self.n.sum(-1, keepdims=True), self.variance
+        share = self.n / self.n.sum(-1, keepdims=True)
+        variance = self.variance
         parts = (1 - share) * variance
         expected = parts.sum(-1)
         df = expected**2 / (
@@ -111,7 +115,8 @@ class Means:
     @np.errstate(all="ignore")
     def strained(self) -> Flags:
         """Whether the groups are too small, for their number, for Welch's F approximation."""
-        k, slack = self.n.shape[-1], 1 / (self.n - 1)
+        k = self.n.shape[-1]
+        slack = 1 / (self.n - 1)
         strained = np.vecdot(slack, slack) * ((k - 2) / k**1.5) > _MOST_STRAIN
         return strained if k > 3 else strained & (self.n.min(-1) < 5)
 
@@ -125,7 +130,8 @@ class Means:
 
     def simulated(self, welch: FTest, simulations: int, seed: int) -> FTest:
         """Welch's statistic against normal samples like these (Krishnamoorthy et al., 2007)."""
-        df, step = self.n - 1, max(_DRAWS_AT_ONCE // self.n.size, 1)
+        df = self.n - 1
+        step = max(_DRAWS_AT_ONCE // self.n.size, 1)
 
         @np.errstate(all="ignore")
         def reached(start: int) -> Floats:

@@ -27,9 +27,12 @@ from ogive.stats.inference import (
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.runs import sum_by
 
-_RESAMPLES, _MOST_RESAMPLED, _DRAWS_AT_ONCE = 4999, 1000, 2**18
+_RESAMPLES = 4999
+_MOST_RESAMPLED = 1000
+_DRAWS_AT_ONCE = 2**18
 # Less than each of these moves a 5% error rate by under a point.
-_LEAST_SKEWNESS_OF_MEAN, _LEAST_WIDENING = 0.17, 1.04
+_LEAST_SKEWNESS_OF_MEAN = 0.17
+_LEAST_WIDENING = 1.04
 _MANY_EFFECTIVE = 300
 
 
@@ -84,7 +87,8 @@ def under_skew(
     """Another method's answer, in a sentence. `t_statistic` is the contrast less its null value."""
     is_resampled = design is None or not (design.strata or design.cluster or design.fpc)
     if is_resampled and 1 < sample.n.min() <= sample.n.sum() <= _MOST_RESAMPLED:
-        method, simulated = "The bootstrap-t", _resampled_t(rows, sample)
+        method = "The bootstrap-t"
+        simulated = _resampled_t(rows, sample)
         area = tail_area(asked.level, asked.alternative)
         quantiles = np.quantile(simulated, [1 - area, area], method="inverted_cdf")
         t = t_statistic.statistic[0]
@@ -102,7 +106,8 @@ def under_skew(
 
 def _hall(t_statistic: TStatistic, skewness: float, asked: Hypothesis) -> tuple[Floats, Floats]:
     """The quantiles of t and its p-value, from the cubic that removes its skew."""
-    t, df = t_statistic.statistic[0], t_statistic.df[0]
+    t = t_statistic.statistic[0]
+    df = t_statistic.df[0]
     straightened = t + skewness * (t * t / 3 + skewness * t**3 / 27 + 1 / 6)
     ends = t_critical(t_statistic.df, tail_area(asked.level, asked.alternative)) * np.array([1, -1])
     quantiles = 3 * (np.cbrt(1 + skewness * (ends - skewness / 6)) - 1) / skewness
@@ -115,7 +120,8 @@ def _resampled_t(rows: Rows, sample: GroupMoments) -> Floats:
     rows = sample.own_rows(rows)
     columns = sample.measure.columns
     batch = rows.hold(columns, "Resampling")
-    values, random = sample.measure(batch), np.random.default_rng(0)
+    values = sample.measure(batch)
+    random = np.random.default_rng(0)
     weights = np.ones(len(batch)) if batch.weights is None else batch.weights
     unit = np.nanmax(sample.population_sd)
     contrast, variance = np.zeros(_RESAMPLES), np.zeros(_RESAMPLES)
@@ -123,7 +129,8 @@ def _resampled_t(rows: Rows, sample: GroupMoments) -> Floats:
         own = np.flatnonzero((batch.codes == group) & np.isfinite(values))
         own = own[np.lexsort((weights[own], values[own]))]  # So that row order changes nothing.
         own = own.repeat(weights[own].astype(np.int64)) if rows.counted else own
-        scaled, n = (values[own] - sample.mean[group]) / unit, len(own)
+        scaled = (values[own] - sample.mean[group]) / unit
+        n = len(own)
         for start in range(0, _RESAMPLES, step := _DRAWS_AT_ONCE // n):
             part = slice(start, min(start + step, _RESAMPLES))
             picks = random.integers(n, size=(part.stop - start, n))
@@ -152,7 +159,8 @@ def bell_mccaffrey(design: SurveyDesign | None, sample: GroupMoments) -> TStatis
         return None
     if not (sample.size[sample.n > 1] < _MANY_EFFECTIVE).any():
         return None
-    rows, squares = sample.own_rows(design.rows), 1 / sample.size
+    rows = sample.own_rows(design.rows)
+    squares = 1 / sample.size
     unit = np.where(sample.varies, sample.population_sd, 1)
     build = partial(
         _leverage_sums, sample.measure, sample.mean, unit, sample.moments.weight, squares

@@ -46,7 +46,8 @@ def difference(
     sample: GroupMoments, null: float = 0.0, pooled: bool = False
 ) -> tuple[TStatistic, Floats]:
     """For groups in twos, the first mean minus the second and `null`, and the pooled SD."""
-    n, state = _in_twos(sample.n), sample.moments.state
+    n = _in_twos(sample.n)
+    state = sample.moments.state
     df_pooled = n[0] + n[1] - 2
     sd = np.hypot(*_in_twos(sample.population_sd) * np.sqrt(n / df_pooled))
     errors = sd / np.sqrt(n) if pooled else _in_twos(sample.se)
@@ -128,10 +129,12 @@ def ttest(
         results.usable_groups(sample, "there is no spread to judge its mean by")
         if minus:
             _check_differences(rows, sample)
-        t_statistic, sd = sample.t_statistic(mean), sample.sd
+        t_statistic = sample.t_statistic(mean)
+        sd = sample.sd
         name = "paired t" if minus else "one-sample t"
     if design:  # As in R's svyttest.
-        t_statistic, name = t_statistic._replace(df=t_statistic.df - 1), "design-based t"
+        t_statistic = t_statistic._replace(df=t_statistic.df - 1)
+        name = "design-based t"
     if not (t_statistic.se[0] > 0 and t_statistic.df[0] > 0):
         raise DataError("The design leaves no variation between sampled units to test against.")
     line = _line(name, t_statistic, sd, mean, alternative, level)
@@ -176,7 +179,8 @@ def _check(rows: Rows, design: SurveyDesign | None, paired_with: str | None, poo
 
 def _check_differences(rows: Rows, sample: GroupMoments) -> None:
     """A constant shift leaves differences that vary in their last bits, which is no spread."""
-    columns, gaps = sample.measure.columns, sample.moments
+    columns = sample.measure.columns
+    gaps = sample.moments
     found = moments(rows.complete(columns), columns)
     size = max(max(-each.low[0], each.high[0]) for each in found)
     whole = all(rows.table.schema[name].is_integer() for name in columns)
@@ -252,9 +256,11 @@ def _cautions(
 def _statements(
     sample: GroupMoments, line: Line, null: float, alternative: str, level: float
 ) -> Iterator[str]:
-    value, effect = line["estimate"][0], abs(line["effect_size"][0])
+    value = line["estimate"][0]
+    effect = abs(line["effect_size"][0])
     interval = format_interval(line["ci_low"][0], line["ci_high"][0], level)
-    subject, noun = f"The mean of {sample.measure}", "mean"
+    subject = f"The mean of {sample.measure}"
+    noun = "mean"
     if len(sample.groups) == 2:
         subject += f" in '{sample.groups.name(0)}' minus that in '{sample.groups.name(1)}'"
         noun = "difference"

@@ -34,7 +34,8 @@ from ogive.table.reading import Data
 from ogive.validation import check_count, check_ddof, check_level, check_seed, checked
 
 MOST_RESAMPLES = 10_000_000
-_FEWEST_RESAMPLES, _FEW_VALUES = 100, 100
+_FEWEST_RESAMPLES = 100
+_FEW_VALUES = 100
 _LEAST_DRAWS = 32  # Handling a resample's statistic costs as much as this many draws.
 _LOPSIDED = 0.06
 _ERRATIC = frozenset({"min", "max", "range", "p0", "p100", "q0", "q100", "mode", "distinct"})
@@ -93,7 +94,8 @@ def bootstrap(
     >>> found["ci_low"] < found["estimate"] == 50 < found["ci_high"]
     True
     """
-    level, seed = check_level(level), check_seed(seed)
+    level = check_level(level)
+    seed = check_seed(seed)
     resamples = check_count("resamples", resamples, _FEWEST_RESAMPLES, limit=MOST_RESAMPLES)
     if resamples < (needed := round(2 / (1 - level))):
         raise OptionError(
@@ -101,7 +103,8 @@ def bootstrap(
             f"at least {needed:,}, or lower level."
         )
     rows = Rows.of(data, by, weights, counts).about(column)
-    column, names = rows.number(column), as_names(statistic) or ["mean"]
+    column = rows.number(column)
+    names = as_names(statistic) or ["mean"]
     if {"n", "missing"} & set(names):
         raise OptionError("n and missing count the sample's rows; they estimate nothing.")
     request = Request.of(
@@ -109,10 +112,8 @@ def bootstrap(
     )
     sample = GroupMoments.weighed(rows, Measure(column))
     usable, findings = results.usable_groups(sample, "resampling cannot show its error")
-    estimates, ordered = (
-        compute(rows, [column], request)[0],
-        sorted_whole(rows, column, "Resampling"),
-    )
+    estimates = compute(rows, [column], request)[0]
+    ordered = sorted_whole(rows, column, "Resampling")
     found = [
         _resample(
             ordered,
@@ -154,7 +155,8 @@ def _resample(
     seed: int,
 ) -> _Found:
     groups = np.flatnonzero(usable & np.isfinite(estimates))
-    found, resampled = np.full((len(BootstrapErrors._fields), len(usable)), np.nan), np.empty(0)
+    found = np.full((len(BootstrapErrors._fields), len(usable)), np.nan)
+    resampled = np.empty(0)
 
     def resampler(group: int) -> Resampler:
         own = slice(ordered.starts[group], ordered.stops[group])
@@ -183,7 +185,8 @@ def _resample(
 def _findings(
     sample: GroupMoments, usable: Flags, found: _Found, level: float
 ) -> Iterator[Finding]:
-    line, name = found.line, found.line["parameter"]
+    line = found.line
+    name = found.line["parameter"]
     share = share_of(name) or 0.5
     # The chance that the true quantile lies beyond every value, where no interval can reach it.
     beyond = max(share, 1 - share) ** sample.size * (share_of(name) is not None)

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ogive import thresholds
 from ogive.engine.rows import Rows
 from ogive.errors import DataError, LimitError, OptionError
 from ogive.findings import Finding
@@ -29,7 +30,6 @@ from ogive.table.provenance import Provenance
 
 MOST_ENUMERATED = 100_000
 _MOST_WITHOUT_REPLACEMENT = 10**9
-_WORTH_A_TABLE = 2_000_000
 _QUICK = {"norm", "uniform", "expon", "lognorm", "gamma", "laplace", "logistic", "weibull_min"}
 _USUAL = {"normal": (0, 1), "uniform": (0, 1), "exponential": (1,), "lognormal": (0, 1)}
 
@@ -117,7 +117,9 @@ class ParametricPopulation:
             *map(format_number, distribution.args),
             *(f"{k} {format_number(v)}" for k, v in distribution.kwds.items()),
         ]
-        name = f"the {distribution.dist.name} distribution" + f" ({', '.join(given)})" * bool(given)
+        name = f"the {distribution.dist.name} distribution" + (
+            f" ({', '.join(given)})" if given else ""
+        )
         mean, variance = map(_finite, distribution.stats())
         return cls(
             name,
@@ -135,7 +137,7 @@ class ParametricPopulation:
 
     def summariser(self, seed: int, size: int, trials: int) -> Callable[[range], Floats]:
         """A function that draws some of the trials and gives their `means_and_squares`."""
-        worthwhile = size * trials >= _WORTH_A_TABLE
+        worthwhile = size * trials >= thresholds.QUANTILE_TABLE_DRAWS
         table = QuantileTable.of(self.quantile) if self.quantile and worthwhile else None
         key = stream(seed, size)
 
@@ -163,7 +165,7 @@ class ListedPopulation:
     name: str
     mean: float
     variance: float
-    urn: FinitePopulation
+    finite_population: FinitePopulation
     replace: bool
     findings: tuple[Finding, ...]
     provenance: Provenance
@@ -171,11 +173,15 @@ class ListedPopulation:
     @classmethod
     def of(cls, rows: Rows, column: str | None, replace: bool, largest_size: int) -> Self:
         column = rows.number(column)
-        sample, batch = GroupMoments.of(rows, Measure(column)), rows.hold([column], "Sampling")
-        values, weights, n = batch.values(column), batch.weights, sample.n[0]
+        sample = GroupMoments.of(rows, Measure(column))
+        batch = rows.hold([column], "Sampling")
+        values = batch.values(column)
+        weights = batch.weights
+        n = sample.n[0]
         if sample.moments.rows[0] < len(values):
             finite = np.isfinite(values)
-            values, weights = values[finite], None if weights is None else weights[finite]
+            values = values[finite]
+            weights = None if weights is None else weights[finite]
         if not replace and rows.weighted:
             raise OptionError("Relative weights give chances only when drawing with replacement.")
         if not replace and largest_size > n:
@@ -187,22 +193,30 @@ class ListedPopulation:
             raise LimitError(
                 f"Without replacement the limit is {_MOST_WITHOUT_REPLACEMENT:,} values."
             )
-        name, urn = (
-            f"the {pluralize(n, 'value')} of '{column}'",
-            FinitePopulation.of(values, weights, rows.counted),
-        )
+        name = f"the {pluralize(n, 'value')} of '{column}'"
+        finite_population = FinitePopulation.of(values, weights, rows.counted)
         variance = sample.moments.variance(0)[0]
         return cls(
-            name, sample.mean[0], variance, urn, replace, sample.findings, rows.table.provenance
+            name,
+            sample.mean[0],
+            variance,
+            finite_population,
+            replace,
+            sample.findings,
+            rows.table.provenance,
         )
 
     def variance_of_mean(self, size: Any) -> Any:
-        left = 1 if self.replace else (self.urn.span - size) / max(self.urn.span - 1, 1)
+        left = (
+            1
+            if self.replace
+            else (self.finite_population.span - size) / max(self.finite_population.span - 1, 1)
+        )
         return self.variance / size * left
 
     def every_sample(self, size: int) -> Floats | None:
         """All the equally likely samples, if they are few."""
-        span = self.urn.span
+        span = self.finite_population.span
         # Past this there are too many, or with one value nothing to learn, and counting is slow.
         if size > 64 or span > MOST_ENUMERATED:
             return None
@@ -210,12 +224,16 @@ class ListedPopulation:
         if count > MOST_ENUMERATED:
             return None
         if self.replace:
-            return self.urn.at(np.arange(count)[:, None] // span ** np.arange(size) % span)
+            return self.finite_population.at(
+                np.arange(count)[:, None] // span ** np.arange(size) % span
+            )
         positions = np.fromiter(chain.from_iterable(combinations(range(span), size)), np.int64)
-        return self.urn.at(positions.reshape(count, size))
+        return self.finite_population.at(positions.reshape(count, size))
 
     def summariser(self, seed: int, size: int, trials: int) -> Callable[[range], Floats]:
-        return partial(self.urn.summarise, stream(seed, size), size=size, replace=self.replace)
+        return partial(
+            self.finite_population.summarise, stream(seed, size), size=size, replace=self.replace
+        )
 
 
 Population = ParametricPopulation | ListedPopulation

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from scipy import special
 
+from ogive import thresholds
 from ogive.caching import cached_property
 from ogive.engine.columns import Statistics
 from ogive.engine.rows import Rows
@@ -29,8 +30,6 @@ from ogive.summaries.sampling import (
     draw_positions,
 )
 
-_WORTH_COUNTING = 100  # Copies per distinct value, from which drawing counts beats drawing values.
-_WORTH_SHELVES = 500
 _MOST_LEFT_OUT = 200
 _ROWS_PER_TASK = 2**19
 
@@ -52,7 +51,7 @@ class Resampler:
             return cls(values, None, weights, request)
         new = values[1:] != values[:-1]
         n = len(values) if weights is None else weights.sum()
-        if n >= _WORTH_COUNTING * (np.count_nonzero(new) + 1):
+        if n >= thresholds.COUNTED_COPIES * (np.count_nonzero(new) + 1):
             firsts = np.flatnonzero(np.append(True, new))
             copies = np.ones(len(values)) if weights is None else weights
             return cls(values[firsts], np.add.reduceat(copies, firsts), None, request)
@@ -64,7 +63,7 @@ class Resampler:
         return len(self.values) if self.repeats is None else int(self.repeats.sum())
 
     @cached_property
-    def _shelves(self) -> BlockedPopulation:
+    def _blocked(self) -> BlockedPopulation:
         return BlockedPopulation.of(self.values)
 
     @property
@@ -90,13 +89,15 @@ class Resampler:
             return self._with_counts(random.multinomial(n, self.repeats / n, len(trials)))
         if self.weights is not None:
             return self._at(draw_positions(key, trials, n, n))
-        urn = FinitePopulation(self.values)
+        finite_population = FinitePopulation(self.values)
         if self.name == "mean":  # The commonest request needs none of the higher moments.
-            if n >= _WORTH_SHELVES:
-                return self._shelves.means(key, trials)
-            return urn.summarise(key, trials, n)[0]
+            if n >= thresholds.BLOCKED_RESAMPLE:
+                return self._blocked.means(key, trials)
+            return finite_population.summarise(key, trials, n)[0]
         parts = blocks(trials, n, DRAWS_PER_BLOCK)
-        return np.concatenate([self._of_each(urn.draw(key, part, n), None) for part in parts])
+        return np.concatenate(
+            [self._of_each(finite_population.draw(key, part, n), None) for part in parts]
+        )
 
     def _from_ranks(self, count: int, random: np.random.Generator) -> Floats:
         """Draw only the ranks that the statistic reads: those of uniforms have gamma spacings."""
@@ -122,7 +123,8 @@ class Resampler:
         """The statistic of each row."""
         if self.name == "mad" or (self.name == "se" and weights is not None):  # Two passes.
             return self._described(values, weights, "weights")
-        bounds, request = np.arange(len(values) + 1) * values.shape[1], self.request
+        bounds = np.arange(len(values) + 1) * values.shape[1]
+        request = self.request
         flat = None if weights is None else weights.ravel()
         layout = Layout(None, bounds[:-1], bounds[1:], bounds[1:], flat)
         found = read_groups(layout, values.ravel(), request.needs, flat is not None, request.read)
@@ -208,12 +210,15 @@ def bca_errors(
 ) -> BootstrapErrors:
     """`resampled` has a row for each sample."""
     defined = np.isfinite(resampled)
-    rising, count = np.where(defined, resampled, np.inf), defined.sum(axis=1)
+    rising = np.where(defined, resampled, np.inf)
+    count = defined.sum(axis=1)
     rising.sort(axis=1)
-    gaps, starts = rising - estimates[:, None], np.arange(len(samples)) * rising.shape[1]
+    gaps = rising - estimates[:, None]
+    starts = np.arange(len(samples)) * rising.shape[1]
     moments = Moments.of(Runs(gaps.ravel(), None, starts, starts + count))
     close = 1e-9 * (moments.high - moments.low)[:, None]
-    below, through = (gaps < -close).sum(axis=1), (gaps <= close).sum(axis=1)
+    below = (gaps < -close).sum(axis=1)
+    through = (gaps <= close).sum(axis=1)
     bias = special.ndtri(np.minimum(np.maximum(below + through, 1), 2 * count - 1) / (2 * count))
     acceleration = _acceleration(samples)
     z = bias + special.ndtri((1 - level) / 2) * np.array([[1], [-1]])

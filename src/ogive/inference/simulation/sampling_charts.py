@@ -39,7 +39,8 @@ def sample_means(means: Mapping[int, Floats]) -> Chart:
     curve = pl.DataFrame(
         {"guide": "normal curve", "x": x, "y": 100 * np.exp(-x * x / 2) / np.sqrt(2 * np.pi)}
     )
-    bins, guides = [], []
+    bins = []
+    guides = []
     for size in (sizes[at] for at in shown):
         group = pl.lit(f"n = {size:,}").alias("group")
         bins.append(_standard_bars(means[size]).with_columns(group))

@@ -30,7 +30,9 @@ from ogive.summaries.sampling import DRAWS_PER_TASK, blocks, means_and_squares
 from ogive.table.provenance import Provenance
 from ogive.validation import check_count, check_seed, checked
 
-MOST_SIZE, MOST_DRAWS, MOST_SIZES = 10**7, 10**11, 24
+MOST_SIZE = 10**7
+MOST_DRAWS = 10**11
+MOST_SIZES = 24
 STATISTICS = ("mean", "variance_n", "variance_n1", "sd_n1")
 _MOST_VARIANCE = 1e140
 _TRIALS_PICTURED = 100_000
@@ -50,7 +52,8 @@ class Trials:
     @classmethod
     @np.errstate(all="ignore")
     def of(cls, found: Floats, size: int, exact: bool = False) -> Self:
-        count, values = found.shape[1], np.empty((len(STATISTICS), found.shape[1]))
+        count = found.shape[1]
+        values = np.empty((len(STATISTICS), found.shape[1]))
         values[0] = found[0]
         np.divide(found[1], [[size], [size - 1]], values[1:3])
         np.sqrt(values[2], values[3])
@@ -132,7 +135,8 @@ def simulate(
     sizes = sorted(
         {check_count("size", each, 1, limit=MOST_SIZE) for each in np.ravel(size).tolist()}
     )
-    trials, seed = check_count("trials", trials, 2, limit=MOST_DRAWS), check_seed(seed)
+    trials = check_count("trials", trials, 2, limit=MOST_DRAWS)
+    seed = check_seed(seed)
     if not 0 < len(sizes) <= MOST_SIZES:
         raise OptionError(f"Give from 1 to {MOST_SIZES} sizes; got {len(sizes)}.")
     if trials * sum(sizes) > MOST_DRAWS:
@@ -145,10 +149,8 @@ def simulate(
         if parameters is not None:
             raise OptionError("parameters belong to a named distribution, and this is data.")
         rows = Rows.of(population, None, weights, counts).about(column)
-        source, stated = (
-            ListedPopulation.of(rows, column, replace, sizes[-1]),
-            rows.conventions | {"replace": replace},
-        )
+        source = ListedPopulation.of(rows, column, replace, sizes[-1])
+        stated = rows.conventions | {"replace": replace}
     elif not replace or any(name is not None for name in (column, weights, counts)):
         raise OptionError("column, weights, counts and replace apply to data, not a distribution.")
     if source.variance > _MOST_VARIANCE:
@@ -190,7 +192,8 @@ def _table(source: Population, runs: list[Trials]) -> pl.DataFrame:
         [source.mean, source.variance, source.variance, source.variance**0.5] * len(runs)
     )
     moments = Moments(np.concatenate([run.moments.state for run in runs]))
-    average, sd = moments.mean, moments.sd(0)
+    average = moments.mean
+    sd = moments.sd(0)
     bias = average - truth
     # What is left of a zero bias is rounding, which would read as a finding.
     bias[np.abs(bias) < 1e-14 * (np.abs(truth) + sd)] = 0
@@ -214,7 +217,8 @@ def _findings(source: Population, runs: list[Trials]) -> Iterator[Finding]:
 
 def _statements(source: Population, runs: list[Trials]) -> Iterator[str]:
     run = next((run for run in runs if run.size > 1), runs[0])
-    average, observed = run.moments.mean, run.moments.variance(0)[0]
+    average = run.moments.mean
+    observed = run.moments.variance(0)[0]
     which = (
         f"all {pluralize(run.count, 'possible sample')}"
         if run.exact
@@ -232,7 +236,7 @@ def _statements(source: Population, runs: list[Trials]) -> Iterator[str]:
     finite = isinstance(source, ListedPopulation) and not source.replace
     yield (
         f"The sample mean has variance {format_number(observed)}; σ²/n"
-        f"{' × (N-n)/(N-1), for drawing without replacement,' * finite} is "
+        f"{' × (N-n)/(N-1), for drawing without replacement,' if finite else ''} is "
         f"{format_number(source.variance_of_mean(run.size))}."
     )
     if (

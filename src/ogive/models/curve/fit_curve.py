@@ -75,13 +75,15 @@ def fit_curve(
     >>> fit_curve(rows, "y ~ a * b^x", {"a": 1, "b": 1.5}).table["estimate"].round(9).to_list()
     [3.0, 2.0]
     """
-    level, (first, low, high) = check_level(level), _limits(start, bounds or {})
+    level = check_level(level)
+    (first, low, high) = _limits(start, bounds or {})
     if max_evaluations < 1:
         raise OptionError(f"max_evaluations must be 1 or more; got {max_evaluations}.")
     whole = Rows.of(data, by, weights, counts)
     whole = whole.about(whole.table.mentioned_in(model))
     design = SurveyDesign.of(whole)
-    kind, (name, problem) = settle_errors(errors, design), _read(whole, model, list(start))
+    kind = settle_errors(errors, design)
+    (name, problem) = _read(whole, model, list(start))
     function = problem.function
     rows, findings = usable_rows(whole, [problem.response, *function.data])
     n = rows.groups.weight if rows.counted else rows.groups.rows.astype(np.float64)
@@ -93,7 +95,8 @@ def fit_curve(
     starts = first[None].repeat(len(n), axis=0)
     outcome = minimise(problem.objective(rows), starts, low, high, max_evaluations)
     converged, free = outcome.converged, outcome.free
-    known, rank = np.where(converged, 1.0, np.nan), free.sum(axis=1)
+    known = np.where(converged, 1.0, np.nan)
+    rank = free.sum(axis=1)
     values, squares = outcome.values * known[:, None], outcome.squares * known
     unit = CurveModel(function, values, outcome.root * known[:, None, None])
     statistics, scope = _describe(rows, problem, squares, n, rank)
@@ -157,10 +160,8 @@ def _read(rows: Rows, model: str, parameters: list[str]) -> tuple[str, Problem]:
         left, right = sides(model.replace("=", "~", 1))
     if right is None:
         raise ExpressionError(f"Write the model as 'y ~ a * exp(-b * x)'; got {model!r}.")
-    response, function = (
-        FormulaReader(rows).response(left),
-        CurveFunction.of(right, parameters, rows.table.schema),
-    )
+    response = FormulaReader(rows).response(left)
+    function = CurveFunction.of(right, parameters, rows.table.schema)
     for variable in function.data:
         if variable.expression is None:
             rows.number(variable.source)
@@ -179,7 +180,8 @@ def _uncertainty(
     rank: Integers,
 ) -> tuple[Floats, Floats]:
     """The root of each group's covariance, and its degrees of freedom."""
-    df, columns = n - rank, Problem(unit.function, response).columns
+    df = n - rank
+    columns = Problem(unit.function, response).columns
     if kind == "classical":
         return unit.root * np.sqrt(squares / np.where(df > 0, df, np.nan))[:, None, None], df
     if design and kind == "linearised":
@@ -205,7 +207,8 @@ def _middle(response: Variable, unit: CurveModel, counted: bool, batch: Batch) -
 
 
 def _by_row(response: Variable, model: CurveModel, batch: Batch) -> dict[str, Floats]:
-    y, fitted = response.values(batch.frame), model.evaluate(batch.frame, batch.codes)[0]
+    y = response.values(batch.frame)
+    fitted = model.evaluate(batch.frame, batch.codes)[0]
     return {"observed": y, "fitted": fitted, "residual": y - fitted}
 
 
@@ -213,7 +216,8 @@ def _by_row(response: Variable, model: CurveModel, batch: Batch) -> dict[str, Fl
 def _describe(
     rows: Rows, problem: Problem, squares: Floats, n: Floats, rank: Integers
 ) -> tuple[dict[str, Floats], Scope]:
-    schema, inputs = rows.table.schema, problem.function.inputs
+    schema = rows.table.schema
+    inputs = problem.function.inputs
     ranged = [name for name in inputs if schema[name].is_numeric() or schema[name].is_temporal()]
     y, *others = rows.fold(
         partial(_spreads, [problem.response, *map(Variable, ranged)]), problem.columns
@@ -223,7 +227,8 @@ def _describe(
     }
     rounding = y.weight * (_ROUNDING * np.maximum(np.abs(y.low), np.abs(y.high))) ** 2
     squares = np.where(squares <= rounding, 0.0, squares)
-    total, scale = np.where(y.squares > 0, y.squares, np.nan), n / y.weight
+    total = np.where(y.squares > 0, y.squares, np.nan)
+    scale = n / y.weight
     variance = squares / np.where(n > rank, n - rank, np.nan)
     statistics = {
         "n": n,
@@ -242,11 +247,13 @@ def _spreads(variables: list[Variable], batch: Batch) -> list[Moments]:
 
 
 def _cautions(outcome: SearchResult, names: Sequence[str], groups: Levels) -> Iterator[Finding]:
-    converged, dependent = outcome.converged, outcome.dependent.any(axis=1)
+    converged = outcome.converged
+    dependent = outcome.dependent.any(axis=1)
     faults = np.where(np.isfinite(outcome.squares), dependent, -1)
     for fault in dict.fromkeys(faults[~converged].tolist()):
         failed = (faults == fault) & ~converged
-        values, loose = outcome.values[failed.argmax()], outcome.dependent[failed.argmax()]
+        values = outcome.values[failed.argmax()]
+        loose = outcome.dependent[failed.argmax()]
         point = listed(
             f"{name} = {format_number(x)}" for name, x in zip(names, values, strict=True)
         )

@@ -108,7 +108,8 @@ class CurveFunction:
     @classmethod
     def of(cls, text: str, parameters: Sequence[str], schema: Mapping[str, pl.DataType]) -> Self:
         syntax = parse(text)
-        builder, used = _Builder(list(parameters), schema), _names(syntax)
+        builder = _Builder(list(parameters), schema)
+        used = _names(syntax)
         if idle := [name for name in parameters if name not in used]:
             raise OptionError(f"start names {quoted(idle)}, which the curve {text!r} does not use.")
         try:

@@ -56,7 +56,8 @@ class CurveFit(LeastSquaresFit):
         return partial(self.model.predict, self.intervals(level))
 
     def sentences(self) -> list[str]:
-        sentences, fit = [f"{self.response} = {self.model.function.text}."], self.fit
+        sentences = [f"{self.response} = {self.model.function.text}."]
+        fit = self.fit
         if self.scope.groups.width:
             return [
                 *sentences,
@@ -86,7 +87,8 @@ class CurveFit(LeastSquaresFit):
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:
-        shared, model = cls.shared(saved), saved.model
+        shared = cls.shared(saved)
+        model = saved.model
         function = CurveFunction.of(model["curve"], model["names"], shared["scope"].inputs)
         shape = len(shared["statistics"]["n"]), len(function.parameters)
         arrays = floats(model["values"], *shape), floats(model["root"], *shape, shape[1])

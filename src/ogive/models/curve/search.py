@@ -6,6 +6,7 @@ from functools import partial, reduce
 
 import numpy as np
 
+from ogive import thresholds
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
@@ -16,7 +17,6 @@ from ogive.summaries.kernel import Codes, Flags, Floats
 
 _BLOCK = 2**16  # With fewer rows, threads wait for each other between NumPy's calls.
 _TASK = 2**18
-_WORTH_CUTTING = 5000
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ class _Arranged:
     """In group order: the curve's data, the response, and the roots of any weights."""
 
     def __init__(self, problem: Problem, batch: Batch) -> None:
-        layout, self.function = batch.layout, problem.function
+        layout = batch.layout
+        self.function = problem.function
         arrays = [*self.function.read(batch.frame), problem.response.values(batch.frame)]
         self.arrays = [layout.arrange(array) for array in arrays]
         self.arrays += [] if layout.weights is None else [np.sqrt(layout.weights)]
@@ -50,10 +51,13 @@ class _Arranged:
         self.codes: Codes = np.arange(batch.n_groups, dtype=np.int32).repeat(self.sizes)
 
     def triangles(self, values: Floats, wanted: Flags) -> QRAccumulator:
-        if len(self.codes) > _WORTH_CUTTING and self.sizes @ wanted < 0.8 * len(self.codes):
+        if len(self.codes) > thresholds.CURVE_SUBSET_ROWS and self.sizes @ wanted < 0.8 * len(
+            self.codes
+        ):
             kept = wanted.repeat(self.sizes)  # A group that is done is never wanted again.
             self.arrays = [array[kept] for array in self.arrays]
-            self.codes, self.sizes = self.codes[kept], self.sizes * wanted
+            self.codes = self.codes[kept]
+            self.sizes = self.sizes * wanted
         tasks = range(0, max(len(self.codes), 1), _TASK)
         return reduce(QRAccumulator.merge, in_parallel(partial(self._task, values), tasks))
 

@@ -21,7 +21,8 @@ class Canonical:
 
     @classmethod
     def of(cls, fit: DiscriminantFit) -> Self:
-        classes, whiten = fit.classes, fit.pooled.whiten
+        classes = fit.classes
+        whiten = fit.pooled.whiten
         gaps = classes.means - classes.mean
         spread = (gaps * np.sqrt(classes.weight)[:, None]) @ whiten.T
         _, roots, directions = np.linalg.svd(spread, full_matrices=False)
@@ -35,7 +36,8 @@ class Canonical:
     @np.errstate(invalid="ignore")
     def statistics(self) -> dict[str, Floats]:
         """Each axis's figures. Its Wilks' lambda is that of this axis and those after it."""
-        unexplained, finite = 1 / (1 + self.eigenvalues), np.isfinite(self.eigenvalues)
+        unexplained = 1 / (1 + self.eigenvalues)
+        finite = np.isfinite(self.eigenvalues)
         return {
             "eigenvalue": np.where(finite, self.eigenvalues, np.nan),
             "share": self.eigenvalues / self.eigenvalues.sum(),

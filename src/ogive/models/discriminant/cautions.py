@@ -13,9 +13,11 @@ from ogive.models.discriminant.tables import Outcome
 from ogive.models.discriminant.validation import RIVAL, TRAINED, VALIDATED
 from ogive.summaries.kernel import Flags, Floats
 
-_MASKED, _OVERFIT = 0.15, 0.05
+_MASKED = 0.15
+_OVERFIT = 0.05
 _ENOUGH_HELD_OUT = 20
-_UNEQUAL_SPREAD, _ENOUGH_FOR_SPREAD = 4, 20
+_UNEQUAL_SPREAD = 4
+_ENOUGH_FOR_SPREAD = 20
 
 
 def accuracy(confusion: Floats) -> float | None:
@@ -32,7 +34,8 @@ def _named(outcome: Outcome, which: Flags) -> tuple[str, ...]:
 
 
 def _unused(outcome: Outcome) -> Iterator[Finding]:
-    dropped, constant = outcome.fit.pooled.dropped, outcome.marks.low == outcome.marks.high
+    dropped = outcome.fit.pooled.dropped
+    constant = outcome.marks.low == outcome.marks.high
     if names := _named(outcome, constant):
         message = f"Gave no weight to {quoted(names)}: every row has the same value."
         yield Finding("constant", "note", message, names)
@@ -51,7 +54,8 @@ def _separating(outcome: Outcome) -> Iterator[Finding]:
         "was not made from the target."
     )
     for at in fit.pooled.separating.nonzero()[0][:3]:
-        name, means = outcome.feature_names[at], np.sort(fit.classes.means[:, at])
+        name = outcome.feature_names[at]
+        means = np.sort(fit.classes.means[:, at])
         if np.isfinite(fit.pooled.diagonal[at]):
             message = (
                 f"A combination of '{name}' and the features before it is constant within each "
@@ -114,8 +118,10 @@ def _missed_classes(outcome: Outcome) -> Iterator[Finding]:
 
 
 def _worth(outcome: Outcome) -> Iterator[Finding]:
-    confusion, classes = outcome.marks.confusion, outcome.fit.classes
-    trained, validated = accuracy(confusion[TRAINED]) or 0, accuracy(confusion[VALIDATED])
+    confusion = outcome.marks.confusion
+    classes = outcome.fit.classes
+    trained = accuracy(confusion[TRAINED]) or 0
+    validated = accuracy(confusion[VALIDATED])
     if validated is None:
         return
     tested, n = float(confusion[VALIDATED].sum()), float(classes.n.sum())
@@ -136,7 +142,7 @@ def _worth(outcome: Outcome) -> Iterator[Finding]:
             f"{pluralize(len(outcome.feature_names), 'feature')} for {pluralize(n, 'row')}. Trust "
             "the second figure."
         )
-        advice = " Fewer features or shrinkage may raise it." * (not outcome.fit.shrinkage)
+        advice = " Fewer features or shrinkage may raise it." if not outcome.fit.shrinkage else ""
         yield Finding("overfit", "warning", message + advice)
     largest = int(classes.shares.argmax())
     if validated <= classes.shares[largest] + 1e-12:

@@ -17,17 +17,22 @@ from ogive.plots.spec import BLUE, GREY, MOST_POINTS, ORANGE, Chart, label, mark
 from ogive.summaries.bins import BinCounts
 from ogive.summaries.kernel import Codes, Floats
 
-_MOST_GROUPS, _MOST_PAIRS, _MOST_CLASSES = 4, 6, 20
-_BINS, _STEPS = 30, 400
+_MOST_GROUPS = 4
+_MOST_PAIRS = 6
+_MOST_CLASSES = 20
+_BINS = 30
+_STEPS = 400
 
 
 def confusion_chart(confusion: pl.DataFrame, labels: pl.Series) -> Chart:
     """The validated counts over all groups, shaded by each true class's share."""
-    count, positions = len(labels), {name: at for at, name in enumerate(labels)}
+    count = len(labels)
+    positions = {name: at for at, name in enumerate(labels)}
     counts = np.zeros((count, count))
     truth = [positions[name] for name in confusion.to_series(-count - 1)]
     np.add.at(counts, truth, confusion[:, -count:].to_numpy())
-    totals, names = counts.sum(axis=1), list(map(str, labels))
+    totals = counts.sum(axis=1)
+    names = list(map(str, labels))
     shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
     cells = [
         (
@@ -41,7 +46,7 @@ def confusion_chart(confusion: pl.DataFrame, labels: pl.Series) -> Chart:
         for j in shown
     ]
     frame = pl.DataFrame(cells, ["group", "row", "column", "percent", "text"], orient="row")
-    cut = f" (largest {len(shown)} of {count} classes)" * (count > len(shown))
+    cut = f" (largest {len(shown)} of {count} classes)" if count > len(shown) else ""
     return Chart(
         f"Confusion in validation{cut}",
         heat_map(frame, labels.name, "predicted", None),
@@ -57,9 +62,10 @@ def row_charts(sample: TrainingRows, outcomes: Mapping[int, Outcome]) -> list[Ch
     for group, outcome in islice(outcomes.items(), _MOST_GROUPS):
         cells = sample.cells(group)
         own = (batch.codes >= cells.start) & (batch.codes < cells.stop)
-        rows, truth = values[:, own], batch.codes[own] - cells.start
+        rows = values[:, own]
+        truth = batch.codes[own] - cells.start
         note = f", {sample.groups.name(group)}" if sample.groups.labels.width else ""
-        note += " (a sample)" * (len(batch) < sample.rows.size)
+        note += " (a sample)" if len(batch) < sample.rows.size else ""
         if len(outcome.canonical.axes) > 1 and own.any():
             charts.append(_plane(outcome, rows, truth, sample.target, note))
         projections = _projections(outcome, rows, truth, weights[own], sample.target, note)
@@ -68,8 +74,10 @@ def row_charts(sample: TrainingRows, outcomes: Mapping[int, Outcome]) -> list[Ch
 
 
 def _plane(outcome: Outcome, values: Floats, truth: Codes, target: str, note: str) -> Chart:
-    classes, canonical = outcome.fit.classes, outcome.canonical
-    origin, plane = classes.centre + classes.mean, canonical.axes[:2]
+    classes = outcome.fit.classes
+    canonical = outcome.canonical
+    origin = classes.centre + classes.mean
+    plane = canonical.axes[:2]
     places = plane @ (values - origin[:, None])
     points = pl.DataFrame(
         {"x": places[0], "y": places[1], "colour": np.array(outcome.names)[truth]}
@@ -97,9 +105,11 @@ def _boundaries(
     rule: DecisionRule, origin: Floats, back: Floats, box: Floats
 ) -> Iterator[dict[str, float]]:
     """The stretch of each pair's line that has the one class on one side and the other across."""
-    middle, half = box.mean(axis=0), np.ptp(box, axis=0) / 2
+    middle = box.mean(axis=0)
+    half = np.ptp(box, axis=0) / 2
     # In these terms the box runs from -1 to 1 each way.
-    slopes, heights = rule.weights @ back * half, rule.scores((origin + back @ middle)[:, None])
+    slopes = rule.weights @ back * half
+    heights = rule.scores((origin + back @ middle)[:, None])
     for first, second in combinations(range(rule.n_classes), 2):
         contrast = rule.contrast(first, second)
         if not (steepness := np.linalg.norm(contrast @ slopes)):
@@ -118,19 +128,24 @@ def _projections(
     outcome: Outcome, values: Floats, truth: Codes, weights: Floats, target: str, note: str
 ) -> Iterator[Chart]:
     """The closest pairs first."""
-    rule, classes, centroids = outcome.fit.rule, outcome.fit.classes, outcome.canonical.centroids
+    rule = outcome.fit.rule
+    classes = outcome.fit.classes
+    centroids = outcome.canonical.centroids
     pairs = list(combinations(range(len(classes)), 2))
     pairs.sort(key=lambda pair: float(np.linalg.norm(centroids[pair[0]] - centroids[pair[1]])))
     for pair in pairs:
-        own, contrast = np.isin(truth, pair), rule.contrast(*pair)
-        direction, both = contrast @ rule.weights, classes.take(pair)
+        own = np.isin(truth, pair)
+        contrast = rule.contrast(*pair)
+        direction = contrast @ rule.weights
+        both = classes.take(pair)
         margins = contrast @ rule.scores(values[:, own])
         if not margins.any():
             continue
         sd = np.sqrt(np.abs(direction @ both.within @ direction) / both.divisor)
         title = "within-class SDs from the threshold"
         if sd <= 1e-6 * np.abs(margins).max():
-            sd, title = np.abs(margins).max(), "score from the threshold"
+            sd = np.abs(margins).max()
+            title = "score from the threshold"
         names = [outcome.names[at] for at in pair]
         bars = _bars(margins / sd, 1 * (truth[own] == pair[1]), weights[own], names)
         encoding = {

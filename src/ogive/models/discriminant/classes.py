@@ -28,7 +28,8 @@ class ClassMoments:
 
     @classmethod
     def of(cls, moments: CoMoments, counted: bool) -> Self:
-        n, origin = moments.n(counted), moments.anchor[moments.weight.argmax()]
+        n = moments.n(counted)
+        origin = moments.anchor[moments.weight.argmax()]
         unit = float(n.sum() / moments.weight.sum()) if n.any() else 1.0
         weight = moments.weight * unit
         centre = origin + weight @ ((moments.anchor - origin) + moments.offset) / max(n.sum(), 1)

@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ogive.engine.rows import BATCH_ROWS, Rows
+from ogive import thresholds
+from ogive.engine.rows import Rows
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import pluralize, quoted, titled
@@ -92,7 +93,9 @@ def discriminate(
 
     examiners, failures = train(sample, recipe, split)
     judge = partial(examine, list(examiners.values()), features, split, rows.weighted)
-    marks = rows.fold(judge, features, batch_rows=max(BATCH_ROWS, _ROWS_PER_MODEL * len(examiners)))
+    marks = rows.fold(
+        judge, features, batch_rows=max(thresholds.BATCH_ROWS, _ROWS_PER_MODEL * len(examiners))
+    )
     labels = sample.classes.labels.to_series()
     names = list(map(sample.classes.name, range(len(labels))))
     outcomes = {
@@ -157,7 +160,8 @@ def _findings(sample: TrainingRows, outcomes: Mapping[int, Outcome]) -> Iterator
         for finding in cautions(outcome):
             by_code.setdefault(finding.code, []).append((group, finding))
     for found in by_code.values():
-        shown, more = found[:_MOST_FINDINGS_OF_A_KIND], len(found) - _MOST_FINDINGS_OF_A_KIND
+        shown = found[:_MOST_FINDINGS_OF_A_KIND]
+        more = len(found) - _MOST_FINDINGS_OF_A_KIND
         for place, (group, finding) in enumerate(shown, 1):
             where = f"In '{sample.groups.name(group)}': " if sample.groups.labels.width else ""
             rest = f" There {'is' if more == 1 else 'are'} {more:,} more like this."
@@ -167,9 +171,11 @@ def _findings(sample: TrainingRows, outcomes: Mapping[int, Outcome]) -> Iterator
 
 def _figures(sample: TrainingRows, outcomes: Mapping[int, Outcome]) -> dict[str, Any]:
     """The accuracies over all groups, each counting for its weight."""
-    confusion, largest = np.zeros((2, len(sample.classes), len(sample.classes))), 0.0
+    confusion = np.zeros((2, len(sample.classes), len(sample.classes)))
+    largest = 0.0
     for outcome in outcomes.values():
-        classes, own = outcome.fit.classes, outcome.members
+        classes = outcome.fit.classes
+        own = outcome.members
         confusion[:, own[:, None], own] += outcome.marks.confusion[:2] / classes.unit
         largest += classes.weight.max() / classes.unit
     return {
@@ -180,7 +186,8 @@ def _figures(sample: TrainingRows, outcomes: Mapping[int, Outcome]) -> dict[str,
 
 
 def _classifier(sample: TrainingRows, method: str, outcomes: Mapping[int, Outcome]) -> Classifier:
-    fitted, groups = list(outcomes.values()), sample.groups.labels
+    fitted = list(outcomes.values())
+    groups = sample.groups.labels
     ends = np.array([[outcome.marks.low, outcome.marks.high] for outcome in fitted])
     scope = Scope.of(
         sample.rows.table,
@@ -188,7 +195,8 @@ def _classifier(sample: TrainingRows, method: str, outcomes: Mapping[int, Outcom
         take_rows(groups, list(outcomes)) if groups.width else groups,
         {name: ends[:, :, at] for at, name in enumerate(sample.features)},
     )
-    rules, members = [each.fit.rule for each in fitted], [each.members for each in fitted]
+    rules = [each.fit.rule for each in fitted]
+    members = [each.members for each in fitted]
     return Classifier(
         method, sample.classes.labels.to_series(), sample.features, rules, members, scope
     )

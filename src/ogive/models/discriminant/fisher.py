@@ -47,7 +47,8 @@ class Pair(DiscriminantFit):
         self, centred: Floats, own: Codes, units: Floats, rounds: int
     ) -> tuple[Floats, Floats]:
         classes = self.classes
-        stretch, gap = classes.stretch(own, units), classes.means[0] - classes.means[1]
+        stretch = classes.stretch(own, units)
+        gap = classes.means[0] - classes.means[1]
         signs = 1 - 2 * own  # The second class sees the gap turned round, which no length notices.
         # From the row to its own mean, from the row to the other, and between the two means.
         (near, far, apart), slack = self.pooled.lengths_without(

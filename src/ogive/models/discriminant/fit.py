@@ -92,7 +92,8 @@ class DiscriminantFit:
             finer, slack = self._closed_form(
                 centred[:, unsure], own[unsure], units[unsure], _ROUNDS
             )
-            scores[:, unsure], unsure = finer, unsure[self._in_doubt(finer, slack)]
+            scores[:, unsure] = finer
+            unsure = unsure[self._in_doubt(finer, slack)]
         for at in unsure:
             refit = replace(self, classes=self.classes.without(centred[:, at], own[at], units[at]))
             scores[:, at] = refit.rule.scores(values[:, at, None])[:, 0]

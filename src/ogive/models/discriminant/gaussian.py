@@ -34,7 +34,8 @@ class Gaussian(DiscriminantFit):
     def _closed_form(
         self, centred: Floats, own: Codes, units: Floats, rounds: int
     ) -> tuple[Floats, Floats]:
-        means, stretch = self.classes.means, self.classes.stretch(own, units)
+        means = self.classes.means
+        stretch = self.classes.stretch(own, units)
         scales = np.ones((len(means), len(units)))
         scales[own, np.arange(len(own))] = stretch
         distances, slack = self.pooled.lengths_without(

@@ -26,7 +26,8 @@ class IndicatorRegression(DiscriminantFit):
 
     @cached_property
     def rule(self) -> DecisionRule:
-        classes, weights = self.classes, self._total.solve(self._cross)
+        classes = self.classes
+        weights = self._total.solve(self._cross)
         constants = np.where(classes.n > 0, classes.shares - weights @ classes.mean, -np.inf)
         return DecisionRule(classes.centre, weights, constants, len(classes))
 
@@ -38,8 +39,10 @@ class IndicatorRegression(DiscriminantFit):
     def _closed_form(
         self, centred: Floats, own: Codes, units: Floats, rounds: int
     ) -> tuple[Floats, Floats]:
-        classes, total = self.classes, self.classes.weight.sum()
-        stretch, is_own = total / (total - units), np.arange(len(classes))[:, None] == own
+        classes = self.classes
+        total = self.classes.weight.sum()
+        stretch = total / (total - units)
+        is_own = np.arange(len(classes))[:, None] == own
         pulls = np.where(classes.n[own] > 1, units * stretch, np.nan)
         lost = pulls * (is_own - classes.shares[:, None])
         # A product of two vectors is a quarter of |a + b|² - |a - b|²; `total` evens their sizes.
@@ -52,6 +55,7 @@ class IndicatorRegression(DiscriminantFit):
             0 * own,
             rounds,
         )
-        (plus, minus), factor = np.split(lengths[1:], 2), stretch / (4 * total)
+        (plus, minus) = np.split(lengths[1:], 2)
+        factor = stretch / (4 * total)
         shares = (classes.weight[:, None] - units * is_own) / (total - units)
         return shares + factor * (plus - minus), factor * np.maximum(*np.split(slack[1:], 2))

@@ -42,7 +42,8 @@ class Metric:
         if singular.any():
             dropped = singular & _cholesky((scatter + between) / scales)[1]
             factor = factor[~dropped][:, ~dropped]
-        kept, whiten = ~dropped, np.zeros((len(factor), len(scale)))
+        kept = ~dropped
+        whiten = np.zeros((len(factor), len(scale)))
         lengths = np.sqrt((factor * factor).sum(axis=1))
         whiten[:, kept] = np.linalg.inv(factor / lengths[:, None]) / (lengths * scale[kept])
         diagonal = np.where(diagonal > _FLAT * total, diagonal, np.inf)
@@ -80,11 +81,10 @@ class Metric:
             own: For each row left out, which point is its own. They rise.
             rounds: Each adds two more orders, at the cost of a solve per row and vector.
         """
-        white, white_points = self.whiten @ residuals, points @ self.whiten.T
-        leverage, products = (
-            np.einsum("ij,ij->j", white, white),
-            _from_own(white_points, white, own),
-        )
+        white = self.whiten @ residuals
+        white_points = points @ self.whiten.T
+        leverage = np.einsum("ij,ij->j", white, white)
+        products = _from_own(white_points, white, own)
         room = 1 - (1 - self.shrinkage) * pulls * leverage
         toward = scales * leverage + products
         gain = (1 - self.shrinkage) * pulls / room
@@ -94,8 +94,10 @@ class Metric:
         lengths += np.einsum("koi,koi->ko", gaps, gaps).take(own - own[0], axis=1)
         slack = np.zeros(lengths.shape)
         if self.shrinkage:
-            lost, along = self.shrinkage * pulls * residuals**2, scales + swing
-            solved, solved_points = self.whiten.T @ white, white_points @ self.whiten
+            lost = self.shrinkage * pulls * residuals**2
+            along = scales + swing
+            solved = self.whiten.T @ white
+            solved_points = white_points @ self.whiten
             growth = along**2 * np.sum(lost * solved**2, axis=0)
             growth += 2 * along * _from_own(solved_points, lost * solved, own)
             for point, rows in runs_of(own):
@@ -109,7 +111,8 @@ class Metric:
             slack = growth * (share / (1 - share))
             room = np.minimum(room, 1 - share)
         if (fragile := ~(room > _FRAGILE)).any():
-            lengths[:, fragile], slack[:, fragile] = 0, np.inf
+            lengths[:, fragile] = 0
+            slack[:, fragile] = np.inf
         return lengths, slack
 
     def _higher_orders(
@@ -142,27 +145,31 @@ def _from_own(points: Floats, columns: Floats, own: Codes) -> Floats:
 def _cholesky(matrix: Floats) -> tuple[Floats, Flags]:
     """The lower factor, and the columns that earlier ones leave nothing of."""
     diagonal = matrix.diagonal()
-    least, flat = np.maximum(_DEPENDENT * diagonal, _FLAT), diagonal <= _FLAT
+    least = np.maximum(_DEPENDENT * diagonal, _FLAT)
+    flat = diagonal <= _FLAT
     try:
         factor = np.linalg.cholesky(matrix + np.diag(flat * _STAND_IN) if flat.any() else matrix)
         if (factor.diagonal() ** 2 > least).all():
             return factor, flat
     except np.linalg.LinAlgError:
         pass
-    factor, singular = np.zeros_like(matrix), np.zeros(len(matrix), bool)
+    factor = np.zeros_like(matrix)
+    singular = np.zeros(len(matrix), bool)
     for at in range(len(matrix)):
         rest = matrix[at:, at] - factor[at:, :at] @ factor[at, :at]
         if rest[0] > least[at]:
             factor[at:, at] = rest / np.sqrt(rest[0])
         else:
-            factor[at, at], singular[at] = np.sqrt(_STAND_IN), True
+            factor[at, at] = np.sqrt(_STAND_IN)
+            singular[at] = True
     return factor, singular
 
 
 def best_shrinkage(scatter: Floats, degrees: float) -> float:
     """The oracle-approximating shrinkage of the correlations (Chen et al., 2010)."""
     varied = np.diag(scatter) > 0
-    scale, width = np.sqrt(np.diag(scatter)[varied]), int(varied.sum())
+    scale = np.sqrt(np.diag(scatter)[varied])
+    width = int(varied.sum())
     if width < 2:
         return 0.0
     squares = np.sum((scatter[np.ix_(varied, varied)] / np.outer(scale, scale)) ** 2)

@@ -42,18 +42,17 @@ class Classifier:
         codes = np.full(frame.height, -1)
         figures = np.full((len(self.labels), frame.height), np.nan)
         for group in np.flatnonzero(np.bincount(groups)):
-            rule, members, own = (
-                self.rules[group],
-                self.members[group],
-                np.flatnonzero(groups == group),
-            )
+            rule = self.rules[group]
+            members = self.members[group]
+            own = np.flatnonzero(groups == group)
             tile = max(_TILE_VALUES // (len(columns) + len(rule.constants)), 256)
             for start in range(0, len(own), tile):
                 rows = own[start : start + tile]
                 with np.errstate(all="ignore"):
                     scores = rule.scores(np.array([column[rows] for column in columns]))
                 if not (usable := np.isfinite(scores).all(axis=0)).all():
-                    rows, scores = rows[usable], scores[:, usable]
+                    rows = rows[usable]
+                    scores = scores[:, usable]
                 codes[rows] = members[rule.decide(scores)]
                 found = np.zeros((len(self.labels), len(rows)))
                 found[members] = self._figures(rule, scores)
@@ -85,7 +84,8 @@ class Classifier:
 
     @classmethod
     def unpack(cls, saved: Mapping[str, Any]) -> Self:
-        method, width = saved["method"], len(saved["features"])
+        method = saved["method"]
+        width = len(saved["features"])
         members = [np.array(each["classes"], np.int32) for each in saved["rules"]]
         rules = [
             DecisionRule(
@@ -97,5 +97,6 @@ class Classifier:
             )
             for each in saved["rules"]
         ]
-        labels, scope = unpack(saved["classes"]).to_series(), Scope.unpack(saved["scope"])
+        labels = unpack(saved["classes"]).to_series()
+        scope = Scope.unpack(saved["scope"])
         return cls(method, labels, saved["features"], rules, members, scope)

@@ -125,7 +125,7 @@ class Discriminant(FittedModel):
 
     def sections(self) -> list[Section]:
         keys, listed = self.key_columns, self.misclassified
-        cut = f" (first {_MISTAKES_SHOWN})" * (listed.height > _MISTAKES_SHOWN)
+        cut = f" (first {_MISTAKES_SHOWN})" if listed.height > _MISTAKES_SHOWN else ""
         shown = [
             Section("Coefficients", self.table, keys),
             Section("Accuracy by class", self.classes, keys),

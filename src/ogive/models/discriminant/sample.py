@@ -25,7 +25,8 @@ from ogive.table.names import Names
 Priors = Mapping[Any, float] | Sequence[float] | Literal["equal"] | None
 
 MOST_CLASSES = 250
-_FEW_CLASSES, _SIZABLE_CLASS = 10, 5
+_FEW_CLASSES = 10
+_SIZABLE_CLASS = 5
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class TrainingRows:
 
     @classmethod
     def of(cls, whole: Rows, by: Names, target: str, columns: Names) -> Self:
-        target, groups = whole.table.column(target), whole.table.resolve(by)
+        target = whole.table.column(target)
+        groups = whole.table.resolve(by)
         if target in groups:
             raise OptionError(f"'{target}' cannot be both the target and a column of by.")
         every = whole.grouped([*groups, target])
@@ -47,7 +49,8 @@ class TrainingRows:
             raise OptionError(f"'{target}' cannot be both the target and a feature.")
         features = every.numbers(columns)
         require_products(every, len(features), 150, "A discriminant")
-        rows, findings = every.complete([*every.by, *features]), [*whole.findings]
+        rows = every.complete([*every.by, *features])
+        findings = [*whole.findings]
         if columns is None:
             findings += _not_measurements(every, features)
             if rows.size < whole.size:
@@ -100,7 +103,8 @@ class TrainingRows:
         return self.classes.codes_of_list(pick(cells, [self.target]) if cells.width > 1 else cells)
 
     def _check_classes(self) -> None:
-        count, labels = len(self.classes), self.classes.labels.to_series()
+        count = len(self.classes)
+        labels = self.classes.labels.to_series()
         if count == 1:
             raise DataError(
                 f"'{self.target}' has the one class '{self.classes.name(0)}' among the complete "
@@ -130,9 +134,10 @@ class TrainingRows:
             return np.ones(len(names))
         values: Any = given
         if isinstance(given, Mapping):
-            labels, written = self.classes.labels.to_series(), {str(k): v for k, v in given.items()}
+            labels = self.classes.labels.to_series()
+            written = {str(k): v for k, v in given.items()}
             values = [given.get(a, written.get(b)) for a, b in zip(labels, names, strict=True)]
-            values += [None] * (len(given) > len(names))
+            values += [None] if len(given) > len(names) else []
         values = list(values) if np.ndim(values) == 1 else []
         if len(values) != len(names) or not all(
             isinstance(v, Real) and 0 < float(v) < np.inf for v in values
@@ -156,7 +161,8 @@ def _usable_features(every: Rows, features: list[str]) -> tuple[list[str], list[
     if not labelled.size or len(labelled.groups) > MOST_CLASSES:
         return features, []
     features, findings = full_enough(labelled, features)
-    gaps, sizes = labelled.fold(partial(_gaps_by_class, features), features), labelled.groups.rows
+    gaps = labelled.fold(partial(_gaps_by_class, features), features)
+    sizes = labelled.groups.rows
     costly = (gaps > (1 - FITTED_ON) * sizes) & (sizes >= _SIZABLE_CLASS)
     gappy = [features[at] for at in np.flatnonzero(costly.any(axis=1))]
     if len(gappy) in (0, len(features)):

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.models.discriminant.gaussian import Gaussian
-from ogive.summaries.bundle import Bundle
 from ogive.summaries.class_scores import screen_rows
 from ogive.summaries.kernel import Codes, Flags, Floats
+from ogive.summaries.raw_memory import Bundle
 
 
 def screen(
@@ -28,7 +28,9 @@ def screen(
         units: The least and the most weight that leaves with a row.
         verdicts: Gets each row's class in training.
     """
-    classes, count, width = fit.classes, len(fit.classes), len(columns)
+    classes = fit.classes
+    count = len(fit.classes)
+    width = len(columns)
     whiten = fit.pooled.whiten * np.sqrt(classes.divisor)
     products = np.zeros(((count + len(whiten) + 1) // 2 * 2, (width + 3) // 4 * 4))
     products[: count + len(whiten), :width] = np.concatenate([fit.rule.weights, whiten])
@@ -41,7 +43,8 @@ def screen(
     limits = np.array([stretch**2, most, fit.log_priors, (radii + radii.max()) ** 2])
     least = float((1 - fit.shrinkage) * units[0] / classes.divisor)
     ends = np.array([np.full(width, np.inf), np.full(width, -np.inf)])
-    bundle, doubtful = Bundle.of(columns), np.empty(len(truth), bool)
+    bundle = Bundle.of(columns)
+    doubtful = np.empty(len(truth), bool)
     screen_rows(
         bundle.memory, bundle.origins, np.ascontiguousarray(truth, np.int32),
         classes.centre, products, stops, fit.rule.constants,

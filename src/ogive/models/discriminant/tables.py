@@ -99,7 +99,8 @@ class Outcome:
         classes = self.fit.classes
         between, within = np.diag(classes.between), np.diag(classes.within)
         f = np.where(within > 0, between / within * classes.degrees / (len(classes) - 1), np.nan)
-        shares, names = between / (between + within), np.array(self.feature_names, object)
+        shares = between / (between + within)
+        names = np.array(self.feature_names, object)
         order = np.argsort(-shares.round(12), kind="stable")
         return {"column": names[order], "separability": shares[order], "f": f[order]}
 
@@ -164,7 +165,8 @@ def _labelled(labels: pl.Series, codes: Codes) -> pl.Series:
 
 def _beside(own: Columns, names: list[str], matrix: Floats) -> Columns:
     """Our columns, then a column of the matrix under each of the user's names."""
-    columns, taken = dict(own), {*own, *names}
+    columns = dict(own)
+    taken = {*own, *names}
     for name, column in zip(names, matrix.T, strict=True):
         columns[unused(name, taken) if name in own else name] = column
     return columns

@@ -7,8 +7,8 @@ from itertools import accumulate
 
 import numpy as np
 
+from ogive import thresholds
 from ogive.engine.batch import Batch
-from ogive.engine.rows import LEAST_ROOM
 from ogive.errors import DataError, LimitError
 from ogive.findings import Finding
 from ogive.formatting import listed, pluralize, quoted
@@ -58,9 +58,11 @@ def train(
     n_parts = split.parts if split else 1
     _check_memory(sample, recipe.method, n_parts)
     moments = sample.rows.fold(partial(_moments, sample.features, split), sample.features)
-    examiners, failures = {}, []
+    examiners = {}
+    failures = []
     for group in range(len(sample.groups)):
-        cells, own = sample.cells(group), recipe
+        cells = sample.cells(group)
+        own = recipe
         if recipe.priors is not None:
             own = replace(recipe, priors=recipe.priors[sample.members(group)])
         first, stop = cells.start * n_parts, cells.stop * n_parts
@@ -84,7 +86,8 @@ def _moments(features: list[str], split: Split | None, batch: Batch) -> CoMoment
     codes, count = batch.codes, batch.n_groups
     if split:
         batch, parts = split.spread(batch)
-        codes, count = batch.codes * np.int32(split.parts) + parts, count * split.parts
+        codes = batch.codes * np.int32(split.parts) + parts
+        count = count * split.parts
     return CoMoments.by_code([batch.values(name) for name in features], codes, count, batch.weights)
 
 
@@ -98,7 +101,8 @@ def _examiner(
         raise DataError(cause)
     folds = None
     if split:
-        folds, after = {}, CoMoments.empty(len(fit.classes), len(sample.features))
+        folds = {}
+        after = CoMoments.empty(len(fit.classes), len(sample.features))
         for part in reversed(split.tested):
             trained = recipe.fit(before[part - 1].merge(after) if part else after)
             _check_trainable(trained.classes, split)
@@ -158,8 +162,13 @@ def _check_memory(sample: TrainingRows, method: str, n_parts: int) -> None:
     sizes = sample.groups.rows
     matrices = sizes.sum() * n_parts + (np.sum(sizes * (sizes - 1)) if method == "fisher" else 0)
     needed = _COPIES * 8 * int(matrices) * len(sample.features) ** 2
-    if needed > 2 * LEAST_ROOM and needed > budget(sample.rows.table.memory):
-        fewer = ["features", "classes", *["groups"] * (len(sizes) > 1), *["folds"] * (n_parts > 2)]
+    if needed > 2 * thresholds.LEAST_ROOM and needed > budget(sample.rows.table.memory):
+        fewer = [
+            "features",
+            "classes",
+            *(["groups"] if len(sizes) > 1 else []),
+            *(["folds"] if n_parts > 2 else []),
+        ]
         raise LimitError(
             f"{pluralize(matrices, 'scatter matrix', 'scatter matrices')} of "
             f"{pluralize(len(sample.features), 'feature')} would take {format_size(needed)}, more "

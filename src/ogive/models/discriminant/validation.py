@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive import thresholds
 from ogive.engine.batch import Batch
 from ogive.models.discriminant.fit import DecisionRule, DiscriminantFit
 from ogive.models.discriminant.gaussian import Gaussian
@@ -19,7 +20,6 @@ from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 MOST_LISTED = 1000
 TRAINED, VALIDATED, RIVAL = range(3)
 _TILE_VALUES = 2**17
-_WORTH_SCREENING = 20_000
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Validator:
     @property
     def screens(self) -> bool:
         """Whether leaving one out of so many rows is worth loading compiled code for."""
-        return self.folds is None and self.rows > _WORTH_SCREENING
+        return self.folds is None and self.rows > thresholds.SCREENED_VALIDATION_ROWS
 
 
 def examine(
@@ -72,9 +72,11 @@ def examine(
     parts = None
     if split:
         batch, parts = split.spread(batch)
-    columns, cells = [batch.values(name) for name in features], batch.codes
+    columns = [batch.values(name) for name in features]
+    cells = batch.codes
     numbers, weights = batch.row_numbers, batch.weights
-    starts, stops = [0], [len(batch)]
+    starts = [0]
+    stops = [len(batch)]
     if len(examiners[0].fit.classes) < batch.n_groups:
         # Each group's rows are brought together, in their order. Cells with no model go last.
         owners = np.full(batch.n_groups, len(examiners), np.int32)
@@ -83,7 +85,9 @@ def examine(
         order = group_order(owners := owners.take(cells), len(examiners))
         stops = np.cumsum(np.bincount(owners, minlength=len(examiners))).tolist()
         starts = [0, *stops]
-        cells, numbers, columns = cells[order], numbers[order], [x.take(order) for x in columns]
+        cells = cells[order]
+        numbers = numbers[order]
+        columns = [x.take(order) for x in columns]
         weights = None if weights is None else weights[order]
         parts = None if parts is None else parts[order]
     found = []
@@ -114,10 +118,12 @@ class _BatchScorer:
 
     def marks(self, row_numbers: Integers) -> ConfusionCounts:
         count = len(self.examiner.fit.classes)
-        verdicts, wins = np.full((3, len(self.truth)), -1, np.int16), np.zeros((2, count, count))
+        verdicts = np.full((3, len(self.truth)), -1, np.int16)
+        wins = np.zeros((2, count, count))
         low, high, doubtful = self._screen(verdicts)
         rows = doubtful.nonzero()[0]
-        rows, tile = rows[group_order(self.truth[rows], count)], self._tile
+        rows = rows[group_order(self.truth[rows], count)]
+        tile = self._tile
         for start in range(0, len(rows), tile):
             self._judge(rows[start : start + tile], verdicts, wins)
 
@@ -141,14 +147,16 @@ class _BatchScorer:
 
     def _screen(self, verdicts: NDArray[np.int16]) -> tuple[Floats, Floats, Flags]:
         """Find each feature's range, and settle the rows that leaving out cannot change."""
-        fit, size = self.examiner.fit, len(self.truth)
+        fit = self.examiner.fit
+        size = len(self.truth)
         if isinstance(fit, Gaussian) and self.examiner.screens and size:
             units = np.array([1, 1] if self.units is None else [0, self.units.max()], np.float64)
             (low, high), doubtful = screen(fit, self.columns, self.truth, units, verdicts[TRAINED])
             verdicts[VALIDATED] = verdicts[TRAINED]
             return low, high, doubtful
         values = np.array(self.columns)
-        low, high = values.min(axis=1, initial=np.inf), values.max(axis=1, initial=-np.inf)
+        low = values.min(axis=1, initial=np.inf)
+        high = values.max(axis=1, initial=-np.inf)
         return low, high, np.ones(size, bool)
 
     def _judge(self, rows: Integers, verdicts: NDArray[np.int16], wins: Floats) -> None:

@@ -73,7 +73,8 @@ class CrossProducts:
             matrix = DesignMatrix.of(terms, find_labels(usable, terms), intercept, alone)
             return GramSums.of(usable, Plan(matrix, response, splitting.splits(usable)))
 
-        variables, first = [response.variable, *variables_of(terms)], None
+        variables = [response.variable, *variables_of(terms)]
+        first = None
         # Looking for gaps would cost a third as much as the sums, which reveal them anyway.
         if rows.size and not rows.by and not any(variable.categorical for variable in variables):
             first = summed(rows)
@@ -98,7 +99,8 @@ class CrossProducts:
         self, penalty: Penalty | None = None, search: Search | None = None
     ) -> tuple[Validation, Floats]:
         """What scores the held-out rows, and each group's line without each part."""
-        products, plan = self.products, self.products.plan
+        products = self.products
+        plan = self.products.plan
         lines, masks = fitting.training_lines(self.rows, products, self.used, penalty, search)
         sets = fitting.training_sets(plan.splits[0], plan.parts)
         known = [
@@ -132,13 +134,15 @@ class SubsetSelection:
 
     @classmethod
     def of(cls, summed: CrossProducts, count: int) -> Self:
-        matrix, groups = summed.matrix, summed.rows.groups
+        matrix = summed.matrix
+        groups = summed.rows.groups
         search = fitting.search_of(matrix, count)
         scatters = [
             fitting.scatter_of(gram, matrix.intercept) for gram in rounded(summed.products.pooled())
         ]
         choices = [(search.best(scatter), search.strongest(scatter)) for scatter in scatters]
-        terms, flat = [block.term for block in matrix.blocks], [c for pair in choices for c in pair]
+        terms = [block.term for block in matrix.blocks]
+        flat = [c for pair in choices for c in pair]
         varies = np.repeat([scatter[-1, -1] > 0 for scatter in scatters], 2)
         table = {
             "method": ["best", "most correlated"] * len(choices),

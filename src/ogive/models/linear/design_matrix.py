@@ -109,7 +109,8 @@ class DesignMatrix:
         With `alone`, each term is coded as if it were the only one.
         """
         present = set() if alone or not labels else set(map(frozenset, terms))
-        constant, contrasts = intercept, []
+        constant = intercept
+        contrasts = []
         for term in terms:
             categories = [factor for factor in term if factor.variable.categorical]
             contrasts.append(
@@ -122,7 +123,8 @@ class DesignMatrix:
     def _coded(
         cls, terms: Sequence[Term], contrasts: list[list[bool]], labels: Labels, intercept: bool
     ) -> Self:
-        blocks, start = [], 1
+        blocks = []
+        start = 1
         for term, cuts in zip(terms, contrasts, strict=True):
             shape = tuple(len(labels[f.variable]) for f in term if f.variable.categorical)
             blocks.append(TermBlock(term, shape, tuple(cuts), start))
@@ -203,7 +205,8 @@ class DesignMatrix:
             else each.values(frame)
             for each in self.variables
         }
-        encoded, lift = Encoded([], [], []), DoubleDouble.of if exact else np.asarray
+        encoded = Encoded([], [], [])
+        lift = DoubleDouble.of if exact else np.asarray
         for block in self.blocks:
             if block.plain:
                 encoded.columns.append(lift(read[block.term[0].variable]))
@@ -292,7 +295,8 @@ def find_labels(rows: Rows, terms: Sequence[Term]) -> Labels:
     if not categories:
         return {}
     asked = {f.variable: f.variable.baseline for term in terms for f in term if f.variable.baseline}
-    tallies, labels = rows.fold(partial(_tallies, categories), inputs_of(categories)), {}
+    tallies = rows.fold(partial(_tallies, categories), inputs_of(categories))
+    labels = {}
     for variable, tally in zip(categories, tallies, strict=True):
         levels = labels[variable] = tally.levels().labels.to_series()
         if baseline := asked.get(variable):

@@ -32,7 +32,8 @@ def dependence(
     """The terms that could not be estimated, and those that nearly could not."""
     lost = used[:, :-1] & ~solution.kept
     if lost.any():
-        places, shares = np.flatnonzero(lost.any(axis=0)), solution.shares()
+        places = np.flatnonzero(lost.any(axis=0))
+        shares = solution.shares()
 
         def cause(at: int) -> str:
             parts = 1 + np.flatnonzero(shares[lost[:, at].argmax(), at, 1:at] > 1e-6)
@@ -42,7 +43,11 @@ def dependence(
 
         causes = "; ".join(map(cause, places[:_MOST_EXPLAINED]))
         more = len(places) - _MOST_EXPLAINED
-        causes += f"; and likewise {quoted(matrix.names[at] for at in places[-more:])}" * (more > 0)
+        causes += (
+            f"; and likewise {quoted(matrix.names[at] for at in places[-more:])}"
+            if more > 0
+            else ""
+        )
         message = f"Cannot estimate {pluralize(len(places), 'term')}, left null: {causes}."
         yield Finding("collinear", "warning", message, _columns(matrix, places))
     yield from _inflation(matrix, solution, groups)
@@ -101,7 +106,8 @@ def influence(found: RowDiagnostics, columns: tuple[str, ...]) -> Iterator[Findi
 
 def degenerate(statistics: dict[str, Floats], response: str, groups: Levels) -> Iterator[Finding]:
     """Why standard errors or R² are missing."""
-    few, flat = statistics["df"] <= 0, statistics["total_squares"] == 0
+    few = statistics["df"] <= 0
+    flat = statistics["total_squares"] == 0
     if few.any():
         message = (
             f"No degrees of freedom are left{in_groups(groups, few)}: there are no more rows, or "

@@ -25,8 +25,11 @@ from ogive.summaries.kernel import Flags, Floats
 INNER_FOLDS = 10
 # The estimated relative error from which the sums are taken again in wide numbers. That costs a
 # small table next to nothing, so there twelve digits of every coefficient are guarded.
-_SMALL_ROWS, _SMALL_SIZE = 5000, 64
-_TOLERANCE_SMALL, _TOLERANCE, _TOLERANCE_VALIDATION = 2e-13, 1e-10, 1e-6
+_SMALL_ROWS = 5000
+_SMALL_SIZE = 64
+_TOLERANCE_SMALL = 2e-13
+_TOLERANCE = 1e-10
+_TOLERANCE_VALIDATION = 1e-6
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,11 @@ def solve(
     solution = Solution.of(restricted(products.pooled(sets), used), centre, matrix.measured)
     if not isinstance(products.gram, np.ndarray):
         return solution, products
-    df, tolerance = None, _TOLERANCE if sets is None else _TOLERANCE_VALIDATION
+    df = None
+    tolerance = _TOLERANCE if sets is None else _TOLERANCE_VALIDATION
     if sets is None and rows.size <= _SMALL_ROWS and matrix.size <= _SMALL_SIZE:
-        df, tolerance = products.n.sum(axis=1) - solution.kept.sum(axis=1), _TOLERANCE_SMALL
+        df = products.n.sum(axis=1) - solution.kept.sum(axis=1)
+        tolerance = _TOLERANCE_SMALL
     if solution.relative_error(matrix.numbers, centre, df) <= tolerance:
         return solution, products
     return solve(rows, products.summed_again(rows, exact=True), used, sets)
@@ -93,7 +98,8 @@ def shrink(products: GramSums, penalty: Penalty, used: Flags, sets: Floats | Non
     """The penalised line for each group, or each of its training sets."""
     folds = products.plan.splits[-1].parts if penalty.strength is None else 1
     sets = np.ones((1, products.plan.parts)) if sets is None else sets
-    lines, strengths = [], []
+    lines = []
+    strengths = []
     groups = zip(rounded(products.gram), products.n, used, strict=True)
     with one_blas_thread():
         for (grams, sizes, mask), cells in product(groups, sets):
@@ -107,7 +113,8 @@ def shrink(products: GramSums, penalty: Penalty, used: Flags, sets: Floats | Non
 
 
 def _shrink(folds: Floats, n: float, penalty: Penalty, used: Flags) -> tuple[Floats, float]:
-    lasso, whole = penalty.name == "lasso", folds.sum(axis=0)
+    lasso = penalty.name == "lasso"
+    whole = folds.sum(axis=0)
     per_row = 1 if lasso else max(n, 1)  # The ridge is weighed against a sum, the lasso a mean.
 
     def problem(gram: Floats) -> tuple[Floats, Floats]:
@@ -139,7 +146,8 @@ def search_of(matrix: DesignMatrix, count: int) -> Search:
 def positions_of(matrix: DesignMatrix, chosen: list[tuple[int, ...]]) -> Flags:
     """For each choice of blocks, the positions that its fit uses."""
     used = np.zeros((len(chosen), matrix.size + 1), np.bool_)
-    used[:, 0], used[:, -1] = matrix.intercept, True
+    used[:, 0] = matrix.intercept
+    used[:, -1] = True
     for mask, blocks in zip(used, chosen, strict=True):
         for at in blocks:
             mask[matrix.blocks[at].positions] = True
@@ -150,7 +158,8 @@ def training_lines(
     rows: Rows, products: GramSums, used: Flags, penalty: Penalty | None, search: Search | None
 ) -> tuple[Floats, Flags]:
     """For each group and part, the line fitted without that part, and its positions."""
-    plan, split = products.plan, products.plan.splits[0]
+    plan = products.plan
+    split = products.plan.splits[0]
     sets = training_sets(split, plan.parts)[split.tested]
     masks = used.repeat(len(sets), axis=0)
     if search:

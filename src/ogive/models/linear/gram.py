@@ -24,7 +24,8 @@ from ogive.summaries.kernel import Codes, Floats
 
 _CELL_BYTES = 190
 _MOST_VALUES = 60_000_000
-_LARGEST, _SMALLEST = 1e280, 1e-280
+_LARGEST = 1e280
+_SMALLEST = 1e-280
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,8 @@ class Plan:
 
     def encode(self, batch: Batch, exact: bool = False) -> Encoded:
         """With the response as the last column."""
-        encoded, y = (
-            self.matrix.encode(batch.frame, exact),
-            self.response.variable.values(batch.frame),
-        )
+        encoded = self.matrix.encode(batch.frame, exact)
+        y = self.response.variable.values(batch.frame)
         encoded.columns.append(DoubleDouble.of(y) if exact else y)
         return encoded
 
@@ -88,7 +87,8 @@ class GramSums:
     @classmethod
     def of(cls, rows: Rows, plan: Plan) -> Self:
         """Sum in floats. Rows with a number missing are skipped, but labels must be complete."""
-        matrix, shape = plan.matrix, (len(rows.groups), plan.parts)
+        matrix = plan.matrix
+        shape = (len(rows.groups), plan.parts)
         size = matrix.size + 1
         if math.prod(shape) * size**2 > _MOST_VALUES:
             raise LimitError(
@@ -103,7 +103,8 @@ class GramSums:
         centre = np.zeros((shape[0], size))
         if matrix.intercept:
             centre[:, matrix.dense[1:]] = _centres(summary, shape)
-        n, seen = summary.n(rows.counted).reshape(shape), [s.reshape(*shape, -1) for s in seen]
+        n = summary.n(rows.counted).reshape(shape)
+        seen = [s.reshape(*shape, -1) for s in seen]
         found = cls(plan, centre, None, n, seen)
         if matrix.sparse:
             return found.summed_again(rows, exact=False)
@@ -132,7 +133,8 @@ class GramSums:
 
 def _summarise(plan: Plan, batch: Batch) -> tuple[CoMoments, list[Any]]:
     batch, cells = plan.place(batch)
-    encoded, n_cells = plan.encode(batch), batch.n_groups * plan.parts
+    encoded = plan.encode(batch)
+    n_cells = batch.n_groups * plan.parts
     sizes = [math.prod(block.shape) for block in plan.matrix.labelled]
     seen = [
         np.bincount(cells * np.int64(size) + levels, minlength=n_cells * size)
@@ -145,7 +147,8 @@ def _centres(summary: CoMoments, shape: tuple[int, int]) -> Floats:
     """Each group's means over all its parts. A constant's is exactly that constant."""
     if shape[1] == 1:
         return summary.anchor + summary.offset
-    weight, anchor = summary.weight.reshape(shape), summary.anchor.reshape(*shape, -1)
+    weight = summary.weight.reshape(shape)
+    anchor = summary.anchor.reshape(*shape, -1)
     base = anchor[np.arange(shape[0]), weight.argmax(axis=1)]
     gaps = (anchor - base[:, None]) + summary.offset.reshape(anchor.shape)
     shares = weight / np.maximum(weight.sum(axis=1, keepdims=True), _SMALLEST)
@@ -173,7 +176,8 @@ def sum_products(
     matrix: DesignMatrix, encoded: Encoded, centre: Floats, cells: Codes, weights: Floats | None
 ) -> Gram:
     """Each cell's cross-products about its centre, in the precision of the encoded columns."""
-    n_cells, own = len(centre), centre[:, matrix.dense[1:]]
+    n_cells = len(centre)
+    own = centre[:, matrix.dense[1:]]
     exact = isinstance(encoded.columns[-1], DoubleDouble)
     centred: list[DoubleDouble] = []
     if exact or matrix.sparse:
@@ -223,4 +227,5 @@ def _add_sparse(
         gram[:, places, places] = gram[:, 0, places]
     for (places, key), (others, other_key) in combinations(blocks, 2):
         together = totals(weighted[0], key, other_key)
-        gram[:, places[:, None], others], gram[:, others[:, None], places] = together, together.mT
+        gram[:, places[:, None], others] = together
+        gram[:, others[:, None], places] = together.mT

@@ -29,9 +29,11 @@ class Lines:
     ) -> Self:
         """The lines reach to the response's position, or stop just before it."""
         places = matrix.dense[matrix.dense < lines.shape[2]]
-        own, inverse = np.empty((len(lines), 0, 0)) if root is None else root, None
+        own = np.empty((len(lines), 0, 0)) if root is None else root
+        inverse = None
         if root is not None and matrix.sparse:
-            own, inverse = np.linalg.qr(root[:, :, matrix.dense[:-1]]).R, root.mT @ root
+            own = np.linalg.qr(root[:, :, matrix.dense[:-1]]).R
+            inverse = root.mT @ root
         return cls(matrix, lines, Forms(centre[:, places[1:]], lines[:, :, places], own), inverse)
 
     def without_root(self) -> Self:

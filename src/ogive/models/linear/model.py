@@ -43,7 +43,8 @@ class LinearModel:
         if self.ties is not None:
             breach = Lines.of(self.matrix, self.centre, self.ties[:, None]).apply(encoded, groups)
             untied = np.flatnonzero((np.abs(breach.values) > 1) & np.isfinite(found.values))
-            found.values[untied], unseen = np.nan, unseen.scatter(untied, UNTIED)
+            found.values[untied] = np.nan
+            unseen = unseen.scatter(untied, UNTIED)
         for block, seen, cells in zip(self.matrix.labelled, self.seen, encoded.cells, strict=True):
             if (strange := np.flatnonzero((cells < 0) | ~seen[groups, cells])).size:
                 labels = pl.DataFrame([f.variable.read(frame[strange]) for f in block.categories])
@@ -59,7 +60,8 @@ class LinearModel:
 
     @classmethod
     def unpack(cls, saved: Mapping[str, Any], schema: Mapping[str, pl.DataType]) -> Self:
-        matrix, groups = DesignMatrix.unpack(saved, schema), len(saved["centre"])
+        matrix = DesignMatrix.unpack(saved, schema)
+        groups = len(saved["centre"])
         seen = zip(matrix.labelled, saved["seen"], strict=True)
         return cls(
             matrix,

@@ -17,13 +17,16 @@ from ogive.stats.inference import t_critical
 from ogive.summaries.kernel import Floats, Integers
 
 _ALPHA = 0.005
-_LEAST_GAIN, _LEAST_RATIO = 0.03, 1.5
-_MOST_GROUPS, _MOST_PREDICTORS, _FEWEST_DF = 30, 40, 4
+_LEAST_GAIN = 0.03
+_LEAST_RATIO = 1.5
+_MOST_GROUPS = 30
+_MOST_PREDICTORS = 40
+_FEWEST_DF = 4
 _WAKES_BLAS = 10_000
 _SIZE_CLASSES = 4 ** np.arange(2, 7)
 
 
-class _Rows(NamedTuple):
+class _SampledResiduals(NamedTuple):
     """Some groups' sampled rows, padded with rows of no weight. The first axis is the group."""
 
     weights: Floats
@@ -44,11 +47,13 @@ def residual_findings(
     sample: Gathered, plan: Plan, groups: Levels, noisy: Floats, counted: bool, errors: str
 ) -> Iterator[Finding]:
     """The largest groups with any residual variance (`noisy`) are searched."""
-    matrix, block = plan.matrix, sample.joined()
+    matrix = plan.matrix
+    block = sample.joined()
     owners = [matrix.owners[position - 1] for position in matrix.dense[1:-1].tolist()]
     plain = [at for at, owner in enumerate(owners) if owner.plain][:_MOST_PREDICTORS]
     largest = np.argsort(-groups.rows, kind="stable")
-    searched, first = largest[noisy[largest] > 0][:_MOST_GROUPS], 4 + len(matrix.sparse)
+    searched = largest[noisy[largest] > 0][:_MOST_GROUPS]
+    first = 4 + len(matrix.sparse)
     if matrix.size == 1 or not len(searched):
         return
     curves: dict[int, tuple[int, float]] = {}
@@ -60,7 +65,9 @@ def residual_findings(
             weights, residuals, columns = own[:, 1], own[:, 2], own[:, first:-1]
             along = np.concatenate([own[:, -1:] - own[:, 2:3], columns[:, plain]], axis=1)
             counts = weights if counted else np.sign(weights)
-            rows = _Rows(weights, counts, residuals, own[:, 3], own[:, 4:first], columns, along)
+            rows = _SampledResiduals(
+                weights, counts, residuals, own[:, 3], own[:, 4:first], columns, along
+            )
             curves |= {codes[g]: each for g, each in _curvature(rows, alpha)}
             spreads |= {codes[g]: each for g, each in _spread(rows, errors != "linearised", alpha)}
 
@@ -116,13 +123,14 @@ def _critical(df: Floats, alpha: float) -> Floats:
     return t_critical(df, alpha / 2)
 
 
-def _curvature(rows: _Rows, alpha: float) -> Found:
+def _curvature(rows: _SampledResiduals, alpha: float) -> Found:
     """Add each square in turn, and the cube of the fitted values (after Ramsey, 1969).
 
     It must pass both a classical and a robust t test, so that neither one stray row nor unequal
     spread is taken for a curve.
     """
-    weights, width = rows.weights, rows.columns.shape[1]
+    weights = rows.weights
+    width = rows.columns.shape[1]
     if ((df := rows.counts.sum(axis=1) - width - 2) < _FEWEST_DF).all():
         return
     along = _standard(rows.along, weights)
@@ -138,8 +146,11 @@ def _curvature(rows: _Rows, alpha: float) -> Found:
     products = (block[:, :width] * weights[:, None]) @ block.mT
     slopes = np.linalg.solve(products[..., :width] + 1e-12 * np.eye(width), products[..., width:])
     left = block[:, width:] - slopes.mT @ block[:, :width]
-    bends, residuals, squares = left[:, :-1], left[:, -1], np.matvec(left * left, weights)
-    sizes, overlaps = squares[:, :-1], np.matvec(bends, residuals * weights)
+    bends = left[:, :-1]
+    residuals = left[:, -1]
+    squares = np.matvec(left * left, weights)
+    sizes = squares[:, :-1]
+    overlaps = np.matvec(bends, residuals * weights)
     gains = np.where(sizes > 1e-8, overlaps**2 / (sizes * squares[:, -1:]), 0)
     critical = _critical(df, alpha / gains.shape[1])[:, None]
     gains *= gains * df[:, None] > critical**2 * (1 - gains)
@@ -155,7 +166,7 @@ def _curvature(rows: _Rows, alpha: float) -> Found:
             yield g, (best % along.shape[1], own[best])
 
 
-def _spread(rows: _Rows, by_weight: bool, alpha: float) -> Found:
+def _spread(rows: _SampledResiduals, by_weight: bool, alpha: float) -> Found:
     """Correlate the residuals' sizes with each predictor (after Glejser, 1969)."""
     counts = rows.counts * (rows.leverage < 0.999)
     n = counts.sum(axis=1)
@@ -169,9 +180,11 @@ def _spread(rows: _Rows, by_weight: bool, alpha: float) -> Found:
     sizes = np.minimum(sizes, (4 * np.vecdot(sizes, counts) / n)[:, None])
     standard = _standard(np.concatenate([rows.along, sizes[:, None]], axis=1), counts)
     r = np.abs(np.matvec(standard[:, :-1], standard[:, -1] * counts))
-    top, critical = r.max(axis=1), _critical(n - 2, alpha / r.shape[1])
+    top = r.max(axis=1)
+    critical = _critical(n - 2, alpha / r.shape[1])
     for g in np.flatnonzero(enough & (top * np.sqrt((n - 2) / (1 - top**2)) > critical)).tolist():
-        best, own = int(np.argmax(r[g] >= top[g] - 1e-9)), counts[g]
+        best = int(np.argmax(r[g] >= top[g] - 1e-9))
+        own = counts[g]
         along = rows.along[g, best]
         cuts = np.quantile(along, [1 / 3, 2 / 3], weights=own, method="inverted_cdf")
         ends = along <= cuts[0], (along >= cuts[1]) & (along > cuts[0])

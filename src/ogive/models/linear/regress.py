@@ -85,7 +85,8 @@ def regress(
     >>> regress({"x": [1, 2, 3, 4, 5], "y": [2, 4, 5, 4, 5]}, "y ~ x").equation
     'y = 2.2 + 0.6 × x'
     """
-    level, penalty = check_level(level), Penalty.of(ridge, lasso, standardize)
+    level = check_level(level)
+    penalty = Penalty.of(ridge, lasso, standardize)
     _check_best(best, penalty)
     rows = Rows.of(data, by, weights, counts)
     if predictors is not None or ("~" in model and not re.search(r"(?<!\w)\.(?!\w)", model)):
@@ -109,7 +110,8 @@ def regress(
         summed, used = selected.refit(rows) if selected else (summed, summed.used)
         if reverse and not _is_one_column(summed.matrix):
             raise OptionError("reverse needs a model with one predictor, a column of numbers.")
-        solved, tested = OLSFit.of(summed, used, penalty), not (penalty or selected)
+        solved = OLSFit.of(summed, used, penalty)
+        tested = not (penalty or selected)
         found, scope = solved.inspect(splitting.validates and not selected, penalty)
         uncertainty = solved.uncertainty(kind, design, found)
     statistics = solved.statistics(uncertainty, tested) | (solved.reverse_line() if reverse else {})

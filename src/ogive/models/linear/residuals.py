@@ -44,9 +44,11 @@ class Residuals:
     def influence(
         self, batch: Batch, found: Projected, rows: Integers | slice
     ) -> dict[str, Floats]:
-        residual, leverage = found.values[rows], np.minimum(self.leverage(batch, found)[rows], 1)
+        residual = found.values[rows]
+        leverage = np.minimum(self.leverage(batch, found)[rows], 1)
         weights = 1 if self.counted or batch.weights is None else batch.weights[rows]
-        groups, room = batch.codes[rows], np.where(leverage < FULL_LEVERAGE, 1 - leverage, np.nan)
+        groups = batch.codes[rows]
+        room = np.where(leverage < FULL_LEVERAGE, 1 - leverage, np.nan)
         variance = np.where(self.variance > 0, self.variance, np.nan)[groups]
         studentized = residual * np.sqrt(weights / (variance * room))
         return {
@@ -105,7 +107,8 @@ class Validation:
 
     def errors(self, batch: Batch, encoded: Encoded, parts: Codes, residuals: Floats) -> Floats:
         """For each group: rows untested, n, then the weighted sums of 1, |e|, e², y and y²."""
-        groups, tested = batch.codes, parts >= self.plan.splits[0].tested.start
+        groups = batch.codes
+        tested = parts >= self.plan.splits[0].tested.start
         scored = tested
         for known, cells in zip(self.known, encoded.cells, strict=True):
             scored = scored & known[groups, parts, cells]
@@ -181,7 +184,8 @@ def _inspect(
     errors = None
     if validation and parts is not None:
         errors = validation.errors(batch, encoded, parts, found.part_values)
-    picks, leverage = one_in(stride, batch), residuals.leverage(batch, found)
+    picks = one_in(stride, batch)
+    leverage = residuals.leverage(batch, found)
     weights = np.ones(len(picks)) if batch.weights is None else batch.weights[picks]
     own = [batch.codes[picks], weights, found.values[picks], leverage[picks]]
     sample = np.array([*own, *(column[picks] for column in (*encoded.offsets, *encoded.columns))])
@@ -195,10 +199,8 @@ def _standing_out(
     # Where h < 1/2, Cook's distance is under 4we²h / (variance · rank), which rules out most rows.
     bounds = limits * residuals.variance * residuals.rank / 4
     weights = None if residuals.counted else batch.weights
-    top, largest = (
-        leverage.max(initial=0),
-        max(found.values.max(initial=0), -found.values.min(initial=0)),
-    )
+    top = leverage.max(initial=0)
+    largest = max(found.values.max(initial=0), -found.values.min(initial=0))
     if (
         top < 0.5
         and largest**2 * top * (1 if weights is None else weights.max(initial=0)) < bounds.min()
@@ -206,8 +208,10 @@ def _standing_out(
         return (Marked(0, np.empty((0, 2))),) * 2
     sizes = found.values**2 * (leverage if weights is None else leverage * weights)
     rows = np.flatnonzero((sizes > bounds.take(batch.codes)) | (leverage >= 0.5))
-    distances, groups = residuals.influence(batch, found, rows)["cooks_distance"], batch.codes[rows]
-    numbers, leverage = numbers_of(batch, rows) + 1, leverage[rows]
+    distances = residuals.influence(batch, found, rows)["cooks_distance"]
+    groups = batch.codes[rows]
+    numbers = numbers_of(batch, rows) + 1
+    leverage = leverage[rows]
     pinned = (leverage >= FULL_LEVERAGE) & (residuals.variance[groups] > 0)
     influential, passed_through = (
         Marked.of(int(which.sum()), np.array([numbers, scores]).T[which])

@@ -24,7 +24,9 @@ from ogive.results.result import Result, result, tidy
 from ogive.summaries.kernel import Floats
 from ogive.table.kinds import PRIVATE_KINDS
 
-_TERMS_WRITTEN, _TERMS_EXPLAINED, _TERMS_DRAWN = 8, 3, 30
+_TERMS_WRITTEN = 8
+_TERMS_EXPLAINED = 3
+_TERMS_DRAWN = 30
 
 
 @result
@@ -42,7 +44,8 @@ class Regression(LeastSquaresFit):
     @cached_property
     def anova(self) -> pl.DataFrame:
         """`source df sum_squares mean_square`: the variation explained, unexplained and in all."""
-        found, groups = self.statistics, np.arange(len(self.groups)).repeat(3)
+        found = self.statistics
+        groups = np.arange(len(self.groups)).repeat(3)
         total, left = found["total_squares"], found["residual_squares"]
         df_total = found["n"] - self.model.matrix.intercept
         df = np.column_stack([found["df_model"], df_total - found["df_model"], df_total]).ravel()
@@ -62,11 +65,13 @@ class Regression(LeastSquaresFit):
         ]
         parts = [
             f"{'-' if size < 0 else '+'} {format_number(abs(size))}"
-            + (f" × {term}" * (term != "intercept"))
+            + (f" × {term}" if term != "intercept" else "")
             for term, size in terms[:_TERMS_WRITTEN]
         ]
-        parts += [f"+ {pluralize(len(terms) - len(parts), 'more term')}"] * (
-            len(terms) > len(parts)
+        parts += (
+            [f"+ {pluralize(len(terms) - len(parts), 'more term')}"]
+            if len(terms) > len(parts)
+            else []
         )
         text = " ".join(parts).removeprefix("+ ") or "0"
         return f"{self.response} = {'-' + text[2:] if text.startswith('- ') else text}"
@@ -128,7 +133,7 @@ class Regression(LeastSquaresFit):
             if percent := function == "log" and max(sizes) < 10:
                 sizes = [100 * math.expm1(size) for size in sizes]
             size, *ends = (
-                f"{'+' * (each > 0)}{format_number(each)}{'%' * percent}" for each in sizes
+                f"{'+' if each > 0 else ''}{format_number(each)}{'%' * percent}" for each in sizes
             )
             level = 100 * self.conventions["level"]
             interval = f" ({level:g}% CI {' to '.join(ends)})" if ends else ""
@@ -138,7 +143,7 @@ class Regression(LeastSquaresFit):
             yield (
                 f"One more {'day' if dated else 'unit'} of {row['term']} goes with {size} in "
                 f"{inner if percent else self.response}{interval}"
-                f"{', other terms held fixed' * (len(matrix.blocks) > 1)}."
+                f"{', other terms held fixed' if len(matrix.blocks) > 1 else ''}."
             )
 
     def _quality(self) -> Iterator[str]:

@@ -95,7 +95,9 @@ class OLSFit:
 
     def inspect(self, validates: bool, penalty: Penalty | None) -> tuple[RowDiagnostics, Scope]:
         """The second pass. It scores held-out rows too, unless counts make them recur."""
-        summed, matrix, rows = self.summed, self.summed.matrix, self.summed.rows
+        summed = self.summed
+        matrix = self.summed.matrix
+        rows = self.summed.rows
         schema = rows.table.schema
         numeric = inputs_of(variable for variable in matrix.variables if not variable.categorical)
         ranged = [
@@ -123,7 +125,8 @@ class OLSFit:
     def uncertainty(
         self, errors: str, design: SurveyDesign | None, found: RowDiagnostics
     ) -> Uncertainty:
-        rows, df = self.summed.rows, self.n - self.rank
+        rows = self.summed.rows
+        df = self.n - self.rank
         if self.solution is None:
             return Uncertainty.none(self.line[:, :-1].shape)
         if design and errors == "linearised":
@@ -138,16 +141,15 @@ class OLSFit:
     @np.errstate(all="ignore")
     def statistics(self, errors: Uncertainty, tested: bool) -> dict[str, Floats]:
         """Sums of squares are on the scale of weights that average 1."""
-        intercept, left = self.summed.matrix.intercept, self.unexplained
+        intercept = self.summed.matrix.intercept
+        left = self.unexplained
         if self.solution:
             explained = (self.solution.effects[:, 1:] ** 2).sum(axis=1)
         else:
             explained = (self.squares[:, -1] if intercept else self.gram[:, -1, -1]) - left
-        total, scale, df_model = (
-            explained + left,
-            self.n / self.gram[:, 0, 0],
-            self.rank - intercept,
-        )
+        total = explained + left
+        scale = self.n / self.gram[:, 0, 0]
+        df_model = self.rank - intercept
         f = p_value = np.where(np.isfinite(errors.f) & tested, errors.f, np.nan)
         if np.isfinite(f).any():
             p_value = f_p_value(f, df_model, errors.df)
@@ -168,7 +170,8 @@ class OLSFit:
     @np.errstate(all="ignore")
     def reverse_line(self) -> dict[str, Floats]:
         """The lone predictor regressed on the response."""
-        gram, centre = self.gram, self.products.centre
+        gram = self.gram
+        centre = self.products.centre
         means = centre + gram[:, 0] / gram[:, 0, :1]
         slope = (gram[:, 1, 2] - gram[:, 0, 1] * gram[:, 0, 2] / gram[:, 0, 0]) / self.squares[:, 2]
         return {"reverse_intercept": means[:, 1] - slope * means[:, 2], "reverse_slope": slope}
@@ -196,7 +199,8 @@ class OLSFit:
         )
 
     def model(self, errors: Uncertainty) -> LinearModel:
-        matrix, centre = self.summed.matrix, self.products.centre
+        matrix = self.summed.matrix
+        centre = self.products.centre
         coefficients = 0.0 - self.line[:, :-1]
         coefficients[:, 0] += centre[:, -1]
         # A group that did not choose a category is indifferent to its levels.
@@ -215,7 +219,8 @@ class OLSFit:
         return FittedRows(self.summed.rows, plan.response.variable, *own)
 
     def findings(self, found: RowDiagnostics, errors: str) -> Iterator[Finding]:
-        plan, rows = self.products.plan, self.summed.rows
+        plan = self.products.plan
+        rows = self.summed.rows
         for block in plan.matrix.labelled:
             if not block.width:
                 names = tuple(inputs_of(factor.variable for factor in block.term))

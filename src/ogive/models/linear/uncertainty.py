@@ -42,7 +42,8 @@ class Uncertainty:
     @classmethod
     @np.errstate(all="ignore")
     def classical(cls, solution: Solution, variance: Floats, df: Floats) -> Self:
-        sd, slopes = np.sqrt(variance), solution.kept[:, 1:].sum(axis=1)
+        sd = np.sqrt(variance)
+        slopes = solution.kept[:, 1:].sum(axis=1)
         f = (solution.effects[:, 1:] ** 2).sum(axis=1) / slopes / variance
         se = np.sqrt((solution.loadings**2).sum(axis=1)) * sd[:, None]
         return cls(se, df, solution.root * sd[:, None, None], f)
@@ -87,7 +88,9 @@ def robust(
     pinned: bool,
 ) -> Uncertainty:
     """The residuals of `pinned` rows say nothing, so the coefficients they decide get no error."""
-    plan, exact, root = residuals.plan, isinstance(products.gram, DoubleDouble), solution.root
+    plan = residuals.plan
+    exact = isinstance(products.gram, DoubleDouble)
+    root = solution.root
     batch_rows = plan.batch_rows(rows, exact)
 
     def sandwich(only_pinned: bool) -> Floats:
@@ -133,7 +136,9 @@ def linearised(
 
 def _scores(plan: Plan, lines: Lines, root: Floats, batch: Batch) -> list[Floats]:
     """Each row's orthonormal columns times its residual."""
-    matrix, encoded, groups = plan.matrix, plan.encode(batch), batch.codes
+    matrix = plan.matrix
+    encoded = plan.encode(batch)
+    groups = batch.codes
     centred = np.zeros((matrix.size + 1, len(batch)))
     centred[0] = 1
     for at, position in enumerate(matrix.dense[1:-1]):
@@ -144,7 +149,8 @@ def _scores(plan: Plan, lines: Lines, root: Floats, batch: Batch) -> list[Floats
     scores = centred[:-1] * lines.apply(encoded, groups).values
     if batch.n_groups == 1:
         return list(root[0] @ scores)
-    order, layout = np.argsort(groups, kind="stable"), batch.layout
+    order = np.argsort(groups, kind="stable")
+    layout = batch.layout
     for group in np.flatnonzero(layout.stops > layout.starts):
         members = order[layout.starts[group] : layout.stops[group]]
         scores[:, members] = root[group] @ scores[:, members]

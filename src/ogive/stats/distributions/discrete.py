@@ -78,7 +78,8 @@ class Binomial(DiscreteDistribution):
     @classmethod
     def fit(cls, evidence: SufficientStatistics) -> Self:
         """Unknown trials are estimated by moments here; `fitting` refines that."""
-        mean, shortfall = evidence.mean, evidence.mean - evidence.sd**2
+        mean = evidence.mean
+        shortfall = evidence.mean - evidence.sd**2
         guess = np.where(
             shortfall > 0, np.minimum(mean * mean / shortfall, _MOST_TRIALS), _MOST_TRIALS
         )

@@ -8,7 +8,7 @@ import polars as pl
 
 from ogive.caching import cached_property
 from ogive.table.files.blocks import BadLine, Block, Natives, Opened
-from ogive.table.files.inspection import Inspection, Part, natives_of, unmarked
+from ogive.table.files.inspection import InspectedBlock, Inspection, natives_of, unmarked
 from ogive.table.files.matching import check_same_columns
 from ogive.table.options import Options
 from ogive.table.values.conversion import Converted, convert
@@ -78,7 +78,8 @@ class Assembly:
         return found[0]
 
     def _names_in(self, file: Opened) -> list[str]:
-        evidence, unnamed = self.inspection.evidence, set(file.unnamed)
+        evidence = self.inspection.evidence
+        unnamed = set(file.unnamed)
         names = self.inspection.columns[id(file)]
         return [name for name in names if name not in unnamed or filled(evidence[name])]
 
@@ -110,13 +111,13 @@ class Assembly:
     def schema(self) -> dict[str, pl.DataType]:
         return {name: rule.dtype for name, rule in self.reading.rules.items()}
 
-    def piece(self, part: Part) -> BlockPiece:
+    def piece(self, part: InspectedBlock) -> BlockPiece:
         return BlockPiece(part.block, part.height, self.reading)
 
-    def frame(self, part: Part, names: list[str]) -> pl.DataFrame:
+    def frame(self, part: InspectedBlock, names: list[str]) -> pl.DataFrame:
         return self.reading.frame(self.converted(part, names).columns, part.height, names)
 
-    def converted(self, part: Part, names: list[str]) -> Converted:
+    def converted(self, part: InspectedBlock, names: list[str]) -> Converted:
         """A part's columns, from what the inspect holds or else from its file."""
         if (trial := part.trial) is not None:
             held = {name: trial.columns[name] for name in names if name in trial.columns}
@@ -125,7 +126,7 @@ class Assembly:
             return Converted({}, {})
         return self.reading.converted(part.block, names)
 
-    def at_risk(self, part: Part) -> list[str]:
+    def at_risk(self, part: InspectedBlock) -> list[str]:
         """The columns in which the final rules may find a cell that they cannot read."""
         rules = self.reading.rules
         return [name for name in part.unread if not isinstance(rules.get(name, Label()), Label)]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ogive import thresholds
 from ogive.errors import FileError
 from ogive.findings import Finding
 from ogive.formatting import shortened
@@ -19,7 +20,7 @@ from ogive.table.files.delimited import open_delimited
 from ogive.table.files.footer import TOTAL
 from ogive.table.files.formats import OtherEncoding, Source
 from ogive.table.files.inspection import Inspection
-from ogive.table.files.matching import Spelling
+from ogive.table.files.matching import NameMatcher
 from ogive.table.memory import Sizes
 from ogive.table.notation import notation_of
 from ogive.table.options import Options
@@ -29,8 +30,6 @@ from ogive.table.table import Table
 from ogive.table.values.labels import Truth, truth_spelling
 from ogive.table.values.mixed import as_text
 
-_WORTH_GUESSING = 2**20
-"""In smaller files every cell's form is counted."""
 _ENCODINGS = {"sloppy-windows-1252": "windows-1252", "utf-8-variants": "utf-8"}
 
 
@@ -112,7 +111,9 @@ def _inspected(
 
 def _opened(sources: list[Source], inspection: Inspection, files: list[Opened]) -> Iterator[Opened]:
     """Open each file when its turn comes, and add it to `files`."""
-    options, sizes, spell = inspection.options, inspection.sizes, Spelling()
+    options = inspection.options
+    sizes = inspection.sizes
+    spell = NameMatcher()
     total = sum(len(source.store) for source in sources)
     for source in sources:
         if source.format == "workbook":
@@ -125,7 +126,7 @@ def _opened(sources: list[Source], inspection: Inspection, files: list[Opened]) 
             file = open_json(source, sizes)
         else:
             file = open_delimited(source, options, sizes, spell)
-        if not files and total > _WORTH_GUESSING:
+        if not files and total > thresholds.GUESSED_BYTES:
             inspection.guess_from(file)
         files.append(file)
         yield file
@@ -133,7 +134,9 @@ def _opened(sources: list[Source], inspection: Inspection, files: list[Opened]) 
 
 def _settle_totals(assembly: Assembly) -> tuple[Assembly, list[Finding], list[RowFinding]]:
     """Set each file's last row aside if it is a total, and inspect it if it is not."""
-    inspection, set_aside, stays = assembly.inspection, [], []
+    inspection = assembly.inspection
+    set_aside = []
+    stays = []
     for file in assembly.files:
         if file.total is not None:
             from ogive.table.totals import judge_total
@@ -144,7 +147,7 @@ def _settle_totals(assembly: Assembly) -> tuple[Assembly, list[Finding], list[Ro
             cells = [as_text(cell)[0] for cell in file.total.scan(Natives()).cells]
             label = next(cell.strip() for cell in cells if cell and re.match(TOTAL, cell.strip()))
             place = f"{file.line_word} {inspection.ends[id(file)] + file.total.lines_of([0])[0]:,}"
-            place += f" of '{file.shown}'" * (len(assembly.files) > 1)
+            place += f" of '{file.shown}'" if len(assembly.files) > 1 else ""
             is_total, said = judge_total(
                 pl.DataFrame([last[n] for n in names]), above, label, place
             )
@@ -176,7 +179,8 @@ def _content(assembly: Assembly, labels: pl.DataFrame) -> tuple[pl.DataFrame | S
     pieces: list[list[Piece]] = [[] for _ in numbers]
     lost: list[Mapping[str, Positions]] = []
     for part in inspection.parts:
-        number, is_held = numbers[id(part.file)], inspection.holding or part.file.is_held
+        number = numbers[id(part.file)]
+        is_held = inspection.holding or part.file.is_held
         converted = assembly.converted(part, names if is_held else assembly.at_risk(part))
         lost.append(converted.lost)
         part.trial = None

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from ogive import thresholds
 from ogive.caching import cached_property
 from ogive.errors import FileError
 from ogive.table.columns import col
 from ogive.table.expressions import Expression
 from ogive.table.files.formats import Format, Source, damaged, locked
-from ogive.table.files.matching import Spelling, check_same_columns
+from ogive.table.files.matching import NameMatcher, check_same_columns
 from ogive.table.files.stores import Store
 from ogive.table.limits import check_width
 from ogive.table.memory import Sizes
@@ -26,15 +27,13 @@ from ogive.table.table import Table
 _SAMPLE_ROWS = 1000
 _FEWEST_PIECES = 6
 _PANDAS_INDEX = "__index_level_0__"
-_WORTH_DEFERRING = 10**8
-"""Larger Parquet and Arrow tables load each column when it is first used."""
 
 
 def load_columnar(sources: list[Source], labels: pl.DataFrame, sizes: Sizes) -> Table:
     files = Columnar.of([_for_polars(ColumnarFile(s.store, s.format)) for s in sources])
     stream = labelled_stream(files.schema, files.pieces(sizes), labels)
     table = Table(stream, reading={"format": sources[0].format})
-    if files.size <= min(sizes.held, _WORTH_DEFERRING):
+    if files.size <= min(sizes.held, thresholds.DEFERRED_BYTES):
         return replace(table, content=table.to_polars())
     return table
 
@@ -151,10 +150,12 @@ class Columnar:
 
     @classmethod
     def of(cls, files: Sequence[ColumnarFile]) -> "Columnar":
-        shapes, spell = [], Spelling()
+        shapes = []
+        spell = NameMatcher()
         for file in files:
             with file.scanned() as rows:
-                schema, height = rows.collect_schema(), rows.select(pl.len()).collect().item()
+                schema = rows.collect_schema()
+                height = rows.select(pl.len()).collect().item()
             check_width(len(schema), file.store.name)
             own = [name for name in schema if name != _PANDAS_INDEX or schema[name] != pl.Int64]
             names = dict(
@@ -196,7 +197,8 @@ class Columnar:
 
     def pieces(self, sizes: Sizes) -> list[list[Piece]]:
         """Each file's pieces."""
-        keep, size = self.size <= sizes.held, sizes.piece(self.size)
+        keep = self.size <= sizes.held
+        size = sizes.piece(self.size)
         if keep:  # Few columns are likely to load, and each piece costs a scan.
             size = max(size, self.size // max(2 * pl.thread_pool_size(), _FEWEST_PIECES))
         return [

@@ -11,7 +11,7 @@ from ogive.table.files.delimited_blocks import DelimitedBlock, Dialect
 from ogive.table.files.footer import find_foot
 from ogive.table.files.formats import Source, empty
 from ogive.table.files.layout import HEAD_ROWS, FileLayout, aside, find_layout
-from ogive.table.files.matching import Spelling
+from ogive.table.files.matching import NameMatcher
 from ogive.table.files.records import Record, cut, last_row_end, records
 from ogive.table.files.separators import find_separator
 from ogive.table.files.stores import Store
@@ -27,8 +27,9 @@ _CELL_BYTES = 12
 _HINT = re.compile(r'(?i)"?sep=(.)"?[,;\t]*\r?\n')
 
 
-def open_delimited(source: Source, options: Options, sizes: Sizes, spell: Spelling) -> Opened:
-    store, header_line = source.store, int(options.header or 0)
+def open_delimited(source: Source, options: Options, sizes: Sizes, spell: NameMatcher) -> Opened:
+    store = source.store
+    header_line = int(options.header or 0)
     head = _first_lines(store, _HEAD_BYTES, _FEWEST_LINES + header_line)
     text = source.text_of(head)
     if hint := _HINT.match(text):
@@ -128,7 +129,8 @@ def _sample(body: Store, dialect: Dialect) -> Block:
 def _blocks(
     source: Source, dialect: Dialect, layout: FileLayout, size: int, opened: Opened
 ) -> Iterator[Block]:
-    body, separator = source.store, dialect.separator
+    body = source.store
+    separator = dialect.separator
     done = 0
     for part in cut(body, size, separator, spare=_TAIL_BYTES):
         done += len(part)

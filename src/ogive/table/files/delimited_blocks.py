@@ -127,7 +127,8 @@ class DelimitedBlock:
 
     def _pads(self, content: bytes) -> bool:
         """Whether some field may start like 007, whose zeros an integer parser would drop."""
-        codes, separator = np.frombuffer(content, np.uint8), ord(self.dialect.delimiter)
+        codes = np.frombuffer(content, np.uint8)
+        separator = ord(self.dialect.delimiter)
         for start in range(0, len(codes), CACHE_BYTES):
             part = codes[start : start + CACHE_BYTES + 2]
             digits = part[1:] - ord("0")
@@ -172,7 +173,8 @@ class DelimitedBlock:
             return None
         if cells.width == 1:
             return _Parsed(cells) if cells.height == _count(content, "\n") else None
-        blank, short = blank_rows(cells), None
+        blank = blank_rows(cells)
+        short = None
         if cells.to_series(-1).has_nulls() and self._lacks_separators(content, cells):
             widths, starts = self._widths(content)
             if len(widths) != cells.height or content.count(b"\r") != content.count(b"\r\n"):
@@ -243,7 +245,8 @@ class DelimitedBlock:
     def _line_by_line(self, content: bytes) -> _Parsed:
         names = self.dialect.names
         rows: list[list[str]] = []
-        headers, short = [], {}
+        headers = []
+        short = {}
         for row in self._rows(content):
             cells = row.cells or [""]
             if row.unclosed:

@@ -105,7 +105,8 @@ def source_of(path: Path | None, encoding: str | None, room: int) -> Source:
         store = Store.of_chunks(in_utf8(store.chunks(), store.name, found), store.name, room)
         head = store.part(0, _PEEK).read()
     while head.startswith(codecs.BOM_UTF8):
-        store, head = store.part(3), head[3:]
+        store = store.part(3)
+        head = head[3:]
     _refuse_what_is_no_table(store.name, head, whole=len(head) == len(store))
     if head.count(b"\r") - head.count(b"\r\n") > head.count(b"\n") / 2:
         store = Store.of_chunks(_with_line_feeds(store), store.name, room)

@@ -26,7 +26,8 @@ class Top:
     """The first rows that are not blank."""
 
     def __init__(self, rows: Sequence[Record], name: str) -> None:
-        self.rows, self.width = rows, usual_width(rows)
+        self.rows = rows
+        self.width = usual_width(rows)
         check_width(self.width, name)
         self.looks = column_looks(rows, self.width)
         self.used = sum(map(bool, self.looks))
@@ -98,7 +99,8 @@ class Top:
             return True
         if any(look == usual for look, usual in self._value_looks(row)):
             return False
-        words, is_distinct = self._words_among_values(row), len(set(row.filled)) == len(row.filled)
+        words = self._words_among_values(row)
+        is_distinct = len(set(row.filled)) == len(row.filled)
         later = self.rows[at + 1 : at + 1 + _MOST_HEADER_ROWS]
         if self.valued and not any(map(self._has_values, later)):
             return False
@@ -120,7 +122,8 @@ class Top:
             [row.cells[place].strip() for place in self.valued if place < len(row.cells)]
             for row in self.rows[at : at + 20]
         )
-        years, values = list(filter(None, own)), [cell for row in below for cell in row if cell]
+        years = list(filter(None, own))
+        values = [cell for row in below for cell in row if cell]
         return len(years) > 1 and _all_match(YEAR, years) and _are_seldom_years(values)
 
     def _numbers_the_columns(self, row: Record) -> bool:
@@ -135,7 +138,8 @@ class Top:
 
     def _names_the_index(self, at: int) -> bool:
         """Under two levels of names, pandas gives the index's name a row of its own."""
-        row, above = self.rows[at], self.rows[:at]
+        row = self.rows[at]
+        above = self.rows[:at]
         is_alone = row.filled == [self._stub(row)] and len(row.cells) == self.width
         return is_alone and at > 1 and not any(map(self._stub, above))
 
@@ -173,7 +177,8 @@ class Top:
 
     def _after_preamble(self, start: int) -> int:
         """Skip lines such as 'Exported,2024-01-31' that a blank line parts from the header."""
-        rows, found = self.rows, start
+        rows = self.rows
+        found = start
         for at in range(start + 1, min(start + _LONGEST_PREAMBLE, len(rows) - 1)):
             if sum(map(self._has_values, rows[found + 1 : at])) >= max(2, at - found - 1):
                 break
@@ -194,7 +199,8 @@ class Top:
             return False
         if any(below.filled == later.filled for later in self.rows[at + 2 :]):
             return False
-        text, is_split = " ".join(row.filled), row.spaced and not below.spaced
+        text = " ".join(row.filled)
+        is_split = row.spaced and not below.spaced
         if re.match(_CAPTION, text):
             return self.width == 1 or len(below.filled) > len(row.filled) or is_split
         if self.width == 1:

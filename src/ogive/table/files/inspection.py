@@ -26,7 +26,7 @@ _MOST_THREADS = 4
 
 
 @dataclass
-class Part:
+class InspectedBlock:
     """A block that has been inspected. `trial` has its columns while the table may yet be held."""
 
     block: Block
@@ -39,7 +39,7 @@ class Part:
     short: ShortRows | None
 
 
-class _Report(NamedTuple):
+class _BlockEvidence(NamedTuple):
     block: Block
     trial: Trial
     height: int
@@ -58,7 +58,7 @@ class Inspection:
     """Columns whose guess an earlier inspect overturned."""
     guesses: dict[str, Guess] = field(default_factory=dict)
     evidence: dict[str, Evidence] = field(default_factory=lambda: defaultdict(Evidence))
-    parts: list[Part] = field(default_factory=list)
+    parts: list[InspectedBlock] = field(default_factory=list)
     columns: dict[int, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     """The names in each file, by the file's `id`."""
     ends: dict[int, int] = field(default_factory=dict)
@@ -91,14 +91,14 @@ class Inspection:
         self._add(file, self._job(len(self.parts), file)(block))
         self.ends[id(file)] = end
 
-    def _job(self, number: int, file: Opened) -> Callable[[Block], "_Report | BadLine"]:
+    def _job(self, number: int, file: Opened) -> Callable[[Block], "_BlockEvidence | BadLine"]:
         if file.size > self.sizes.held:
             self._stop_holding()
         return partial(_examine, self.guesses, self.options, file.name, number, self.holding)
 
     def _reports(
         self, places: Iterator[tuple[Opened, Block]]
-    ) -> Iterator[tuple[Opened, "_Report | BadLine"]]:
+    ) -> Iterator[tuple[Opened, "_BlockEvidence | BadLine"]]:
         """Reports in order. Few blocks are under way at once, which bounds memory."""
         first = list(islice(places, 2))
         if len(first) < 2:
@@ -123,7 +123,7 @@ class Inspection:
                     yield oldest, future.result()
             yield from ((file, future.result()) for file, future in waiting)
 
-    def _add(self, file: Opened, report: "_Report | BadLine") -> None:
+    def _add(self, file: Opened, report: "_BlockEvidence | BadLine") -> None:
         line = self.ends.get(id(file), file.first_line)
         if isinstance(report, BadLine):
             raise report.error(file, line)
@@ -138,7 +138,7 @@ class Inspection:
         trial = report.trial._replace(evidence={}) if self.holding else None
         unread = [name for name in report.trial.evidence if name not in report.trial.read]
         self.parts.append(
-            Part(report.block, file, line, report.height, trial, unread, report.short)
+            InspectedBlock(report.block, file, line, report.height, trial, unread, report.short)
         )
 
     def _stop_holding(self) -> None:
@@ -150,7 +150,7 @@ class Inspection:
 
 def _examine(
     guesses: Mapping[str, Guess], options: Options, name: str, number: int, keep: bool, block: Block
-) -> _Report | BadLine:
+) -> _BlockEvidence | BadLine:
     try:
         scan = block.scan(natives_of(guesses))
     except BadLine as complaint:
@@ -161,7 +161,9 @@ def _examine(
     trial = try_guesses(unmarked(scan.cells, options), guesses, number, options)
     size = max(size, 8 * scan.cells.height * scan.cells.width)
     trial = trial if keep else trial._replace(columns={})
-    return _Report(scan.block, trial, scan.cells.height, scan.lines, size, scan.headers, scan.short)
+    return _BlockEvidence(
+        scan.block, trial, scan.cells.height, scan.lines, size, scan.headers, scan.short
+    )
 
 
 def _has_long_cell(column: pl.Series) -> bool:

@@ -62,7 +62,9 @@ def open_json(source: Source, sizes: Sizes) -> Opened:
 def _document_cells(source: Source, findings: list[Finding]) -> pl.DataFrame:
     store = source.store
     text = _ASIDES.sub(lambda found: "\n" * found[0].count("\n"), source.text_of(store.read()))
-    decoder, values, at = json.JSONDecoder(strict=False), [], 0
+    decoder = json.JSONDecoder(strict=False)
+    values = []
+    at = 0
     try:
         while start := re.compile(r"\S").search(text, at):
             value, at = decoder.raw_decode(text, start.start())

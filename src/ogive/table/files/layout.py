@@ -51,7 +51,8 @@ def find_layout(
         if first is None:
             raise FileError(f"Line {header} of '{name}' is blank or absent, so it is no header.")
         top = Top(rows[first:], name)
-        names, start = rows[first], first + 1
+        names = rows[first]
+        start = first + 1
     else:
         top = Top(rows, name)
         names, start = top.header(header)
@@ -159,7 +160,9 @@ def _paths(rows: list[list[str]]) -> list[tuple[str, ...]]:
 
 def _grouped(cells: list[str], groups: list[str]) -> list[str]:
     """Names that are blank or repeat take the group name above them: 'Rural Male'."""
-    counts, names, group = Counter(cells), [], ""
+    counts = Counter(cells)
+    names = []
+    group = ""
     for cell, above in zip(cells, groups, strict=True):
         group = above.strip() or group
         names.append(
@@ -186,13 +189,14 @@ def _column_names(
     renamed = [name for name, cell in zip(names, cells, strict=True) if cell and name != cell]
     message = f"Columns that repeat an earlier name are called {quoted(renamed)}."
     note = Finding("repeated_names", "note", message, tuple(renamed))
-    return names, unnamed, [note] * bool(renamed)
+    return names, unnamed, [note] if renamed else []
 
 
 def _distinct(wanted: list[str], cells: list[str]) -> list[str]:
     """A repeat is numbered from 2, and no made-up name takes one that the file gives."""
     names: dict[str, None] = {}
-    given, numbers = set(cells), defaultdict[str, Iterator[int]](lambda: count(2))
+    given = set(cells)
+    numbers = defaultdict[str, Iterator[int]](lambda: count(2))
     for base, cell in zip(wanted, cells, strict=True):
         name = base
         while name in names or (name != cell and name in given):

@@ -12,7 +12,7 @@ from ogive.formatting import listed, pluralize, quoted, shortened
 from ogive.table.columns import Positions
 from ogive.table.files.assembly import Assembly
 from ogive.table.files.delimited_blocks import DelimitedBlock, wrong_width
-from ogive.table.files.inspection import Part
+from ogive.table.files.inspection import InspectedBlock
 from ogive.table.personal import without_contacts
 from ogive.table.row_findings import RowFinding
 from ogive.table.values.dates import Moment
@@ -97,7 +97,7 @@ def unreadable_values(assembly: Assembly, lost: Lost) -> Iterator[RowFinding]:
         yield RowFinding.of(rows, Unreadable(name, noun, len(rows), total, examples, hint))
 
 
-def _in_table(parts: Sequence[Part], places: Mapping[int, Positions]) -> Positions:
+def _in_table(parts: Sequence[InspectedBlock], places: Mapping[int, Positions]) -> Positions:
     """A last row that turned out to be no total is inspected last, and stands with its own file."""
     files = {id(part.file): None for part in parts}
     rank = dict(zip(files, range(len(files)), strict=True))

@@ -6,7 +6,7 @@ from ogive.errors import FileError
 from ogive.formatting import folded, quoted
 
 
-class Spelling:
+class NameMatcher:
     """Gives a file's column names the letter case that they have in the first file."""
 
     def __init__(self) -> None:
@@ -21,8 +21,8 @@ class Spelling:
 def check_same_columns(first: str, wanted: Sequence[str], other: str, found: Sequence[str]) -> None:
     lacks, adds = set(wanted) - set(found), set(found) - set(wanted)
     if lacks or adds:
-        differences = [f"lacks {quoted(sorted(lacks))}"] * bool(lacks)
-        differences += [f"adds {quoted(sorted(adds))}"] * bool(adds)
+        differences = [f"lacks {quoted(sorted(lacks))}"] if lacks else []
+        differences += [f"adds {quoted(sorted(adds))}"] if adds else []
         raise FileError(
             f"'{other}' has other columns than '{first}': it {' and '.join(differences)}. "
             "Files that are read together need the same column names."

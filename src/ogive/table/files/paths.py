@@ -28,7 +28,8 @@ def expand(pattern: str | os.PathLike[str]) -> list[Path]:
 
 def labelled_files(pattern: str | os.PathLike[str]) -> list[tuple[Path, dict[str, str | None]]]:
     """Each file, with the labels of the `key=value` folders that a folder or glob reaches."""
-    paths, named = expand(pattern), Path(os.path.expanduser(pattern))
+    paths = expand(pattern)
+    named = Path(os.path.expanduser(pattern))
     if paths != [named]:
         fixed = next(part for part in named.parents if not glob.has_magic(str(part)))
         return [(path, _labels(path.relative_to(fixed))) for path in paths]

@@ -47,13 +47,15 @@ def split_row(text: str, start: int, separator: str) -> tuple[list[str], int, bo
         # In "a \", b" the escaped quote stands at an edge, and is no end of the field.
         others = _fields(text, start, separator, escapes_first=True)
         if not _strays(others):
-            fields, strays = others, []
+            fields = others
+            strays = []
     unclosed = any(cell.startswith('"') and cell.count('"') == 1 for cell in strays)
     return list(map(_text_of, fields)), fields[-1].end(), unclosed
 
 
 def _fields(text: str, start: int, separator: str, escapes_first: bool) -> list[re.Match[str]]:
-    match, fields = _field(separator, escapes_first).match, []
+    match = _field(separator, escapes_first).match
+    fields = []
     while field := match(text, start):
         fields.append(field)
         if not text.startswith(separator, field.end()):

@@ -93,14 +93,16 @@ def last_row_end(content: bytes, separator: str | None, spare: int = 0) -> int:
 
 def cut(store: Store, size: int, separator: str | None, spare: int = 0) -> Iterator[Store]:
     """Parts of about `size` bytes that hold whole rows. The last holds `spare` bytes or more."""
-    start, wanted = 0, size
+    start = 0
+    wanted = size
     while start + wanted + spare < len(store):
         # Ending the part at a line's end saves copying it again.
         probe = store.part(start + wanted, min(start + wanted + _PROBE, len(store) - spare)).read()
         part = store.part(start, start + wanted + probe.find(b"\n") + 1).loaded()
         if end := last_row_end(part.read(), separator):
             yield part.part(0, end)
-            start, wanted = start + end, size
+            start = start + end
+            wanted = size
         elif wanted > MAX_ROW_BYTES:
             raise too_long("row", MAX_ROW_BYTES, store.name)
         else:

@@ -53,14 +53,17 @@ def _set_aside(file: Opened, end: int, name_file: bool) -> Iterator[Finding]:
             ]
             message = (
                 f"Set aside {pluralize(len(asides), file.line_word)} {place} the data"
-                f"{f' in {file.shown!r}' * name_file}: {listed(lines, 12)}."
+                f"{f' in {file.shown!r}' if name_file else ''}: {listed(lines, 12)}."
             )
-            hint = " If the header is elsewhere, set header= to its line." * (place == "above")
+            hint = (
+                " If the header is elsewhere, set header= to its line." if place == "above" else ""
+            )
             yield Finding("lines_set_aside", "note", message + hint)
     if file.headers:
         repeats = listed(f"{file.line_word} {line:,}" for line in file.headers)
         message = (
-            f"Set aside {repeats}{f' of {file.shown!r}' * name_file}, where the header comes again."
+            f"Set aside {repeats}{f' of {file.shown!r}' if name_file else ''}, where the header "
+            "comes again."
         )
         yield Finding("lines_set_aside", "note", message)
 

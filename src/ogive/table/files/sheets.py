@@ -116,7 +116,9 @@ def uncomputed_formulas(archive: zipfile.ZipFile, sheet: str) -> list[Place]:
     if "xl/workbook.xml" not in archive.namelist():
         return []
     book = archive.read("xl/workbook.xml")
-    blank, zero, is_computed = [], [], False
+    blank = []
+    zero = []
+    is_computed = False
     for letters, row, attributes, value in _formulas(archive, _part_of(archive, book, sheet)):
         place = int(row) - 1, column_number(letters) - 1
         if not value and b't="str"' not in attributes:

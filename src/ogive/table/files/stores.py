@@ -39,7 +39,9 @@ class Store:
     @classmethod
     def of_chunks(cls, chunks: Iterable[bytes], name: str, room: int) -> "Store":
         """Held in memory up to `room` bytes, and in a temporary file beyond."""
-        held, size, chunks = [], 0, iter(chunks)
+        held = []
+        size = 0
+        chunks = iter(chunks)
         for chunk in chunks:
             held.append(chunk)
             size += len(chunk)
@@ -93,7 +95,9 @@ class Store:
         try:
             file = self.path.open("rb")
         except OSError as error:
-            hint = " Workers need a TMPDIR that they share with this machine." * bool(self.scratch)
+            hint = (
+                " Workers need a TMPDIR that they share with this machine." if self.scratch else ""
+            )
             raise FileError(f"Cannot read '{self.name}': {error.strerror}.{hint}") from None
         with file:
             self._check_unchanged(file)

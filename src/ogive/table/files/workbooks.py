@@ -17,7 +17,7 @@ from ogive.table.files.cell_types import column_looks
 from ogive.table.files.footer import find_foot
 from ogive.table.files.formats import damaged, empty, locked
 from ogive.table.files.layout import HEAD_ROWS, FileLayout, aside, find_layout
-from ogive.table.files.matching import Spelling
+from ogive.table.files.matching import NameMatcher
 from ogive.table.files.sheets import (
     Place,
     Sheet,
@@ -36,7 +36,7 @@ _TAIL_ROWS = 100
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 
-def open_workbook(store: Store, options: Options, spell: Spelling) -> Opened:
+def open_workbook(store: Store, options: Options, spell: NameMatcher) -> Opened:
     with _explained(store):
         sheet, findings = _choose_sheet(store, options.sheet)
         uncomputed = _blank_uncomputed(store, sheet)
@@ -152,7 +152,8 @@ def _explained(store: Store) -> Iterator[None]:
 def _choose_sheet(store: Store, wanted: str | int | None) -> tuple[Sheet, list[Finding]]:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    content, document = store.read(), None
+    content = store.read()
+    document = None
     if content.startswith(b"PK"):
         archive = zipfile.ZipFile(io.BytesIO(content))
         _check_size(archive, store.name)

@@ -110,7 +110,8 @@ def try_guesses(
             found.add(Form(TYPED), numbers.count())
             texts[name] = None
             continue
-        guess, blanks = guesses.get(name), column.null_count()
+        guess = guesses.get(name)
+        blanks = column.null_count()
         if blanks:
             found.add(Form(BLANK), blanks)
         if column.dtype == pl.String:
@@ -194,7 +195,10 @@ def convert(
 
     Every cell of text becomes a value here, so this is the one place that sees what is lost.
     """
-    done, texts, tidy, typed = dict(columns), {}, {}, {}
+    done = dict(columns)
+    texts = {}
+    tidy = {}
+    typed = {}
     lost: dict[str, Positions] = {}
     for name, column in columns.items():
         rule = rules[name]
@@ -210,7 +214,8 @@ def convert(
         elif column.dtype.is_temporal() or (column.dtype.is_numeric() and isinstance(rule, Number)):
             done[name] = column.cast(rule.dtype)
         else:
-            done[name], texts[name] = as_text(column), rule
+            done[name] = as_text(column)
+            texts[name] = rule
     for rule, names, text in _alike(texts, done):
         values = rule.read(text)
         done.update(zip(names, unstacked(values, names), strict=True))

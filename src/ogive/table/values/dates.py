@@ -33,7 +33,8 @@ _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?"
 _OFFSET = r"[-+](?:0?\d|1[0-4])(?::?(?:00|30|45))?"
 _ZONE = rf"(?: ?(?:z|(?:utc|gmt)(?:{_OFFSET})?|{_OFFSET})| (?-i:[A-Z]{{2,3}}T))"
 _ZONED = rf"(?i)^(.*:[0-9][0-9](?:\.[0-9]+)?(?: ?[ap]m)?)({_ZONE})$"
-_NTH, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)"
+_NTH = r"\d\d?(?:st|nd|rd|th)?"
+_YEAR = r"(?:\d{4}|\d\d)"
 _DAYS = {
     r"\d{4}([-/.])\d\d?[-/.]\d\d?": ("%Y{0}%m{0}%d",),
     r"\d\d?([-/.])\d\d?[-/.]\d{4}": ("%d{0}%m{0}%Y", "%m{0}%d{0}%Y"),
@@ -80,7 +81,9 @@ def _clock_format(clock: str) -> str:
     # Polars reads a fraction of fixed length six times as fast.
     fraction = {0: "", 3: ".%3f", 6: ".%6f"}.get(clock.partition(".")[2].count("1"), "%.f")
     seconds = ":%S" * (clock.count(":") - 1) + fraction
-    return f"%I:%M{seconds}{' ' * (' ' in clock)}%p" if clock[-1] in "mM" else f"%H:%M{seconds}"
+    return (
+        f"%I:%M{seconds}{' ' if ' ' in clock else ''}%p" if clock[-1] in "mM" else f"%H:%M{seconds}"
+    )
 
 
 def _tidied(text: pl.Series) -> pl.Series:
@@ -124,7 +127,9 @@ def _forms_alike(part: pl.DataFrame) -> pl.DataFrame:
     spellings = (part["options"][0] or "%Y-%m-%d").split(ALTERNATIVES)
     if zone := part["zone"][0]:
         spellings = [spelling + _ZONE_MARK + zone for spelling in spellings]
-    first, last, year_first = spellings[0], spellings[-1], _year_first(spellings[0])
+    first = spellings[0]
+    last = spellings[-1]
+    year_first = _year_first(spellings[0])
     one, other = pl.col("one"), pl.col("other")
     moment = pl.coalesce(one, other, "third")
     if first.startswith(("%H", "%I")):

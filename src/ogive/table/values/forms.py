@@ -69,6 +69,9 @@ class Evidence:
         return sum([count or 1 for form, count in self.counts.items() if form.kind in kinds])
 
 
-BLANK, MARK, TRIMMED, FLAGGED = "blank", "mark", "trimmed", "flagged"
+BLANK = "blank"
+MARK = "mark"
+TRIMMED = "trimmed"
+FLAGGED = "flagged"
 GAPS = (BLANK, MARK, TRIMMED, FLAGGED)
 """Forms that say nothing of a column's type. The last two count cells that have another too."""

@@ -50,7 +50,8 @@ def _digits(mark: str) -> str:
 @cache
 def pattern(mark: str, before: str = CURRENCY, after: str = _UNIT) -> str:
     """A whole cell that is a number with this decimal mark and, perhaps, a unit."""
-    gap, sign = f"[{_SPACES}]*", f"[{_MINUSES}－+]"
+    gap = f"[{_SPACES}]*"
+    sign = f"[{_MINUSES}－+]"
     head, tail = (f"(?:{unit}{gap})?" if unit else "" for unit in (before, after))
     body = _digits(mark) + gap
     signed = f"(?:{sign}{gap}{head}|{head}{sign}?){body}{tail}"

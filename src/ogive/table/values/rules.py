@@ -97,7 +97,8 @@ class RuleChooser:
         }
 
     def _typed(self, name: str, found: Evidence) -> Choice:
-        kind, total = self.options.kind(name), filled(found)
+        kind = self.options.kind(name)
+        total = filled(found)
         if kind in PRIVATE_KINDS or self.options.known_labels(name) is not None:
             return Choice(Label())
         could_be_elapsed = kind in NUMBER_KINDS or (kind != "category" and found.of(DURATION))
@@ -127,7 +128,8 @@ class RuleChooser:
 
     def _holds_codes(self, name: str, found: Evidence, choice: Choice) -> bool:
         """Whether cells that read as numbers are labels, which must keep their spelling."""
-        numbers, rule = found.weight(*NUMBERS), choice.rule
+        numbers = found.weight(*NUMBERS)
+        rule = choice.rule
         is_whole = found.weight(*WHOLE) == numbers
         if is_whole and found.of("padded", "long"):
             return True
@@ -194,8 +196,11 @@ class RuleChooser:
         if not seen:
             has_fractions = found.of(TYPED, "real", "huge", "long") or not found.of(*NUMBERS)
             return "." if has_fractions else "", ""
-        separator, mark = self.habits.separator, seen[0]
-        usual = self._file_mark or "." * (separator == "," or (seen == ["."] and separator != ";"))
+        separator = self.habits.separator
+        mark = seen[0]
+        usual = self._file_mark or (
+            "." if separator == "," or (seen == ["."] and separator != ";") else ""
+        )
         # Beside a bare 15, 1,200 has neither a fixed number of decimals nor as few as it needs.
         is_padded = len(seen) == 1 and found.of("whole") and found.of(EITHER[mark][1])
         if not usual:
@@ -209,7 +214,8 @@ class RuleChooser:
 
     def _list_doubt(self, name: str, rule: Number) -> Doubt:
         """A form's ticked options are written 1,3, as a decimal comma is."""
-        found, separator = self.evidence[name], self.habits.separator
+        found = self.evidence[name]
+        separator = self.habits.separator
         if self.options.decimal or rule.unit or _sure_mark(found) != "," or rule.either_mark:
             return ""
         marks = self._marks_beside(name)
@@ -325,9 +331,12 @@ class RuleChooser:
 
 def _unless_mixed(choice: Choice, found: Evidence, tolerant: bool) -> Choice:
     """A few stray cells are unreadable values; more of them make the column text."""
-    strays, total = sum(unread(choice.rule, found).values()), filled(found)
+    strays = sum(unread(choice.rule, found).values())
+    total = filled(found)
     allowed = max(_STRAY_SHARE * total, min(_FEW_STRAYS, total // 3)) if tolerant else 0
-    return choice if strays <= allowed else Choice(Label(), "mixed" * tolerant, choice.rule)
+    return (
+        choice if strays <= allowed else Choice(Label(), "mixed" if tolerant else "", choice.rule)
+    )
 
 
 def _sure_mark(found: Evidence) -> str:
