@@ -322,16 +322,18 @@ class Rows:
 
     def hold(self, columns: Sequence[str], purpose: str) -> Batch:
         """Every row at once, for a method that cannot work in passes. `purpose` names it."""
-        needed = self._needed(columns)
-        batcher = self._batcher(None)
-        if isinstance(self.table.content, pl.DataFrame):
-            return batcher.batch(pick(self.table.content, needed), 0)
         if not self.fits(columns):
             raise LimitError(
                 f"{purpose} needs all {self.size:,} rows in memory at once, which takes a budget "
                 f"of about {format_size(2 * self.bytes_of(columns))}. Raise memory, or keep fewer "
                 "rows with where."
             )
+        return self._every_row(columns)
+
+    def _every_row(self, columns: Sequence[str]) -> Batch:
+        batcher = self._batcher(None)
+        if isinstance(self.table.content, pl.DataFrame):
+            return batcher.batch(pick(self.table.content, self._needed(columns)), 0)
         kept = self.fold(lambda batch: _Picked([batch.frame], [batch.row_numbers]), columns)
         return kept.batch(batcher)
 
@@ -352,7 +354,7 @@ class Rows:
     def sample(self, columns: Sequence[str], size: int, seed: int = 0) -> Batch:
         """A simple random sample of rows in table order, with their weights; or all, if fewer."""
         if self.size <= size:
-            return self.hold(columns, "A sample")
+            return self._every_row(columns)
         limit = (size + 8 * size**0.5 + 8) / self.size  # Too few fall below it once in 1e15.
 
         def draw(batch: Batch) -> _Picked:
