@@ -32,18 +32,22 @@ def number_keys(
         if most > rows:
             break
         codes, firsts = np.empty(rows, dtype), np.empty(most, np.int64)
-        if (count := _number(words, missing, text, origins, bits, codes, firsts)) >= 0:
+        slots = np.zeros(1 << bits, np.uint32)  # A code plus 1.
+        keys = np.zeros((most + 1, 3), np.uint64)
+        if (count := _number(words, missing, text, origins, bits, slots, keys, codes, firsts)) >= 0:
             return codes, firsts[:count]
     return None
 
 
-@kernel(writes=("codes", "firsts"), work=lambda words, *_: words.size)
+@kernel(writes=("slots", "keys", "codes", "firsts"), work=lambda words, *_: words.size)
 def _number(
     words: Words,
     missing: Flags | None,
     text: Words | None,
     origins: Integers,
     bits: int,
+    slots: NDArray[np.uint32],
+    keys: Words,
     codes: NDArray[Any],
     firsts: Integers,
 ) -> int:
@@ -52,8 +56,6 @@ def _number(
     A long text is keyed by a digest, then compared with the first that had it. This is all one
     function because passing `text` to a helper would cost more than the rest.
     """
-    slots = np.zeros(1 << bits, np.uint32)  # A code plus 1.
-    keys = np.zeros((firsts.size + 1, 3), np.uint64)
     mask, shift = np.uint64((1 << bits) - 1), np.uint64(64 - bits)
     count = 0
     for row in range(codes.size):

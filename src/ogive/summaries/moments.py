@@ -28,9 +28,10 @@ class Moments:
     def of(cls, runs: Runs) -> Self:
         """Summarise the finite values. Weights must be positive."""
         state = np.zeros((len(runs.starts), _FIELDS))
+        spare = np.empty((2, _CHUNK))
         # Small calls add in strict order, and need short partial sums to be as accurate as vectors.
         step = _CHUNK if runs.values.size >= thresholds.LARGE_CALL else 48
-        _summarise(runs.values, runs.weights, runs.starts, runs.stops, step, state)
+        _summarise(runs.values, runs.weights, runs.starts, runs.stops, step, spare, state)
         return cls(state)
 
     def merge(self, other: Self) -> Self:
@@ -327,16 +328,20 @@ def _finite_part(weights: Floats | None, values: Floats, kept: Floats) -> Floats
     return kept[: _keep_finite(values, weights, kept)]
 
 
-@kernel(writes=("state",))
+@kernel(
+    writes=("spare", "state"),
+    work=lambda values, weights, starts, *_: max(values.size, _FIELDS * starts.size),
+)
 def _summarise(
     values: Floats,
     weights: Floats | None,
     starts: Integers,
     stops: Integers,
     step: int,
+    spare: Floats,
     state: Floats,
 ) -> None:
-    spare_values, spare_weights = np.empty(_CHUNK), np.empty(_CHUNK)
+    spare_values, spare_weights = spare[0], spare[1]
     for group in range(starts.size):
         for start in range(starts[group], stops[group], _CHUNK):
             stop = min(start + _CHUNK, stops[group])

@@ -10,6 +10,7 @@ from ogive.caching import cached_property
 from ogive.summaries.kernel import REORDER, Floats, Integers, kernel
 from ogive.summaries.runs import Layout, Runs
 
+_LARGEST = float(np.finfo(np.float64).max)
 TIE_TOLERANCE = 1e-12
 """Sums of weights this close, as a share of the total, count as equal."""
 
@@ -57,7 +58,8 @@ class Ordered:
             shelf.sort(axis=1)
         starts = runs.starts.copy()
         stops = runs.stops.copy()
-        infinite = _drop_non_finite(values, starts, stops)
+        infinite = np.empty(len(starts), np.int64)
+        _drop_non_finite(values, starts, stops, infinite)
         return cls(values, weights, starts, stops, relative, infinite)
 
     @cached_property
@@ -113,7 +115,9 @@ class Ordered:
             cut = np.floor(_snapped(share * self.weight))
         if self.weights is None:
             whole = cut.astype(np.int64)
-            return _run_means(self.values, self.starts + whole, self.stops - whole)
+            means = np.full(len(whole), np.nan)
+            _run_means(self.values, self.starts + whole, self.stops - whole, means)
+            return means
         entries = self.locate(np.column_stack([cut, self.weight - cut]))
         if self.relative and count is None:
             cut = share * self.weight
@@ -197,19 +201,25 @@ def _between(low: Floats, high: Floats, fraction: Floats) -> Floats:
     return np.where(nearer_high, high, low) + half_step * (2 * (fraction - nearer_high))
 
 
-@kernel(writes=("starts", "stops"), work=lambda values, starts, stops: values.size)
-def _drop_non_finite(values: Floats, starts: Integers, stops: Integers) -> Integers:
-    infinite = np.zeros(starts.size, np.int64)
+@kernel()
+def _end_of(values: Floats, start: int, stop: int, most: float) -> int:
+    """Where the sorted values that are at most `most` end. NaN sorts last."""
+    if start < stop and values[stop - 1] <= most:
+        return stop
+    while start < stop and values[start] <= most:
+        middle = (start + stop) // 2
+        start, stop = (middle + 1, stop) if values[middle] <= most else (start, middle)
+    return start
+
+
+@kernel(writes=("starts", "stops", "infinite"), work=lambda values, starts, *_: 8 * starts.size)
+def _drop_non_finite(values: Floats, starts: Integers, stops: Integers, infinite: Integers) -> None:
     for group in range(starts.size):
-        start, stop = starts[group], stops[group]
-        while start < stop and not values[stop - 1] < np.inf:
-            stop -= 1
-            infinite[group] += values[stop] == np.inf
-        while start < stop and values[start] == -np.inf:
-            start += 1
-            infinite[group] += 1
-        starts[group], stops[group] = start, stop
-    return infinite
+        start = _end_of(values, starts[group], stops[group], -np.inf)
+        stop = _end_of(values, start, stops[group], _LARGEST)
+        infinite[group] = start - starts[group] + _end_of(values, stop, stops[group], np.inf) - stop
+        starts[group] = start
+        stops[group] = stop
 
 
 @kernel(writes=("cumulative",))
@@ -260,9 +270,8 @@ def _sum_about(values: Floats, weights: Floats | None, centre: float) -> float:
     return total
 
 
-@kernel()
-def _run_means(values: Floats, starts: Integers, stops: Integers) -> Floats:
-    means = np.full(starts.size, np.nan)
+@kernel(writes=("means",))
+def _run_means(values: Floats, starts: Integers, stops: Integers, means: Floats) -> None:
     for group in range(starts.size):
         start, stop = starts[group], stops[group]
         if start < stop:
@@ -271,7 +280,6 @@ def _run_means(values: Floats, starts: Integers, stops: Integers) -> Floats:
             for first in range(start, stop, 2048):
                 total += _sum_about(values[first : min(first + 2048, stop)], None, centre)
             means[group] = centre + total / (stop - start)
-    return means
 
 
 @kernel()
