@@ -1,6 +1,6 @@
 """Fits exponential growth to yearly counts, and looks for the year in which its rate changed.
 
-Counts vary more than a Poisson law allows, so the variance is m + a·m², with `a` set to make
+Counts vary more than Poisson ones, so the variance is m + a·m², with `a` set to make
 Pearson's statistic equal its degrees of freedom (Breslow, 1984), and intervals use Student's t.
 """
 
