@@ -38,21 +38,21 @@ class Correlations(PairResult):
     method: str
     target: str | None
     level: float
-    found: Coefficients
-    patterns: tuple[CurvedPair | Influence, ...]
+    _found: Coefficients
+    _patterns: tuple[CurvedPair | Influence, ...]
 
     @cached_property
     def matrix(self) -> pl.DataFrame:
         """The coefficients as a square, with the names in `column`; with a target, as a column."""
-        n_groups, width = len(self.groups), len(self.names)
+        n_groups, width = len(self.groups), len(self._names)
         square = np.full((n_groups, width, 1 if self.target else width), np.nan)
         for own, other in (self.pairs.T, self.pairs.T[::-1]):
             kept = other < square.shape[2]
-            square[:, own[kept], other[kept]] = self.found.r[:, kept]
+            square[:, own[kept], other[kept]] = self._found.r[:, kept]
         diagonal = np.arange(square.shape[2])
         square[:, diagonal, diagonal] = np.where(np.isnan(square).all(axis=1), np.nan, 1.0)
-        columns = zip(self.names, square.reshape(-1, len(diagonal)).T, strict=False)
-        stubs = pl.Series(unused("column", self.names), self.names * n_groups)
+        columns = zip(self._names, square.reshape(-1, len(diagonal)).T, strict=False)
+        stubs = pl.Series(unused("column", self._names), self._names * n_groups)
         frame = pl.DataFrame([stubs, *(pl.Series(*each, nan_to_null=True) for each in columns)])
         return self.groups.attach(frame, np.arange(n_groups).repeat(width))
 
@@ -61,13 +61,13 @@ class Correlations(PairResult):
         return [*said, NO_CAUSE] if said else []
 
     def _reading(self, code: int) -> str:
-        r, p_values = self.found.r[code], self.found.p_value[code]
+        r, p_values = self._found.r[code], self._found.p_value[code]
         if not len(ranked := self.strongest(np.abs(r), _MOST_NAMED)):
             return ""
         best = ranked[0]
         symbol = METHODS[self.method].split()[-1]
-        low = self.found.ci_low[code, best]
-        high = self.found.ci_high[code, best]
+        low = self._found.ci_low[code, best]
+        high = self._found.ci_high[code, best]
         span = f", {self.level * 100:g}% CI {r_text(low)} to {r_text(high)}"
         figures = f"{symbol} = {r_text(r[best])}{span if low <= high else ''}"
         size = f"{strength(r[best])} correlation ({figures})"
@@ -100,12 +100,12 @@ class Correlations(PairResult):
         if self.target or len(self.pairs) == 1:
             main = [self._ranking_chart(measure)]
         else:
-            main = self.heat_maps(self.found.r, measure, signed=True)
-        return [*main, *(pattern.chart() for pattern in self.patterns[:_MOST_PATTERNS_DRAWN])]
+            main = self.heat_maps(self._found.r, measure, signed=True)
+        return [*main, *(pattern.chart() for pattern in self._patterns[:_MOST_PATTERNS_DRAWN])]
 
     def _ranking_chart(self, measure: str) -> Chart:
         codes, cut = self.groups.largest(len(PALETTE))
-        found = self.found
+        found = self._found
         most = max(_MOST_RANKED // len(codes), 5)
         ranked = self.strongest(np.nan_to_num(np.abs(found.r[codes])).mean(axis=0), most)
         cut += f" (strongest {most} of {len(self.pairs):,})" if len(self.pairs) > most else ""
@@ -191,13 +191,13 @@ def correlate(
         findings=(*caveats(overview), *(pattern.finding for pattern in misleading)),
         conventions=_conventions(overview, method, divisor, level),
         groups=rows.groups,
-        names=variables.names,
+        _names=variables.names,
         pairs=overview.pairs,
         method=method,
         target=target,
         level=level,
-        found=found,
-        patterns=tuple(misleading),
+        _found=found,
+        _patterns=tuple(misleading),
     )
 
 

@@ -42,13 +42,13 @@ _CLEAR_BIAS = 0.1  # Of the smaller entropy.
 class Information(PairResult):
     """`.table` also has `bias` (the mean by chance), `corrected` (less that) and `p_value`."""
 
-    measures: dict[str, Any]
+    _measures: dict[str, Any]
 
     def sentences(self) -> list[str]:
         return [text for code in self.described_groups() if (text := self._reading(code))]
 
     def _reading(self, code: int) -> str:
-        found = {name: values[code] for name, values in self.measures.items()}
+        found = {name: values[code] for name, values in self._measures.items()}
         real = found["p_value"] * len(self.pairs) < _NOMINAL
         sizes = np.where(real, found["corrected"], np.nan) if real.any() else found["corrected"]
         if not len(ranked := self.strongest(sizes, 1)):
@@ -72,9 +72,11 @@ class Information(PairResult):
         )
 
     def charts(self) -> list[Chart]:
-        if len(self.names) == 1:
+        if len(self._names) == 1:
             return []
-        return self.heat_maps(self.measures["corrected"], "Bits shared beyond chance", signed=False)
+        return self.heat_maps(
+            self._measures["corrected"], "Bits shared beyond chance", signed=False
+        )
 
 
 @checked
@@ -135,9 +137,9 @@ def information(
         conventions={"unit": "bits", "rows": "pairwise complete"}
         | ({"bins": f"up to {count}, of about equal weight"} if binned else {}),
         groups=rows.groups,
-        names=tuple(names),
+        _names=tuple(names),
         pairs=pairs,
-        measures=measures,
+        _measures=measures,
     )
 
 

@@ -45,14 +45,14 @@ class PairResult(Result):
     """A result whose measures are arrays by group and pair."""
 
     groups: Levels
-    names: tuple[str, ...]
+    _names: tuple[str, ...]
     pairs: Integers
     """Positions in `names`."""
 
     key_columns: ClassVar[tuple[str, ...]] = ("x", "y")
 
     def pair_names(self, at: int) -> tuple[str, str]:
-        return self.names[self.pairs[at, 0]], self.names[self.pairs[at, 1]]
+        return self._names[self.pairs[at, 0]], self._names[self.pairs[at, 1]]
 
     @staticmethod
     def strongest(sizes: Floats, most: int) -> Integers:
@@ -72,7 +72,7 @@ class PairResult(Result):
     def heat_maps(self, values: Floats, measure: str, *, signed: bool) -> list[Chart]:
         """One for each of the largest groups, over the columns with the strongest links."""
         codes, cut = self.groups.largest(_MOST_MAPS)
-        best = np.zeros(len(self.names))
+        best = np.zeros(len(self._names))
         np.maximum.at(best, self.pairs, np.nan_to_num(np.abs(values[codes])).max(axis=0)[:, None])
         shown = np.sort(self.strongest(best, _MOST_MAPPED))
         cut += (
@@ -81,7 +81,7 @@ class PairResult(Result):
             else ""
         )
         kept = np.isin(self.pairs, shown).all(axis=1)
-        names = np.array(self.names, object)
+        names = np.array(self._names, object)
         x, y = names[self.pairs[kept]].T.tolist()
         charts = []
         for code in codes:

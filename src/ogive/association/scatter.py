@@ -42,7 +42,7 @@ class Scatter(PairResult):
     """`.table` has a row per group; for a matrix, per group and pair, named in `x y`."""
 
     summary: Overview
-    placed: Placed | None
+    _placed: Placed | None
     """A matrix has none."""
     z: str | None
 
@@ -50,16 +50,16 @@ class Scatter(PairResult):
     def outliers(self) -> pl.DataFrame:
         """`row x y distance r_without change`, furthest first. Rows count from 1; `change` is what
         the row adds to its group's r. A matrix lists none."""
-        if self.placed is None:
+        if self._placed is None:
             return pl.DataFrame()
-        return self.groups.attach(tidy(self.placed.outliers), self.placed.codes)
+        return self.groups.attach(tidy(self._placed.outliers), self._placed.codes)
 
     @cached_property
     def quadrants(self) -> pl.DataFrame:
         """The percent of a group's weight in each quadrant about its means. A matrix has none."""
-        if self.placed is None:
+        if self._placed is None:
             return pl.DataFrame()
-        grid = self.placed.quadrants
+        grid = self._placed.quadrants
         n = self.summary.moments.n(self.summary.rows.counted)
         on_a_mean = grid[:, 1].sum(axis=1) + grid[:, 0, 1] + grid[:, 2, 1]
         weight = np.array([grid[:, 2, 2], grid[:, 0, 2], grid[:, 0, 0], grid[:, 2, 0], on_a_mean])
@@ -119,7 +119,9 @@ class Scatter(PairResult):
             if cloud.cells is not None:
                 layers.append(mark("circle", axes.position, marked, size=14, color=RED))
             layers.append(axes.rings(marked))
-        return [Chart(f"{self.names[1]} against {self.names[0]}", axes.view(*layers), description)]
+        return [
+            Chart(f"{self._names[1]} against {self._names[0]}", axes.view(*layers), description)
+        ]
 
     def _means(self, axes: Axes) -> list[Spec]:
         """Lines through each group's means, with the quadrants' shares if there is one group."""
@@ -216,10 +218,10 @@ def scatter(
         findings=findings,
         conventions=variables.conventions | {"rows": "pairwise complete"},
         groups=rows.groups,
-        names=variables.names,
+        _names=variables.names,
         pairs=overview.pairs,
         summary=overview,
-        placed=placed,
+        _placed=placed,
         z=None if z is None else rows.table.column(z),
     )
 

@@ -31,9 +31,9 @@ class Histogram(Result):
     column: str
     groups: Levels
     normal: bool
-    between: Callable[[float, float], tuple[Floats, Floats]]
+    _between: Callable[[float, float], tuple[Floats, Floats]]
     """Each group's weight between two values, and its whole weight."""
-    summarise: Callable[[bool], Mapping[str, Any]]
+    _summarise: Callable[[bool], Mapping[str, Any]]
     """The statistics of each group, or of all groups pooled."""
     interpolated: bool = False
 
@@ -47,12 +47,12 @@ class Histogram(Result):
     @cached_property
     def statistics(self) -> pl.DataFrame:
         """`.summaries` without the groups' labels."""
-        return tidy(self.summarise(False))
+        return tidy(self._summarise(False))
 
     @cached_property
     def summary(self) -> Mapping[str, Any]:
         """`mean sd q25 median q75 modal_class` of all groups. The modal class is densest."""
-        found = self.statistics if len(self.groups) == 1 else tidy(self.summarise(True))
+        found = self.statistics if len(self.groups) == 1 else tidy(self._summarise(True))
         summary = found.row(0, named=True)
         ends = summary.pop("modal_lower"), summary.pop("modal_upper")
         summary["modal_class"] = None if None in ends else ends
@@ -71,7 +71,7 @@ class Histogram(Result):
         if not (all(isinstance(end, Real | Decimal) for end in (lo, hi)) and lo <= hi):
             raise OptionError(f"A share runs from a lower to a higher number; got {lo} and {hi}.")
         which = slice(None) if group is None else self._code(group)
-        inside, whole = (float(part[which].sum()) for part in self.between(float(lo), float(hi)))
+        inside, whole = (float(part[which].sum()) for part in self._between(float(lo), float(hi)))
         return 100 * inside / whole if whole else float("nan")
 
     def _code(self, group: object) -> int:

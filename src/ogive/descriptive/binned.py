@@ -176,10 +176,10 @@ def binned(
         },
         column=column,
         groups=rows.groups,
-        summarise=published.statistics,
+        _summarise=published.statistics,
         interpolated=True,
         normal=normal,
-        between=published.between,
+        _between=published.between,
     )
 
 

@@ -63,21 +63,21 @@ class Check(Result):
     """The rows with a value in every column."""
     duplicate_rows: int
     """The rows that repeat an earlier one."""
-    band_edges: Integers
-    band_missing: Integers
+    _band_edges: Integers
+    _band_missing: Integers
     """The missing values by column and band of rows."""
 
     @cached_property
     def gaps(self) -> pl.DataFrame:
         """`column first_row last_row missing`, for each band of rows in each column with a gap."""
-        edges = self.band_edges
-        gappy = np.flatnonzero(self.band_missing.any(axis=1))
+        edges = self._band_edges
+        gappy = np.flatnonzero(self._band_missing.any(axis=1))
         return pl.DataFrame(
             {
                 "column": self.table["column"].gather(gappy.repeat(len(edges) - 1)),
                 "first_row": np.tile(edges[:-1] + 1, len(gappy)),
                 "last_row": np.tile(edges[1:], len(gappy)),
-                "missing": self.band_missing[gappy].ravel(),
+                "missing": self._band_missing[gappy].ravel(),
             }
         )
 
@@ -176,8 +176,8 @@ def check(data: Data) -> Check:
         rows=rows.size,
         complete_rows=gaps.complete,
         duplicate_rows=duplicate_rows,
-        band_edges=edges,
-        band_missing=gaps.missing,
+        _band_edges=edges,
+        _band_missing=gaps.missing,
     )
 
 

@@ -32,47 +32,47 @@ _MOST_COLUMNS_SHOWN = 40
 class Crosstab(Result):
     """`.table` has a row for every pair of labels, including those that never occur."""
 
-    cells: ContingencyTable
+    _cells: ContingencyTable
     weighted: bool
 
     @cached_property
     def wide(self) -> pl.DataFrame:
         """The counts as a grid, with totals."""
-        return self._grid(_with_totals(self.cells.count))
+        return self._grid(_with_totals(self._cells.count))
 
     @cached_property
     def row_percents(self) -> pl.DataFrame:
         """The grid as percents of each row's total."""
-        weight = _with_totals(self.cells.labelled)
+        weight = _with_totals(self._cells.labelled)
         return self._grid(_percent(weight, weight[:, :, -1:]))
 
     @cached_property
     def column_percents(self) -> pl.DataFrame:
         """The grid as percents of each column's total."""
-        weight = _with_totals(self.cells.labelled)
+        weight = _with_totals(self._cells.labelled)
         return self._grid(_percent(weight, weight[:, -1:, :]))
 
     def _grid(self, values: NDArray[Any]) -> pl.DataFrame:
         n_groups, height, width = values.shape
-        down = self.cells.down.labels.columns[0]
-        stubs = pl.Series(down, _headings(self.cells.down, []) * n_groups)
-        headings = _headings(self.cells.across, [down])
+        down = self._cells.down.labels.columns[0]
+        stubs = pl.Series(down, _headings(self._cells.down, []) * n_groups)
+        headings = _headings(self._cells.across, [down])
         grid = pl.DataFrame(values.reshape(-1, width), headings, orient="row").fill_nan(None)
         codes = np.repeat(np.arange(n_groups), height)
-        return self.cells.groups.attach(grid.insert_column(0, stubs), codes)
+        return self._cells.groups.attach(grid.insert_column(0, stubs), codes)
 
     def sentences(self) -> list[str]:
-        weight = np.nan_to_num(self.cells.labelled).sum(axis=0)
+        weight = np.nan_to_num(self._cells.labelled).sum(axis=0)
         if not weight.any():
             return ["No row has both labels."]
         (row, column), *ties = np.argwhere(weight >= weight.max() * (1 - 1e-12))
-        pair = f"'{self.cells.down.name(row)}' with '{self.cells.across.name(column)}'"
+        pair = f"'{self._cells.down.name(row)}' with '{self._cells.across.name(column)}'"
         share = format_number(100 * weight.max() / weight.sum(), 3)
         level = f", level with {pluralize(len(ties), 'other')}" if ties else ""
         return [f"The commonest pair is {pair}, at {share}% of the rows with both labels{level}."]
 
     def sections(self) -> list[Section]:
-        if len(self.cells.across) > _MOST_COLUMNS_SHOWN:
+        if len(self._cells.across) > _MOST_COLUMNS_SHOWN:
             return [Section("", self.table, [self.table.columns[-5]])]
         grids = {
             "Rows, unweighted" if self.weighted else "Counts": self.wide,
@@ -80,14 +80,14 @@ class Crosstab(Result):
             "Percent of each column": self.column_percents,
         }
         return [
-            Section(title, grid, self.cells.down.labels.columns) for title, grid in grids.items()
+            Section(title, grid, self._cells.down.labels.columns) for title, grid in grids.items()
         ]
 
     def extras(self) -> dict[str, Any]:
         return {"wide": self.wide}
 
     def charts(self) -> list[Chart]:
-        cells = self.cells
+        cells = self._cells
         codes, cut = cells.groups.largest(_MOST_GROUPS_DRAWN)
         sides = cells.down, cells.across
         rows, columns = (side.largest(_MOST_LEVELS_DRAWN)[0] for side in sides)
@@ -158,7 +158,7 @@ def crosstab(
         table=_long(cells),
         findings=_missing_labels(cells),
         conventions={"missing_labels": "counted, and left out of percents"},
-        cells=cells,
+        _cells=cells,
         weighted=source.weighted,
     )
 

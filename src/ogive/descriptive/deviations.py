@@ -69,27 +69,27 @@ class Deviations(Result):
     """`.table` has a row for each value, in the table's order; `row` counts its rows from 1."""
 
     column: str
-    rows: Rows
-    moments: Moments
+    _rows: Rows
+    _moments: Moments
     ddof: float
-    scale: _Scale
+    _scale: _Scale
 
     key_columns: ClassVar[tuple[str, ...]] = ()
 
     @property
     def groups(self) -> Levels:
-        return self.rows.groups
+        return self._rows.groups
 
     @cached_property
     def statistics(self) -> pl.DataFrame:
         """`n mean sd variance centre variance_about_centre`, with a row per group."""
-        found = self.moments
-        centre = self.scale.centre
-        variance = found.variance(self.ddof, self.rows.counted)
+        found = self._moments
+        centre = self._scale.centre
+        variance = found.variance(self.ddof, self._rows.counted)
         columns = {
-            "n": found.n(self.rows.counted).astype(np.int64),
+            "n": found.n(self._rows.counted).astype(np.int64),
             "mean": found.mean,
-            "sd": self.scale.sd,
+            "sd": self._scale.sd,
             "variance": variance,
             "centre": found.mean if centre is None else centre,
             "variance_about_centre": variance if centre is None else self._variance_at(centre),
@@ -99,25 +99,27 @@ class Deviations(Result):
     @cached_property
     def shares(self) -> pl.DataFrame:
         """`.bands` without the groups' labels."""
-        tails = self.rows.fold(partial(_tails, self.column, self.scale), [self.column])
-        return _bands(tails, self.moments, self.scale.sd, self._inflation)
+        tails = self._rows.fold(partial(_tails, self.column, self._scale), [self.column])
+        return _bands(tails, self._moments, self._scale.sd, self._inflation)
 
     @property
     def _inflation(self) -> Floats:
         """n over the variance's divisor."""
-        n = self.moments.n(self.rows.counted)
+        n = self._moments.n(self._rows.counted)
         return n / np.where(n > self.ddof, n - self.ddof, np.nan)
 
     @np.errstate(over="ignore")
     def _variance_at(self, centres: Floats) -> Floats:
-        from_mean = (centres - self.scale.anchor) - self.scale.offset
-        return self.moments.variance(self.ddof, self.rows.counted) + from_mean**2 * self._inflation
+        from_mean = (centres - self._scale.anchor) - self._scale.offset
+        return (
+            self._moments.variance(self.ddof, self._rows.counted) + from_mean**2 * self._inflation
+        )
 
     @cached_property
     def _centres(self) -> Floats:
         """Round numbers over four SDs to either side of the mean, and any chosen centre."""
-        whole = self.moments.pooled()
-        centre = self.scale.centre
+        whole = self._moments.pooled()
+        centre = self._scale.centre
         mean = float(whole.mean[0])
         sd = float(whole.sd(0)[0]) or 1.0
         ends = np.append([mean - 4 * sd, mean + 4 * sd], [] if centre is None else centre)
@@ -159,7 +161,7 @@ class Deviations(Result):
             f"Within 1, 2 and 3 SDs lie {observed} of the values; a normal distribution has "
             "68.3%, 95.4% and 99.7%.",
         ]
-        if self.scale.centre is not None:
+        if self._scale.centre is not None:
             said.append(
                 f"About {position(first['centre'], first['sd'])} the variance is "
                 f"{format_number(first['variance_about_centre'])}; about the mean it is least, at "
@@ -168,7 +170,7 @@ class Deviations(Result):
         return said
 
     def sections(self) -> list[Section]:
-        each = [Section("Groups", self.groups.attach(self.statistics))] if self.rows.by else []
+        each = [Section("Groups", self.groups.attach(self.statistics))] if self._rows.by else []
         return [*super().sections(), *each, Section("Bands", self.bands, ["k"])]
 
     def extras(self) -> dict[str, Any]:
@@ -282,10 +284,10 @@ def deviations(
             "variance": divisor_name(ddof),
         },
         column=column,
-        rows=rows,
-        moments=found,
+        _rows=rows,
+        _moments=found,
         ddof=ddof,
-        scale=scale,
+        _scale=scale,
     )
 
 

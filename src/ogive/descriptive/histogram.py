@@ -168,9 +168,9 @@ def _result(
         conventions=stated | request.conventions,
         column=column,
         groups=rows.groups,
-        summarise=summarise,
+        _summarise=summarise,
         normal=normal,
-        between=partial(_between, rows, column, float(edges[-1])),
+        _between=partial(_between, rows, column, float(edges[-1])),
     )
 
 

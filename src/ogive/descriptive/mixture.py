@@ -69,7 +69,7 @@ class Mixture(Result):
     """Each group's number of peaks, whatever number of components was asked for."""
     explained_by: tuple[str | None, ...]
     """For each group, the recorded column that explains its peaks."""
-    histogram: Callable[[], Histogram]
+    _histogram: Callable[[], Histogram]
     """Counts the bars that the chart draws."""
 
     key_columns: ClassVar[tuple[str, ...]] = ("component",)
@@ -89,7 +89,7 @@ class Mixture(Result):
         components = self.table[:, -4:].with_columns(code=(pl.col("component") == 1).cum_sum() - 1)
         bins, parts = (
             frame.filter(pl.col("code").is_in(codes)).drop_nulls().with_columns(group=names)
-            for frame in (self.histogram().bins, components)
+            for frame in (self._histogram().bins, components)
         )
         if bins.is_empty():
             return []
@@ -281,7 +281,7 @@ def _result(
         groups=rows.groups,
         peaks=tuple(len(each) + 1 for each in valleys),
         explained_by=tuple(each.column if each else None for each in explanations),
-        histogram=partial(
+        _histogram=partial(
             _bars, rows, column, float(np.fmin.reduce(estimates["sd"], initial=np.inf))
         ),
     )

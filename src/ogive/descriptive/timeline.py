@@ -47,14 +47,14 @@ class Timeline(Result):
 
     _content: pl.DataFrame = field(default_factory=pl.DataFrame)
     """Empty: the readings and `trends` are each laid out on first use."""
-    courses: TimeSeriesSummary
-    rows: Rows
+    _courses: TimeSeriesSummary
+    _rows: Rows
     columns: list[str]
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        clock = self.courses.clock
-        rows = self.rows
+        clock = self._courses.clock
+        rows = self._rows
         if isinstance(rows.table.content, Stream):
             frame = rows.map(attrgetter("frame"), [clock.column, *self.columns]).to_polars()
             whole = Batch(frame, rows.groups, rows.selection.weight)
@@ -64,8 +64,8 @@ class Timeline(Result):
 
     def exported(self) -> pl.DataFrame | Table:
         """Readings too many to hold are written in the order of the input."""
-        clock = self.courses.clock
-        rows = self.rows
+        clock = self._courses.clock
+        rows = self._rows
         if rows.bytes_of([], _BYTES_TO_SORT) * len(self.columns) <= rows.room:
             return self.table
         return rows.map(partial(_readings, clock, self.columns), [clock.column, *self.columns])
@@ -73,30 +73,30 @@ class Timeline(Result):
     @cached_property
     def trends(self) -> pl.DataFrame:
         """`column n first last spacing gaps trend ci_low ci_high p_value seasonal_range ...`."""
-        return self.courses.table()
+        return self._courses.table()
 
     @cached_property
     def seasons(self) -> pl.DataFrame:
         """`column month n mean effect`. The effect is the month's height above the trend."""
-        return self.courses.seasons()
+        return self._courses.seasons()
 
     @cached_property
     def gaps(self) -> pl.DataFrame:
         """`column after before length`: the readings on either side of each gap."""
-        return self.courses.gaps()
+        return self._courses.gaps()
 
     def sentences(self) -> list[str]:
         """Clear trends are findings, so this speaks for the series that were tested in vain."""
-        tested = ~np.isnan(self.courses.trends.p_value)
-        if not (level := np.count_nonzero(tested & ~self.courses.trending)):
+        tested = ~np.isnan(self._courses.trends.p_value)
+        if not (level := np.count_nonzero(tested & ~self._courses.trending)):
             return []
         if len(tested) == 1:
-            return [f"'{self.courses.columns[0]}' shows no clear trend."]
+            return [f"'{self._courses.columns[0]}' shows no clear trend."]
         return [f"There is no clear trend in {level:,} of the {tested.sum():,} series tested."]
 
     def sections(self) -> list[Section]:
         shown = [Section("", self.trends, ["column"])]
-        p_values = self.courses.seasons_p_value
+        p_values = self._courses.seasons_p_value
         if len(p_values) == 1 and not np.isnan(p_values[0]):
             shown.append(Section("Seasons", self.seasons, ["month"]))
         return shown
@@ -105,14 +105,14 @@ class Timeline(Result):
         return {"trends": self.trends, "seasons": self.seasons, "gaps": self.gaps}
 
     def charts(self) -> list[Chart]:
-        drawn = list(dict.fromkeys(self.courses.columns))[:_MOST_COLUMNS_DRAWN]
+        drawn = list(dict.fromkeys(self._courses.columns))[:_MOST_COLUMNS_DRAWN]
         most = max(MOST_POINTS // min(len(drawn), 4), 1)
         return [chart for column in drawn for chart in self.charts_of(column, most)]
 
     def charts_of(self, column: str, most_points: int) -> Iterator[Chart]:
-        courses = self.courses
-        groups = self.rows.groups
-        clock = self.courses.clock
+        courses = self._courses
+        groups = self._rows.groups
+        clock = self._courses.clock
         codes, cut = groups.largest(len(PALETTE))
         among = np.flatnonzero(np.isin(courses.codes, codes)).tolist()
         if not (drawn := [at for at in among if courses.columns[at] == column]):
@@ -191,8 +191,8 @@ def timeline(
         ),
         conventions=rows.conventions | stated | {"spacing": "days" if clock.dated else None},
         provenance=rows.table.provenance,
-        courses=courses,
-        rows=rows,
+        _courses=courses,
+        _rows=rows,
         columns=names,
     )
 

@@ -70,14 +70,14 @@ class _Tests(NamedTuple):
 class ChiSquared(Inference):
     """The effect size is Cramér's V, or Cohen's w for a test of given shares."""
 
-    cells: _CountedCells
+    _cells: _CountedCells
     surveyed: bool
 
     @further_table("Cells")
     def residuals(self) -> pl.DataFrame:
         """The labels, and `observed expected residual adjusted_residual` for each cell."""
-        counts = self.cells.counts
-        keys = [self.cells.groups, *self.cells.sides]
+        counts = self._cells.counts
+        keys = [self._cells.groups, *self._cells.sides]
         columns = {"observed": counts.observed, "expected": counts.expected}
         columns |= {"residual": counts.residuals}
         columns |= {} if self.surveyed else {"adjusted_residual": counts.adjusted_residuals}
@@ -173,7 +173,7 @@ def chisq(
         conventions=(design or source).conventions | stated,
         sentences=partial(_statements, table, tests, alternative),
         charts=partial(_charts, source.table, table),
-        cells=table,
+        _cells=table,
         surveyed=design is not None,
     )
 

@@ -33,26 +33,26 @@ from ogive.validation import checked
 class Report(Result):
     """`.findings` are ranked, with near-repeats folded. `.table` is that of `check`."""
 
-    page: Document
+    _page: Document
 
     def sentences(self) -> list[str]:
-        return list(self.page.sentences)
+        return list(self._page.sentences)
 
     def charts(self) -> list[Chart]:
-        leading = [each.chart for each in self.page.highlights if each.chart]
-        return leading or [chart for part in _walk(self.page) for chart in part.charts][:6]
+        leading = [each.chart for each in self._page.highlights if each.chart]
+        return leading or [chart for part in _walk(self._page) for chart in part.charts][:6]
 
     def document(self, *, charts: bool = False) -> Document:
-        return self.page
+        return self._page
 
     def overview(self) -> Document:
-        return replace(self.page, parts=())
+        return replace(self._page, parts=())
 
     def extras(self) -> dict[str, Any]:
         highlights = [
-            each.finding.to_dict() | {"command": each.command} for each in self.page.highlights
+            each.finding.to_dict() | {"command": each.command} for each in self._page.highlights
         ]
-        return {"highlights": highlights, "sections": list(map(_plain, self.page.parts))}
+        return {"highlights": highlights, "sections": list(map(_plain, self._page.parts))}
 
     def _repr_html_(self) -> str:
         frame = 'sandbox="allow-scripts" style="width:100%;height:44rem;border:0"'
@@ -128,7 +128,7 @@ def report(
         provenance=rows.table.provenance,
         findings=tuple(lead.finding for lead in leads),
         conventions=page.conventions,
-        page=page,
+        _page=page,
     )
 
 

@@ -34,36 +34,36 @@ class Synthesis(Result):
     the largest gap between the two cumulative distributions.
     """
 
-    output: Table
+    _output: Table
     """The same rows as `data`. Very many are drawn a block at a time as they are read or saved."""
     copies: int
     """New rows that equal a real one in every column."""
-    fidelity: Fidelity
+    _fidelity: Fidelity
     preview: pl.DataFrame
     """Each group's first rows."""
 
     @cached_property
     def labels(self) -> pl.DataFrame:
         """`column max_share_error` for each group's label columns."""
-        return self.fidelity.labels()
+        return self._fidelity.labels()
 
     @cached_property
     def distance_ratio(self) -> float | None:
         """The median distance from a new row to its nearest real row, over that among real ones."""
-        return distance_ratio(self.fidelity.study, self._previews)
+        return distance_ratio(self._fidelity.study, self._previews)
 
     @cached_property
     def _previews(self) -> dict[int, pl.DataFrame]:
-        groups = members(Batch(self.preview, self.fidelity.study.sample.groups))
-        return {group: take_rows(self.preview, groups[group]) for group in self.fidelity.groups}
+        groups = members(Batch(self.preview, self._fidelity.study.sample.groups))
+        return {group: take_rows(self.preview, groups[group]) for group in self._fidelity.groups}
 
     @cached_property
     def data(self) -> pl.DataFrame:
         """The new rows, in memory."""
-        return self.output.to_polars()
+        return self._output.to_polars()
 
     def exported(self) -> Table:
-        return self.output
+        return self._output
 
     def sentences(self) -> list[str]:
         found = list(self._about_fidelity())
@@ -103,4 +103,4 @@ class Synthesis(Result):
     def charts(self) -> list[Chart]:
         from ogive.synthesis.charts import comparison
 
-        return comparison(self.fidelity.study, self._previews)
+        return comparison(self._fidelity.study, self._previews)

@@ -95,11 +95,11 @@ def synthesize(
         table=fidelity.numbers(),
         findings=findings,
         conventions={"method": method, "round": round, "seed": seed},
-        output=(appended(real, output.table) if append else output.table).in_durations(
+        _output=(appended(real, output.table) if append else output.table).in_durations(
             real.table.units
         ),
         copies=copies,
-        fidelity=fidelity,
+        _fidelity=fidelity,
         preview=output.preview,
     )
 

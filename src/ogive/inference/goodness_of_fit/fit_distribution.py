@@ -63,16 +63,16 @@ class FittedDistribution(Inference):
 
     shares: Floats
     groups: Levels
-    distributions: Mapping[str, Distribution]
-    best: Any
+    _distributions: Mapping[str, Distribution]
+    _best: Any
     """The name of each group's best family."""
 
     @further_table("Quantiles of the best fit")
     def quantiles(self) -> pl.DataFrame:
         """`share value`, under the best fit."""
         values = _chosen(
-            self.distributions,
-            self.best,
+            self._distributions,
+            self._best,
             lambda distribution: distribution.quantile(self.shares[:, None]),
         )
         lines = [{"share": s, "value": at} for s, at in zip(self.shares, values, strict=True)]
@@ -95,11 +95,11 @@ class FittedDistribution(Inference):
 
     def _read(self, measure: Any, family: str | None) -> Any:
         names = (
-            self.best
+            self._best
             if family is None
-            else np.array([check_choice("family", family, self.distributions)])
+            else np.array([check_choice("family", family, self._distributions)])
         )
-        values = _chosen(self.distributions, names, measure)
+        values = _chosen(self._distributions, names, measure)
         return values if self.groups.labels.width else float(values[0])
 
 
@@ -187,8 +187,8 @@ def fit_distribution(
         ),
         shares=shares,
         groups=sample.groups,
-        distributions=distributions,
-        best=best,
+        _distributions=distributions,
+        _best=best,
     )
 
 

@@ -48,14 +48,14 @@ class Normality(Inference):
     """`distance` is the widest gap from the fitted normal's cumulative curve."""
 
     groups: Levels
-    shares: Floats
+    _shares: Floats
 
     @further_table("Shares within k SDs of the mean")
     def bands(self) -> pl.DataFrame:
         """`k observed normal`: the shares of values within k SDs of the mean."""
         lines = [
             {"k": k, "observed": observed, "normal": special.erf(k / np.sqrt(2))}
-            for k, observed in zip(_SDS.tolist(), self.shares.T, strict=True)
+            for k, observed in zip(_SDS.tolist(), self._shares.T, strict=True)
         ]
         return results.stacked(self.groups, lines)
 
@@ -151,7 +151,7 @@ def normality(
         ),
         sentences=partial(_statements, sample, profile, usable, p, rounded),
         groups=sample.groups,
-        shares=profile.shares,
+        _shares=profile.shares,
         charts=partial(distribution_fit_charts.beside_normal, rows, sample, usable, seed),
     )
 

@@ -45,8 +45,8 @@ class Anova(MeansTest):
     @np.errstate(all="ignore")
     def variation(self) -> pl.DataFrame:
         """The classical table: `source sum_of_squares df mean_square`. Weights average 1 in it."""
-        moments = self.sample.moments
-        n = self.sample.n.sum()
+        moments = self._sample.moments
+        n = self._sample.n.sum()
         gaps = moments.mean_minus(moments.pooled())
         sums = np.array([moments.weight @ gaps**2, moments.squares.sum()]) * (
             n / moments.weight.sum()
@@ -61,11 +61,11 @@ class Anova(MeansTest):
     @np.errstate(all="ignore")
     def pairs(self) -> pl.DataFrame:
         """`first second difference se df p_value ci_low ci_high`, holding for all pairs at once."""
-        groups = self.sample.groups
+        groups = self._sample.groups
         k = len(groups) if len(groups) <= MOST_GROUPS_PAIRED else 0
         first, second = np.triu_indices(k, 1)
         names = pl.Series([groups.name(code) for code in range(k)], dtype=pl.String)
-        found = compare_pairs(self.sample, first, second, len(groups), self.pooled)
+        found = compare_pairs(self._sample, first, second, len(groups), self.pooled)
         margin_of_error = (
             range_quantile(1 - self.level, len(groups), found["df"]) * found["se"] / np.sqrt(2)
         )
@@ -93,7 +93,7 @@ class Anova(MeansTest):
     def charts(self) -> list[Chart]:
         return [
             *super().charts(),
-            *interval_charts.pairs(self.pairs, self.sample.measure.column, self.level),
+            *interval_charts.pairs(self.pairs, self._sample.measure.column, self.level),
         ]
 
 
@@ -169,7 +169,7 @@ def anova(
         conventions=(design or rows).conventions | stated,
         sentences=partial(_statements, sample, means.explained, test.p_value[0]),
         charts=partial(interval_charts.group_means, sample, level),
-        sample=sample,
+        _sample=sample,
         pooled=equal_variance,
         level=level,
     )

@@ -32,13 +32,13 @@ from ogive.validation import Alternative, check_level, check_number, checked
 class MeansTest(Inference):
     """`.table` also has the estimate, its error and its interval."""
 
-    sample: GroupMoments
+    _sample: GroupMoments
     level: float
 
     @further_table("Means")
     def groups(self) -> pl.DataFrame:
         """`n mean sd se ci_low ci_high` for each group."""
-        return results.stacked(self.sample.groups, [self.sample.means(self.level)])
+        return results.stacked(self._sample.groups, [self._sample.means(self.level)])
 
 
 @np.errstate(all="ignore")
@@ -151,7 +151,7 @@ def ttest(
         | {"null": mean, "alternative": alternative, "level": level, "effect_size": "Cohen's d"},
         sentences=partial(_statements, sample, line, mean, alternative, level),
         charts=partial(interval_charts.t_test, sample, line, mean, level),
-        sample=sample,
+        _sample=sample,
         level=level,
     )
 

@@ -75,21 +75,21 @@ class Trials:
 class Simulation(Inference):
     """`sd` is the spread of an estimator over the samples, so that mse = bias² + sd²."""
 
-    runs: list[Trials]
-    theory: Floats
+    _runs: list[Trials]
+    _theory: Floats
 
     key_columns: ClassVar[tuple[str, ...]] = ("statistic",)
 
     @further_table("The sample mean")
     def sizes(self) -> pl.DataFrame:
         """`size samples exact variance_of_mean theory skewness kurtosis`, of the sample means."""
-        means = Moments(np.array([run.moments.state[0] for run in self.runs]))
+        means = Moments(np.array([run.moments.state[0] for run in self._runs]))
         columns = {
-            "size": [run.size for run in self.runs],
-            "samples": [run.count for run in self.runs],
-            "exact": [run.exact for run in self.runs],
+            "size": [run.size for run in self._runs],
+            "samples": [run.count for run in self._runs],
+            "exact": [run.exact for run in self._runs],
             "variance_of_mean": means.variance(0),
-            "theory": self.theory,
+            "theory": self._theory,
         }
         return tidy(columns | {"skewness": means.skewness, "kurtosis": means.kurtosis})
 
@@ -171,8 +171,8 @@ def simulate(
         provenance=source.provenance if isinstance(source, ListedPopulation) else Provenance(),
         _sentences=partial(_statements, source, runs),
         _charts=partial(_charts, source, runs),
-        runs=runs,
-        theory=source.variance_of_mean(np.array(sizes)),
+        _runs=runs,
+        _theory=source.variance_of_mean(np.array(sizes)),
     )
 
 

@@ -118,8 +118,8 @@ def fit_curve(
         response=name,
         statistics=statistics,
         scope=scope,
-        model=fitted,
-        fitted=FittedRows(
+        _model=fitted,
+        _fitted=FittedRows(
             rows, problem.response, partial(_by_row, problem.response, fitted), problem.columns
         ),
     )

@@ -46,17 +46,17 @@ class CurveModel:
 class CurveFit(LeastSquaresFit):
     """`.table` has the parameters, which are null if the fit did not converge."""
 
-    model: CurveModel
-    fitted: FittedRows | None = None
+    _model: CurveModel
+    _fitted: FittedRows | None = None
 
     kind = "fit_curve"
     version = 1
 
     def predictor(self, level: float) -> Predictor:
-        return partial(self.model.predict, self.intervals(level))
+        return partial(self._model.predict, self.intervals(level))
 
     def sentences(self) -> list[str]:
-        sentences = [f"{self.response} = {self.model.function.text}."]
+        sentences = [f"{self.response} = {self._model.function.text}."]
         fit = self.fit
         if self.scope.groups.width:
             return [
@@ -78,10 +78,10 @@ class CurveFit(LeastSquaresFit):
         return sentences
 
     def charts(self) -> list[Chart]:
-        return fit_charts(self, self.fitted) if self.fitted else []
+        return fit_charts(self, self._fitted) if self._fitted else []
 
     def parameters(self) -> dict[str, Any]:
-        model = self.model
+        model = self._model
         own = {"curve": model.function.text, "names": model.function.parameters}
         return super().parameters() | own | {"values": model.values, "root": model.root}
 
@@ -92,4 +92,4 @@ class CurveFit(LeastSquaresFit):
         function = CurveFunction.of(model["curve"], model["names"], shared["scope"].inputs)
         shape = len(shared["statistics"]["n"]), len(function.parameters)
         arrays = floats(model["values"], *shape), floats(model["root"], *shape, shape[1])
-        return cls(**shared, model=CurveModel(function, *arrays))
+        return cls(**shared, _model=CurveModel(function, *arrays))

@@ -112,12 +112,12 @@ def discriminate(
             pluralize(n, "row"),
         ),
         _content=frame("content"),
-        frame=frame,
+        _frame=frame,
         findings=(*sample.findings, *failures, *_findings(sample, outcomes)),
         conventions=rows.conventions | _conventions(recipe, split, outcomes),
         provenance=rows.table.provenance.also_naming(sample.target, _CLASS_COLUMNS),
-        classifier=_classifier(sample, method, outcomes),
-        row_charts=partial(_row_charts, sample, outcomes),
+        _classifier=_classifier(sample, method, outcomes),
+        _row_charts=partial(_row_charts, sample, outcomes),
         **_figures(sample, outcomes),
     )
 

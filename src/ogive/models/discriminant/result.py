@@ -40,63 +40,63 @@ class Discriminant(FittedModel):
     """On rows that were left out of the fit."""
     baseline: float
     """The accuracy of always answering the largest class."""
-    frame: Callable[[str], pl.DataFrame]
+    _frame: Callable[[str], pl.DataFrame]
     """Lays out one of `FRAMES`, when it is first read."""
-    classifier: Classifier
-    row_charts: Callable[[], list[Chart]] | None = None
+    _classifier: Classifier
+    _row_charts: Callable[[], list[Chart]] | None = None
     """Draws the charts that need the fitted rows, which a saved model does not keep."""
 
     @property
     def wilks_lambda(self) -> float | None:
         """det W / det(W + B): near 0 if the classes lie apart. With `by`, see `axes`."""
-        return None if self.classifier.scope.groups.width else self.axes["wilks_lambda"][0]
+        return None if self._classifier.scope.groups.width else self.axes["wilks_lambda"][0]
 
     @cached_property
     def confusion(self) -> pl.DataFrame:
         """In training: a row per true `class`, and a column per predicted one."""
-        return self.frame("confusion")
+        return self._frame("confusion")
 
     @cached_property
     def validated_confusion(self) -> pl.DataFrame:
         """The same for rows that were left out of the fit."""
-        return self.frame("validated_confusion")
+        return self._frame("validated_confusion")
 
     @cached_property
     def classes(self) -> pl.DataFrame:
         """`class n share accuracy validated_accuracy`."""
-        return self.frame("classes")
+        return self._frame("classes")
 
     @cached_property
     def pairs(self) -> pl.DataFrame:
         """`first second distance` in within-class SDs; for Fisher, each pair's confusion."""
-        return self.frame("pairs")
+        return self._frame("pairs")
 
     @cached_property
     def features(self) -> pl.DataFrame:
         """`column separability f`, best first: the share of its variance between classes."""
-        return self.frame("features")
+        return self._frame("features")
 
     @cached_property
     def axes(self) -> pl.DataFrame:
         """`axis eigenvalue share canonical_correlation wilks_lambda`, and a column per feature."""
-        return self.frame("axes")
+        return self._frame("axes")
 
     @cached_property
     def centroids(self) -> pl.DataFrame:
         """Each class's mean on the axes."""
-        return self.frame("centroids")
+        return self._frame("centroids")
 
     @cached_property
     def misclassified(self) -> pl.DataFrame:
         """`row class predicted validated` for the first 1,000 rows wrong in either verdict."""
-        return self.frame("misclassified")
+        return self._frame("misclassified")
 
     def predict(self, new: Data, *, keep: Names = None) -> Prediction:
         """`prediction`, and `p_<class>` (Gaussian), `votes_<class>` or `score_<class>`."""
-        return predict_rows(new, self.classifier.scope, self.classifier, self, keep=keep)
+        return predict_rows(new, self._classifier.scope, self._classifier, self, keep=keep)
 
     def parameters(self) -> dict[str, Any]:
-        return self.classifier.pack()
+        return self._classifier.pack()
 
     def extras(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in (*_FIGURES, "wilks_lambda", *FRAMES)}
@@ -106,7 +106,7 @@ class Discriminant(FittedModel):
         members = {name: saved.members[name] for name in _FIGURES}
         frame = {name: saved.frame(name) for name in FRAMES}.__getitem__
         classifier = Classifier.unpack(saved.model)
-        return cls(**saved.common(), **members, frame=frame, classifier=classifier)
+        return cls(**saved.common(), **members, _frame=frame, _classifier=classifier)
 
     def sentences(self) -> list[str]:
         shares = f"{format_percent(self.accuracy)} of the rows that it was fitted on"
@@ -119,7 +119,7 @@ class Discriminant(FittedModel):
             f"The model is right for {shares}. Always answering the largest class would get "
             f"{format_percent(self.baseline)}."
         )
-        if self.classifier.scope.groups.width:
+        if self._classifier.scope.groups.width:
             return [first]
         return [first, *_about_features(self.features), *_about_pairs(self._written(self.pairs))]
 
@@ -141,8 +141,8 @@ class Discriminant(FittedModel):
     def charts(self) -> list[Chart]:
         from ogive.models.discriminant.charts import confusion_chart
 
-        drawn = self.row_charts() if self.row_charts else []
-        labels = self._written(self.classifier.labels.to_frame()).to_series()
+        drawn = self._row_charts() if self._row_charts else []
+        labels = self._written(self._classifier.labels.to_frame()).to_series()
         confusion = confusion_chart(self._written(self.validated_confusion), labels)
         return [*drawn[:1], confusion, *drawn[1:]]
 

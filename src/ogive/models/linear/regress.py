@@ -135,9 +135,9 @@ def regress(
         response=response.name,
         statistics=statistics,
         scope=scope,
-        model=solved.model(uncertainty),
+        _model=solved.model(uncertainty),
         selection=selected.table if selected else None,
-        fitted=solved.fitted_rows(),
+        _fitted=solved.fitted_rows(),
     )
 
 

@@ -33,10 +33,10 @@ _TERMS_DRAWN = 30
 class Regression(LeastSquaresFit):
     """`.table` has the coefficients, `.fit` how well they fit, and `.predict` applies them."""
 
-    model: LinearModel
+    _model: LinearModel
     selection: pl.DataFrame | None = None
     """With `best`: `method predictors r_squared`, for the best set and the most correlated."""
-    fitted: FittedRows | None = None
+    _fitted: FittedRows | None = None
 
     kind = "regress"
     version = 1
@@ -47,7 +47,7 @@ class Regression(LeastSquaresFit):
         found = self.statistics
         groups = np.arange(len(self.groups)).repeat(3)
         total, left = found["total_squares"], found["residual_squares"]
-        df_total = found["n"] - self.model.matrix.intercept
+        df_total = found["n"] - self._model.matrix.intercept
         df = np.column_stack([found["df_model"], df_total - found["df_model"], df_total]).ravel()
         squares = np.column_stack([found["explained_squares"], left, total]).ravel()
         columns = {"source": ["explained", "unexplained", "total"] * len(total), "df": df}
@@ -78,9 +78,9 @@ class Regression(LeastSquaresFit):
 
     def diagnostics(self) -> Result:
         """`row observed fitted residual studentized leverage cooks_distance` for each row used."""
-        if self.fitted is None:
+        if self._fitted is None:
             raise OptionError("A saved model holds no rows. Fit it again for its diagnostics.")
-        fitted = self.fitted
+        fitted = self._fitted
         table = partial(_diagnose, fitted.by_row)
         return Result(
             title=f"Diagnostics for each row. {self.title}",
@@ -90,14 +90,14 @@ class Regression(LeastSquaresFit):
         )
 
     def _levels(self) -> list[pl.Series]:
-        return list(self.model.matrix.labels.values())
+        return list(self._model.matrix.labels.values())
 
     def predictor(self, level: float) -> Predictor:
-        return partial(self.model.predict, self.intervals(level))
+        return partial(self._model.predict, self.intervals(level))
 
     @property
     def built(self) -> int:
-        return super().built + self.model.matrix.built
+        return super().built + self._model.matrix.built
 
     def sentences(self) -> list[str]:
         if self.equation is None:
@@ -115,7 +115,7 @@ class Regression(LeastSquaresFit):
 
     def _effects(self) -> Iterator[str]:
         """The numbers that enter alone, whose slopes can be read on their own."""
-        matrix = self.model.matrix
+        matrix = self._model.matrix
         factors = [factor for block in matrix.blocks for factor in block.term]
         simple = [
             f.name
@@ -156,7 +156,7 @@ class Regression(LeastSquaresFit):
                 for key, name in names.items()
                 if fit[key] is not None
             )
-            about = "" if self.model.matrix.intercept else " about zero"
+            about = "" if self._model.matrix.intercept else " about zero"
             nearly_all = fit["r_squared"] > 0.999 and fit["residual_squares"] > 0
             share = "over 99.9%" if nearly_all else f"{fit['r_squared']:.1%}"
             yield f"The model explains {share} of the variation{about} ({details})."
@@ -170,7 +170,7 @@ class Regression(LeastSquaresFit):
             yield f"On {pluralize(fit['validated_n'], 'row')} held out from fitting: {scores}."
         if fit.get("reverse_slope") is not None:
             yield (
-                f"The reverse line, of {self.model.matrix.names[1]} on {self.response}, has "
+                f"The reverse line, of {self._model.matrix.names[1]} on {self.response}, has "
                 f"intercept {format_number(fit['reverse_intercept'])} and slope "
                 f"{format_number(fit['reverse_slope'])}."
             )
@@ -185,13 +185,13 @@ class Regression(LeastSquaresFit):
 
     def charts(self) -> list[Chart]:
         reverse = "reverse_slope" in self.statistics
-        charts = fit_charts(self, self.fitted, reverse) if self.fitted else []
+        charts = fit_charts(self, self._fitted, reverse) if self._fitted else []
         return [*charts, *self._sizes_chart(needed=not charts)]
 
     def _sizes_chart(self, needed: bool) -> Iterator[Chart]:
-        private = self.fitted and any(
-            self.fitted.rows.table.kind(name) in PRIVATE_KINDS
-            for each in self.model.matrix.labels
+        private = self._fitted and any(
+            self._fitted.rows.table.kind(name) in PRIVATE_KINDS
+            for each in self._model.matrix.labels
             for name in each.inputs
         )
         if self.scope.groups.width or private:
@@ -209,14 +209,14 @@ class Regression(LeastSquaresFit):
         return super().extras() | own
 
     def parameters(self) -> dict[str, Any]:
-        return super().parameters() | self.model.pack()
+        return super().parameters() | self._model.pack()
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:
         shared = cls.shared(saved)
         selection = saved.frame("selection") if saved.members["selection"] else None
         model = LinearModel.unpack(saved.model, shared["scope"].inputs)
-        return cls(**shared, model=model, selection=selection)
+        return cls(**shared, _model=model, selection=selection)
 
 
 def _diagnose(by_row: Callable[[Batch], dict[str, Floats]], batch: Batch) -> pl.DataFrame:
