@@ -34,3 +34,8 @@ def test_what_cannot_be_ranked_is_named():
         og.ranktest("example:iris", "sepal_width", by="species")
     with pytest.raises(og.DataError, match="constant"):
         og.ranktest({"x": [1, 1], "g": [0, 1]}, by="g")
+
+
+def test_long_integers_keep_their_order():
+    found = og.ranktest({"x": [2**60 + at for at in range(6)], "g": list("aaabbb")}, by="g")
+    assert found.table["p_value"][0] == pytest.approx(2 / 20)

@@ -236,3 +236,9 @@ def test_a_random_walk_has_no_trend():
     data = {"t": np.tile(days, 200), "x": walks.ravel(), "walk": np.arange(200).repeat(100)}
     trends = og.timeline(data, "t", "x", by="walk").trends
     assert not ((trends["ci_low"] > 0) | (trends["ci_high"] < 0)).sum() > 16
+
+
+def test_a_quartile_has_one_value_throughout(shared):
+    ames = og.read(shared / "tables" / "ames_train.csv")
+    (said,) = (f.message for f in og.check(ames).findings if f.columns == ("LotArea",))
+    assert "between 7553.5 and 11,601.5" in said

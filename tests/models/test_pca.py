@@ -46,3 +46,14 @@ def test_gaps_are_left_out_and_constants_named():
     assert "missing" in codes(og.pca({"a": [1, 2, None, 5], "b": [2, 1, 3, 7]}))
     with pytest.raises(og.DataError, match="no spread in 'b'"):
         og.pca({"a": [1.5, 2, 4], "b": [2, 2, 2]})
+
+
+def test_small_variances_survive_beside_a_huge_one():
+    data = {"a": [1, 2, 4, 3, 7, 9], "b": [3, 1, 4, 1, 5, 9], "c": [2, 7, 1, 8, 2, 8]}
+    data["gdp"] = [2e9, 1e9, 5e9, 9e9, 3e9, 4e9]
+    expected = PCA(svd_solver="full").fit(np.array([*data.values()][::-1]).T).explained_variance_
+    assert og.pca(data, standardize=False).table["variance"].to_numpy() == pytest.approx(expected)
+
+
+def test_three_rows_have_two_components():
+    assert og.pca(IRIS[[0, 60, 120]]).table.height == 2

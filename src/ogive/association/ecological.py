@@ -101,7 +101,7 @@ def ecological(
         x: A column of numbers, or of two labels, which are coded 0 and 1 in sorted order.
         y: Another.
         by: One or more columns whose labels form the groups compared.
-        centre: `mean` or `median`: what stands for a group in `between`.
+        centre: What stands for each group in the correlation between groups.
         weights: A column of relative weights. They act inside the groups.
         counts: A column saying how many identical rows each row stands for.
 

@@ -119,10 +119,15 @@ def _portfolio() -> click.Command:
         click.Option(["--aliases"], type=_FILE, help="Corrections, from --save-aliases."),
         *parameters_of(og.portfolio, skip=["years", "aliases"]),
         click.Option(["--fields"], is_flag=True, help="Show only the fields to export."),
-        click.Option(["--save-aliases"], type=_FILE, help="Save each spelling's institution."),
+        click.Option(["--save-aliases"], type=_FILE, help="Save the spellings as CSV."),
         click.Option(["--graphml"], type=_FILE, help="Save the network as GraphML."),
         click.Option(["--vosviewer"], metavar="NAME", help="Save NAME_map.txt, NAME_network.txt."),
-        click.Option(["--network"], type=networks, default="authors", help="The network to save."),
+        click.Option(
+            ["--network"],
+            type=networks,
+            default="authors",
+            help="The network to save; by default, authors.",
+        ),
     ]
     return subcommand(_count_publications, own, reads_table=False)
 

@@ -25,7 +25,10 @@ class Values(click.ParamType[Any]):
         self.kinds = {get_origin(member) or member for member in members}
 
     def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
-        return "|".join(["NUMBERS" if Sequence in self.kinds else "NUMBER", *self.words])
+        forms = ["X,Y,..." if Sequence in self.kinds else "NUMBER"]
+        if Mapping in self.kinds:
+            forms.append("NAME=X,...")
+        return "|".join([*forms, *self.words])
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if value in self.words:
@@ -115,15 +118,18 @@ def _option(parameter: inspect.Parameter, text: str) -> click.Option:
         flag = f"--{name}/--no-{name}" if default else f"--{name}"
         text += f"  [default: {name}]" if default else ""
         return click.Option([flag], is_flag=True, default=None, help=text)
+    members = _members(parameter.annotation)
+    kind = _type(members)
+    repeats = Sequence[Sequence[float]] in members
+    if repeats:
+        text += " Repeat the option for each pair."
     if default not in (None, parameter.empty):
         shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
         text += f"  [default: {shown}]"
-    members = _members(parameter.annotation)
-    kind = _type(members)
     return click.Option(
         [f"--{name}"],
         type=kind,
-        multiple=isinstance(kind, NameList) or Sequence[Sequence[float]] in members,
+        multiple=isinstance(kind, NameList) or repeats,
         required=default is parameter.empty,
         metavar="NAME" if kind is str else None,
         help=text,

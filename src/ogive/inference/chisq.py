@@ -113,7 +113,7 @@ def chisq(
         data: A path, frame, dict or `Table`.
         rows: A column of labels.
         columns: A second one, for a test of independence.
-        expected: With one column, each label's share, percent or count: a dict, or a list in the
+        expected: With one column, each label's share, percent or count, by label or in the
             labels' sorted order. By default the shares are equal.
         alternative: "two-sided"; or, on one degree of freedom, "less" or "greater" for the count
             in the first cell.

@@ -64,7 +64,7 @@ def ranktest(
         data: A path, frame, dict or `Table`.
         column: The column to test. It may be left out if it is the only one besides the groups.
         by: A column whose two labels name the groups to compare.
-        alternative: "two-sided"; or "less" or "greater", for the first group in sorted order.
+        alternative: "two-sided"; or "less" or "greater", for the first group in the result.
         counts: A column saying how many identical rows each row stands for.
 
     Returns:
@@ -73,22 +73,24 @@ def ranktest(
     >>> ranktest({"x": [1, 2, 3, 4, 5, 6], "g": list("aaabbb")}, by="g").table["p_value"][0]
     0.1
     """
-    rows = Rows.of(data, by, counts=counts).about(column)
+    rows = Rows.of(data, by, counts=counts).about(column, exact=True)
     if not rows.by:
         raise OptionError("Name the groups to compare in by.")
-    sample = GroupMoments.of(rows, Measure(rows.number(column))).compared()
+    column = rows.number(column)
+    rows, _ = rows.measured_from([column])  # Long integers keep their order, and every digit.
+    sample = GroupMoments.of(rows, Measure(column)).compared()
     if len(sample.groups) != 2:
         raise too_few_groups(sample, "this test compares two")
     if sample.moments.low.min() == sample.moments.high.max():
         raise DataError(f"{sample.measure} is constant, so it has no ranks to compare.")
-    sums, ties = rank_sums(sample.own_rows(rows), sample.measure.column)
+    sums, ties = rank_sums(sample.own_rows(rows), column)
     m, n = sample.count.tolist()
     test = mann_whitney(sums[0], m, n, ties, alternative)
     name = "Mann-Whitney U, exact p" if test.is_exact else "Mann-Whitney U"
     row = {"test": name, "statistic": test.u, "df": np.nan, "p_value": test.p_value}
     return RankTest.from_rows(
         rows,
-        title=wording.title_with_values(f"Rank test of {sample.measure.column}", rows.by, sample.n),
+        title=wording.title_with_values(f"Rank test of {column}", rows.by, sample.n),
         table=tidy(row | {"effect_size": test.rank_biserial}),
         findings=sample.findings,
         conventions={"alternative": alternative, "effect_size": "rank-biserial r"},

@@ -4,6 +4,7 @@ Version 1 of a saved file's `model` has `scope`, and for each of its groups `cen
 `loadings`: a score is the loadings times (x - centre) / scale.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from ogive.engine.columns import comoments
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError
+from ogive.findings import Finding
 from ogive.formatting import format_percent, quoted
 from ogive.models.prediction import Prediction, Scope, predict_rows
 from ogive.models.saved import FittedModel, Saved, floats
@@ -24,7 +26,7 @@ from ogive.plots.spec import Chart
 from ogive.results.result import further_table, result, tidy
 from ogive.results.wording import in_groups
 from ogive.stats.linalg import principal_axes
-from ogive.summaries.kernel import Codes, Floats
+from ogive.summaries.kernel import Codes, Flags, Floats
 from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.validation import check_count, checked
@@ -94,7 +96,7 @@ def pca(
         data: A path, frame, dict, array or `Table`.
         columns: By default every number column.
         standardize: Measure each column in its own SDs, so that its unit does not matter.
-        components: How many to keep; by default all.
+        components: How many to keep. By default all, or one fewer than the rows.
         by: One or more columns whose groups each get components of their own.
         weights: A column of relative weights.
         counts: A column saying how many identical rows each row stands for.
@@ -115,7 +117,9 @@ def pca(
     summary = comoments(rows, names)
     covariance = summary.covariance(1, rows.counted)
     sd = np.sqrt(covariance.diagonal(axis1=1, axis2=2))
-    _check_spread(sd, names, rows.groups, standardize)
+    _check_spread(summary.n(rows.counted), sd, names, rows.groups, standardize)
+    kept = min(kept, int(summary.rows.max()) - 1)
+    findings += _undefined_components(rows.groups, summary.rows <= kept)
     scale = sd if standardize else np.ones_like(sd)
     variances, loadings = principal_axes(covariance / scale[:, :, None] / scale[:, None, :])
     percent = (100 * variances / variances.sum(axis=1, keepdims=True))[:, :kept]
@@ -138,10 +142,22 @@ def pca(
     )
 
 
-def _check_spread(sd: Floats, names: list[str], groups: Levels, standardize: bool) -> None:
-    if (undefined := ~np.isfinite(sd.sum(axis=1))).any():
-        place = in_groups(groups, undefined)
-        raise DataError(f"There are too few complete rows{place}, or values too large to square.")
+def _undefined_components(groups: Levels, is_small: Flags) -> Iterator[Finding]:
+    if is_small.any():
+        message = (
+            f"There are no more rows than components{in_groups(groups, is_small)}, so the last "
+            "ones have no variance, and their loadings mean nothing."
+        )
+        yield Finding("small_sample", "warning", message)
+
+
+def _check_spread(
+    n: Floats, sd: Floats, names: list[str], groups: Levels, standardize: bool
+) -> None:
+    if (n < 2).any():
+        raise DataError(f"There is only one complete row{in_groups(groups, n < 2)}.")
+    if not np.isfinite(sd).all():
+        raise DataError("Some values are too large to square; divide their columns by a constant.")
     constant = sd == 0
     if (unusable := constant.any(axis=1) if standardize else constant.all(axis=1)).any():
         shown = quoted(np.compress(constant[unusable].any(axis=0), names))

@@ -128,7 +128,7 @@ def fit_distribution(
         families: From normal, uniform, exponential, lognormal and gamma, or from binomial and
             poisson. By default the last two for values that look like counts, or else the rest.
         trials: The binomial's number of trials. By default it is estimated too.
-        quantiles: The shares whose values under the best fit go in `.quantiles`.
+        quantiles: The shares at which to give the best fit's quantiles.
         between: A low and a high value; the result states the fitted chance of that range.
         by: One or more columns whose labels form groups, each fitted by itself.
         weights: A column of relative weights. Likelihoods are scaled to the effective sample size.

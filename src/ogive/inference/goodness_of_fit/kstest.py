@@ -50,7 +50,7 @@ def kstest(
     Args:
         data: A path, frame, dict, array, list or `Table`.
         column: The column to test. It may be left out if the table has only one.
-        against: A family that `fit_distribution` knows.
+        against: normal, uniform, exponential, lognormal, gamma, binomial or poisson.
         parameters: The distribution's parameters, by name or in order. By default they are fitted.
         by: A column whose two labels name samples to compare with each other instead.
         alternative: "two-sided"; "greater" if the (first) sample's curve may lie above the other,

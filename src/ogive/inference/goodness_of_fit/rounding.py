@@ -77,8 +77,7 @@ def ties(column: str, grid: RecordingGrid, rounded: Any, commonest: float) -> It
     if rounded:
         message = (
             f"'{column}' is recorded in steps of {format_number(grid.step)}, coarse enough to "
-            "mislead a test for unrounded values, so the first p-value is simulated from rounded "
-            "samples."
+            "mislead a test for unrounded values, so p is simulated from rounded samples."
         )
         yield Finding("rounded", "note", message, (column,))
     elif commonest > 0.5:

@@ -63,7 +63,7 @@ def fit_curve(
         by: Columns whose labels form groups, each fitted separately.
         weights: A column of relative weights. Errors are then linearised.
         counts: A column saying how many identical rows each row stands for.
-        errors: `"classical"` or `"robust"` (HC3).
+        errors: `"robust"` is HC3. By default they are classical, or linearised with weights.
         level: The confidence level of intervals.
         max_evaluations: How often the search may evaluate the curve before giving up.
 

@@ -65,7 +65,7 @@ def discriminate(
         method: `gaussian` takes normal classes with one covariance, and gives probabilities.
             `fisher` fits each pair of classes, and the pairs vote. `least_squares` regresses the
             classes' indicators.
-        priors: For `gaussian`: `"equal"`, or a number per class, as a dict or in sorted order.
+        priors: For `gaussian`: `"equal"`, or a number per class, by label or in sorted order.
             By default the classes' shares.
         shrinkage: From 0 to 1, or `"auto"`: how far correlations between features are shrunk to
             zero. It steadies a fit with many features.

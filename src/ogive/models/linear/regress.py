@@ -66,7 +66,7 @@ def regress(
         strata: Columns naming a survey's strata.
         cluster: Columns naming its first-stage units.
         fpc: A column with each stratum's population of units, or the share sampled.
-        errors: `"classical"` or `"robust"` (HC3).
+        errors: `"robust"` is HC3. By default they are classical, or linearised with weights.
         level: The confidence level of intervals.
         ridge: λ in RSS + λΣβ², or `"cv"` to choose it by cross-validation.
         lasso: λ in RSS/2n + λΣ|β|, or `"cv"`.
