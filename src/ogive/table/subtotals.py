@@ -21,7 +21,11 @@ _MOST_LEVELS = 8
 _MOST_LEVEL_COLUMNS = 4
 _SURE_DIGITS = 4
 """Sums must agree to this many digits more than chance would give in a table of this length."""
-_TOTAL = r"(?i)\b(?:sub-?|grand )?totals?\b|^(?:all|both)\b|^(?:overall|sum|summe|\w*gesamt)$"
+# "All ages" is a total, and "All Wheel Drive" is not.
+_TOTAL = (
+    r"(?i)\b(?:sub-?|grand )?totals?\b|^(?:all|both)(?: \S+)?(?: combined| groups| \(.*\))?$"
+    r"|^(?:overall|sum|summe|\w*gesamt)$"
+)
 
 
 def find_subtotals(frame: pl.DataFrame, is_whole: bool) -> list[Finding]:
