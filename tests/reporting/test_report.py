@@ -15,7 +15,7 @@ from tests.helpers import assert_renders, codes, message
 
 
 def leading(report):
-    return {each.finding.code: each.finding for each in report.page.highlights}
+    return {each.finding.code: each.finding for each in report.document(charts=True).highlights}
 
 
 def commands(section):
@@ -139,7 +139,7 @@ def test_an_odd_column_leaves_a_note(monkeypatch):
     monkeypatch.setattr("ogive.reporting.columns.histograms", fussy)
     report = og.report(noise(3))
     assert message(report, "skipped") == "Left out the histogram of 'x3': ValueError."
-    assert sum(bool(part.charts) for part in report.page.parts[-1].parts) == 7
+    assert sum(bool(part.charts) for part in report.document(charts=True).parts[-1].parts) == 7
 
 
 @pytest.mark.parametrize("rows", [1, 2, 40])

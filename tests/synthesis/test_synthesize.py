@@ -301,7 +301,7 @@ def test_the_seed_alone_decides_the_rows(tmp_path, monkeypatch):
     pieces = [partial(pick, IRIS[a:b]) for a, b in pairwise([0, 1, 1, 70, 150])]
     table = Table(Stream(IRIS.schema, pieces), memory=10**6)
     streamed = og.synthesize(table, by="species", rows=30_000, seed=seed)
-    assert isinstance(streamed.output.content, Stream)
+    assert isinstance(streamed.exported().content, Stream)
     assert pl.read_parquet(streamed.save(tmp_path / "new.parquet")).equals(first.data)
     assert streamed.table.equals(first.table)
 
