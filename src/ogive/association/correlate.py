@@ -39,7 +39,7 @@ class Correlations(PairResult):
     target: str | None
     level: float
     _found: Coefficients
-    _patterns: tuple[CurvedPair | Influence, ...]
+    patterns: tuple[CurvedPair | Influence, ...]
 
     @cached_property
     def matrix(self) -> pl.DataFrame:
@@ -101,7 +101,7 @@ class Correlations(PairResult):
             main = [self._ranking_chart(measure)]
         else:
             main = self.heat_maps(self._found.r, measure, signed=True)
-        return [*main, *(pattern.chart() for pattern in self._patterns[:_MOST_PATTERNS_DRAWN])]
+        return [*main, *(pattern.chart() for pattern in self.patterns[:_MOST_PATTERNS_DRAWN])]
 
     def _ranking_chart(self, measure: str) -> Chart:
         codes, cut = self.groups.largest(len(PALETTE))
@@ -197,7 +197,7 @@ def correlate(
         target=target,
         level=level,
         _found=found,
-        _patterns=tuple(misleading),
+        patterns=tuple(misleading),
     )
 
 
