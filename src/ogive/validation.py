@@ -47,8 +47,14 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
+def members_of(annotation: Any) -> list[Any]:
+    """The types of a union, or the one type of any other annotation."""
+    is_union = get_origin(annotation) in (Union, UnionType)
+    return list(get_args(annotation)) if is_union else [annotation]
+
+
 def _check(name: str, value: Any, annotation: Any) -> None:
-    members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
+    members = members_of(annotation)
     if value is None and NoneType in members:
         return
     if get_origin(members[0]) is Literal and set(members[1:]) <= {NoneType}:

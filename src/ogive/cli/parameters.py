@@ -3,10 +3,12 @@
 import inspect
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin
 
 import click
+
+from ogive.validation import members_of
 
 
 class NameList(click.ParamType[str]):
@@ -87,8 +89,7 @@ def _documented(function: Callable[..., Any]) -> dict[str, str]:
 
 
 def _members(annotation: Any) -> list[Any]:
-    is_union = get_origin(annotation) in (Union, UnionType)
-    return [m for m in get_args(annotation) if m is not NoneType] if is_union else [annotation]
+    return [member for member in members_of(annotation) if member is not NoneType]
 
 
 def _type(members: list[Any]) -> Any:

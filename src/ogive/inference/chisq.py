@@ -126,8 +126,8 @@ def chisq(
         seed: Seeds a simulated p-value.
 
     Returns:
-        A result whose `.table` has `test statistic df p_value effect_size`, the test to rely on
-        first. Its other members are `.residuals`.
+        A result whose `.table` has `test statistic df p_value effect_size`. Its other members are
+        `.residuals`.
 
     >>> tosses = {"side": ["heads", "tails"], "times": [60, 40]}
     >>> round(chisq(tosses, "side", counts="times").table["p_value"][0], 4)

@@ -60,7 +60,7 @@ def _has_contacts(name: str, text: pl.Series) -> bool:
         f"^{_DATE}$"
     )
     cards = text.str.extract(rf"\p{{L}}\W+({_CARD})").drop_nulls().str.replace_all(r"\D", "")
-    if 2 * sum(map(_passes_luhn, cards.head(200))) > min(len(cards), 200):
+    if _mostly_pass_luhn(cards, len(cards)):
         return True
     # Versions and clauses have four parts too, but small ones.
     is_address = text.str.contains(f"^{_IPV4}$")
@@ -81,7 +81,7 @@ def _are_long_numbers(name: str, text: pl.Series) -> bool:
         return False
     lengths = digits.str.len_bytes()
     cards = digits.filter((lengths >= 14) & digits.str.contains("^[2-6]"))
-    if 2 * sum(map(_passes_luhn, cards.head(200))) > min(len(digits), 200):
+    if _mostly_pass_luhn(cards, len(digits)):
         return True
     # Times in seconds start with 1, dated numbers with their year, and large amounts end in zeros.
     are_other = digits.str.contains(r"00$|^(?:19|20)\d\d[01]")
@@ -95,6 +95,11 @@ def _are_long_numbers(name: str, text: pl.Series) -> bool:
 
 def _mostly(flags: pl.Series) -> bool:
     return bool(2 * flags.sum() > len(flags))
+
+
+def _mostly_pass_luhn(numbers: pl.Series, among: int) -> bool:
+    """Whether these make most of `among` values valid card numbers, going by the first 200."""
+    return 2 * sum(map(_passes_luhn, numbers.head(200))) > min(among, 200)
 
 
 def _passes_luhn(number: str) -> bool:

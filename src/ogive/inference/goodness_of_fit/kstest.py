@@ -60,8 +60,7 @@ def kstest(
         seed: Seeds a simulated p-value.
 
     Returns:
-        A result whose `.table` has `test statistic df p_value effect_size`, the test to rely on
-        first.
+        A result whose `.table` has `test statistic df p_value effect_size`.
 
     >>> test = kstest([k**4 for k in range(1, 21)])
     >>> test.table["test"][0], round(test.table["p_value"][0], 3)

@@ -119,8 +119,8 @@ def normality(
         seed: Seeds a simulated p-value, and the normal sample that is drawn for comparison.
 
     Returns:
-        A result whose `.table` has `test statistic df p_value effect_size`, the test to rely on
-        first. Its other members are `.bands`.
+        A result whose `.table` has `test statistic df p_value effect_size`. Its other members are
+        `.bands`.
 
     >>> found = normality([76, 64, 62, 81, 70, 72, 81, 63, 67, 77])
     >>> round(found.table["p_value"][0], 4), found.bands["observed"].to_list()

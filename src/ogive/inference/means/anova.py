@@ -125,8 +125,8 @@ def anova(
         seed: Seeds a simulated p-value.
 
     Returns:
-        A result whose `.table` has `test statistic df p_value effect_size`, the test to rely on
-        first. Its other members are `.groups`, `.variation`, `.pairs`.
+        A result whose `.table` has `test statistic df p_value effect_size`. Its other members are
+        `.groups`, `.variation`, `.pairs`.
 
     >>> plots = {"crop": [1, 2, 3, 4, 5, 6, 7, 8, 9], "feed": list("aaabbbccc")}
     >>> round(anova(plots, "crop", by="feed", equal_variance=True).table["statistic"][0], 9)

@@ -100,8 +100,8 @@ def ttest(
         fpc: A column with the units in each stratum's population, or the share sampled.
 
     Returns:
-        A result whose `.table` has `test statistic df p_value effect_size`, the test to rely on
-        first. Its other members are `.groups`.
+        A result whose `.table` has `test statistic df p_value effect_size`. Its other members are
+        `.groups`.
 
     >>> test = ttest([76, 64, 62, 81, 70, 72, 81, 63, 67, 77], mean=70)
     >>> round(test.table["p_value"][0], 4)

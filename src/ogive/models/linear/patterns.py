@@ -119,10 +119,6 @@ def _standard(values: Floats, weights: Floats) -> Floats:
     return centred
 
 
-def _critical(df: Floats, alpha: float) -> Floats:
-    return t_critical(df, alpha / 2)
-
-
 def _curvature(rows: _SampledResiduals, alpha: float) -> Found:
     """Add each square in turn, and the cube of the fitted values (after Ramsey, 1969).
 
@@ -152,7 +148,7 @@ def _curvature(rows: _SampledResiduals, alpha: float) -> Found:
     sizes = squares[:, :-1]
     overlaps = np.matvec(bends, residuals * weights)
     gains = np.where(sizes > 1e-8, overlaps**2 / (sizes * squares[:, -1:]), 0)
-    critical = _critical(df, alpha / gains.shape[1])[:, None]
+    critical = t_critical(df, alpha / gains.shape[1] / 2)[:, None]
     gains *= gains * df[:, None] > critical**2 * (1 - gains)
     for g in np.flatnonzero((gains.max(axis=1) >= _LEAST_GAIN) & (df >= _FEWEST_DF)).tolist():
         each = np.where(weights[g] > 0, weights[g] / rows.counts[g], 0)
@@ -181,7 +177,7 @@ def _spread(rows: _SampledResiduals, by_weight: bool, alpha: float) -> Found:
     standard = _standard(np.concatenate([rows.along, sizes[:, None]], axis=1), counts)
     r = np.abs(np.matvec(standard[:, :-1], standard[:, -1] * counts))
     top = r.max(axis=1)
-    critical = _critical(n - 2, alpha / r.shape[1])
+    critical = t_critical(n - 2, alpha / r.shape[1] / 2)
     for g in np.flatnonzero(enough & (top * np.sqrt((n - 2) / (1 - top**2)) > critical)).tolist():
         best = int(np.argmax(r[g] >= top[g] - 1e-9))
         own = counts[g]
