@@ -71,9 +71,8 @@ def _has_contacts(name: str, text: pl.Series) -> bool:
 def _are_long_numbers(name: str, text: pl.Series) -> bool:
     """Whether most values are card or phone numbers that are written as bare digits."""
     words = set(words_of(name))
-    if words & known.AMOUNTS:
-        return False
-    is_named = words & (known.PHONES | known.CARDS)
+    is_amount = bool(words & known.AMOUNTS)
+    is_named = words & (known.PHONES | known.CARDS) and not is_amount
     if is_named and _mostly(text.str.contains(r"(?:\d[ ()-]{0,2}){7}")):
         return True
     digits = text.filter(text.str.contains(r"^\d{10,19}$"))
@@ -85,7 +84,7 @@ def _are_long_numbers(name: str, text: pl.Series) -> bool:
         return True
     # Times in seconds start with 1, dated numbers with their year, and large amounts end in zeros.
     are_other = digits.str.contains(r"00$|^(?:19|20)\d\d[01]")
-    if len(text) <= 2 or lengths.n_unique() > 1 or are_other.sum() >= 0.2 * len(text):
+    if is_amount or len(text) <= 2 or lengths.n_unique() > 1 or are_other.sum() >= 0.2 * len(text):
         return False
     if lengths[0] > 10:  # A country's code comes first.
         return lengths[0] <= 12 and digits.str.head(2).n_unique() == 1
