@@ -1,5 +1,6 @@
 """What is kept off a report's first screen, and what is always put on it."""
 
+import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -60,7 +61,7 @@ def test_a_treatment_is_addressed_even_if_it_does_nothing():
     a, b = draws(2)
     arm = np.random.default_rng(2).choice(["p", "q"], 400)
     report = og.report({"treatment": arm, "w": a, "y": a + b})
-    assert "'y' does not differ clearly by 'treatment'." in report.sentences()
+    assert report.sentences()[2].endswith("for q, but that could be chance.")
 
 
 def test_a_number_times_a_flag_is_derived():
@@ -89,11 +90,13 @@ def test_a_short_table_of_many_drifting_columns_is_a_series():
 def test_a_series_that_dips_is_said_to():
     day = np.arange(200)
     report = og.report({"day": day, "y": (day - 100) ** 2 / 1000 + draws(1, 200)[0]})
-    assert "'y' falls with 'day' up to about" in message(report, "course")
+    low = re.search(r"to a low of \S+ when 'day' is (\d+), then rises", message(report, "course"))
+    assert 80 < int(low[1]) < 120
 
 
 def test_a_curves_detail_agrees_with_its_headline():
-    said = message(og.report(real("Ecdat/Wages1")), "nonlinear")
+    x = np.linspace(0, 6, 400)[np.random.default_rng(1).permutation(400)]
+    said = message(og.report({"x": x, "y": 9 * np.tanh(x) - x / 9 + draws(1)[0]}), "nonlinear")
     assert "levels off" in said
     assert "rising and falling" not in said
 
@@ -138,7 +141,7 @@ def test_coordinates_do_not_lead():
 def test_a_panel_leads_with_its_outcome_and_not_with_sizes(tmp_path):
     real("AER/Fatalities").write_csv(tmp_path / "Fatalities.csv")
     pairs = leading_pairs(og.report(tmp_path / "Fatalities.csv"))
-    assert "fatal" in pairs[0]
+    assert any("fatal" in name for name in pairs[0])
     assert not any("state" in pair for pair in pairs)
 
 

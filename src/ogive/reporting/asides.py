@@ -6,27 +6,27 @@ import numpy as np
 
 from ogive.reporting.brief import Brief
 from ogive.reporting.links import Pairing
-from ogive.reporting.roles import is_exposure, is_size
+from ogive.reporting.role_words import is_exposure, speaks_of
 from ogive.reporting.screen import Screen
-from ogive.structure import vocabulary
+from ogive.reporting.signs import share_a_stem
 from ogive.structure.glimpse import SeenColumn, combined, intraclass_correlation
 
 _FEWEST_ROWS = 10
 _RELATED = 0.6
 _TWINS = 0.9
 _WEAK = 0.2
-_CLOSE_SECOND = 0.1  # Of the score as an outcome.
+_CLOSE_SECOND = 0.5  # Of a link's interest.
 _MOST_ABOUT_ONE = 3
 
 
 def is_built_in(screen: Screen, link: Pairing) -> bool:
     """Whether the way that the columns were made or gathered would link them anyway."""
     brief = screen.brief
-    if is_exposure(brief, link.x):
+    if is_exposure(brief.sample[link.x]):
         return False
     x = brief.sample[link.x]
     y = brief.sample[link.y]
-    if all(each.is_named({*vocabulary.PLACES, "long"}) for each in (x, y)):
+    if all(each.has_stem(("lat", "lon")) and speaks_of(each, "place") for each in (x, y)):
         return True
     if brief.structure.shape == "panel" and link.basis == "rows" and _are_sizes(screen, link):
         return True  # Larger units have more of everything.
@@ -47,28 +47,35 @@ def is_built_in(screen: Screen, link: Pairing) -> bool:
 def adds_little(screen: Screen, link: Pairing, leading: Sequence[Sequence[str]]) -> bool:
     """Whether it is a side issue or a repeat, after findings about these columns."""
     brief = screen.brief
-    if not leading or is_exposure(brief, link.x) or link.y == brief.target:
+    if (
+        not leading
+        or is_exposure(brief.sample[link.x])
+        or link.y == brief.target
+        or link.is_planned
+    ):
         return False
     if sum(link.y in columns for columns in leading) >= _MOST_ABOUT_ONE:
         return True
-    are_numbers = link.x in brief.numbers and link.y in brief.numbers
-    is_by_group = link.y in brief.numbers and link.x not in brief.numbers
-    shortfall = max(screen.outcomes.values()) - screen.outcomes[link.y]
-    room = 3 if is_by_group else 2 if shortfall <= _CLOSE_SECOND else 1
-    if link.y != screen.focus and len(leading) >= room:
+    if screen.focus not in link.pair and (link.interest < _CLOSE_SECOND or link.strength < 0.3):
         return True
-    if not are_numbers:
+    if link.basis != "rows" and len(leading) > 2:
+        return True
+    if screen.between(link.x, link.y) > _RELATED and share_a_stem([link.x, link.y]).any():
+        return True  # One thing, measured twice.
+    if not link.pair <= {*brief.numbers}:
         return False
     pairs = [each for each in leading if len(each) == 2 and {*each} <= {*brief.numbers}]
     is_known = link.y != screen.focus or any(_is_same_family(screen, link, each) for each in pairs)
     if is_known and _are_sizes(screen, link):
         return True
     others = [name for each in pairs if link.y in each for name in each if name != link.y]
-    return link.strength < _WEAK or any(_works_through(screen, link, name) for name in others)
+    return (link.strength < _WEAK and link.interest < 0.5) or any(
+        _works_through(screen, link, name) for name in others
+    )
 
 
 def _are_sizes(screen: Screen, link: Pairing) -> bool:
-    return all(is_size(screen.brief.sample[name]) for name in link.pair)
+    return all(screen.brief.sample[name].is_size for name in link.pair)
 
 
 def _is_same_family(screen: Screen, link: Pairing, pair: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from keyword import iskeyword
 from typing import Any, NamedTuple, Self, TypeVar
@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from ogive.caching import cached_property
+from ogive.descriptive.check import Check
 from ogive.engine.batch import Batch
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError, OptionError
@@ -20,7 +21,7 @@ from ogive.structure import vocabulary
 from ogive.structure.derived import Derivation
 from ogive.structure.glimpse import SeenColumn, can_be_seen
 from ogive.structure.shape import Structure
-from ogive.summaries.kernel import Floats
+from ogive.summaries.kernel import Floats, Integers
 from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS, Kind
 from ogive.table.names import Names, as_names, words_of
 from ogive.table.reading import Data
@@ -66,6 +67,8 @@ class Brief:
     structure: Structure
     source: Table
     """The table as the user gave it, which is what a printed command reads."""
+    spoiled: tuple[str, ...] = ()
+    """Columns that hold codes for missing."""
     rate: str | None = None
     """A column that the report derived, of events over trials. It stands for both."""
 
@@ -100,14 +103,19 @@ class Brief:
         rows: Rows,
         target: str | None,
         taken: Mapping[str, Kind],
-        overview: Sequence[dict[str, Any]],
+        checked: Check,
         structure: Structure,
         source: Table,
     ) -> Self:
-        """`overview` is the table of `check`, as rows."""
+        overview = checked.table.to_dicts()
         distinct = {row["column"]: row["distinct"] or 0 for row in overview}
         present = {row["column"]: row["n"] / (row["n"] + row["missing"]) for row in overview}
-        return cls(rows.grouped(None), rows.by, target, distinct, present, taken, structure, source)
+        coded = (each for each in checked.findings if each.code == "missing_codes")
+        spoiled = tuple(name for each in coded for name in each.columns)
+        by = rows.by
+        return cls(
+            rows.grouped(None), by, target, distinct, present, taken, structure, source, spoiled
+        )
 
     @property
     def table(self) -> Table:
@@ -134,13 +142,20 @@ class Brief:
         idle |= set(self.table.derived_from[self.rate] if self.rate else ())
         idle |= {each.column for each in found.derived if self._is_dummy(each)}
         # Any figure from a column with codes for missing would be wrong, and the page says so.
-        idle |= {n for f in self.table.findings if f.code == "missing_codes" for n in f.columns}
+        idle |= {*self.spoiled}
         idle |= {found.unit} if found.unit else set()
         names = self.of_kind(*NUMBER_KINDS, "category", "boolean")
         names = [n for n in names if self.distinct[n] > 1 and can_be_seen(self.table.schema[n])]
-        idle |= {name for name in names if words_of(name)[-1].endswith(vocabulary.DESIGNS)}
+        idle |= {name for name in names if vocabulary.DESIGNS.search(name.lower())}
+        idle |= {name for name in names if self._is_part_of_the_date(name)}
         kept = (name for name in names if name not in idle or name == self.target)
         return list(dict.fromkeys([*self.by, *kept]))
+
+    def _is_part_of_the_date(self, name: str) -> bool:
+        """Beside a column of dates, as its year or its day of the month is."""
+        if self.time is None or not self.table.schema[self.time].is_temporal():
+            return False
+        return self.table.schema[name].is_numeric() and words_of(name)[-1] in vocabulary.CALENDAR
 
     def _is_dummy(self, derived: Derivation) -> bool:
         """Whether it is 1 for some of the few labels of another column, which says it better."""
@@ -197,7 +212,7 @@ class Brief:
         return None if self.rows.counted else next(enough, None)
 
     @cached_property
-    def _tied(self) -> set[frozenset[str]]:
+    def tied(self) -> set[frozenset[str]]:
         families: list[tuple[str, ...]] = []
         for column, sources, form in self.structure.derived:
             # Any term of a ratio could be the one that was worked out from the rest.
@@ -212,7 +227,7 @@ class Brief:
 
     def are_tied(self, first: str, second: str) -> bool:
         """Whether one was made from the other, or both are terms of one formula."""
-        return frozenset((first, second)) in self._tied
+        return frozenset((first, second)) in self.tied
 
     @cached_property
     def _looked_at(self) -> list[str]:
@@ -229,6 +244,11 @@ class Brief:
     def sample(self) -> dict[str, SeenColumn]:
         """The rows that searches look at. What they find is worked out again on all rows."""
         return {name: SeenColumn(self._batch.frame.get_column(name)) for name in self._looked_at}
+
+    @property
+    def row_numbers(self) -> Integers:
+        """The sample's."""
+        return self._batch.row_numbers
 
     @cached_property
     def weights(self) -> Floats:
@@ -249,6 +269,16 @@ class Brief:
         return {
             each.name: SeenColumn(each) for each in self.table.head(_FIRST_ROWS, self._looked_at)
         }
+
+    def deriving(self, name: str, expression: str, distinct: int) -> Self:
+        """With one more column, which its commands derive too."""
+        return replace(
+            self,
+            rows=replace(self.rows, table=self.table.derive(**{name: expression})),
+            source=self.source.derive(**{name: expression}),
+            distinct=self.distinct | {name: distinct},
+            present=self.present | {name: 1.0},
+        )
 
     def label(self, column: str, value: Any) -> str:
         """A value of a column, as the file writes it."""

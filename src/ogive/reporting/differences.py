@@ -1,6 +1,7 @@
 """Tells how groups differ: in the mean of a number, or in the share of a label."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -29,8 +30,8 @@ def difference(brief: Brief, column: str, by: str, *, is_tested: bool = True) ->
         return model_means(brief, "difference", model, command, column, by)
     tested, command = brief.run(anova, column, by=by)
     assert isinstance(tested, Anova)
-    rows = _by_level(tested.groups, "mean", "ci_low", "ci_high")
-    rows, cut = _sizeable(rows, tested.groups[:, 1].to_numpy())
+    every = _by_level(tested.groups, "mean", "ci_low", "ci_high")
+    rows, cut = _sizeable(every, tested.groups[:, 1].to_numpy())
     test = tested.table.row(0, named=True)
     if rows.height < 2 or test["effect_size"] is None:
         return None
@@ -40,13 +41,25 @@ def difference(brief: Brief, column: str, by: str, *, is_tested: bool = True) ->
     return Lead.told(
         "difference",
         (column, by),
-        _means_headline(brief, column, by, rows),
+        _means_headline(brief, column, by, rows, every),
         detail=f"The groups account for {format_percent(test['effect_size'], 0)} of its variance.",
         evidence=f"{evidence}.",
         command=command(),
         chart=partial(group_estimates, brief, rows, by, f"mean of {column}", cut),
         p_value=test["p_value"],
     )
+
+
+def in_classes(brief: Brief, column: str, name: str, classes: str, count: int) -> Lead | None:
+    """As `difference`, for the `count` groups that the expression `classes` makes of `name`."""
+    by = unused(f"{name} class", brief.table.schema)
+    with_classes = brief.deriving(by, classes, count)
+    lead = difference(with_classes, column, by)
+    if lead is None:
+        return None
+    headline = lead.headline.replace(f"'{by}'", f"'{name}'")
+    finding = replace(lead.finding, message=headline, columns=(column, name))
+    return replace(lead, headline=headline, finding=finding)
 
 
 def grouping(brief: Brief, by: str) -> str:
@@ -81,7 +94,10 @@ def _runs_one_way(brief: Brief, by: str, rows: pl.DataFrame) -> bool:
     return bool(abs(steps.sum()) >= 0.8 * np.abs(steps).sum())
 
 
-def _means_headline(brief: Brief, column: str, by: str, rows: pl.DataFrame) -> str:
+def _means_headline(
+    brief: Brief, column: str, by: str, rows: pl.DataFrame, every: pl.DataFrame
+) -> str:
+    """`rows` are those of `every` group that are large enough to tell."""
     if _runs_one_way(brief, by, rows):
         first, last = rows.row(0, named=True), rows.row(-1, named=True)
         start, end = phrases.amounts_apart(first["estimate"], last["estimate"])
@@ -93,7 +109,8 @@ def _means_headline(brief: Brief, column: str, by: str, rows: pl.DataFrame) -> s
     top, bottom = _extremes(rows)
     high, low = phrases.amounts_apart(top["estimate"], bottom["estimate"])
     first_name, second_name = (brief.label(by, each["level"]) for each in (top, bottom))
-    if rows.height == 2:
+    ends = [each["estimate"] for each in _extremes(every.drop_nulls(["level", "estimate"]))]
+    if rows.height == 2 or ends != [top["estimate"], bottom["estimate"]]:
         return (
             f"'{column}' is higher where '{by}' is {first_name}: {high} on average, against "
             f"{low} for {second_name}."
@@ -129,18 +146,18 @@ def model_means(
     """The means that a fitted model gives the groups. With `label`, they are its shares."""
     table = model.means(by).table
     ends = ("response", "response_low", "response_high") if "response" in table[:, 1:] else _ENDS
-    rows = _by_level(table, *ends)
+    every = _by_level(table, *ends)
     seen = brief.sample[by]
     weights = np.bincount(seen.codes + 1, brief.weights)[1:]
     sizes = dict(zip(seen.series.gather(seen.first_rows), weights, strict=True))
-    rows, cut = _sizeable(rows, np.array([sizes.get(level, 0) for level in rows["level"]]))
+    rows, cut = _sizeable(every, np.array([sizes.get(level, 0) for level in every["level"]]))
     if rows.height < 2:
         return None
     evidence = " and ".join(
         phrases.estimate(f"{brief.label(by, each['level'])}:", each) for each in _extremes(rows)
     )
     if label is None:
-        headline = _means_headline(brief, column, by, rows)
+        headline = _means_headline(brief, column, by, rows, every)
         axis = f"mean of {column}"
     else:
         headline = _shares_headline(brief, column, label, by, rows)
@@ -223,4 +240,5 @@ def _lowest_group(brief: Brief, column: str, value: Any, by: str) -> Any:
 
 
 def _fewest(sizes: Any) -> float:
-    return float(min(_FEWEST if sizes.sum() < 1000 else 4 * _FEWEST, np.median(sizes)))
+    second = np.sort(sizes)[-2:][0]
+    return float(min(_FEWEST if sizes.sum() < 1000 else 4 * _FEWEST, second))

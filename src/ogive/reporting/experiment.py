@@ -9,7 +9,6 @@ from typing import Any
 
 import polars as pl
 
-from ogive.findings import Finding
 from ogive.models.linear.regress import regress
 from ogive.plots.effect_chart import effect_lines
 from ogive.plots.spec import PALETTE, Chart
@@ -20,11 +19,14 @@ from ogive.reporting.leads import ASKED, BENEATH, Lead, Topic, confirmed
 from ogive.reporting.screen import Screen
 from ogive.results.document import Section
 from ogive.structure import vocabulary
+from ogive.structure.glimpse import SeenColumn
 from ogive.table.kinds import PRIVATE_KINDS
 
 _MOST_OUTCOMES = 2
 _MOST_CELLS = 150
 _ALPHA = 0.05
+_LIKELY = 0.4  # An outcome's chance, beside the likeliest's.
+_MOST_ARMS = 6
 
 
 def experiment(screen: Screen) -> Topic:
@@ -32,6 +34,7 @@ def experiment(screen: Screen) -> Topic:
     factors = [name for name in brief.structure.factors if name != brief.target]
     outcomes = [n for n in screen.outcomes if n in brief.numbers and n not in factors]
     outcomes = [n for n in outcomes if not any(brief.are_tied(n, each) for each in factors)]
+    outcomes = [name for name in outcomes if screen.standing(name) > _LIKELY]
     leads: list[Lead] = []
     sections = []
     commands = []
@@ -57,11 +60,28 @@ def experiment(screen: Screen) -> Topic:
 
 
 def _is_block(brief: Brief, name: str) -> bool:
+    """Something was varied, so if every factor may be a block, only those so named are."""
+    if all(_may_be_block(brief, each) for each in brief.structure.factors):
+        return brief.sample[name].is_named(vocabulary.BLOCKS | vocabulary.UNITS)
+    return _may_be_block(brief, name)
+
+
+def _may_be_block(brief: Brief, name: str) -> bool:
     is_named = brief.sample[name].is_named(vocabulary.BLOCKS | vocabulary.UNITS)
     seen = brief.sample[name]
     is_numbered = not seen.is_number or (seen.is_whole and seen.levels[0] == 1)
-    is_small = seen.n_levels >= 10 and seen.sizes.max() <= 4 and len(brief.structure.factors) == 2
+    is_small = seen.n_levels >= 10 and seen.sizes.max() <= 6
+    # Unnamed blocks are numbered, and each has one run of every kind.
+    n_cells = math.prod(brief.distinct[each] for each in brief.structure.factors)
+    is_outermost = seen.is_in_runs and seen.n_levels > 3 and n_cells == seen.n
+    is_small |= is_outermost and len(brief.structure.factors) > 2 and _is_serial(seen)
     return is_named or name in brief.structure.clusters or (is_numbered and is_small)
+
+
+def _is_serial(column: SeenColumn) -> bool:
+    if column.is_number:
+        return bool(column.levels[-1] == column.n_levels)
+    return bool(column.series.cast(pl.String).str.contains(r"^([IVX]+|\D*\d+)$").all())
 
 
 def _terms(brief: Brief, factors: list[str]) -> list[tuple[str, ...]]:
@@ -88,11 +108,12 @@ def _effects(
     tests = {term: row for term, row in tests.items() if row["p_value"] is not None}
     explained = {term: row["statistic"] * row["df"] for term, row in tests.items()}
     total = sum(explained.values()) + model.fit["df"]
+    n_crossed = sum(len(term) == 2 for term in tests)
     for term, row in tests.items():
         is_clear = row["p_value"] < _ALPHA
         size = 0.6 + (explained[term] / total) ** 0.5
         if len(term) == 2:
-            if row["p_value"] * (len(tests) - len(brief.structure.factors)) < _ALPHA:
+            if row["p_value"] * n_crossed < _ALPHA:
                 work = partial(_interaction, brief, model, command, outcome, *term)
                 yield from (
                     replace(lead, size=size - 0.1) for lead in filter(None, [confirmed(work)])
@@ -108,10 +129,11 @@ def _effects(
         elif is_clear:
             yield replace(lead.adding("The other factors are allowed for."), size=size)
         else:
-            headline = f"'{term[0]}' makes no clear difference to '{outcome}' on average."
-            message = f"{headline} The gap that shows could be chance: {lead.headline}"
-            finding = Finding("no_difference", "note", message, (outcome, term[0]))
-            yield replace(lead, finding=finding, headline=headline, size=0.7)
+            # A factor that matters only beside another is told with that one.
+            crossed = (test for both, test in tests.items() if len(both) == 2 and term[0] in both)
+            is_aside = any(test["p_value"] * n_crossed < _ALPHA for test in crossed)
+            is_aside |= brief.distinct[term[0]] > _MOST_ARMS
+            yield replace(lead.as_unclear(), size=BENEATH if is_aside else 0.4)
 
 
 def _interaction(

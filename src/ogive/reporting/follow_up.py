@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import polars as pl
 
 from ogive.formatting import format_p_value, pluralize
 from ogive.models.linear.regress import regress
@@ -14,16 +15,16 @@ from ogive.reporting import phrases
 from ogive.reporting.brief import Brief, written
 from ogive.reporting.leads import ASKED, Lead, Topic, confirmed, main_chart
 from ogive.reporting.links import is_by_definition
-from ogive.reporting.roles import is_exposure
+from ogive.reporting.role_words import is_exposure
 from ogive.reporting.screen import Screen, correlations
 from ogive.stats.inference import f_p_value
+from ogive.structure.censoring import FollowUp
 from ogive.structure.glimpse import intraclass_correlation
-from ogive.structure.layouts import FollowUp
 from ogive.structure.vocabulary import DURATIONS, EVENTS
 from ogive.summaries.kernel import Floats
 from ogive.table.names import unused
 
-_MOST_TOLD = 3
+_MOST_TOLD = 2
 _COPY = 0.75
 
 
@@ -46,13 +47,21 @@ def follow_up(screen: Screen, timed: FollowUp) -> Topic:
 
 
 def _event(timed: FollowUp) -> str:
+    if timed.event is None:
+        return f"{written(timed.flag)} != {timed.censored!r}"
     return f"{written(timed.flag)} == {timed.event!r}"
+
+
+def _the_event(brief: Brief, timed: FollowUp) -> str:
+    if timed.event is None:
+        return f"an event of any kind in '{timed.flag}'"
+    return f"the event ('{timed.flag}' is {brief.label(timed.flag, timed.event)})"
 
 
 def _martingale_residuals(brief: Brief, timed: FollowUp) -> Floats:
     """Each row's event less Nelson and Aalen's cumulative hazard at its time."""
     time = brief.sample[timed.time]
-    events = (brief.sample[timed.flag].series == timed.event).cast(float).to_numpy()
+    events = (brief.sample[timed.flag].series != timed.censored).cast(float).to_numpy()
     kept = (time.codes >= 0) & np.isfinite(events)
     codes = time.codes[kept]
     at_risk = np.bincount(codes, minlength=time.n_levels)[::-1].cumsum()[::-1]
@@ -73,12 +82,14 @@ def _shifting(screen: Screen, timed: FollowUp) -> Iterator[tuple[str, bool]]:
         df = 1 if name in brief.numbers else seen.n_levels - 1
         df_resid = seen.n - df - 1
         is_restated = any(
-            screen.between(name, own) > _COPY or brief.are_tied(name, own) for own in timed[:2]
+            screen.between(name, own) > _COPY or brief.are_tied(name, own)
+            for own in (*timed[:2], *timed.later)
         )
-        is_restated = is_restated and not is_exposure(brief, name)
+        is_set = name in brief.structure.factors or (3 <= seen.n_levels <= 6 and seen.is_in_runs)
+        is_restated = is_restated and not (is_set or is_exposure(seen))
         if is_restated or df >= len(PALETTE) or min(df, df_resid - 4) < 1:
             continue
-        if is_by_definition(brief, name, timed.flag) or seen.mentions(DURATIONS | EVENTS):
+        if is_by_definition(brief, name, timed.flag) or _comes_later(brief, timed, name):
             continue
         if name in brief.numbers:
             share = correlations(np.column_stack([seen.ranks, residuals]))[0][0, 1] ** 2
@@ -87,7 +98,9 @@ def _shifting(screen: Screen, timed: FollowUp) -> Iterator[tuple[str, bool]]:
             share = 1 - (1 - adjusted) * df_resid / (df + df_resid)
         p_values[name] = f_p_value(share / max(1 - share, 1e-12) * df_resid / df, df, df_resid)
     wanted = [
-        n for n in p_values if n in brief.by or (is_exposure(brief, n) and n not in brief.numbers)
+        n
+        for n in p_values
+        if n in brief.by or (is_exposure(brief.sample[n]) and n not in brief.numbers)
     ]
     groupings = [name for name in p_values if name not in brief.numbers]
     wanted = wanted or (groupings if len(groupings) == 1 and len(p_values) <= 2 else [])
@@ -99,6 +112,17 @@ def _shifting(screen: Screen, timed: FollowUp) -> Iterator[tuple[str, bool]]:
             yield name, p_values[name] * len(p_values) < 0.05
 
 
+def _comes_later(brief: Brief, timed: FollowUp, name: str) -> bool:
+    """Whether it may have happened during the follow-up, and so cannot predict it."""
+    seen = brief.sample[name]
+    if name in timed.later or seen.mentions(DURATIONS | EVENTS) or seen.has_stem(("time",)):
+        return True
+    # What is recorded only for those who had the event, or who lasted, came with it.
+    is_missing = (seen.codes < 0).astype(float)
+    others = brief.sample[timed.time].ranks, brief.sample[timed.flag].values
+    return bool(np.abs(correlations(np.column_stack([is_missing, *others]))[0][0, 1:]).max() > 0.4)
+
+
 def _overall(brief: Brief, timed: FollowUp) -> Lead:
     found, command = brief.run(survival, written(timed.time), _event(timed))
     row = found.summary.row(0, named=True)
@@ -106,13 +130,14 @@ def _overall(brief: Brief, timed: FollowUp) -> Lead:
     if row["median"] is None:
         last = found.table.row(-1, named=True)
         headline = (
-            f"About {phrases.percent(last['survival'])} are still without the event when "
+            f"About {phrases.percent(last['survival'])} are still without "
+            f"{_the_event(brief, timed)} when "
             f"'{timed.time}' reaches {phrases.amount(last['time'])}."
         )
         evidence = f"Kaplan-Meier estimate, from {counted}."
     else:
         median = phrases.amount(row["median"])
-        headline = f"Half have had the event when '{timed.time}' reaches {median}."
+        headline = f"Half have had {_the_event(brief, timed)} when '{timed.time}' reaches {median}."
         evidence = f"{phrases.estimate('Kaplan-Meier median', row, 'median')}, from {counted}."
     return Lead.told(
         "survival",
@@ -131,32 +156,48 @@ def _curves(brief: Brief, timed: FollowUp, by: str) -> Lead | None:
         return None
     sizeable = found.summary[:, 1].to_numpy() >= min(10, np.median(found.summary[:, 1]))
     means = found.restricted_mean.filter(sizeable)
+    if means.height < 2:
+        return None
     order = means["estimate"].arg_sort()
     medians = found.summary.filter(sizeable)["median"]
     ends = [order[-1], order[0]]
     best, worst = (brief.label(by, means.item(at, 0)) for at in ends)
-    figures = f"a median '{timed.time}' of"
-    if any(medians[at] is None for at in ends) or medians[ends[0]] <= medians[ends[1]]:
-        figures = f"a mean '{timed.time}', over the span that every group's curve covers, of"
-        medians = means["estimate"]
-    longer, shorter = phrases.amounts_apart(*(medians[at] for at in ends))
-    headline = (
-        f"The event comes later where '{by}' is {best}: {figures} {longer}, against {shorter} "
-        f"for {worst}."
-    )
-    detail = ""
-    if p_value >= 0.05:
-        detail = f"The gap that shows could be chance. {headline}"
-        headline = f"'{by}' makes no clear difference to the time to the event."
-    return Lead.told(
-        "difference" if p_value < 0.05 else "no_difference",
+    if all(medians[at] is not None for at in ends) and medians[ends[0]] > medians[ends[1]]:
+        longer, shorter = phrases.amounts_apart(*(medians[at] for at in ends))
+        figures = f"a median '{timed.time}' of {longer}, against {shorter}"
+    else:
+        curves = found.table.partition_by(found.table.columns[0], as_dict=True, include_key=False)
+        pair = [curves[(means.item(at, 0),)] for at in ends]
+        time = _comparable_time(pair)
+        more, fewer = (phrases.percent(_without_event(each, time)) for each in pair)
+        figures = (
+            f"{more} are without it when '{timed.time}' is {phrases.amount(time)}, against {fewer}"
+        )
+    headline = f"The event comes later where '{by}' is {best}: {figures} for {worst}."
+    lead = Lead.told(
+        "difference",
         (timed.time, by),
         headline,
-        detail=detail,
+        detail="",
         evidence=f"Log-rank test, {format_p_value(p_value)}.",
         command=command(),
         chart=partial(main_chart, found),
     )
+    return lead if p_value < 0.05 else lead.as_unclear()
+
+
+def _comparable_time(curves: list[pl.DataFrame]) -> float:
+    """A round time at which each curve still has a fifth of its rows at risk."""
+    last = min(
+        each["time"].to_numpy()[each["at_risk"].to_numpy() >= each["at_risk"][0] / 5][-1]
+        for each in curves
+    )
+    step = 10.0 ** np.floor(np.log10(last or 1))
+    return float(last // step * step)
+
+
+def _without_event(curve: pl.DataFrame, time: float) -> float:
+    return float(curve.filter(pl.col("time") <= time)["survival"].to_numpy().min(initial=1))
 
 
 def _hazard(brief: Brief, timed: FollowUp, name: str) -> Lead | None:

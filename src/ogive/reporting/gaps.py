@@ -12,7 +12,7 @@ from ogive.reporting import phrases
 from ogive.reporting.brief import LINKS_RATE, Brief, written
 from ogive.reporting.leads import Lead, confirmed
 from ogive.reporting.pictures import group_estimates
-from ogive.reporting.roles import is_exposure
+from ogive.reporting.role_words import is_exposure
 from ogive.reporting.screen import Screen, correlations
 from ogive.table.names import unused
 
@@ -25,7 +25,7 @@ def uneven_gaps(screen: Screen) -> Iterator[Lead]:
     name = screen.focus
     if name is None or brief.cluster or not 0.1 < brief.present[name] < 0.9:
         return
-    arms = [n for n in brief.categories if n in brief.by or is_exposure(brief, n)]
+    arms = [n for n in brief.categories if n in brief.by or is_exposure(brief.sample[n])]
     for arm in (each for each in arms if brief.distinct[each] == 2 and each != name):
         values = np.column_stack([brief.sample[name].codes < 0, brief.sample[arm].values])
         if _LEAST_GAP < abs(correlations(values, brief.weights)[0][0, 1]) < 0.9:

@@ -80,11 +80,18 @@ def _first_clause(finding: Finding) -> str:
 def _sharpened(brief: Brief, checked: Check, lead: Lead) -> Lead:
     if lead.finding.code == "subtotals":
         return _subtotals(brief, lead)
-    if lead.finding.code == "duplicates" and checked.duplicate_rows < max(checked.rows / 100, 3):
+    if lead.finding.code == "duplicates" and not _are_surely_copies(brief, checked):
         return replace(lead, size=_HARMLESS)
     if lead.finding.code == "na_missing":
         return _doubt_about_na(checked, lead)
     return lead
+
+
+def _are_surely_copies(brief: Brief, checked: Check) -> bool:
+    """Whether many rows repeat, though some column all but tells the others apart."""
+    others = checked.rows - checked.duplicate_rows
+    is_many = checked.duplicate_rows >= max(checked.rows / 100, 3)
+    return is_many and max(brief.distinct.values()) >= 0.8 * others
 
 
 def _doubt_about_na(checked: Check, lead: Lead) -> Lead:
@@ -136,11 +143,13 @@ def _largest_rows(brief: Brief, column: str, condition: str) -> Chart:
 
 
 def _size(brief: Brief, finding: Finding) -> float:
-    """Spellings in a column that is never analysed change no number."""
-    idle = finding.code == "label_variants" and {*finding.columns} <= {
-        *brief.of_kind(*PRIVATE_KINDS)
-    }
-    return _HARMLESS if idle else 0.5
+    """Spellings in a column that is never analysed change no number, nor do a few odd labels."""
+    names = {*finding.columns}
+    is_private = bool(names) and names <= {*brief.of_kind(*PRIVATE_KINDS)}
+    if finding.code in ("label_variants", "unreadable_values", "mixed_values") and is_private:
+        return _HARMLESS
+    is_labels = finding.code == "mixed_values" and all(brief.distinct[n] <= 12 for n in names)
+    return _HARMLESS if is_labels else 0.5
 
 
 def _discreet(brief: Brief, finding: Finding) -> Finding:

@@ -23,8 +23,9 @@ _IMPORTANCE = {
     "reversal": 58,
     **dict.fromkeys(("seasonal", "trend", "interaction", "course"), 50),
     **dict.fromkeys(("difference", "association", "relationship", "nonlinear"), 50),
-    "uneven_missing": 50,
-    **dict.fromkeys(("no_difference", "multimodal", "influential"), 42),
+    **dict.fromkeys(("uneven_missing", "range", "correlates", "paired"), 50),
+    "no_difference": 46,
+    **dict.fromkeys(("multimodal", "influential"), 42),
     **dict.fromkeys(("skewed", "na_missing"), 30),
 }
 _SHAPES = ("skewed", "multimodal")  # These lead only where little else does.
@@ -34,7 +35,15 @@ _LEAST_TO_LEAD = 45
 _MOST_LEADING = 7
 _MOST_UNASKED = 4
 _ASKED = 75
-_MOST_OF_A_KIND = {"driver": 5, "difference": 4, "association": 4, "relationship": 4, "trend": 2}
+_MOST_OF_A_KIND = {
+    "driver": 5,
+    "difference": 4,
+    "association": 4,
+    "relationship": 4,
+    "trend": 2,
+    "course": 2,
+    "seasonal": 2,
+}
 
 ASKED = 3.0
 """The size to add to a lead that answers `by` or `target`."""
@@ -79,6 +88,12 @@ class Lead:
     def adding(self, sentence: str) -> Self:
         message = f"{self.finding.message} {sentence}"
         return replace(self, finding=replace(self.finding, message=message))
+
+    def as_unclear(self) -> Self:
+        """The same figures, told as no more than chance could give."""
+        headline = f"{self.headline.removesuffix('.')}, but that could be chance."
+        finding = Finding("no_difference", "note", headline, self.finding.columns)
+        return replace(self, finding=finding, headline=headline)
 
     @property
     def importance(self) -> float:
@@ -131,6 +146,8 @@ def leading(leads: Sequence[Lead]) -> list[Lead]:
         if lead.importance < (_FAULT if spoiled else _LEAST_TO_LEAD) or is_full:
             break
         if code in _SHAPES and sum(not each.is_fault for each in chosen) >= 2:
+            continue
+        if code == "range" and any(not each.is_fault for each in chosen):
             continue
         if told[code] < _MOST_OF_A_KIND.get(code, 1):
             told[code] += 1

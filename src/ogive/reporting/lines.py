@@ -15,9 +15,10 @@ from ogive.plots.point_charts import Axes
 from ogive.plots.spec import Chart
 from ogive.reporting import phrases
 from ogive.reporting.brief import Brief, written
+from ogive.reporting.clock import clock_of
+from ogive.reporting.differences import in_classes
 from ogive.reporting.leads import Lead
 from ogive.reporting.links import Pairing
-from ogive.reporting.over_time import clock_of
 from ogive.reporting.pictures import chance_along, points_and_line
 from ogive.reporting.screen import adjusted_values, correlations, shares_times
 from ogive.structure.glimpse import SeenColumn
@@ -25,6 +26,7 @@ from ogive.summaries.kernel import Floats
 from ogive.table.names import unused
 
 _BETTER_IN_LOGS = 0.08
+_FEWEST_IN_CLASS = 20
 
 
 def line(brief: Brief, link: Pairing) -> Lead | None:
@@ -35,6 +37,9 @@ def line(brief: Brief, link: Pairing) -> Lead | None:
         changes = correlations(adjusted_values(brief, [link.x, link.y], link.basis))[0][0, 1]
         if min(by_rank * np.sign(changes), abs(changes)) < 0.4:
             return None
+    if link.basis == "rows" and (edges := _edges_of_a_hump(brief, x, y)):
+        classes = f"cut({written(link.x)}, {edges})"
+        return in_classes(brief, link.y, link.x, classes, len(edges) + 1)
     logged, r = straightest(brief, x, y)
     if r * by_rank <= 0 or r**2 < by_rank**2 / 2 or r**2 > 2 * by_rank**2 + 0.1:
         return _by_rank(brief, link)
@@ -50,6 +55,12 @@ def line(brief: Brief, link: Pairing) -> Lead | None:
     if slope is None or slope * r <= 0:
         return None
     headline = f"'{link.y}' {phrases.along(slope, link.x)}, {rate(x, slope, logged)}."
+    if not link.is_directed:
+        together = "rise together" if slope > 0 else "go opposite ways"
+        headline = (
+            f"'{link.y}' and '{link.x}' {together}: '{link.y}' {phrases.rises(slope)} "
+            f"{rate(x, slope, logged)} of '{link.x}'."
+        )
     if brief.structure.shape == "panel":
         headline = f"Comparing one '{brief.structure.unit}' with another, {headline}"
     share = model.fit["within_r_squared" if times else "r_squared"]
@@ -72,6 +83,25 @@ def line(brief: Brief, link: Pairing) -> Lead | None:
         chart=partial(scatter_with_slope, brief, link.x, link.y, slope, model.fit["n"], logged),
         p_value=row["p_value"],
     )
+
+
+def _edges_of_a_hump(brief: Brief, x: SeenColumn, y: SeenColumn) -> list[float]:
+    """Round edges of five classes of x, if y rises and falls over them more than a line does."""
+    fifths = np.nanquantile(x.values, [0.2, 0.4, 0.6, 0.8])
+    edges = sorted({float(f"{each:.2g}") for each in fifths if each > x.levels[0]})
+    kept = np.isfinite(x.values + y.values)
+    classes = np.searchsorted(edges, x.values[kept], "right")
+    sizes = np.bincount(classes, brief.weights[kept], len(edges) + 1)
+    if len(edges) < 3 or sizes.min() < _FEWEST_IN_CLASS or brief.structure.shape != "flat":
+        return []
+    means = np.bincount(classes, (brief.weights * y.values)[kept]) / sizes
+    errors = np.nanstd(y.values) / np.sqrt(sizes)
+    turn = phrases.turn(np.arange(len(means), dtype=float), means)
+    if turn is None:
+        return []
+    top = (turn[0] * means).argmax()
+    drops = (abs(means[top] - means[end]) / np.hypot(errors[top], errors[end]) for end in (0, -1))
+    return edges if min(drops) > 3 else []
 
 
 def _correlation(brief: Brief, x: Floats, y: Floats) -> float:
@@ -153,12 +183,16 @@ def _spans_decades(column: SeenColumn) -> bool:
 def curve(brief: Brief, x: str, y: str) -> Lead | None:
     found, command = brief.run(correlate, [x, y])
     bent = next((each for each in found.patterns if isinstance(each, CurvedPair)), None)
-    if bent is None:
+    if bent is None or bent.y != y:
         return None
     across, up = bent.path
+    # Few rows lie beyond a turn near either end, so it may be theirs alone.
+    low, high = np.nanquantile(brief.sample[x].values, [0.1, 0.9])
+    turn = phrases.turn(across, up)
+    if turn and not low <= across[(turn[0] * up).argmax()] <= high:
+        return None
     # A turn too slight for the headline is not told beneath it either.
-    finding = replace(bent, turns=phrases.turn(across, up) is not None).finding
-    x, y = finding.columns
+    finding = replace(bent, turns=turn is not None).finding
     return Lead.told(
         "nonlinear",
         (x, y),

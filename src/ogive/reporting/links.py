@@ -1,22 +1,24 @@
-"""Chooses the pairs of columns to tell: the strongest that add something, about likely outcomes."""
+"""Chooses the pairs of columns to tell: the likeliest stories that each add something."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from ogive.reporting.brief import Brief
-from ogive.reporting.roles import is_exposure
+from ogive.reporting.role_words import is_exposure
 from ogive.reporting.screen import Basis, Screen, adjusted_basis
+from ogive.summaries.kernel import Flags
 
 _MOST_CONSIDERED = 400
 _LEAST_STRENGTH = 0.1  # Cohen's (1988) small effect.
 _ALIKE = 0.85
-_TWINS = 0.95
-_COPIES = 0.995
 _SMALL_TABLE = 200
-_SIZEABLE = 0.3
+_SIZEABLE = 0.25
+_MOST_ARMS = 7
+_DIRECTED = 4  # Odds.
+_NARROW = 3  # Columns.
+_ALPHA = 0.05
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,13 @@ class Pairing:
     strength: float
     basis: Basis = "rows"
     interest: float = 0.0
-    """About 0 to 1."""
+    """Its chance of being the main story, as a share of the likeliest pair's."""
     is_suggestive: bool = False
     """Whether searching so many pairs could have turned it up by chance."""
+    is_planned: bool = False
+    """Whether the table was gathered to compare them, so that no link is a finding too."""
+    is_directed: bool = True
+    """Whether y is much likelier than x to be the outcome."""
 
     @property
     def pair(self) -> frozenset[str]:
@@ -36,9 +42,9 @@ class Pairing:
 
 
 def chosen_links(
-    screen: Screen, curves: Mapping[frozenset[str], float], told: Collection[str]
+    screen: Screen, curves: Mapping[tuple[str, str], float], told: Collection[str]
 ) -> Iterator[Pairing]:
-    """The most interesting first. `curves` has strengths that ranks miss; `told` is left out.
+    """The most interesting first. `curves` has strengths by y and x; `told` is left out.
 
     As in Chow and Liu's (1968) tree, a pair that earlier links already join is passed over.
     """
@@ -50,16 +56,12 @@ def chosen_links(
         if each.form == "cut" and each.column in family and each.sources[0] in family:
             _join(family, each.column, each.sources[0])
     given: list[Pairing] = []
-    used: Counter[str] = Counter()
-    while waiting:
-        link = max(waiting, key=lambda each: each.interest - 0.09 * (used[each.y] + used[each.x]))
-        waiting.remove(link)
+    for link in waiting:
         if link.x in family[link.y] or is_by_definition(brief, link.x, link.y):
             continue
         if not any(repeats(screen, link, earlier.x, earlier.y) for earlier in given):
             _join(family, link.x, link.y)
             given.append(link)
-            used.update(link.pair)
             yield link
 
 
@@ -79,7 +81,7 @@ def repeats(screen: Screen, link: Pairing, one: str, other: str) -> bool:
 
 
 def _candidates(
-    screen: Screen, curves: Mapping[frozenset[str], float], told: Collection[str]
+    screen: Screen, curves: Mapping[tuple[str, str], float], told: Collection[str]
 ) -> Iterator[Pairing]:
     brief = screen.brief
     strength = screen.strength.copy()
@@ -92,55 +94,74 @@ def _candidates(
     sums = (each for each in brief.structure.derived if each.form == "sum" and not each.sources[3:])
     parts = {n for e in sums for n in e.sources if screen.between(n, e.column) > _ALIKE}
     parts -= {*brief.asked}
-    is_hinted = (screen.p_value < 0.05) & (screen.p_value * screen.n_pairs < 0.5)
-    is_hinted &= (strength >= _SIZEABLE - 0.05) & (brief.weights.sum() <= _SMALL_TABLE)
-    is_kept = np.triu((is_clear & (strength >= _LEAST_STRENGTH / 2)) | is_hinted, 1)
-    for first, second in np.argwhere(is_kept).tolist():
-        names = screen.names[first], screen.names[second]
-        if brief.are_tied(*names) or any(name in told or name in parts for name in names):
+    chances = screen.stories + screen.stories.T
+    # Of two likely stories, a reader would rather hear of the larger effect.
+    chances = chances * np.sqrt(np.clip(strength, 0.2, 0.7))
+    chances = chances / (chances.max() or 1)
+    is_hinted = (screen.p_value < _ALPHA) & (screen.p_value * screen.n_pairs < 0.5 + 2 * chances)
+    is_hinted &= (strength >= _SIZEABLE) & (brief.weights.sum() <= _SMALL_TABLE)
+    is_planned = _planned(screen)
+    is_kept = (is_clear & (strength >= _LEAST_STRENGTH / 2)) | is_hinted | is_planned
+    for first, second in np.argwhere(np.triu(is_kept & ~screen.is_tied, 1)).tolist():
+        at = first, second
+        if screen.stories[first, second] < screen.stories[second, first]:
+            first, second = second, first
+        y = screen.names[first]
+        x = screen.names[second]
+        # A curve that ranks miss holds one way round only.
+        if (x, y) in curves and screen.strength[at] < curves[x, y] / 2:
+            x, y = y, x
+        if any(name in told or name in parts for name in (x, y)):
             continue
-        y, x = sorted(names, key=lambda name: -screen.outcomes[name])
-        size = round(float(strength[first, second]), 9)
-        if size < _LEAST_STRENGTH and y != screen.focus:
+        size = round(float(strength[at]), 9)
+        if size < _LEAST_STRENGTH and y != screen.focus and not is_planned[at]:
             continue
-        basis = adjusted_basis(brief) if screen.is_adjusted[first, second] else "rows"
-        is_suggestive = not is_clear[first, second]
-        interest = _interest(screen, y, x, size) - is_suggestive * (
-            0.15 if y == screen.focus else 0.4
+        basis = adjusted_basis(brief) if screen.is_adjusted[at] else "rows"
+        is_suggestive = not (is_clear[at] or is_planned[at])
+        interest = float(chances[at]) * (0.6 if is_suggestive else 1)
+        yield Pairing(
+            y,
+            x,
+            size,
+            basis,
+            round(interest, 9),
+            is_suggestive,
+            bool(is_planned[at]),
+            bool(screen.stories[first, second] > _DIRECTED * screen.stories[second, first]),
         )
-        yield Pairing(y, x, size, basis, interest, is_suggestive)
 
 
-def _interest(screen: Screen, y: str, x: str, strength: float) -> float:
+def _planned(screen: Screen) -> Flags:
+    """The likeliest outcome, with a named treatment or with the groups of a narrow table."""
     brief = screen.brief
-    interest = min(strength, 0.8) + 0.1 * strength + 0.4 * np.clip(screen.outcomes[y], -1, 1)
-    interest += 0.1 * (y == screen.focus) + 0.3 * is_exposure(brief, x)
-    # Columns that all but repeat each other mostly measure one thing twice.
-    are_numbers = x in brief.numbers and y in brief.numbers
-    are_twins = screen.between(x, y) > (_TWINS if are_numbers else _ALIKE)
-    interest -= 0.45 * (are_twins and not is_exposure(brief, x))
-    # What goes most with an outcome matters even if nothing goes with it much.
-    if y in list(screen.outcomes)[:2]:
-        interest += 0.15 * min(strength / max(screen.strength[screen.at[y]].max(), 1e-9), 1) - 0.1
-    else:
-        interest -= 0.3
-    interest -= screen.between(x, y) > _COPIES and len(screen.names) > 3
-    interest -= 0.2 * _share_a_stem(x, y)
-    return round(float(interest), 9)
+    is_planned = np.zeros(screen.strength.shape, bool)
+    if brief.asked or screen.focus is None:
+        return is_planned
+    y = screen.at[screen.focus]
+    groups = [n for n in screen.names if n != screen.focus and brief.distinct[n] <= _MOST_ARMS]
+    varied = [screen.at[name] for name in groups if is_exposure(brief.sample[name])]
+    if not varied and len(screen.names) <= _NARROW:
+        is_flag = brief.distinct[screen.focus] == 2
+        varied = [screen.at[n] for n in (screen.names if is_flag else groups) if n != screen.focus]
+    if brief.structure.shape == "series":
+        varied = [screen.at[name] for name in screen.names if _is_a_switch(screen, name)]
+    if varied:
+        x = max(varied, key=lambda at: screen.stories[y, at])
+        is_planned[[x, y], [y, x]] = screen.stories[y, x] >= screen.stories.max() / 10
+    return is_planned
 
 
-def _share_a_stem(first: str, second: str) -> bool:
-    """As the items of one scale do, or one measure at two times."""
-    first, second = first.lower(), second.lower()
-    return min(len(first), len(second)) > 3 and (
-        first[:4] == second[:4] or first[-4:] == second[-4:]
-    )
+def _is_a_switch(screen: Screen, name: str) -> bool:
+    """Whether it is off and then on, as a new law is, and the outcome moves with it."""
+    seen = screen.brief.sample[name]
+    is_switch = seen.n_levels == 2 and seen.is_in_runs
+    return is_switch and screen.between(name, str(screen.focus)) > _SIZEABLE
 
 
 def is_by_definition(brief: Brief, first: str, second: str) -> bool:
     """Whether one rules out values of the other, as dummies of one factor do, or 'none' and 0."""
     labels, other = sorted((brief.sample[first], brief.sample[second]), key=lambda e: e.n_levels)
-    if labels.name not in brief.categories or is_exposure(brief, labels.name):
+    if labels.name not in brief.categories or is_exposure(brief.sample[labels.name]):
         return False
     both = (labels.codes >= 0) & (other.codes >= 0)
     is_least = other.codes[both] == 0
@@ -149,7 +170,9 @@ def is_by_definition(brief: Brief, first: str, second: str) -> bool:
     if other.n_levels == 2:
         counts = np.array([least, sizes - least])
         expected = np.outer(counts.sum(axis=1), sizes) / max(sizes.sum(), 1)
-        are_flags = labels.is_number and other.is_number and not is_exposure(brief, other.name)
+        are_flags = (
+            labels.is_number and other.is_number and not is_exposure(brief.sample[other.name])
+        )
         return are_flags and bool(((counts == 0) & (expected >= 5)).any())
     is_stuck = (least == sizes) & (sizes >= 10)
     if not (other.is_number and other.levels[0] == 0 and is_stuck.any()):

@@ -14,20 +14,20 @@ from ogive.plots.effect_chart import effect_lines
 from ogive.plots.spec import Chart
 from ogive.reporting import phrases
 from ogive.reporting.brief import LINKS_RATE, Brief, written
+from ogive.reporting.clock import in_years, per_time, step_in_time, times_of
 from ogive.reporting.differences import association, difference
 from ogive.reporting.leads import BENEATH, Lead, Topic, confirmed
-from ogive.reporting.over_time import clock_of, interest_in
+from ogive.reporting.over_time import interest_in
 from ogive.reporting.pictures import binned_means
-from ogive.reporting.roles import is_exposure, is_size
-from ogive.reporting.screen import Screen, demeaned, is_trait, time_of, with_time
+from ogive.reporting.role_words import is_exposure
+from ogive.reporting.screen import Screen, correlations, demeaned, is_trait, time_of, with_time
 from ogive.stats.inference import f_p_value
 from ogive.structure import vocabulary
-from ogive.structure.glimpse import SeenColumn, combined, intraclass_correlation
+from ogive.structure.glimpse import combined, intraclass_correlation
 from ogive.summaries.kernel import Floats, Integers
 from ogive.table.kinds import PRIVATE_KINDS
-from ogive.table.names import unused
-from ogive.table.reading import read
 
+_MOST_TRIED = 12
 _MOST_FOLLOWED = 2
 _MOST_SEASONAL = 5
 _MOST_TIMES = 30
@@ -43,39 +43,25 @@ def within_units(screen: Screen) -> Topic:
     changing = [n for n in screen.outcomes if not is_trait(brief, n)]
     changing = [name for name in changing if name in brief.numbers or brief.distinct[name] == 2]
     leads: list[Lead] = []
-    if brief.cluster or brief.structure.n_times <= 4:
-        shares = {name: _share_of_time(brief, name) for name in changing}
-        sizes = {name: shares[name] ** 0.5 + interest_in(screen, name) for name in changing}
-        moving = [name for name in changing if shares[name] >= _LEAST_SHARE]
+    if brief.cluster or brief.structure.n_times <= 4 or not brief.structure.is_dated:
+        shares = {name: _share_of_time(brief, name) for name in changing[:_MOST_TRIED]}
+        sizes = {name: shares[name] ** 0.5 + interest_in(screen, name) for name in shares}
+        moving = [name for name in shares if _is_beyond_chance(brief, name, shares[name])]
         moving.sort(key=lambda name: (name != screen.focus, -round(sizes[name], 9)))
         for rank, name in enumerate(moving[:_MOST_FOLLOWED]):
             if lead := confirmed(partial(_change, brief, name, shares[name])):
-                is_aside = rank > 0 and name not in list(screen.outcomes)[:2]
+                is_aside = screen.standing(name) < (0.5 if rank else 0.2)
                 size = BENEATH if is_aside else 0.2 + sizes[name] - 0.5 * rank
                 leads.append(replace(lead, size=size))
     numbers = [name for name in changing if name in brief.numbers]
-    if numbers:
-        leads += [*_unequal_changes(screen, numbers[0]), *_between_units(brief, numbers[0])]
+    if numbers and screen.standing(numbers[0]) > 0.2:
+        between = [e for e in _between_units(brief, numbers[0]) if e.size > 0 or not leads]
+        leads += [*_unequal_changes(screen, numbers[0]), *between]
         leads += _season(brief, numbers[:_MOST_SEASONAL])
     said = f"Each '{unit}' is compared with itself over {quoted(brief.structure.time)}."
     if brief.cluster:
         said += f" Errors on this page are clustered by '{brief.cluster}'."
     return Topic.of("Units", [said], leads)
-
-
-def _time_values(brief: Brief) -> SeenColumn:
-    """The consecutive rows' times, in years if they are dated."""
-    derive, clock = _in_years(brief)
-    frame = pl.DataFrame([brief.consecutive[name].series for name in brief.structure.time])
-    return SeenColumn(read(frame).derive(**derive).to_polars().get_column(clock))
-
-
-def _in_years(brief: Brief) -> tuple[dict[str, str], str]:
-    derive, clock = clock_of(brief)
-    if not brief.sample[str(brief.time)].is_date:
-        return derive, clock
-    name = unused("years", brief.table.schema)
-    return {name: f"1970 + ({written(clock)} - '1970-01-01') / 365.25"}, name
 
 
 def _within(brief: Brief, values: Floats) -> Floats:
@@ -84,7 +70,7 @@ def _within(brief: Brief, values: Floats) -> Floats:
 
 def _share_of_time(brief: Brief, name: str) -> float:
     """Of a column's variance within units, the share that goes with time, in a line or not."""
-    straight = with_time(brief, name) ** 2
+    straight = max(with_time(brief, name) ** 2, _share_of_growth(brief, name))
     if len(brief.structure.time) > 1 or brief.structure.n_times > _MOST_TIMES:
         return straight
     times = brief.consecutive[str(brief.time)].codes
@@ -93,8 +79,22 @@ def _share_of_time(brief: Brief, name: str) -> float:
     )
 
 
-def _per(brief: Brief) -> str:
-    return "a year" if brief.structure.is_dated else f"for each unit of '{brief.time}'"
+def _is_beyond_chance(brief: Brief, name: str, share: float) -> bool:
+    seen = brief.consecutive
+    df_resid = seen[name].n - seen[str(brief.structure.unit)].n_levels - 1
+    if share < _LEAST_SHARE or df_resid < 2:
+        return False
+    return bool(f_p_value(share / max(1 - share, 1e-12) * df_resid, 1, df_resid) < 0.003)
+
+
+def _share_of_growth(brief: Brief, name: str) -> float:
+    """The share by a line in its logarithm, where units of all sizes change by shares."""
+    seen = brief.consecutive[name]
+    if not (brief.has_clock and seen.is_size and seen.levels[0] > 0):
+        return 0.0
+    times = np.where(seen.codes < 0, np.nan, times_of(brief, brief.consecutive).values)
+    both = np.column_stack([_within(brief, times), _within(brief, np.log(seen.values))])
+    return float(correlations(both)[0][0, 1] ** 2)
 
 
 def _turns(brief: Brief, name: str) -> bool:
@@ -109,25 +109,30 @@ def _change(brief: Brief, name: str, share: float) -> Lead | None:
     time = str(brief.time)
     if name not in brief.numbers:
         return association(brief, name, time) if brief.distinct[time] <= _MOST_TIMES else None
-    if brief.has_clock and brief.distinct[time] > _MOST_TIMES and _turns(brief, name):
-        return None
-    if not brief.has_clock or with_time(brief, name) ** 2 < 0.7 * share or not brief.cluster:
-        return difference(brief, name, time)
-    derive, clock = _in_years(brief)
+    plain = with_time(brief, name) ** 2
+    in_logs = (growth := _share_of_growth(brief, name)) > max(plain, _LEAST_SHARE)
+    is_bent = max(plain, growth) < 0.7 * share
+    if brief.distinct[time] > _MOST_TIMES:
+        if not brief.has_clock or (not in_logs and _turns(brief, name)):
+            return None
+    elif not brief.has_clock or is_bent or not brief.cluster:
+        return difference(brief, name, time, is_tested=False)
+    derive, clock = in_years(brief)
     unit = str(brief.structure.unit)
-    formula = f"{written(name)} ~ {written(clock)}"
-    model, command = brief.run(regress, formula, derive=derive, absorb=unit, cluster=brief.cluster)
+    formula = f"{f'log({written(name)})' if in_logs else written(name)} ~ {written(clock)}"
+    model, command = brief.run(regress, formula, derive=derive, absorb=unit, cluster=unit)
     row = model.table.row(0, named=True)
     if row["p_value"] is None or row["p_value"] > LINKS_RATE:
         return None
+    slope = "Slope of the logarithm" if in_logs else "Slope"
     explained = format_percent(model.fit["within_r_squared"], 0)
     return Lead.told(
         "trend",
         (name, time),
         f"Within each '{unit}', '{name}' {phrases.rises(row['estimate'])} by about "
-        f"{phrases.amount(abs(row['estimate']))} {_per(brief)}.",
+        f"{per_time(brief, row['estimate'], in_logs=in_logs)}.",
         detail=f"That accounts for {explained} of its variance within units.",
-        evidence=f"{phrases.estimate('Slope', row)}{phrases.clustering(brief.cluster)}.",
+        evidence=f"{phrases.estimate(slope, row)}{phrases.clustering(unit)}.",
         command=command(),
         chart=partial(_course, brief, name, None),
     )
@@ -135,7 +140,7 @@ def _change(brief: Brief, name: str, share: float) -> Lead | None:
 
 def _course(brief: Brief, name: str, by: str | None) -> Chart:
     """Means over time, adjusted so that units which come and go do not move them."""
-    times = _time_values(brief)
+    times = times_of(brief, brief.consecutive)
     values = brief.consecutive[name].values
     within = _within(brief, values)
     ones = np.ones(len(values))
@@ -160,23 +165,32 @@ def _unequal_changes(screen: Screen, name: str) -> Iterator[Lead]:
     """The grouping of units whose own slopes differ most."""
     brief = screen.brief
     few = [n for n in brief.categories if brief.distinct[n] <= _MOST_GROUPS and is_trait(brief, n)]
-    if not (few and brief.cluster and brief.has_clock):
+    if not (few and brief.cluster and brief.has_clock) or _sizes_units(brief, name):
         return
     units = brief.consecutive[str(brief.structure.unit)]
     values = brief.consecutive[name].values
-    times = _within(brief, np.where(np.isnan(values), np.nan, _time_values(brief).values))
+    times = _within(
+        brief, np.where(np.isnan(values), np.nan, times_of(brief, brief.consecutive).values)
+    )
     kept = np.isfinite(times)
     with np.errstate(all="ignore"):
         products = np.bincount(units.codes[kept], (times * values)[kept], units.n_levels)
         slopes = products / np.bincount(units.codes[kept], times[kept] ** 2, units.n_levels)
     p_values = {by: _p_of_gap(slopes, brief.consecutive[by].codes[units.first_rows]) for by in few}
     p_values = {
-        by: p * (1 if is_exposure(brief, by) or by in brief.by else 3 * len(few))
+        by: p * (1 if is_exposure(brief.sample[by]) or by in brief.by else 3 * len(few))
         for by, p in p_values.items()
     }
     by = min(p_values, key=p_values.__getitem__)
     if p_values[by] < 0.05 and (lead := confirmed(partial(_slopes, brief, name, by))):
-        yield replace(lead, size=1.0 + 0.3 * is_exposure(brief, by) + 3 * (by in brief.by))
+        yield replace(lead, size=1.0 + 0.3 * is_exposure(brief.sample[by]) + 3 * (by in brief.by))
+
+
+def _sizes_units(brief: Brief, name: str) -> bool:
+    """Whether units are of all sizes in it, so that the larger change more."""
+    seen = brief.consecutive
+    unit = seen[str(brief.structure.unit)]
+    return seen[name].is_size and intraclass_correlation(seen[name].ranks, unit.codes) > 0.8
 
 
 def _p_of_gap(values: Floats, codes: Integers) -> float:
@@ -190,7 +204,7 @@ def _p_of_gap(values: Floats, codes: Integers) -> float:
 
 
 def _slopes(brief: Brief, name: str, by: str) -> Lead | None:
-    derive, clock = _in_years(brief)
+    derive, clock = in_years(brief)
     unit = str(brief.structure.unit)
     formula = f"{written(name)} ~ {written(clock)}"
     model, command = brief.run(regress, formula, derive=derive, by=by, absorb=unit, cluster=unit)
@@ -200,7 +214,8 @@ def _slopes(brief: Brief, name: str, by: str) -> Lead | None:
     ends = [table[at] for at in (-1, 0)]
     ends.sort(key=lambda each: -abs(each["estimate"].item()))
     names = [brief.label(by, each.item(0, 0)) for each in ends]
-    rates = [f"{each['estimate'].item():+.3g}" for each in ends]
+    step, per = step_in_time(brief)
+    rates = [f"{step * each['estimate'].item():+.3g}" for each in ends]
     figures = [
         phrases.estimate(f"{label}:", each[:, 1:].row(0, named=True) | {"p_value": None})
         for label, each in zip(names, ends, strict=True)
@@ -208,7 +223,7 @@ def _slopes(brief: Brief, name: str, by: str) -> Lead | None:
     return Lead.told(
         "interaction",
         (name, by, str(brief.time)),
-        f"'{name}' changes by {rates[0]} {_per(brief)} where '{by}' is {names[0]}, against "
+        f"'{name}' changes by {rates[0]} {per} where '{by}' is {names[0]}, against "
         f"{rates[1]} for {names[1]}.",
         detail=f"Each slope compares a '{unit}' with itself.",
         evidence=f"Slopes, {' and '.join(figures)}{phrases.clustering(unit)}.",
@@ -247,4 +262,4 @@ def _between_units(brief: Brief, name: str) -> Iterator[Lead]:
         return  # Serial numbers.
     share = intraclass_correlation(brief.sample[name].values, seen.codes)
     if share > 0.3 and (lead := confirmed(partial(difference, brief, name, unit, is_tested=False))):
-        yield replace(lead, size=BENEATH if is_size(brief.sample[name]) else 0.75 * share)
+        yield replace(lead, size=-0.4 if brief.sample[name].is_size else 0.75 * share)

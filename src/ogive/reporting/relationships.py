@@ -1,6 +1,6 @@
 """The report's sections on what goes with what, and on how the groups of `by` differ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -8,23 +8,26 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from ogive.association.diagnostics.curves import CurvedPair
 from ogive.association.search import Discoveries, search_pairs
 from ogive.association.wording import NO_CAUSE
 from ogive.findings import Finding
 from ogive.formatting import pluralize, quoted
 from ogive.reporting import lines
+from ogive.reporting.adjusted import hidden_link
 from ogive.reporting.asides import adds_little, is_built_in
 from ogive.reporting.brief import LINKS_RATE, PAIRS_RATE, Brief
+from ogive.reporting.correlates import correlates
 from ogive.reporting.differences import association, difference
 from ogive.reporting.gaps import uneven_gaps
 from ogive.reporting.leads import ASKED, BENEATH, Lead, Topic, confirmed
 from ogive.reporting.links import Pairing, chosen_links, repeats
+from ogive.reporting.occasions import occasions
 from ogive.reporting.retests import curve_holds_in_groups, rows_stand_alone
 from ogive.reporting.reversals import reversals
-from ogive.reporting.roles import is_exposure
+from ogive.reporting.role_words import names_a_result
 from ogive.reporting.screen import Screen
 from ogive.results.document import Section
-from ogive.structure.vocabulary import OUTCOMES, STAKES
 
 _MOST_TOLD = 5
 _MANY_ROWS = 200_000
@@ -32,8 +35,9 @@ _MOST_TRIED = 12
 _MOST_PATTERNS = 6
 _MOST_COMPARED = 5
 _MOST_STEPS = 7  # Values of a number that are told as groups.
-_LEAST_CURVE = 0.15  # Of the variance. A slighter curve has no shape worth putting into words.
-_LEAST_INTEREST = 0.2
+_LEAST_CURVE = 0.25  # Of the variance. A slighter curve has no shape worth putting into words.
+_LEAST_INTEREST = (0, 0.15, 0.3, 0.6)
+"""What it takes to reach the first screen, after so many other findings."""
 _ALPHA = 0.05
 _SUGGESTIVE = "It is only suggestive: in so few rows, a search could turn up as much by chance."
 
@@ -41,7 +45,7 @@ _SUGGESTIVE = "It is only suggestive: in so few rows, a search could turn up as 
 def relationships(screen: Screen, told: Sequence[Lead]) -> Topic:
     """`told` has what other sections say, which is not said again."""
     brief = screen.brief
-    if not screen.n_pairs:
+    if not screen.n_pairs or brief.structure.is_matrix:
         return Topic()
     found = _patterns(screen)
     curves = {
@@ -51,9 +55,9 @@ def relationships(screen: Screen, told: Sequence[Lead]) -> Topic:
         and each.curve_share >= _LEAST_CURVE
         and curve_holds_in_groups(screen, each.x, each.y)
     }
-    strengths = {pair: each.curve_share**0.5 for pair, each in curves.items()}
+    strengths = {(each.y, each.x): each.curve_share**0.5 for each in curves.values()}
     follow_up = brief.structure.follow_up
-    links = chosen_links(screen, strengths, follow_up[:2] if follow_up else ())
+    links = chosen_links(screen, strengths, (*follow_up[:2], *follow_up.later) if follow_up else ())
     pairs = [lead.finding.columns[:2] for lead in told if len(lead.finding.columns) > 1]
     new = (link for link in links if not any(repeats(screen, link, *pair) for pair in pairs))
     chosen = list(islice(new, _MOST_TRIED))
@@ -63,36 +67,35 @@ def relationships(screen: Screen, told: Sequence[Lead]) -> Topic:
     built_in = {link for link in chosen if is_built_in(screen, link)}
     chosen.sort(key=built_in.__contains__)
     leading = [lead.finding.columns for lead in told if lead.size > 0]
-    n_told = len(leading)
 
     def leads() -> Iterator[Lead]:
         for link in chosen:
             is_aside = brief.target not in (None, link.y) or link in built_in
+            is_aside |= follow_up is not None and len(leading) > 1
             is_aside = is_aside or adds_little(screen, link, leading)
             # With no clock, a link between series can be given only in levels.
             is_aside |= link.basis == "changes" and not brief.has_clock and link is not chosen[0]
-            size = BENEATH if is_aside else _size(link, n_told + chosen.index(link))
+            size = BENEATH if is_aside else _size(link, len(leading))
             # Each link costs passes over the rows, which one for the section alone does not repay.
             if link.pair in said_already or (size < 0 and brief.rows.size > _MANY_ROWS):
                 continue
-            lead = None
-            if (bent := curves.get(link.pair)) is not None:
-                r = lines.straightest(brief, brief.sample[link.x], brief.sample[link.y])[1]
-                if bent.turns or bent.curve_share > r**2 + 0.03:
-                    lead = confirmed(partial(lines.curve, brief, link.x, link.y))
-                if lead and link.y == brief.rate != lead.finding.columns[1]:
-                    size = BENEATH  # It has the outcome as the cause.
-            if lead := lead or tell(brief, link, screen.n_pairs):
-                if link.basis == "rows" and (lead.p_value or 0) > _ALPHA:
+            lead = _as_curve(brief, link, curves.get(link.pair))
+            if not (lead := lead or tell(brief, link, screen.n_pairs)):
+                continue
+            own_p = screen.p_value[screen.at[link.x], screen.at[link.y]]
+            if (own_p if lead.p_value is None else lead.p_value) > _ALPHA:
+                if link.is_planned and brief.structure.shape == "series":
+                    pass  # Its rows are not independent, so it is only described.
+                elif link.is_planned:
+                    lead = lead.as_unclear()
+                elif link.basis == "rows" and lead.p_value is not None:
                     size = BENEATH
-                if size >= 0:
-                    leading.append((link.x, link.y))
-                yield replace(lead, size=size)
+            if size >= 0:
+                leading.append((link.x, link.y))
+            yield replace(lead, size=size)
 
     linked = list(islice(leads(), _MOST_TOLD))
-    if treated := _treatment(screen, [*told, *turned, *linked]):
-        pair = {*treated.finding.columns}
-        linked = [treated, *(lead for lead in linked if {*lead.finding.columns} != pair)]
+    linked += _about_the_outcome(screen, chosen, linked)
     searched = f"Searched {pluralize(screen.n_pairs, 'pair')} of columns."
     verdict = NO_CAUSE if linked or turned else "No further two were found to go together."
     return Topic.of(
@@ -103,32 +106,39 @@ def relationships(screen: Screen, told: Sequence[Lead]) -> Topic:
     )
 
 
-def _treatment(screen: Screen, told: Sequence[Lead]) -> Lead | None:
-    """What a study varied is set against its outcome, if nothing else leads with it."""
+def _about_the_outcome(screen: Screen, links: list[Pairing], told: list[Lead]) -> list[Lead]:
+    """What single links do not show, in a table of independent rows that nobody asked about."""
     brief = screen.brief
+    found = brief.structure
     y = screen.focus
-    if y is None or brief.asked or brief.structure.shape != "flat" or brief.structure.follow_up:
+    if y is None or found.shape not in ("flat", "design") or found.follow_up or brief.target:
+        return []
+    said = {
+        name for e in told if e.size >= 0 and y in e.finding.columns for name in e.finding.columns
+    }
+    searches: list[tuple[Callable[[], Lead | None], float]] = [(partial(occasions, screen), 1.05)]
+    if found.shape == "flat":
+        searches.append((partial(correlates, screen, y, said), 0.55))
+        if own := [link for link in links if link.y == y and link.x in said]:
+            main = max(own, key=lambda link: link.strength)
+            searches.append((partial(hidden_link, screen, main, said), 0.6))
+    return [replace(lead, size=size) for work, size in searches if (lead := confirmed(work))]
+
+
+def _as_curve(brief: Brief, link: Pairing, bent: CurvedPair | None) -> Lead | None:
+    """If the outcome follows a curve that no line in logarithms would give as well."""
+    if bent is None or bent.y != link.y:
         return None
-    varied = [n for n in brief.categories if n in screen.at and is_exposure(brief, n)]
-    if y in varied or any(lead.size >= 0 and {*varied} & {*lead.finding.columns} for lead in told):
+    r = lines.straightest(brief, brief.sample[link.x], brief.sample[link.y])[1]
+    if not (bent.turns or bent.curve_share > r**2 + 0.03):
         return None
-    few = (n for n in varied if brief.distinct[n] <= _MOST_STEPS and not brief.are_tied(n, y))
-    if (x := next(few, None)) is None or not (lead := tell(brief, Pairing(y, x, 0))):
-        return None
-    p_value = screen.p_value[screen.at[x], screen.at[y]] if lead.p_value is None else lead.p_value
-    if p_value < _ALPHA:
-        return replace(lead, size=0.7)
-    headline = f"'{y}' does not differ clearly by '{x}'."
-    message = f"{headline} The gap that shows could be chance: {lead.headline}"
-    finding = Finding("no_difference", "note", message, (y, x))
-    return replace(lead, finding=finding, headline=headline, size=1.0)
+    return confirmed(partial(lines.curve, brief, link.x, link.y))
 
 
 def _size(link: Pairing, n_told: int) -> float:
     """The more that has been said, the more it takes to be worth the first screen."""
-    if n_told and link.interest < _LEAST_INTEREST + 0.08 * min(n_told, 5):
-        return BENEATH + link.interest
-    return max(link.interest, 0)
+    least = _LEAST_INTEREST[min(n_told, len(_LEAST_INTEREST) - 1)]
+    return link.interest + (BENEATH if link.interest < least else 0)
 
 
 def _patterns(screen: Screen) -> Discoveries:
@@ -156,11 +166,12 @@ def _analysed(brief: Brief, link: Pairing) -> Lead | None:
         return lines.adjusted_line(brief, link)
     if y in brief.numbers:
         is_amount = x in brief.numbers and brief.distinct[x] > _MOST_STEPS
-        is_amount |= x in brief.numbers and brief.weights.sum() < 4 * brief.distinct[x]
+        sizes = np.bincount(brief.sample[x].codes + 1, brief.weights)[1:]
+        is_amount |= x in brief.numbers and sizes.min() < 4
         return lines.line(brief, link) if is_amount else difference(brief, y, x)
     if x not in brief.numbers:
         return association(brief, y, x)
-    is_event = brief.source.is_indicator(y) or brief.sample[y].mentions(OUTCOMES | STAKES)
+    is_event = brief.source.is_indicator(y) or names_a_result(brief.sample[y])
     by_chance = lines.chance(brief, link) if is_event and brief.distinct[y] == 2 else None
     return by_chance or difference(brief, x, y)
 
@@ -176,7 +187,8 @@ def _influences(screen: Screen, found: Discoveries) -> Iterator[Lead]:
             f"Without {rows}, the correlation of '{each.y}' with '{each.x}' goes from "
             f"{each.r:.2f} to {without}."
         )
-        size = 0.6 if rows_stand_alone(screen, each.x, each.y) else BENEATH
+        matters = screen.focus in (each.x, each.y) and not abs(each.r - each.r_without) < 0.25
+        size = 0.6 if matters and rows_stand_alone(screen, each.x, each.y) else BENEATH
         command = brief.command("correlate", each.x, each.y)
         yield Lead(each.finding, command, each.chart, size, headline, f"Pearson's r {each.r:.3f}.")
 

@@ -18,8 +18,8 @@ from ogive.reporting.integrity import integrity
 from ogive.reporting.leads import Lead, Topic, leading, ranked, topic_or_note
 from ogive.reporting.over_time import over_time
 from ogive.reporting.relationships import groups_compared, relationships
-from ogive.reporting.retests import column_leads
-from ogive.reporting.roles import with_rate, with_roles
+from ogive.reporting.retests import column_leads, typical
+from ogive.reporting.roles import with_dates, with_rate, with_roles
 from ogive.reporting.screen import Screen
 from ogive.results.document import Document, Highlight
 from ogive.results.result import Result, result
@@ -103,29 +103,22 @@ def report(
         from ogive.bibliometrics.portfolio import portfolio
 
         return portfolio(files)
-    rows, target = Brief.open(data, by, target, weights, counts)
-    rows = rows.loaded()
-    source = rows.table
-    checked = check(source)
-    rows, taken, notes = with_roles(rows, target, checked.layout)
-    if taken:
-        checked = checked.with_kinds(taken)
-    brief = Brief.of(rows, target, taken, checked.table.to_dicts(), checked.layout, source)
-    brief, rates = with_rate(brief)
+    brief, checked, notes = briefed(data, by, target, weights, counts)
+    rows = brief.rows
     with one_blas_thread():
-        topics = _topics(brief, checked, [*notes, *rates])
+        topics = _topics(brief, checked, notes)
         leads = ranked(lead for topic in topics for lead in topic.leads)
         first = leading(leads)
         highlights = list(map(_highlight, first))
         parts = [_part(topic, first) for topic in topics if topic.document]
     shape = f"{pluralize(checked.rows, 'row')} by {pluralize(checked.table.height, 'column')}"
     page = Document(
-        titled(f"Report on {rows.table.name}", rows.by, shape),
+        titled(f"Report on {rows.table.name}", brief.by, shape),
         {
             **rows.table.provenance.stated,
             **rows.table.reading,
             **rows.conventions,
-            "target": target,
+            "target": brief.target,
         },
         _opening(brief, first),
         [],
@@ -146,13 +139,37 @@ def report(
     )
 
 
+def briefed(
+    data: Data,
+    by: Names = None,
+    target: str | None = None,
+    weights: str | None = None,
+    counts: str | None = None,
+) -> tuple[Brief, Check, list[Finding]]:
+    """The table as its structure says to read it, its checks, and notes on that reading."""
+    rows, target = Brief.open(data, by, target, weights, counts)
+    rows = rows.loaded()
+    checked = check(rows.table)
+    rows, structure = with_dates(rows, checked.layout)
+    source = rows.table
+    rows, taken, notes = with_roles(rows, target, structure)
+    if taken:
+        checked = checked.with_kinds(taken)
+    brief = Brief.of(rows, target, taken, checked, structure, source)
+    brief, rates = with_rate(brief)
+    return brief, checked, [*notes, *rates]
+
+
 def _topics(brief: Brief, checked: Check, notes: list[Finding]) -> list[Topic]:
     profiles, drawn = columns(brief)
     screen = Screen.of(brief)
     found = [topic_or_note(title, search) for title, search in _searches(screen)]
     told = [lead for topic in found for lead in topic.leads]
     found.append(topic_or_note("Relationships", partial(relationships, screen, told)))
-    profiles = replace(profiles, leads=list(column_leads(screen, profiles.leads, drawn)))
+    shapes = list(column_leads(screen, profiles.leads, drawn))
+    if not leading(ranked(lead for topic in found for lead in topic.leads)):
+        shapes += typical(screen, drawn)
+    profiles = replace(profiles, leads=shapes)
     return [integrity(brief, checked, notes, drawn), *found, profiles]
 
 

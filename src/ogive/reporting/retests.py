@@ -5,7 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ogive.descriptive.describe import describe
+from ogive.findings import Finding
 from ogive.plots.spec import Chart
+from ogive.reporting import phrases
 from ogive.reporting.leads import BENEATH, Lead
 from ogive.reporting.screen import Screen, demeaned
 from ogive.stats.inference import f_p_value
@@ -83,6 +86,27 @@ def column_leads(
             yield judge(screen, lead, name, drawn)
 
 
+def typical(screen: Screen, drawn: Mapping[str, Chart]) -> list[Lead]:
+    """For a table that shows nothing else: the usual values of its one measure."""
+    brief = screen.brief
+    name = screen.focus
+    if name is None or name not in brief.numbers or name not in drawn or len(brief.numbers) > 1:
+        return []
+    if brief.structure.shape not in ("flat", "frequencies"):
+        return []
+    summary, command = brief.run(describe, name)
+    low, middle, high = map(phrases.amount, summary.numbers.select("q25", "median", "q75").row(0))
+    headline = f"A typical '{name}' is {middle}, and the middle half lie between {low} and {high}."
+    mean = summary.numbers["mean"][0]
+    if mean > 1.3 * summary.numbers["median"][0] > 0:
+        top = phrases.amount(summary.numbers["max"][0])
+        headline = (
+            f"Half of the values of '{name}' are {middle} or less, with a long tail up to {top}."
+        )
+    finding = Finding("range", "note", headline, (name,))
+    return [Lead(finding, command(), replace(drawn[name], title=name), 0, headline)]
+
+
 def _skew(screen: Screen, lead: Lead, name: str, drawn: Mapping[str, Chart]) -> Lead:
     """It leads only where the outcome's mean is far from a typical value."""
     brief = screen.brief
@@ -90,7 +114,7 @@ def _skew(screen: Screen, lead: Lead, name: str, drawn: Mapping[str, Chart]) -> 
     median = np.nanmedian(values)
     is_clear = median > 0 and np.nanmean(values) > _CLEAR_SKEW * median
     is_plain = brief.structure.shape == "flat" and not brief.structure.follow_up
-    size = 0.1 * np.clip(screen.outcomes[name], -1, 1)
+    size = 0.1 * screen.standing(name)
     size += 1.6 * (is_clear and is_plain and name == screen.focus and not brief.rows.conventions)
     headline = f"A few large values of '{name}' pull its mean well above a typical value."
     return replace(lead, size=float(size), headline=headline if is_clear else "")
@@ -104,18 +128,18 @@ def _peaks(screen: Screen, lead: Lead, name: str, drawn: Mapping[str, Chart]) ->
     headline = finding.message.partition(", so one mean")[0]
     if cause:
         is_new = cause in brief.categories and not brief.are_tied(cause, name)
-        is_new = is_new and brief.distinct[cause] <= 5
+        is_new = is_new and brief.distinct[cause] <= 5 and len(screen.names) > 2
         headline += f", which follow '{cause}'"
     else:
         is_new = _dominant_grouping(screen, name)[1] < _EXPLAINED
-        is_new &= screen.strength[screen.at[name]].max() < 0.85 or len(screen.names) <= 2
+        is_new &= screen.strength[screen.at[name]].max() < 0.85
     found = brief.structure
     is_new &= found.shape == "flat" and not (found.clusters or found.follow_up)
     # A column with few different values is made of heaps, and not of peaks.
-    is_new &= brief.sample[name].match_chance < 0.05 and screen.outcomes[name] > 0
+    is_new &= brief.sample[name].match_chance < 0.05 and screen.standing(name) > 0.5
     if not is_new or finding.severity != "warning":
         return replace(lead, finding=replace(finding, severity="note"), size=BENEATH, headline="")
     # The plain histogram, since a mixture's fitted curves need not peak where the rows do.
     chart = replace(drawn[name], title=name) if name in drawn else lead.chart
-    size = 0.9 + 0.1 * min(screen.outcomes[name], 1)
+    size = 0.9 + 0.1 * screen.standing(name)
     return replace(lead, chart=chart, size=size, headline=f"{headline}.")

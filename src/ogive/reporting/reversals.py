@@ -26,6 +26,7 @@ _MOST_STRATA_DRAWN = 12
 _LEAST_R = 0.2
 _LEAST_LEFT = 0.3  # Of a column's variance, within groups.
 _CLEAR_Z = 2.8
+_CENTRAL = 0.15  # Of a link's interest.
 
 
 def reversals(
@@ -41,15 +42,15 @@ def reversals(
     ]
     hints = [*islice(_with_labels(screen), _MOST_OF_LABELS), *_in_a_panel(screen, links)]
     leads += filter(None, (confirmed(partial(_confirm, brief, *each)) for each in hints))
-    pairs = {link.pair for link in links}
 
     def sized(lead: Lead) -> Lead:
         x, y = lead.finding.columns[:2]
         is_turned = lead.size > 0
-        is_central = frozenset((x, y)) in pairs or screen.focus in (x, y)
+        interest = max((link.interest for link in links if link.pair == {x, y}), default=0)
+        is_central = interest > _CENTRAL or (is_turned and screen.focus in (x, y))
         if is_turned and (is_central or len(screen.names) <= 6):
             return replace(lead, size=lead.size + 0.2 * is_central)
-        return replace(lead, size=-0.2 if frozenset((x, y)) in pairs else BENEATH + lead.size)
+        return replace(lead, size=-0.2 if is_central else BENEATH + lead.size)
 
     return list(map(sized, leads))
 

@@ -9,7 +9,8 @@ import polars as pl
 
 from ogive.caching import cached_property
 from ogive.reporting.brief import LINKS_RATE, Brief
-from ogive.reporting.roles import outcome_scores
+from ogive.reporting.guess import outcome_chances, story_chances
+from ogive.reporting.signs import Signs, column_signs
 from ogive.stats.inference import f_p_value
 from ogive.structure.glimpse import SeenColumn, autocorrelation, combined, intraclass_correlation
 from ogive.summaries.kernel import Flags, Floats, Integers
@@ -20,7 +21,7 @@ Basis = Literal["rows", "within", "changes"]
 _MOST_LABELS = 600
 _FEWEST = 5  # Rows of a label. Two rarer ones that happen to meet would pass for a strong link.
 _FEWEST_TIMES = 20
-_FIXED = 0.995
+_SLIPS = 0.005
 
 
 class _SharedVariance(NamedTuple):
@@ -91,12 +92,33 @@ class Screen:
         return float(self.closeness[self.at[first], self.at[second]]) if is_known else 0.0
 
     @cached_property
+    def is_tied(self) -> Flags:
+        """Whether each two are one column, or one was made from the other."""
+        is_tied = np.eye(len(self.names), dtype=bool)
+        for pair in self.brief.tied:
+            if len(at := [self.at[name] for name in pair if name in self.at]) == 2:
+                is_tied[at, at[::-1]] = True
+        return is_tied
+
+    @cached_property
+    def signs(self) -> Signs:
+        return column_signs(self.brief, self.names, self.strength * self.is_clear)
+
+    @cached_property
     def outcomes(self) -> dict[str, float]:
-        """Each column's score as an outcome, the likeliest first."""
-        scores = outcome_scores(self.brief, self.names, self.strength * self.is_clear)
-        if self.brief.structure.shape == "panel":
-            scores = {n: s - 0.6 * is_trait(self.brief, n) for n, s in scores.items()}
-        return dict(sorted(scores.items(), key=lambda each: -round(each[1], 9)))
+        """Each column's chance of being the outcome, the likeliest first."""
+        chances = outcome_chances(self).tolist() if self.names else []
+        ranked = sorted(zip(self.names, chances, strict=True), key=lambda e: -round(e[1], 9))
+        return dict(ranked)
+
+    def standing(self, name: str) -> float:
+        """Its chance of being the outcome, as a share of the likeliest column's."""
+        return self.outcomes.get(name, 0) / max(self.outcomes.values(), default=1)
+
+    @cached_property
+    def stories(self) -> Floats:
+        """The chance that the main story is of one column (down) explained by another."""
+        return story_chances(self, np.array([self.outcomes[name] for name in self.names]))
 
     @property
     def focus(self) -> str | None:
@@ -114,8 +136,11 @@ def adjusted_basis(brief: Brief) -> Basis:
 
 def is_trait(brief: Brief, name: str) -> bool:
     """Whether it stays the same for each unit of a panel."""
-    seen = brief.consecutive
-    return intraclass_correlation(seen[name].ranks, seen[str(brief.structure.unit)].codes) > _FIXED
+    codes = brief.consecutive[name].codes
+    unit = brief.consecutive[str(brief.structure.unit)]
+    first = codes[unit.first_rows[unit.codes]]
+    changes = (codes != first) & (codes >= 0) & (first >= 0)
+    return bool(changes.mean() <= _SLIPS)
 
 
 def keeps_time(brief: Brief, name: str) -> bool:

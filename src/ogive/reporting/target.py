@@ -1,6 +1,6 @@
 """The report's section on the column that the user wants explained: its leaks and its drivers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,14 +16,14 @@ from ogive.formatting import format_number, format_percent, quoted
 from ogive.models.discriminant.discriminate import discriminate
 from ogive.models.linear.regress import regress
 from ogive.plots.spec import Chart
-from ogive.reporting import lines, phrases
+from ogive.reporting import phrases
+from ogive.reporting.adjusted import adjusted_effect
 from ogive.reporting.brief import Brief, written
-from ogive.reporting.differences import model_means
 from ogive.reporting.drivers import chosen_drivers, leaks
 from ogive.reporting.leads import Lead, Topic, confirmed, main_chart
 from ogive.reporting.links import Pairing
 from ogive.reporting.relationships import tell
-from ogive.reporting.screen import Screen, adjusted_basis, correlations
+from ogive.reporting.screen import Screen, adjusted_basis
 from ogive.results.document import Section
 from ogive.results.result import Result
 
@@ -112,7 +112,7 @@ def _model(screen: Screen, target: str, usable: list[str]) -> Topic:
     accuracy = _accuracy if target in brief.numbers else _discrimination
     leads = [accuracy(brief, model, command(), target, drivers)]
     for rank, name in enumerate(drivers):
-        if lead := confirmed(partial(_driver, brief, model, command, target, name)):
+        if lead := confirmed(partial(adjusted_effect, brief, model, command, target, name)):
             others = [each for each in drivers if each != name]
             lead = lead.adding(f"This holds {quoted(others)} fixed.") if others else lead
             leads.append(_as_driver(lead, target, name, rank))
@@ -179,46 +179,6 @@ def _discrimination(
 def _calibration(model: Any) -> Chart:
     charts: list[Chart] = model.charts()
     return next((each for each in charts if each.name == "calibration"), charts[0])
-
-
-def _driver(
-    brief: Brief, model: Any, command: Callable[..., str], target: str, name: str
-) -> Lead | None:
-    label = None if target in brief.numbers else brief.event(target).label
-    if name not in brief.numbers:
-        lead = model_means(brief, "driver", model, command, target, name, label)
-        return _adjusted(lead) if lead and len(model.scope.inputs) > 1 else lead
-    effect = model.effects(name).table.row(0, named=True)
-    if not (slope := effect["estimate"]):
-        return None
-    outcome = brief.sample[target].values if label is None else brief.event(target).happened
-    values = np.column_stack([brief.sample[name].values, outcome])
-    is_turned = correlations(values, brief.weights)[0][0, 1] * slope < 0
-    if label is not None:
-        lead = lines.chance_lead(brief, "driver", target, name, effect, command(effects=True))
-    else:
-        key = "other drivers held fixed"
-        lead = Lead.told(
-            "driver",
-            (name, target),
-            f"'{target}' {phrases.along(slope, name)}, {lines.rate(brief.sample[name], slope)}.",
-            detail="",
-            evidence=f"{phrases.estimate('Slope', effect)}{phrases.clustering(brief.cluster)}.",
-            command=command(),
-            chart=partial(
-                lines.scatter_with_slope, brief, name, target, slope, model.fit["n"], "", key
-            ),
-        )
-    if lead and is_turned:
-        # The points would slope the other way, so the model's own line is drawn.
-        lead = replace(_adjusted(lead), chart=partial(main_chart, model.means(name)))
-        return lead.adding("By itself it goes the other way.")
-    return lead
-
-
-def _adjusted(lead: Lead) -> Lead:
-    headline = f"Other things equal, {lead.headline[0].lower()}{lead.headline[1:]}"
-    return replace(lead, headline=headline)
 
 
 def _discriminant(brief: Brief, target: str, usable: list[str]) -> Topic:

@@ -1,6 +1,7 @@
 """A bounded look at a table: its first rows, which show order, and a sample of the rest."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, SupportsInt
 
@@ -13,10 +14,13 @@ from ogive.engine.rows import Rows
 from ogive.summaries.kernel import Floats, Integers
 from ogive.table.columns import take_rows, unnamed
 from ogive.table.names import words_of
+from ogive.table.periods import period_starts
 
 FIRST_ROWS = 10_000
 SAMPLED_ROWS = 10_000
 _FIRST_COMPARED = 100
+_FEWEST_PERIODS = 8
+_PERIOD = re.compile(r"[12]\d{3}.{2,10}$")
 _BEYOND_CHANCE = 12.0  # Minus the logarithm of a chance.
 
 
@@ -104,6 +108,12 @@ class SeenColumn:
         return self.is_number and not (self.values % 1 > 0).any()
 
     @cached_property
+    def is_size(self) -> bool:
+        """Whether it is an amount of which a few rows have many times the usual."""
+        is_amount = self.is_number and self.n_levels > 10
+        return is_amount and bool(0 < 6 * np.nanmedian(self.values) < self.levels[-1])
+
+    @cached_property
     def match_chance(self) -> float:
         """The chance that two rows drawn at random have the same value."""
         return float(((self.sizes / max(self.n, 1)) ** 2).sum())
@@ -120,6 +130,13 @@ class SeenColumn:
         return bool((steps >= 0).all() or (steps <= 0).all())
 
     @cached_property
+    def is_sorted_in_parts(self) -> bool:
+        """Whether it runs one way, but for a few fresh starts, as when sorted within groups."""
+        steps = np.diff(self.ranks[self.codes >= 0][:FIRST_ROWS])
+        back = min(steps[steps < 0], steps[steps > 0], key=len)
+        return bool(len(back) <= max(2, len(steps) / 12) and (np.abs(back) > 0.2).all())
+
+    @cached_property
     def is_evenly_spaced(self) -> bool:
         """Whether most neighbouring levels are a like step apart, as months and weekdays are."""
         steps = np.diff(self.levels)
@@ -132,6 +149,10 @@ class SeenColumn:
     def is_named(self, words: Collection[str]) -> bool:
         """Whether its name ends in one of these words."""
         return self._words[-1] in words
+
+    def has_stem(self, stems: Iterable[str]) -> bool:
+        """Whether its name has one of these within it, as 'survtime' has 'time'."""
+        return any(stem in self.name.lower() for stem in stems)
 
     def mentions(self, words: Collection[str]) -> bool:
         return any(word in words for word in self._words)
@@ -209,6 +230,8 @@ class Glimpse:
     """Those that vary."""
     size: int
     is_whole: bool
+    periods: tuple[str, ...] = ()
+    """Columns of text or numbers that are seen as the dates that they stand for."""
 
     @classmethod
     def of(cls, rows: Rows, names: Sequence[str]) -> Self:
@@ -218,5 +241,20 @@ class Glimpse:
             sample = rows.sample(names, SAMPLED_ROWS)
             later = take_rows(sample.frame, np.flatnonzero(sample.row_numbers >= FIRST_ROWS))
             frame = pl.concat([frame, later], rechunk=True)
-        seen = map(SeenColumn, frame)
-        return cls([each for each in seen if each.n_levels > 1], frame.height, is_whole)
+        dated = {each.name: dates for each in frame if (dates := _as_dates(each)) is not None}
+        seen = (SeenColumn(dated.get(each.name, each)) for each in frame)
+        varying = [each for each in seen if each.n_levels > 1]
+        return cls(varying, frame.height, is_whole, tuple(dated))
+
+
+def _as_dates(column: pl.Series) -> pl.Series | None:
+    """If all its values are periods, such as '1990 Q1' or 19900131, and there are many."""
+    if not (column.dtype == pl.String or column.dtype.is_integer()):
+        return None
+    if not _PERIOD.match(str(next(iter(column.drop_nulls().head(1)), ""))):
+        return None
+    dates = unnamed(column).to_frame("period").select(period_starts(pl.col("period"))).to_series()
+    is_read = dates.null_count() == column.null_count() and dates.n_unique() >= _FEWEST_PERIODS
+    # Serial numbers such as 200101 to 200112 stay within one year.
+    is_long = is_read and (dates.dt.year().n_unique() > 1 or dates.dt.day().n_unique() > 1)
+    return dates.alias(column.name) if is_long else None

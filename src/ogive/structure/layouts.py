@@ -1,8 +1,7 @@
-"""Finds tables that were laid out on purpose: experiments, tables of counts and follow-ups."""
+"""Finds tables that were laid out on purpose: experiments, tables of counts and matrices."""
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,6 +46,8 @@ def _looks_counted(counts: SeenColumn, labels: Sequence[SeenColumn]) -> bool:
     """An experiment with one run of each kind has the same form, and more even results."""
     if any(each.n_levels > 12 or each.is_named(vocabulary.BLOCKS) for each in labels):
         return False
+    if any(each.is_number and each.levels[-1] > 2 * each.n_levels for each in labels):
+        return False  # These are settings, and not codes.
     is_uneven = counts.values.std() >= _UNEVEN_COUNTS * counts.values.mean()
     return bool(is_uneven and counts.levels[0] < 100)
 
@@ -54,6 +55,7 @@ def _looks_counted(counts: SeenColumn, labels: Sequence[SeenColumn]) -> bool:
 def find_factors(columns: Sequence[SeenColumn]) -> list[SeenColumn]:
     """The most columns that are crossed with each other, more evenly than chance allows."""
     few = [each for each in columns if each.n == len(each)]
+    few = [each for each in few if not (is_calendar(each) and each.n_levels > 4)]
     few = [each for each in few if each.n_levels <= min(2 * _MOST_LEVELS, each.n / 2)]
     few = [each for each in few if each.sizes.max() <= 3 * each.sizes.min()][: 3 * _MOST_FACTORS]
     best: list[SeenColumn] = []
@@ -104,67 +106,10 @@ def has_equal_groups(column: SeenColumn) -> bool:
     return is_few and bool(column.sizes.min() == column.sizes.max())
 
 
-class FollowUp(NamedTuple):
-    """A time, and the column and value that say it ended in the event and was not censored."""
-
-    time: str
-    flag: str
-    event: Any
-
-
-def find_follow_up(columns: Sequence[SeenColumn]) -> FollowUp | None:
-    times = [e for e in columns if e.is_number and e.n_levels > 5 and e.levels[0] >= 0]
-    times = [each for each in times if not is_calendar(each)]
-    flags = [each for each in columns if each.n_levels == 2]
-    named_times = [
-        each
-        for each in times
-        if each.mentions(vocabulary.DURATIONS) or each.name.lower().endswith("time")
-    ]
-    named_flags = [e for e in flags if e.is_named(vocabulary.EVENTS | vocabulary.CENSORING)]
-    named_flags += [e for e in columns if e.n_levels == 3 and e.is_named(vocabulary.EVENTS)]
-    pairs = [(time, flag) for time in named_times for flag in filter(_may_end, named_flags)]
-    # In a wide table, two such names far apart need have nothing to do with each other.
-    pairs = [pair for pair in pairs if len(columns) <= 15 or _apart(columns, pair) <= 2]
-    if not pairs:
-        pairs = [(time, flag) for time in times for flag in flags if _stops_at_limit(time, flag)]
-    if not pairs:
-        return None
-    time, flag = min(pairs, key=lambda pair: _apart(columns, pair))
-    event = _event_code(time, flag)
-    return FollowUp(time.name, flag.name, flag.level(event))
-
-
-def _may_end(flag: SeenColumn) -> bool:
-    """A status may be of anything, so if it has labels they must speak of an end."""
-    if flag.is_number or not flag.is_named({"status"}):
-        return True
-    words = {*vocabulary.EVENTS, *vocabulary.CENSORING, "alive", "true", "yes"}
-    return any(words & set(str(flag.level(at)).lower().split()) for at in range(flag.n_levels))
-
-
-def _apart(columns: Sequence[SeenColumn], pair: tuple[SeenColumn, SeenColumn]) -> int:
-    return abs(columns.index(pair[0]) - columns.index(pair[1]))
-
-
-def _stops_at_limit(time: SeenColumn, flag: SeenColumn) -> bool:
-    """Whether the rows that last to the study's end have one flag, and most others the other."""
-    if time.n_levels < 15 or time.sizes[-1] < max(8, 0.05 * time.n, 3 * time.sizes[-2]):
+def is_symmetric(columns: Sequence[SeenColumn]) -> bool:
+    """Whether its first numbers form a symmetric matrix, as correlations and distances do."""
+    numbers = [each for each in columns if each.is_number]
+    if not numbers or not 3 < (size := len(numbers[0])) <= len(numbers):
         return False
-    at_limit = time.codes == time.n_levels - 1
-    censored = flag.codes[at_limit][0]
-    others = flag.codes[~at_limit & (time.codes >= 0)]
-    if time.settles([flag]) and (others == censored).any():
-        return False  # The flag only says which class the number is in.
-    return bool((flag.codes[at_limit] == censored).all() and np.mean(others != censored) > 0.7)
-
-
-def _event_code(time: SeenColumn, flag: SeenColumn) -> int:
-    """The higher value, as in 0 and 1. Where the name leaves doubt, the longest times tell."""
-    is_plain = flag.is_number or not flag.is_named({"status"})
-    if flag.n_levels == 2 and flag.is_named(vocabulary.EVENTS) and is_plain:
-        return 1
-    longest = flag.codes[(time.values >= np.nanquantile(time.values, 0.85)) & (flag.codes >= 0)]
-    excess = np.bincount(longest, minlength=flag.n_levels) - len(longest) * flag.sizes / flag.n
-    # Of two ways to end, the commoner is followed.
-    return int(np.where(np.arange(flag.n_levels) == excess.argmax(), 0, flag.sizes).argmax())
+    matrix = np.column_stack([each.values for each in numbers[:size]])
+    return bool(np.allclose(matrix, matrix.T, equal_nan=True))

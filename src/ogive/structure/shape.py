@@ -10,15 +10,10 @@ from ogive.engine.rows import Rows
 from ogive.engine.workers import one_blas_thread
 from ogive.formatting import format_number, listed, pluralize, quoted
 from ogive.structure import units, vocabulary
+from ogive.structure.censoring import FollowUp, find_follow_up
 from ogive.structure.derived import Derivation, find_derived
 from ogive.structure.glimpse import Glimpse, SeenColumn, can_be_seen, combined
-from ogive.structure.layouts import (
-    FollowUp,
-    find_counts,
-    find_factors,
-    find_follow_up,
-    has_equal_groups,
-)
+from ogive.structure.layouts import find_counts, find_factors, has_equal_groups, is_symmetric
 from ogive.table.kinds import PRIVATE_KINDS
 
 TableShape = Literal["frequencies", "panel", "series", "design", "flat"]
@@ -60,6 +55,10 @@ class Structure:
     is_dated: bool = False
     """Whether its time is in dates or years."""
     n_times: int = 0
+    periods: tuple[str, ...] = ()
+    """Columns of text or numbers that stand for dates."""
+    is_matrix: bool = False
+    """Whether it is a symmetric matrix, whose rows are no cases."""
     sentence: str = field(default="", compare=False)
     """What the table is, for a lay reader."""
 
@@ -110,7 +109,8 @@ def find_structure(rows: Rows, distinct: Mapping[str, int]) -> Structure:
             *find_derived(free, found.shape in ("panel", "series")),
         ]
     first = {each.column: each for each in reversed(derived)}
-    found = replace(found, derived=[first[name] for name in names if name in first])
+    derived = [first[name] for name in names if name in first]
+    found = replace(found, derived=derived, periods=glimpse.periods)
     if found.shape == "panel":
         is_known = glimpse.is_whole or len(found.time) == 1
         n_times = distinct[found.time[0]] if len(found.time) == 1 else found.n_times
@@ -132,10 +132,18 @@ def _names(columns: Sequence[SeenColumn]) -> tuple[str, ...]:
 def _layout(glimpse: Glimpse, keys: list[SeenColumn], amounts: set[str]) -> Structure:
     columns = [each for each in glimpse.columns if each not in keys]
     found = Structure(keys=_names(keys))
-    counts = find_counts(columns) if glimpse.is_whole else None
+    if glimpse.is_whole and is_symmetric(glimpse.columns):
+        return replace(found, is_matrix=True)
+    # In a table of one value and its frequency, the value is no key.
+    tabulated = glimpse.columns if len(glimpse.columns) == 2 else columns
+    counts = find_counts(tabulated) if glimpse.is_whole else None
     if counts is not None and counts.name not in amounts:
-        return replace(found, shape="frequencies", counts=counts.name)
+        keys = [each for each in keys if each not in tabulated]
+        return Structure("frequencies", keys=_names(keys), counts=counts.name)
+    follow_up = find_follow_up(columns)
     clock = units.find_series(glimpse.columns, glimpse.is_whole)
+    if follow_up and not (clock and units.is_calendar(clock[0])):
+        clock = None
     if clock:
         return _timed(replace(found, shape="series"), clock)
     possible = [e for e in columns if e.name not in amounts and units.could_be_unit(e)]
@@ -161,7 +169,7 @@ def _layout(glimpse: Glimpse, keys: list[SeenColumn], amounts: set[str]) -> Stru
     calendars = [each for each in calendars if not each[0].mentions(vocabulary.BIRTHS)]
     if calendars:
         found = _timed(found, _main_clock(calendars))
-    found = replace(found, follow_up=find_follow_up(columns))
+    found = replace(found, follow_up=follow_up)
     if factors and any(each not in factors for each in columns):
         return replace(found, shape="design", factors=_names(factors))
     even = [each for each in columns if glimpse.is_whole and has_equal_groups(each)]
@@ -169,8 +177,12 @@ def _layout(glimpse: Glimpse, keys: list[SeenColumn], amounts: set[str]) -> Stru
 
 
 def _is_code(column: SeenColumn) -> bool:
-    if column.is_in_runs and column.n_levels > 12 and column.name.lower().endswith(("id", "code")):
+    name = column.name.lower().rstrip("0123456789")
+    is_named = name.endswith(("code", "fips")) or (name.endswith("id") and column.is_in_runs)
+    if is_named and column.n_levels > 12:
         return True
+    if column.is_sorted and 100 < column.n_levels > np.ptp(column.levels) / 3:
+        return column.levels[0] < 10 and column.n < 4 * column.n_levels  # Serial numbers.
     is_few = 2 < column.n_levels <= column.n / 2
     return is_few and column.is_named(vocabulary.CODES) and not column.mentions({"n", "per", "in"})
 
@@ -228,6 +240,8 @@ def _sentence(found: Structure, glimpse: Glimpse, size: int, distinct: Mapping[s
     rows = pluralize(size, "row")
     span = _span(seen[found.time[0]]) if found.time and glimpse.is_whole else ""
     span = "" if found.time[1:] and not found.is_dated else span
+    if found.is_matrix:
+        return f"The table is a symmetric matrix of {rows}, as of correlations or distances."
     if found.counts:
         labels = [name for name in seen if name != found.counts and name not in found.keys]
         cases = pluralize(seen[found.counts].values.sum(), "case")
@@ -245,12 +259,13 @@ def _sentence(found: Structure, glimpse: Glimpse, size: int, distinct: Mapping[s
         return f"The table is a time series of {rows}, {order}{span}."
     if found.shape == "design" and not found.follow_up:
         factors = (f"'{name}' ({distinct[name]} levels)" for name in found.factors)
-        return f"The table's {rows} cross {listed(factors)} evenly, as an experiment does."
+        return f"The table's {rows} cross {listed(factors)} evenly."
     if found.follow_up:
-        time, flag, event = found.follow_up
+        time, flag, event, censored, _ = found.follow_up
+        ending = f"is not {censored}" if event is None else f"is {event}"
         return (
             f"The table has {rows}, each with a time ('{time}') that ended in an event where "
-            f"'{flag}' is {event}, and was cut short otherwise."
+            f"'{flag}' {ending}, and was cut short otherwise."
         )
     if found.clusters:
         finest = found.clusters[0]
@@ -262,9 +277,9 @@ def _sentence(found: Structure, glimpse: Glimpse, size: int, distinct: Mapping[s
 def _times(found: Structure, seen: Mapping[str, SeenColumn]) -> str:
     """'in 8 years'."""
     first, *rest = (seen[name] for name in found.time)
-    if found.is_dated and rest:
+    if found.is_dated and len(rest) == 1:
         return f"in {found.n_times:,} {'quarters' if rest[0].n_levels == 4 else 'months'}"
-    if found.is_dated and first.is_whole:
+    if found.is_dated and first.is_whole and not rest:
         return f"in {found.n_times:,} years"
     return f"at {found.n_times:,} values of {quoted(found.time)}"
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from ogive.structure import vocabulary
 from ogive.structure.glimpse import (
@@ -16,7 +15,7 @@ from ogive.structure.glimpse import (
 )
 
 Clock = tuple[SeenColumn, ...]
-"""One column of times, or a coarser and a finer one, as a year and a month are."""
+"""One column of times, or coarser and finer ones, as a year and a month are."""
 
 _FEWEST_TIMES = 8
 _FEWEST_UNITS = 5
@@ -39,7 +38,8 @@ def holds_years(column: SeenColumn) -> bool:
         return False
     low, high = np.nanmin(column.values), np.nanmax(column.values)
     if column.is_named(vocabulary.YEARS):
-        return bool(high <= 2200 and (low >= 1000 or column.is_whole))
+        is_short = column.is_whole and not column.name[-1].isdigit()
+        return bool(high <= 2200 and (low >= 1000 or is_short))
     if not 1500 <= low < high <= 2100:
         return False
     return bool(column.is_evenly_spaced or (column.is_whole and 1800 <= low < high <= 2040))
@@ -47,14 +47,6 @@ def holds_years(column: SeenColumn) -> bool:
 
 def is_calendar(column: SeenColumn) -> bool:
     return column.is_date or holds_years(column)
-
-
-def _holds_periods(column: SeenColumn) -> bool:
-    """Text such as '1990 Q1' or '1990 Jan'."""
-    if column.is_number or column.is_date or column.n_levels < _FEWEST_TIMES:
-        return False
-    first = column.series.drop_nulls().head(50).cast(pl.String)
-    return bool(first.str.contains(r"^(1[6-9]|20)\d\d[ \-]?([QMW]?\d\d?|[A-Z][a-z]{2})$").all())
 
 
 def _is_season(column: SeenColumn) -> bool:
@@ -72,14 +64,17 @@ def clocks(columns: Sequence[SeenColumn]) -> list[Clock]:
     full = [each for each in columns if each.n >= 0.8 * len(each)]
     dates = [each for each in full if each.is_date]
     years = [each for each in full if holds_years(each)]
-    named = [each for each in full if each.is_named(vocabulary.TIMES) or _holds_periods(each)]
+    named = [each for each in full if each.is_named(vocabulary.TIMES)]
     named = [each for each in named if not is_calendar(each)]
     seasons = [each for each in full if _is_season(each)]
     days = [each for each in named if each.is_whole and each not in seasons]
+    months = [each for each in seasons if each.is_number and each.levels[-1] > 4]
+    days_of_month = [each for each in days if each.levels[0] >= 1 and 27 < each.levels[-1] <= 31]
     return [
         *((each,) for each in dates),
         *((each,) for each in years if each.is_whole),
         *((year, season) for year in years if year.is_whole for season in seasons),
+        *((year, month, day) for year in years[:1] for month in months for day in days_of_month),
         *((each,) for each in years if not each.is_whole),
         *((each,) for each in named),
         *((season, day) for season in seasons if season.is_number for day in days),
@@ -99,7 +94,7 @@ def find_series(columns: Sequence[SeenColumn], is_whole: bool) -> Clock | None:
             continue
         is_regular = time.is_evenly_spaced or (not is_whole and _starts_evenly(time))
         is_stepped = time.is_number and time.is_sorted and clock[0].is_named(vocabulary.TIMES)
-        if _holds_periods(time) or (is_regular and (is_calendar(clock[0]) or is_stepped)):
+        if is_regular and (is_calendar(clock[0]) or is_stepped):
             return clock
         # Uneven dates in no order, on rows with labels, are facts about things, as birthdays are.
         has_labels = any(not (each.is_number or each.is_date) for each in columns)
@@ -142,16 +137,34 @@ def _runs_in_time(columns: Sequence[SeenColumn], measures: Sequence[SeenColumn])
         each.is_sorted and each.is_evenly_spaced and not _counts_rows(each) for each in measures
     ):
         return False  # The rows follow the steps of something else, such as a dose.
-    free = [each for each in measures if not each.is_sorted]
+    if any(_stands_still(each) or _sizes_things(each) for each in measures):
+        return False
+    measures = [each for each in measures if each.is_sorted or not each.is_named({"time"})]
+    free = [each for each in measures if not each.is_sorted_in_parts]
     # A switch, such as a new law, must not be all that makes neighbours alike.
     kept = runs[0].codes == runs[0].sizes.argmax() if runs else slice(None)
     alike = np.array([autocorrelation(each.values[kept][:FIRST_ROWS]) for each in free])
     if np.count_nonzero(alike > 0.98) > 1:
         return True
-    if len(free) < len(measures):
-        return bool(len(free) > 2 and min(alike) > 0.9)
+    if len(free) < len(measures) or not free:
+        # A sorted column makes neighbours alike in all that goes with it, but not so smoothly.
+        is_restarted = any(each.is_sorted_in_parts and not each.is_sorted for each in measures)
+        return bool(not is_restarted and len(free) > 2 and min(alike) > 0.9)
     n_errors = 3 if len(free) > 3 else 4  # Chance seldom makes many columns serial at once.
     return bool(np.median(alike) > max(_PLAINLY_SERIAL, n_errors / len(measures[0]) ** 0.5))
+
+
+def _stands_still(column: SeenColumn) -> bool:
+    """Whether many values each hold for a run of rows and then jump, as a town's do its homes."""
+    steps = np.abs(np.diff(column.ranks[:FIRST_ROWS]))
+    is_held = column.n_levels > 20 and np.mean(steps == 0) > 0.6
+    return bool(is_held and np.nanmean(steps[steps > 0]) > 0.1)
+
+
+def _sizes_things(column: SeenColumn) -> bool:
+    """Whether it leaps a hundredfold between rows, as a list of things may and a series seldom."""
+    values = column.values[:FIRST_ROWS]
+    return bool(column.levels[0] > 0 and np.nanmax(np.abs(np.diff(np.log10(values)))) > 2)
 
 
 def could_be_unit(column: SeenColumn) -> bool:
@@ -292,14 +305,16 @@ def _names_groups(unit: SeenColumn, columns: Sequence[SeenColumn]) -> bool:
         return (is_many and unit.is_in_runs) or (bool(traits) and (is_many or unit.is_in_runs))
     if any(not each.is_number and each.n_levels == unit.n_levels for each in traits):
         return True
+    if unit.levels[-1] > 30 * unit.n_levels and not unit.is_in_runs:
+        return False  # A trait of the groups, such as a town's income, and an amount still.
+    thins_out = autocorrelation(unit.sizes.astype(float)) > _SERIAL
     if unit.is_in_runs and not unit.is_sorted:
-        return True
+        return abs(autocorrelation(unit.values[np.sort(unit.first_rows)])) < 0.9 or unit.n > 100
     # An amount settles its own square and classes, which change smoothly with it.
     if any(autocorrelation(each.values[unit.first_rows]) < _SERIAL for each in traits):
-        return unit.is_in_runs or unit.n_levels > _MANY_LABELS
+        return unit.is_in_runs or (unit.n_levels > _MANY_LABELS and not thins_out)
     is_numbered = unit.levels[0] == 1 and unit.levels[-1] <= 1.5 * unit.n_levels
-    thins_out = autocorrelation(unit.sizes.astype(float)) > _SERIAL
-    return bool(unit.is_in_runs and is_numbered and not thins_out)
+    return bool(unit.is_in_runs and is_numbered and (not thins_out or unit.n_levels > 120))
 
 
 def numbers_rows(column: SeenColumn) -> bool:

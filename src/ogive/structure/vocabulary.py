@@ -1,7 +1,10 @@
 """The words that statistics uses for a column's part. They only support what its values show."""
 
+import re
+
 YEARS = {"year", "yr"}
 SEASONS = {"month", "mon", "quarter", "qtr"}
+CALENDAR = {*YEARS, *SEASONS, "week", "day"}
 TIMES = {
     *YEARS,
     *SEASONS,
@@ -19,19 +22,12 @@ UNITS = {"id", "subject", "subj", "participant", "patient", "person", "responden
 FREQUENCIES = {"freq", "frequency"}
 COUNTS = {*FREQUENCIES, "n", "count", "counts"}
 CODES = {"id", "code", "class", "type", "group", "category"}
-DESIGNS = ("stra", "strata", "stratum", "psu")
-"""Endings for how a survey was drawn."""
+DESIGNS = re.compile(
+    r"(stra|strata|stratum|psu|wgt|wght)$"
+    r"|^(d|p|an|pw|per|pers|person|hh|pop|samp|sample|sampling|svy|survey|final)[\W_]?(weight|wt)$"
+)
+"""For how a survey was drawn."""
+OCCASIONS = {"pre", "post", "before", "after", "baseline", "final", "first", "second", "old", "new"}
 BLOCKS = {"block", "rep", "replicate", "batch", "plot", "pair", "row", "col", "column"}
-OUTCOMES = {"y", "outcome", "response", "resp", "result", "target", "score", "yield", "post"}
-STAKES = {
-    *("price", "cost", "sales", "revenue", "profit", "wage", "salary", "earnings", "pay"),
-    *("rating", "decision", "success", "survived", "died", "deaths", "mortality", "cases"),
-}
-"""Money, verdicts and lives, which are explained more often than they explain."""
-DEMAND = {"sales", "quantity", "demand"}
-"""Beside one of these, a price explains and is not explained."""
 TRIALS = {"n", "total", "trials", "size", "exposed", "tested"}
-EXPOSURES = {"x", "treatment", "treat", "treated", "trt", "arm", "group", "condition", "dose"}
-PLACES = {"lat", "latitude", "lon", "longitude"}
-BACKGROUND = {"age", "sex", "gender", "male", "female", "race", "baseline", "pre", *PLACES}
-"""What a study finds its subjects with, and does not set out to explain."""
+SUCCESSES = {"y", "outcome", "response", "cases", "events", "successes"}

@@ -15,6 +15,7 @@ from ogive.errors import ExpressionError, LimitError
 from ogive.formatting import listed, nearest, quoted
 from ogive.table.columns import SCORING, col, common_type, is_text
 from ogive.table.names import match_column
+from ogive.table.periods import from_parts, period_starts
 from ogive.table.recoding import cut, recode
 
 MAX_DEPTH = 200
@@ -62,7 +63,7 @@ _PERIODS = {
 }
 _OTHER_FUNCTIONS = (
     *("isnan", "where", "round", "rint", "floor_date", "cut", "recode", "coalesce", "lag"),
-    *("row_mean", "row_sum", *_DATE_PARTS, *MICROSECONDS),
+    *("row_mean", "row_sum", "date", *_DATE_PARTS, *MICROSECONDS),
 )
 _SAME_NAME_IN_POLARS = (
     *("abs", "sqrt", "cbrt", "exp", "log", "log10", "log1p", "sign", "floor", "ceil"),
@@ -478,6 +479,17 @@ class Translator:
             raise self.error(f"the period is one of {quoted(_PERIODS, len(_PERIODS))}")
         return self.date(node).dt.truncate(_PERIODS[str(period.value)])
 
+    def period(self, node: ast.expr) -> pl.Expr:
+        if self.dtype(written := self.value(node)) in (pl.Date, pl.Datetime):
+            return written.dt.date()
+        starts = period_starts(written)
+        self.forbid(
+            starts.is_null() & written.is_not_null(),
+            written,
+            "{} is not written like 19750103, 197501, '1975 Q1' or '1975 Jan'",
+        )
+        return starts
+
     def date(self, node: ast.expr) -> pl.Expr:
         if self.dtype(value := self.value(node)) not in (pl.Date, pl.Datetime):
             raise self.error(f"'{ast.unparse(node)}' is not a date")
@@ -526,6 +538,10 @@ class Translator:
             case _, [value] if name in _DATE_PARTS:
                 part: pl.Expr = getattr(self.date(value).dt, name)()
                 return part
+            case "date", [value]:
+                return self.period(value)
+            case "date", [_, _, _]:
+                return from_parts(*map(self.number, arguments))
             case "floor_date", [value, period]:
                 return self.floor_date(value, period)
             case "cut", [_, _] | [_, _, _]:

@@ -1,0 +1,199 @@
+"""Tells the course of a series that no straight line suits."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from ogive.descriptive.describe import describe
+from ogive.descriptive.timeline import timeline
+from ogive.findings import Finding
+from ogive.formatting import format_percent
+from ogive.models.linear.regress import regress
+from ogive.plots.point_charts import Axes
+from ogive.plots.spec import BLUE, Chart
+from ogive.reporting import phrases
+from ogive.reporting.brief import Brief, written
+from ogive.reporting.clock import clock_of, has_dates, in_years, moment, per_time, span_of, times_of
+from ogive.reporting.courses import Path
+from ogive.reporting.leads import Lead
+from ogive.table.names import unused
+
+_POINTS = 2000
+_WANDERS = "A series that only wanders can move as far, so it need not go on."
+
+
+def _path(brief: Brief, name: str) -> Path:
+    return Path.of(times_of(brief, brief.sample).values, brief.sample[name].values, brief.weights)
+
+
+def course_over_time(
+    brief: Brief, name: str, chart: Callable[[], Chart], *, is_seasonal: bool
+) -> Lead | None:
+    """None if a line suits it, or nothing does."""
+    path = _path(brief, name)
+    if path.course == "cycle":
+        is_weekly = has_dates(brief) and round(365.25 * (path.period or 0)) == 7
+        if is_seasonal or is_weekly:
+            return None
+    tell = {"growth": _growth, "step": _step, "arc": _arc, "cycle": _cycle}.get(path.course)
+    lead = tell(brief, name, path) if tell else None
+    return replace(lead, chart=chart) if lead else None
+
+
+def _lead(code: str, name: str, headline: str, detail: str, evidence: str, command: str) -> Lead:
+    finding = Finding(code, "note", f"{headline} {detail}".strip(), (name,))
+    return Lead(finding, command, headline=headline, evidence=evidence)
+
+
+def _growth(brief: Brief, name: str, path: Path) -> Lead | None:
+    derive, clock = clock_of(brief)
+    logs = unused("logarithm", brief.table.schema)
+    lines, command = brief.run(
+        timeline, clock, logs, derive=derive | {logs: f"log({written(name)})"}
+    )
+    row = lines.trends.row(0, named=True)
+    if not row["trend"]:
+        return None
+    headline = (
+        f"'{name}' {'grows' if row['trend'] > 0 else 'shrinks'} by about "
+        f"{per_time(brief, row['trend'], in_logs=True)}, "
+        f"{span_of(brief, row['first'], row['last'])}."
+    )
+    detail = "It changes by a steadier share than amount, so its logarithm is followed."
+    evidence = phrases.estimate("Trend of the logarithm", row, "trend")
+    return _lead("trend", name, headline, detail, f"{evidence}.", command())
+
+
+def _when(brief: Brief, time: float, is_exact: bool = False) -> str:
+    said = moment(brief, time, is_exact)
+    if brief.structure.is_dated:
+        return f"on {said}" if "-" in said[1:] else f"in {said}"
+    return f"when '{brief.time}' is {said}"
+
+
+def _step(brief: Brief, name: str, path: Path) -> Lead:
+    derive, clock = in_years(brief)
+    flag = unused("is_after", brief.table.schema)
+    between = path.times[path.step - 1 : path.step + 1].mean()
+    derive |= {flag: f"{written(clock)} > {between:.10g}"}
+    found, command = brief.run(describe, name, by=flag, derive=derive)
+    means = found.numbers["mean"].head(2).to_list()
+    before, after = phrases.amounts_apart(*means)
+    headline = (
+        f"'{name}' steps {'up' if means[1] > means[0] else 'down'} "
+        f"{_when(brief, path.times[path.step])}: from {before} on average to {after}."
+    )
+    detail = "That is the one change of level that fits best."
+    return _lead("course", name, headline, detail, f"Means {before} and {after}.", command())
+
+
+def _arc(brief: Brief, name: str, path: Path) -> Lead:
+    headline = f"'{name}' {_arc_in_words(path, _when(brief, path.times[path.turn]))}."
+    return _lead("course", name, headline, _WANDERS, "", _timeline_command(brief, name))
+
+
+def _timeline_command(brief: Brief, name: str) -> str:
+    derive, clock = clock_of(brief)
+    return brief.command("timeline", clock, name, derive=[f"{k}={v}" for k, v in derive.items()])
+
+
+def breaks(
+    brief: Brief, name: str, chart: Callable[[], Chart], *, is_seasonal: bool
+) -> Iterator[Lead]:
+    """A stray value, and a setback to a trend."""
+    path = _path(brief, name)
+    headlines = []
+    if len(path.times) != round(brief.present[name] * brief.rows.size):
+        return  # The sample may lack the values that would be quoted.
+    if (at := path.stray) is not None:
+        before, own, after = map(phrases.amount, path.values[at - 1 : at + 2])
+        headlines.append(
+            f"One value of '{name}' stands apart: {own} {_when(brief, path.times[at], True)}, "
+            "between "
+            f"{before} and {after}."
+        )
+    if path.course in ("line", "growth") and not is_seasonal and path.setback:
+        first, last = (path.values[each] for each in path.setback)
+        start, end = phrases.amounts_apart(*map(float, (f"{first:.3g}", f"{last:.3g}")))
+        times = [_when(brief, path.times[each]) for each in path.setback]
+        headlines.append(
+            f"Against its trend, '{name}' {phrases.rises(last - first)} from {start} {times[0]} "
+            f"to {end} {times[1]}."
+        )
+    for headline in headlines:
+        lead = _lead("course", name, headline, "", "", _timeline_command(brief, name))
+        yield replace(lead, chart=chart, size=0.9)
+
+
+def _arc_in_words(path: Path, when: str) -> str:
+    start, turn, end = map(phrases.amount, path.values[[0, path.turn, -1]])
+    if path.steadied[path.turn] == path.steadied.max():
+        return f"rises from {start} to a peak of {turn} {when}, then falls to {end}"
+    return f"falls from {start} to a low of {turn} {when}, then rises to {end}"
+
+
+def _cycle(brief: Brief, name: str, path: Path) -> Lead:
+    assert path.period is not None
+    derive, clock = in_years(brief)
+    angle = f"2 * pi * {written(clock)} / {path.period:.5g}"
+    formula = f"{written(name)} ~ {written(clock)} + sin({angle}) + cos({angle})"
+    model, command = brief.run(regress, formula, derive=derive)
+    length = f"{path.period:.2g} in '{brief.time}'"
+    if brief.structure.is_dated:
+        is_short = path.period < 0.9
+        length = f"{path.period * 365.25:.3g} days" if is_short else f"{path.period:.2g} years"
+    share = model.fit["r_squared"]
+    return _lead(
+        "course",
+        name,
+        f"'{name}' rises and falls in a cycle of about {length}.",
+        f"A wave of that length about a line accounts for {format_percent(share, 0)} of it.",
+        f"The periodogram's highest peak; R² {share:.3f}.",
+        command(),
+    )
+
+
+def extremes(brief: Brief, name: str, chart: Callable[[], Chart]) -> Lead:
+    """For a series with no course to tell: when it was highest and lowest."""
+    path = _path(brief, name)
+    summary, command = brief.run(describe, name)
+    low, high = phrases.amounts_apart(*summary.numbers.select("min", "max").row(0))
+    headline = f"'{name}' has no steady trend: it moves between {low} and {high}."
+    if len(path.times) == round(brief.present[name] * brief.rows.size):
+        ends = path.times[[path.values.argmax(), path.values.argmin()]]
+        top, bottom = (_when(brief, each, True) for each in ends)
+        headline = (
+            f"'{name}' has no steady trend: it is highest {top} ({high}) and lowest {bottom} "
+            f"({low})."
+        )
+    return replace(_lead("range", name, headline, "", "", command()), chart=chart)
+
+
+def course_by_row(brief: Brief, name: str) -> Lead:
+    """For a series with no clock."""
+    seen = brief.sample[name]
+    path = Path.of(brief.row_numbers.astype(float) + 1, seen.values, brief.weights)
+    summary, command = brief.run(describe, name)
+    low, high = phrases.amounts_apart(*summary.numbers.select("min", "max").row(0))
+    start, end = path.values[[0, -1]] if len(path.times) > 1 else (0, 0)
+    words = f"has no steady trend: it moves between {low} and {high}"
+    if path.course == "arc":
+        words = _arc_in_words(path, f"at row {path.times[path.turn]:,.0f}")
+    elif path.course == "cycle":
+        words = f"rises and falls in a cycle of about {path.period:.3g} rows"
+    elif path.course != "none" and (end - start) * np.subtract(*path.smoothed[1][[-1, 0]]) > 0:
+        words = (
+            f"{phrases.rises(end - start)} down the rows, from {phrases.amount(start)} to "
+            f"{phrases.amount(end)}"
+        )
+    headline = f"'{name}' {words}."
+    stride = len(path.times) // _POINTS + 1
+    axes = Axes("row", name)
+    points = pl.DataFrame({"x": path.times, "y": path.values}).gather_every(stride)
+    cut = f" ({points.height:,} of its rows)" if points.height < summary.numbers["n"][0] else ""
+    spec = axes.view(axes.line(points, color=BLUE, strokeWidth=1.2))
+    detail = "Neighbouring rows are alike, so they are not independent."
+    lead = _lead("course", name, headline, detail, "", command())
+    return replace(lead, chart=Chart(f"{name} by row{cut}", spec, headline))
