@@ -1,12 +1,12 @@
 """How numbers, percents, p-values, intervals and lists are put into sentences."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-_SMALLEST_P = 1e-300
 _MOST_DECIMALS = 12
 
 
@@ -48,10 +48,19 @@ def titled(subject: str, by: Sequence[str], size: str) -> str:
 
 
 def format_p_value(p: float, bounded: Any = False) -> str:
+    """'p = .007', 'p < .001', in APA style. A `bounded` value is an upper limit, and rounds up."""
+    if p < 0.001:
+        return "p < .001"
+    if p > 0.999:
+        return "p > .999"
     sign = "≤" if bounded else "="
-    if p >= 0.001:
-        return f"p {sign} {format_number(p, 2)}"
-    return f"p {sign} {p:.1e}" if p > _SMALLEST_P else f"p < {_SMALLEST_P}"
+    shown = math.ceil(round(p * 1000, 6)) / 1000 if bounded else p
+    return f"p {sign} {format(shown, '.3f').removeprefix('0')}"
+
+
+def format_level(level: float) -> str:
+    """A confidence or significance level: '95%', '99.9%'."""
+    return f"{100 * level:.6g}%"
 
 
 def format_interval(low: float, high: float, level: float) -> str:
@@ -61,13 +70,28 @@ def format_interval(low: float, high: float, level: float) -> str:
 
 def format_estimate(value: float, low: float, high: float, level: float, unit: str = "") -> str:
     """'2.23 points (95% CI 0.64 to 3.83)': an estimate and its interval, to the same decimals."""
-    rounded = common_format(value, low, high)
+    return _estimate(value, low, high, level, common_format(value, low, high), unit)
+
+
+def format_ratio(ratio: float, low: float, high: float, level: float) -> str:
+    """'1.24 (95% CI 0.83 to 1.86)'."""
+    return _estimate(ratio, low, high, level, ratio_format(low, high))
+
+
+def _estimate(
+    value: float,
+    low: float,
+    high: float,
+    level: float,
+    rounded: Callable[[float], str],
+    unit: str = "",
+) -> str:
     estimate = "infinite" if value == np.inf else rounded(value)
     return f"{estimate}{unit} ({_interval(low, high, level, rounded)})"
 
 
 def _interval(low: float, high: float, level: float, rounded: Callable[[float], str]) -> str:
-    name = f"{level * 100:.6g}% CI"
+    name = f"{format_level(level)} CI"
     if np.isnan(low) and np.isnan(high):
         return f"no {name}"
     if np.isnan(low):
@@ -98,6 +122,29 @@ def common_format(value: float, low: float, high: float) -> Callable[[float], st
         decimals = 0
     grouping = "," if largest >= 10_000 else ""
     return lambda each: f"{each:z{grouping}.{decimals}f}"
+
+
+def ratio_format(low: float, high: float) -> Callable[[float], str]:
+    """What prints an odds, hazard, risk or rate ratio and its interval: 0.046, 0.73, 1.30, 12.4.
+
+    A narrow interval gets the decimals that part its ends. One that only just excludes 1 gets a
+    further decimal, so that an end does not read as 1.
+    """
+    least = 0
+    if 0 < high - low < np.inf:
+        least = min(_decimals_for((high - low) / 2, 1), _MOST_DECIMALS)
+        margin = max(low - 1, 1 - high)
+        if 0 < margin < 0.5 * 10.0 ** -max(least, 2):
+            least = max(least, 2) + 1
+
+    def rounded(ratio: float) -> str:
+        if not 1e-4 <= ratio < 1e6:
+            return format_number(ratio, 2)
+        size = float(f"{ratio:.3g}")
+        decimals = max(_decimals_for(size, 2 if size < 1 else 3), least)
+        return f"{ratio:{',' if ratio >= 10_000 else ''}.{decimals}f}"
+
+    return rounded
 
 
 def _decimals_for(size: float, digits: int) -> int:

@@ -23,9 +23,7 @@ from ogive.inference import cell_charts, results
 from ogive.inference.means.oneway import FTest
 from ogive.inference.results import Inference, Line
 from ogive.modelling.event_labels import means_label
-from ogive.plots.spec import Chart
-from ogive.results import apa
-from ogive.results.privacy import private_columns
+from ogive.results import apa, privacy
 from ogive.results.result import further_table, result, tidy
 from ogive.results.wording import (
     count_significant,
@@ -39,7 +37,6 @@ from ogive.stats.inference import t_p_value
 from ogive.summaries.kernel import Flags, Floats
 from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.table.table import Table
 from ogive.validation import Alternative, check_seed, checked
 
 Expected = Mapping[Any, float] | Sequence[float]
@@ -195,6 +192,7 @@ def chisq_of(
     else:
         counts = _AsIfFew(found.observed, found.shares) if exact else found
         tests = _tests(counts, alternative, seed)
+    table, hidden = _without_private_labels(source, table)
     stated: dict[str, Any] = {"effect_size": "Cramér's V" if len(names) == 2 else "Cohen's w"}
     stated |= {"alternative": alternative} if alternative != "two-sided" else {}
     stated |= {"seed": seed} if np.count_nonzero(tests.simulated) else {}
@@ -204,10 +202,10 @@ def chisq_of(
             f"Chi-squared test of {' against '.join(names)}", source.by, found.n
         ),
         table=results.stacked(table.groups, tests.lines, tests.shown),
-        findings=findings,
+        findings=[*findings, *hidden],
         conventions=(design or source).conventions | stated,
         sentences=partial(_statements, table, tests, alternative),
-        charts=partial(_charts, source.table, table),
+        charts=partial(cell_charts.cells, table.groups, table.sides, found),
         apa=partial(
             results.apa_of_first_rows,
             table.groups,
@@ -221,10 +219,27 @@ def chisq_of(
     )
 
 
-def _charts(source: Table, table: _CountedCells) -> list[Chart]:
-    if private_columns(source, table.names):
-        return []
-    return cell_charts.cells(table.groups, table.sides, table.counts)
+def _private(rows: Rows, names: list[str]) -> list[str]:
+    """In a table of counts each label comes once, which alone does not make it an identifier."""
+    table = rows.table
+
+    def is_tallied(name: str) -> bool:
+        is_known_private = table.is_personal(name) or name in table.declared_kinds
+        return rows.counted and table.kind(name) == "identifier" and not is_known_private
+
+    return [name for name in privacy.private_columns(table, names) if not is_tallied(name)]
+
+
+def _without_private_labels(
+    rows: Rows, table: _CountedCells
+) -> tuple[_CountedCells, list[Finding]]:
+    sides = []
+    findings = []
+    for side in table.sides:
+        shown, notes = privacy.hidden(side, _private(rows, side.labels.columns), "labels")
+        sides.append(shown)
+        findings += notes
+    return replace(table, sides=sides), findings
 
 
 def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int) -> _CountedCells:
@@ -241,6 +256,8 @@ def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int
     if cells:
         weight = cells.weight
     else:
+        if isinstance(expected, Mapping) and _private(rows, names):
+            privacy.refuse_private(rows.table, names, "Give expected as a list, in sorted order")
         total = rows.groups.weight.sum() if rows.counted else rows.size
         sides[0], shares = _expected_shares(sides[0], expected, total)
         each = rows.levels([*rows.by, *names])

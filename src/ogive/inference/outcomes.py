@@ -148,7 +148,7 @@ def _sentences(
         clear = [name for name, own in p_adjusted.items() if (own < 0.05).any()]
         where = f", for {quoted(clear, _MOST_DESCRIBED)}" if clear else ""
         yield (
-            f"After the {ADJUSTMENTS[method]} adjustment, p is below 0.05 in {(p < 0.05).sum():,} "
+            f"After the {ADJUSTMENTS[method]} adjustment, p is below .05 in {(p < 0.05).sum():,} "
             f"of {pluralize(np.isfinite(p).sum(), 'test')}{where}."
         )
 

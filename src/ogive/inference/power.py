@@ -95,8 +95,8 @@ def power(
         n: The size of each group, the number of pairs, or for correlation and chisq all the rows.
         power: The chance of a significant result if the effect is real, such as 0.8.
         alpha: The significance level.
-        groups: For anova, how many groups.
-        df: For chisq, the degrees of freedom.
+        groups: For anova, how many groups, or how many cells a factorial design has.
+        df: The degrees of freedom: of chisq, or for anova of one term of a factorial design.
         alternative: "two-sided"; or "greater" for a positive effect and "less" for a negative one.
 
     Returns:
@@ -112,25 +112,13 @@ def power(
     study = _study(test, alternative, groups, df, first)
     given = {"effect": size, "n": n, "power": power, "alpha": alpha}
     unknown = _the_one_left_out(given)
-    for name, share, example in (("power", power, 0.8), ("alpha", alpha, 0.05)):
-        if share is not None and not 0 < share < 1:
-            raise OptionError(f"{name} is a share between 0 and 1, such as {example}; got {share}.")
-    if power is not None and alpha is not None and power <= alpha:
-        raise OptionError(f"power must be above alpha ({alpha:g}), which no effect at all gives.")
+    _check_chances(power, alpha)
     n = check_count("n", n, study.fewest, limit=_LARGEST_N)
     n, size, alpha = _solve(study, unknown, n, size or 0.0, power or 0.0, alpha or 0.0)
     achieved = study.power(n, size, alpha)
     row = {"n": n, "effect": size, "power": power or achieved, "alpha": alpha}
     shares = {} if first is None else {"first_share": first, "second_share": first + size}
-    effect_words = f"{study.effect_name} = {format_number(size, 3)}"
-    if shares:
-        effect_words = " against ".join(format_percent(each, 2) for each in shares.values())
-    in_all = f" ({n * study.groups:,} in all)" if study.groups > 1 else ""
-    statement = (
-        f"With n = {n:,} {study.unit}{in_all}, the {study.name} has {format_percent(achieved)} "
-        f"power to detect {effect_words} at alpha = {format_number(alpha, 3)}"
-        f"{_sides(test, alternative)}."
-    )
+    statement = _statement(study, row, achieved, list(shares.values()), _sides(test, alternative))
     return Power(
         title=f"Power of the {study.name}",
         _content=tidy(row | shares),
@@ -148,6 +136,28 @@ def power(
         _methods=statement,
         achieved=achieved,
         _study=study,
+    )
+
+
+def _check_chances(power: float | None, alpha: float | None) -> None:
+    for name, share, example in (("power", power, 0.8), ("alpha", alpha, 0.05)):
+        if share is not None and not 0 < share < 1:
+            raise OptionError(f"{name} is a share between 0 and 1, such as {example}; got {share}.")
+    if power is not None and alpha is not None and power <= alpha:
+        raise OptionError(f"power must be above alpha ({alpha:g}), which no effect at all gives.")
+
+
+def _statement(
+    study: _PlannedTest, row: dict[str, float], achieved: float, shares: list[float], sides: str
+) -> str:
+    effect = f"{study.effect_name} = {format_number(row['effect'], 3)}"
+    if shares:
+        effect = " against ".join(format_percent(each, 2) for each in shares)
+    in_all = f" ({row['n'] * study.groups:,} in all)" if study.groups > 1 else ""
+    return (
+        f"With n = {row['n']:,} {study.unit}{in_all}, the {study.name} has "
+        f"{format_percent(achieved)} power to detect {effect} at alpha = "
+        f"{format_number(row['alpha'], 3)}{sides}."
     )
 
 
@@ -186,11 +196,14 @@ def _read_effect(
 def _study(
     test: Test, alternative: Alternative, groups: int | None, df: int | None, first: float | None
 ) -> _PlannedTest:
-    for option, value, owner in (("groups", groups, "anova"), ("df", df, "chisq")):
-        if value is None and test == owner:
-            raise OptionError(f"The power of {owner} needs {option}.")
-        if value is not None and test != owner:
-            raise OptionError(f"{option} is only for {owner}.")
+    if test == "anova" and groups is None:
+        raise OptionError("The power of anova needs groups.")
+    if test == "chisq" and df is None:
+        raise OptionError("The power of chisq needs df.")
+    if groups is not None and test != "anova":
+        raise OptionError("groups is only for anova.")
+    if df is not None and test not in ("anova", "chisq"):
+        raise OptionError("df is only for anova and chisq.")
     if alternative != "two-sided" and not _sides(test, alternative):
         raise OptionError(f"{test} has no one-sided form; leave out alternative.")
     sign = -1 if alternative == "less" else 1
@@ -201,9 +214,7 @@ def _study(
             "test of two proportions", "difference", shares, groups=2, furthest=room
         )
     if test == "anova":
-        groups = check_count("groups", groups, 2, limit=10**6)
-        f_test = partial(formulas.anova_power, groups=groups)
-        return _PlannedTest("one-way ANOVA", "Cohen's f", f_test, groups=groups)
+        return _anova(check_count("groups", groups, 2, limit=10**6), df)
     if test == "chisq":
         chisq = partial(formulas.chisq_power, df=check_count("df", df, 1, limit=10**6))
         return _PlannedTest("chi-squared test", "Cohen's w", chisq, "in all", fewest=1)
@@ -219,6 +230,21 @@ def _study(
     if test == "paired":
         return replace(study, name="paired t test", unit="pairs")
     return replace(study, name="one-sample t test", unit="in all")
+
+
+def _anova(groups: int, df: int | None) -> _PlannedTest:
+    if df is None:
+        one_way = partial(formulas.anova_power, groups=groups, df=groups - 1)
+        return _PlannedTest("one-way ANOVA", "Cohen's f", one_way, groups=groups)
+    df = check_count("df", df, 1)
+    if df >= groups:
+        raise OptionError(
+            f"A term among {groups:,} cells has a df of at most {groups - 1:,}; got {df:,}. In a "
+            "factorial design, groups is the number of cells, such as 6 for a 2 x 3."
+        )
+    term = partial(formulas.anova_power, groups=groups, df=df)
+    name = f"F test of a term with {df:,} df in a factorial ANOVA"
+    return _PlannedTest(name, "Cohen's f", term, "per cell", groups)
 
 
 def _the_one_left_out(given: dict[str, float | None]) -> str:

@@ -57,7 +57,9 @@ class Inference(Result):
             table = table.drop("df")
         name = self.conventions.get("effect_size", "")
         headings = {"effect_size": name[0].upper() + name[1:]} if name else {}
-        return [replace(main, table=table, headings={**headings, **main.headings}), *further]
+        main = replace(main, table=table, headings={**headings, **main.headings})
+        are_estimates = {"parameter", "estimate", "method"} <= set(table.columns)
+        return [_estimates(main) if are_estimates else main, *further]
 
     def tests_of_rows(self) -> Integers:
         """For each row, which test it states, from 0, or -1 if it is an aside to another."""
@@ -65,6 +67,17 @@ class Inference(Result):
 
     def apa_lines(self) -> list[str]:
         return list(self._apa())
+
+
+def _estimates(section: Section) -> Section:
+    """One estimate of each parameter, with its interval's method in a note if groups share it."""
+    table = section.table.drop("maximum_likelihood", "unbiased", strict=False)
+    methods = table.select("parameter", "method").unique(maintain_order=True).drop_nulls()
+    if methods["parameter"].is_duplicated().any():
+        return replace(section, table=table)
+    uses = methods.group_by("method", maintain_order=True).agg("parameter").rows()
+    note = "; ".join(f"{method} for {listed(names, len(names))}" for method, names in uses)
+    return replace(section, table=table.drop("method"), notes=[f"Intervals: {note}."])
 
 
 def per_outcome(method: Callable[[Any], pl.DataFrame]) -> Callable[[Any], pl.DataFrame]:

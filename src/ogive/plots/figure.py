@@ -45,7 +45,11 @@ def relabelled(chart: Chart, title: Callable[[str], str], term: Callable[[str], 
     """With columns' names replaced, in titles by `title` and along an axis by `term`."""
 
     def renamed(value: object) -> object:
-        return title(term(value)) if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        # Only one of them applies, since a description may itself hold a column's name.
+        as_term = term(value)
+        return title(value) if as_term == value else as_term
 
     spec = json.loads(json.dumps(chart.spec))  # Layers share channels, and each is changed once.
     for node in nodes(spec):

@@ -4,7 +4,7 @@ import math
 
 import polars as pl
 
-from ogive.formatting import format_number
+from ogive.formatting import format_number, ratio_format
 from ogive.plots.spec import BLUE, GREY, Spec, label, mark, number, tooltips, view
 
 _ROW_HEIGHT = 24
@@ -13,10 +13,11 @@ _WIDTH = 300
 
 def forest(rows: pl.DataFrame, axis: str, is_ratio: bool) -> Spec:
     """From `name estimate ci_low ci_high`. Ratios are drawn on a logarithmic scale, about 1."""
+    estimates = rows["estimate", "ci_low", "ci_high"].rows()
     rows = rows.with_columns(
         start=pl.coalesce("ci_low", "estimate"),
         stop=pl.coalesce("ci_high", "estimate"),
-        figures=pl.Series([_figures(*row) for row in rows["estimate", "ci_low", "ci_high"].rows()]),
+        figures=pl.Series([_figures(is_ratio, *row) for row in estimates]),
     )
     y = label("name", axis={"labelLimit": 220, "ticks": False, "domain": False, "labelPadding": 8})
     x = number("start", axis, scale={"padding": 12})
@@ -42,9 +43,11 @@ def forest(rows: pl.DataFrame, axis: str, is_ratio: bool) -> Spec:
     )
 
 
-def _figures(estimate: float, low: float | None, high: float | None) -> str:
+def _figures(is_ratio: bool, estimate: float, low: float | None, high: float | None) -> str:
     if low is None or high is None or not 1e-6 < high - low < 1e9:
         return format_number(estimate, 3)
+    if is_ratio:
+        return "{} [{}, {}]".format(*map(ratio_format(low, high), (estimate, low, high)))
     places = max(1 - math.floor(math.log10(high - low)), 2 if abs(estimate) < 10 else 0)
     return f"{estimate:,.{places}f} [{low:,.{places}f}, {high:,.{places}f}]"
 

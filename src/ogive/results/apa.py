@@ -3,6 +3,10 @@
 import math
 from collections.abc import Sequence
 
+from ogive.formatting import format_level, format_p_value
+
+p_value = format_p_value
+
 
 def number(value: float, decimals: int = 2) -> str:
     """Fixed decimals, or two significant digits for a value that those would round to nothing."""
@@ -16,16 +20,9 @@ def bounded(value: float, decimals: int = 2) -> str:
     return f"{round(value, decimals) + 0.0:.{decimals}f}".replace("0.", ".", 1)
 
 
-def p_value(p: float) -> str:
-    """'p = .007', 'p < .001'."""
-    if p < 0.001:
-        return "p < .001"
-    return "p > .999" if p > 0.999 else f"p = {bounded(p, 3)}"
-
-
 def interval(low: float, high: float, level: float) -> str:
     """'95% CI [1.20, 3.40]'."""
-    return f"{100 * level:g}% CI [{number(low)}, {number(high)}]"
+    return f"{format_level(level)} CI [{number(low)}, {number(high)}]"
 
 
 def line(symbol: str, df: Sequence[float], statistic: float, p: float, *more: str) -> str:

@@ -1,7 +1,7 @@
 """Finds the charts that a user asks for by name."""
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from ogive.errors import OptionError
 from ogive.formatting import nearest, quoted
@@ -12,11 +12,16 @@ from ogive.table.names import Names
 if TYPE_CHECKING:
     from ogive.results.result import Result
 
+ChartChoice = Names | Mapping[Any, Names]
+"""Names for all results, or for each result."""
+
 _MOST_LISTED = 20
 
 
-def chosen(results: Sequence["Result"], names: Names) -> list[list[Chart]]:
+def chosen(results: Sequence["Result"], names: ChartChoice) -> list[list[Chart]]:
     """Each result's charts with these names or titles. Every name must be some result's."""
+    if isinstance(names, Mapping):
+        return [chosen([result], names[result])[0] for result in results]
     if names is None:
         return [result.charts() for result in results]
     wanted = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
@@ -36,7 +41,7 @@ def chosen(results: Sequence["Result"], names: Names) -> list[list[Chart]]:
     return [[chart for charts in each.values() for chart in charts] for each in found]
 
 
-def drawn(results: Sequence["Result"], names: Names) -> list[Chart]:
+def drawn(results: Sequence["Result"], names: ChartChoice) -> list[Chart]:
     """The charts of one figure, in their readers' words."""
     pairs = zip(results, chosen(results, names), strict=True)
     if not (charts := [result.style.chart(chart) for result, own in pairs for chart in own]):

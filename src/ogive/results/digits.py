@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ogive.results import apa
+from ogive.formatting import format_p_value, ratio_format
 
 Numbers = Sequence[float | None]
 
@@ -62,10 +62,14 @@ def fixed(values: Numbers, places: Sequence[int]) -> list[str | None]:
 
 def p_values(values: Numbers) -> list[str | None]:
     """'.007', '< .001'."""
-    return [
-        None if p is None or math.isnan(p) else apa.p_value(p).removeprefix("p ").removeprefix("= ")
-        for p in values
-    ]
+    return [None if p is None or math.isnan(p) else format_p_value(p).lstrip("p =") for p in values]
+
+
+def ratio(value: float | None, low: float | None, high: float | None) -> list[str | None]:
+    """A ratio and the ends of its interval, each to two or three significant digits."""
+    numbers = [math.nan if each is None else each for each in (value, low, high)]
+    rounded = ratio_format(numbers[1], numbers[2])
+    return [None if math.isnan(each) else rounded(each) for each in numbers]
 
 
 def _showing(size: float, significant: int) -> int:

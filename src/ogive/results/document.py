@@ -15,6 +15,8 @@ from ogive.results.thumbnail import Thumbnail
 if TYPE_CHECKING:
     from ogive.plots.spec import Chart
 
+_MOST_FINDINGS = 30
+
 
 @dataclass(frozen=True)
 class Section:
@@ -94,8 +96,11 @@ class Document:
             parts=[part.styled(style) for part in self.parts],
         )
 
-    def for_reader(self, style: Style) -> "Document":
-        """Styled, with the reader's words in charts and the reader's syntax in advice."""
+    def for_reader(self, style: Style, *, keep_names: bool = False) -> "Document":
+        """Styled, with the reader's words in titles and charts, and their syntax in advice."""
+
+        def titled(title: str) -> str:
+            return title if keep_names else style.title(title)
 
         def advised(finding: Finding) -> Finding:
             return replace(finding, message=style.advice(finding.message))
@@ -109,13 +114,17 @@ class Document:
                 evidence=style.advice(each.evidence),
             )
 
+        own = replace(self, parts=()).styled(style)
         return replace(
-            replace(self, parts=()).styled(style),
+            own,
+            # A page finds a column's part by the column's name.
+            title=self.title if self.thumbnail else titled(self.title),
+            sections=[replace(each, title=titled(each.title)) for each in own.sections],
             sentences=list(map(style.advice, self.sentences)),
             findings=list(map(advised, self.findings)),
             charts=list(map(style.chart, self.charts)),
             highlights=list(map(highlighted, self.highlights)),
-            parts=[part.for_reader(style) for part in self.parts],
+            parts=[part.for_reader(style, keep_names=keep_names) for part in self.parts],
         )
 
     def showing(self, charts: Sequence["Chart"]) -> "Document":
@@ -130,11 +139,22 @@ class Document:
     @property
     def subtitle(self) -> str:
         """The conventions in one line."""
-        return "; ".join(
-            f"{name.replace('_', ' ')}: {_phrase(value)}"
-            for name, value in self.conventions.items()
-            if value is not None
-        )
+        return in_one_line(self.conventions)
+
+    def leading_findings(self) -> tuple[list[Finding], str]:
+        """Those that a short form has room for, warnings first, and a sentence on any others."""
+        findings = sorted(self.findings, key=lambda finding: finding.severity != "warning")
+        more = len(findings) - _MOST_FINDINGS
+        others = f"{more:,} more findings are in the JSON and HTML forms." if more > 0 else ""
+        return findings[:_MOST_FINDINGS], others
+
+
+def in_one_line(conventions: Mapping[str, Any]) -> str:
+    return "; ".join(
+        f"{name.replace('_', ' ')}: {_phrase(value)}"
+        for name, value in conventions.items()
+        if value is not None
+    )
 
 
 def _phrase(value: Any) -> str:

@@ -17,6 +17,11 @@ def name_and_size(heading: str) -> list[str]:
     return re.split(r" (?=\(n = [\d,]+\)$)", heading)
 
 
+def figure_lines(text: str) -> list[str]:
+    """A figure, and what follows it in brackets."""
+    return re.split(r" (?=[\[(])", text, maxsplit=1)
+
+
 @dataclass(frozen=True)
 class TextGrid:
     """A table as text, cut to the rows that are shown."""

@@ -15,6 +15,8 @@ Length = float | str
 """Inches, or text with a unit: '85mm', '8.5cm', '3.3in'."""
 
 POINTS_PER_INCH = 72
+SCREEN_DPI = 192
+PRINT_DPI = 300
 _UNITS_PER_INCH = 96
 """Of a chart's own units, so that its labels print at about 8 points."""
 _INCHES = {"": 1.0, "in": 1.0, "cm": 1 / 2.54, "mm": 1 / 25.4, "pt": 1 / POINTS_PER_INCH}

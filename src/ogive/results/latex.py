@@ -8,6 +8,7 @@ from ogive.plots.spec import Chart
 from ogive.results.grid import NOTE_MARKS
 from ogive.results.manuscript import (
     PADDING,
+    SYMBOLS,
     TEXT_WIDTH,
     Block,
     Exhibit,
@@ -178,7 +179,7 @@ def _head(panel: TablePart, fixed: bool = False) -> Iterator[str]:
 def _heading(panel: TablePart, at: int) -> str:
     lines = list(map(escaped, panel.heading_lines(at)))
     if len(lines) == 1:
-        return f"${lines[0]}$" if lines[0] in ("p", "n", "r", "t", "z", "F") else lines[0]
+        return rf"\textit{{{lines[0]}}}" if lines[0] in SYMBOLS else lines[0]
     stacked = r"\\".join(rf"\strut {line}" for line in lines)
     return rf"\shortstack[{_alignment(panel)[at]}]{{{stacked}}}"
 

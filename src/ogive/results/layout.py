@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from ogive.caching import cached_property
+from ogive.formatting import format_level
 from ogive.results import digits, headings
 from ogive.results.digits import Numbers
 from ogive.results.grid import Role, TextGrid
@@ -21,6 +22,8 @@ _ESTIMATES |= {"shift", "alpha", "ratio", "proportion"}
 """Without an `estimate`, `ci_low` and `ci_high` belong to the last of these before them."""
 _UNITLESS = {"statistic", "z", "f", "r", "effect_size", "standardized", "skewness", "kurtosis"}
 _UNITLESS |= {"smd", "r_without", "item_rest_r", "adjusted_residual", "r_squared", "delta_aic"}
+_RATIOS = {"ratio", "odds_ratio", "odds ratio"}
+"""As a column's name, or as a row's `measure`."""
 _PERCENTS = {"percent", "cumulative"}
 _COUNTS = {"n", "count", "missing", "observed", "events", "at_risk", "censored", "total"}
 _QUANTILES = {"min", "q25", "median", "q75", "max"}
@@ -160,7 +163,10 @@ class SectionLayout:
 
     def _heading(self, name: str, is_key: bool = False) -> str:
         if name in self.section.headings:
-            return self.section.headings[name]
+            heading = self.section.headings[name]
+            # Under a spanning heading it is a label, which may only happen to be a column's name.
+            is_name = heading == name and name not in self.section.spans
+            return self._named(name) if is_name and name in self.style.descriptions else heading
         is_users = name in self.style.columns
         if is_key:
             is_ours = name in headings.KEYS and not is_users
@@ -194,6 +200,8 @@ class SectionLayout:
             name = ""  # The user's own label says nothing of what the numbers are.
         if name.endswith("p_value") or name.startswith("p_"):
             return digits.p_values(values)
+        if name in _RATIOS and self.style.digits is None:
+            return [digits.ratio(value, None, None)[0] for value in values]
         values = self._denoised(name, values)
         return digits.fixed(values, self._decimals(name, values))
 
@@ -263,23 +271,32 @@ class SectionLayout:
         sizes = [
             max(abs(value or 0), detail or 0) for value, detail in zip(values, details, strict=True)
         ]
-        least = 2 if name.endswith("ratio") else 3 if name in _UNITLESS else None
-        return digits.decimals(sizes, details, least, self.mixed)
+        return digits.decimals(sizes, details, 3 if name in _UNITLESS else None, self.mixed)
+
+    def _interval_texts(self, name: str) -> list[list[str | None]]:
+        """Each row's value, low end and high end."""
+        values = self.numbers[name]
+        lows, highs = self._ends(name)
+        texts = digits.fixed([*values, *lows, *highs], self._interval_decimals(name) * 3)
+        is_measured = "measure" in self.series and "measure" in self.section.key_columns
+        measures = self.series["measure"].to_list() if is_measured else [name] * self.height
+        return [
+            digits.ratio(values[row], lows[row], highs[row])
+            if self.style.digits is None and (name in _RATIOS or measure in _RATIOS)
+            else texts[row :: self.height]
+            for row, measure in enumerate(measures)
+        ]
 
     def _interval(self, name: str) -> _Printed:
         stem = self.intervals[name]
-        lows, highs = self._ends(name)
-        size = self.height
-        texts = digits.fixed(
-            [*self.numbers[name], *lows, *highs], self._interval_decimals(name) * 3
-        )
+        texts = self._interval_texts(name)
         ends = [
             f"[{low or self.undefined}, {high or self.undefined}]" if low or high else ""
-            for low, high in zip(texts[size : 2 * size], texts[2 * size :], strict=True)
+            for _, low, high in texts
         ]
         kind = "PI" if stem == "pi" or stem.endswith("_pi") else "CI"
         level = self.section.level
-        interval = kind if level is None else f"{100 * level:.6g}% {kind}"
+        interval = kind if level is None else f"{format_level(level)} {kind}"
         if name == f"{stem}_low":
             of = stem.removesuffix(kind.lower()).rstrip("_")
             heading = f"{interval} of {of}" if of else interval
@@ -287,7 +304,7 @@ class SectionLayout:
             return _Printed(name, heading, [each or self.undefined for each in ends], True)
         joined = [
             f"{value or self.undefined} {each}".rstrip()
-            for value, each in zip(texts[:size], ends, strict=True)
+            for (value, *_), each in zip(texts, ends, strict=True)
         ]
         return _Printed(name, f"{self._heading(name)} [{interval}]", joined, True)
 

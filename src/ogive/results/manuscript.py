@@ -1,30 +1,32 @@
 """What a Word or LaTeX file holds, in order: headings, paragraphs, tables and figures."""
 
 import math
-import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ogive.findings import Finding
 from ogive.plots.spec import Chart
-from ogive.results.document import Document
-from ogive.results.grid import TextGrid, name_and_size
+from ogive.results.document import Document, in_one_line
+from ogive.results.grid import TextGrid, figure_lines, name_and_size
 from ogive.results.style import Style
 from ogive.results.terminal import display_width
 
 TEXT_WIDTH = 453
 """In points: an A4 page with margins of 25 mm, which also fits on a Letter page."""
 PADDING = 9
+SYMBOLS = ("p", "n", "r", "t", "z", "F", "df")
+"""Headings that are set in italics."""
 _CHARACTER = 4.8
 """The points that a character of a table takes, on average."""
 _MOST_ROWS = 1000
-_MOST_FINDINGS = 30
 _MOST_QUOTED = 12
 _WIDEST_TEXT = 34
 _NARROWEST_TEXT = 20
 _WIDEST_KEYS = 54
 _WIDEST_HEADING = 11
+_PREPARATION = ("joined", "reshaped", "derived")
+"""The conventions that say how the rows were made, which is no part of a table's note."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class TablePart:
 
     def cell_lines(self, text: str, at: int) -> list[str]:
         """Figures that are too wide for their column break before their brackets."""
-        return _figure_lines(text) if self.grid.numeric[at] and self.overflows(text, at) else [text]
+        return figure_lines(text) if self.grid.numeric[at] and self.overflows(text, at) else [text]
 
     @property
     def lines(self) -> int:
@@ -96,9 +98,14 @@ Block = Heading | Paragraph | Exhibit | Chart
 
 
 def blocks(entries: Sequence[Entry]) -> Iterator[Block]:
+    earlier_steps = ""
     for entry in entries:
         is_new = entry.methods and entry.methods not in entry.document.sentences
         said = [Paragraph(entry.methods, "Method.")] if is_new else []
+        steps = in_one_line({name: entry.document.conventions.get(name) for name in _PREPARATION})
+        if steps and steps != earlier_steps:
+            said.insert(0, Paragraph(_as_sentence(steps), "Data."))
+        earlier_steps = steps
         if len(entry.apa) <= _MOST_QUOTED:
             said += [
                 Paragraph(line, quotes_statistics=True)
@@ -111,7 +118,7 @@ def blocks(entries: Sequence[Entry]) -> Iterator[Block]:
 def _blocks(
     document: Document, style: Style, level: int, said: Sequence[Paragraph] = ()
 ) -> Iterator[Block]:
-    if title := style.title(document.title):
+    if title := style.label(document.title) if document.thumbnail else document.title:
         yield Heading(title, level)
     if document.sentences:
         yield Paragraph(" ".join(document.sentences))
@@ -121,10 +128,10 @@ def _blocks(
         if highlight.chart:
             yield highlight.chart
 
-    findings = sorted(document.findings, key=lambda finding: finding.severity != "warning")
-    shown = findings[:_MOST_FINDINGS]
+    shown, others = document.leading_findings()
+    stated = in_one_line({k: v for k, v in document.conventions.items() if k not in _PREPARATION})
+    notes = [Paragraph(_as_sentence(stated), "Note.")] if stated else []
     # A warning stays under the table that it qualifies, wherever that is copied to.
-    notes = [Paragraph(f"{_capitalised(document.subtitle)}.", "Note.")] if document.subtitle else []
     notes += [_finding(each) for each in shown if each.severity == "warning"]
     for section in document.sections:
         grid = section.grid(_MOST_ROWS, "–")
@@ -133,8 +140,8 @@ def _blocks(
         notes = []
     yield from notes
     yield from (_finding(each) for each in shown if each.severity != "warning")
-    if more := len(findings) - len(shown):
-        yield Paragraph(f"{more:,} more findings are in the JSON and HTML forms.")
+    if others:
+        yield Paragraph(others)
     yield from document.charts
     for part in document.parts:
         yield from _blocks(part, style, level + 1)
@@ -144,8 +151,8 @@ def _finding(finding: Finding) -> Paragraph:
     return Paragraph(finding.message, f"{finding.severity.capitalize()}.")
 
 
-def _capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
+def _as_sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def _panels(grid: TextGrid) -> list[TablePart]:
@@ -155,21 +162,16 @@ def _panels(grid: TextGrid) -> list[TablePart]:
     return stacked if len(stacked) == 1 else parts
 
 
-def _figure_lines(text: str) -> list[str]:
-    """A figure, and what follows it in brackets."""
-    return re.split(r" (?=[\[(])", text, maxsplit=1)
-
-
 def _fitted(grid: TextGrid, stacked: bool) -> list[TablePart]:
     sizes = []
     for at, (heading, cells) in enumerate(zip(grid.header, grid.columns, strict=True)):
         if stacked and grid.numeric[at]:
-            cells = [line for text in cells for line in _figure_lines(text)]
+            cells = [line for text in cells for line in figure_lines(text)]
         body = max(map(display_width, cells), default=0)
         body += 2 if at == 0 and "indented" in grid.roles else 0
         name, *group_size = name_and_size(heading)
         words = max(map(display_width, [*name.split(), *group_size]), default=0)
-        words += name.isupper() and len(name) > 2  # Capitals are wide.
+        words += 1 if name.isupper() and len(name) > 2 else 0  # Capitals are wide.
         size = max(body, words + 1, min(display_width(name) + 1, _WIDEST_HEADING))
         sizes.append(min(size, max(body, _WIDEST_TEXT) if grid.numeric[at] else _WIDEST_TEXT))
     while sum(keys := sizes[: grid.keys]) > _WIDEST_KEYS and max(keys) > 6:

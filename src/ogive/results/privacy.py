@@ -1,10 +1,13 @@
 """Keeps the labels of personal columns, identifiers and free text out of results."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import polars as pl
 
+from ogive.engine.levels import Levels
 from ogive.errors import ColumnError
+from ogive.findings import Finding
 from ogive.formatting import quoted
 from ogive.table.kinds import PRIVATE_KINDS
 from ogive.table.table import Table
@@ -29,3 +32,15 @@ def refuse_private(table: Table, columns: Iterable[str], way_out: str) -> None:
 def numbered(labels: pl.DataFrame, columns: Iterable[str]) -> pl.DataFrame:
     """With each label of these columns replaced by its position among the sorted ones, from 1."""
     return labels.with_columns(labels[name].rank("dense").cast(pl.Int64) for name in columns)
+
+
+def hidden(levels: Levels, private: list[str], noun: str) -> tuple[Levels, list[Finding]]:
+    """The levels with these columns `numbered`, and a note that says so. `noun` is plural."""
+    if not private:
+        return levels, []
+    message = (
+        f"{quoted(private)} holds identifiers or free text, so the {noun} are numbered in its "
+        f"sorted order. To show the labels, {TO_SHOW}."
+    )
+    finding = Finding("hidden_labels", "note", message, tuple(private))
+    return replace(levels, labels=numbered(levels.labels, private)), [finding]

@@ -10,30 +10,26 @@ from pathlib import Path
 from ogive.errors import OptionError
 from ogive.formatting import quoted
 from ogive.plots.spec import Chart
-from ogive.results.choosing import chosen, drawn
+from ogive.results.choosing import ChartChoice, chosen, drawn
 from ogive.results.document import Document
-from ogive.results.images import POINTS_PER_INCH, Canvas
+from ogive.results.images import POINTS_PER_INCH, PRINT_DPI, SCREEN_DPI, Canvas
 from ogive.results.manuscript import TEXT_WIDTH, Entry, blocks
 from ogive.results.result import Result
 from ogive.results.saving import IMAGE_FORMATS, replacing
-from ogive.table.names import Names
-
-_SCREEN_DPI = 192
-_PRINT_DPI = 300
 
 
 @dataclass(frozen=True)
 class Publication:
     results: Sequence[Result]
     path: Path
-    chart: Names
+    chart: ChartChoice
     canvas: Canvas
     append: bool
 
     def content(self, kind: str) -> bytes:
         if kind in IMAGE_FORMATS:
             is_for_print = self.canvas.width or self.canvas.height
-            dpi = self.canvas.dpi or (_PRINT_DPI if is_for_print else _SCREEN_DPI)
+            dpi = self.canvas.dpi or (PRINT_DPI if is_for_print else SCREEN_DPI)
             return self.canvas.draw(drawn(self.results, self.chart)).encoded(kind, dpi)
         if kind == "docx":
             return self._word()
@@ -41,7 +37,7 @@ class Publication:
             return "\n".join(result.to_markdown() for result in self.results).encode()
         return (self._latex() if kind == "tex" else self._page()).encode()
 
-    def _documents(self, names: Names) -> list[Document]:
+    def _documents(self, names: ChartChoice) -> list[Document]:
         if names is None:
             documents = [result.document(charts=True) for result in self.results]
         else:
@@ -50,7 +46,7 @@ class Publication:
         styles = (result.style for result in self.results)
         return [each.for_reader(style) for each, style in zip(documents, styles, strict=True)]
 
-    def _entries(self, names: Names) -> list[Entry]:
+    def _entries(self, names: ChartChoice) -> list[Entry]:
         pairs = zip(self.results, self._documents(names), strict=True)
         return [
             Entry(document, _apa(result), result.methods, result.style)
@@ -85,7 +81,7 @@ class Publication:
             file = self.path.with_name(f"{stem}-figure-{next(numbers)}.pdf")
             drawing = self.canvas.draw([chart], titled=False)
             with replacing(file, inputs) as draft:
-                draft.write_bytes(drawing.encoded("pdf", _PRINT_DPI))
+                draft.write_bytes(drawing.encoded("pdf", PRINT_DPI))
             is_wide = drawing.width * POINTS_PER_INCH > TEXT_WIDTH
             size = r"[width=\linewidth]" if is_wide else ""
             return rf"\includegraphics{size}{{{file.name}}}"

@@ -226,7 +226,7 @@ class Result:
     def to_text(self, width: int | None = None, most_rows: int | None = None) -> str:
         from ogive.results.terminal import MOST_ROWS, WIDTH, to_text
 
-        document = self.overview().showing([]).for_reader(self.style)
+        document = self.overview().showing([]).for_reader(self.style, keep_names=True)
         return to_text(document, width or WIDTH, most_rows or MOST_ROWS)
 
     def to_markdown(self) -> str:

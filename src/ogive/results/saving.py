@@ -44,7 +44,7 @@ def save(
     *,
     digits: int | None = None,
     descriptions: Mapping[str, str] | None = None,
-    chart: Names = None,
+    chart: Names | Mapping[Result, Names] = None,
     width: float | str | None = None,
     height: float | str | None = None,
     dpi: int | None = None,
@@ -62,6 +62,7 @@ def save(
         digits: Decimals in tables. By default each column gets those that its values need.
         descriptions: What to call columns, by name, in place of the file's own descriptions.
         chart: Which of `chart_names` to draw. By default all, but none in LaTeX; `[]` is none.
+            A dict, as in `{model: "forest"}`, chooses for each result, and draws none for the rest.
         width: Of each figure, in inches or with a unit, such as "85mm". Text keeps its size.
         height: Likewise.
         dpi: The resolution of a png, and of the figures in Word.
@@ -94,6 +95,8 @@ def save(
         from ogive.results.publishing import Publication
 
         styled = [each.styled(digits=digits, descriptions=descriptions) for each in several]
+        if isinstance(chart, Mapping):
+            chart = dict(zip(styled, _charts_of_each(several, chart), strict=True))
         publication = Publication(
             styled, target, chart, Canvas.of(width, height, dpi, grey), append
         )
@@ -110,6 +113,15 @@ def _listed(results: Result | Iterable[Result]) -> list[Result]:
         if not isinstance(each, Result):
             raise OptionError(f"Only results can be saved here; got a {type(each).__name__}.")
     return several
+
+
+def _charts_of_each(results: list[Result], chart: Mapping[Any, Names]) -> list[Names]:
+    if any(key not in results for key in chart):
+        raise OptionError(
+            "As a dict, chart has the results that are being saved as its keys, as in "
+            'chart={model: "forest"}.'
+        )
+    return [chart.get(each, []) for each in results]
 
 
 def format_of(path: Path) -> str:

@@ -5,14 +5,15 @@ import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
 
 from ogive.findings import Finding
 from ogive.results.document import Document
-from ogive.results.grid import NOTE_MARKS, TextGrid, name_and_size
+from ogive.results.grid import NOTE_MARKS, Role, TextGrid, figure_lines, name_and_size
 
 WIDTH = 80
 MOST_ROWS = 200
-_MOST_FINDINGS = 30
 _GAP = "  "
 # Control characters and direction overrides would let a label rewrite the screen.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
@@ -62,12 +63,8 @@ def _blocks(document: Document, width: int, most_rows: int) -> Iterator[str]:
         heading = f"{wrapped(section.title, width)}\n" if section.title else ""
         yield heading + "\n\n".join(_panels(grid, width))
         yield "\n".join(wrapped(note, width, "  ") for note in grid.footnotes)
-    findings = sorted(document.findings, key=lambda finding: finding.severity != "warning")
-    lines = [line(finding) for finding in findings[:_MOST_FINDINGS]]
-    if len(findings) > len(lines):
-        lines.append(
-            f"{len(findings) - len(lines):,} more findings are in the JSON and HTML forms."
-        )
+    findings, others = document.leading_findings()
+    lines = filter(None, [*map(line, findings), others])
     yield "\n".join(wrapped(text, width, "  ") for text in lines)
     for part in document.parts:
         yield from _blocks(part, width, most_rows)
@@ -91,9 +88,46 @@ def _clipped(text: str, width: int) -> str:
     return clipped
 
 
-def _panels(grid: TextGrid, width: int) -> Iterator[str]:
-    """Split the columns into panels that fit, each starting with the key columns."""
-    headings = list(map(name_and_size, grid.header))
+def _panels(grid: TextGrid, width: int) -> list[str]:
+    """Headings, and then figures too, take two lines if that saves splitting the table."""
+    panels = list(_split(grid, list(map(name_and_size, grid.header)), width))
+    if len(panels) > 1:
+        for compact in (grid, _stacked(grid)):
+            headings = list(map(_heading_lines, compact.header, compact.columns))
+            if len(fitted := list(_split(compact, headings, width))) == 1:
+                return fitted
+    return panels
+
+
+def _heading_lines(heading: str, cells: list[str]) -> list[str]:
+    """A heading that is wider than its cells breaks before a bracket, or else near its middle."""
+    lines = name_and_size(heading)
+    if len(lines) > 1 or display_width(heading) <= max(map(display_width, cells), default=0):
+        return lines
+    if len(lines := figure_lines(heading)) > 1:
+        return lines
+    spaces = [at for at, character in enumerate(heading) if character == " "]
+    if not spaces:
+        return lines
+    middle = min(spaces, key=lambda at: abs(2 * at - len(heading)))
+    return [heading[:middle], heading[middle + 1 :]]
+
+
+def _stacked(grid: TextGrid) -> TextGrid:
+    """With what follows a figure in brackets, such as its interval, on a row of its own."""
+    rows: list[tuple[str, ...]] = []
+    roles: list[Role] = []
+    for role, cells in zip(grid.roles, grid.rows, strict=True):
+        pairs = zip(cells, grid.numeric, strict=True)
+        lines = (figure_lines(text) if numeric else [text] for text, numeric in pairs)
+        rows += zip_longest(*lines, fillvalue="")
+        roles += [role] * (len(rows) - len(roles))
+    columns = [[row[at] for row in rows] for at in range(len(grid.header))]
+    return replace(grid, columns=columns, roles=roles)
+
+
+def _split(grid: TextGrid, headings: list[list[str]], width: int) -> Iterator[str]:
+    """The columns in panels that fit, each starting with the key columns."""
     depth = max(map(len, headings), default=1)
     columns = [
         [printable(cell) for cell in (*[""] * (depth - len(lines)), *lines, *cells)]
@@ -105,10 +139,8 @@ def _panels(grid: TextGrid, width: int) -> Iterator[str]:
     widths = [max(map(display_width, column)) for column in columns]
     first = 0
     for text, count in grid.spans:
-        lacking = min(display_width(printable(text)), width // 2) - _span(
-            widths[first : first + count]
-        )
-        widths[first] += max(lacking, 0)
+        needed = min(display_width(printable(text)), width // 2)
+        widths[first] += max(needed - _span(widths[first : first + count]), 0)
         first += count
     _narrow(widths, grid, width)
 

@@ -19,19 +19,17 @@ from ogive.errors import FileError
 from ogive.plots.spec import Chart
 from ogive.results import manuscript
 from ogive.results.grid import name_and_size
-from ogive.results.images import POINTS_PER_INCH, Canvas
+from ogive.results.images import POINTS_PER_INCH, PRINT_DPI, Canvas
 from ogive.results.manuscript import Block, Exhibit, Heading, Paragraph, TablePart
 from ogive.results.terminal import printable
 
 _FONT = "Times New Roman"
-_DPI = 300
 _TALLEST = 8.5
 """Inches of a figure, which leaves room for its caption."""
 _TWIPS = 20
 """In a point."""
 _STYLES = {"Caption": 10, "Table Text": 9, "Table Note": 9}
 _STYLES |= {"Heading 1": 13, "Heading 2": 12, "Heading 3": 11}
-_SYMBOLS = ("p", "n", "r", "t", "z", "F", "df")
 _STATISTIC = re.compile(r"\b([pnNrtzFdUWHVDR]|df)(?=\(|²? [=<>])")
 _SHORT = 25
 """Rows of a table that is kept on one page."""
@@ -148,7 +146,7 @@ class _WordFile:
         drawing = self.canvas.draw([chart], titled=False)
         widest = manuscript.TEXT_WIDTH / POINTS_PER_INCH
         shrunk = min(1, widest / drawing.width, _TALLEST / drawing.height)
-        image = io.BytesIO(drawing.encoded("png", self.canvas.dpi or round(_DPI * shrunk)))
+        image = io.BytesIO(drawing.encoded("png", self.canvas.dpi or round(PRINT_DPI * shrunk)))
         self._caption("Figure", chart.title)
         width = Inches(self.canvas.width or drawing.width * shrunk)
         picture = self.file.add_paragraph()
@@ -197,7 +195,7 @@ def _table(panel: TablePart, style: str) -> str:
         upper.append(cell(_run(text), first, "center", count, ruled if text else "", keep))
         first += count
     headings = [
-        cell(_lines(name_and_size(text), text in _SYMBOLS), at, sides[at], 1, ruled, keep)
+        cell(_lines(name_and_size(text), text in manuscript.SYMBOLS), at, sides[at], 1, ruled, keep)
         for at, text in enumerate(grid.header)
     ]
     rows = [row(cells, repeats=True) for cells in (upper, headings) if cells]

@@ -57,7 +57,7 @@ def count_significant(groups: Levels, p_values: Floats, null: str) -> Iterator[s
     if len(groups) > MOST_GROUPS_DESCRIBED:
         tested = int(np.isfinite(p_values).sum())
         yield (
-            f"p is below 0.05 in {(p_values < 0.05).sum():,} of {pluralize(tested, 'group')}. If "
+            f"p is below .05 in {(p_values < 0.05).sum():,} of {pluralize(tested, 'group')}. If "
             f"{null} in every group, about {format_number(tested / 20, 2)} would be, by chance."
         )
 

@@ -11,6 +11,7 @@ from scipy import special
 
 from ogive.caching import cached_property
 from ogive.stats.inference import p_value_from_tails, simulated_p
+from ogive.stats.wald import chi_squared_p_value
 from ogive.summaries.kernel import Flags, Floats
 
 _MOST_SIMULATIONS = 19_999
@@ -92,7 +93,7 @@ class ObservedCounts:
 
     def pearson_p(self, alternative: str = "two-sided") -> Floats:
         if alternative == "two-sided":
-            return special.chdtrc(self.df, self.statistic)
+            return chi_squared_p_value(self.statistic, self.df)
         z = self.signed(self.statistic)
         return p_value_from_tails(alternative, special.ndtr(z), special.ndtr(-z))
 

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ogive.caching import cached_property
+from ogive.stats.wald import chi_squared_p_value
 from ogive.summaries.event_counts import TIED, EventCounts
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers, kernel
 
@@ -128,8 +129,6 @@ class LogRank(NamedTuple):
 
 def log_rank(curves: KaplanMeier) -> LogRank:
     """Mantel's (1966) test. With relative weights, the robust score test (Lin and Wei, 1989)."""
-    from scipy.special import chdtrc
-
     observed = np.add.reduceat(curves.counts.events, curves.counts.starts)
     expected = np.zeros(len(observed))
     variance = np.zeros((len(observed), len(observed)))
@@ -152,7 +151,9 @@ def log_rank(curves: KaplanMeier) -> LogRank:
     z = (observed - expected)[tested] / sd
     solved, _, df, _ = np.linalg.lstsq(variance[np.ix_(tested, tested)] / np.outer(sd, sd), z)
     statistic = float(z @ solved)
-    return LogRank(observed, expected, statistic, int(df), float(chdtrc(df, statistic)))
+    return LogRank(
+        observed, expected, statistic, int(df), float(chi_squared_p_value(statistic, int(df)))
+    )
 
 
 class _RiskSets(NamedTuple):

@@ -18,8 +18,9 @@ def t_power(n: float, d: float, alpha: float, alternative: str, samples: int) ->
     return float(shift > 0 if math.isnan(power) else power)  # SciPy gives NaN far out in a tail.
 
 
-def anova_power(n: float, f: float, alpha: float, groups: int) -> float:
-    return _f_power(groups - 1, groups * (n - 1), groups * n * f**2, alpha)
+def anova_power(n: float, f: float, alpha: float, groups: int, df: int) -> float:
+    """The F test of a term on `df` degrees of freedom, in a full model of `groups` cells of `n`."""
+    return _f_power(df, groups * (n - 1), groups * n * f**2, alpha)
 
 
 def _f_power(df: float, df_resid: float, noncentrality: float, alpha: float) -> float:

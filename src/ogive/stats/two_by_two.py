@@ -5,10 +5,10 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ogive.stats.inference import TStatistic
 from ogive.stats.intervals import wilson_interval
+from ogive.stats.wald import chi_squared_p_value
 from ogive.summaries.kernel import Flags, Floats
 
 _MANTEL_FLEISS = 5
@@ -174,7 +174,7 @@ class TwoByTwo:
         df = informative.sum(-1) - 1.0
         df = np.where((df > 0) & (odds_ratio > 0) & np.isfinite(odds_ratio), df, np.nan)
         statistic = np.maximum(terms.sum(-1) - gaps.sum(-1) ** 2 / variance.sum(-1), 0) + 0 * df
-        return statistic, df, special.chdtrc(df, statistic)
+        return statistic, df, chi_squared_p_value(statistic, df)
 
     def exact_odds_interval(self, at: int, level: float) -> tuple[float, float]:
         """Cornfield's (1956) conditional interval, which goes with Fisher's test."""

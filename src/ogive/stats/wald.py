@@ -18,6 +18,7 @@ class Wald(NamedTuple):
 
 
 def chi_squared_p_value(statistic: Floats | float, df: Floats | float) -> Floats:
+    """NaN with no degree of freedom, where there is nothing to test."""
     from scipy.special import chdtrc
 
     return chdtrc(np.where(np.greater(df, 0), df, np.nan), statistic)

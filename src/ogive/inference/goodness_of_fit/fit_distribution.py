@@ -365,7 +365,7 @@ def _poor_fit(sample: GroupMoments, candidates: list[Candidate], order: Any) -> 
     if (poor := p < 0.01).any():
         message = (
             f"Even the best family does not fit {sample.measure}{in_groups(sample.groups, poor)} "
-            "(p < 0.01), so its probabilities and quantiles can be far out, above all in the tails."
+            "(p < .01), so its probabilities and quantiles can be far out, above all in the tails."
         )
         yield Finding("poor_fit", "warning", message, (sample.measure.column,))
 

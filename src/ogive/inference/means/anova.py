@@ -193,7 +193,8 @@ def anova(
         A result whose `.table` has `test statistic df p_value effect_size`. Its other members are
         `.groups`, `.variation`, `.pairs`. With `subject`, the table has `term sum_of_squares df
         statistic p_value effect_size df_error epsilon p_greenhouse_geisser`. With a formula, it
-        has the first six of those, with `residual` last, and `.means(term)` compares levels.
+        has the first six of those, with `residual` last; `.residual_sd` is the error's SD, and
+        `.means(term)` compares levels.
 
     >>> plots = {"crop": [1, 2, 3, 4, 5, 6, 7, 8, 9], "feed": list("aaabbbccc")}
     >>> round(anova(plots, "crop", by="feed", equal_variance=True).table["statistic"][0], 9)

@@ -39,6 +39,7 @@ from ogive.results import apa
 from ogive.results.document import Section
 from ogive.results.privacy import private_columns
 from ogive.results.result import Result, result, tidy
+from ogive.results.wording import described_groups
 from ogive.stats.inference import f_p_value
 from ogive.stats.least_squares import Solution
 from ogive.stats.wald import chi_squared_p_value, wald_test
@@ -61,6 +62,7 @@ class FactorialAnova(Result):
     _model: LinearPredictor
     _response: str
     _inputs: dict[str, InputSummary]
+    _residual_sds: Floats
 
     key_columns = ("term",)
 
@@ -92,25 +94,39 @@ class FactorialAnova(Result):
         )
         return source.means(term, by, at, check_level(level or self.conventions["level"]))
 
+    @property
+    def residual_sd(self) -> float | list[float]:
+        """The root of the residual mean square. With groups it is a list."""
+        sds = self._residual_sds.tolist()
+        return sds if self._rows.by else sds[0]
+
+    @cached_property
+    def _by_group(self) -> list[list[dict[str, Any]]]:
+        """Each group's rows, of which the residual is the last."""
+        size = self.table.height // len(self._rows.groups)
+        return [part.to_dicts() for part in self.table[:, len(self._rows.by) :].iter_slices(size)]
+
     @cached_property
     def _tests(self) -> list[dict[str, Any]]:
         """Each term's row, with its group's residual df and name."""
-        width = len(self._rows.by)
-        size = self.table.height // len(self._rows.groups)
-        rows = self.table[:, width:].rows(named=True)
+        name = self._rows.groups.name
         return [
-            row
-            | {
-                "df_resid": rows[at - at % size + size - 1]["df"],
-                "place": f"{self._rows.groups.name(at // size)}, " if width else "",
-            }
-            for at, row in enumerate(rows)
+            row | {"df_resid": residual["df"], "place": f"{name(code)}, " if self._rows.by else ""}
+            for code, (*rows, residual) in enumerate(self._by_group)
+            for row in rows
             if row["p_value"] is not None
         ]
 
+    def extras(self) -> dict[str, Any]:
+        return {"residual_sd": self.residual_sd}
+
     def sections(self) -> list[Section]:
         headings = {"statistic": "F", "effect_size": "Partial η²"}
-        return [Section("", self.table, self.key_columns, headings=headings)]
+        sds = self._residual_sds
+        described = described_groups(self._rows.groups, np.isfinite(sds))
+        stated = listed(f"{format_number(sds[code])}{place}" for code, place in described)
+        notes = [f"The residual SD is {stated}."] if stated else []
+        return [Section("", self.table, self.key_columns, headings=headings, notes=notes)]
 
     def sentences(self) -> list[str]:
         if self._rows.by:
@@ -134,8 +150,8 @@ class FactorialAnova(Result):
             )
             said.append(
                 f"{claim}, which accounts for {format_percent(row['effect_size'])} of the "
-                "variation that other terms "
-                f"leave (partial η² {row['effect_size']:.2f}, {format_p_value(row['p_value'])})."
+                f"variation that other terms leave (partial η² {row['effect_size']:.2f}, "
+                f"{format_p_value(row['p_value'])})."
             )
         if quiet := [row["term"] for row in self._tests if row["p_value"] >= alpha]:
             said.append(f"There is no clear evidence of an effect of {listed(quiet)}.")
@@ -323,6 +339,7 @@ def factorial_anova(whole: Rows, formula: str, ss_type: int, level: float) -> Fa
         _model=fit.model,
         _response=response.name,
         _inputs=inputs,
+        _residual_sds=np.sqrt(residual / np.where(fit.model.df > 0, fit.model.df, np.nan)),
     )
 
 
@@ -351,9 +368,8 @@ def _confounded(fit: LeastSquaresTable, terms: list[TestedTerm], df: Floats) -> 
     if names := [term.name for term, is_short in zip(terms, short, strict=True) if is_short]:
         message = (
             f"{quoted(names)} can be tested only in part, or not at all: some combination of "
-            "levels "
-            "has no rows, a term does not vary, or it is confounded with another. Its df say how "
-            "much is left."
+            "levels has no rows, a term does not vary, or it is confounded with another. Its df "
+            "say how much is left."
         )
         yield Finding("collinear", "warning", message)
 
@@ -396,8 +412,7 @@ def _unequal_cells(rows: Rows, fit: LeastSquaresTable) -> Iterator[Finding]:
     if ratio > _UNEQUAL and chi_squared_p_value(bartlett, len(df) - 1) < 0.001:
         message = (
             f"The SD of '{plan.response.name}' is {format_number(ratio, 2)} times as large in one "
-            "cell as in another, "
-            "and these F tests assume one SD. Try its logarithm, or the .terms of regress with "
-            'errors="robust".'
+            "cell as in another, and these F tests assume one SD. Try its logarithm, or the .terms "
+            'of regress with errors="robust".'
         )
         yield Finding("unequal_spread", "warning", message, plan.response.variable.inputs)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import special
 
 from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
@@ -24,6 +23,7 @@ from ogive.results.wording import in_groups
 from ogive.stats.contingency import ObservedCounts
 from ogive.stats.intervals import wilson_interval
 from ogive.stats.two_by_two import Effect, Effects, TwoByTwo, effects_by_delta_method
+from ogive.stats.wald import chi_squared_p_value
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.runs import sum_by
 from ogive.table.columns import col
@@ -101,7 +101,9 @@ def independent(
         methods=f"Proportions were compared by {named}. {_INTERVALS}",
     )
     if layers:
-        strata, hidden = _without_private_labels(rows, strata)
+        strata, hidden = privacy.hidden(
+            strata, privacy.private_columns(rows.table, layers), "strata"
+        )
         found = replace(found, findings=[*found.findings, *hidden])
         return _stratified(found, tables, strata, column, level)
     remarks = [*_undefined(found, column), *_exact_interval(found, crude, few, column, level)]
@@ -112,17 +114,6 @@ def tests_made(tests: list[str], p_values: Floats) -> str:
     """The names of the tests that gave a p-value."""
     made = (name for name, p in zip(tests, p_values, strict=True) if np.isfinite(p))
     return " or ".join(dict.fromkeys(made))
-
-
-def _without_private_labels(rows: Rows, strata: Levels) -> tuple[Levels, list[Finding]]:
-    if not (private := privacy.private_columns(rows.table, strata.labels.columns)):
-        return strata, []
-    message = (
-        f"{quoted(private)} holds identifiers or free text, so the strata are numbered in its "
-        f"sorted order. To show the labels, {privacy.TO_SHOW}."
-    )
-    finding = Finding("hidden_labels", "note", message, tuple(private))
-    return replace(strata, labels=privacy.numbered(strata.labels, private)), [finding]
 
 
 def _stratified(
@@ -136,7 +127,7 @@ def _stratified(
             "group, so nothing can be compared within strata."
         )
     statistic = tables.stratified_statistic()
-    p = special.chdtrc(1, statistic)
+    p = chi_squared_p_value(statistic, 1)
     few = tables.too_few_stratified()
     for at in np.flatnonzero(few).tolist():
         p[at] = tables.exact_stratified_p(at)

@@ -15,6 +15,7 @@ from ogive.formatting import (
     format_estimate,
     format_number,
     format_percent,
+    format_ratio,
     listed,
     pluralize,
     titled,
@@ -220,9 +221,16 @@ def _compare(
     )
 
 
-def _stated(effect: Effect, at: int, level: float, scale: float = 1, unit: str = "") -> str:
-    estimate, low, high = (scale * each[at] for each in effect)
-    return "undefined" if np.isnan(estimate) else format_estimate(estimate, low, high, level, unit)
+def _difference(effect: Effect, at: int, level: float) -> str:
+    points, low, high = (100 * each[at] for each in effect)
+    if np.isnan(points):
+        return "undefined"
+    return format_estimate(points, low, high, level, " percentage points")
+
+
+def _ratio(effect: Effect, at: int, level: float) -> str:
+    ratio, low, high = (each[at] for each in effect)
+    return "undefined" if np.isnan(ratio) else format_ratio(ratio, low, high, level)
 
 
 def _sentences(
@@ -258,9 +266,9 @@ def _sentences(
             lift = f", a lift of {'+' if change > 0 else ''}{format_number(100 * change, 3)}%"
         yield (
             f"For '{found.compared.name(at)}' against '{found.reference}'{within}, the difference "
-            f"is {_stated(difference, at, level, 100, ' percentage points')}. The ratio is "
-            f"{_stated(ratio, at, level)}{lift}. The odds ratio is "
-            f"{_stated(odds_ratio, at, level)}."
+            f"is {_difference(difference, at, level)}. The ratio is "
+            f"{_ratio(ratio, at, level)}{lift}. The odds ratio is "
+            f"{_ratio(odds_ratio, at, level)}."
         )
         if np.isfinite(p):
             yield wording.describe_p_value(p, f"the two shares were equal{within}")

@@ -18,6 +18,7 @@ from ogive.errors import ColumnError, DataError, LimitError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import pluralize, quoted
 from ogive.modelling.usable import FITTED_ON, full_enough, left_out
+from ogive.results.privacy import refuse_private
 from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.table.columns import pick, unnamed
 from ogive.table.names import Names
@@ -44,6 +45,7 @@ class TrainingRows:
         groups = whole.table.resolve(by)
         if target in groups:
             raise OptionError(f"'{target}' cannot be both the target and a column of by.")
+        refuse_private(whole.table, [target], "Derive the classes from it")
         every = whole.grouped([*groups, target])
         if columns is not None and target in whole.table.resolve(columns):
             raise OptionError(f"'{target}' cannot be both the target and a feature.")
