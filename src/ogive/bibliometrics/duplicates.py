@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from ogive.bibliometrics.cleaning import TWINS, Log
-from ogive.bibliometrics.groups import Groups
+from ogive.bibliometrics.disjoint_sets import DisjointSets
 from ogive.bibliometrics.records import SCHEMA, SCOPUS
 from ogive.bibliometrics.text import folded, with_name_forms
 from ogive.formatting import listed, pluralize
@@ -31,7 +31,7 @@ def merge(records: pl.DataFrame, log: Log) -> pl.DataFrame:
     rows = {row for some in blocks.values() for block in some for row in block}
     involved = keys.filter(pl.col("row").is_in(list(rows)))
     facts = {row["row"]: row for row in involved.iter_rows(named=True)}
-    groups = Groups({row: _ids(fact) for row, fact in facts.items()})
+    groups = DisjointSets({row: _ids(fact) for row, fact in facts.items()})
     twins = set()
     for rule, some in blocks.items():
         twins |= {tuple(block) for block in some if not _join(block, groups)}
@@ -49,7 +49,7 @@ def merge(records: pl.DataFrame, log: Log) -> pl.DataFrame:
     return documents.drop("row", "search")
 
 
-def _join(block: list[int], groups: Groups) -> bool:
+def _join(block: list[int], groups: DisjointSets) -> bool:
     """Join what can be joined, and say whether that was all.
 
     A record that matches two with different IDs is a copy of one of them, so it joins the first.

@@ -8,11 +8,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ogive.stats.inference import t_critical, t_p_value
-
-Array = NDArray[np.float64]
+from ogive.summaries.kernel import Floats
 
 LEVEL = 0.95
 FEWEST_YEARS = 4
@@ -43,13 +41,13 @@ class Growth:
 class _Fits(NamedTuple):
     """One row for each design."""
 
-    estimates: Array
-    errors: Array
-    means: Array
-    excess: Array
+    estimates: Floats
+    errors: Floats
+    means: Floats
+    excess: Floats
 
 
-def fit_growth(years: Array, counts: Array) -> tuple[Growth, Array] | None:
+def fit_growth(years: Floats, counts: Floats) -> tuple[Growth, Floats] | None:
     """The growth and its fitted counts, or None with too few years or documents to tell."""
     if np.count_nonzero(counts) < FEWEST_YEARS:
         return None
@@ -69,8 +67,8 @@ def fit_growth(years: Array, counts: Array) -> tuple[Growth, Array] | None:
 
 
 def _change(
-    line: Array, years: Array, counts: Array
-) -> tuple[tuple[int, float, float, float], Array] | None:
+    line: Floats, years: Floats, counts: Floats
+) -> tuple[tuple[int, float, float, float], Floats] | None:
     """The best bend in the line, if it stands out after allowing for every year tried."""
     active = years[counts > 0]
     if len(active) <= 2 * _YEARS_BESIDE_A_CHANGE:
@@ -91,7 +89,7 @@ def _change(
     return (int(knots[best]), *rates, float(p_value)), means[best]
 
 
-def _fit(designs: Array, counts: Array) -> _Fits:
+def _fit(designs: Floats, counts: Floats) -> _Fits:
     """Log-linear fits of the same counts to several designs, by reweighted least squares."""
     models, years, terms = designs.shape
     linear = np.tile(np.log(counts + 0.5), (models, 1))
@@ -111,7 +109,7 @@ def _fit(designs: Array, counts: Array) -> _Fits:
     return _Fits(estimates[..., 0], errors, np.exp(linear), excess[:, 0])
 
 
-def _excess(counts: Array, means: Array, df: int, excess: Array) -> Array:
+def _excess(counts: Floats, means: Floats, df: int, excess: Floats) -> Floats:
     """A Newton step towards the `a` at which Pearson's statistic equals `df`."""
     spread = 1 + excess * means
     terms = (counts - means) ** 2 / (means * spread)

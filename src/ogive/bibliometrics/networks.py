@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ogive.bibliometrics.cleaning import Log
 from ogive.errors import LimitError
 from ogive.formatting import pluralize
+from ogive.summaries.kernel import Floats, Integers
 
 MAX_TEAM = 100
 _DAMPING = 0.85
@@ -49,9 +49,9 @@ class Network:
 class _Graph(NamedTuple):
     """Compressed sparse rows: each node's neighbours and weights lie between two `starts`."""
 
-    starts: NDArray[np.int64]
-    neighbours: NDArray[np.int64]
-    weights: NDArray[np.float64]
+    starts: Integers
+    neighbours: Integers
+    weights: Floats
 
 
 def ranking(members: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
@@ -101,7 +101,8 @@ def network(
     totals = totals.join(
         nodes.select("id").hstack(_positions(links, nodes.height)), on="id", maintain_order="left"
     )
-    ids, names = nodes["id"], nodes["name"]
+    ids = nodes["id"]
+    names = nodes["name"]
     pairs = pl.DataFrame(
         {
             "first": ids.gather(links["node"]),
@@ -165,7 +166,8 @@ def _with_large(links: pl.DataFrame, large: pl.DataFrame) -> pl.DataFrame:
     everyone = large["node"].to_numpy()
     at = np.flatnonzero(np.isin(first, everyone) & np.isin(second, everyone))
     first, second = first[at], second[at]
-    documents, fractional = np.zeros(links.height, np.int64), np.zeros(links.height)
+    documents = np.zeros(links.height, np.int64)
+    fractional = np.zeros(links.height)
     present = np.zeros(everyone.max() + 1, bool)
     for team in large.group_by("document", maintain_order=True).agg("node")["node"]:
         present[team.to_numpy()] = True
@@ -202,7 +204,7 @@ def _positions(links: pl.DataFrame, size: int) -> pl.DataFrame:
     )
 
 
-def _pagerank(graph: _Graph) -> NDArray[np.float64]:
+def _pagerank(graph: _Graph) -> Floats:
     """Brin and Page's (1998) ranks, scaled to average 1. Every node has a link.
 
     Links run both ways, so Chebyshev's acceleration applies (Golub and Varga, 1961).
@@ -210,7 +212,7 @@ def _pagerank(graph: _Graph) -> NDArray[np.float64]:
     starts = graph.starts[:-1]
     shares = _DAMPING * graph.weights / np.add.reduceat(graph.weights, starts)[graph.neighbours]
 
-    def passed_on(ranks: NDArray[np.float64]) -> NDArray[np.float64]:
+    def passed_on(ranks: Floats) -> Floats:
         return 1 - _DAMPING + np.add.reduceat(shares * ranks.take(graph.neighbours), starts)
 
     before = np.ones(len(starts))
@@ -222,7 +224,7 @@ def _pagerank(graph: _Graph) -> NDArray[np.float64]:
     return ranks
 
 
-def _communities(graph: _Graph) -> NDArray[np.int64]:
+def _communities(graph: _Graph) -> Integers:
     """Leiden's (Traag et al., 2019), numbered from 1 for the largest."""
     from graspologic_native import leiden_csr
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ogive.plots.spec import Chart
 
 _PAGE_ROWS = 100
-_TEXT_ROWS = 10
+TEXT_ROWS = 10
 _COMMUNITY_NAMES = 4
 TOPICS = "Sources and keywords"
 
@@ -28,7 +28,7 @@ def lay_out(portfolio: "Portfolio", charts: bool, explorer: bool = False) -> Doc
 
     The explorer adds the whole lists itself, so its layout has none of them.
     """
-    rows = _PAGE_ROWS if charts else _TEXT_ROWS
+    rows = _PAGE_ROWS if charts else TEXT_ROWS
     parts = [
         _network_part(kind, network, rows, charts, explorer)
         for kind, network in portfolio.collaboration.networks.items()
@@ -109,7 +109,7 @@ def _network_part(kind: str, network: Network, rows: int, charts: bool, explorer
     if not charts or network.pairs.is_empty():
         return replace(part, sections=sections)
     if not explorer:
-        sections += top_rows("Communities", _communities(network.members), _TEXT_ROWS)
+        sections += top_rows("Communities", _communities(network.members), TEXT_ROWS)
     chart = network_chart(kind, network.members, network.pairs, linked=explorer)
     return replace(part, sections=sections, charts=[chart])
 
@@ -132,7 +132,8 @@ def _lists(network: Network, rows: int, charts: bool) -> list[Section]:
 
 
 def _network_sentences(kind: str, network: Network) -> list[str]:
-    members, pairs = network.members, network.pairs
+    members = network.members
+    pairs = network.pairs
     most = members["documents"][0]
     leaders = members.filter(documents=most)["name"]
     sentences = [
@@ -176,7 +177,8 @@ def _topics_part(portfolio: "Portfolio", rows: int, explorer: bool) -> Document:
 
 
 def _data_parts(portfolio: "Portfolio", whole: bool) -> Iterator[Document]:
-    fields, cleaning = portfolio.fields, portfolio.cleaning
+    fields = portfolio.fields
+    cleaning = portfolio.cleaning
     absent = fields.filter(~pl.col("present"))
     lacks = f"The files lack {listed(absent['field'].unique(maintain_order=True), 12)}."
     if not whole:

@@ -9,7 +9,7 @@ from ogive.bibliometrics.charts import trend_chart
 from ogive.bibliometrics.collaboration import SINGULAR
 from ogive.bibliometrics.network_chart import network_chart
 from ogive.bibliometrics.networks import Network
-from ogive.bibliometrics.page import top_rows
+from ogive.bibliometrics.page import TEXT_ROWS, top_rows
 from ogive.bibliometrics.trend import Trend, span_of
 from ogive.formatting import pluralize, quoted
 from ogive.results.document import Document, Section
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from ogive.bibliometrics.result import Portfolio
     from ogive.plots.spec import Chart
 
-_TEXT_ROWS = 10
 _DRAWN_PARTNERS = 12
 _BASED_THERE = {"institutions": "authors", "countries": "institutions"}
 _TABLES = {
@@ -88,7 +87,7 @@ class MemberProfile(Result):
         years, *lists, documents = self.sections()
         lists.append(replace(documents, table=documents.table.select("title", "citations")))
         wide = ("id", "fractional", "country")
-        cut = (top_rows(s.title, s.table.drop(wide, strict=False), _TEXT_ROWS) for s in lists)
+        cut = (top_rows(s.title, s.table.drop(wide, strict=False), TEXT_ROWS) for s in lists)
         return replace(self.document(), sections=[years, *(s for some in cut for s in some)])
 
     def charts(self) -> list["Chart"]:

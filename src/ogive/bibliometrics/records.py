@@ -145,6 +145,7 @@ def _log_changes(before: pl.DataFrame, after: pl.DataFrame, log: Log) -> None:
         "type": ("put in one form", "Databases and layouts spell the same type differently."),
     }
     for name, (change, reason) in changes.items():
-        old, new = before[name], after[name]
+        old = before[name]
+        new = after[name]
         differs = old.is_not_null() & new.is_null() if new.dtype.is_numeric() else old != new
         log.changed(name, change, reason, pl.DataFrame({"old": old, "new": new}).filter(differs))

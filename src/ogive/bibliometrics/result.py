@@ -28,16 +28,9 @@ if TYPE_CHECKING:
     from ogive.plots.spec import Chart
 
 _TABLES = (
-    *(
-        "years",
-        "documents",
-        "authors",
-        "institutions",
-        "countries",
-        "author_pairs",
-        "institution_pairs",
-    ),
-    *("country_pairs", "source_titles", "keywords", "cleaning", "fields", "files"),
+    *("years", "documents", "authors", "institutions", "countries"),
+    *("author_pairs", "institution_pairs", "country_pairs"),
+    *("source_titles", "keywords", "cleaning", "fields", "files"),
 )
 
 

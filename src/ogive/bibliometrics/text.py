@@ -59,7 +59,8 @@ def with_name_forms(names: pl.DataFrame) -> pl.DataFrame:
 
     The short key has initials for given names. The two are equal when only initials are known.
     """
-    name, given = pl.col("name"), pl.col("given")
+    name = pl.col("name")
+    given = pl.col("given")
     inside = rf"(?:,| ) ?({SUFFIX})(,| |$)"
     names = names.with_columns(name=pl.col("written").str.replace_all("[‐‑–]", "-")).with_columns(
         name.str.replace(inside, "$2").str.strip_chars(", "),

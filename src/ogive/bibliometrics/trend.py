@@ -121,7 +121,8 @@ def story(trend: Trend) -> list[str]:
     sentences = [f"{verb} {pluralize(total, 'document')} from {span}."]
     complete = shown.filter("complete").select(*_SCHEMA).rows()
     if len(complete) > 1:
-        (start, first), (end, final) = complete[0], complete[-1]
+        (start, first) = complete[0]
+        (end, final) = complete[-1]
         peak, most = max(complete, key=lambda row: (row[1], row[0]))
         summit = f", with a peak of {most:,} in {peak}" if most > max(first, final) else ""
         sentences.append(f"Output went from {first:,} in {start} to {final:,} in {end}{summit}.")

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from ogive.engine.levels import Levels
-from ogive.plots.distribution_charts import panels
-from ogive.plots.spec import RED, WIDTH, Chart, Spec, label, mark, number
+from ogive.plots.distribution_charts import panels, shaded_cells
+from ogive.plots.spec import RED, ROW_HEIGHT, Chart, Spec, label, mark, number
 from ogive.stats.contingency import ObservedCounts
 
 _MOST_LABELS = 25
@@ -20,7 +20,7 @@ def cells(groups: Levels, sides: Sequence[Levels], counts: ObservedCounts) -> li
     kept = [side.largest(_MOST_LABELS)[0] for side in sides]
     cut += f" (commonest {_MOST_LABELS} labels)" if max(map(len, sides)) > _MOST_LABELS else ""
     names = [side.labels.columns[0] for side in sides]
-    grouping = ", ".join(groups.labels.columns)
+    grouping = ", ".join(groups.labels.columns) or None
     rows = pl.DataFrame(
         {
             "group": groups.name(g),
@@ -34,46 +34,23 @@ def cells(groups: Levels, sides: Sequence[Levels], counts: ObservedCounts) -> li
         for r in kept[0]
         for c in (kept[1] if len(kept) > 1 else [0])
     )
-    spec = panels(
-        _residuals(rows, names) if len(sides) > 1 else _beside_expected(names[0]),
-        rows,
-        grouping or None,
-    )
-    size = (
-        {"width": max(min(WIDTH // len(kept[-1]), 80), 36) * len(kept[-1])}
-        if len(sides) > 1
-        else {}
-    )
-    spec.get("spec", spec).update(size, height=26 * max(len(kept[0]), 2))
     if len(sides) == 1:
-        return [
-            Chart(
-                f"{names[0]}: observed (bars) and expected{cut}", spec, "Counts by label.", "counts"
-            )
-        ]
+        spec = panels(_beside_expected(names[0]), rows, grouping)
+        spec.get("spec", spec).update(height=ROW_HEIGHT * max(len(kept[0]), 2))
+        title = f"{names[0]}: observed (bars) and expected{cut}"
+        return [Chart(title, spec, "Counts by label.", "counts")]
+    title = f"{' and '.join(names)}: counts and residuals{cut}"
     description = "Observed counts, shaded blue where above independence and red where below."
-    return [
-        Chart(f"{' and '.join(names)}: counts and residuals{cut}", spec, description, "residuals")
-    ]
+    return [Chart(title, _residuals(rows, names, grouping), description, "residuals")]
 
 
-def _residuals(rows: pl.DataFrame, names: Sequence[str]) -> list[Spec]:
+def _residuals(rows: pl.DataFrame, names: Sequence[str], grouping: str | None) -> Spec:
     reach = max(*rows["residual"].abs(), 4.0)
-    slant = 0 if max(map(len, rows["column"])) * rows["column"].n_unique() < 60 else -40
-    place = {
-        "y": label("row", names[0]),
-        "x": label("column", names[1], axis={"orient": "top", "labelAngle": slant}),
-    }
     shade = number("residual", "residual", scale={"scheme": "redblue", "domain": [-reach, reach]})
-    dark = {"test": f"abs(datum.residual) > {0.6 * reach!r}", "value": "white"}
-    text = {
-        "text": {"field": "observed", "format": ",.0f"},
-        "color": {"condition": dark, "value": "black"},
-    }
-    return [
-        mark("rect", place | {"color": shade, "tooltip": _CELL_TIP}, stroke="white"),
-        mark("text", place | text, fontSize=10),
-    ]
+    fill = {"color": shade, "tooltip": _CELL_TIP}
+    text = {"field": "observed", "format": ",.0f"}
+    is_dark = f"abs(datum.residual) > {0.6 * reach!r}"
+    return shaded_cells(rows, names[0], names[1], grouping, fill, text, is_dark)
 
 
 def _beside_expected(name: str) -> list[Spec]:

@@ -30,6 +30,7 @@ from ogive.results.wording import (
     describe_p_value,
     described_groups,
     in_groups,
+    missing_labels,
     title_with_values,
 )
 from ogive.stats.contingency import ObservedCounts
@@ -67,7 +68,9 @@ class _CountedCells:
         )
 
 
-class _AsIfFew(ObservedCounts):
+class _AlwaysExact(ObservedCounts):
+    """Counts that get the exact or simulated p-value, however large they are."""
+
     @cached_property
     def few(self) -> Flags:
         return self.df > 0
@@ -92,8 +95,9 @@ class ChiSquared(Inference):
         counts = self._cells.counts
         keys = [self._cells.groups, *self._cells.sides]
         columns = {"observed": counts.observed, "expected": counts.expected}
-        columns |= {"residual": counts.residuals}
-        columns |= {} if self.surveyed else {"adjusted_residual": counts.adjusted_residuals}
+        columns["residual"] = counts.residuals
+        if not self.surveyed:
+            columns["adjusted_residual"] = counts.adjusted_residuals
         cells = tidy({name: values.ravel() for name, values in columns.items()})
         codes = np.indices(counts.observed.shape).reshape(3, -1)
         for levels, at in reversed(list(zip(keys, codes, strict=False))):
@@ -190,7 +194,7 @@ def chisq_of(
     if design:
         tests = _surveyed_tests(design, domain, table, alternative)
     else:
-        counts = _AsIfFew(found.observed, found.shares) if exact else found
+        counts = _AlwaysExact(found.observed, found.shares) if exact else found
         tests = _tests(counts, alternative, seed)
     table, hidden = _without_private_labels(source, table)
     stated: dict[str, Any] = {"effect_size": "Cramér's V" if len(names) == 2 else "Cohen's w"}
@@ -204,7 +208,7 @@ def chisq_of(
         table=results.stacked(table.groups, tests.lines, tests.shown),
         findings=[*findings, *hidden],
         conventions=(design or source).conventions | stated,
-        sentences=partial(_statements, table, tests, alternative),
+        sentences=partial(_sentences, table, tests, alternative),
         charts=partial(cell_charts.cells, table.groups, table.sides, found),
         apa=partial(
             results.apa_of_first_rows,
@@ -296,15 +300,17 @@ def _matched(levels: Levels, expected: Mapping[Any, float]) -> tuple[Levels, lis
     rest = dict(expected)
 
     def take(label: Any) -> float:
-        for key in [label] if label in rest else [k for k in rest if means_label(k, label)]:
-            return rest.pop(key)
-        raise OptionError(f"expected has no share for the label '{label}' of '{labels.name}'.")
+        keys = [label] if label in rest else [key for key in rest if means_label(key, label)]
+        if not keys:
+            raise OptionError(f"expected has no share for the label '{label}' of '{labels.name}'.")
+        return rest.pop(keys[0])
 
     shares = [take(label) for label in labels]
     unseen = pl.Series(labels.name, list(rest), strict=False).cast(labels.dtype, strict=False)
     if unseen.has_nulls():
         raise OptionError(f"'{labels.name}' cannot hold the expected {quoted(rest)}.")
-    rows, weight = np.pad(levels.rows, (0, len(rest))), np.pad(levels.weight, (0, len(rest)))
+    rows = np.pad(levels.rows, (0, len(rest)))
+    weight = np.pad(levels.weight, (0, len(rest)))
     every = replace(levels, labels=pl.concat([labels, unseen]).to_frame(), rows=rows, weight=weight)
     return every, [*shares, *rest.values()]
 
@@ -369,11 +375,7 @@ def _cell_scores(sides: list[Levels], shares: Floats, weight: Floats, batch: Bat
 
 def _unlabelled(source: Rows, domain: Rows, names: list[str]) -> Iterator[Finding]:
     sizes = [each.groups.weight.sum() if each.counted else each.size for each in (source, domain)]
-    if lost := sizes[0] - sizes[1]:
-        message = (
-            f"Left out {pluralize(lost, 'row')} with no label in {' or '.join(map(repr, names))}."
-        )
-        yield Finding("missing_labels", "note", message, tuple(names))
+    return missing_labels(names, sizes[0] - sizes[1])
 
 
 def _untestable(table: _CountedCells) -> Iterator[Finding]:
@@ -422,7 +424,7 @@ def _few_by_weight(rows: Rows, table: _CountedCells) -> Iterator[Finding]:
         yield Finding("uneven_weights", "warning", message, tuple(table.names))
 
 
-def _statements(table: _CountedCells, tests: _Tests, alternative: str) -> Iterator[str]:
+def _sentences(table: _CountedCells, tests: _Tests, alternative: str) -> Iterator[str]:
     p = results.leading(tests.lines, tests.shown, "p_value")
     counts = table.counts
     paired = len(table.names) == 2

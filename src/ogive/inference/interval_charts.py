@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import polars as pl
 
 from ogive.engine.levels import Levels
+from ogive.formatting import format_level
 from ogive.inference.results import Line
 from ogive.inference.sample import GroupMoments
-from ogive.plots.interval_chart import interaction, intervals
+from ogive.plots.interval_chart import MOST_ROWS, interaction, intervals
 from ogive.plots.spec import PALETTE, Chart
 from ogive.results.result import tidy
 from ogive.table.provenance import all_as_written
-
-_MOST_ROWS = 45
 
 
 def _by_group(
@@ -24,7 +23,7 @@ def _by_group(
     name: str,
     null: float | None = None,
 ) -> Chart:
-    codes, cut = groups.largest(_MOST_ROWS)
+    codes, cut = groups.largest(MOST_ROWS)
     shown = {key: line[key][codes] for key in ("estimate", "ci_low", "ci_high")}
     grouping = ", ".join(groups.labels.columns) or None
     spec = intervals([groups.name(code) for code in codes], shown, axis, grouping, null)
@@ -34,12 +33,11 @@ def _by_group(
         rows = tidy({"level": first, "line": second, **shown})
         spec = interaction(rows, axis, *groups.labels.columns)
     return Chart(
-        f"{title}, with {_named(level)}{cut}", spec, f"{title}, as dots on their intervals.", name
+        f"{title}, with {format_level(level)} CIs{cut}",
+        spec,
+        f"{title}, as dots on their intervals.",
+        name,
     )
-
-
-def _named(level: float) -> str:
-    return f"{level * 100:.6g}% CIs"
 
 
 def estimates(groups: Levels, lines: Sequence[Line], column: str, level: float) -> list[Chart]:
@@ -50,9 +48,10 @@ def estimates(groups: Levels, lines: Sequence[Line], column: str, level: float) 
             name: [line[name][0] for line in lines] for name in ("estimate", "ci_low", "ci_high")
         }
         spec = intervals([line["level"] for line in lines], stacked, axis, column)
+        shown = "Totals" if axis == "total" else "Shares"
         return [
             Chart(
-                f"{'Totals' if axis == 'total' else 'Shares'} of {column}, with {_named(level)}",
+                f"{shown} of {column}, with {format_level(level)} CIs",
                 spec,
                 f"Each label's {axis} of {column}.",
                 "estimates",
@@ -88,9 +87,9 @@ def t_test(sample: GroupMoments, test: Line, null: float, level: float) -> list[
 def pairs(table: pl.DataFrame, column: str, level: float) -> list[Chart]:
     if table.is_empty():
         return []
-    cut = f" (clearest {_MOST_ROWS} of {table.height:,})" if table.height > _MOST_ROWS else ""
+    cut = f" (clearest {MOST_ROWS} of {table.height:,})" if table.height > MOST_ROWS else ""
     shown = (
-        table.sort("p_value", nulls_last=True, maintain_order=True).head(_MOST_ROWS)
+        table.sort("p_value", nulls_last=True, maintain_order=True).head(MOST_ROWS)
         if cut
         else table
     )
@@ -101,4 +100,4 @@ def pairs(table: pl.DataFrame, column: str, level: float) -> list[Chart]:
     description = (
         "Each pair's difference; an interval that misses the dashed line is clear of chance."
     )
-    return [Chart(f"Pairs, with joint {_named(level)}{cut}", spec, description, "pairs")]
+    return [Chart(f"Pairs, with joint {format_level(level)} CIs{cut}", spec, description, "pairs")]

@@ -17,14 +17,14 @@ from ogive.engine.subjects import Subjects
 from ogive.engine.survey import SurveyDesign
 from ogive.errors import DataError, OptionError
 from ogive.findings import Finding
-from ogive.formatting import format_number, format_percent, listed, pluralize
+from ogive.formatting import format_percent, listed, pluralize
 from ogive.inference import results
 from ogive.inference.means.oneway import JointMeans, Means
 from ogive.inference.sample import GroupMoments, Measure
-from ogive.plots.interval_chart import intervals
+from ogive.plots.interval_chart import MOST_ROWS, dot_plot, intervals
 from ogive.plots.spec import Chart
 from ogive.results import apa
-from ogive.results.wording import describe_p_value
+from ogive.results.wording import describe_p_value, lowest_to_highest
 from ogive.stats.hodges_lehmann import Shift, Tally, pseudomedian, two_sample_shift
 from ogive.stats.inference import TStatistic
 from ogive.stats.rank_tests import MeanRanks, PairCount, weighted_midranks
@@ -32,7 +32,6 @@ from ogive.summaries.ecdf import SortedChunk
 from ogive.summaries.kernel import Floats, Integers
 
 _QUARTILES = (0.25, 0.5, 0.75)
-_MOST_DRAWN = 45
 _RANK_BISERIAL = "rank-biserial r"
 _ONE_DISTRIBUTION = "the groups came from one distribution"
 
@@ -290,11 +289,10 @@ def surveyed(design: SurveyDesign, column: str, asked: RankQuestion) -> RankComp
 
 
 def charts(found: RankComparison, column: str) -> list[Chart]:
-    codes, cut = found.groups.largest(_MOST_DRAWN)
+    codes, cut = found.groups.largest(MOST_ROWS)
     names = [found.groups.name(code) for code in codes]
     grouping = listed(found.groups.labels.columns)
-    dots = dict.fromkeys(("estimate", "ci_low", "ci_high"), found.mean_ranks[codes])
-    spec = intervals(names, dots, "mean rank", grouping, found.centre)
+    spec = dot_plot(names, found.mean_ranks[codes], "mean rank", grouping, found.centre)
     description = "Each group's mean rank, beside that of all values (dashed)."
     drawn = [Chart(f"Mean ranks of {column}{cut}", spec, description, "ranks")]
     if found.quartiles is not None:
@@ -424,8 +422,4 @@ def _superiority(sample: GroupMoments, rank_biserial: float, shift: float) -> st
 
 
 def _extremes(groups: Levels, mean_ranks: Floats, column: str, place: str = "") -> str:
-    low, high = (
-        f"{format_number(mean_ranks[at])} ('{groups.name(at)}')"
-        for at in mean_ranks.argsort(kind="stable")[[0, -1]]
-    )
-    return f"The mean rank of '{column}'{place} runs from {low} to {high}."
+    return f"The mean rank of '{column}'{place} runs {lowest_to_highest(groups, mean_ranks)}."

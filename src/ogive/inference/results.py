@@ -19,7 +19,7 @@ from ogive.inference.sample import GroupMoments
 from ogive.modelling.event_labels import code_of
 from ogive.results.document import Section
 from ogive.results.result import Result, further_table, result, tidy
-from ogive.results.wording import in_groups, in_groups_with_extreme
+from ogive.results.wording import after_group, in_groups, in_groups_with_extreme
 from ogive.stats.inference import TStatistic
 from ogive.summaries.kernel import Flags, Integers
 from ogive.table.columns import pick
@@ -124,7 +124,8 @@ def by_outcome(tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
 
 def stacked(groups: Levels, lines: Sequence[Line], shown: Sequence[Flags] = ()) -> pl.DataFrame:
     """Each group's lines in turn. `shown` has a mask over groups for each line, or is empty."""
-    count, size = len(lines), len(groups)
+    count = len(lines)
+    size = len(groups)
     kept = np.array(shown).T.ravel().nonzero()[0] if shown else np.arange(size * count)
     columns: dict[str, Any] = {}
     for name, value in {name: value for line in lines for name, value in line.items()}.items():
@@ -256,7 +257,7 @@ def apa_of_first_rows(
     first = {name: np.broadcast_to(leading(lines, shown, name), len(groups)) for name in names}
     for code in np.flatnonzero(np.isfinite(first["p_value"])).tolist():
         line = quote({name: values[code] for name, values in first.items()} | {"code": code})
-        yield f"{groups.name(code)}: {line}" if groups.labels.width else line
+        yield after_group(groups, code, line)
 
 
 def effective_size(rows: Rows) -> dict[str, Any]:
@@ -330,6 +331,17 @@ def skew_warning(sample: GroupMoments, where: Flags, answer: str) -> Iterator[Fi
         f"which at this sample size makes the usual method err more often than it claims. {answer}"
     )
     yield Finding("skewed", "warning", message, tuple(sample.measure.columns))
+
+
+def skewed_test(sample: GroupMoments, answer: str) -> Iterator[Finding]:
+    """It names the groups that are clearly skewed or, if only their pooled skew is clear, all."""
+    return skew_warning(sample, sample.skewed if sample.skewed.any() else sample.varies, answer)
+
+
+def unseen_skew(sample: GroupMoments) -> Iterator[Finding]:
+    """For a test of means on groups that are too small to show whether they are skewed."""
+    risk = "If it is strongly skewed, the test can reject more often than it claims."
+    return unseen_shape(sample, sample.varies & (sample.size < FEW_FOR_SHAPE), risk)
 
 
 def unseen_shape(sample: GroupMoments, where: Flags, risk: str) -> Iterator[Finding]:

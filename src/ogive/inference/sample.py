@@ -17,7 +17,7 @@ from ogive.engine.survey import SurveyDesign, ones
 from ogive.errors import DataError, LimitError
 from ogive.findings import Finding
 from ogive.formatting import pluralize, quoted
-from ogive.results.wording import infinite_values
+from ogive.results.wording import infinite_values, missing_labels, missing_values
 from ogive.stats import intervals, shape
 from ogive.stats.inference import TStatistic, t_critical
 from ogive.summaries.kernel import Flags, Floats, Integers
@@ -203,13 +203,8 @@ class GroupMoments:
                 unlabelled |= unnamed(column).is_null().to_numpy()
         if not np.count_nonzero(dropped := unlabelled | (self.n == 0)):
             return self
-        findings = list(self.findings)
-        if lost := self.n[unlabelled].sum():
-            message = (
-                f"Left out {pluralize(lost, 'row')} with no label in {quoted(labels.columns)}."
-            )
-            findings.append(Finding("missing_labels", "note", message, tuple(labels.columns)))
-        return replace(self.only(~dropped), findings=tuple(findings))
+        left_out = missing_labels(labels.columns, self.n[unlabelled].sum())
+        return replace(self.only(~dropped), findings=(*self.findings, *left_out))
 
     @np.errstate(all="ignore")
     def share_interval(self, level: float) -> Floats:
@@ -294,14 +289,11 @@ def _joint_scores(
     return [scores * member for member in _members(groups, k, batch)]
 
 
-def _left_out(rows: Rows, measure: Measure, count: float, endless: bool) -> Iterator[Finding]:
-    for name, some in _infinite_rows(rows, measure).items() if endless else ():
+def _left_out(rows: Rows, measure: Measure, count: float, has_infinite: bool) -> Iterator[Finding]:
+    for name, some in _infinite_rows(rows, measure).items() if has_infinite else ():
         yield from infinite_values(name, some)
         count -= some
-    if count > 0:
-        names = " or ".join(f"'{name}'" for name in measure.columns)
-        message = f"Left out {pluralize(count, 'row')} with no value in {names}."
-        yield Finding("missing", "note", message, tuple(measure.columns))
+    yield from missing_values(measure.columns, count)
 
 
 def _few_clusters(design: SurveyDesign, df: Floats) -> Iterator[Finding]:

@@ -87,15 +87,15 @@ class Intervals:
     """Makes the columns of a prediction from fitted values and their variances."""
 
     response: str
-    reach: Floats
+    t_critical: Floats
     residual_sd: Floats
 
     @np.errstate(all="ignore")
     def around(self, fitted: Floats, variances: Floats, groups: Codes) -> pl.DataFrame:
-        own = groups if len(self.reach) > 1 else 0
+        own = groups if len(self.t_critical) > 1 else 0
         fitted, variances = fitted + fitted * 0, np.maximum(variances, 0)  # Infinity becomes NaN.
-        narrow = self.reach[own] * np.sqrt(variances)
-        wide = self.reach[own] * np.sqrt(variances + self.residual_sd[own] ** 2)
+        narrow = self.t_critical[own] * np.sqrt(variances)
+        wide = self.t_critical[own] * np.sqrt(variances + self.residual_sd[own] ** 2)
         columns = {"prediction": fitted, "ci_low": fitted - narrow, "ci_high": fitted + narrow}
         columns |= {"pi_low": fitted - wide, "pi_high": fitted + wide}
         function, name = transform_of(self.response)

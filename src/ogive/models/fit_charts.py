@@ -11,6 +11,7 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.density2d import Cloud
 from ogive.engine.rows import Rows
+from ogive.formatting import format_level
 from ogive.modelling.formula import Variable
 from ogive.models.estimates import CoefficientModel
 from ogive.plots.point_charts import Axes
@@ -103,7 +104,7 @@ def _along_input(model: CoefficientModel, axes: Axes, cloud: Cloud, reverse: boo
 
     bands = [band("ci", 0.22), *([] if tint else [band("pi", 0.08)])]
     bands = bands if curve["ci_low"].is_not_null().any() else []
-    shaded = f", with {100 * level:g}% CI{'' if tint else ' and prediction interval'}"
+    shaded = f", with {format_level(level)} CI{'' if tint else ' and prediction interval'}"
     key = f"fit{shaded if bands else ''}"
     dashes = {key: [1, 0]} | ({_REVERSE: [6, 3]} if reverse else {})
     line = keyed(mark("line", axes.position | tint, color=RED), key, dashes)
@@ -111,7 +112,7 @@ def _along_input(model: CoefficientModel, axes: Axes, cloud: Cloud, reverse: boo
     drawn = curve["y"].is_not_null().any()
     described = f"{model.response} against {name}, with {'the' if drawn else 'no'} fit"
     if bands:
-        described += f" and {100 * level:g}% bands for the mean" + (
+        described += f" and {format_level(level)} bands for the mean" + (
             "" if tint else " and a new row"
         )
     title = f"{model.response} against {name}"

@@ -109,7 +109,7 @@ def predict_rows(
     compute = partial(_predict_batch, scope, predictor, sources, kept)
     marked = rows.map(compute, [*sources.values(), *kept], batch_rows=batch_rows(rows, 4, built))
     *shown, cause, outside = marked.columns
-    cautions = _cautions(marked, cause, outside, scope, partial(_gapped, rows, sources))
+    cautions = _findings(marked, cause, outside, scope, partial(_gapped, rows, sources))
     return Prediction(
         title=f"Predictions for {rows.table.name}, {pluralize(rows.size, 'row')}",
         _content=Rows.of(marked).map(_frame, shown),
@@ -239,7 +239,7 @@ def _gapped(rows: Rows, sources: dict[str, str]) -> list[str]:
     return list(compress(names, count_gaps(rows, names)[0])) if names else []
 
 
-def _cautions(
+def _findings(
     marked: Table, cause: str, outside: str, scope: Scope, gapped: Callable[[], list[str]]
 ) -> list[Finding]:
     tally, beyond = Rows.of(marked).fold(partial(_tally, len(scope.ranges)), [cause, outside])

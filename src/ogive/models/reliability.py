@@ -14,15 +14,15 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import ColumnError, DataError, OptionError
 from ogive.findings import Finding
-from ogive.formatting import format_estimate, format_number, pluralize, quoted
+from ogive.formatting import format_estimate, format_level, format_number, pluralize, quoted
 from ogive.modelling.usable import left_out
 from ogive.plots.diverging_chart import diverging_bars
-from ogive.plots.interval_chart import intervals
+from ogive.plots.interval_chart import dot_plot
 from ogive.plots.spec import Chart
 from ogive.results import apa
 from ogive.results.document import Section
 from ogive.results.result import Result, further_table, result, tidy
-from ogive.results.wording import described_groups, in_groups
+from ogive.results.wording import after_group, described_groups, in_group, in_groups
 from ogive.stats import reliability as scales
 from ogive.summaries.kernel import Floats
 from ogive.table.columns import col
@@ -163,19 +163,8 @@ def reliability(
     sd = np.sqrt(covariance.diagonal(axis1=1, axis2=2))
     if not np.isfinite(sd[n > 1]).all():
         raise DataError("Some values are too large to square; divide their columns by a constant.")
-    alpha = scales.cronbach_alpha(covariance)
-    correlations = scales.correlations(covariance)
-    low, high = scales.feldt_interval(
-        alpha, effective_sizes(rows) if rows.weighted else n, len(names), level
-    )
-    summary = {
-        "n": n.astype(np.int64),
-        "alpha": alpha,
-        "ci_low": low,
-        "ci_high": high,
-        "standardized_alpha": scales.cronbach_alpha(correlations),
-        "mean_r": correlations[:, ~np.eye(len(names), dtype=bool)].mean(axis=1),
-    }
+    summary = _summary(covariance, n, effective_sizes(rows) if rows.weighted else n, level)
+    alpha = summary["alpha"]
     undefined = list(_undefined(groups, n, alpha))
     if np.isnan(alpha).all():
         raise DataError(" ".join(finding.message for finding in undefined))
@@ -210,11 +199,26 @@ def reliability(
         apa=partial(_apa, groups, summary, level),
         methods=(
             f"Internal consistency was measured by Cronbach's alpha on the complete rows, with "
-            f"Feldt's {100 * level:g}% confidence interval."
+            f"Feldt's {format_level(level)} confidence interval."
         ),
         _groups=groups,
         _summary=summary,
     )
+
+
+def _summary(covariance: Floats, n: Floats, effective: Floats, level: float) -> dict[str, Any]:
+    items = covariance.shape[1]
+    alpha = scales.cronbach_alpha(covariance)
+    correlations = scales.correlations(covariance)
+    low, high = scales.feldt_interval(alpha, effective, items, level)
+    return {
+        "n": n.astype(np.int64),
+        "alpha": alpha,
+        "ci_low": low,
+        "ci_high": high,
+        "standardized_alpha": scales.cronbach_alpha(correlations),
+        "mean_r": correlations[:, ~np.eye(items, dtype=bool)].mean(axis=1),
+    }
 
 
 def _undefined(groups: Levels, n: Floats, alpha: Floats) -> Iterator[Finding]:
@@ -238,7 +242,7 @@ def _seemingly_reversed(
         return
     code = int(np.where(gains, groups.weight, 0).argmax())
     suspects = [name for name, is_opposed in zip(names, opposed[code], strict=True) if is_opposed]
-    where = in_groups(groups, np.arange(len(groups)) == code)
+    where = in_group(groups, code)
     advised = [name for name in names if (name in suspects) != (name in turned)]
     advice = f"with reverse={advised!r}" if advised else "without reverse"
     message = (
@@ -293,8 +297,8 @@ def _sentences(groups: Levels, summary: dict[str, Any], level: float) -> Iterato
 def _apa(groups: Levels, summary: dict[str, Any], level: float) -> Iterator[str]:
     for code in np.flatnonzero(~np.isnan(summary["alpha"])).tolist():
         alpha, low, high = (_bounded(summary[key][code]) for key in ("alpha", "ci_low", "ci_high"))
-        name = f"{groups.name(code)}: " if groups.labels.width else ""
-        yield f"{name}Cronbach's α = {alpha}, {100 * level:g}% CI [{low}, {high}]"
+        line = f"Cronbach's α = {alpha}, {format_level(level)} CI [{low}, {high}]"
+        yield after_group(groups, code, line)
 
 
 def _bounded(alpha: float) -> str:
@@ -306,9 +310,10 @@ def _charts(items: _Items, turned: list[str], item_rest_r: Floats) -> list[Chart
     titles = [f"{name} (reversed)" if name in turned else name for name in items.names]
     charts = list(_answers_chart(items))
     codes, _ = items.rows.groups.largest(1)
-    where = in_groups(items.rows.groups, np.arange(len(item_rest_r)) == codes[0])
-    dots = dict.fromkeys(("estimate", "ci_low", "ci_high"), item_rest_r[codes[0]])
-    spec = intervals(titles, dots, "correlation with the other items' total", null=0)
+    where = in_group(items.rows.groups, codes[0])
+    spec = dot_plot(
+        titles, item_rest_r[codes[0]], "correlation with the other items' total", null=0
+    )
     description = "Each item's correlation with the total of the others."
     return [*charts, Chart(f"Item-rest correlations{where}", spec, description, "items")]
 

@@ -97,7 +97,8 @@ class Saved:
 
     def frame(self, name: str) -> pl.DataFrame:
         """The main table, or a frame that `extras` gave, with its column types."""
-        types, rows = self.members["types"][name], self.members[name]
+        types = self.members["types"][name]
+        rows = self.members[name]
         return pl.DataFrame(
             [typed_column(key, kind, [row[key] for row in rows]) for key, kind in types]
         )

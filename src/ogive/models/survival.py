@@ -13,7 +13,7 @@ from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.errors import OptionError
 from ogive.findings import Finding
-from ogive.formatting import format_estimate, format_number, format_percent, listed
+from ogive.formatting import format_estimate, format_level, format_number, format_percent, listed
 from ogive.modelling.events import SurvivalOutcome, read_outcome
 from ogive.modelling.usable import usable_rows
 from ogive.plots.spec import Chart
@@ -22,6 +22,7 @@ from ogive.results import apa, wording
 from ogive.results.document import Section
 from ogive.results.result import Result, further_table, result, tidy
 from ogive.results.wording import in_groups
+from ogive.stats.inference import t_critical
 from ogive.stats.kaplan_meier import KaplanMeier, LogRank, log_rank
 from ogive.summaries.event_counts import TIED
 from ogive.summaries.kernel import Floats
@@ -129,23 +130,17 @@ def survival(
     low, high = curves.interval(level)
     heights = {"survival": curves.survival, "ci_low": low, "ci_high": high}
     heights["se"] = curves.survival * curves.log_se
-    amounts = np.float64 if rows.weighted else np.int64
+    dtype = np.float64 if rows.weighted else np.int64
     table = tidy(
         {
             "time": curves.counts.times,
-            "at_risk": curves.at_risk.astype(amounts),
-            "events": curves.counts.events.astype(amounts),
+            "at_risk": curves.at_risk.astype(dtype),
+            "events": curves.counts.events.astype(dtype),
             **heights,
-            "censored": curves.counts.censored.astype(amounts),
+            "censored": curves.counts.censored.astype(dtype),
         }
     )
-    summary = {
-        "n": curves.at_risk[curves.counts.starts].astype(amounts),
-        "events": np.add.reduceat(curves.counts.events, curves.counts.starts).astype(amounts),
-        "median": curves.medians(curves.survival),
-        "ci_low": curves.medians(low),
-        "ci_high": curves.medians(high),
-    }
+    summary = _summary(curves, low, high, dtype)
     means = _restricted_means(curves, tau, level)
     test = log_rank(curves) if 1 < len(groups) <= _MOST_TESTED else None
     name = "log-rank, robust" if rows.weighted else "log-rank"
@@ -174,7 +169,7 @@ def survival(
         _groups=groups,
         _summary=summary,
         _means=means,
-        _at=_at_times(groups, curves, heights, chosen, amounts),
+        _at=_at_times(groups, curves, heights, chosen, dtype),
         _test=_test_table(name, test),
     )
 
@@ -189,19 +184,28 @@ def _check_times(at: float | Sequence[float] | None, tau: float | None) -> Float
     return times
 
 
-def _restricted_means(curves: KaplanMeier, tau: float | None, level: float) -> Columns:
-    from scipy.special import ndtri
+def _summary(curves: KaplanMeier, low: Floats, high: Floats, dtype: type) -> Columns:
+    """A median's interval ends where the curve's own ends, `low` and `high`, fall to a half."""
+    return {
+        "n": curves.at_risk[curves.counts.starts].astype(dtype),
+        "events": np.add.reduceat(curves.counts.events, curves.counts.starts).astype(dtype),
+        "median": curves.medians(curves.survival),
+        "ci_low": curves.medians(low),
+        "ci_high": curves.medians(high),
+    }
 
+
+def _restricted_means(curves: KaplanMeier, tau: float | None, level: float) -> Columns:
     if tau is None:
         tau = min(curves.known_until.min(), curves.counts.times.max())
     means, se = curves.restricted_means(tau)
-    margin = -ndtri((1 - level) / 2) * se
+    margin = t_critical(np.inf, (1 - level) / 2) * se
     interval = {"ci_low": means - margin, "ci_high": means + margin}
     return {"tau": float(tau), "estimate": means, "se": se, **interval}
 
 
 def _at_times(
-    groups: Levels, curves: KaplanMeier, heights: dict[str, Floats], times: Floats, amounts: type
+    groups: Levels, curves: KaplanMeier, heights: dict[str, Floats], times: Floats, dtype: type
 ) -> pl.DataFrame:
     starts = curves.counts.starts[:, None]
     passed = curves.passed(times * (1 + TIED))
@@ -209,7 +213,7 @@ def _at_times(
     is_followed = waiting < curves.counts.stops[:, None]
     at_risk = np.where(is_followed, curves.at_risk.take(waiting, mode="clip"), 0)
     is_known = is_followed | np.isinf(curves.known_until)[:, None]
-    columns = {"time": np.tile(times, len(groups)), "at_risk": at_risk.astype(amounts).ravel()}
+    columns = {"time": np.tile(times, len(groups)), "at_risk": at_risk.astype(dtype).ravel()}
     for name, values in heights.items():
         at_start = 0.0 if name == "se" else 1.0
         found = np.where(passed > 0, values[starts + passed - 1], at_start)
@@ -314,7 +318,7 @@ def _methods(errors: str, level: float, test: LogRank | None) -> str:
     compared = ", and groups were compared by the log-rank test" if test and test.df else ""
     return (
         f"Survival was estimated by the Kaplan-Meier method, with {errors} standard errors and "
-        f"{100 * level:g}% confidence intervals on the log scale{compared}."
+        f"{format_level(level)} confidence intervals on the log scale{compared}."
     )
 
 
@@ -331,7 +335,7 @@ def _charts(
     axis = f"{time} ({unit})" if unit else time
     spec = survival_curves(shown, axis, listed(groups.labels.columns) or None)
     description = (
-        f"The share without the event over time. Bands are {100 * level:g}% CIs, ticks mark "
+        f"The share without the event over time. Bands are {format_level(level)} CIs, ticks mark "
         "censoring, and the numbers still at risk stand beneath."
     )
     return [Chart(f"Kaplan-Meier estimate{cut}", spec, description, "survival")]

@@ -2,9 +2,19 @@
 
 import polars as pl
 
-from ogive.plots.spec import BLUE, GREY, ORANGE, Spec, data, label, mark, number, tooltips, view
-
-_ROW_HEIGHT = 24
+from ogive.plots.spec import (
+    BLUE,
+    GREY,
+    ORANGE,
+    ROW_HEIGHT,
+    Spec,
+    data,
+    label,
+    mark,
+    number,
+    tooltips,
+    view,
+)
 
 
 def boxes(rows: pl.DataFrame, column: str, grouping: str | None) -> Spec:
@@ -23,7 +33,7 @@ def boxes(rows: pl.DataFrame, column: str, grouping: str | None) -> Spec:
             "point", across("mean"), shape="diamond", filled=True, color=ORANGE, opacity=1, size=50
         ),
         rows=rows,
-        height=_ROW_HEIGHT * max(rows.height, 2),
+        height=ROW_HEIGHT * max(rows.height, 2),
     )
 
 
@@ -33,7 +43,7 @@ def shares(rows: pl.DataFrame, column: str, grouping: str | None) -> Spec:
     tooltip = [{"field": "level"}, {"field": "percent", "format": ".1f"}]
     if grouping is None:
         encoding = {"y": label("level"), "x": percent, "tooltip": tooltip}
-        return view(mark("bar", encoding), rows=rows, height=_ROW_HEIGHT * max(rows.height, 1))
+        return view(mark("bar", encoding), rows=rows, height=ROW_HEIGHT * max(rows.height, 1))
     encoding = {
         "y": label("group", grouping),
         "x": percent | {"scale": {"domain": [0, 100]}},
@@ -41,7 +51,7 @@ def shares(rows: pl.DataFrame, column: str, grouping: str | None) -> Spec:
         "tooltip": tooltip,
     }
     return view(
-        mark("bar", encoding), rows=rows, height=_ROW_HEIGHT * max(rows["group"].n_unique(), 2)
+        mark("bar", encoding), rows=rows, height=ROW_HEIGHT * max(rows["group"].n_unique(), 2)
     )
 
 

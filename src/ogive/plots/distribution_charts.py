@@ -114,22 +114,35 @@ def cumulative(rows: pl.DataFrame, column: str, grouping: str | None) -> Spec:
 
 def heat_map(cells: pl.DataFrame, down: str, across: str, grouping: str | None) -> Spec:
     """Shaded cells from the fields `group row column percent text`."""
-    n_rows = cells["row"].n_unique()
+    shade = number("percent", "percent", zero=True, scale={"scheme": "blues"})
+    tooltip = [*tooltips(row="row", column="column"), {"field": "percent", "format": ".2f"}]
+    is_dark = f"datum.percent > {0.55 * max(cells['percent'])!r}"
+    fill = {"color": shade, "tooltip": tooltip}
+    return shaded_cells(cells, down, across, grouping, fill, {"field": "text"}, is_dark)
+
+
+def shaded_cells(
+    cells: pl.DataFrame,
+    down: str,
+    across: str,
+    grouping: str | None,
+    fill: Spec,
+    text: Spec,
+    is_dark: str,
+) -> Spec:
+    """A grid from the fields `group row column`. Its text is white where `is_dark` holds."""
     n_columns = cells["column"].n_unique()
     step = max(min(WIDTH // n_columns, 80), 36)
     longest = max(map(len, cells["column"]))
     axis = {"orient": "top", "labelAngle": 0 if longest * 6 < step else -40}
     place = {"y": label("row", down), "x": label("column", across, axis=axis)}
-    dark = 0.55 * max(cells["percent"])
-    shade = number("percent", "percent", zero=True, scale={"scheme": "blues"})
-    ink = {"condition": {"test": f"datum.percent > {dark!r}", "value": "white"}, "value": "black"}
-    tooltip = [*tooltips(row="row", column="column"), {"field": "percent", "format": ".2f"}]
+    ink = {"condition": {"test": is_dark, "value": "white"}, "value": "black"}
     layers = [
-        mark("rect", place | {"color": shade, "tooltip": tooltip}, stroke="white"),
-        mark("text", place | {"text": {"field": "text"}, "color": ink}, fontSize=10),
+        mark("rect", place | fill, stroke="white"),
+        mark("text", place | {"text": text, "color": ink}, fontSize=10),
     ]
     spec = panels(layers, cells, grouping)
-    spec.get("spec", spec).update(width=step * n_columns, height=26 * n_rows)
+    spec.get("spec", spec).update(width=step * n_columns, height=26 * cells["row"].n_unique())
     return spec
 
 

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from ogive.plots.spec import GREY, Spec, label, mark, number, tooltips, view
+from ogive.plots.spec import GREY, ROW_HEIGHT, Spec, label, mark, number, tooltips, view
 
-_ROW_HEIGHT = 24
 # From the palette's red, through a grey that shows on a white page, to its blue.
 _SHADES = np.array([[0xB5, 0x4A, 0x00], [0xF3, 0xBE, 0x8C], [0xA6, 0xCE, 0xE8], [0x00, 0x5C, 0x96]])
 _NEUTRAL = "#c9cdd2"
@@ -35,7 +34,7 @@ def diverging_bars(answers: pl.DataFrame, levels: Sequence[str]) -> Spec:
     return view(
         mark("bar", bars, rows),
         mark("rule", {"x": x}, [{"start": 0}], color=GREY),
-        height=_ROW_HEIGHT * answers["item"].n_unique(),
+        height=ROW_HEIGHT * answers["item"].n_unique(),
     )
 
 

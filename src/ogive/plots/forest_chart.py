@@ -5,9 +5,8 @@ import math
 import polars as pl
 
 from ogive.formatting import format_number, ratio_format
-from ogive.plots.spec import BLUE, GREY, Spec, label, mark, number, tooltips, view
+from ogive.plots.spec import BLUE, GREY, ROW_HEIGHT, Spec, label, mark, number, tooltips, view
 
-_ROW_HEIGHT = 24
 _WIDTH = 300
 
 
@@ -39,7 +38,7 @@ def forest(rows: pl.DataFrame, axis: str, is_ratio: bool) -> Spec:
         mark("text", figures, align="left", dx=10, color=GREY),
         rows=rows,
         width=_WIDTH,
-        height=_ROW_HEIGHT * max(rows.height, 2),
+        height=ROW_HEIGHT * max(rows.height, 2),
     )
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ogive.plots.spec import BLUE, GREY, Spec, label, mark, number, tooltips, view
+from ogive.plots.spec import BLUE, GREY, ROW_HEIGHT, Spec, label, mark, number, tooltips, view
 
-_ROW_HEIGHT = 24
+MOST_ROWS = 45
 
 
 def intervals(
@@ -41,7 +41,19 @@ def intervals(
             "rule", {"x": number("null", axis)}, [{"null": null}], color=GREY, strokeDash=[4, 3]
         )
         layers.append(guide)
-    return view(*layers, rows=rows, height=_ROW_HEIGHT * max(len(names), 2))
+    return view(*layers, rows=rows, height=ROW_HEIGHT * max(len(names), 2))
+
+
+def dot_plot(
+    names: Sequence[str],
+    values: Any,
+    axis: str,
+    grouping: str | None = None,
+    null: float | None = None,
+) -> Spec:
+    """The same for values that have no intervals."""
+    line = dict.fromkeys(("estimate", "ci_low", "ci_high"), values)
+    return intervals(names, line, axis, grouping, null)
 
 
 def interaction(rows: pl.DataFrame, axis: str, across: str, lines: str) -> Spec:

@@ -27,7 +27,8 @@ def matrix(cells: pl.DataFrame, order: list[str], measure: str, *, signed: bool)
         "color": {"condition": dark, "value": "black"},
     }
     layers = [mark("rect", place | shade, stroke="white", strokeWidth=0.5)]
-    layers += [mark("text", place | text, fontSize=11)] * labelled
+    if labelled:
+        layers.append(mark("text", place | text, fontSize=11))
     side = step * (len(order) - 1)
     return view(*layers, rows=cells.drop_nulls("value"), width=side, height=side)
 

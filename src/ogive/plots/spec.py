@@ -18,6 +18,8 @@ Spec = dict[str, Any]
 
 WIDTH = 420
 HEIGHT = 240
+ROW_HEIGHT = 24
+"""Of each label's row, in a chart that lists labels down its side."""
 MOST_POINTS = 2000
 """Charts of more rows than this draw a sample or a density."""
 

@@ -99,9 +99,6 @@ class Document:
     def for_reader(self, style: Style, *, keep_names: bool = False) -> "Document":
         """Styled, with the reader's words in titles and charts, and their syntax in advice."""
 
-        def titled(title: str) -> str:
-            return title if keep_names else style.title(title)
-
         def advised(finding: Finding) -> Finding:
             return replace(finding, message=style.advice(finding.message))
 
@@ -114,12 +111,11 @@ class Document:
                 evidence=style.advice(each.evidence),
             )
 
-        own = replace(self, parts=()).styled(style)
+        # A page finds a column's part by its title, which is the column's name.
+        keeps_title = keep_names or self.thumbnail is not None
         return replace(
-            own,
-            # A page finds a column's part by the column's name.
-            title=self.title if self.thumbnail else titled(self.title),
-            sections=[replace(each, title=titled(each.title)) for each in own.sections],
+            replace(self, parts=()).styled(style),
+            title=self.title if keeps_title else style.title(self.title),
             sentences=list(map(style.advice, self.sentences)),
             findings=list(map(advised, self.findings)),
             charts=list(map(style.chart, self.charts)),

@@ -20,7 +20,8 @@ PRINT_DPI = 300
 _UNITS_PER_INCH = 96
 """Of a chart's own units, so that its labels print at about 8 points."""
 _INCHES = {"": 1.0, "in": 1.0, "cm": 1 / 2.54, "mm": 1 / 25.4, "pt": 1 / POINTS_PER_INCH}
-_SMALLEST, _LARGEST = 1, 50
+_SMALLEST = 1
+_LARGEST = 50
 _MOST_PIXELS = 200_000_000
 _SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)"')
 _COLOUR = re.compile(r'( (?:fill|stroke|stop-color)=")(#[0-9a-fA-F]{6}|rgb\([\d, ]+\))')

@@ -20,8 +20,10 @@ LONGEST_DESCRIPTION = 60
 _MOST_DIGITS = 15
 
 # Where a name stands in a title, and in a model's term. Elsewhere it may be an ordinary word.
-_BEFORE = (", ", " of ", " by ", " to ", " for ", " from ", " and ", " against ", " over ")
-_BEFORE += (" minus ", "fitted ", "difference in ", "the group ")
+_BEFORE = (
+    *(", ", " of ", " by ", " to ", " for ", " from ", " and ", " against ", " over ", " minus "),
+    *("fitted ", "difference in ", "the group "),
+)
 _AFTER = "by|and|against|in|beside|minus|out of|that is|within|below|about|under|="
 _IN_TITLE = (
     rf"(?:^|(?<=\w\()|{'|'.join(f'(?<={words})' for words in _BEFORE)})"

@@ -1,6 +1,6 @@
 """Sentences and findings that several analyses share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,41 @@ def infinite_values(column: str, count: int) -> Iterator[Finding]:
         yield Finding("infinite", "warning", message, (column,))
 
 
+def missing_labels(columns: Sequence[str], count: float, unit: str = "row") -> Iterator[Finding]:
+    if count:
+        message = f"Left out {pluralize(count, unit)} with no label in {_any_of(columns)}."
+        yield Finding("missing_labels", "note", message, tuple(columns))
+
+
+def missing_values(columns: Sequence[str], count: float) -> Iterator[Finding]:
+    if count > 0:
+        message = f"Left out {pluralize(count, 'row')} with no value in {_any_of(columns)}."
+        yield Finding("missing", "note", message, tuple(columns))
+
+
+def _any_of(columns: Sequence[str]) -> str:
+    return " or ".join(f"'{name}'" for name in columns)
+
+
+def in_group(groups: Levels, code: int) -> str:
+    """' in 'a'', or nothing when there are no groups."""
+    return f" in '{groups.name(code)}'" if groups.labels.width else ""
+
+
+def after_group(groups: Levels, code: int, line: str) -> str:
+    """'a: ' and the line, or the line alone when there are no groups."""
+    return f"{groups.name(code)}: {line}" if groups.labels.width else line
+
+
+def lowest_to_highest(
+    groups: Levels, values: Floats, written: Callable[[float], str] = format_number
+) -> str:
+    """'from 1.2 ('a') to 3.4 ('c')'."""
+    ends = values.argsort(kind="stable")[[0, -1]].tolist()
+    low, high = (f"{written(values[code])} ('{groups.name(code)}')" for code in ends)
+    return f"from {low} to {high}"
+
+
 def in_groups(groups: Levels, which: Flags, example: int | None = None) -> str:
     """' in 'a' and 'b'', or nothing when there are no groups. Of many, it names `example`."""
     codes = np.flatnonzero(which).tolist()
@@ -39,7 +74,7 @@ def in_groups(groups: Levels, which: Flags, example: int | None = None) -> str:
 def in_groups_with_extreme(
     groups: Levels, which: Flags, values: Floats, sizes: Floats, what: str
 ) -> str:
-    """`within`, and the value of the group where `sizes` is largest, beside that group's name."""
+    """`in_groups`, and the value and name of the group where `sizes` is largest."""
     at = int(np.where(which, sizes, -np.inf).argmax())
     own = f" in '{groups.name(at)}'" if np.count_nonzero(which) > 1 else ""
     return f"{in_groups(groups, which, at)} ({what} {format_number(values[at], 3)}{own})"
@@ -49,7 +84,7 @@ def described_groups(groups: Levels, defined: Flags) -> Iterator[tuple[int, str]
     """The groups that get a sentence each, with the words that say which is meant."""
     if len(groups) <= MOST_GROUPS_DESCRIBED:
         for code in np.flatnonzero(defined).tolist():
-            yield code, f" in '{groups.name(code)}'" if groups.labels.width else ""
+            yield code, in_group(groups, code)
 
 
 def count_significant(groups: Levels, p_values: Floats, null: str) -> Iterator[str]:

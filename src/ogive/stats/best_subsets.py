@@ -37,7 +37,8 @@ class Search:
     """Blocks are the positions of each candidate's columns. The response is the last column."""
 
     def __init__(self, blocks: Sequence[Integers], count: int) -> None:
-        self.blocks, self.count = blocks, count
+        self.blocks = blocks
+        self.count = count
         nodes = math.comb(len(blocks), count - 1)
         self.exhaustive = nodes <= _MOST_NODES and nodes * sum(map(len, blocks)) ** 2 <= _MOST_WORK
         self.exhaustive |= count in (1, len(blocks))

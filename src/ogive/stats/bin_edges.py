@@ -116,7 +116,8 @@ def _round_width(width: float) -> Fraction:
 
 
 def _covering(low: float, high: float, width: Fraction) -> Floats:
-    first, last = _printed(low) // width, _printed(high) // width
+    first = _printed(low) // width
+    last = _printed(high) // width
     return _ladder(first * width, width, last - first + 1)
 
 

@@ -133,7 +133,8 @@ class ObservedCounts:
 
     def _every_table(self, observed: Floats) -> Any:
         """All tables with these margins, along the last axis, or None if simulating is quicker."""
-        down, across = observed.sum(axis=1), observed.sum(axis=0)
+        down = observed.sum(axis=1)
+        across = observed.sum(axis=0)
         paired = self.shares is None
         choices = np.minimum.outer(down, across)[:-1, :-1] if paired else across + 0 * observed[1:]
         if np.log1p(choices).sum() > np.log(self.simulations):
@@ -171,7 +172,7 @@ class ObservedCounts:
     def _design_effects(self, group: int, covariance: Floats) -> Floats:
         """The matrix whose eigenvalues weigh the independent parts of the statistic."""
         n = self.n[group]
-        (observed, _) = self._occurring(group)
+        observed, _ = self._occurring(group)
         if self.shares is not None:
             return n * covariance / self.shares
         down, across = (np.diff(np.eye(size)) for size in observed.shape)

@@ -1,4 +1,4 @@
-"""Least squares from matrices of cross-products, in floats or in wide numbers.
+"""Least squares from matrices of cross-products, in floats or in double-double.
 
 A matrix here holds the weighted sums of products of a constant, the predictors and the response, in
 that order, each taken about a centre. The first axis of every array runs over separate fits.
@@ -16,7 +16,7 @@ from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.random import uniforms
 
 Gram = Any
-"""Floats or Wide."""
+"""Floats or DoubleDouble."""
 
 _EPSILON = 2.0**-53
 # What is left of a column after regressing it on those before, as a share of the sizes of the
@@ -172,7 +172,10 @@ class _Elimination:
     """Gaussian elimination of [gram | identity | origin], by halves so that BLAS does the work."""
 
     def __init__(self, work: Gram, noise: Floats, data_noise: Floats, measured: Flags) -> None:
-        self.work, self.noise, self.data_noise, self.measured = work, noise, data_noise, measured
+        self.work = work
+        self.noise = noise
+        self.data_noise = data_noise
+        self.measured = measured
         self.size = noise.shape[1]
         self.pivots = np.zeros(noise.shape)
 
@@ -203,7 +206,7 @@ class _Elimination:
         pivots = self.pivots[:, start:middle, None]
         done = work[:, start:middle, middle:]
         if isinstance(work, DoubleDouble):
-            # Wide products are exact relative to the largest entry, so the rows are evened out.
+            # Double-double products are exact relative to the largest entry, so even the rows out.
             scale = np.ldexp(1.0, -(np.frexp(pivots)[1] // 2)) * (pivots > 0)
             rows = np.arange(start, middle)
             diagonal = work[:, rows, rows][:, :, None] * scale**2 + 1.0 * (pivots == 0)

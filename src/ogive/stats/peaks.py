@@ -111,7 +111,8 @@ def _exceeds(count: Floats, other: Floats, ratio: float, errors: float) -> Flags
 def _spikes(ties: Floats, errors: float = 2.5) -> Flags:
     """Values far commoner than both neighbours, unless they top a rounded peak's two slopes."""
     padded = np.concatenate([[np.inf] * 2, ties, [np.inf] * 2])
-    left, right = padded[1:-3], padded[3:-1]
+    left = padded[1:-3]
+    right = padded[3:-1]
     with np.errstate(invalid="ignore"):
         sloped = _exceeds(left, padded[:-4], 1.5, 2) & _exceeds(right, padded[4:], 1.5, 2)
         return _exceeds(ties, np.maximum(left, right), 1.05, errors) & ~sloped
@@ -134,7 +135,8 @@ def _tame_spikes(values: Floats, ties: Floats) -> tuple[Floats, Floats]:
         nearby = np.diff(np.quantile(values, [0.25, 0.75]))[0] / 4
         for at in lone:
             near = np.abs(values - values[at]) <= nearby
-            near[max(at - 3, 0) : at + 4], near[at] = True, False
+            near[max(at - 3, 0) : at + 4] = True
+            near[at] = False
             ties[at] = min(ties[at], ties[near].max())
         return ties, smoothing
     while len(spikes) >= _FEWEST_HEAPS:
@@ -183,7 +185,8 @@ class _Windows:
     def of(cls, boxes: _Boxes) -> "_Windows":
         whole = float(boxes.weight.sum())
         centres = boxes.centres
-        weight, squared = boxes.weight / whole, boxes.squared_weight / whole**2
+        weight = boxes.weight / whole
+        squared = boxes.squared_weight / whole**2
         picks = weight.cumsum()[:-1].searchsorted(_QUANTILES)
         iqr = centres[picks[3 * _QUANTILE_CUTS // 4]] - centres[picks[_QUANTILE_CUTS // 4]]
         widths = np.maximum(boxes.widths, _BLUR * iqr + np.abs(np.spacing(centres)))
@@ -225,7 +228,8 @@ class _Windows:
         if not (best := clearance.max()) > 1:
             return None
         at = low[(clearance >= best * (1 - 1e-9)).argmax()]
-        first, last = self.first[at], self.last[at]
+        first = self.first[at]
+        last = self.last[at]
         sides = self.last[tall] <= first, self.first[tall] >= last
         height = min(density[tall[side][lower[side].argmax()]] for side in sides)
         return Valley(

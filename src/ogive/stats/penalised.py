@@ -41,7 +41,8 @@ def slopes(products: Floats, scales: Floats, tried: Floats, lasso: bool) -> Floa
 
 
 def _ridge(matrix: Floats, costs: Floats, tried: Floats) -> Floats:
-    own, overlap = matrix[:-1, :-1], matrix[-1, :-1]
+    own = matrix[:-1, :-1]
+    overlap = matrix[-1, :-1]
     if len(tried) > 1 and np.allclose(costs, 1):
         values, vectors = np.linalg.eigh(own)
         return (overlap @ vectors) / (np.maximum(values, 0) + tried[:, None]) @ vectors.T

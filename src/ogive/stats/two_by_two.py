@@ -67,7 +67,10 @@ class TwoByTwo:
     @np.errstate(all="ignore")
     def effects(self, level: float) -> Effects:
         """Newcombe's (1998) hybrid score interval, and Wald's on the log scale."""
-        a, b, c, d = self.a, self.b, self.c, self.d
+        a = self.a
+        b = self.b
+        c = self.c
+        d = self.d
         first, second, _ = self._sizes
         return Effects(
             _newcombe(a / first, first, c / second, second, 0, level),
@@ -81,7 +84,10 @@ class TwoByTwo:
 
         The difference has Newcombe's (1998) method 10, and the odds ratio is the conditional one.
         """
-        a, b, c, d = self.a, self.b, self.c, self.d
+        a = self.a
+        b = self.b
+        c = self.c
+        d = self.d
         n = a + b + c + d
         cross = a * d - b * c
         cross = np.where(cross > 0, np.maximum(cross - n / 2, 0), cross)
@@ -95,7 +101,10 @@ class TwoByTwo:
     @np.errstate(all="ignore")
     def mantel_haenszel(self, level: float) -> Effects:
         """The variances are Sato's (1989), Greenland and Robins's (1985) and Robins's (1986)."""
-        a, b, c, d = self.a, self.b, self.c, self.d
+        a = self.a
+        b = self.b
+        c = self.c
+        d = self.d
         first, second, n = self._sizes
         weight = (first * second / n).sum(-1)
         above = (a * second / n).sum(-1)

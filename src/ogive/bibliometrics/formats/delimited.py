@@ -37,6 +37,19 @@ def places_of(header: Row, fields: Mapping[str, str]) -> dict[str, int]:
     return {known[key]: at for at, key in enumerate(map(letters, header)) if key in known}
 
 
+def by_headings(
+    fields: Mapping[str, str], patterns: Mapping[str, str]
+) -> Callable[[Row, list[Row]], Columns | None]:
+    """A `find` for `read_columns`, which takes the first row that has two known headings."""
+
+    def find(header: Row, _: list[Row]) -> Columns | None:
+        places = places_of(header, fields)
+        own = {field: pattern for field, pattern in patterns.items() if field in places}
+        return Columns(places, own) if len(places) > 1 else None
+
+    return find
+
+
 def separator_of(text: str) -> str:
     """The separator of the first line that has several."""
     for line in text[:HEAD].splitlines():

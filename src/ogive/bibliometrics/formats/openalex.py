@@ -4,7 +4,7 @@ import polars as pl
 
 from ogive.bibliometrics.cleaning import Log
 from ogive.bibliometrics.countries import country_code, country_names
-from ogive.bibliometrics.formats.delimited import Columns, Row, places_of, read_columns
+from ogive.bibliometrics.formats.delimited import by_headings, read_columns
 from ogive.bibliometrics.records import (
     OPENALEX,
     Export,
@@ -52,7 +52,7 @@ Items = list[str | None] | None
 
 
 def read_openalex(text: str, name: str, log: Log) -> Export:
-    cells, skipped = read_columns(text, name, _find, log)
+    cells, skipped = read_columns(text, name, by_headings(_HEADINGS, _PATTERNS), log)
     cells = with_texts(scrubbed(cells, log), *dict.fromkeys(_HEADINGS.values()))
     listed = pl.col(*_LISTS).str.replace_all("https://openalex.org/", "", literal=True)
     frame = cells.with_columns(listed.str.split("|").list.eval(filled(pl.element())))
@@ -81,12 +81,6 @@ def read_openalex(text: str, name: str, log: Log) -> Export:
         addresses=pl.Series([_addresses(*row) for row in rows], dtype=pl.List(pl.String)),
     )
     return Export(name, "OpenAlex CSV", standardised(frame, name, log), skipped=skipped)
-
-
-def _find(header: Row, _: list[Row]) -> Columns | None:
-    places = places_of(header, _HEADINGS)
-    patterns = {name: pattern for name, pattern in _PATTERNS.items() if name in places}
-    return Columns(places, patterns) if len(places) > 1 else None
 
 
 def _addresses(institutions: Items, ids: Items, countries: Items) -> list[str] | None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from ogive.bibliometrics.cleaning import Log
-from ogive.bibliometrics.formats.delimited import Columns, Row, places_of, read_columns
+from ogive.bibliometrics.formats.delimited import Row, by_headings, read_columns
 from ogive.bibliometrics.formats.tagged import (
     BREAK,
     YEAR_OR_EARLY_ACCESS,
@@ -64,12 +64,7 @@ def read_web_of_science(text: str, name: str, log: Log) -> Export:
 
 def read_web_of_science_table(text: str, name: str, log: Log) -> Export:
     """The Excel export, or a spreadsheet's CSV of it or of the tab-delimited file."""
-
-    def find(header: Row, _: list[Row]) -> Columns | None:
-        places = places_of(header, _FULL_HEADINGS | {tag: tag for tag in _FULL_HEADINGS.values()})
-        patterns = {tag: pattern for tag, pattern in _PATTERNS.items() if tag in places}
-        return Columns(places, patterns) if len(places) > 1 else None
-
+    find = by_headings(_FULL_HEADINGS | {tag: tag for tag in _FULL_HEADINGS.values()}, _PATTERNS)
     cells, skipped = read_columns(text, name, find, log)
     rows = (("", *row) for row in cells.fill_null("").iter_rows() if any(row))
     lines = _as_lines(["PT", *cells.columns], rows)

@@ -170,7 +170,8 @@ def _choose(parts: list[AddressPart], towns: set[str]) -> int | None:
         elif part.kinds == "A" and 0 < at == len(parts) - 1 and best is not None:
             continue
         if rank > highest or (rank == highest and (best is None or rank != Rank.PLAIN)):
-            best, highest = at, rank
+            best = at
+            highest = rank
     return best
 
 

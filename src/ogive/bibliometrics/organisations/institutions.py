@@ -61,7 +61,9 @@ def _institutions(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _log_changes(frame: pl.DataFrame, log: Log) -> None:
     frame = frame.sort("uses", descending=True, maintain_order=True)
-    address, spelling, name = pl.col("address"), pl.col("spelling"), pl.col("institution")
+    address = pl.col("address")
+    spelling = pl.col("spelling")
+    name = pl.col("institution")
     country = pl.col("country").replace(country_names())
     last = address.str.extract(r"([^,]*)$").str.strip_chars()
     merged = frame.filter(~name.str.starts_with(spelling), ~spelling.str.starts_with(name))

@@ -117,7 +117,7 @@ _BRACKETS = r"\([^()]*\)?|#(?:TAB|N|R)#|</?[a-z_]+>"
 
 
 def read_parts(texts: pl.Series) -> dict[str, AddressPart]:
-    """Each distinct text as a `AddressPart`."""
+    """Each distinct text as an `AddressPart`."""
     text = pl.col("text")
     bare = (
         text.str.replace_all(_BRACKETS, " ")

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from itertools import combinations
 
 from ogive.bibliometrics.countries import country_names
-from ogive.bibliometrics.groups import Groups
+from ogive.bibliometrics.disjoint_sets import DisjointSets
 from ogive.bibliometrics.organisations.addresses import Address, Spelling
 from ogive.bibliometrics.organisations.parts import SYSTEMS, is_system
 from ogive.bibliometrics.organisations.vocabulary import US_STATES
@@ -51,7 +51,7 @@ def group_spellings(addresses: Iterable[Address]) -> dict[Spelling, int]:
     """A number for each spelling, which those of one organisation share."""
     names, name_of = _names(addresses)
     registered = {n.number: {"": n.first.registry_id} for n in names if n.first.registry_id}
-    groups = Groups(registered)
+    groups = DisjointSets(registered)
     for block in _blocks(names, lambda name: name.first.registry_id):
         groups.join(*(name.number for name in block))
     rules = (

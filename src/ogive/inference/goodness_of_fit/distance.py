@@ -23,6 +23,7 @@ from ogive.stats.kolmogorov import exact_p, widest_gaps
 from ogive.summaries.ecdf import SortedChunk, Steps
 from ogive.summaries.kernel import Flags, Floats
 
+MOST_EXACT = 20_000
 SIMULATIONS = 4999
 OVERSHOOT = 0.5826
 """How far a path's peak passes the peak seen at steps, in SDs of a step (Siegmund, 1985)."""
@@ -40,9 +41,6 @@ _NORTEST = np.array(
 )
 
 
-MOST_EXACT = 20_000
-
-
 def simulations_for(n_groups: int) -> int:
     """Fewer for each of many groups. The count plus one is a multiple of 100, so 1% is exact."""
     return min(max(_MOST_IN_ALL // n_groups // 100 * 100 - 1, _FEWEST_SIMULATIONS), SIMULATIONS)
@@ -57,21 +55,24 @@ class KSDistance:
     """The widest gaps between each group's ECDF and a CDF, found chunk by chunk."""
 
     def __init__(self, distribution: Distribution, weight: Floats, step: float = 0.0) -> None:
-        self.distribution, self.weight, self.step = distribution, weight, step
-        self.above, self.below = np.zeros(len(weight)), np.zeros(len(weight))
+        self.distribution = distribution
+        self.weight = weight
+        self.step = step
+        self.above = np.zeros(len(weight))
+        self.below = np.zeros(len(weight))
 
     @np.errstate(all="ignore")
-    def see(self, steps: SortedChunk) -> None:
+    def see(self, chunk: SortedChunk) -> None:
         """Both curves rise, so the knots show which few stretches could hold a wider gap."""
-        knots = steps.knots
+        knots = chunk.knots
         lower, upper = self._measure(knots)
-        if steps.stride == 1 or not len(lower):
+        if chunk.stride == 1 or not len(lower):
             return
         codes = knots.codes[:-1]
         weight = self.weight[codes]
         doubtful = knots.below[1:] / weight - upper[:-1] > self.above[codes]
         doubtful |= lower[1:] - knots.through[:-1] / weight > self.below[codes]
-        self._measure(steps.after(np.append(doubtful | (codes != knots.codes[1:]), True)))
+        self._measure(chunk.after(np.append(doubtful | (codes != knots.codes[1:]), True)))
 
     def _measure(self, places: Steps) -> tuple[Floats, Floats]:
         """Widen the gaps to those at these places, and give the CDF on each side."""
@@ -79,7 +80,8 @@ class KSDistance:
         weight = self.weight
         codes = places.codes
         if len(weight) > 1:
-            distribution, weight = distribution[codes], weight[codes]
+            distribution = distribution[codes]
+            weight = weight[codes]
         if self.step:
             lower, upper = (
                 distribution.cdf(places.values + self.step * side) for side in (-0.5, 0.5)
@@ -235,15 +237,16 @@ def _bound(distance: Any, n: Any) -> Any:
 def _kolmogorov(distance: Floats, n: Floats, alternative: str) -> Floats:
     defined = np.isfinite(distance)
     p = np.full(len(n), np.nan)
-    distance, n = distance[defined], n[defined]
-    sides = 1 + (alternative == "two-sided")
+    distance = distance[defined]
+    n = n[defined]
+    is_two_sided = alternative == "two-sided"
     root = np.sqrt(n)
     shifted = root * distance + 1 / (6 * root)
-    found = special.kolmogorov(shifted) if sides == 2 else np.exp(-2 * shifted**2)
+    found = special.kolmogorov(shifted) if is_two_sided else np.exp(-2 * shifted**2)
     if (exact := n <= 10_000).any():
         from scipy.stats import ksone, kstwo
 
-        found[exact] = (kstwo if sides == 2 else ksone).sf(distance[exact], n[exact])
+        found[exact] = (kstwo if is_two_sided else ksone).sf(distance[exact], n[exact])
     p[defined] = found
     return p
 
@@ -253,24 +256,25 @@ def lilliefors(distance: Floats, n: Floats) -> Floats:
     size = np.minimum(n, 100)
     d = _as_if(distance, n, size)
     root = np.sqrt(size)
-    shifted, scaled = d * np.sqrt(size + 2.78019), d * (root - 0.01 + 0.85 / root)
+    shifted = d * np.sqrt(size + 2.78019)
+    scaled = d * (root - 0.01 + 0.85 / root)
     small = (2.99587 - 7.01256 * shifted) * shifted - 0.122119 + (0.974598 + 1.67997 / root) / root
     small = np.exp(small)
-    (near, far) = _NORTEST @ np.vander(scaled, 5).T
+    near, far = _NORTEST @ np.vander(scaled, 5).T
     large = np.where(scaled <= 0.302, 1, np.where(scaled <= 0.5, near, far))
     return np.minimum(np.where((small > 0.1) & (scaled < 0.9), np.maximum(large, 0.1), small), 1)
 
 
 def compare(
-    slices: Iterable[SortedChunk], sizes: Floats, totals: Floats, exact: bool, alternative: str
+    chunks: Iterable[SortedChunk], sizes: Floats, totals: Floats, exact: bool, alternative: str
 ) -> tuple[float, float]:
     """The distance and its p-value, for two groups of these effective sizes and total weights."""
     m, n = sizes.tolist()
     above = below = concentration = 0.0
     compared = np.zeros(round(m + n) + 1 if exact else 0, bool)
-    for steps in slices:
-        runs = steps.ordered.values, steps.cumulative, steps.ordered.starts, steps.ordered.stops
-        lead, lag, squares = widest_gaps(*runs, steps.before, totals, sizes / totals, compared)
+    for chunk in chunks:
+        runs = chunk.ordered.values, chunk.cumulative, chunk.ordered.starts, chunk.ordered.stops
+        lead, lag, squares = widest_gaps(*runs, chunk.before, totals, sizes / totals, compared)
         above = max(above, lead)
         below = max(below, lag)
         concentration = concentration + squares

@@ -91,7 +91,7 @@ def beside_normal(rows: Rows, sample: GroupMoments, usable: Flags, seed: int) ->
         n = sample.size[code]
         charts += [
             _qq(own, column, distribution, n, place),
-            _twin(own, column, distribution, round(n), place, seed),
+            _beside_normal_sample(own, column, distribution, round(n), place, seed),
         ]
     return charts
 
@@ -120,7 +120,9 @@ def _qq(rows: Rows, column: str, distribution: Normal, n: float, place: str) -> 
     return Chart(f"Normal QQ plot of {column}{place}", spec, description, "qq")
 
 
-def _twin(rows: Rows, column: str, distribution: Normal, n: int, place: str, seed: int) -> Chart:
+def _beside_normal_sample(
+    rows: Rows, column: str, distribution: Normal, n: int, place: str, seed: int
+) -> Chart:
     """The sample's histogram above that of a true normal sample, in bins of the same width."""
     bins = densities(rows, column)
     start = bins["lower"][0]

@@ -153,15 +153,15 @@ def fit_distribution(
     column = rows.number(column)
     sample = GroupMoments.weighed(rows, Measure(column))
     usable, findings = results.usable_groups(sample, "no distribution can be fitted", _FEWEST)
-    evidence = fitting.gather(rows, sample, trials)
+    statistics = fitting.sufficient_statistics(rows, sample, trials)
     kinds, remarks = _choose_families(rows, sample, families, trials)
-    allowed = {family: usable & _possible(family, evidence) for family in kinds}
-    unfitted = list(_unfitted(sample, evidence, usable, allowed))
+    allowed = {family: usable & _possible(family, statistics) for family in kinds}
+    unfitted = list(_unfitted(sample, statistics, usable, allowed))
     if not (
         allowed := {family: where for family, where in allowed.items() if np.count_nonzero(where)}
     ):
         raise DataError(" ".join(finding.message for finding in unfitted))
-    candidates, notes = _fit(rows, sample, evidence, allowed, seed)
+    candidates, notes = _fit(rows, sample, statistics, allowed, seed)
     aic = np.fmin([each.aic for each in candidates], np.inf)
     order = np.argsort(aic, axis=0, kind="stable")
     fitted = np.isfinite(aic).any(axis=0)
@@ -181,7 +181,7 @@ def fit_distribution(
             *_poor_fit(sample, candidates, order),
         ),
         conventions=results.effective_size(rows) | stated | {"entropy": "bits", "seed": seed},
-        sentences=partial(_statements, sample, candidates, order, best, between),
+        sentences=partial(_sentences, sample, candidates, order, best, between),
         charts=partial(
             distribution_fit_charts.over_histogram, rows, sample, list(distributions.values()), aic
         ),
@@ -254,27 +254,27 @@ def _choose_families(
     return chosen, [Finding("whole_numbers", "note", message, (column,))]
 
 
-def _possible(family: type[Distribution], evidence: SufficientStatistics) -> Flags:
-    allowed = fitting.fittable(family, evidence)
-    if family is Binomial and evidence.trials is None:
-        return allowed & (evidence.sd**2 < evidence.mean * (1 - 1e-9))
+def _possible(family: type[Distribution], statistics: SufficientStatistics) -> Flags:
+    allowed = fitting.fittable(family, statistics)
+    if family is Binomial and statistics.trials is None:
+        return allowed & (statistics.sd**2 < statistics.mean * (1 - 1e-9))
     return allowed
 
 
 def _unfitted(
     sample: GroupMoments,
-    evidence: SufficientStatistics,
+    statistics: SufficientStatistics,
     usable: Flags,
     allowed: Mapping[type[Distribution], Flags],
 ) -> Iterator[Finding]:
     causes: dict[str, list[str]] = {}
     for family, where in allowed.items():
         if np.count_nonzero(failed := usable & ~where):
-            cause = f"goes down to {format_number(evidence.low[failed].min())}"
-            if family is Binomial and evidence.trials is None:
+            cause = f"goes down to {format_number(statistics.low[failed].min())}"
+            if family is Binomial and statistics.trials is None:
                 cause = "has a variance no smaller than its mean, so no number of trials fits best"
             elif family is Binomial:
-                cause = f"goes above the {format_number(evidence.trials or 0)} trials"
+                cause = f"goes above the {format_number(statistics.trials or 0)} trials"
             place = in_groups(sample.groups, failed)
             causes.setdefault(f"{place}: {sample.measure} {cause}", []).append(family.name())
     for cause, names in causes.items():
@@ -286,50 +286,50 @@ def _unfitted(
 def _fit(
     rows: Rows,
     sample: GroupMoments,
-    evidence: SufficientStatistics,
+    statistics: SufficientStatistics,
     allowed: Mapping[type[Distribution], Flags],
     seed: int,
 ) -> tuple[list[Candidate], list[Finding]]:
     column = sample.measure.column
-    slices = sorted_chunks(rows, column)
-    grid = rounding.find_grid(rows, column, slices)
+    chunks = sorted_chunks(rows, column)
+    grid = rounding.find_grid(rows, column, chunks)
     distributions = []
-    judges = []
+    ks_tests = []
     for family, where in allowed.items():
-        distribution = family.fit(evidence)
+        distribution = family.fit(statistics)
         null = NullDistribution(
-            fitting.for_test(distribution, sample), True, seed=seed, trials=evidence.trials
+            fitting.for_test(distribution, sample), True, seed=seed, trials=statistics.trials
         )
-        judges.append(KSTest(null, sample, where & (sample.n > _FEWEST), grid))
-        if family is Binomial and evidence.trials is None:
-            distribution = fitting.likeliest_binomial(rows, column, evidence, where)
+        ks_tests.append(KSTest(null, sample, where & (sample.n > _FEWEST), grid))
+        if family is Binomial and statistics.trials is None:
+            distribution = fitting.likeliest_binomial(rows, column, statistics, where)
         distributions.append(
             family(*(np.where(where, value, np.nan) for value in distribution.parameters.values()))
         )
     discrete = distributions[0].discrete
     totals = np.zeros((len(distributions), len(sample.n)))
     crowding = 0.0
-    for steps in slices:
-        for ks_test in judges:
-            ks_test.see(steps)
+    for chunk in chunks:
+        for ks_test in ks_tests:
+            ks_test.see(chunk)
         if discrete:
-            found = steps.distinct()
+            found = chunk.distinct()
             totals += [
                 found.total(distribution[found.codes].log_density(found.values))
                 for distribution in distributions
             ]
         else:
-            crowding = max(crowding, rounding.crowding(steps, sample, grid))
+            crowding = max(crowding, rounding.crowding(chunk, sample, grid))
     candidates = []
-    for distribution, total, ks_test in zip(distributions, totals, judges, strict=True):
+    for distribution, total, ks_test in zip(distributions, totals, ks_tests, strict=True):
         entropy = distribution.entropy
         # In each continuous family, the fitted entropy is minus the mean log density.
         total = sample.size * (total / sample.moments.weight if discrete else -entropy)
         total = np.where(allowed[type(distribution)], total, np.nan)
-        given = isinstance(distribution, Binomial) and evidence.trials is not None
+        given = isinstance(distribution, Binomial) and statistics.trials is not None
         aic = 2 * (len(distribution.parameters) - given - total)
         candidates.append(Candidate(distribution, entropy, total, aic, ks_test, ks_test.best()))
-    rounded = not discrete and any(ks_test.rounds for ks_test in judges)
+    rounded = not discrete and any(ks_test.rounds for ks_test in ks_tests)
     return candidates, list(rounding.ties(column, grid, rounded, crowding))
 
 
@@ -370,7 +370,7 @@ def _poor_fit(sample: GroupMoments, candidates: list[Candidate], order: Any) -> 
         yield Finding("poor_fit", "warning", message, (sample.measure.column,))
 
 
-def _statements(
+def _sentences(
     sample: GroupMoments,
     candidates: list[Candidate],
     order: Any,

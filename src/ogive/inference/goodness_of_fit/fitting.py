@@ -26,8 +26,10 @@ from ogive.validation import check_count
 WHOLE_NUMBERS = RecordingGrid(0.0, 1.0, True)
 
 
-def gather(rows: Rows, sample: GroupMoments, trials: float | None = None) -> SufficientStatistics:
-    """The evidence for maximum-likelihood fits. Logarithms cost a pass, and only if asked for."""
+def sufficient_statistics(
+    rows: Rows, sample: GroupMoments, trials: float | None = None
+) -> SufficientStatistics:
+    """What maximum-likelihood fits need. Logarithms cost a pass, and only if asked for."""
     check_count("trials", trials, 1)
     moments = sample.moments
 
@@ -58,10 +60,10 @@ def whole_numbers(rows: Rows, column: str) -> bool:
     return not rows.table.schema[column].is_float() or not rows.fold(fractions, [column])
 
 
-def fittable(family: type[Distribution], evidence: SufficientStatistics) -> Flags:
-    allowed = family.allows(evidence.low)
-    if family is Binomial and evidence.trials is not None:
-        return allowed & (evidence.high <= evidence.trials)
+def fittable(family: type[Distribution], statistics: SufficientStatistics) -> Flags:
+    allowed = family.allows(statistics.low)
+    if family is Binomial and statistics.trials is not None:
+        return allowed & (statistics.high <= statistics.trials)
     return allowed
 
 
@@ -91,11 +93,11 @@ class KSTest:
         self._plain = KSDistance(null.distribution, sample.moments.weight)
         self._on_grid = KSDistance(null.distribution, sample.moments.weight, self.grid.step)
 
-    def see(self, steps: SortedChunk) -> None:
+    def see(self, chunk: SortedChunk) -> None:
         if not self.null.distribution.discrete:
-            self._plain.see(steps)
+            self._plain.see(chunk)
         if self.rounds:
-            self._on_grid.see(steps)
+            self._on_grid.see(chunk)
 
     def plain(self, where: Flags) -> DistributionFit:
         """The test that takes values as unrounded."""
@@ -118,23 +120,23 @@ class KSTest:
 
 @np.errstate(all="ignore")
 def likeliest_binomial(
-    rows: Rows, column: str, evidence: SufficientStatistics, where: Flags
+    rows: Rows, column: str, statistics: SufficientStatistics, where: Flags
 ) -> Binomial:
     """Bisect for the last number of trials that raises the likelihood, which has one peak."""
     # Counts with less variance than mean have few distinct values, so all of those are held.
-    slices = [steps.distinct() for steps in sorted_chunks(rows, column)]
-    mean = evidence.mean
-    weight = sum(each.total(np.ones(1)) for each in slices)
+    chunks = [chunk.distinct() for chunk in sorted_chunks(rows, column)]
+    mean = statistics.mean
+    weight = sum(each.total(np.ones(1)) for each in chunks)
 
     def rises_to(trials: Floats) -> Flags:
-        ways = sum(each.total(-np.log1p(-each.values / trials[each.codes])) for each in slices)
+        ways = sum(each.total(-np.log1p(-each.values / trials[each.codes])) for each in chunks)
         rest = trials - mean
         step = np.log1p(mean / (trials * (trials - 1 - mean)))
         failures = np.log1p(-mean / trials) + np.nan_to_num((rest - 1) * step)
         return ways / weight + mean * np.log1p(-1 / trials) + failures > 0
 
-    low = np.where(where, evidence.high, 1)
-    high = np.where(where, 4 * Binomial.fit(evidence).trials + 100, 1)
+    low = np.where(where, statistics.high, 1)
+    high = np.where(where, 4 * Binomial.fit(statistics).trials + 100, 1)
     while (high - low > 1).any():
         middle = np.maximum(np.floor((low + high) / 2), low + 1)
         rises = rises_to(middle) & (high - low > 1)

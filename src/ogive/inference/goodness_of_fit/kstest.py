@@ -95,7 +95,7 @@ def kstest(
         table=results.stacked(results.WHOLE, lines),
         findings=(*sample.findings, *findings),
         conventions=results.effective_size(rows) | stated,
-        sentences=partial(_statements, sample, ks_test, lines[0], alternative),
+        sentences=partial(_sentences, sample, ks_test, lines[0], alternative),
         apa=partial(_apa, lines[0]),
         methods=_methods(ks_test, lines[0], alternative),
         charts=partial(
@@ -133,21 +133,21 @@ def one_sample(
             sample, "a fitted distribution cannot be tested", _FEWEST_FITTED
         )
         trials = parameters["trials"] if isinstance(parameters, Mapping) else None
-        evidence = fitting.gather(rows, sample, trials)
-        usable &= fitting.fittable(family, evidence)
+        statistics = fitting.sufficient_statistics(rows, sample, trials)
+        usable &= fitting.fittable(family, statistics)
         if not usable.any():
             raise DataError(
                 unfit if trials is None else f"'{column}' is not within 0 to {trials:g}."
             )
         null = NullDistribution(
-            fitting.for_test(family.fit(evidence), sample), True, alternative, seed, trials
+            fitting.for_test(family.fit(statistics), sample), True, alternative, seed, trials
         )
-    slices = sorted_chunks(rows, column)
+    chunks = sorted_chunks(rows, column)
     crowding = 0.0
-    ks_test = KSTest(null, sample, usable, rounding.find_grid(rows, column, slices))
-    for steps in slices:
-        ks_test.see(steps)
-        crowding = max(crowding, rounding.crowding(steps, sample, ks_test.grid))
+    ks_test = KSTest(null, sample, usable, rounding.find_grid(rows, column, chunks))
+    for chunk in chunks:
+        ks_test.see(chunk)
+        crowding = max(crowding, rounding.crowding(chunk, sample, ks_test.grid))
     ties = rounding.ties(column, ks_test.grid, ks_test.rounds, crowding)
     return ks_test, [] if family.discrete else list(ties)
 
@@ -167,8 +167,8 @@ def _two_samples(rows: Rows, sample: GroupMoments, alternative: str) -> Line:
         raise results.too_few_groups(sample, f"this test compares two{way}")
     rows = sample.own_rows(rows)
     exact = not rows.weighted and bool(sample.n.sum() <= MOST_EXACT)
-    slices = sorted_chunks(rows, sample.measure.column)
-    found = compare(slices, sample.size, sample.moments.weight, exact, alternative)
+    chunks = sorted_chunks(rows, sample.measure.column)
+    found = compare(chunks, sample.size, sample.moments.weight, exact, alternative)
     return _line(
         f"two-sample Kolmogorov-Smirnov{', exact' if exact else ''}", *np.array(found)[:, None]
     )
@@ -179,7 +179,7 @@ def _line(name: str, distance: Floats, p_value: Floats) -> Line:
     return start | {"p_value": p_value, "effect_size": distance}
 
 
-def _statements(
+def _sentences(
     sample: GroupMoments, ks_test: KSTest | None, line: Line, alternative: str
 ) -> Iterator[str]:
     if ks_test:

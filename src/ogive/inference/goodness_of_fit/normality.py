@@ -71,7 +71,7 @@ class ShapeSummary(NamedTuple):
 
 @np.errstate(all="ignore")
 def _profile(
-    slices: Iterable[SortedChunk],
+    chunks: Iterable[SortedChunk],
     sample: GroupMoments,
     usable: Flags,
     shapiro: Flags,
@@ -85,12 +85,12 @@ def _profile(
     slope = np.zeros(len(mean))
     inside = reach * 0
     crowding = 0.0
-    for steps in slices:
-        gap.see(steps)
-        inside += steps.weight_between(mean[:, None] - reach, mean[:, None] + reach)
+    for chunk in chunks:
+        gap.see(chunk)
+        inside += chunk.weight_between(mean[:, None] - reach, mean[:, None] + reach)
         if np.count_nonzero(shapiro):
-            slope += normal_tests.shapiro_slopes(steps, mean, sample.count * shapiro)
-        crowding = max(crowding, rounding.crowding(steps, sample, grid))
+            slope += normal_tests.shapiro_slopes(chunk, mean, sample.count * shapiro)
+        crowding = max(crowding, rounding.crowding(chunk, sample, grid))
     w = np.where(shapiro, np.minimum((slope / sd) ** 2 / (sample.n - 1), 1), np.nan)
     return ShapeSummary(w, gap.distance(), inside / weight[:, None], crowding)
 
@@ -133,9 +133,9 @@ def normality(
     fewest = normal_tests.FEWEST_FOR_MOMENTS if rows.weighted else 3
     usable, findings = results.usable_groups(sample, "its shape cannot be tested", fewest)
     shapiro = usable & (sample.n <= normal_tests.MOST_FOR_SHAPIRO) & (not rows.weighted)
-    slices = sorted_chunks(rows, column)
-    grid = rounding.find_grid(rows, column, slices)
-    profile = _profile(slices, sample, usable, shapiro, grid)
+    chunks = sorted_chunks(rows, column)
+    grid = rounding.find_grid(rows, column, chunks)
+    profile = _profile(chunks, sample, usable, shapiro, grid)
     lines, shown, rounded = _tests(sample, profile, usable, shapiro, grid, seed)
     p = results.leading(lines, shown, "p_value")
     findings += rounding.ties(column, grid, np.count_nonzero(rounded), profile.crowding)
@@ -143,13 +143,13 @@ def normality(
         rows,
         title=title_with_values(f"Normality of {column}", rows.by, sample.n),
         table=results.stacked(sample.groups, lines, shown),
-        findings=(*sample.findings, *findings, *_power(sample, profile, usable, p)),
+        findings=(*sample.findings, *findings, *_power_findings(sample, profile, usable, p)),
         conventions=(
             results.effective_size(rows)
             | {"variance": "sample (n-1)"}
             | ({"seed": seed} if rounded.any() else {})
         ),
-        sentences=partial(_statements, sample, profile, usable, p, rounded),
+        sentences=partial(_sentences, sample, profile, usable, p, rounded),
         apa=partial(results.apa_of_first_rows, sample.groups, lines, shown, _quoted),
         methods=_methods(usable, shapiro, rounded),
         groups=sample.groups,
@@ -216,7 +216,7 @@ def _simulated_p(
     return p_value
 
 
-def _power(
+def _power_findings(
     sample: GroupMoments, profile: ShapeSummary, usable: Flags, p: Floats
 ) -> Iterator[Finding]:
     columns = (sample.measure.column,)
@@ -236,7 +236,7 @@ def _power(
         yield Finding("slight_departure", "note", message, columns)
 
 
-def _statements(
+def _sentences(
     sample: GroupMoments, profile: ShapeSummary, usable: Flags, p: Floats, simulated: Flags
 ) -> Iterator[str]:
     for code, place in described_groups(sample.groups, usable):

@@ -24,10 +24,10 @@ class RecordingGrid(NamedTuple):
     tied: bool = False
 
 
-def find_grid(rows: Rows, column: str, slices: Iterable[SortedChunk]) -> RecordingGrid:
+def find_grid(rows: Rows, column: str, chunks: Iterable[SortedChunk]) -> RecordingGrid:
     """How finely a column with ties was recorded, judged from a sample."""
-    whole = isinstance(slices, list) and not rows.by and not rows.counted
-    if whole and not _has_ties(next(iter(slices)).ordered.values):
+    whole = isinstance(chunks, list) and not rows.by and not rows.counted
+    if whole and not _has_ties(next(iter(chunks)).ordered.values):
         return RecordingGrid()  # No sample could show any.
     batch = rows.grouped(None).sample([column], _GRID_SAMPLE)
     values = batch.values(column)
@@ -38,9 +38,8 @@ def find_grid(rows: Rows, column: str, slices: Iterable[SortedChunk]) -> Recordi
         return RecordingGrid()
     if len(distinct := np.unique(rising)) < 2:
         return RecordingGrid()
-    if (
-        len(distinct) == 2
-    ):  # Any two values lie on a grid, and nearly any distribution rounds to them.
+    if len(distinct) == 2:
+        # Any two values lie on a grid, and nearly any distribution rounds to them.
         return RecordingGrid(tied=True)
     return RecordingGrid(
         float(distinct[0]), recording_step(distinct) or _common_gap(distinct), True
@@ -62,18 +61,18 @@ def _common_gap(distinct: Floats) -> float:
 
 
 @np.errstate(all="ignore")
-def crowding(steps: SortedChunk, sample: GroupMoments, grid: RecordingGrid) -> float:
+def crowding(chunk: SortedChunk, sample: GroupMoments, grid: RecordingGrid) -> float:
     """The largest tie that no grid explains, beyond one value, in units of the square root of n."""
     if grid.step or not grid.tied:
         return 0.0
-    found = steps.distinct()
+    found = chunk.distinct()
     size = sample.size[found.codes]
     tied = found.weights / sample.moments.weight[found.codes] * size - 1
     return float(np.nanmax(tied / np.sqrt(size), initial=0))
 
 
 def ties(column: str, grid: RecordingGrid, rounded: Any, commonest: float) -> Iterator[Finding]:
-    """`commonest` is the greatest `crowding` of any slice."""
+    """`commonest` is the greatest `crowding` of any chunk."""
     if rounded:
         message = (
             f"'{column}' is recorded in steps of {format_number(grid.step)}, coarse enough to "

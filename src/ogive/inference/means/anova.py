@@ -13,7 +13,7 @@ from ogive.engine.subjects import Subjects
 from ogive.engine.survey import SurveyDesign
 from ogive.errors import OptionError
 from ogive.findings import Finding
-from ogive.formatting import format_number, format_p_value, listed
+from ogive.formatting import format_level, format_number, format_p_value, listed
 from ogive.inference import interval_charts, results
 from ogive.inference.means import repeated, safeguards
 from ogive.inference.means.oneway import FTest, JointMeans, Means
@@ -25,7 +25,7 @@ from ogive.plots.spec import Chart
 from ogive.results import apa
 from ogive.results.document import Section
 from ogive.results.result import result, tidy
-from ogive.results.wording import describe_p_value, title_with_values
+from ogive.results.wording import describe_p_value, lowest_to_highest, title_with_values
 from ogive.stats.multiplicity import Adjustment
 from ogive.stats.studentized_range import range_quantile, range_tail
 from ogive.summaries.kernel import Floats, Integers
@@ -108,7 +108,7 @@ class Anova(MeansTest):
         differing = (self.pairs["p_value"] < 1 - self.level).sum()
         pairs = (
             f"Allowing for the number of comparisons, {differing:,} of the {self.pairs.height:,} "
-            f"pairs of groups differ at the {(1 - self.level) * 100:.6g}% level."
+            f"pairs of groups differ at the {format_level(1 - self.level)} level."
         )
         return [*said, pairs]
 
@@ -262,7 +262,7 @@ def _repeated_measures(rows: Rows, column: str, subject: str, level: float) -> R
             "level": level,
             "effect_size": "partial eta squared",
         },
-        sentences=partial(repeated.statements, subjects, effects),
+        sentences=partial(repeated.sentences, subjects, effects),
         charts=partial(interval_charts.group_means, sample, level),
         apa=partial(repeated.apa_lines, effects),
         methods=f"Means were compared by {kind} analysis of variance, with and without the "
@@ -317,7 +317,7 @@ def anova_of(
         table=results.stacked(results.WHOLE, lines),
         findings=(*sample.findings, *_findings(sample, means, second, name)),
         conventions=(design or rows).conventions | stated,
-        sentences=partial(_statements, sample, means.explained, test.p_value[0]),
+        sentences=partial(_sentences, sample, means.explained, test.p_value[0]),
         charts=partial(interval_charts.group_means, sample, level),
         apa=partial(_apa, test, means.explained),
         methods=f"Means were compared by {METHODS[name]}, and pairs of groups by the "
@@ -406,9 +406,8 @@ def _second_opinion(
     if means.skewed[0]:
         test = means.brown_forsythe()
         said = answer("Brown and Forsythe's test, which errs less,", test)
-        where = sample.skewed if sample.skewed.any() else sample.varies
         return _Opinion(
-            _BROWN_FORSYTHE, test, [*results.skew_warning(sample, where, f"{said} {_LOGARITHMS}")]
+            _BROWN_FORSYTHE, test, [*results.skewed_test(sample, f"{said} {_LOGARITHMS}")]
         )
     if means.strained[0]:
         simulations = min(max(_MOST_DRAWS // len(sample.n), 199), 9999)
@@ -437,13 +436,9 @@ def _findings(
     if second:
         yield from second.findings
     if means.skewed[0] and not (second and second.name == _BROWN_FORSYTHE):
-        yield from results.skew_warning(
-            sample, sample.skewed if sample.skewed.any() else sample.varies, _LOGARITHMS
-        )
+        yield from results.skewed_test(sample, _LOGARITHMS)
     elif not second:
-        few = sample.varies & (sample.size < results.FEW_FOR_SHAPE)
-        risk = "If it is strongly skewed, the test can reject more often than it claims."
-        yield from results.unseen_shape(sample, few, risk)
+        yield from results.unseen_skew(sample)
     if len(by := sample.groups.labels.columns) > 1:
         factors = " * ".join(f"C({as_term(name)})" for name in by)
         message = (
@@ -454,18 +449,15 @@ def _findings(
     yield from results.too_many_pairs(sample.groups, sample.measure.column)
 
 
-def _statements(sample: GroupMoments, effect: float, p: float) -> Iterator[str]:
+def _sentences(sample: GroupMoments, effect: float, p: float) -> Iterator[str]:
     mean = sample.mean
-    name = sample.groups.name
-    (low, lowest), (high, highest) = (
-        (format_number(mean[at]), name(int(at))) for at in mean.argsort(kind="stable")[[0, -1]]
-    )
-    spread = f"The mean of {sample.measure} is {low} in '{lowest}' and {high} in '{highest}'"
     if len(mean) > 2:
-        spread = (
-            f"Across {len(mean):,} groups the mean of {sample.measure} runs from {low} "
-            f"('{lowest}') to {high} ('{highest}')"
-        )
+        extremes = lowest_to_highest(sample.groups, mean)
+        spread = f"Across {len(mean):,} groups the mean of {sample.measure} runs {extremes}"
+    else:
+        order = mean.argsort(kind="stable").tolist()
+        both = listed(f"{format_number(mean[at])} in '{sample.groups.name(at)}'" for at in order)
+        spread = f"The mean of {sample.measure} is {both}"
     share = format_number(100 * effect, 3)
     yield f"{spread}. The groups account for {share}% of its variance in this sample."
     yield describe_p_value(p, "the populations' means were all equal")

@@ -33,7 +33,7 @@ from ogive.modelling.linear_predictor import LinearPredictor
 from ogive.modelling.marginal_means import MarginalMeans, MeansSource
 from ogive.modelling.reference_grid import InputSummary, numeric_inputs, summarise_inputs
 from ogive.modelling.special_terms import SpecialTerms
-from ogive.plots.interval_chart import intervals
+from ogive.plots.interval_chart import MOST_ROWS, dot_plot
 from ogive.plots.spec import Chart
 from ogive.results import apa
 from ogive.results.document import Section
@@ -175,12 +175,7 @@ class FactorialAnova(Result):
     def charts(self) -> list[Chart]:
         sizes = np.array([row["effect_size"] for row in self._tests])
         names = [row["place"] + row["term"] for row in self._tests]
-        spec = intervals(
-            names[:40],
-            dict.fromkeys(("estimate", "ci_low", "ci_high"), sizes[:40]),
-            "partial η²",
-            null=0,
-        )
+        spec = dot_plot(names[:MOST_ROWS], sizes[:MOST_ROWS], "partial η²", null=0)
         effect_sizes = Chart(
             "Effect sizes", spec, "Each term's partial eta squared.", "effect sizes"
         )

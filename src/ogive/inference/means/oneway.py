@@ -53,7 +53,9 @@ class Means:
 
         With weights, `errors` has each mean's error and its df.
         """
-        moments, n, spread = sample.moments, sample.n, sample.sd
+        moments = sample.moments
+        n = sample.n
+        spread = sample.sd
         if errors is not None:
             n = errors.df + 1
             spread = errors.se * np.sqrt(n)

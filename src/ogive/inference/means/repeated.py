@@ -13,6 +13,7 @@ from ogive.formatting import format_number, format_p_value, pluralize, quoted
 from ogive.inference import results
 from ogive.results import apa
 from ogive.results.result import tidy
+from ogive.results.wording import lowest_to_highest
 from ogive.stats.inference import TStatistic, f_p_value
 from ogive.stats.multiplicity import adjusted
 from ogive.stats.repeated_measures import error_strata
@@ -114,16 +115,9 @@ def findings(subjects: Subjects, effects: list[Term]) -> Iterator[Finding]:
         yield Finding("sphericity", "warning", message, columns)
 
 
-def statements(subjects: Subjects, effects: list[Term]) -> Iterator[str]:
-    mean = subjects.values.mean(axis=0)
-    low, high = (
-        f"{format_number(mean[at])} ('{subjects.conditions.name(at)}')"
-        for at in mean.argsort(kind="stable")[[0, -1]]
-    )
-    yield (
-        f"In {len(subjects.places):,} subjects, the mean of '{subjects.column}' runs from {low} "
-        f"to {high}."
-    )
+def sentences(subjects: Subjects, effects: list[Term]) -> Iterator[str]:
+    means = lowest_to_highest(subjects.conditions, subjects.values.mean(axis=0))
+    yield f"In {len(subjects.places):,} subjects, the mean of '{subjects.column}' runs {means}."
     for term in effects:
         if np.isfinite(term["p_value"]):
             corrected = term["p_greenhouse_geisser"]

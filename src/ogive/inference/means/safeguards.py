@@ -15,6 +15,7 @@ from ogive.engine.survey import SurveyDesign
 from ogive.findings import Finding
 from ogive.formatting import format_interval, format_number, format_p_value, pluralize
 from ogive.inference.sample import GroupMoments, Measure
+from ogive.results.wording import in_group
 from ogive.stats import shape
 from ogive.stats.inference import (
     TStatistic,
@@ -124,7 +125,8 @@ def _resampled_t(rows: Rows, sample: GroupMoments) -> Floats:
     random = np.random.default_rng(0)
     weights = np.ones(len(batch)) if batch.weights is None else batch.weights
     unit = np.nanmax(sample.population_sd)
-    contrast, variance = np.zeros(_RESAMPLES), np.zeros(_RESAMPLES)
+    contrast = np.zeros(_RESAMPLES)
+    variance = np.zeros(_RESAMPLES)
     for group, sign in zip(range(len(sample.n)), (1, -1), strict=False):
         own = np.flatnonzero((batch.codes == group) & np.isfinite(values))
         own = own[np.lexsort((weights[own], values[own]))]  # So that row order changes nothing.
@@ -217,7 +219,7 @@ def under_heavy_weights(safer: TStatistic, asked: Hypothesis) -> str:
 
 def heavy_weights(sample: GroupMoments, at: int, answer: str) -> Iterator[Finding]:
     """`at` is the group that the answer is for."""
-    place = f" in '{sample.groups.name(at)}'" if sample.groups.labels.width else ""
+    place = in_group(sample.groups, at)
     cause = (
         f"have weights that make them worth about {format_number(sample.size[at], 2)} equal ones"
     )

@@ -180,7 +180,8 @@ def ttest_of(
     equal_variance: bool = False,
 ) -> MeansTest:
     """`ttest` of one column. `design` is `SurveyDesign.of(rows)`."""
-    level, alternative = asked.level, asked.alternative
+    level = asked.level
+    alternative = asked.alternative
     mean = asked.null or 0.0
     asked = asked._replace(null=mean)
     rows = design.rows if design else rows
@@ -207,7 +208,7 @@ def ttest_of(
         name = "design-based t"
     results.require_variation(t_statistic)
     line = _line(name, t_statistic, sd, mean, alternative, level)
-    cautions = [*_cautions(rows, sample, design, t_statistic, asked)]
+    cautions = [*_findings(rows, sample, design, t_statistic, asked)]
     cautions += unequal_spread(sample) if equal_variance else ()
     cautions += () if design else repeated_measures(rows, sample.measure.columns, _REPEATED)
     return MeansTest.from_rows(
@@ -219,7 +220,7 @@ def ttest_of(
         findings=(*sample.findings, *cautions),
         conventions=(design or rows).conventions
         | {"null": mean, "alternative": alternative, "level": level, "effect_size": "Cohen's d"},
-        sentences=partial(_statements, sample, line, mean, alternative, level),
+        sentences=partial(_sentences, sample, line, mean, alternative, level),
         charts=partial(interval_charts.t_test, sample, line, mean, level),
         apa=partial(_apa, line),
         methods=f"{_METHODS[name]} ({results.tails(alternative)}){results.design_clause(design)}.",
@@ -287,7 +288,7 @@ def _line(
     }
 
 
-def _cautions(
+def _findings(
     rows: Rows,
     sample: GroupMoments,
     design: SurveyDesign | None,
@@ -302,13 +303,10 @@ def _cautions(
         # Resampled differences are divided by Welch's error, whatever the test's own.
         unpooled = difference(sample, asked.null or 0)[0] if rows.by and not design else t_statistic
         own = unpooled if unpooled.se[0] > 0 else t_statistic
-        where = sample.skewed if sample.skewed.any() else sample.varies
         answer = safeguards.under_skew(rows, sample, design, own, asked)
-        yield from results.skew_warning(sample, where, f"{answer} {results.RANKS_INSTEAD}")
+        yield from results.skewed_test(sample, f"{answer} {results.RANKS_INSTEAD}")
     else:
-        few = sample.varies & (sample.size < results.FEW_FOR_SHAPE)
-        risk = "If it is strongly skewed, the test can reject more often than it claims."
-        yield from results.unseen_shape(sample, few, risk)
+        yield from results.unseen_skew(sample)
     if (each := safeguards.bell_mccaffrey(design, sample)) is not None:
         safer = safeguards.as_contrast(each, sample)
         if safeguards.widening(t_statistic, safer)[0]:
@@ -316,7 +314,7 @@ def _cautions(
             yield from safeguards.heavy_weights(sample, int(sample.size.argmin()), answer)
 
 
-def _statements(
+def _sentences(
     sample: GroupMoments, line: Line, null: float, alternative: str, level: float
 ) -> Iterator[str]:
     value = line["estimate"][0]

@@ -66,13 +66,18 @@ def effects_table(groups: Levels, effects: Effects, p_values: Floats) -> pl.Data
 
 
 def independent(
-    rows: Rows, counted: EventTable, column: str, layers: list[str], reference: Any, level: float
+    rows: Rows,
+    counted: EventTable,
+    column: str,
+    stratifiers: list[str],
+    reference: Any,
+    level: float,
 ) -> ShareComparison:
     cells = counted.cells
     groups = counted.margin(rows.by)
     base = _reference(groups, column, reference)
     others = np.arange(len(groups)) != base
-    strata = counted.margin(layers) if layers else results.WHOLE
+    strata = counted.margin(stratifiers) if stratifiers else results.WHOLE
     shape = len(groups), len(strata), 2
     places = groups.codes(cells.labels), strata.codes(cells.labels), ~counted.happened(column)
     flat = np.ravel_multi_index(places, shape)
@@ -100,9 +105,9 @@ def independent(
         findings=counted.findings,
         methods=f"Proportions were compared by {named}. {_INTERVALS}",
     )
-    if layers:
+    if stratifiers:
         strata, hidden = privacy.hidden(
-            strata, privacy.private_columns(rows.table, layers), "strata"
+            strata, privacy.private_columns(rows.table, stratifiers), "strata"
         )
         found = replace(found, findings=[*found.findings, *hidden])
         return _stratified(found, tables, strata, column, level)
@@ -119,11 +124,11 @@ def tests_made(tests: list[str], p_values: Floats) -> str:
 def _stratified(
     crude: ShareComparison, tables: TwoByTwo, strata: Levels, column: str, level: float
 ) -> ShareComparison:
-    layers = strata.labels.columns
+    stratifiers = strata.labels.columns
     effects = tables.mantel_haenszel(level)
     if np.isnan(effects.difference.estimate).all():
         raise DataError(
-            f"No label of {quoted(layers)} has rows from both '{crude.reference}' and another "
+            f"No label of {quoted(stratifiers)} has rows from both '{crude.reference}' and another "
             "group, so nothing can be compared within strata."
         )
     statistic = tables.stratified_statistic()
@@ -140,21 +145,21 @@ def _stratified(
         p_values=p,
         tests=tests,
         quoted=partial(_quoted, tests, statistic, tables.pooled().observed.sum((1, 2)), p, few),
-        methods=f"Proportions were compared within strata of {quoted(layers)} by Mantel-Haenszel "
-        f"estimates and the {tests_made(tests, p)} test, and the strata's odds ratios "
-        "by the Breslow-Day test with Tarone's correction.",
+        methods=f"Proportions were compared within strata of {quoted(stratifiers)} by "
+        f"Mantel-Haenszel estimates and the {tests_made(tests, p)} test, and the strata's odds "
+        "ratios by the Breslow-Day test with Tarone's correction.",
         n_strata=len(strata),
         strata=partial(_each_stratum, crude.compared, strata, tables, level),
         homogeneity=results.stacked(crude.compared, [line]),
     )
-    remarks = [*_undefined(found, column), *_reversal(crude, found, layers)]
+    remarks = [*_undefined(found, column), *_reversal(crude, found, stratifiers)]
     if (differ := p_agree < 0.05).any():
         message = (
             f"The odds ratio{in_groups(found.compared, differ)} differs between the strata of "
-            f"{quoted(layers)} (Breslow-Day {format_p_value(np.nanmin(p_agree))}), so one pooled "
-            "figure may fit none of them. See the table of strata."
+            f"{quoted(stratifiers)} (Breslow-Day {format_p_value(np.nanmin(p_agree))}), so one "
+            "pooled figure may fit none of them. See the table of strata."
         )
-        remarks.append(Finding("strata_differ", "warning", message, (column, *layers)))
+        remarks.append(Finding("strata_differ", "warning", message, (column, *stratifiers)))
     return replace(found, findings=[*found.findings, *remarks])
 
 
@@ -347,7 +352,7 @@ def _exact_interval(
 
 
 def _reversal(
-    crude: ShareComparison, found: ShareComparison, layers: list[str]
+    crude: ShareComparison, found: ShareComparison, stratifiers: list[str]
 ) -> Iterator[Finding]:
     before = crude.effects.odds_ratio.estimate
     after = found.effects.odds_ratio.estimate
@@ -356,9 +361,9 @@ def _reversal(
     if (reverses := (np.sign(before - 1) * np.sign(after - 1) < 0) & is_clear).any():
         at = int(reverses.argmax())
         message = (
-            f"Stratifying by {quoted(layers)} reverses the answer (Simpson's paradox): the odds "
-            f"ratio of '{found.compared.name(at)}' against '{found.reference}' is "
+            f"Stratifying by {quoted(stratifiers)} reverses the answer (Simpson's paradox): the "
+            f"odds ratio of '{found.compared.name(at)}' against '{found.reference}' is "
             f"{format_number(before[at], 3)} over all rows, and {format_number(after[at], 3)} "
             "within strata."
         )
-        yield Finding("reversal", "warning", message, tuple(layers))
+        yield Finding("reversal", "warning", message, tuple(stratifiers))

@@ -17,6 +17,7 @@ from ogive.findings import Finding
 from ogive.formatting import pluralize, quoted
 from ogive.modelling.event_labels import chosen_label, usual_event
 from ogive.results.privacy import refuse_private
+from ogive.results.wording import missing_labels, missing_values
 from ogive.summaries.kernel import Flags, Floats
 from ogive.summaries.runs import sum_by
 from ogive.table.columns import pick, take_rows, unnamed
@@ -68,11 +69,7 @@ class EventTable(NamedTuple):
         cells = Levels(labels, groups.rows[twice], np.concatenate([events, failures]))
         cells = cells.subset(cells.weight > 0)
         cells, findings = _labelled(rows, cells, cells.weight, "trial")
-        if missing:
-            message = (
-                f"Left out {pluralize(missing, 'row')} with no value in '{column}' or '{trials}'."
-            )
-            findings.append(Finding("missing", "note", message, (column, trials)))
+        findings += missing_values([column, trials], missing)
         return cls(cells, True, None, findings)
 
     def margin(self, columns: Sequence[str]) -> Levels:
@@ -97,12 +94,8 @@ def _labelled(
         labelled &= unnamed(labels).is_not_null().to_numpy()
     if not labelled.any():
         raise DataError(f"No {unit} has a label in {quoted(cells.labels.columns)}.")
-    findings = []
-    if lost := sizes[~labelled].sum():
-        gaps = [labels.name for labels in cells.labels if labels.has_nulls()]
-        place = " or ".join(f"'{name}'" for name in gaps)
-        message = f"Left out {pluralize(lost, unit)} with no label in {place}."
-        findings.append(Finding("missing_labels", "note", message, tuple(gaps)))
+    gaps = [labels.name for labels in cells.labels if labels.has_nulls()]
+    findings = list(missing_labels(gaps, sizes[~labelled].sum(), unit))
     return cells.subset(labelled).written_as(rows.table.truth_labels), findings
 
 

@@ -13,6 +13,7 @@ from ogive.engine.survey import SurveyDesign
 from ogive.errors import OptionError
 from ogive.formatting import (
     format_estimate,
+    format_level,
     format_number,
     format_percent,
     format_ratio,
@@ -26,7 +27,7 @@ from ogive.inference.results import Inference, outcome_table
 from ogive.inference.shares import comparisons
 from ogive.inference.shares.comparisons import ShareComparison
 from ogive.inference.shares.events import EventTable
-from ogive.plots.interval_chart import intervals
+from ogive.plots.interval_chart import MOST_ROWS, intervals
 from ogive.plots.spec import Chart
 from ogive.results import apa, wording
 from ogive.results.document import Section
@@ -37,8 +38,6 @@ from ogive.summaries.kernel import Integers
 from ogive.table.names import Names
 from ogive.table.reading import Data
 from ogive.validation import check_level, checked
-
-_MOST_DRAWN = 45
 
 
 @result
@@ -130,13 +129,13 @@ def proportions(
     results.check_label("success", success)
     rows = Rows.of(data, by, weights, counts, design="follow")
     results.check_pairing(rows, paired_with, None, reference)
-    layers = rows.table.resolve(stratify)
-    if not rows.by and (paired_with is None or layers):
+    stratifiers = rows.table.resolve(stratify)
+    if not rows.by and (paired_with is None or stratifiers):
         raise OptionError(
             "Name the groups to compare in by, or without stratify a second column in paired_with. "
             "For one share with its interval, use estimate."
         )
-    if (rows.weighted or rows.plan) and (layers or paired_with is not None):
+    if (rows.weighted or rows.plan) and (stratifiers or paired_with is not None):
         raise OptionError(
             "stratify and paired_with cannot follow weights or a survey design. Use regress with "
             "the binomial family, or for pairs ttest."
@@ -147,7 +146,7 @@ def proportions(
             "With trials, column is a number of events, so success, paired_with, weights, counts "
             "and a survey design do not apply."
         )
-    asked = _SharesAsked(success, trials, reference, layers, paired_with, level)
+    asked = _SharesAsked(success, trials, reference, stratifiers, paired_with, level)
     return for_each_outcome(rows, column, partial(_proportions, rows, asked), "Proportions", adjust)
 
 
@@ -155,19 +154,19 @@ class _SharesAsked(NamedTuple):
     success: Any
     trials: str | None
     reference: Any
-    layers: list[str]
+    stratifiers: list[str]
     paired_with: str | None
     level: float
 
 
 def _proportions(rows: Rows, asked: _SharesAsked, column: str | None) -> Proportions:
-    layers = asked.layers
+    stratifiers = asked.stratifiers
     level = asked.level
-    rows = rows.about(column, asked.paired_with, asked.trials, layers)
-    column = results.named_or_only(rows, column, layers, asked.trials)
+    rows = rows.about(column, asked.paired_with, asked.trials, stratifiers)
+    column = results.named_or_only(rows, column, stratifiers, asked.trials)
     outcomes = [column, *rows.table.resolve(asked.paired_with)]
     trials = rows.table.resolve(asked.trials)
-    if len({*(named := [*outcomes, *trials, *rows.by, *layers])}) < len(named):
+    if len({*(named := [*outcomes, *trials, *rows.by, *stratifiers])}) < len(named):
         raise OptionError(
             "column, by, trials, stratify and paired_with must name different columns."
         )
@@ -178,7 +177,7 @@ def _proportions(rows: Rows, asked: _SharesAsked, column: str | None) -> Proport
         "event": found.event,
         "trials": trials[0] if trials else None,
         "reference": found.reference,
-        "stratify": layers or None,
+        "stratify": stratifiers or None,
         "test": tests or None,
         "level": level,
     }
@@ -195,7 +194,7 @@ def _proportions(rows: Rows, asked: _SharesAsked, column: str | None) -> Proport
         findings=found.findings,
         conventions=(design.conventions if design else {})
         | {name: value for name, value in stated.items() if value is not None},
-        sentences=partial(_sentences, found, column, layers, level),
+        sentences=partial(_sentences, found, column, stratifiers, level),
         charts=partial(_charts, found, outcome, rows.by, level),
         apa=partial(_apa, found, level),
         methods=found.methods if tests else untested,
@@ -211,13 +210,13 @@ def _compare(
         return comparisons.paired(rows, outcomes, asked.success, asked.level)
     if design:
         return comparisons.surveyed(design, column, asked.success, asked.reference, asked.level)
-    others = [*rows.by, *asked.layers]
+    others = [*rows.by, *asked.stratifiers]
     if asked.trials is None:
         counted = EventTable.of(rows, outcomes, others, asked.success)
     else:
         counted = EventTable.of_trials(rows, column, others, asked.trials)
     return comparisons.independent(
-        rows, counted, column, asked.layers, asked.reference, asked.level
+        rows, counted, column, asked.stratifiers, asked.reference, asked.level
     )
 
 
@@ -234,18 +233,15 @@ def _ratio(effect: Effect, at: int, level: float) -> str:
 
 
 def _sentences(
-    found: ShareComparison, column: str, layers: list[str], level: float
+    found: ShareComparison, column: str, stratifiers: list[str], level: float
 ) -> Iterator[str]:
     names = [found.groups.name(code) for code in range(min(len(found.groups), 6))]
     event = f"'{column if found.event is None else found.event}'"
     if found.event is not None and column not in names:
         event += f" for '{column}'"
     if len(found.compared) > wording.MOST_GROUPS_DESCRIBED:
-        low, high = (
-            f"{format_percent(found.shares.estimate[at])} ('{found.groups.name(at)}')"
-            for at in found.shares.estimate.argsort(kind="stable")[[0, -1]]
-        )
-        yield f"The share of {event} runs from {low} to {high}."
+        shares = wording.lowest_to_highest(found.groups, found.shares.estimate, format_percent)
+        yield f"The share of {event} runs {shares}."
         yield from wording.count_significant(
             found.compared, found.p_values, f"it were that of '{found.reference}'"
         )
@@ -259,7 +255,7 @@ def _sentences(
     )
     yield f"The share of {event} is {shares}."
     difference, ratio, odds_ratio = found.effects
-    within = f" within {pluralize(found.n_strata, 'stratum', 'strata')}" if layers else ""
+    within = f" within {pluralize(found.n_strata, 'stratum', 'strata')}" if stratifiers else ""
     for at, p in enumerate(found.p_values):
         lift = ""
         if np.isfinite(change := ratio.estimate[at] - 1) and change:
@@ -287,11 +283,11 @@ def _apa(found: ShareComparison, level: float) -> Iterator[str]:
 
 def _charts(found: ShareComparison, outcome: str, by: tuple[str, ...], level: float) -> list[Chart]:
     def drawn(effect: Effect, groups: Any, axis: str, null: float | None) -> tuple[Any, str]:
-        codes, cut = groups.largest(_MOST_DRAWN)
+        codes, cut = groups.largest(MOST_ROWS)
         line = {name: 100 * each[codes] for name, each in effect._asdict().items()}
         names = [groups.name(code) for code in codes]
         spec = intervals(names, line, axis, ", ".join(groups.labels.columns), null)
-        return spec, f", with {level * 100:.6g}% CIs{cut}"
+        return spec, f", with {format_level(level)} CIs{cut}"
 
     shares, first_end = drawn(found.shares, found.groups, "percent", None)
     gaps, second_end = drawn(found.effects.difference, found.compared, "percentage points", 0)

@@ -13,7 +13,7 @@ from ogive.engine.statistics import Request, compute, share_of
 from ogive.engine.workers import in_parallel
 from ogive.errors import OptionError
 from ogive.findings import Finding
-from ogive.formatting import format_estimate, pluralize
+from ogive.formatting import format_estimate, format_level, pluralize
 from ogive.inference import interval_charts, results
 from ogive.inference.means.estimate import apa_estimates
 from ogive.inference.results import Inference, Line
@@ -100,7 +100,7 @@ def bootstrap(
     resamples = check_count("resamples", resamples, _FEWEST_RESAMPLES, limit=MOST_RESAMPLES)
     if resamples < (needed := round(2 / (1 - level))):
         raise OptionError(
-            f"The ends of a {level * 100:.6g}% CI lie beyond {resamples:,} resamples. Draw "
+            f"The ends of a {format_level(level)} CI lie beyond {resamples:,} resamples. Draw "
             f"at least {needed:,}, or lower level."
         )
     rows = Rows.of(data, by, weights, counts).about(column)
@@ -141,11 +141,11 @@ def bootstrap(
         table=results.stacked(sample.groups, lines),
         findings=(*sample.findings, *findings),
         conventions=request.conventions | stated,
-        sentences=partial(_statements, sample, lines, level, resamples),
+        sentences=partial(_sentences, sample, lines, level, resamples),
         charts=partial(_charts, sample, found, level),
         apa=partial(apa_estimates, sample.groups, lines, level),
-        methods=f"Standard errors and bias-corrected and accelerated (BCa) {level * 100:.6g}% CIs "
-        f"came from {pluralize(resamples, 'bootstrap resample')}.",
+        methods=f"Standard errors and bias-corrected and accelerated (BCa) {format_level(level)} "
+        f"CIs came from {pluralize(resamples, 'bootstrap resample')}.",
     )
 
 
@@ -215,7 +215,7 @@ def _findings(
             yield Finding(code, "warning", message, tuple(sample.measure.columns))
 
 
-def _statements(
+def _sentences(
     sample: GroupMoments, lines: list[Any], level: float, resamples: int
 ) -> Iterator[str]:
     for code, place in described_groups(sample.groups, sample.n > 0):

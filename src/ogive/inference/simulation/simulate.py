@@ -169,7 +169,7 @@ def simulate(
         ),
         conventions=stated | ({"trials": trials, "seed": seed} if drawn else {"exact": True}),
         provenance=source.provenance if isinstance(source, ListedPopulation) else Provenance(),
-        _sentences=partial(_statements, source, runs),
+        _sentences=partial(_sentences, source, runs),
         _charts=partial(_charts, source, runs),
         _runs=runs,
         _theory=source.variance_of_mean(np.array(sizes)),
@@ -215,7 +215,7 @@ def _findings(source: Population, runs: list[Trials]) -> Iterator[Finding]:
         yield Finding("small_sample", "note", "A sample of one has no variance or SD with n-1.")
 
 
-def _statements(source: Population, runs: list[Trials]) -> Iterator[str]:
+def _sentences(source: Population, runs: list[Trials]) -> Iterator[str]:
     run = next((run for run in runs if run.size > 1), runs[0])
     average = run.moments.mean
     observed = run.moments.variance(0)[0]

@@ -13,7 +13,7 @@ from ogive.engine.rows import Rows
 from ogive.engine.survey import SurveyDesign
 from ogive.errors import DataError, ExpressionError, OptionError
 from ogive.findings import Finding
-from ogive.formatting import format_number, listed, pluralize, quoted, titled
+from ogive.formatting import format_level, format_number, listed, pluralize, quoted, titled
 from ogive.modelling.formula import FormulaReader, Variable, sides
 from ogive.modelling.usable import usable_rows
 from ogive.models.curve.function import CurveFunction
@@ -76,14 +76,14 @@ def fit_curve(
     [3.0, 2.0]
     """
     level = check_level(level)
-    (first, low, high) = _limits(start, bounds or {})
+    first, low, high = _limits(start, bounds or {})
     if max_evaluations < 1:
         raise OptionError(f"max_evaluations must be 1 or more; got {max_evaluations}.")
     whole = Rows.of(data, by, weights, counts)
     whole = whole.about(whole.table.mentioned_in(model))
     design = SurveyDesign.of(whole)
     kind = settle_errors(errors, design)
-    (name, problem) = _read(whole, model, list(start))
+    name, problem = _read(whole, model, list(start))
     function = problem.function
     rows, findings = usable_rows(whole, [problem.response, *function.data])
     n = rows.groups.weight if rows.counted else rows.groups.rows.astype(np.float64)
@@ -93,18 +93,20 @@ def fit_curve(
         )
 
     starts = first[None].repeat(len(n), axis=0)
-    outcome = minimise(problem.objective(rows), starts, low, high, max_evaluations)
-    converged, free = outcome.converged, outcome.free
+    search = minimise(problem.objective(rows), starts, low, high, max_evaluations)
+    converged = search.converged
+    free = search.free
     known = np.where(converged, 1.0, np.nan)
     rank = free.sum(axis=1)
-    values, squares = outcome.values * known[:, None], outcome.squares * known
-    unit = CurveModel(function, values, outcome.root * known[:, None, None])
+    values = search.values * known[:, None]
+    squares = search.squares * known
+    unit = CurveModel(function, values, search.root * known[:, None, None])
     statistics, scope = _describe(rows, problem, squares, n, rank)
     root, df = _uncertainty(rows, design, kind, problem.response, unit, squares, n, rank)
     root = root * (statistics["residual_sd"] != 0)[:, None, None]
     se = np.where(free, np.sqrt((root**2).sum(axis=1)), np.nan)
     statistics |= {"df": df, "converged": converged.astype(np.float64)}
-    findings += _cautions(outcome, function.parameters, rows.groups)
+    findings += _findings(search, function.parameters, rows.groups)
     findings += degenerate(statistics, name, rows.groups)
     fitted = replace(unit, root=root)
     return CurveFit.from_rows(
@@ -117,7 +119,8 @@ def fit_curve(
         conventions=error_conventions(kind, rows, design) | {"level": level},
         methods=(
             f"The curve {name} = {function.text} was fitted by nonlinear least squares "
-            f"(Levenberg-Marquardt), with {kind} standard errors and {100 * level:g}% Wald CIs."
+            f"(Levenberg-Marquardt), with {kind} standard errors and {format_level(level)} "
+            "Wald CIs."
         ),
         response=name,
         statistics=statistics,
@@ -250,14 +253,14 @@ def _spreads(variables: list[Variable], batch: Batch) -> list[Moments]:
     return [batch.moments(variable.values(batch.frame)) for variable in variables]
 
 
-def _cautions(outcome: SearchResult, names: Sequence[str], groups: Levels) -> Iterator[Finding]:
-    converged = outcome.converged
-    dependent = outcome.dependent.any(axis=1)
-    faults = np.where(np.isfinite(outcome.squares), dependent, -1)
+def _findings(search: SearchResult, names: Sequence[str], groups: Levels) -> Iterator[Finding]:
+    converged = search.converged
+    dependent = search.dependent.any(axis=1)
+    faults = np.where(np.isfinite(search.squares), dependent, -1)
     for fault in dict.fromkeys(faults[~converged].tolist()):
         failed = (faults == fault) & ~converged
-        values = outcome.values[failed.argmax()]
-        loose = outcome.dependent[failed.argmax()]
+        values = search.values[failed.argmax()]
+        loose = search.dependent[failed.argmax()]
         point = listed(
             f"{name} = {format_number(x)}" for name, x in zip(names, values, strict=True)
         )
@@ -273,7 +276,7 @@ def _cautions(outcome: SearchResult, names: Sequence[str], groups: Levels) -> It
             "given. Try other starting values, bounds or a simpler curve."
         )
         yield Finding("not_converged", "warning", message)
-    if (held := ~outcome.free & converged[:, None]).any():
+    if (held := ~search.free & converged[:, None]).any():
         message = (
             f"A bound holds {quoted(np.array(names)[held.any(axis=0)])}"
             f"{in_groups(groups, held.sum(axis=1) > 0)}. Such a parameter has no standard error, "

@@ -183,7 +183,8 @@ def _is_arithmetic(syntax: ast.expr) -> bool:
 
 class _Builder:
     def __init__(self, parameters: list[str], schema: Mapping[str, pl.DataType]) -> None:
-        self.parameters, self.schema = parameters, schema
+        self.parameters = parameters
+        self.schema = schema
         self.data: list[Variable] = []
 
     def node(self, syntax: ast.expr) -> Node:

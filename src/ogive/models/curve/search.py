@@ -31,14 +31,14 @@ class Problem:
     def objective(self, rows: Rows) -> Callable[[Floats, Flags], QRAccumulator]:
         """What gives the wanted groups' triangles, at each group's parameter values."""
         if rows.fits(self.columns):
-            return _Arranged(self, rows.hold(self.columns, "Fitting a curve")).triangles
+            return _GroupedRows(self, rows.hold(self.columns, "Fitting a curve")).triangles
         return lambda *at: rows.fold(partial(self._of_batch, *at), self.columns)
 
     def _of_batch(self, values: Floats, wanted: Flags, batch: Batch) -> QRAccumulator:
-        return _Arranged(self, batch).triangles(values, wanted)
+        return _GroupedRows(self, batch).triangles(values, wanted)
 
 
-class _Arranged:
+class _GroupedRows:
     """In group order: the curve's data, the response, and the roots of any weights."""
 
     def __init__(self, problem: Problem, batch: Batch) -> None:
@@ -51,9 +51,8 @@ class _Arranged:
         self.codes: Codes = np.arange(batch.n_groups, dtype=np.int32).repeat(self.sizes)
 
     def triangles(self, values: Floats, wanted: Flags) -> QRAccumulator:
-        if len(self.codes) > thresholds.CURVE_SUBSET_ROWS and self.sizes @ wanted < 0.8 * len(
-            self.codes
-        ):
+        size = len(self.codes)
+        if size > thresholds.CURVE_SUBSET_ROWS and self.sizes @ wanted < 0.8 * size:
             kept = wanted.repeat(self.sizes)  # A group that is done is never wanted again.
             self.arrays = [array[kept] for array in self.arrays]
             self.codes = self.codes[kept]

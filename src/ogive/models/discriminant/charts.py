@@ -11,7 +11,7 @@ from ogive.engine.density2d import Cloud
 from ogive.formatting import format_number, format_percent
 from ogive.models.discriminant.fit import DecisionRule
 from ogive.models.discriminant.sample import TrainingRows
-from ogive.models.discriminant.tables import Outcome
+from ogive.models.discriminant.tables import GroupFit
 from ogive.plots.distribution_charts import heat_map
 from ogive.plots.point_charts import Axes
 from ogive.plots.spec import (
@@ -68,36 +68,36 @@ def confusion_chart(confusion: pl.DataFrame, labels: pl.Series) -> Chart:
     )
 
 
-def row_charts(sample: TrainingRows, outcomes: Mapping[int, Outcome]) -> list[Chart]:
+def row_charts(sample: TrainingRows, group_fits: Mapping[int, GroupFit]) -> list[Chart]:
     batch = sample.rows.sample(sample.features, MOST_POINTS)
     values = np.array([batch.values(name) for name in sample.features])
     weights = np.ones(len(batch)) if batch.weights is None else batch.weights
     charts = []
-    names = sorted({name for outcome in outcomes.values() for name in outcome.names})
+    names = sorted({name for group_fit in group_fits.values() for name in group_fit.names})
     hues = dict(zip(names, PALETTE, strict=False)) if len(names) <= len(PALETTE) else {}
     key = Axes(None, None, sample.target, hues)
-    for group, outcome in islice(outcomes.items(), _MOST_GROUPS):
+    for group, group_fit in islice(group_fits.items(), _MOST_GROUPS):
         cells = sample.cells(group)
         own = (batch.codes >= cells.start) & (batch.codes < cells.stop)
         rows = values[:, own]
         truth = batch.codes[own] - cells.start
         note = f", {sample.groups.name(group)}" if sample.groups.labels.width else ""
         note += " (a sample)" if len(batch) < sample.rows.size else ""
-        if len(outcome.canonical.axes) > 1 and own.any():
-            charts.append(_plane(outcome, rows, truth, key, note))
-        projections = _projections(outcome, rows, truth, weights[own], key, note)
-        charts += islice(projections, max(_MOST_PAIRS // len(outcomes), 1))
+        if len(group_fit.canonical.axes) > 1 and own.any():
+            charts.append(_plane(group_fit, rows, truth, key, note))
+        projections = _projections(group_fit, rows, truth, weights[own], key, note)
+        charts += islice(projections, max(_MOST_PAIRS // len(group_fits), 1))
     return charts
 
 
-def _plane(outcome: Outcome, values: Floats, truth: Codes, key: Axes, note: str) -> Chart:
-    classes = outcome.fit.classes
-    canonical = outcome.canonical
+def _plane(group_fit: GroupFit, values: Floats, truth: Codes, key: Axes, note: str) -> Chart:
+    classes = group_fit.fit.classes
+    canonical = group_fit.canonical
     origin = classes.centre + classes.mean
     plane = canonical.axes[:2]
     places = plane @ (values - origin[:, None])
     points = pl.DataFrame(
-        {"x": places[0], "y": places[1], "colour": np.array(outcome.names)[truth]}
+        {"x": places[0], "y": places[1], "colour": np.array(group_fit.names)[truth]}
     )
     shares = canonical.statistics()["share"]
     x, y = (
@@ -111,7 +111,7 @@ def _plane(outcome: Outcome, values: Floats, truth: Codes, key: Axes, note: str)
         spanning = classes.between @ plane.T
         back = spanning @ np.linalg.pinv(plane @ spanning)
         box = np.array([places.min(axis=1), places.max(axis=1)])
-        segments = list(_boundaries(outcome.fit.rule, origin, back, box))
+        segments = list(_boundaries(group_fit.fit.rule, origin, back, box))
         ends = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
         layers.append(mark("rule", axes.position | ends, segments, color=GREY, strokeWidth=1.5))
     description = "The rows on the two leading canonical axes, and the boundaries in that plane."
@@ -142,12 +142,12 @@ def _boundaries(
 
 
 def _projections(
-    outcome: Outcome, values: Floats, truth: Codes, weights: Floats, key: Axes, note: str
+    group_fit: GroupFit, values: Floats, truth: Codes, weights: Floats, key: Axes, note: str
 ) -> Iterator[Chart]:
     """The closest pairs first."""
-    rule = outcome.fit.rule
-    classes = outcome.fit.classes
-    centroids = outcome.canonical.centroids
+    rule = group_fit.fit.rule
+    classes = group_fit.fit.classes
+    centroids = group_fit.canonical.centroids
     pairs = list(combinations(range(len(classes)), 2))
     pairs.sort(key=lambda pair: float(np.linalg.norm(centroids[pair[0]] - centroids[pair[1]])))
     for pair in pairs:
@@ -163,7 +163,7 @@ def _projections(
         if sd <= 1e-6 * np.abs(margins).max():
             sd = np.abs(margins).max()
             title = "score from the threshold"
-        names = [outcome.names[at] for at in pair]
+        names = [group_fit.names[at] for at in pair]
         bars = _bars(margins / sd, 1 * (truth[own] == pair[1]), weights[own], names)
         hues = [key.hues[name] for name in names] if key.hues else [BLUE, ORANGE]
         encoding = {

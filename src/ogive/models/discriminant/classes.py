@@ -41,7 +41,10 @@ class ClassMoments:
 
     def take(self, which: Sequence[int]) -> Self:
         at = list(which)
-        n, weight, means, scatter = self.n[at], self.weight[at], self.means[at], self.scatter[at]
+        n = self.n[at]
+        weight = self.weight[at]
+        means = self.means[at]
+        scatter = self.scatter[at]
         return replace(self, n=n, weight=weight, means=means, scatter=scatter)
 
     @cached_property
@@ -63,18 +66,18 @@ class ClassMoments:
         return (gaps.T * self.weight) @ gaps
 
     @cached_property
-    def degrees(self) -> float:
+    def df_within(self) -> float:
         """The degrees of freedom within classes."""
         return float(self.n.sum() - np.count_nonzero(self.n))
 
     @cached_property
     def divisor(self) -> float:
         """What turns `within` into the pooled covariance."""
-        return float(self.weight.sum() * max(self.degrees, 1) / max(self.n.sum(), 1))
+        return float(self.weight.sum() * max(self.df_within, 1) / max(self.n.sum(), 1))
 
     def divisor_without(self, units: Floats) -> Floats:
         """The same after leaving out one observation, for each of these weights."""
-        return (self.weight.sum() - units) * (max(self.degrees - 1, 1) / (self.n.sum() - 1))
+        return (self.weight.sum() - units) * (max(self.df_within - 1, 1) / (self.n.sum() - 1))
 
     def stretch(self, own: Codes | int, units: Floats) -> Floats:
         """How much further an observation lies from its class's mean once it is left out."""
@@ -92,7 +95,8 @@ class ClassMoments:
             n[own] = weight[own] = scatter[own] = 0
         else:
             residual = row - means[own]
-            n[own], weight[own] = n[own] - 1, weight[own] - unit
+            n[own] = n[own] - 1
+            weight[own] = weight[own] - unit
             means[own] -= (stretch - 1) * residual
             scatter[own] -= unit * stretch * np.outer(residual, residual)
             flat = np.diag(scatter[own]) <= _CANCELLED * np.diag(self.scatter[own])

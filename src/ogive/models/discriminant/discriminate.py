@@ -1,4 +1,4 @@
-"""Tells classes apart by their measurements, and says honestly how well."""
+"""Tells classes apart by their measurements, and says how well."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -15,13 +15,13 @@ from ogive.errors import DataError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import pluralize, quoted, titled
 from ogive.modelling.splits import Split
-from ogive.models.discriminant.cautions import accuracy, cautions
+from ogive.models.discriminant.findings import accuracy, findings_of
 from ogive.models.discriminant.predictor import Classifier
 from ogive.models.discriminant.result import Discriminant
 from ogive.models.discriminant.sample import Priors, TrainingRows
-from ogive.models.discriminant.tables import Outcome, lay_out
-from ogive.models.discriminant.training import Recipe, train
-from ogive.models.discriminant.validation import TRAINED, VALIDATED, examine
+from ogive.models.discriminant.tables import GroupFit, lay_out
+from ogive.models.discriminant.training import FitOptions, train
+from ogive.models.discriminant.validation import TRAINED, VALIDATED, count_predictions
 from ogive.models.prediction import Scope
 from ogive.plots.spec import Chart
 from ogive.results.style import Style
@@ -88,24 +88,25 @@ def discriminate(
     amount = _settle_shrinkage(shrinkage)
     whole = Rows.of(data, None, weights, counts).about(columns, target, by)
     sample = TrainingRows.of(whole, by, target, columns)
-    rows, features = sample.rows, sample.features
-    recipe = Recipe(method, sample.priors(priors), amount, rows.counted)
+    rows = sample.rows
+    features = sample.features
+    options = FitOptions(method, sample.priors(priors), amount, rows.counted)
     split = Split.of(rows, holdout, folds, seed)
 
-    examiners, failures = train(sample, recipe, split)
-    judge = partial(examine, list(examiners.values()), features, split, rows.weighted)
-    marks = rows.fold(
-        judge, features, batch_rows=max(thresholds.BATCH_ROWS, _ROWS_PER_MODEL * len(examiners))
+    validators, failures = train(sample, options, split)
+    count = partial(count_predictions, list(validators.values()), features, split, rows.weighted)
+    tallies = rows.fold(
+        count, features, batch_rows=max(thresholds.BATCH_ROWS, _ROWS_PER_MODEL * len(validators))
     )
     labels = sample.classes.labels.to_series()
     names = list(map(sample.classes.name, range(len(labels))))
-    outcomes = {
-        group: Outcome(each.fit, found, names, sample.members(group), features, not rows.weighted)
-        for (group, each), found in zip(examiners.items(), marks, strict=True)
+    group_fits = {
+        group: GroupFit(each.fit, found, names, sample.members(group), features, not rows.weighted)
+        for (group, each), found in zip(validators.items(), tallies, strict=True)
     }
-    _check_tiny(features, outcomes)
-    n = sum(outcome.fit.classes.n.sum() for outcome in outcomes.values())
-    frame = partial(lay_out, sample.groups, labels, outcomes)
+    _check_tiny(features, group_fits)
+    n = sum(group_fit.fit.classes.n.sum() for group_fit in group_fits.values())
+    frame = partial(lay_out, sample.groups, labels, group_fits)
     return Discriminant(
         title=titled(
             f"Discriminant for {sample.target} in {rows.table.name}",
@@ -114,13 +115,13 @@ def discriminate(
         ),
         _content=frame("content"),
         _frame=frame,
-        findings=(*sample.findings, *failures, *_findings(sample, outcomes)),
-        conventions=rows.conventions | _conventions(recipe, split, outcomes),
+        findings=(*sample.findings, *failures, *_findings(sample, group_fits)),
+        conventions=rows.conventions | _conventions(options, split, group_fits),
         style=Style.of(rows.table),
         provenance=rows.table.provenance.also_naming(sample.target, _CLASS_COLUMNS),
-        _classifier=_classifier(sample, method, outcomes),
-        _row_charts=partial(_row_charts, sample, outcomes),
-        **_figures(sample, outcomes),
+        _classifier=_classifier(sample, method, group_fits),
+        _row_charts=partial(_row_charts, sample, group_fits),
+        **_figures(sample, group_fits),
     )
 
 
@@ -133,33 +134,35 @@ def _settle_shrinkage(shrinkage: float | str | None) -> float | None:
     return float(shrinkage)
 
 
-def _check_tiny(features: list[str], outcomes: Mapping[int, Outcome]) -> None:
-    widths = np.array([outcome.marks.high - outcome.marks.low for outcome in outcomes.values()])
+def _check_tiny(features: list[str], group_fits: Mapping[int, GroupFit]) -> None:
+    widths = np.array(
+        [group_fit.tallies.high - group_fit.tallies.low for group_fit in group_fits.values()]
+    )
     if (tiny := ((widths > 0) & (widths < 1e-145)).sum(axis=0)).any():
         names = quoted(compress(features, tiny))
         raise DataError(f"The values of {names} are too small to square. Rescale them.")
 
 
 def _conventions(
-    recipe: Recipe, split: Split | None, outcomes: Mapping[int, Outcome]
+    options: FitOptions, split: Split | None, group_fits: Mapping[int, GroupFit]
 ) -> dict[str, Any]:
-    found: dict[str, Any] = {"method": recipe.method}
-    if recipe.method == "gaussian":
-        priors = recipe.priors
+    found: dict[str, Any] = {"method": options.method}
+    if options.method == "gaussian":
+        priors = options.priors
         found["priors"] = "class shares" if priors is None else (priors / priors.sum()).tolist()
         found["covariance"] = "pooled, divided by rows less classes"
-    if recipe.shrinkage != 0:
-        amounts = [outcome.fit.shrinkage for outcome in outcomes.values()]
+    if options.shrinkage != 0:
+        amounts = [group_fit.fit.shrinkage for group_fit in group_fits.values()]
         found["shrinkage"] = amounts[0] if len(set(amounts)) == 1 else amounts
     if split:
         return found | {"validation": "stratified"} | split.conventions
     return found | {"validation": "leave-one-out"}
 
 
-def _findings(sample: TrainingRows, outcomes: Mapping[int, Outcome]) -> Iterator[Finding]:
+def _findings(sample: TrainingRows, group_fits: Mapping[int, GroupFit]) -> Iterator[Finding]:
     by_code: dict[str, list[tuple[int, Finding]]] = {}
-    for group, outcome in outcomes.items():
-        for finding in cautions(outcome):
+    for group, group_fit in group_fits.items():
+        for finding in findings_of(group_fit):
             by_code.setdefault(finding.code, []).append((group, finding))
     for found in by_code.values():
         shown = found[:_MOST_FINDINGS_OF_A_KIND]
@@ -167,18 +170,19 @@ def _findings(sample: TrainingRows, outcomes: Mapping[int, Outcome]) -> Iterator
         for place, (group, finding) in enumerate(shown, 1):
             where = f"In '{sample.groups.name(group)}': " if sample.groups.labels.width else ""
             rest = f" There {'is' if more == 1 else 'are'} {more:,} more like this."
-            message = where + finding.message + rest * (more > 0 and place == len(shown))
+            is_last_shown = more > 0 and place == len(shown)
+            message = where + finding.message + (rest if is_last_shown else "")
             yield replace(finding, message=message)
 
 
-def _figures(sample: TrainingRows, outcomes: Mapping[int, Outcome]) -> dict[str, Any]:
+def _figures(sample: TrainingRows, group_fits: Mapping[int, GroupFit]) -> dict[str, Any]:
     """The accuracies over all groups, each counting for its weight."""
     confusion = np.zeros((2, len(sample.classes), len(sample.classes)))
     largest = 0.0
-    for outcome in outcomes.values():
-        classes = outcome.fit.classes
-        own = outcome.members
-        confusion[:, own[:, None], own] += outcome.marks.confusion[:2] / classes.unit
+    for group_fit in group_fits.values():
+        classes = group_fit.fit.classes
+        own = group_fit.members
+        confusion[:, own[:, None], own] += group_fit.tallies.confusion[:2] / classes.unit
         largest += classes.weight.max() / classes.unit
     return {
         "accuracy": accuracy(confusion[TRAINED]),
@@ -187,14 +191,16 @@ def _figures(sample: TrainingRows, outcomes: Mapping[int, Outcome]) -> dict[str,
     }
 
 
-def _classifier(sample: TrainingRows, method: str, outcomes: Mapping[int, Outcome]) -> Classifier:
-    fitted = list(outcomes.values())
+def _classifier(
+    sample: TrainingRows, method: str, group_fits: Mapping[int, GroupFit]
+) -> Classifier:
+    fitted = list(group_fits.values())
     groups = sample.groups.labels
-    ends = np.array([[outcome.marks.low, outcome.marks.high] for outcome in fitted])
+    ends = np.array([[group_fit.tallies.low, group_fit.tallies.high] for group_fit in fitted])
     scope = Scope.of(
         sample.rows.table,
         sample.features,
-        take_rows(groups, list(outcomes)) if groups.width else groups,
+        take_rows(groups, list(group_fits)) if groups.width else groups,
         {name: ends[:, :, at] for at, name in enumerate(sample.features)},
     )
     rules = [each.fit.rule for each in fitted]
@@ -204,7 +210,7 @@ def _classifier(sample: TrainingRows, method: str, outcomes: Mapping[int, Outcom
     )
 
 
-def _row_charts(sample: TrainingRows, outcomes: Mapping[int, Outcome]) -> list[Chart]:
+def _row_charts(sample: TrainingRows, group_fits: Mapping[int, GroupFit]) -> list[Chart]:
     from ogive.models.discriminant.charts import row_charts
 
-    return row_charts(sample, outcomes)
+    return row_charts(sample, group_fits)

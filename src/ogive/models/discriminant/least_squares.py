@@ -55,7 +55,7 @@ class IndicatorRegression(DiscriminantFit):
             0 * own,
             rounds,
         )
-        (plus, minus) = np.split(lengths[1:], 2)
+        plus, minus = np.split(lengths[1:], 2)
         factor = stretch / (4 * total)
         shares = (classes.weight[:, None] - units * is_own) / (total - units)
         return shares + factor * (plus - minus), factor * np.maximum(*np.split(slack[1:], 2))

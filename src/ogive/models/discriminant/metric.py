@@ -165,7 +165,7 @@ def _cholesky(matrix: Floats) -> tuple[Floats, Flags]:
     return factor, singular
 
 
-def best_shrinkage(scatter: Floats, degrees: float) -> float:
+def best_shrinkage(scatter: Floats, df_within: float) -> float:
     """The oracle-approximating shrinkage of the correlations (Chen et al., 2010)."""
     varied = np.diag(scatter) > 0
     scale = np.sqrt(np.diag(scatter)[varied])
@@ -174,4 +174,4 @@ def best_shrinkage(scatter: Floats, degrees: float) -> float:
         return 0.0
     squares = np.sum((scatter[np.ix_(varied, varied)] / np.outer(scale, scale)) ** 2)
     wanted = (1 - 2 / width) * squares + width**2
-    return float(wanted / max((degrees + 1 - 2 / width) * (squares - width), wanted))
+    return float(wanted / max((df_within + 1 - 2 / width) * (squares - width), wanted))

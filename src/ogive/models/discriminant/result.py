@@ -95,7 +95,7 @@ class Discriminant(FittedModel):
 
     @cached_property
     def misclassified(self) -> pl.DataFrame:
-        """`row class predicted validated` for the first 1,000 rows wrong in either verdict."""
+        """`row class predicted validated` for the first 1,000 rows with a wrong prediction."""
         return self._frame("misclassified")
 
     def predict(self, new: Data, *, keep: Names = None) -> Prediction:
@@ -147,7 +147,8 @@ class Discriminant(FittedModel):
         return f"{said} Accuracy was estimated by {self.conventions['validation']} validation."
 
     def sections(self) -> list[Section]:
-        keys, listed = self.key_columns, self.misclassified
+        keys = self.key_columns
+        listed = self.misclassified
         cut = f" (first {_MISTAKES_SHOWN})" if listed.height > _MISTAKES_SHOWN else ""
         features = verbatim(self.features["column"])
         shown = [
@@ -175,7 +176,8 @@ def _about_features(features: pl.DataFrame) -> Iterator[str]:
     ranked = features.drop_nulls("separability").select("column", "separability").rows()
     if len(ranked) < 2:
         return
-    (best, most), (worst, least) = ranked[0], ranked[-1]
+    (best, most) = ranked[0]
+    (worst, least) = ranked[-1]
     if most < _WEAK:
         yield (
             f"No feature separates the classes on its own: at most {format_percent(most)} of one's "

@@ -17,16 +17,16 @@ from ogive.summaries.raw_memory import Bundle
 
 
 def screen(
-    fit: Gaussian, columns: list[Floats], truth: Codes, units: Floats, verdicts: NDArray[np.int16]
+    fit: Gaussian, columns: list[Floats], truth: Codes, units: Floats, predicted: NDArray[np.int16]
 ) -> tuple[Floats, Flags]:
-    """Fill in the verdicts. Gives each feature's extremes, and which rows are in doubt.
+    """Fill in the predictions. Gives each feature's extremes, and which rows are in doubt.
 
     Args:
         fit: The fit to all rows.
         columns: Each feature's finite values.
         truth: Each row's class.
         units: The least and the most weight that leaves with a row.
-        verdicts: Gets each row's class in training.
+        predicted: Gets each row's class in training.
     """
     classes = fit.classes
     count = len(fit.classes)
@@ -49,6 +49,6 @@ def screen(
         bundle.memory, bundle.origins, np.ascontiguousarray(truth, np.int32),
         classes.centre, products, stops, fit.rule.constants,
         limits, least, float(np.ptp(fit.log_priors)), float(drift),
-        ends, verdicts, doubtful,
+        ends, predicted, doubtful,
     )  # fmt: skip
     return ends, doubtful

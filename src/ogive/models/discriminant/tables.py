@@ -1,4 +1,4 @@
-"""Lays out each group's fit and marks as tidy frames."""
+"""Lays out each group's fit and predictions as tidy frames."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,11 +22,11 @@ Columns = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class GroupFit:
     """One group. `labels` has every class of any group, and `members` this group's positions."""
 
     fit: DiscriminantFit
-    marks: ConfusionCounts
+    tallies: ConfusionCounts
     labels: list[str]
     members: Codes
     feature_names: list[str]
@@ -61,7 +61,7 @@ class Outcome:
 
     def confusion(self, kind: int = TRAINED) -> Columns:
         counts = np.zeros((len(self.members), len(self.labels)))
-        counts[:, self.members] = self.marks.confusion[kind]
+        counts[:, self.members] = self.tallies.confusion[kind]
         return _beside({"class": self.members}, self.labels, self._counts(counts))
 
     def validated_confusion(self) -> Columns:
@@ -69,7 +69,7 @@ class Outcome:
 
     def recall(self, kind: int) -> Floats:
         """The share of each class that is classified rightly."""
-        counts = self.marks.confusion[kind]
+        counts = self.tallies.confusion[kind]
         with np.errstate(invalid="ignore"):
             return np.diag(counts) / counts.sum(axis=1)
 
@@ -97,8 +97,9 @@ class Outcome:
     @np.errstate(all="ignore")
     def features(self) -> Columns:
         classes = self.fit.classes
-        between, within = np.diag(classes.between), np.diag(classes.within)
-        f = np.where(within > 0, between / within * classes.degrees / (len(classes) - 1), np.nan)
+        between = np.diag(classes.between)
+        within = np.diag(classes.within)
+        f = np.where(within > 0, between / within * classes.df_within / (len(classes) - 1), np.nan)
         shares = between / (between + within)
         names = np.array(self.feature_names, object)
         order = np.argsort(-shares.round(12), kind="stable")
@@ -112,8 +113,8 @@ class Outcome:
         endless = np.abs(gaps[:, np.isinf(self.canonical.eigenvalues)]).max(axis=1, initial=0) > 100
         columns = self._pair_labels() | {"distance": np.where(endless, np.nan, distance)}
         if isinstance(self.fit, Fisher):
-            wins = self.marks.wins
-            losses = self.marks.confusion[:2].sum(axis=2, keepdims=True) - wins
+            wins = self.tallies.wins
+            losses = self.tallies.confusion[:2].sum(axis=2, keepdims=True) - wins
             counts = {
                 "first_as_first": wins[TRAINED, first, second],
                 "first_as_second": losses[TRAINED, first, second],
@@ -125,8 +126,8 @@ class Outcome:
         return columns
 
     def misclassified(self) -> Columns:
-        number, *verdicts = np.unique(self.marks.mistakes, axis=0).T
-        labels = (np.where(codes < 0, np.int32(-1), self.members[codes]) for codes in verdicts)
+        number, *predicted = np.unique(self.tallies.mistakes, axis=0).T
+        labels = (np.where(codes < 0, np.int32(-1), self.members[codes]) for codes in predicted)
         return {
             "row": number + 1,
             **dict(zip(("class", "predicted", "validated"), labels, strict=True)),
@@ -134,10 +135,10 @@ class Outcome:
 
 
 def lay_out(
-    groups: Levels, labels: pl.Series, outcomes: Mapping[int, Outcome], name: str
+    groups: Levels, labels: pl.Series, group_fits: Mapping[int, GroupFit], name: str
 ) -> pl.DataFrame:
     """What the method of this name gives for every group, as one frame."""
-    parts: list[Columns] = [getattr(outcome, name)() for outcome in outcomes.values()]
+    parts: list[Columns] = [getattr(group_fit, name)() for group_fit in group_fits.values()]
     heights = [len(next(iter(part.values()))) for part in parts]
     columns = parts[0]
     if len(parts) > 1:  # A group with fewer classes has fewer axes.
@@ -151,7 +152,7 @@ def lay_out(
     columns |= {
         key: _labelled(labels, each) for key, each in columns.items() if each.dtype == np.int32
     }
-    frame = groups.attach(tidy(columns), np.repeat(list(outcomes), heights))
+    frame = groups.attach(tidy(columns), np.repeat(list(group_fits), heights))
     if name == "misclassified":
         return frame.sort("row", maintain_order=True).head(MOST_LISTED)
     return frame

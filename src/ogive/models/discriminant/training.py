@@ -34,7 +34,7 @@ _COPIES = 4  # Of the scatter matrices, while batches are merged.
 
 
 @dataclass(frozen=True)
-class Recipe:
+class FitOptions:
     """How to fit. Priors are per class; None takes their shares, or estimates the shrinkage."""
 
     method: str
@@ -47,43 +47,46 @@ class Recipe:
         priors = classes.shares if self.priors is None else self.priors / self.priors.sum()
         shrinkage = self.shrinkage
         if shrinkage is None:
-            shrinkage = best_shrinkage(classes.within, classes.degrees)
+            shrinkage = best_shrinkage(classes.within, classes.df_within)
         return METHODS[self.method](classes, priors, shrinkage)
 
 
 def train(
-    sample: TrainingRows, recipe: Recipe, split: Split | None
+    sample: TrainingRows, options: FitOptions, split: Split | None
 ) -> tuple[dict[int, Validator], list[Finding]]:
-    """An examiner for each group that can be fitted, and why the others cannot."""
+    """A validator for each group that can be fitted, and why the others cannot."""
     n_parts = split.parts if split else 1
-    _check_memory(sample, recipe.method, n_parts)
+    _check_memory(sample, options.method, n_parts)
     moments = sample.rows.fold(partial(_moments, sample.features, split), sample.features)
-    examiners = {}
+    validators = {}
     failures = []
     for group in range(len(sample.groups)):
         cells = sample.cells(group)
-        own = recipe
-        if recipe.priors is not None:
-            own = replace(recipe, priors=recipe.priors[sample.members(group)])
-        first, stop = cells.start * n_parts, cells.stop * n_parts
+        own = options
+        if options.priors is not None:
+            own = replace(options, priors=options.priors[sample.members(group)])
+        first = cells.start * n_parts
+        stop = cells.stop * n_parts
         parts = [moments.take(slice(first + at, stop, n_parts)) for at in range(n_parts)]
         try:
-            examiners[group] = _examiner(sample, group, own, parts, split)
+            validators[group] = _validator(sample, group, own, parts, split)
         except DataError as error:
             if not sample.groups.labels.width:
                 raise
             failures.append((sample.groups.name(group), str(error)))
     if not failures:
-        return examiners, []
-    (name, cause), names = failures[0], quoted(name for name, _ in failures)
-    if not examiners:
+        return validators, []
+    (name, cause) = failures[0]
+    names = quoted(name for name, _ in failures)
+    if not validators:
         raise DataError(f"No group can be fitted. In '{name}': {cause}")
     message = f"There is no model for {names}, whose rows are left out. In '{name}': {cause}"
-    return examiners, [Finding("not_fitted", "warning", message, sample.rows.by[:-1])]
+    return validators, [Finding("not_fitted", "warning", message, sample.rows.by[:-1])]
 
 
 def _moments(features: list[str], split: Split | None, batch: Batch) -> CoMoments:
-    codes, count = batch.codes, batch.n_groups
+    codes = batch.codes
+    count = batch.n_groups
     if split:
         batch, parts = split.spread(batch)
         codes = batch.codes * np.int32(split.parts) + parts
@@ -91,12 +94,16 @@ def _moments(features: list[str], split: Split | None, batch: Batch) -> CoMoment
     return CoMoments.by_code([batch.values(name) for name in features], codes, count, batch.weights)
 
 
-def _examiner(
-    sample: TrainingRows, group: int, recipe: Recipe, parts: list[CoMoments], split: Split | None
+def _validator(
+    sample: TrainingRows,
+    group: int,
+    options: FitOptions,
+    parts: list[CoMoments],
+    split: Split | None,
 ) -> Validator:
     before = list(accumulate(parts, CoMoments.merge))
     _check_finite(sample, before[-1])
-    fit = recipe.fit(before[-1])
+    fit = options.fit(before[-1])
     if cause := next(_obstacles(sample, group, fit), None):
         raise DataError(cause)
     folds = None
@@ -104,7 +111,7 @@ def _examiner(
         folds = {}
         after = CoMoments.empty(len(fit.classes), len(sample.features))
         for part in reversed(split.tested):
-            trained = recipe.fit(before[part - 1].merge(after) if part else after)
+            trained = options.fit(before[part - 1].merge(after) if part else after)
             _check_trainable(trained.classes, split)
             folds[part] = trained.rule
             after = parts[part].merge(after)
@@ -115,7 +122,7 @@ def _examiner(
 
 
 def _check_trainable(classes: ClassMoments, split: Split) -> None:
-    if not classes.degrees:
+    if not classes.df_within:
         way_out = "Hold out less" if split.holdout else "Use more folds"
         raise DataError(
             f"Validation would train on {pluralize(classes.n.sum(), 'row')}, with no two of one "
@@ -137,7 +144,7 @@ def _obstacles(sample: TrainingRows, group: int, fit: DiscriminantFit) -> Iterat
 
     if len(fit.classes) == 1:
         yield f"Every row has the class {named(0)}."
-    if not fit.classes.degrees:
+    if not fit.classes.df_within:
         yield (
             f"Each class of '{sample.target}' has one row, so nothing shows how the classes vary. "
             "It takes more rows than classes."
@@ -148,12 +155,12 @@ def _obstacles(sample: TrainingRows, group: int, fit: DiscriminantFit) -> Iterat
     fits += fit.pairs.items() if isinstance(fit, Fisher) else ()
     for pair, each in fits if not fit.shrinkage else ():
         classes = each.classes
-        if each.pooled.separating.any() and each.pooled.rank >= classes.degrees:
+        if each.pooled.separating.any() and each.pooled.rank >= classes.df_within:
             which = named(*pair) or pluralize(len(classes), "class", "classes")
             yield (
                 f"There are more features ({len(sample.features):,}) than the "
                 f"{pluralize(classes.n.sum(), 'row')} of {which} can support "
-                f"({classes.degrees:,.0f}), so any labels would seem to separate perfectly. Use "
+                f"({classes.df_within:,.0f}), so any labels would seem to separate perfectly. Use "
                 "shrinkage='auto', or name fewer features."
             )
 

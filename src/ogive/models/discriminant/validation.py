@@ -24,7 +24,7 @@ _TILE_VALUES = 2**17
 
 @dataclass(frozen=True)
 class ConfusionCounts:
-    """A mergeable summary of one group. The first axis of the counts is the kind of verdict."""
+    """A mergeable summary of one group. The first axis of the counts is the kind of prediction."""
 
     confusion: Floats
     wins: Floats
@@ -32,7 +32,7 @@ class ConfusionCounts:
     low: Floats
     high: Floats
     mistakes: Integers
-    """The first few: row number, class, and the trained and validated verdicts (-1 for none)."""
+    """The first few: row number, class, and the trained and validated predictions (-1 for none)."""
 
     def merge(self, other: Self) -> Self:
         return type(self)(
@@ -54,7 +54,7 @@ class Validator:
     folds: dict[int, DecisionRule] | None
     """For each tested part, the rule fitted on the others. None means leave-one-out."""
     rival: DecisionRule | None
-    """A rule whose training verdicts are counted for comparison."""
+    """A rule whose training predictions are counted for comparison."""
 
     @property
     def screens(self) -> bool:
@@ -62,8 +62,8 @@ class Validator:
         return self.folds is None and self.rows > thresholds.SCREENED_VALIDATION_ROWS
 
 
-def examine(
-    examiners: Sequence[Validator],
+def count_predictions(
+    validators: Sequence[Validator],
     features: list[str],
     split: Split | None,
     weighted: bool,
@@ -74,16 +74,17 @@ def examine(
         batch, parts = split.spread(batch)
     columns = [batch.values(name) for name in features]
     cells = batch.codes
-    numbers, weights = batch.row_numbers, batch.weights
+    numbers = batch.row_numbers
+    weights = batch.weights
     starts = [0]
     stops = [len(batch)]
-    if len(examiners[0].fit.classes) < batch.n_groups:
+    if len(validators[0].fit.classes) < batch.n_groups:
         # Each group's rows are brought together, in their order. Cells with no model go last.
-        owners = np.full(batch.n_groups, len(examiners), np.int32)
-        for at, examiner in enumerate(examiners):
-            owners[examiner.first : examiner.first + len(examiner.fit.classes)] = at
-        order = group_order(owners := owners.take(cells), len(examiners))
-        stops = np.cumsum(np.bincount(owners, minlength=len(examiners))).tolist()
+        owners = np.full(batch.n_groups, len(validators), np.int32)
+        for at, validator in enumerate(validators):
+            owners[validator.first : validator.first + len(validator.fit.classes)] = at
+        order = group_order(owners := owners.take(cells), len(validators))
+        stops = np.cumsum(np.bincount(owners, minlength=len(validators))).tolist()
         starts = [0, *stops]
         cells = cells[order]
         numbers = numbers[order]
@@ -91,17 +92,17 @@ def examine(
         weights = None if weights is None else weights[order]
         parts = None if parts is None else parts[order]
     found = []
-    for examiner, own in zip(examiners, map(slice, starts, stops), strict=False):
-        scaled = None if weights is None else weights[own] * examiner.fit.classes.unit
-        sitting = _BatchScorer(
-            examiner,
+    for validator, own in zip(validators, map(slice, starts, stops), strict=False):
+        scaled = None if weights is None else weights[own] * validator.fit.classes.unit
+        scorer = _BatchScorer(
+            validator,
             [column[own] for column in columns],
-            cells[own] - np.int32(examiner.first),
+            cells[own] - np.int32(validator.first),
             scaled,
             scaled if weighted else None,
             None if parts is None else parts[own],
         )
-        found.append(sitting.marks(numbers[own]))
+        found.append(scorer.tallies(numbers[own]))
     return found
 
 
@@ -109,65 +110,69 @@ def examine(
 class _BatchScorer:
     """One group's rows in one batch. `units` are the weights that leave with a row, if not 1."""
 
-    examiner: Validator
+    validator: Validator
     columns: list[Floats]
     truth: Codes
     weights: Floats | None
     units: Floats | None
     parts: Codes | None
 
-    def marks(self, row_numbers: Integers) -> ConfusionCounts:
-        count = len(self.examiner.fit.classes)
-        verdicts = np.full((3, len(self.truth)), -1, np.int16)
+    def tallies(self, row_numbers: Integers) -> ConfusionCounts:
+        count = len(self.validator.fit.classes)
+        predicted = np.full((3, len(self.truth)), -1, np.int16)
         wins = np.zeros((2, count, count))
-        low, high, doubtful = self._screen(verdicts)
+        low, high, doubtful = self._screen(predicted)
         rows = doubtful.nonzero()[0]
         rows = rows[group_order(self.truth[rows], count)]
         tile = self._tile
         for start in range(0, len(rows), tile):
-            self._judge(rows[start : start + tile], verdicts, wins)
+            self._classify(rows[start : start + tile], predicted, wins)
 
         confusion = np.zeros((3, count, count))
-        for kind in (TRAINED, VALIDATED, RIVAL)[: 2 + bool(self.examiner.rival)]:
-            cells = self.truth * (count + 1) + (verdicts[kind] + 1)
+        for kind in (TRAINED, VALIDATED, RIVAL)[: 2 + bool(self.validator.rival)]:
+            cells = self.truth * (count + 1) + (predicted[kind] + 1)
             counts = np.bincount(cells, self.weights, count * (count + 1))
             confusion[kind] = counts.reshape(count, -1)[:, 1:]
-        trained, validated = verdicts[:2]
+        trained, validated = predicted[:2]
         wrong = (trained != self.truth) | ((validated != self.truth) & (validated >= 0))
         first = wrong.nonzero()[0][:MOST_LISTED]
-        mistakes: list[Any] = [row_numbers[first], self.truth[first], *verdicts[:2, first]]
+        mistakes: list[Any] = [row_numbers[first], self.truth[first], *predicted[:2, first]]
         return ConfusionCounts(confusion, wins, low, high, np.array(mistakes).T)
 
     @property
     def _tile(self) -> int:
-        return max(_TILE_VALUES // (len(self.columns) + len(self.examiner.fit.rule.constants)), 256)
+        return max(
+            _TILE_VALUES // (len(self.columns) + len(self.validator.fit.rule.constants)), 256
+        )
 
     def _units(self, rows: Integers) -> Floats:
         return np.ones(len(rows)) if self.units is None else self.units[rows]
 
-    def _screen(self, verdicts: NDArray[np.int16]) -> tuple[Floats, Floats, Flags]:
+    def _screen(self, predicted: NDArray[np.int16]) -> tuple[Floats, Floats, Flags]:
         """Find each feature's range, and settle the rows that leaving out cannot change."""
-        fit = self.examiner.fit
+        fit = self.validator.fit
         size = len(self.truth)
-        if isinstance(fit, Gaussian) and self.examiner.screens and size:
+        if isinstance(fit, Gaussian) and self.validator.screens and size:
             units = np.array([1, 1] if self.units is None else [0, self.units.max()], np.float64)
-            (low, high), doubtful = screen(fit, self.columns, self.truth, units, verdicts[TRAINED])
-            verdicts[VALIDATED] = verdicts[TRAINED]
+            (low, high), doubtful = screen(fit, self.columns, self.truth, units, predicted[TRAINED])
+            predicted[VALIDATED] = predicted[TRAINED]
             return low, high, doubtful
         values = np.array(self.columns)
         low = values.min(axis=1, initial=np.inf)
         high = values.max(axis=1, initial=-np.inf)
         return low, high, np.ones(size, bool)
 
-    def _judge(self, rows: Integers, verdicts: NDArray[np.int16], wins: Floats) -> None:
+    def _classify(self, rows: Integers, predicted: NDArray[np.int16], wins: Floats) -> None:
         """The rows are in the order of their classes."""
-        fit, folds, rival = self.examiner.fit, self.examiner.folds, self.examiner.rival
+        fit = self.validator.fit
+        folds = self.validator.folds
+        rival = self.validator.rival
         values = np.array([column.take(rows) for column in self.columns])
 
-        def record(kind: int, judged: Integers, scores: Floats) -> None:
-            verdicts[kind, judged] = fit.rule.decide(scores)
-            for own, run in runs_of(self.truth[judged]) if fit.rule.pairwise else ():
-                weights = None if self.weights is None else self.weights[judged[run]]
+        def record(kind: int, classified: Integers, scores: Floats) -> None:
+            predicted[kind, classified] = fit.rule.decide(scores)
+            for own, run in runs_of(self.truth[classified]) if fit.rule.pairwise else ():
+                weights = None if self.weights is None else self.weights[classified[run]]
                 wins[kind, own] += fit.rule.wins(scores[:, run], own, weights)
 
         record(TRAINED, rows, fit.rule.scores(values))
@@ -178,4 +183,4 @@ class _BatchScorer:
             for part in folds.keys() & set(np.unique(parts).tolist()):
                 record(VALIDATED, rows[parts == part], folds[part].scores(values[:, parts == part]))
         if rival:
-            verdicts[RIVAL, rows] = rival.decide(rival.scores(values))
+            predicted[RIVAL, rows] = rival.decide(rival.scores(values))

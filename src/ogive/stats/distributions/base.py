@@ -47,7 +47,7 @@ class Distribution(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, evidence: SufficientStatistics) -> Self: ...
+    def fit(cls, statistics: SufficientStatistics) -> Self: ...
 
     @classmethod
     def allows(cls, lowest: Floats) -> Flags:

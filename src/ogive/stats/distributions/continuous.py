@@ -23,8 +23,8 @@ class Normal(Distribution):
     limits = "sd above 0"
 
     @classmethod
-    def fit(cls, evidence: SufficientStatistics) -> Self:
-        return cls(evidence.mean, evidence.sd)
+    def fit(cls, statistics: SufficientStatistics) -> Self:
+        return cls(statistics.mean, statistics.sd)
 
     @classmethod
     def allows(cls, lowest: Floats) -> Flags:
@@ -71,8 +71,8 @@ class Uniform(Distribution):
     limits = "low below high"
 
     @classmethod
-    def fit(cls, evidence: SufficientStatistics) -> Self:
-        return cls(evidence.low, evidence.high)
+    def fit(cls, statistics: SufficientStatistics) -> Self:
+        return cls(statistics.low, statistics.high)
 
     @classmethod
     def allows(cls, lowest: Floats) -> Flags:
@@ -113,8 +113,8 @@ class Exponential(Distribution):
     limits = "rate above 0"
 
     @classmethod
-    def fit(cls, evidence: SufficientStatistics) -> Self:
-        return cls(1 / evidence.mean)
+    def fit(cls, statistics: SufficientStatistics) -> Self:
+        return cls(1 / statistics.mean)
 
     @property
     def valid(self) -> Any:
@@ -152,9 +152,9 @@ class Lognormal(Distribution):
     limits = "log_sd above 0"
 
     @classmethod
-    def fit(cls, evidence: SufficientStatistics) -> Self:
-        gap, sd = evidence.logs()
-        return cls(np.log(evidence.mean) + gap, sd)
+    def fit(cls, statistics: SufficientStatistics) -> Self:
+        gap, sd = statistics.logs()
+        return cls(np.log(statistics.mean) + gap, sd)
 
     @classmethod
     def allows(cls, lowest: Floats) -> Flags:
@@ -205,16 +205,16 @@ class Gamma(Distribution):
     limits = "both above 0"
 
     @classmethod
-    def fit(cls, evidence: SufficientStatistics) -> Self:
+    def fit(cls, statistics: SufficientStatistics) -> Self:
         """Newton's method on 1 / shape, from Minka's (2002) start."""
-        gap = -evidence.logs()[0]
+        gap = -statistics.logs()[0]
         shape = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
         for _ in range(3):
             slope = shape - shape**2 * special.zeta(2, shape)
             stepped = 1 / (1 / shape + (_log_gap(shape) - gap) / slope)
             # Past this the start has every digit, and the slope has few.
             shape = np.where(shape < 1e8, stepped, shape)
-        return cls(shape, shape / evidence.mean)
+        return cls(shape, shape / statistics.mean)
 
     @classmethod
     def allows(cls, lowest: Floats) -> Flags:

@@ -46,8 +46,8 @@ class Poisson(DiscreteDistribution):
     limits = "mean above 0"
 
     @classmethod
-    def fit(cls, evidence: SufficientStatistics) -> Self:
-        return cls(evidence.mean)
+    def fit(cls, statistics: SufficientStatistics) -> Self:
+        return cls(statistics.mean)
 
     @property
     def valid(self) -> Any:
@@ -76,15 +76,15 @@ class Binomial(DiscreteDistribution):
     limits = "a whole number of trials and p between 0 and 1"
 
     @classmethod
-    def fit(cls, evidence: SufficientStatistics) -> Self:
+    def fit(cls, statistics: SufficientStatistics) -> Self:
         """Unknown trials are estimated by moments here; `fitting` refines that."""
-        mean = evidence.mean
-        shortfall = evidence.mean - evidence.sd**2
+        mean = statistics.mean
+        shortfall = statistics.mean - statistics.sd**2
         guess = np.where(
             shortfall > 0, np.minimum(mean * mean / shortfall, _MOST_TRIALS), _MOST_TRIALS
         )
-        trials = np.maximum(np.round(guess), evidence.high)
-        trials = trials if evidence.trials is None else np.full_like(mean, evidence.trials)
+        trials = np.maximum(np.round(guess), statistics.high)
+        trials = trials if statistics.trials is None else np.full_like(mean, statistics.trials)
         return cls(trials, mean / trials)
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 
-class Groups:
+class DisjointSets:
     """Disjoint sets of numbers. No set holds two different IDs from one database."""
 
     def __init__(self, ids: Mapping[int, Mapping[str, str]]) -> None:

@@ -9,7 +9,7 @@ from ogive.formatting import format_number, format_percent, listed, pluralize, q
 from ogive.models.discriminant.fisher import Fisher
 from ogive.models.discriminant.gaussian import Gaussian
 from ogive.models.discriminant.least_squares import IndicatorRegression
-from ogive.models.discriminant.tables import Outcome
+from ogive.models.discriminant.tables import GroupFit
 from ogive.models.discriminant.validation import RIVAL, TRAINED, VALIDATED
 from ogive.summaries.kernel import Flags, Floats
 
@@ -24,22 +24,22 @@ def accuracy(confusion: Floats) -> float | None:
     return float(confusion.trace() / total) if (total := confusion.sum()) else None
 
 
-def cautions(outcome: Outcome) -> Iterator[Finding]:
+def findings_of(group_fit: GroupFit) -> Iterator[Finding]:
     for check in (_unused, _separating, _small_classes, _missed_classes, _worth, _spread):
-        yield from check(outcome)
+        yield from check(group_fit)
 
 
-def _named(outcome: Outcome, which: Flags) -> tuple[str, ...]:
-    return tuple(outcome.feature_names[at] for at in which.nonzero()[0])
+def _named(group_fit: GroupFit, which: Flags) -> tuple[str, ...]:
+    return tuple(group_fit.feature_names[at] for at in which.nonzero()[0])
 
 
-def _unused(outcome: Outcome) -> Iterator[Finding]:
-    dropped = outcome.fit.pooled.dropped
-    constant = outcome.marks.low == outcome.marks.high
-    if names := _named(outcome, constant):
+def _unused(group_fit: GroupFit) -> Iterator[Finding]:
+    dropped = group_fit.fit.pooled.dropped
+    constant = group_fit.tallies.low == group_fit.tallies.high
+    if names := _named(group_fit, constant):
         message = f"Gave no weight to {quoted(names)}: every row has the same value."
         yield Finding("constant", "note", message, names)
-    if names := _named(outcome, dropped & ~constant):
+    if names := _named(group_fit, dropped & ~constant):
         message = (
             f"Gave no weight to {quoted(names)}: {'it' if len(names) == 1 else 'each'} follows "
             "from the features before it, so the predictions are the same without it."
@@ -47,14 +47,14 @@ def _unused(outcome: Outcome) -> Iterator[Finding]:
         yield Finding("collinear", "warning", message, names)
 
 
-def _separating(outcome: Outcome) -> Iterator[Finding]:
-    fit = outcome.fit
+def _separating(group_fit: GroupFit) -> Iterator[Finding]:
+    fit = group_fit.fit
     advice = (
         "Its weight would be infinite, so the coefficients' sizes are arbitrary. Check that it "
         "was not made from the target."
     )
     for at in fit.pooled.separating.nonzero()[0][:3]:
-        name = outcome.feature_names[at]
+        name = group_fit.feature_names[at]
         means = np.sort(fit.classes.means[:, at])
         if np.isfinite(fit.pooled.diagonal[at]):
             message = (
@@ -69,14 +69,15 @@ def _separating(outcome: Outcome) -> Iterator[Finding]:
             )
         yield Finding("constant_within", "warning", f"{message} {advice}", (name,))
     if isinstance(fit, Fisher):
-        yield from _separating_pairs(outcome, fit)
+        yield from _separating_pairs(group_fit, fit)
 
 
-def _separating_pairs(outcome: Outcome, fit: Fisher) -> Iterator[Finding]:
+def _separating_pairs(group_fit: GroupFit, fit: Fisher) -> Iterator[Finding]:
     for (first, second), pair in fit.pairs.items():
-        if names := _named(outcome, pair.pooled.separating & ~fit.pooled.separating):
+        if names := _named(group_fit, pair.pooled.separating & ~fit.pooled.separating):
+            classes = quoted([group_fit.names[first], group_fit.names[second]])
             message = (
-                f"Within {quoted([outcome.names[first], outcome.names[second]])}, {quoted(names)} "
+                f"Within {classes}, {quoted(names)} "
                 "(perhaps with other features) leaves no scatter and separates them perfectly, so "
                 "the sizes of that pair's coefficients are arbitrary."
             )
@@ -84,8 +85,8 @@ def _separating_pairs(outcome: Outcome, fit: Fisher) -> Iterator[Finding]:
             return
 
 
-def _small_classes(outcome: Outcome) -> Iterator[Finding]:
-    if lone := [outcome.names[at] for at in (outcome.fit.classes.n == 1).nonzero()[0]]:
+def _small_classes(group_fit: GroupFit) -> Iterator[Finding]:
+    if lone := [group_fit.names[at] for at in (group_fit.fit.classes.n == 1).nonzero()[0]]:
         message = (
             f"There is one row only of {quoted(lone)}. Such a class has no spread of its own, and "
             "its row must be wrong in validation, which leaves nothing to learn the class from."
@@ -93,15 +94,16 @@ def _small_classes(outcome: Outcome) -> Iterator[Finding]:
         yield Finding("small_sample", "warning", message)
 
 
-def _missed_classes(outcome: Outcome) -> Iterator[Finding]:
+def _missed_classes(group_fit: GroupFit) -> Iterator[Finding]:
     masked = []
-    if isinstance(outcome.fit, IndicatorRegression) and len(outcome.members) > 2:
-        own, rival = outcome.recall(TRAINED), outcome.recall(RIVAL)
+    if isinstance(group_fit.fit, IndicatorRegression) and len(group_fit.members) > 2:
+        own = group_fit.recall(TRAINED)
+        rival = group_fit.recall(RIVAL)
         masked = np.flatnonzero(rival - own >= _MASKED).tolist()
     if masked:
         shares = listed(
-            f"'{outcome.names[at]}' ({format_percent(own[at])} right, where the method 'gaussian' "
-            f"gets {format_percent(rival[at])})"
+            f"'{group_fit.names[at]}' ({format_percent(own[at])} right, where the method "
+            f"'gaussian' gets {format_percent(rival[at])})"
             for at in masked
         )
         message = (
@@ -109,24 +111,25 @@ def _missed_classes(outcome: Outcome) -> Iterator[Finding]:
             "others is seldom the largest."
         )
         yield Finding("masked", "warning", message)
-    unused = (~outcome.marks.confusion[TRAINED].any(axis=0)).nonzero()[0]
-    if never := [outcome.names[at] for at in unused if at not in masked]:
+    unused = (~group_fit.tallies.confusion[TRAINED].any(axis=0)).nonzero()[0]
+    if never := [group_fit.names[at] for at in unused if at not in masked]:
         advice = " priors='equal' gives small classes the same chance as large ones."
-        uneven = isinstance(outcome.fit, Gaussian) and np.ptp(outcome.fit.priors) > 0.01
-        message = f"No row is predicted to be {quoted(never)}." + advice * bool(uneven)
+        uneven = isinstance(group_fit.fit, Gaussian) and np.ptp(group_fit.fit.priors) > 0.01
+        message = f"No row is predicted to be {quoted(never)}.{advice if uneven else ''}"
         yield Finding("never_predicted", "warning", message)
 
 
-def _worth(outcome: Outcome) -> Iterator[Finding]:
-    confusion = outcome.marks.confusion
-    classes = outcome.fit.classes
+def _worth(group_fit: GroupFit) -> Iterator[Finding]:
+    confusion = group_fit.tallies.confusion
+    classes = group_fit.fit.classes
     trained = accuracy(confusion[TRAINED]) or 0
     validated = accuracy(confusion[VALIDATED])
     if validated is None:
         return
-    tested, n = float(confusion[VALIDATED].sum()), float(classes.n.sum())
+    tested = float(confusion[VALIDATED].sum())
+    n = float(classes.n.sum())
     if tested < min(_ENOUGH_HELD_OUT, n - 0.5):
-        about = "" if outcome.whole else "the weight of about "
+        about = "" if group_fit.whole else "the weight of about "
         message = (
             f"The validated accuracy rests on {about}{pluralize(max(round(tested), 1), 'row')} "
             "held out, so chance can move it far. Hold out more, or use leave-one-out, the "
@@ -139,34 +142,35 @@ def _worth(outcome: Outcome) -> Iterator[Finding]:
         message = (
             f"Accuracy falls from {format_percent(trained)} in training to "
             f"{format_percent(validated)} in validation, with "
-            f"{pluralize(len(outcome.feature_names), 'feature')} for {pluralize(n, 'row')}. Trust "
-            "the second figure."
+            f"{pluralize(len(group_fit.feature_names), 'feature')} for {pluralize(n, 'row')}. "
+            "Trust the second figure."
         )
-        advice = " Fewer features or shrinkage may raise it." if not outcome.fit.shrinkage else ""
+        advice = " Fewer features or shrinkage may raise it." if not group_fit.fit.shrinkage else ""
         yield Finding("overfit", "warning", message + advice)
     largest = int(classes.shares.argmax())
     if validated <= classes.shares[largest] + 1e-12:
         message = (
             f"The validated accuracy, {format_percent(validated)}, is no better than always "
-            f"answering '{outcome.names[largest]}' ({format_percent(classes.shares[largest])})."
+            f"answering '{group_fit.names[largest]}' ({format_percent(classes.shares[largest])})."
         )
         yield Finding("no_better", "warning", message)
 
 
-def _spread(outcome: Outcome) -> Iterator[Finding]:
-    classes = outcome.fit.classes
+def _spread(group_fit: GroupFit) -> Iterator[Finding]:
+    classes = group_fit.fit.classes
     large = (classes.n >= _ENOUGH_FOR_SPREAD).nonzero()[0]
-    if not isinstance(outcome.fit, Gaussian) or len(large) < 2:
+    if not isinstance(group_fit.fit, Gaussian) or len(large) < 2:
         return
     variances = classes.scatter.diagonal(0, 1, 2)[large] / classes.weight[large, None]
     least = variances.min(axis=0)
     ratios = np.sqrt(variances.max(axis=0) / np.where(least > 0, least, np.inf))
     if ratios[at := int(ratios.argmax())] >= _UNEQUAL_SPREAD:
-        name = outcome.feature_names[at]
-        wide, narrow = large[variances[:, at].argmax()], large[variances[:, at].argmin()]
+        name = group_fit.feature_names[at]
+        wide = large[variances[:, at].argmax()]
+        narrow = large[variances[:, at].argmin()]
         message = (
             f"The SD of '{name}' is {format_number(ratios[at], 2)} times as large in "
-            f"'{outcome.names[wide]}' as in '{outcome.names[narrow]}'. The model takes the classes "
-            "to spread alike, so its probabilities are rough."
+            f"'{group_fit.names[wide]}' as in '{group_fit.names[narrow]}'. The model takes the "
+            "classes to spread alike, so its probabilities are rough."
         )
         yield Finding("unequal_spread", "note", message, (name,))
