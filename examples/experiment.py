@@ -17,11 +17,9 @@ means = effects.means("fertiliser", by="light")
 
 # Plan the next experiment for the smallest gain that would matter, not for the gain just seen.
 smallest_gain = 1.5
-residual = effects.table.row(-1, named=True)
-sd = (residual["sum_of_squares"] / residual["df"]) ** 0.5
-plan = og.power("ttest", effect=round(smallest_gain / sd, 2), power=0.9)
+plan = og.power("ttest", effect=round(smallest_gain / effects.residual_sd, 2), power=0.9)
 print(effects, means, plan, sep="\n\n")
 
 words = {"height": "Height (cm)", "light": "Light", "fertiliser": "Fertiliser"}
-og.save([cells, effects], "experiment.docx", descriptions=words, chart=[])
-og.save([means, plan], "experiment.docx", descriptions=words, append=True)
+charts = {means: None, plan: None}
+og.save([cells, effects, means, plan], "experiment.docx", descriptions=words, chart=charts)

@@ -150,6 +150,8 @@ SHOWS_NOBODY = {
     "repeated measures": lambda t: og.anova(t, "y", by="t", subject="each"),
     "blocks": lambda t: og.anova(t, "y ~ t + email").means("t"),
     "table1": lambda t: og.table1(t, ["pair", "y"], by="t"),
+    "chisq": lambda t: og.chisq(t, "email", "t"),
+    "chisq of one column": lambda t: og.chisq(t, "email", counts="size"),
     "design": lambda t: og.estimate(t.survey("w", strata="email", cluster="each"), "y"),
     "cox": lambda t: og.regress(t, "Surv(y, ev) ~ x + strata(email)"),
     "mixed": lambda t: og.regress(t, "y ~ x + (1 | email)"),
@@ -164,6 +166,8 @@ REFUSES = {
     "anova's means": lambda t: og.anova(t, "y ~ t + email").means("email"),
     "a model's means": lambda t: og.regress(t, "y ~ t + email").means("email"),
     "binomial": lambda t: og.regress(t, "pair ~ x", family="binomial"),
+    "expected shares": lambda t: og.chisq(t, "pair", expected={"a": 0.5, "b": 0.5}),
+    "classes": lambda t: og.discriminate(t, "email", ["x", "y"]),
     "time": lambda t: og.survival(t, "email", "ev"),
     "lonely stratum": lambda t: og.estimate(t.survey("w", strata="lone"), "y"),
     "fpc": lambda t: og.estimate(t.survey("w", strata="email", fpc="size"), "y"),
@@ -191,6 +195,21 @@ def test_hidden_strata_are_numbered_and_declared_ones_show():
     assert hidden.strata["email"].unique().sort().to_list() == [1, 2, 3, 4, 5, 6]
     assert shown.strata["email"][0] == "p0@example.org"
     assert hidden.strata.drop("email").equals(shown.strata.drop("email"))
+
+
+def test_hidden_labels_are_tested_as_declared_ones_are():
+    declared = og.read(visits().to_polars(), kinds={"email": "category"})
+    hidden = og.chisq(visits(), "email", "ev")
+    shown = og.chisq(declared, "email", "ev")
+    assert hidden.table.equals(shown.table)
+    assert codes(hidden) - codes(shown) == {"hidden_labels"}
+    assert "p0@example.org" in str(shown.residuals)
+    assert "example.org" not in f"{hidden.residuals} {hidden.figure()}"
+
+
+def test_a_table_of_counts_names_labels_that_come_once():
+    tallies = {"shop": [f"shop {letter}" for letter in "abcdefghijklmnopqrstuvwxyz"], "n": [9] * 26}
+    assert "hidden_labels" not in codes(og.chisq(tallies, "shop", counts="n"))
 
 
 def test_cox_saves_personal_strata_only_on_request(tmp_path):

@@ -77,7 +77,7 @@ def test_a_p_too_small_to_simulate_reads_as_a_bound():
         og.kstest(skewed, against="gamma"),
         og.fit_distribution(X**9, None, "uniform"),
     ):
-        assert "p ≤" in " ".join(found.sentences())
+        assert re.search(r"p (≤ \.\d{3}|< \.001)", " ".join(found.sentences()))
     assert "p =" in " ".join(og.kstest(X, against="gamma").sentences())
 
 

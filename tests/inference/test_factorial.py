@@ -37,6 +37,18 @@ def test_a_numeric_dose_has_one_slope_and_a_note(teeth):
     assert "taken_as_amount" not in codes(groups)
 
 
+def test_the_residual_sd_of_all_rows_and_of_each_group(teeth):
+    def expected(data, formula):
+        return ols(formula, data.to_pandas()).fit().scale ** 0.5
+
+    found = og.anova(teeth, "y ~ supp * C(dose)")
+    sd = expected(teeth, "y ~ supp * C(dose)")
+    assert found.residual_sd == pytest.approx(sd)
+    assert f"The residual SD is {sd:.4g}" in str(found)
+    each = [expected(teeth.filter(supp=label), "y ~ C(dose)") for label in ("OJ", "VC")]
+    assert og.anova(teeth, "y ~ C(dose)", by="supp").residual_sd == pytest.approx(each)
+
+
 def test_an_empty_cell_costs_the_interaction_a_df(teeth):
     data = teeth.filter((pl.col("supp") == "VC") | (pl.col("dose") < 2))
     found = og.anova(data, "y ~ supp * C(dose)")

@@ -60,6 +60,7 @@ def test_extremes():
         ("ttest", {"effect": 0.5, "power": 0.8, "alternative": "less"}, "other side"),
         ("ttest", {"effect": 0.5, "n": 1}, "from 2 up"),
         ("ttest", {"effect": 0.5, "n": 9, "groups": 3}, "only for anova"),
+        ("anova", {"effect": 0.5, "n": 9, "groups": 4, "df": 4}, "df"),
         ("chisq", {"effect": 0.5, "n": 9}, "needs df"),
         ("correlation", {"effect": 1, "n": 9}, "between -1 and 1"),
         ("proportions", {"effect": (10, 12), "n": 9}, "two shares"),

@@ -44,6 +44,14 @@ def test_headings_say_what_a_figure_is(study):
     assert "odds_ratio" not in og.proportions(study, "died", by="arm").to_markdown()
 
 
+def test_an_estimate_and_a_table_1_are_one_table_at_80_columns():
+    iris = og.example("iris")
+    for found in og.estimate(iris, "sepal_length", by="species"), og.table1(iris, by="species"):
+        lines = str(found).splitlines()
+        assert sum(line.startswith("---") for line in lines) == 1
+        assert max(map(len, lines)) <= 80
+
+
 def test_long_tables_are_cut_in_a_paper(study, tmp_path):
     curves = og.survival(study, "p_0", "died")
     components = og.pca(study, study.columns[:10])

@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 import ogive as og
+from ogive.formatting import format_p_value
 from ogive.results.document import Document, Section
 from ogive.results.markdown import to_markdown
 from ogive.results.page import to_fragment
@@ -56,8 +57,41 @@ def test_a_model_prints_as_a_journal_would():
         "Estimate [90% CI]": ["reference", "1.011 [0.044, 1.978]", "-0.035 [-0.100, 0.030]"],
         "SE": ["", "0.493", "0.033"],
         "p": ["", ".040", "< .001"],
-        "Odds ratio [90% CI]": ["reference", "2.749 [1.045, 7.230]", "0.966 [0.905, 1.031]"],
+        "Odds ratio [90% CI]": ["reference", "2.75 [1.05, 7.23]", "0.97 [0.90, 1.03]"],
     }
+
+
+@pytest.mark.parametrize(
+    ("figures", "expected"),
+    [
+        ((0.04567, 0.01234, 0.1694), "0.046 [0.012, 0.17]"),
+        ((12.44, 3.217, 148.2), "12.4 [3.22, 148]"),
+        ((1.00231, 1.00112, 1.00349), "1.002 [1.001, 1.003]"),
+        ((1.4, 1.003, 1.954), "1.400 [1.003, 1.954]"),
+    ],
+)
+def test_a_ratio_has_few_digits_but_shows_where_it_stands_to_one(figures, expected):
+    columns = {"ratio": figures[:1], "ratio_low": figures[1:2], "ratio_high": figures[2:]}
+    assert printed(columns)["Ratio [90% CI]"] == [expected]
+
+
+@pytest.mark.parametrize(("p", "cell"), [(6.9e-4, "< .001"), (0.0404, ".040"), (1.0, "> .999")])
+def test_a_sentence_gives_a_p_value_as_a_table_does(p, cell):
+    assert printed({"p_value": [p]})["p"] == [cell]
+    assert format_p_value(p).replace("= ", "") == f"p {cell}"
+
+
+def test_a_bound_on_a_p_value_rounds_up():
+    assert format_p_value(0.0012, bounded=True) == "p ≤ .002"
+
+
+def test_a_terminal_stacks_figures_before_it_splits_a_table():
+    cells = {name: ["1,234.5 [1,100.2, 1,400.7]"] for name in "abc"}
+    lines = to_text(
+        document({"level": ["Weight"], **cells}, "level", figures=[*cells])
+    ).splitlines()
+    assert lines[-2].split() == ["Weight", *["1,234.5"] * 3]
+    assert lines[-1].count("[1,100.2, 1,400.7]") == 3
 
 
 def test_digits_leave_p_values_and_counts_alone():

@@ -59,6 +59,45 @@ def test_word_holds_real_tables_and_figures(hostile, tmp_path):
     assert len(file.inline_shapes) == 1
 
 
+def test_each_result_has_its_own_choice_of_charts(tmp_path):
+    first, second, third = (og.histogram(IRIS, name) for name in IRIS.columns[:3])
+    choice = {first: "cumulative", third: "histogram"}
+    file = docx.Document(og.save([first, second, third], tmp_path / "a.docx", chart=choice))
+    captions = [each.text for each in file.paragraphs if each.text.startswith("Figure")]
+    assert len(file.inline_shapes) == len(captions) == 2
+    assert first.charts()[1].title in captions[0]
+    assert third.charts()[0].title in captions[1]
+    with pytest.raises(og.OptionError, match="results that are being saved"):
+        og.save([first, second], tmp_path / "b.docx", chart=choice)
+
+
+def test_a_tables_note_leaves_derived_columns_to_the_text(tmp_path):
+    table = IRIS.derive(area="petal_length * petal_width").where("area > 1")
+    found = [og.describe(table, "area"), og.estimate(table, "area")]
+    file = docx.Document(og.save(found, tmp_path / "a.docx", chart=[]))
+    said = [each.text for each in file.paragraphs]
+    assert [text[:5] for text in said if "petal_length * petal_width" in text] == ["Data."]
+    assert [text[:5] for text in said if "area > 1" in text] == ["Note."] * 2
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: og.ttest(IRIS, "sepal_length", paired_with="petal_length"),
+        lambda: og.ranktest(IRIS, "sepal_length", by="species"),
+        lambda: og.regress(IRIS, "log(sepal_length) ~ petal_length"),
+        lambda: og.discriminate(IRIS, "species", ["sepal_length", "petal_length"]),
+        lambda: og.normality(IRIS, "sepal_length"),
+    ],
+)
+def test_descriptions_reach_titles(call):
+    words = {"sepal_length": "Sepal", "petal_length": "Petal", "species": "Kind"}
+    found = call().styled(descriptions=words)
+    titles = [found.style.chart(chart).title for chart in found.charts()]
+    titles.append(found.to_markdown().splitlines()[0].replace("\\", ""))
+    assert [title for title in titles if any(name in title for name in words)] == []
+
+
 def test_spans_and_labels_reach_word_and_latex(tmp_path):
     entries = [Entry(baseline_table(), [], "", Style())]
     (tmp_path / "a.docx").write_bytes(to_word(blocks(entries), Canvas()))

@@ -119,11 +119,19 @@ def _stacked(grid: TextGrid) -> TextGrid:
     roles: list[Role] = []
     for role, cells in zip(grid.roles, grid.rows, strict=True):
         pairs = zip(cells, grid.numeric, strict=True)
-        lines = (figure_lines(text) if numeric else [text] for text, numeric in pairs)
+        lines = [figure_lines(text) if numeric else [text] for text, numeric in pairs]
+        if max(map(len, lines)) > 1 and not grid.numeric[0]:
+            lines[0] = _name_lines(cells[0])
         rows += zip_longest(*lines, fillvalue="")
         roles += [role] * (len(rows) - len(roles))
     columns = [[row[at] for row in rows] for at in range(len(grid.header))]
     return replace(grid, columns=columns, roles=roles)
+
+
+def _name_lines(text: str) -> list[str]:
+    """A row's name breaks after its last comma, as in 'age, mean (SD)'."""
+    name, comma, rest = text.rpartition(", ")
+    return [f"{name},", _GAP + rest] if comma else [text]
 
 
 def _split(grid: TextGrid, headings: list[list[str]], width: int) -> Iterator[str]:

@@ -2,11 +2,18 @@
 # pwr's own root finder stops at about four digits, so roots are refined here on its power.
 suppressMessages({library(pwr); library(jsonlite)})
 
+# pwr.f2.test takes the noncentrality to be f2 * (u + v + 1), and not f2 times the rows.
+factorial_term <- function(cells, df, n, f, alpha) {
+  df_resid <- cells * (n - 1)
+  pwr.f2.test(df, df_resid, f^2 * cells * n / (df + df_resid + 1), alpha)
+}
+
 power_of <- function(case, n = case$n, effect = case$effect) with(case, {
   side <- sub("-", ".", alternative)
   type <- c(ttest = "two.sample", paired = "paired", one_sample = "one.sample")[test]
   function(n, effect) switch(test,
-    anova = pwr.anova.test(groups, n, effect, alpha),
+    anova = if (is.null(case$df)) pwr.anova.test(groups, n, effect, alpha)
+            else factorial_term(groups, df, n, effect, alpha),
     chisq = pwr.chisq.test(effect, n, df, alpha),
     correlation = pwr.r.test(n, effect, alpha, alternative = side),
     proportions = power.prop.test(n, first, effect, alpha,
@@ -37,7 +44,9 @@ cases <- list(
   solved("proportions", 0.75, 50, 0.9, first = 0.5),
   solved("proportions", 0.021, 100000, 0.8, first = 0.02),
   solved("proportions", 0.4, 200, 0.8, "greater", first = 0.3),
-  solved("proportions", 0.2, 200, 0.8, "less", first = 0.3))
+  solved("proportions", 0.2, 200, 0.8, "less", first = 0.3),
+  solved("anova", 0.3, 10, 0.8, groups = 6, df = 2),
+  solved("anova", 0.15, 8, 0.9, alpha = 0.01, groups = 24, df = 1))
 lines <- paste(sapply(cases, toJSON, auto_unbox = TRUE, digits = I(12)), collapse = ",\n")
 writeLines(sprintf('{"source": "R %s, pwr %s",\n"cases": [\n%s\n]}', getRversion(),
                    packageVersion("pwr"), lines), "power.json")
