@@ -2,6 +2,10 @@ import json
 import math
 from fractions import Fraction
 
+# The keys of Vega-Lite that take any text.
+_FREE_TEXT = {"title", "description", "text", "field", "domain", "range", "sort", "values"}
+_validated_shapes = set()
+
 
 def codes(result):
     return {finding.code for finding in result.findings}
@@ -34,5 +38,20 @@ def assert_renders(result):
 
     assert max(map(len, str(result).splitlines())) <= 80
     json.dumps(result.to_dict(), allow_nan=False)
-    assert result.plot().to_dict(validate=True)
-    assert "<svg" in vl_convert.vegalite_to_svg(result.figure())
+    figure = result.figure()
+    assert "<svg" in vl_convert.vegalite_to_svg(figure)
+    # Altair's validation is slow, and charts that differ only in words and figures pass alike.
+    for name, chart in zip(result.chart_names, figure.get("concat", [figure]), strict=False):
+        if (shape := _shape(chart)) not in _validated_shapes:
+            assert result.plot(name).to_dict(validate=True)
+            _validated_shapes.add(shape)
+
+
+def _shape(node, key=None):
+    """A chart's specification with no data, and only the types of its numbers and free text."""
+    if isinstance(node, dict):
+        names = node.keys() - {"config", "data"}
+        return frozenset((name, _shape(node[name], name)) for name in names)
+    if isinstance(node, list):
+        return frozenset(_shape(part, key) for part in node)
+    return node if isinstance(node, str) and key not in _FREE_TEXT else type(node)

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+import shlex
 import shutil
 
 import docx
@@ -11,22 +12,47 @@ import pytest
 from nbclient import NotebookClient
 
 import ogive as og
-from docs.site import pages
+from docs.site import pages, running
 from docs.site.running import ExampleError, run_page
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *pages.PAGES]
+PLAIN_COMMAND = re.compile(r"""ogive (?:[\w .,:=/%+-]|"[^"$`\\]*"|'[^']*')*(?: #.*)?""")
 
 
 def name_of(path):
     return path.relative_to(ROOT).as_posix()
 
 
+@pytest.fixture
+def run_here(ogive, monkeypatch, tmp_path):
+    """Runs a page in this process. Only fences that need more than `ogive` get a shell."""
+    in_a_shell = running._run_shell
+
+    def run_commands(code):
+        commands = code.replace("\\\n", " ").splitlines()
+        if not all(map(PLAIN_COMMAND.fullmatch, commands)):
+            return in_a_shell(code)
+        for command in commands:
+            done = ogive(*shlex.split(command, comments=True)[1:])
+            assert done.returncode == 0, f"{command}\n{done.stderr}"
+        return ""
+
+    def run(page):
+        monkeypatch.setattr("sys.argv", ["running", str(page), str(tmp_path)])
+        running.main()
+
+    monkeypatch.setattr(running, "_run_shell", run_commands)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "src"))
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
-def test_examples_run(page, tmp_path):
+def test_examples_run(page, run_here, tmp_path):
     if page == ROOT / "README.md":  # Its reader stands in the clone.
         shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    run_page(page, tmp_path)
+    run_here(page)
 
 
 def test_output_and_charts_stand_under_their_fence(tmp_path):
@@ -73,8 +99,8 @@ def test_calls_in_tables_fit_their_signatures(page):
 
 
 @pytest.mark.parametrize("script", pages.STUDIES, ids=name_of)
-def test_a_study_writes_its_document(script, tmp_path):
-    run_page(script, tmp_path)
+def test_a_study_writes_its_document(script, run_here, tmp_path):
+    run_here(script)
     document = docx.Document(tmp_path / f"{script.stem}.docx")
     assert len(document.tables) >= 2
     assert len(document.inline_shapes) >= 1

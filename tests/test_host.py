@@ -18,43 +18,57 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import ogive as og
 from tests.conftest import ROOT
 
-MEAN = (
-    "import numpy as np, ogive as og; x = np.arange(200_001.0);"
-    "print(og.describe({'x': x, 'w': x * 0 + 2}, 'x', stats='mean', %s).table['mean'][0])"
-)
+KERNEL = """
+import sys
+import numpy as np
+from ogive.summaries.kernel import kernel
+
+@kernel()
+def last(values):
+    return values[-1]
+
+print(int(last(np.arange(200_001, dtype=sys.argv[1]))))
+"""
 
 
-def python(script, **env):
+@pytest.fixture
+def kernel_script(tmp_path):
+    """Compiles a kernel for the dtype that it is given. Ours would take seconds."""
+    (path := tmp_path / "script.py").write_text(KERNEL)
+    return path
+
+
+def python(*arguments, **env):
     env = os.environ | {"PYTHONPATH": str(ROOT / "src")} | env
-    return subprocess.Popen([sys.executable, "-c", script], env=env, stdout=subprocess.PIPE)
+    return subprocess.Popen([sys.executable, *arguments], env=env, stdout=subprocess.PIPE)
 
 
 def printed(process):
     return process.communicate()[0].decode("utf-8").strip()
 
 
-def test_racing_processes_and_damage_cost_a_compile_and_nothing_else(tmp_path):
-    scripts = [MEAN % "", MEAN % "weights='w'"]
+def test_racing_processes_and_damage_cost_a_compile_and_nothing_else(kernel_script, tmp_path):
+    cache = tmp_path / "cache"
     for _ in range(2):
-        racing = [python(script, NUMBA_CACHE_DIR=str(tmp_path)) for script in scripts]
-        assert list(map(printed, racing)) == ["100000.0"] * 2
-        files = [path for path in tmp_path.rglob("*") if path.is_file()]
+        racing = [python(kernel_script, kind, NUMBA_CACHE_DIR=str(cache)) for kind in ("f8", "i8")]
+        assert list(map(printed, racing)) == ["200000"] * 2
+        files = [path for path in cache.rglob("*") if path.is_file()]
         assert files
         for path in files:
             path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
 
-def test_no_place_for_a_cache_costs_a_compile():
+def test_no_place_for_a_cache_costs_a_compile(kernel_script):
     locators = "UserProvidedCacheLocator"
-    run = python(MEAN % "", NUMBA_CACHE_LOCATOR_CLASSES=locators, NUMBA_CACHE_DIR="")
-    assert printed(run) == "100000.0"
+    run = python(kernel_script, "f8", NUMBA_CACHE_LOCATOR_CLASSES=locators, NUMBA_CACHE_DIR="")
+    assert printed(run) == "200000"
 
 
 def test_a_legacy_terminal_gets_its_text(tmp_path):
     (path := tmp_path / "x.csv").write_text("σ\n1\n2\n4\n", encoding="utf-8")
     script = f"import sys; sys.argv[1:] = ['describe', {str(path)!r}, '--format', 'markdown'];"
     script += "from ogive.cli.main import run; run()"
-    assert "σ" in printed(python(script, PYTHONIOENCODING="cp1252"))
+    assert "σ" in printed(python("-c", script, PYTHONIOENCODING="cp1252"))
 
 
 def test_calls_from_several_threads_leave_the_process_as_it_was(tmp_path):

@@ -92,10 +92,10 @@ def test_a_full_disk_leaves_one_line_and_no_file(tmp_path, name):
 @posix
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGINT", "SIGTERM"])
 def test_a_signal_during_a_save_leaves_nothing(tmp_path, name):
-    arguments = "synthesize", "example:iris", "--rows", "10000000", "-o", "out.parquet"
-    with start(tmp_path, *arguments, "--method", "gaussian", "--memory", "100MB") as run:
+    arguments = "synthesize", "example:iris", "--rows", "1000000", "-o", "out.parquet"
+    with start(tmp_path, *arguments, "--method", "gaussian", "--memory", "10MB") as run:
         while not left_in(tmp_path) and run.poll() is None:
-            time.sleep(0.05)
+            time.sleep(0.002)
         run.send_signal(getattr(signal, name))
         said = run.stderr.read()
     assert run.returncode

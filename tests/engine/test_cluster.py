@@ -44,11 +44,11 @@ def test_an_unreachable_scheduler(monkeypatch):
             pass
 
 
-def test_the_command_joins_a_cluster_or_starts_one(cluster, ogive):
+def test_the_command_joins_a_cluster_or_starts_one(cluster, ogive, ogive_process):
     arguments = ("describe", "example:iris", "--by", "species")
     expected = ogive(*arguments).stdout
-    for scheduler in (cluster.scheduler.address, "local"):
-        run = ogive(*arguments, "--scheduler", scheduler)
+    joined = ogive(*arguments, "--scheduler", cluster.scheduler.address)
+    for run in (joined, ogive_process(*arguments, "--scheduler", "local")):
         assert (run.stdout, run.stderr) == (expected, "")
 
 

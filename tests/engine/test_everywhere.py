@@ -125,6 +125,12 @@ def assert_same(ours, expected, scale=0.0, where="result"):
         assert ours == expected, where
 
 
+@pytest.fixture
+def _few_pieces(monkeypatch):
+    """A budget that is small enough to spill would also cut the table very finely."""
+    monkeypatch.setattr("ogive.table.memory._PIECES_PER_BUDGET", 2)
+
+
 @cache
 def in_memory(path, name):
     return ANALYSES[name](og.read(path)).to_dict()
@@ -134,7 +140,7 @@ def in_memory(path, name):
 @pytest.mark.parametrize("name", ANALYSES)
 def test_the_same_answer(request, path, name, place):
     client = request.getfixturevalue("cluster") if place == "cluster" else None
-    table = og.read(path, memory="800KB" if client else "200KB", client=client)
+    table = og.read(path, memory="800KB" if client else "400KB", client=client)
     assert len(table.content.pieces) > 3
     assert_same(ANALYSES[name](table).to_dict(), in_memory(path, name))
 
@@ -147,6 +153,7 @@ PATHS = {
 }
 
 
+@pytest.mark.usefixtures("_few_pieces")
 @pytest.mark.parametrize("forced", PATHS)
 @pytest.mark.parametrize("name", ANALYSES)
 def test_every_path_gives_the_same_answer(path, monkeypatch, name, forced):
@@ -170,6 +177,7 @@ def mergeable_classes():
             yield from (each for each in own if "merge" in getattr(each, "__dict__", ()))
 
 
+@pytest.mark.usefixtures("_few_pieces")
 def test_every_summary_obeys_the_merge_laws(path, monkeypatch):
     """Merging is associative, an empty batch changes nothing, and any cut gives the whole."""
     expected = {name: in_memory(path, name) for name in ANALYSES}

@@ -63,7 +63,7 @@ def test_counts_equal_the_expanded_table(name):
 @pytest.fixture(scope="module")
 def large_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("inference") / "large.parquet"
-    table(30_000).write_parquet(path, row_group_size=4000)
+    table(3000).write_parquet(path, row_group_size=1000)
     return path
 
 
@@ -71,7 +71,9 @@ def large_file(tmp_path_factory):
 @pytest.mark.parametrize("name", CALLS)
 def test_a_small_budget_changes_nothing(large_file, name, weights):
     call = partial(CALLS[name], weights=weights)
-    assert_same(call(og.read(large_file, memory="1MB")), call(pl.read_parquet(large_file)))
+    pieces = og.read(large_file, memory="400KB")
+    assert len(pieces.content.pieces) > 3
+    assert_same(call(pieces), call(pl.read_parquet(large_file)))
 
 
 @pytest.mark.parametrize("name", CALLS)

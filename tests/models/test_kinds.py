@@ -114,7 +114,7 @@ def test_pieces_and_a_cluster_give_the_same_fit(data, tmp_path, cluster, kind):
     data.write_parquet(path := tmp_path / "data.parquet", row_group_size=100)
     expected = fit(data, kind)
     for client in (None, cluster) if kind in ("logistic", "absorbed", "mixed", "cox") else (None,):
-        pieces = og.read(path, memory="200KB" if client else "50KB", client=client)
+        pieces = og.read(path, memory="200KB" if client else "100KB", client=client)
         assert len(pieces.content.pieces) > 2
         found = fit(pieces, kind)
         assert_alike(found.table, expected.table)

@@ -22,7 +22,10 @@ def read(saved):
 
     def read(content, name="table.csv", **options):
         path = saved(content, name) if isinstance(content, str | bytes) else content
-        whole, pieces = og.read(path, **options), og.read(path, memory="1KB", **options)
+        # A short file is cut at nearly every line, and a longer one into some fifteen pieces.
+        size = len(content) if isinstance(content, str | bytes) else 0
+        whole = og.read(path, **options)
+        pieces = og.read(path, memory=max(1000, 5 * size // 2), **options)
         assert pieces.to_polars().equals(whole.to_polars())
         assert (pieces.schema, pieces.findings) == (whole.schema, whole.findings)
         return whole

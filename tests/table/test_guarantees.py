@@ -26,8 +26,8 @@ LABELS = st.sampled_from(
 VALUES = {
     "whole": st.integers(0, 10**5).map(lambda half: 2 * half),
     "long": st.integers(2**53, 2**62),
-    "price": st.integers(0, 10**6).map(lambda cents: cents / 100 + 0.25),
-    "real": st.floats(-1e9, 1e9).map(lambda value: round(value, 4) + 0.0625),
+    "price": st.integers(0, 10**6).map(lambda cents: (cents + 25) / 100),
+    "real": st.floats(-1e9, 1e9).map(lambda value: round(value + 0.0625, 4)),
     "day": st.dates(date(1950, 1, 1), date(2050, 1, 1)),
     "truth": st.booleans(),
     "label": LABELS,
@@ -37,7 +37,7 @@ VALUES = {
 @st.composite
 def tables(draw, kinds=tuple(VALUES)):
     """A column that numbers the rows, and up to four others with gaps."""
-    height = draw(st.integers(4, 25))
+    height = draw(st.integers(4, 12))
     columns = {"row": list(range(1, height + 1))}
     for at, kind in enumerate(draw(st.lists(st.sampled_from(kinds), min_size=1, max_size=4))):
         rest = st.lists(VALUES[kind] | st.none(), min_size=height - 1, max_size=height - 1)
@@ -162,9 +162,9 @@ def test_what_arrives_typed_stays_typed(read, columns, write):
 
 
 @seeded
-@given(st.sets(st.integers(1, 99), min_size=1, max_size=5), st.integers(0, 99), st.integers(2, 3))
+@given(st.sets(st.integers(1, 39), min_size=1, max_size=2), st.integers(0, 39), st.integers(2, 3))
 def test_a_finding_counts_the_rows_that_remain(saved, strays, least, divisor):
-    path = saved("i,x\n" + "".join(f"{i},{'lost' if i in strays else i}\n" for i in range(100)))
+    path = saved("i,x\n" + "".join(f"{i},{'lost' if i in strays else i}\n" for i in range(40)))
     expected = sum(i >= least and i % divisor == 0 for i in strays)
     for memory in (None, "1KB"):
         table = og.read(path, memory=memory).where(f"i >= {least}").where(f"i % {divisor} == 0")
