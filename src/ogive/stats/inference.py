@@ -22,6 +22,11 @@ def simulated_p(rising: Floats, observed: Any) -> Any:
     return (len(rising) + 1 - rising.searchsorted(observed * (1 - 1e-9))) / (len(rising) + 1)
 
 
+def welch_df(errors: Floats, df: Floats) -> Floats:
+    """Welch and Satterthwaite's df for the difference of two means, which take a row each."""
+    return 1 / ((errors / np.hypot(*errors)) ** 4 / df).sum(axis=0)
+
+
 def t_critical(df: Any, tail: Any = 0.025) -> Any:
     """The value that Student's t passes with probability `tail`. NaN with no degree of freedom."""
     from scipy.special import stdtrit

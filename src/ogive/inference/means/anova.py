@@ -26,6 +26,7 @@ from ogive.results import apa
 from ogive.results.document import Section
 from ogive.results.result import result, tidy
 from ogive.results.wording import describe_p_value, lowest_to_highest, title_with_values
+from ogive.stats.inference import welch_df
 from ogive.stats.multiplicity import Adjustment
 from ogive.stats.studentized_range import range_quantile, range_tail
 from ogive.summaries.kernel import Floats, Integers
@@ -338,7 +339,7 @@ def compare_pairs(
     state = sample.moments.state
     errors = sample.se[pairs]
     se = np.hypot(*errors)
-    df = 1 / ((errors / se) ** 4 / sample.df[pairs]).sum(axis=0)
+    df = welch_df(errors, sample.df[pairs])
     if pooled:
         df = np.full(len(se), (sample.n - 1).sum())
         se = np.sqrt(sample.moments.squares.sum() / df * (1 / sample.n[pairs]).sum(axis=0))

@@ -24,7 +24,7 @@ from ogive.inference.sample import GroupMoments, Measure
 from ogive.results import apa
 from ogive.results.result import result
 from ogive.results.wording import describe_p_value, title_with_values
-from ogive.stats.inference import TStatistic
+from ogive.stats.inference import TStatistic, welch_df
 from ogive.stats.multiplicity import Adjustment
 from ogive.structure.repeated import repeated_measures
 from ogive.summaries.kernel import Floats
@@ -67,7 +67,7 @@ def difference(
     sd = np.hypot(*_in_twos(sample.population_sd) * np.sqrt(n / df_pooled))
     errors = sd / np.sqrt(n) if pooled else _in_twos(sample.se)
     se = np.hypot(errors[0], errors[1])
-    df = df_pooled if pooled else 1 / np.add(*(errors / se) ** 4 / _in_twos(sample.df))
+    df = df_pooled if pooled else welch_df(errors, _in_twos(sample.df))
     gap = Moments(state[::2]).mean_minus(Moments(state[1::2]))
     return TStatistic(gap - null, se, df), sd
 
