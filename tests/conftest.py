@@ -24,7 +24,7 @@ def tune_process():
     gc.set_threshold(100_000)
 
 
-def pytest_sessionstart():
+def pytest_configure():
     tune_process()
 
 

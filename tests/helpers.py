@@ -40,8 +40,10 @@ def assert_renders(result):
     json.dumps(result.to_dict(), allow_nan=False)
     figure = result.figure()
     assert "<svg" in vl_convert.vegalite_to_svg(figure)
+    names = result.chart_names
+    charts = figure["concat"] if len(names) > 1 else [figure]
     # Altair's validation is slow, and charts that differ only in words and figures pass alike.
-    for name, chart in zip(result.chart_names, figure.get("concat", [figure]), strict=False):
+    for name, chart in zip(names, charts, strict=True):
         if (shape := _shape(chart)) not in _validated_shapes:
             assert result.plot(name).to_dict(validate=True)
             _validated_shapes.add(shape)
