@@ -105,8 +105,7 @@ class Split:
 
     @property
     def conventions(self) -> dict[str, Any]:
-        how = {"holdout": self.holdout} if self.holdout else {"folds": self.parts}
-        return how | {"seed": self.seed}
+        return split_conventions(self.holdout, self.parts, self.seed)
 
     def spread(self, batch: Batch) -> tuple[Batch, Codes]:
         """The batch and each row's part. With counts, a row recurs with its share of each part."""
@@ -164,6 +163,10 @@ class Split:
             places.astype(np.int32),
             picks,
         )
+
+
+def split_conventions(holdout: float | None, folds: int | None, seed: int) -> dict[str, Any]:
+    return {"holdout": holdout, "seed": seed} if holdout else {"folds": folds, "seed": seed}
 
 
 def _dealt_keys(split: Split, batch: Batch) -> Gathered:

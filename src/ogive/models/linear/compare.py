@@ -363,12 +363,13 @@ def _cells(model: Regression, places: int | None) -> dict[str, str]:
     references = journal_rows(model._model.matrix, []).filter("reference")["name"]
     cells = dict.fromkeys(references, "reference")
     for term, *values in model.table["term", *columns].rows():
-        cells[term] = _cell(values, places)
+        is_default_ratio = is_ratio and places is None
+        texts = digits.ratio(*values) if is_default_ratio else digits.written(values, places)
+        cells[term] = _cell(*texts)
     return cells
 
 
-def _cell(values: list[float | None], places: int | None) -> str:
-    estimate, low, high = digits.written(values, places)
+def _cell(estimate: str | None, low: str | None, high: str | None) -> str:
     return f"{estimate} [{low}, {high}]" if low and high else estimate or "-"
 
 

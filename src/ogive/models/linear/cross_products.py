@@ -17,7 +17,7 @@ from ogive.modelling.design_matrix import DesignMatrix
 from ogive.modelling.formula import Factor, Term, term_name
 from ogive.modelling.gram import GramSums
 from ogive.modelling.lines import Lines
-from ogive.modelling.splits import Split
+from ogive.modelling.splits import Split, split_conventions
 from ogive.models.linear import fitting
 from ogive.models.linear.fitting import Penalty
 from ogive.models.linear.residuals import Validation
@@ -43,10 +43,9 @@ class Splitting(NamedTuple):
 
     @property
     def conventions(self) -> dict[str, Any]:
-        stated: dict[str, Any] = {}
         if self.validates:
-            stated |= {"holdout": self.holdout} if self.holdout else {"folds": self.folds}
-        return stated | ({"seed": self.seed} if self.validates or self.inner else {})
+            return split_conventions(self.holdout, self.folds, self.seed)
+        return {"seed": self.seed} if self.inner else {}
 
     def splits(self, rows: Rows) -> tuple[Split, ...]:
         found = [Split.of(rows, self.holdout, self.folds, self.seed, self.together)]

@@ -14,6 +14,7 @@ from ogive.formatting import (
     format_percent,
     listed,
     pluralize,
+    ratio_format,
 )
 from ogive.modelling.design_matrix import TermBlock, level_texts
 from ogive.modelling.formula import Factor, transform_of
@@ -202,7 +203,7 @@ class Interpreter:
         elif is_percent:
             sizes = [100 * math.expm1(size) for size in sizes]
         estimate, low, high = [*sizes, math.nan, math.nan][:3]
-        rounded = common_format(estimate, low, high)
+        rounded = ratio_format(low, high) if is_ratio else common_format(estimate, low, high)
         unit = "%" if is_percent else ""
         texts = [
             f"{'+' if size > 0 and not is_ratio else ''}{rounded(size)}{unit}" for size in sizes
