@@ -23,15 +23,14 @@ from ogive.inference import cell_charts, results
 from ogive.inference.means.oneway import FTest
 from ogive.inference.results import Inference, Line
 from ogive.modelling.event_labels import means_label
-from ogive.plots.spec import Chart
-from ogive.results import apa
-from ogive.results.privacy import private_columns
+from ogive.results import apa, privacy
 from ogive.results.result import further_table, result, tidy
 from ogive.results.wording import (
     count_significant,
     describe_p_value,
     described_groups,
     in_groups,
+    missing_labels,
     title_with_values,
 )
 from ogive.stats.contingency import ObservedCounts
@@ -39,7 +38,6 @@ from ogive.stats.inference import t_p_value
 from ogive.summaries.kernel import Flags, Floats
 from ogive.table.names import Names
 from ogive.table.reading import Data
-from ogive.table.table import Table
 from ogive.validation import Alternative, check_seed, checked
 
 Expected = Mapping[Any, float] | Sequence[float]
@@ -70,7 +68,9 @@ class _CountedCells:
         )
 
 
-class _AsIfFew(ObservedCounts):
+class _AlwaysExact(ObservedCounts):
+    """Counts that get the exact or simulated p-value, however large they are."""
+
     @cached_property
     def few(self) -> Flags:
         return self.df > 0
@@ -95,8 +95,9 @@ class ChiSquared(Inference):
         counts = self._cells.counts
         keys = [self._cells.groups, *self._cells.sides]
         columns = {"observed": counts.observed, "expected": counts.expected}
-        columns |= {"residual": counts.residuals}
-        columns |= {} if self.surveyed else {"adjusted_residual": counts.adjusted_residuals}
+        columns["residual"] = counts.residuals
+        if not self.surveyed:
+            columns["adjusted_residual"] = counts.adjusted_residuals
         cells = tidy({name: values.ravel() for name, values in columns.items()})
         codes = np.indices(counts.observed.shape).reshape(3, -1)
         for levels, at in reversed(list(zip(keys, codes, strict=False))):
@@ -193,8 +194,9 @@ def chisq_of(
     if design:
         tests = _surveyed_tests(design, domain, table, alternative)
     else:
-        counts = _AsIfFew(found.observed, found.shares) if exact else found
+        counts = _AlwaysExact(found.observed, found.shares) if exact else found
         tests = _tests(counts, alternative, seed)
+    table, hidden = _without_private_labels(source, table)
     stated: dict[str, Any] = {"effect_size": "Cramér's V" if len(names) == 2 else "Cohen's w"}
     stated |= {"alternative": alternative} if alternative != "two-sided" else {}
     stated |= {"seed": seed} if np.count_nonzero(tests.simulated) else {}
@@ -204,10 +206,10 @@ def chisq_of(
             f"Chi-squared test of {' against '.join(names)}", source.by, found.n
         ),
         table=results.stacked(table.groups, tests.lines, tests.shown),
-        findings=findings,
+        findings=[*findings, *hidden],
         conventions=(design or source).conventions | stated,
-        sentences=partial(_statements, table, tests, alternative),
-        charts=partial(_charts, source.table, table),
+        sentences=partial(_sentences, table, tests, alternative),
+        charts=partial(cell_charts.cells, table.groups, table.sides, found),
         apa=partial(
             results.apa_of_first_rows,
             table.groups,
@@ -221,10 +223,27 @@ def chisq_of(
     )
 
 
-def _charts(source: Table, table: _CountedCells) -> list[Chart]:
-    if private_columns(source, table.names):
-        return []
-    return cell_charts.cells(table.groups, table.sides, table.counts)
+def _private(rows: Rows, names: list[str]) -> list[str]:
+    """In a table of counts each label comes once, which alone does not make it an identifier."""
+    table = rows.table
+
+    def is_tallied(name: str) -> bool:
+        is_known_private = table.is_personal(name) or name in table.declared_kinds
+        return rows.counted and table.kind(name) == "identifier" and not is_known_private
+
+    return [name for name in privacy.private_columns(table, names) if not is_tallied(name)]
+
+
+def _without_private_labels(
+    rows: Rows, table: _CountedCells
+) -> tuple[_CountedCells, list[Finding]]:
+    sides = []
+    findings = []
+    for side in table.sides:
+        shown, notes = privacy.hidden(side, _private(rows, side.labels.columns), "labels")
+        sides.append(shown)
+        findings += notes
+    return replace(table, sides=sides), findings
 
 
 def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int) -> _CountedCells:
@@ -241,6 +260,8 @@ def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int
     if cells:
         weight = cells.weight
     else:
+        if isinstance(expected, Mapping) and _private(rows, names):
+            privacy.refuse_private(rows.table, names, "Give expected as a list, in sorted order")
         total = rows.groups.weight.sum() if rows.counted else rows.size
         sides[0], shares = _expected_shares(sides[0], expected, total)
         each = rows.levels([*rows.by, *names])
@@ -279,15 +300,17 @@ def _matched(levels: Levels, expected: Mapping[Any, float]) -> tuple[Levels, lis
     rest = dict(expected)
 
     def take(label: Any) -> float:
-        for key in [label] if label in rest else [k for k in rest if means_label(k, label)]:
-            return rest.pop(key)
-        raise OptionError(f"expected has no share for the label '{label}' of '{labels.name}'.")
+        keys = [label] if label in rest else [key for key in rest if means_label(key, label)]
+        if not keys:
+            raise OptionError(f"expected has no share for the label '{label}' of '{labels.name}'.")
+        return rest.pop(keys[0])
 
     shares = [take(label) for label in labels]
     unseen = pl.Series(labels.name, list(rest), strict=False).cast(labels.dtype, strict=False)
     if unseen.has_nulls():
         raise OptionError(f"'{labels.name}' cannot hold the expected {quoted(rest)}.")
-    rows, weight = np.pad(levels.rows, (0, len(rest))), np.pad(levels.weight, (0, len(rest)))
+    rows = np.pad(levels.rows, (0, len(rest)))
+    weight = np.pad(levels.weight, (0, len(rest)))
     every = replace(levels, labels=pl.concat([labels, unseen]).to_frame(), rows=rows, weight=weight)
     return every, [*shares, *rest.values()]
 
@@ -352,11 +375,7 @@ def _cell_scores(sides: list[Levels], shares: Floats, weight: Floats, batch: Bat
 
 def _unlabelled(source: Rows, domain: Rows, names: list[str]) -> Iterator[Finding]:
     sizes = [each.groups.weight.sum() if each.counted else each.size for each in (source, domain)]
-    if lost := sizes[0] - sizes[1]:
-        message = (
-            f"Left out {pluralize(lost, 'row')} with no label in {' or '.join(map(repr, names))}."
-        )
-        yield Finding("missing_labels", "note", message, tuple(names))
+    return missing_labels(names, sizes[0] - sizes[1])
 
 
 def _untestable(table: _CountedCells) -> Iterator[Finding]:
@@ -405,7 +424,7 @@ def _few_by_weight(rows: Rows, table: _CountedCells) -> Iterator[Finding]:
         yield Finding("uneven_weights", "warning", message, tuple(table.names))
 
 
-def _statements(table: _CountedCells, tests: _Tests, alternative: str) -> Iterator[str]:
+def _sentences(table: _CountedCells, tests: _Tests, alternative: str) -> Iterator[str]:
     p = results.leading(tests.lines, tests.shown, "p_value")
     counts = table.counts
     paired = len(table.names) == 2

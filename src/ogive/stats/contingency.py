@@ -11,6 +11,7 @@ from scipy import special
 
 from ogive.caching import cached_property
 from ogive.stats.inference import p_value_from_tails, simulated_p
+from ogive.stats.wald import chi_squared_p_value
 from ogive.summaries.kernel import Flags, Floats
 
 _MOST_SIMULATIONS = 19_999
@@ -92,7 +93,7 @@ class ObservedCounts:
 
     def pearson_p(self, alternative: str = "two-sided") -> Floats:
         if alternative == "two-sided":
-            return special.chdtrc(self.df, self.statistic)
+            return chi_squared_p_value(self.statistic, self.df)
         z = self.signed(self.statistic)
         return p_value_from_tails(alternative, special.ndtr(z), special.ndtr(-z))
 
@@ -132,7 +133,8 @@ class ObservedCounts:
 
     def _every_table(self, observed: Floats) -> Any:
         """All tables with these margins, along the last axis, or None if simulating is quicker."""
-        down, across = observed.sum(axis=1), observed.sum(axis=0)
+        down = observed.sum(axis=1)
+        across = observed.sum(axis=0)
         paired = self.shares is None
         choices = np.minimum.outer(down, across)[:-1, :-1] if paired else across + 0 * observed[1:]
         if np.log1p(choices).sum() > np.log(self.simulations):
@@ -170,7 +172,7 @@ class ObservedCounts:
     def _design_effects(self, group: int, covariance: Floats) -> Floats:
         """The matrix whose eigenvalues weigh the independent parts of the statistic."""
         n = self.n[group]
-        (observed, _) = self._occurring(group)
+        observed, _ = self._occurring(group)
         if self.shares is not None:
             return n * covariance / self.shares
         down, across = (np.diff(np.eye(size)) for size in observed.shape)

@@ -5,10 +5,10 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ogive.stats.inference import TStatistic
 from ogive.stats.intervals import wilson_interval
+from ogive.stats.wald import chi_squared_p_value
 from ogive.summaries.kernel import Flags, Floats
 
 _MANTEL_FLEISS = 5
@@ -67,7 +67,10 @@ class TwoByTwo:
     @np.errstate(all="ignore")
     def effects(self, level: float) -> Effects:
         """Newcombe's (1998) hybrid score interval, and Wald's on the log scale."""
-        a, b, c, d = self.a, self.b, self.c, self.d
+        a = self.a
+        b = self.b
+        c = self.c
+        d = self.d
         first, second, _ = self._sizes
         return Effects(
             _newcombe(a / first, first, c / second, second, 0, level),
@@ -81,7 +84,10 @@ class TwoByTwo:
 
         The difference has Newcombe's (1998) method 10, and the odds ratio is the conditional one.
         """
-        a, b, c, d = self.a, self.b, self.c, self.d
+        a = self.a
+        b = self.b
+        c = self.c
+        d = self.d
         n = a + b + c + d
         cross = a * d - b * c
         cross = np.where(cross > 0, np.maximum(cross - n / 2, 0), cross)
@@ -95,7 +101,10 @@ class TwoByTwo:
     @np.errstate(all="ignore")
     def mantel_haenszel(self, level: float) -> Effects:
         """The variances are Sato's (1989), Greenland and Robins's (1985) and Robins's (1986)."""
-        a, b, c, d = self.a, self.b, self.c, self.d
+        a = self.a
+        b = self.b
+        c = self.c
+        d = self.d
         first, second, n = self._sizes
         weight = (first * second / n).sum(-1)
         above = (a * second / n).sum(-1)
@@ -174,7 +183,7 @@ class TwoByTwo:
         df = informative.sum(-1) - 1.0
         df = np.where((df > 0) & (odds_ratio > 0) & np.isfinite(odds_ratio), df, np.nan)
         statistic = np.maximum(terms.sum(-1) - gaps.sum(-1) ** 2 / variance.sum(-1), 0) + 0 * df
-        return statistic, df, special.chdtrc(df, statistic)
+        return statistic, df, chi_squared_p_value(statistic, df)
 
     def exact_odds_interval(self, at: int, level: float) -> tuple[float, float]:
         """Cornfield's (1956) conditional interval, which goes with Fisher's test."""
