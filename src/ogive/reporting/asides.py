@@ -7,7 +7,7 @@ import numpy as np
 from ogive.reporting.brief import Brief
 from ogive.reporting.links import Pairing
 from ogive.reporting.role_words import is_exposure, speaks_of
-from ogive.reporting.screen import Screen
+from ogive.reporting.screen import Screen, correlations
 from ogive.reporting.signs import share_a_stem
 from ogive.structure.glimpse import SeenColumn, combined, intraclass_correlation
 
@@ -63,7 +63,8 @@ def adds_little(screen: Screen, link: Pairing, leading: Sequence[Sequence[str]])
     if screen.between(link.x, link.y) > _RELATED and share_a_stem([link.x, link.y]).any():
         return True  # One thing, measured twice.
     if not link.pair <= {*brief.numbers}:
-        return False
+        known = [name for each in leading if link.y in each[:2] for name in each[:2]]
+        return any(_groups_differ_through(screen, link, name) for name in known)
     pairs = [each for each in leading if len(each) == 2 and {*each} <= {*brief.numbers}]
     is_known = link.y != screen.focus or any(_is_same_family(screen, link, each) for each in pairs)
     if is_known and _are_sizes(screen, link):
@@ -88,6 +89,20 @@ def _works_through(screen: Screen, link: Pairing, other: str) -> bool:
     known = screen.between(link.y, other)
     left = screen.between(link.x, link.y) - shared * known
     return bool(shared > _RELATED and left < 0.25 * np.sqrt((1 - shared**2) * (1 - known**2)))
+
+
+def _groups_differ_through(screen: Screen, link: Pairing, other: str) -> bool:
+    """Whether little is left of a difference between groups, at the same value of `other`."""
+    brief = screen.brief
+    if other in link.pair or not {link.y, other} <= {*brief.numbers}:
+        return False
+    if min(screen.between(other, name) for name in link.pair) < 0.4:
+        return False
+    y = brief.sample[link.y].ranks
+    x = brief.sample[other].ranks
+    left = y - correlations(np.column_stack([x, y]))[0][0, 1] * x
+    share = intraclass_correlation(left, brief.sample[link.x].codes)
+    return bool(share * np.nanvar(left) < 0.1 * link.strength**2 * np.nanvar(y))
 
 
 def _time_explains(brief: Brief, link: Pairing) -> bool:

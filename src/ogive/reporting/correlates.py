@@ -23,12 +23,17 @@ _SMALL_TABLE = 200
 _TWINS = 0.95
 
 
-def correlates(screen: Screen, y: str, told: Collection[str]) -> Lead | None:
-    """Of numbers and two-valued columns, if enough of them are not among those `told`."""
+def correlates(
+    screen: Screen, y: str, told: Collection[str], turned: Collection[str]
+) -> Lead | None:
+    """Of numbers and two-valued columns, if enough of them are not among those `told`.
+
+    Those whose links are `turned` round by a grouping are left out.
+    """
     brief = screen.brief
     if not _is_ordered(brief, y):
         return None
-    names = _linked(screen, y)
+    names = [name for name in _linked(screen, y) if name not in turned]
     if sum(name not in told for name in names) < _FEWEST_NEW:
         return None
     derive = {
@@ -73,6 +78,7 @@ def _linked(screen: Screen, y: str) -> list[str]:
     if brief.weights.sum() <= _SMALL_TABLE and is_sure.any():
         is_sure = screen.p_value[at] * len(screen.names) < 0.05
     is_sure = is_sure & (screen.strength[at] >= _LEAST_STRENGTH) & ~screen.is_tied[at]
+    is_sure &= screen.closeness[at] < _TWINS
     order = np.argsort(
         -(np.sqrt(screen.stories[at]) * screen.strength[at]).round(12), kind="stable"
     )

@@ -160,12 +160,12 @@ def extremes(brief: Brief, name: str, chart: Callable[[], Chart]) -> Lead:
     path = _path(brief, name)
     summary, command = brief.run(describe, name)
     low, high = phrases.amounts_apart(*summary.numbers.select("min", "max").row(0))
-    headline = f"'{name}' has no steady trend: it moves between {low} and {high}."
+    headline = f"'{name}' moves between {low} and {high}, with no clear trend."
     if len(path.times) == round(brief.present[name] * brief.rows.size):
         ends = path.times[[path.values.argmax(), path.values.argmin()]]
         top, bottom = (_when(brief, each, True) for each in ends)
         headline = (
-            f"'{name}' has no steady trend: it is highest {top} ({high}) and lowest {bottom} "
+            f"'{name}' has no clear trend: it is highest {top} ({high}) and lowest {bottom} "
             f"({low})."
         )
     return replace(_lead("range", name, headline, "", "", command()), chart=chart)
@@ -178,7 +178,7 @@ def course_by_row(brief: Brief, name: str) -> Lead:
     summary, command = brief.run(describe, name)
     low, high = phrases.amounts_apart(*summary.numbers.select("min", "max").row(0))
     start, end = path.values[[0, -1]] if len(path.times) > 1 else (0, 0)
-    words = f"has no steady trend: it moves between {low} and {high}"
+    words = f"moves between {low} and {high}, with no clear trend"
     if path.course == "arc":
         words = _arc_in_words(path, f"at row {path.times[path.turn]:,.0f}")
     elif path.course == "cycle":

@@ -50,7 +50,7 @@ class Path:
         arc = self._share_of_arc()
         if step > max(line + 0.15, arc + 0.03, 0.3) and self._is_level_beside_step():
             return "step"
-        if arc > max(line + 0.2, 0.45):
+        if arc > max(line + 0.15, 0.35):
             return "arc"
         if line < 0.4 and self.period:
             return "cycle"
@@ -121,7 +121,7 @@ class Path:
         values = self.steadied * np.sign(np.polyfit(self.times - self.times[0], self.values, 1)[0])
         end = int((np.maximum.accumulate(values) - values).argmax())
         start = int(values[: end + 1].argmax())
-        is_large = values[start] - values[end] > 0.4 * np.ptp(values)
+        is_large = values[start] - values[end] > 0.3 * np.ptp(values)
         return (start, end) if is_large and end - start > 1 else None
 
     def _share_of_arc(self) -> float:

@@ -39,7 +39,7 @@ def experiment(screen: Screen) -> Topic:
     sections = []
     commands = []
     for rank, outcome in enumerate(outcomes[:_MOST_OUTCOMES]):
-        if rank and screen.between(outcome, outcomes[0]) > 0.85:
+        if rank and screen.between(outcome, outcomes[0]) > 0.6:
             continue
         # Where units are crossed with the rest they are blocks, and need no clustering too.
         cluster = None if brief.cluster in factors else brief.cluster

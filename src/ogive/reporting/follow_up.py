@@ -120,7 +120,10 @@ def _comes_later(brief: Brief, timed: FollowUp, name: str) -> bool:
     # What is recorded only for those who had the event, or who lasted, came with it.
     is_missing = (seen.codes < 0).astype(float)
     others = brief.sample[timed.time].ranks, brief.sample[timed.flag].values
-    return bool(np.abs(correlations(np.column_stack([is_missing, *others]))[0][0, 1:]).max() > 0.4)
+    return bool(
+        np.abs(correlations(np.column_stack([is_missing, *others]))[0][0, 1:]).max() > 0.3
+        or is_missing.mean() > 0.4
+    )
 
 
 def _overall(brief: Brief, timed: FollowUp) -> Lead:

@@ -33,7 +33,7 @@ _FAULT = 100
 _OTHER_NOTE = 10
 _LEAST_TO_LEAD = 45
 _MOST_LEADING = 7
-_MOST_UNASKED = 4
+_MOST_UNASKED = 5
 _ASKED = 75
 _MOST_OF_A_KIND = {
     "driver": 5,
@@ -42,11 +42,12 @@ _MOST_OF_A_KIND = {
     "relationship": 4,
     "trend": 2,
     "course": 2,
-    "seasonal": 2,
 }
 
 ASKED = 3.0
 """The size to add to a lead that answers `by` or `target`."""
+FILLER = -0.45
+"""The size of a lead that reaches the first screen only if nothing else does."""
 BENEATH = -3.0
 """The size of a lead that belongs in its section, and not on the first screen."""
 
@@ -147,7 +148,7 @@ def leading(leads: Sequence[Lead]) -> list[Lead]:
             break
         if code in _SHAPES and sum(not each.is_fault for each in chosen) >= 2:
             continue
-        if code == "range" and any(not each.is_fault for each in chosen):
+        if lead.size == FILLER and any(not each.is_fault for each in chosen):
             continue
         if told[code] < _MOST_OF_A_KIND.get(code, 1):
             told[code] += 1

@@ -32,7 +32,7 @@ _FEWEST_IN_CLASS = 20
 def line(brief: Brief, link: Pairing) -> Lead | None:
     """On the scale where the link is straightest, or by ranks if no scale suits it."""
     x, y = brief.sample[link.x], brief.sample[link.y]
-    by_rank = _correlation(brief, x.ranks, y.ranks)
+    by_rank = correlation(brief, x.ranks, y.ranks)
     if link.basis == "changes":
         changes = correlations(adjusted_values(brief, [link.x, link.y], link.basis))[0][0, 1]
         if min(by_rank * np.sign(changes), abs(changes)) < 0.4:
@@ -104,19 +104,19 @@ def _edges_of_a_hump(brief: Brief, x: SeenColumn, y: SeenColumn) -> list[float]:
     return edges if min(drops) > 3 else []
 
 
-def _correlation(brief: Brief, x: Floats, y: Floats) -> float:
+def correlation(brief: Brief, x: Floats, y: Floats) -> float:
     return float(correlations(np.column_stack([x, y]), brief.weights)[0][0, 1])
 
 
 def straightest(brief: Brief, x: SeenColumn, y: SeenColumn) -> tuple[str, float]:
     """Which of x and y to take logarithms of, and their correlation then."""
-    plain = _correlation(brief, x.values, y.values)
+    plain = correlation(brief, x.values, y.values)
     fits = {"": (abs(plain) ** 2 + _BETTER_IN_LOGS, plain)}
     if x.levels[0] > 0 and x.levels[-1] > 10 * x.levels[0]:
-        r = _correlation(brief, np.log(x.values), y.values)
+        r = correlation(brief, np.log(x.values), y.values)
         fits["x"] = r**2, r
         if y.levels[0] > 0:
-            r = _correlation(brief, np.log(x.values), np.log(y.values))
+            r = correlation(brief, np.log(x.values), np.log(y.values))
             # Among amounts of all sizes, a few giants would set a plain line.
             is_vast = all(each.levels[-1] > 15 * np.nanmedian(each.values) for each in (x, y))
             fits["xy"] = r**2 + is_vast, r

@@ -15,7 +15,7 @@ _LEAST_STRENGTH = 0.1  # Cohen's (1988) small effect.
 _ALIKE = 0.85
 _SMALL_TABLE = 200
 _SIZEABLE = 0.25
-_MOST_ARMS = 7
+_MOST_ARMS = 12
 _DIRECTED = 4  # Odds.
 _NARROW = 3  # Columns.
 _ALPHA = 0.05
@@ -141,6 +141,7 @@ def _planned(screen: Screen) -> Flags:
     groups = [n for n in screen.names if n != screen.focus and brief.distinct[n] <= _MOST_ARMS]
     varied = [screen.at[name] for name in groups if is_exposure(brief.sample[name])]
     if not varied and len(screen.names) <= _NARROW:
+        groups = [n for n in groups if n not in brief.numbers or brief.distinct[n] <= 7]
         is_flag = brief.distinct[screen.focus] == 2
         varied = [screen.at[n] for n in (screen.names if is_flag else groups) if n != screen.focus]
     if brief.structure.shape == "series":

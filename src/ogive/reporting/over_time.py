@@ -18,18 +18,18 @@ from ogive.reporting.brief import Brief, written
 from ogive.reporting.clock import clock_of, per_time, span_of
 from ogive.reporting.course_leads import breaks, course_by_row, course_over_time, extremes
 from ogive.reporting.differences import in_classes
-from ogive.reporting.leads import BENEATH, Lead, Topic, confirmed
+from ogive.reporting.leads import BENEATH, FILLER, Lead, Topic, confirmed
 from ogive.reporting.screen import Screen, with_time
-from ogive.structure.glimpse import combined, intraclass_correlation
+from ogive.structure.glimpse import SeenColumn, combined, intraclass_correlation
 from ogive.structure.units import holds_years
 
 _MOST_SERIES = 12
 _MOST_TOLD = 3
 _POINTS = 500
-_STEADY = 0.4  # A correlation with time.
+_STEADY = 0.65  # A correlation with time.
 _SIZEABLE = 0.2
 _FEWEST_DAYS = 56
-_WEEKLY_SHARE = 0.15
+_RHYTHM_SHARE = 0.15
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
@@ -37,7 +37,8 @@ def over_time(screen: Screen) -> Topic:
     """Trends and seasons of a series, of a table with dates, or of a few units together."""
     brief = screen.brief
     found = brief.structure
-    names = [n for n in screen.outcomes if n in brief.numbers]
+    followed = (*found.follow_up[:2], *found.follow_up.later) if found.follow_up else ()
+    names = [n for n in screen.outcomes if n in brief.numbers and n not in followed]
     names = [name for name in names if not holds_years(brief.sample[name])][:_MOST_SERIES]
     names.sort(key=lambda name: brief.sample[name].is_named({"time"}) and not found.time)
     if not names or (found.shape != "series" and not found.time):
@@ -58,7 +59,7 @@ def over_time(screen: Screen) -> Topic:
     trends = list(islice(_trends(screen, lines, command()), _MOST_TOLD))
     if is_series:
         trends = _with_courses(screen, names[0], trends, lines, is_seasonal=bool(seasons))
-    leads = [*seasons, *trends, *_week(screen, names[0])]
+    leads = [*seasons, *trends, *_rhythms(brief, names[0])]
     if found.shape == "series":
         chart = partial(_chart, lines, names[0], seasons=False)
         leads += breaks(brief, names[0], chart, is_seasonal=bool(seasons))
@@ -83,26 +84,31 @@ def _with_courses(
         elif bent:
             leads.append(replace(bent, size=1.4))
         elif brief.structure.shape == "series":
-            leads.append(replace(extremes(brief, name, chart), size=0))
+            leads.append(replace(extremes(brief, name, chart), size=FILLER))
     return leads
 
 
-def _week(screen: Screen, name: str) -> Iterator[Lead]:
-    """For daily readings that differ by the day of the week, if no column says which it is."""
-    brief = screen.brief
+def _rhythms(brief: Brief, name: str) -> Iterator[Lead]:
+    """For readings that differ by the day of the week or the hour, if no column says which."""
     dates = brief.sample[str(brief.time)]
     if not dates.is_date or dates.n_levels < _FEWEST_DAYS or brief.structure.shape != "series":
         return
-    days = dates.series.dt.weekday().fill_null(0).to_numpy().astype(np.int64) - 1
-    if intraclass_correlation(brief.sample[name].ranks, days) < _WEEKLY_SHARE:
-        return
-    if any(
-        intraclass_correlation(days + 0.0, brief.sample[n].codes) > 0.99 for n in brief.categories
-    ):
-        return
-    weekday = f"recode(weekday({written(dates.name)}), {dict(enumerate(_DAYS, 1))})"
-    if lead := confirmed(partial(in_classes, brief, name, dates.name, weekday, len(_DAYS))):
-        yield replace(lead, size=1.3)
+    clock = written(dates.name)
+    parts = {f"recode(weekday({clock}), {dict(enumerate(_DAYS, 1))})": dates.series.dt.weekday()}
+    if dates.series.dtype == pl.Datetime:
+        hours = {hour: f"{hour:02}:00" for hour in range(24)}
+        parts[f"recode(hour({clock}), {hours})"] = dates.series.dt.hour()
+    for expression, part in parts.items():
+        seen = SeenColumn(part)
+        if intraclass_correlation(brief.sample[name].ranks, seen.codes) < _RHYTHM_SHARE:
+            continue
+        labels = (brief.sample[each].codes for each in brief.categories)
+        if any(intraclass_correlation(seen.values, each) > 0.99 for each in labels):
+            continue
+        if lead := confirmed(
+            partial(in_classes, brief, name, dates.name, expression, seen.n_levels)
+        ):
+            yield replace(lead, size=1.3)
 
 
 def _hints_at_change(brief: Brief, names: list[str]) -> bool:
@@ -124,7 +130,8 @@ def _trends(screen: Screen, lines: Timeline, command: str) -> Iterator[Lead]:
     for row in lines.trends.iter_rows(named=True):
         name = row["column"]
         steadiness = abs(with_time(brief, name))
-        if not row["trend"] or not (name in clear or (is_series and steadiness > _STEADY)):
+        is_likely = steadiness > _STEADY or (steadiness > 0.4 and (row["p_value"] or 1) < 0.15)
+        if not row["trend"] or not (name in clear or (is_series and is_likely)):
             continue
         headline = (
             f"'{name}' {phrases.rises(row['trend'])} by about {per_time(brief, row['trend'])}, "
@@ -134,15 +141,16 @@ def _trends(screen: Screen, lines: Timeline, command: str) -> Iterator[Lead]:
             headline = f"{clear[name].message.partition(': under a year')[0]}."
         drift = "A series that only wanders can drift as far, so it need not go on."
         message = clear[name].message if name in clear else f"{headline} {drift}"
-        size = (0.5 if is_series else 0) + steadiness + interest_in(screen, name)
+        size = 0.5 * is_series + steadiness + interest_in(screen, name) - 0.8 * bool(told)
         # Of many columns that drift, only one that may be the outcome is news.
-        is_aside = steadiness < _SIZEABLE or screen.standing(name) < (0.6 if told else 0.25)
+        if screen.standing(name) < (0.6 if told else 0.25):
+            size = FILLER
         told.append(name)
         yield Lead(
             Finding("trend", "note", message, (name, str(brief.time))),
             command,
             partial(_chart, lines, name, seasons=False),
-            BENEATH if is_aside else size - 0.8 * (len(told) > 1),
+            BENEATH if steadiness < _SIZEABLE else size,
             headline,
             f"{phrases.estimate('Trend', row, 'trend')}, allowing for autocorrelation.",
         )

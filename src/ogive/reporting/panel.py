@@ -16,7 +16,7 @@ from ogive.reporting import phrases
 from ogive.reporting.brief import LINKS_RATE, Brief, written
 from ogive.reporting.clock import in_years, per_time, step_in_time, times_of
 from ogive.reporting.differences import association, difference
-from ogive.reporting.leads import BENEATH, Lead, Topic, confirmed
+from ogive.reporting.leads import BENEATH, FILLER, Lead, Topic, confirmed
 from ogive.reporting.over_time import interest_in
 from ogive.reporting.pictures import binned_means
 from ogive.reporting.role_words import is_exposure
@@ -41,7 +41,7 @@ def within_units(screen: Screen) -> Topic:
     brief = screen.brief
     unit = str(brief.structure.unit)
     changing = [n for n in screen.outcomes if not is_trait(brief, n)]
-    changing = [name for name in changing if name in brief.numbers or brief.distinct[name] == 2]
+    changing = [name for name in changing if _is_ordered(brief, name)]
     leads: list[Lead] = []
     if brief.cluster or brief.structure.n_times <= 4 or not brief.structure.is_dated:
         shares = {name: _share_of_time(brief, name) for name in changing[:_MOST_TRIED]}
@@ -55,13 +55,18 @@ def within_units(screen: Screen) -> Topic:
                 leads.append(replace(lead, size=size))
     numbers = [name for name in changing if name in brief.numbers]
     if numbers and screen.standing(numbers[0]) > 0.2:
-        between = [e for e in _between_units(brief, numbers[0]) if e.size > 0 or not leads]
-        leads += [*_unequal_changes(screen, numbers[0]), *between]
+        leads += [*_unequal_changes(screen, numbers[0]), *_between_units(brief, numbers[0])]
         leads += _season(brief, numbers[:_MOST_SEASONAL])
     said = f"Each '{unit}' is compared with itself over {quoted(brief.structure.time)}."
     if brief.cluster:
         said += f" Errors on this page are clustered by '{brief.cluster}'."
     return Topic.of("Units", [said], leads)
+
+
+def _is_ordered(brief: Brief, name: str) -> bool:
+    """A number, a yes or no, or a few grades written as numbers."""
+    is_graded = brief.sample[name].is_number and name not in brief.taken
+    return name in brief.numbers or brief.distinct[name] == 2 or is_graded
 
 
 def _within(brief: Brief, values: Floats) -> Floats:
@@ -108,7 +113,8 @@ def _change(brief: Brief, name: str, share: float) -> Lead | None:
     """By a slope where the course is near straight, and otherwise by the mean at each time."""
     time = str(brief.time)
     if name not in brief.numbers:
-        return association(brief, name, time) if brief.distinct[time] <= _MOST_TIMES else None
+        tell = association if brief.distinct[name] == 2 else difference
+        return tell(brief, name, time) if brief.distinct[time] <= _MOST_TIMES else None
     plain = with_time(brief, name) ** 2
     in_logs = (growth := _share_of_growth(brief, name)) > max(plain, _LEAST_SHARE)
     is_bent = max(plain, growth) < 0.7 * share
@@ -262,4 +268,4 @@ def _between_units(brief: Brief, name: str) -> Iterator[Lead]:
         return  # Serial numbers.
     share = intraclass_correlation(brief.sample[name].values, seen.codes)
     if share > 0.3 and (lead := confirmed(partial(difference, brief, name, unit, is_tested=False))):
-        yield replace(lead, size=-0.4 if brief.sample[name].is_size else 0.75 * share)
+        yield replace(lead, size=FILLER if brief.sample[name].is_size else 0.75 * share)

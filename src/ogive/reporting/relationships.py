@@ -26,7 +26,7 @@ from ogive.reporting.occasions import occasions
 from ogive.reporting.retests import curve_holds_in_groups, rows_stand_alone
 from ogive.reporting.reversals import reversals
 from ogive.reporting.role_words import names_a_result
-from ogive.reporting.screen import Screen
+from ogive.reporting.screen import Screen, with_time
 from ogive.results.document import Section
 
 _MOST_TOLD = 5
@@ -36,7 +36,7 @@ _MOST_PATTERNS = 6
 _MOST_COMPARED = 5
 _MOST_STEPS = 7  # Values of a number that are told as groups.
 _LEAST_CURVE = 0.25  # Of the variance. A slighter curve has no shape worth putting into words.
-_LEAST_INTEREST = (0, 0.15, 0.3, 0.6)
+_LEAST_INTEREST = (0, 0.15, 0.3, 0.7)
 """What it takes to reach the first screen, after so many other findings."""
 _ALPHA = 0.05
 _SUGGESTIVE = "It is only suggestive: in so few rows, a search could turn up as much by chance."
@@ -74,7 +74,8 @@ def relationships(screen: Screen, told: Sequence[Lead]) -> Topic:
             is_aside |= follow_up is not None and len(leading) > 1
             is_aside = is_aside or adds_little(screen, link, leading)
             # With no clock, a link between series can be given only in levels.
-            is_aside |= link.basis == "changes" and not brief.has_clock and link is not chosen[0]
+            if link.basis == "changes" and not brief.has_clock:
+                is_aside |= link is not chosen[0] or _both_drift(brief, link)
             size = BENEATH if is_aside else _size(link, len(leading))
             # Each link costs passes over the rows, which one for the section alone does not repay.
             if link.pair in said_already or (size < 0 and brief.rows.size > _MANY_ROWS):
@@ -95,7 +96,7 @@ def relationships(screen: Screen, told: Sequence[Lead]) -> Topic:
             yield replace(lead, size=size)
 
     linked = list(islice(leads(), _MOST_TOLD))
-    linked += _about_the_outcome(screen, chosen, linked)
+    linked += _about_the_outcome(screen, chosen, [*turned, *linked])
     searched = f"Searched {pluralize(screen.n_pairs, 'pair')} of columns."
     verdict = NO_CAUSE if linked or turned else "No further two were found to go together."
     return Topic.of(
@@ -118,18 +119,29 @@ def _about_the_outcome(screen: Screen, links: list[Pairing], told: list[Lead]) -
     }
     searches: list[tuple[Callable[[], Lead | None], float]] = [(partial(occasions, screen), 1.05)]
     if found.shape == "flat":
-        searches.append((partial(correlates, screen, y, said), 0.55))
+        reversed_pairs = (e.finding.columns[:2] for e in told if e.finding.code == "reversal")
+        turned = [name for pair in reversed_pairs if y in pair for name in pair]
+        searches.append((partial(correlates, screen, y, said, turned), 0.05))
         if own := [link for link in links if link.y == y and link.x in said]:
             main = max(own, key=lambda link: link.strength)
             searches.append((partial(hidden_link, screen, main, said), 0.6))
     return [replace(lead, size=size) for work, size in searches if (lead := confirmed(work))]
 
 
+def _both_drift(brief: Brief, link: Pairing) -> bool:
+    return all(abs(with_time(brief, name)) > 0.7 for name in link.pair)
+
+
 def _as_curve(brief: Brief, link: Pairing, bent: CurvedPair | None) -> Lead | None:
     """If the outcome follows a curve that no line in logarithms would give as well."""
     if bent is None or bent.y != link.y:
         return None
-    r = lines.straightest(brief, brief.sample[link.x], brief.sample[link.y])[1]
+    x = brief.sample[link.x]
+    y = brief.sample[link.y]
+    # A curve that goes one way shows in the ranks too, unless a few rows make it.
+    if not bent.turns and abs(lines.correlation(brief, x.ranks, y.ranks)) < 0.4:
+        return None
+    r = lines.straightest(brief, x, y)[1]
     if not (bent.turns or bent.curve_share > r**2 + 0.03):
         return None
     return confirmed(partial(lines.curve, brief, link.x, link.y))

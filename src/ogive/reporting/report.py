@@ -17,10 +17,12 @@ from ogive.reporting.columns import columns
 from ogive.reporting.integrity import integrity
 from ogive.reporting.leads import Lead, Topic, leading, ranked, topic_or_note
 from ogive.reporting.over_time import over_time
+from ogive.reporting.rates import with_rate
 from ogive.reporting.relationships import groups_compared, relationships
 from ogive.reporting.retests import column_leads, typical
-from ogive.reporting.roles import with_dates, with_rate, with_roles
+from ogive.reporting.roles import with_dates, with_roles
 from ogive.reporting.screen import Screen
+from ogive.reporting.stacked import stacked_measures
 from ogive.results.document import Document, Highlight
 from ogive.results.result import Result, result
 from ogive.results.style import Style
@@ -157,7 +159,8 @@ def briefed(
         checked = checked.with_kinds(taken)
     brief = Brief.of(rows, target, taken, checked, structure, source)
     brief, rates = with_rate(brief)
-    return brief, checked, [*notes, *rates]
+    brief, stacks = stacked_measures(brief)
+    return brief, checked, [*notes, *rates, *stacks]
 
 
 def _topics(brief: Brief, checked: Check, notes: list[Finding]) -> list[Topic]:

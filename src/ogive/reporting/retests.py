@@ -9,7 +9,7 @@ from ogive.descriptive.describe import describe
 from ogive.findings import Finding
 from ogive.plots.spec import Chart
 from ogive.reporting import phrases
-from ogive.reporting.leads import BENEATH, Lead
+from ogive.reporting.leads import BENEATH, FILLER, Lead
 from ogive.reporting.screen import Screen, demeaned
 from ogive.stats.inference import f_p_value
 from ogive.structure.glimpse import SeenColumn, intraclass_correlation
@@ -104,7 +104,7 @@ def typical(screen: Screen, drawn: Mapping[str, Chart]) -> list[Lead]:
             f"Half of the values of '{name}' are {middle} or less, with a long tail up to {top}."
         )
     finding = Finding("range", "note", headline, (name,))
-    return [Lead(finding, command(), replace(drawn[name], title=name), 0, headline)]
+    return [Lead(finding, command(), replace(drawn[name], title=name), FILLER, headline)]
 
 
 def _skew(screen: Screen, lead: Lead, name: str, drawn: Mapping[str, Chart]) -> Lead:

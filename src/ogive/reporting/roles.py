@@ -1,20 +1,14 @@
-"""The part that each column plays: a code, a date, a count or a share of trials."""
+"""The part that each column plays: a code, a date or a count of cases."""
 
 from dataclasses import replace
-from itertools import pairwise
-
-import numpy as np
 
 from ogive.engine.rows import Rows
 from ogive.errors import ExpressionError
 from ogive.findings import Finding
 from ogive.formatting import quoted
-from ogive.reporting.brief import Brief, written
-from ogive.structure import vocabulary
-from ogive.structure.glimpse import SeenColumn
+from ogive.reporting.brief import written
 from ogive.structure.shape import Structure
 from ogive.table.kinds import NUMBER_KINDS, Kind
-from ogive.table.names import unused, words_of
 
 _MOST_ROWS_OF_TRIALS = 5000
 
@@ -59,37 +53,3 @@ def with_dates(rows: Rows, structure: Structure) -> tuple[Rows, Structure]:
     except ExpressionError:
         return rows, Structure(sentence=structure.sentence)  # A later row has something else.
     return Rows.of(table, rows.by, **rows.conventions), structure
-
-
-def with_rate(brief: Brief) -> tuple[Brief, list[Finding]]:
-    """Where one column counts the events among the trials in another, their share is studied."""
-    if brief.target or brief.weighting or brief.rows.size > _MOST_ROWS_OF_TRIALS:
-        return brief, []
-    counts = [name for name in brief.of_kind(*NUMBER_KINDS) if name in brief.candidates]
-    neighbours = [
-        pair for pair in pairwise(brief.table.columns) if {*pair} <= {*counts} - {*brief.by}
-    ]
-    named = [name for name in counts if words_of(name)[-1] in vocabulary.SUCCESSES]
-    apart = [(a, b) for a in named for b in counts if a != b and not {a, b} & {*brief.by}]
-    totals = [each.column for each in brief.structure.derived if each.sources[2:]]
-    for events, trials in (*neighbours, *(pair[::-1] for pair in neighbours), *apart):
-        if words_of(trials)[-1] not in vocabulary.TRIALS or trials in totals:
-            continue
-        part, whole = map(SeenColumn, brief.table.head(brief.rows.size, [events, trials]))
-        shares = part.values / np.where(whole.values > 0, whole.values, np.nan)
-        is_part = part.is_whole and whole.is_whole and ((shares >= 0) & (shares <= 1)).all()
-        # Some row has all of its trials or none as events, where a mere smaller count would not.
-        if is_part and part.n_levels > 2 and whole.levels[-1] > 4 and (shares % 1 == 0).any():
-            return _with_share(brief, events, trials, len(np.unique(shares)))
-    return brief, []
-
-
-def _with_share(
-    brief: Brief, events: str, trials: str, distinct: int
-) -> tuple[Brief, list[Finding]]:
-    name = unused(f"{events} per {trials}", brief.table.schema)
-    derived = brief.deriving(name, f"{written(events)} / {written(trials)}", distinct)
-    message = f"Took '{events}' as a count out of '{trials}', and studied their ratio, '{name}'."
-    return replace(derived, rate=name), [
-        Finding("taken_as_rate", "note", message, (events, trials))
-    ]

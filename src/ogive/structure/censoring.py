@@ -47,7 +47,12 @@ def find_follow_up(columns: Sequence[SeenColumn]) -> FollowUp | None:
     flag = max((flag for own, flag in pairs if own is time), key=lambda each: scores[time, each])
     censored = _censored_code(time, flag)
     others = (each for pair, score in scores.items() if score >= _ENOUGH for each in pair)
-    later = dict.fromkeys(each.name for each in others if each not in (time, flag))
+    # A time that often ends just as this one does was cut short with it.
+    ended = [
+        each for each in times if np.mean(each.values == time.values) > 0.1 > time.match_chance
+    ]
+    paired = (e for e in flags if any(_are_paired(own.name, e.name) for own in ended))
+    later = dict.fromkeys(e.name for e in (*others, *ended, *paired) if e not in (time, flag))
     event = flag.level(1 - censored) if flag.n_levels == 2 else None
     return FollowUp(time.name, flag.name, event, flag.level(censored), tuple(later))
 
@@ -64,6 +69,10 @@ def _evidence(
     apart = columns.index(flag) - columns.index(time)
     is_timed = time.mentions(vocabulary.DURATIONS) or bool(_TIMED.search(time.name))
     is_paired = _are_paired(time.name, flag.name)
+    if _are_numbered_apart(time.name, flag.name):
+        return 0.0
+    # T and D are the textbook letters for a time and its flag.
+    is_timed |= is_paired and bool(re.fullmatch(r"t\d*d\d*", f"{time.name}{flag.name}".lower()))
     is_near = abs(apart) <= 2 or len(columns) <= 15
     if not (is_timed or is_paired or _names_an_end(flag) or abs(apart) == 1):
         return 0.0
@@ -108,6 +117,12 @@ def _are_paired(time: str, flag: str) -> bool:
         return True
     shorter, longer = sorted((first, second), key=len)
     return len(shorter) > 1 and shorter in longer and (len(shorter) > 2 or shorter == longer)
+
+
+def _are_numbered_apart(time: str, flag: str) -> bool:
+    """As 'time' and 'death2' are, where each analysis has a pair of its own."""
+    first, second = (name[len(name.rstrip("0123456789")) :] for name in (time, flag))
+    return first != second and len(second) == 1 and second != "1"
 
 
 def _is_class_of(time: SeenColumn, flag: SeenColumn) -> bool:

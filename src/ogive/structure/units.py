@@ -144,7 +144,8 @@ def _runs_in_time(columns: Sequence[SeenColumn], measures: Sequence[SeenColumn])
     # A switch, such as a new law, must not be all that makes neighbours alike.
     kept = runs[0].codes == runs[0].sizes.argmax() if runs else slice(None)
     alike = np.array([autocorrelation(each.values[kept][:FIRST_ROWS]) for each in free])
-    if np.count_nonzero(alike > 0.98) > 1:
+    n_drifting = np.count_nonzero(alike > 0.95) + sum(each.is_sorted for each in measures)
+    if np.count_nonzero(alike > 0.98) > 1 or n_drifting > 3:
         return True
     if len(free) < len(measures) or not free:
         # A sorted column makes neighbours alike in all that goes with it, but not so smoothly.
@@ -314,7 +315,25 @@ def _names_groups(unit: SeenColumn, columns: Sequence[SeenColumn]) -> bool:
     if any(autocorrelation(each.values[unit.first_rows]) < _SERIAL for each in traits):
         return unit.is_in_runs or (unit.n_levels > _MANY_LABELS and not thins_out)
     is_numbered = unit.levels[0] == 1 and unit.levels[-1] <= 1.5 * unit.n_levels
+    if is_numbered and unit.n_levels > 50 and unit.sizes.max() <= 4 * np.median(unit.sizes):
+        measures = _measures(columns, (unit,))[:_MOST_CANDIDATES]
+        if any(_jumps_between(unit, each) for each in measures):
+            return True
     return bool(unit.is_in_runs and is_numbered and (not thins_out or unit.n_levels > 120))
+
+
+def _jumps_between(unit: SeenColumn, measure: SeenColumn) -> bool:
+    """Whether its means in neighbouring levels differ far more than an amount's would."""
+    kept = (unit.codes >= 0) & (measure.codes >= 0)
+    codes = unit.codes[kept]
+    sizes = np.bincount(codes)
+    if np.count_nonzero(sizes) < _MANY_LABELS or len(codes) < 3 * len(sizes):
+        return False
+    means = np.bincount(codes, measure.ranks[kept]) / sizes
+    variances = np.var(measure.ranks[kept] - means[codes]) / sizes[sizes > 0]
+    # Second differences take out any smooth course.
+    bends = np.diff(means[sizes > 0], 2) ** 2
+    return bool(np.median(bends / np.convolve(variances, [1, 4, 1], "valid")) > 2)
 
 
 def numbers_rows(column: SeenColumn) -> bool:

@@ -51,7 +51,7 @@ MICROSECONDS = {
     "seconds": 1e6,
     "milliseconds": 1e3,
 }
-_DATE_PARTS = ("year", "quarter", "month", "week", "day", "weekday")
+_DATE_PARTS = ("year", "quarter", "month", "week", "day", "weekday", "hour")
 _PERIODS = {
     "year": "1y",
     "quarter": "1q",

@@ -16,6 +16,7 @@ from ogive.table.names import as_term
 Mask = NDArray[np.bool_]
 
 _SHUFFLES = 19
+_MANY_LABELLED = 30
 _MOST_COLUMNS = 8
 _MOST_LEVELS = 8
 _MOST_LEVEL_COLUMNS = 4
@@ -105,6 +106,9 @@ class _Amounts(NamedTuple):
         """The rows that sum a run of others, unless the same rows in random order do so too."""
         everyone = np.ones_like(self.labelled)
         found = self.among(everyone)
+        # Where few of many rows so labelled are sums, the label is of something else.
+        if self.labelled.sum() >= _MANY_LABELLED and found[self.labelled].mean() < 0.4:
+            found &= ~self.labelled
         unlabelled = int((found & ~self.labelled).sum())
         # A short table has few orders, and some of them keep its total at one end.
         if not unlabelled or len(found) < 20:
