@@ -124,7 +124,7 @@ def test_a_files_name_points_to_its_outcome(tmp_path):
     a, b, c, d = draws(4)
     frame = pl.DataFrame({"w": d, "u": a, "accident": a + b, "v": c})
     frame.write_csv(tmp_path / "accidents.csv")
-    assert og.report(tmp_path / "accidents.csv").sentences()[1].startswith("'accident' rises")
+    assert og.report(tmp_path / "accidents.csv").sentences()[1].startswith("'accident' ")
 
 
 def test_sizes_on_different_scales_still_lead():

@@ -77,6 +77,7 @@ def test_a_curve_that_only_groups_make_is_not_told():
 
 def numbers_in(text):
     text = re.sub(r"'[^']*'|95% CI|p < \S+", "", text)
+    text = text.replace("= .", "= 0.")
     return [each.replace(",", "") for each in re.findall(r"\d[\d,]*\.?\d*(?:e-?\d+)?", text)]
 
 
@@ -88,6 +89,9 @@ def numbers_in(text):
         ("datasets/UCBAdmissions", {}),
         ("wooldridge/wageprc", {}),
         ("survival/cancer", {}),
+        ("datasets/swiss", {}),
+        ("fpp3/aus_arrivals", {}),
+        ("DAAG/frostedflakes", {}),
         ("datasets/mtcars", {"target": "mpg"}),
         ("MASS/birthwt", {"by": "smoke"}),
     ],

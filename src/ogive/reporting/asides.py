@@ -28,6 +28,9 @@ def is_built_in(screen: Screen, link: Pairing) -> bool:
     y = brief.sample[link.y]
     if all(each.has_stem(("lat", "lon")) and speaks_of(each, "place") for each in (x, y)):
         return True
+    is_twice = screen.between(link.x, link.y) > _RELATED and share_a_stem([x.name, y.name]).any()
+    if is_twice and len(screen.names) > 4:
+        return True  # One thing, measured twice.
     if brief.structure.shape == "panel" and link.basis == "rows" and _are_sizes(screen, link):
         return True  # Larger units have more of everything.
     if link.basis == "rows" and _time_explains(brief, link):
@@ -60,8 +63,6 @@ def adds_little(screen: Screen, link: Pairing, leading: Sequence[Sequence[str]])
         return True
     if link.basis != "rows" and len(leading) > 2:
         return True
-    if screen.between(link.x, link.y) > _RELATED and share_a_stem([link.x, link.y]).any():
-        return True  # One thing, measured twice.
     if not link.pair <= {*brief.numbers}:
         known = [name for each in leading if link.y in each[:2] for name in each[:2]]
         return any(_groups_differ_through(screen, link, name) for name in known)

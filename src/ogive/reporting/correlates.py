@@ -19,7 +19,7 @@ from ogive.reporting.screen import Screen
 _MOST_NAMED = 5
 _FEWEST_NEW = 2
 _LEAST_STRENGTH = 0.1
-_SMALL_TABLE = 200
+_SMALL_TABLE = 500
 _TWINS = 0.95
 
 
@@ -34,7 +34,8 @@ def correlates(
     if not _is_ordered(brief, y):
         return None
     names = [name for name in _linked(screen, y) if name not in turned]
-    if sum(name not in told for name in names) < _FEWEST_NEW:
+    new = [name for name in names if name not in told]
+    if len(new) < _FEWEST_NEW and not any(screen.between(y, name) > 0.6 for name in new):
         return None
     derive = {
         name: f"where({written(name)} == {brief.event(name).value!r}, 1, 0)"
@@ -76,7 +77,7 @@ def _linked(screen: Screen, y: str) -> list[str]:
     at = screen.at[y]
     is_sure = screen.is_clear[at]
     if brief.weights.sum() <= _SMALL_TABLE and is_sure.any():
-        is_sure = screen.p_value[at] * len(screen.names) < 0.05
+        is_sure = screen.p_value[at] < min(0.02, 0.2 / len(screen.names))
     is_sure = is_sure & (screen.strength[at] >= _LEAST_STRENGTH) & ~screen.is_tied[at]
     is_sure &= screen.closeness[at] < _TWINS
     order = np.argsort(

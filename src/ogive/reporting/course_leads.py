@@ -1,7 +1,8 @@
 """Tells the course of a series that no straight line suits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,18 +10,23 @@ import polars as pl
 from ogive.descriptive.describe import describe
 from ogive.descriptive.timeline import timeline
 from ogive.findings import Finding
-from ogive.formatting import format_percent
+from ogive.formatting import format_percent, quoted
 from ogive.models.linear.regress import regress
+from ogive.plots.effect_chart import effect_lines
 from ogive.plots.point_charts import Axes
-from ogive.plots.spec import BLUE, Chart
+from ogive.plots.spec import BLUE, PALETTE, Chart
 from ogive.reporting import phrases
 from ogive.reporting.brief import Brief, written
 from ogive.reporting.clock import clock_of, has_dates, in_years, moment, per_time, span_of, times_of
 from ogive.reporting.courses import Path
-from ogive.reporting.leads import Lead
+from ogive.reporting.leads import Lead, confirmed
+from ogive.reporting.pictures import binned_means
+from ogive.reporting.screen import with_time
+from ogive.structure.glimpse import SeenColumn
 from ogive.table.names import unused
 
 _POINTS = 2000
+_STEADY = 0.7  # A correlation with time.
 _WANDERS = "A series that only wanders can move as far, so it need not go on."
 
 
@@ -33,13 +39,16 @@ def course_over_time(
 ) -> Lead | None:
     """None if a line suits it, or nothing does."""
     path = _path(brief, name)
-    if path.course == "cycle":
-        is_weekly = has_dates(brief) and round(365.25 * (path.period or 0)) == 7
-        if is_seasonal or is_weekly:
-            return None
+    if path.course == "cycle" and _is_told(brief, path, is_seasonal):
+        return None
     tell = {"growth": _growth, "step": _step, "arc": _arc, "cycle": _cycle}.get(path.course)
     lead = tell(brief, name, path) if tell else None
     return replace(lead, chart=chart) if lead else None
+
+
+def _is_told(brief: Brief, path: Path, is_seasonal: bool) -> bool:
+    """Whether its cycle is the year's or the week's, which have findings of their own."""
+    return is_seasonal or (has_dates(brief) and round(365.25 * (path.period or 0)) == 7)
 
 
 def _lead(code: str, name: str, headline: str, detail: str, evidence: str, command: str) -> Lead:
@@ -94,16 +103,19 @@ def _arc(brief: Brief, name: str, path: Path) -> Lead:
     return _lead("course", name, headline, _WANDERS, "", _timeline_command(brief, name))
 
 
-def _timeline_command(brief: Brief, name: str) -> str:
+def _timeline_command(brief: Brief, *names: str) -> str:
     derive, clock = clock_of(brief)
-    return brief.command("timeline", clock, name, derive=[f"{k}={v}" for k, v in derive.items()])
+    return brief.command("timeline", clock, *names, derive=[f"{k}={v}" for k, v in derive.items()])
 
 
 def breaks(
     brief: Brief, name: str, chart: Callable[[], Chart], *, is_seasonal: bool
 ) -> Iterator[Lead]:
-    """A stray value, and a setback to a trend."""
+    """A cycle about a trend, a setback to one, and a stray value."""
     path = _path(brief, name)
+    if path.course != "cycle" and not _is_told(brief, path, is_seasonal) and path.period:
+        cycle = confirmed(partial(_cycle, brief, name, path))
+        yield from [replace(cycle, chart=chart, size=1.0)] if cycle else []
     headlines = []
     if len(path.times) != round(brief.present[name] * brief.rows.size):
         return  # The sample may lack the values that would be quoted.
@@ -114,7 +126,8 @@ def breaks(
             "between "
             f"{before} and {after}."
         )
-    if path.course in ("line", "growth") and not is_seasonal and path.setback:
+    is_cyclic = is_seasonal or path.period is not None
+    if path.course in ("line", "growth") and not is_cyclic and path.setback:
         first, last = (path.values[each] for each in path.setback)
         start, end = phrases.amounts_apart(*map(float, (f"{first:.3g}", f"{last:.3g}")))
         times = [_when(brief, path.times[each]) for each in path.setback]
@@ -171,6 +184,42 @@ def extremes(brief: Brief, name: str, chart: Callable[[], Chart]) -> Lead:
     return replace(_lead("range", name, headline, "", "", command()), chart=chart)
 
 
+def other_trends(brief: Brief, names: Sequence[str]) -> Lead | None:
+    """Which of these series drift steadily, and which way."""
+    drifts = {name: with_time(brief, name) for name in names}
+    steady = [name for name in names if abs(drifts[name]) > _STEADY][: len(PALETTE)]
+    if len(steady) < 2:
+        return None
+    sides = []
+    for verb, sign in (("rise", 1), ("fall", -1)):
+        if own := [name for name in steady if sign * drifts[name] > 0]:
+            sides.append(f"{quoted(own, len(PALETTE))} {verb if own[1:] else f'{verb}s'}")
+    headline = f"Over the same time, {', and '.join(sides)}."
+    command = (
+        _timeline_command(brief, *steady) if brief.has_clock else brief.command("describe", *steady)
+    )
+    detail = "Series that drift go together in their levels, whether or not they are related."
+    finding = Finding("trends", "note", f"{headline} {detail}", tuple(steady))
+    return Lead(finding, command, partial(_together, brief, steady), 0.1, headline)
+
+
+def _together(brief: Brief, names: Sequence[str]) -> Chart:
+    times = (
+        times_of(brief, brief.sample)
+        if brief.has_clock
+        else SeenColumn(pl.Series(brief.row_numbers + 1))
+    )
+    parts = []
+    for name in names:
+        values = brief.sample[name].values
+        scores = (values - np.nanmean(values)) / np.nanstd(values)
+        means = binned_means(times, scores, brief.weights)
+        parts.append(means.with_columns(ci_low="estimate", ci_high="estimate", line=pl.lit(name)))
+    across = str(brief.time) if brief.has_clock else "row"
+    spec = effect_lines(pl.concat(parts), across, "SDs from its own mean", "column")
+    return Chart("The series, on one scale", spec, "The series, on one scale.", "trends")
+
+
 def course_by_row(brief: Brief, name: str) -> Lead:
     """For a series with no clock."""
     seen = brief.sample[name]
@@ -195,5 +244,7 @@ def course_by_row(brief: Brief, name: str) -> Lead:
     cut = f" ({points.height:,} of its rows)" if points.height < summary.numbers["n"][0] else ""
     spec = axes.view(axes.line(points, color=BLUE, strokeWidth=1.2))
     detail = "Neighbouring rows are alike, so they are not independent."
+    if path.course != "cycle" and path.period:
+        headline = f"{headline[:-1]}, with a cycle of about {path.period:.3g} rows."
     lead = _lead("course", name, headline, detail, "", command())
     return replace(lead, chart=Chart(f"{name} by row{cut}", spec, headline))

@@ -35,6 +35,8 @@ def experiment(screen: Screen) -> Topic:
     outcomes = [n for n in screen.outcomes if n in brief.numbers and n not in factors]
     outcomes = [n for n in outcomes if not any(brief.are_tied(n, each) for each in factors)]
     outcomes = [name for name in outcomes if screen.standing(name) > _LIKELY]
+    # With many runs missing, a model's means would be guesses at cells that nobody saw.
+    outcomes = [name for name in outcomes if brief.present[name] > 0.8]
     leads: list[Lead] = []
     sections = []
     commands = []

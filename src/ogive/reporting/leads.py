@@ -23,7 +23,7 @@ _IMPORTANCE = {
     "reversal": 58,
     **dict.fromkeys(("seasonal", "trend", "interaction", "course"), 50),
     **dict.fromkeys(("difference", "association", "relationship", "nonlinear"), 50),
-    **dict.fromkeys(("uneven_missing", "range", "correlates", "paired"), 50),
+    **dict.fromkeys(("uneven_missing", "range", "correlates", "paired", "trends"), 50),
     "no_difference": 46,
     **dict.fromkeys(("multimodal", "influential"), 42),
     **dict.fromkeys(("skewed", "na_missing"), 30),

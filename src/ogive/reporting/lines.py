@@ -87,8 +87,7 @@ def line(brief: Brief, link: Pairing) -> Lead | None:
 
 def _edges_of_a_hump(brief: Brief, x: SeenColumn, y: SeenColumn) -> list[float]:
     """Round edges of five classes of x, if y rises and falls over them more than a line does."""
-    fifths = np.nanquantile(x.values, [0.2, 0.4, 0.6, 0.8])
-    edges = sorted({float(f"{each:.2g}") for each in fifths if each > x.levels[0]})
+    edges = phrases.round_fifths(x)
     kept = np.isfinite(x.values + y.values)
     classes = np.searchsorted(edges, x.values[kept], "right")
     sizes = np.bincount(classes, brief.weights[kept], len(edges) + 1)
@@ -187,10 +186,11 @@ def curve(brief: Brief, x: str, y: str) -> Lead | None:
         return None
     across, up = bent.path
     # Few rows lie beyond a turn near either end, so it may be theirs alone.
-    low, high = np.nanquantile(brief.sample[x].values, [0.1, 0.9])
-    turn = phrases.turn(across, up)
-    if turn and not low <= across[(turn[0] * up).argmax()] <= high:
-        return None
+    if turn := phrases.turn(across, up):
+        seen = brief.sample[x]
+        before = np.count_nonzero(seen.values < across[(turn[0] * up).argmax()])
+        if min(before, seen.n - before) < max(_FEWEST_IN_CLASS / 2, seen.n / 10):
+            return None
     # A turn too slight for the headline is not told beneath it either.
     finding = replace(bent, turns=turn is not None).finding
     return Lead.told(
@@ -246,6 +246,8 @@ def adjusted_line(brief: Brief, link: Pairing) -> Lead | None:
     """A unit of a panel against itself, or one series' changes against another's."""
     if link.y not in brief.numbers and link.x in brief.numbers:
         link = Pairing(link.x, link.y, link.strength, link.basis)
+    if link.basis == "within" and not _holds_in_ranks(brief, link):
+        return None
     derive: dict[str, str] = {}
     terms = []
     for name in (link.y, link.x):
@@ -283,6 +285,16 @@ def adjusted_line(brief: Brief, link: Pairing) -> Lead | None:
         command=command(),
         chart=partial(_adjusted_scatter, brief, link, row["estimate"], model.fit["n"]),
     )
+
+
+def _holds_in_ranks(brief: Brief, link: Pairing) -> bool:
+    """Where units are of all sizes, the few largest could make a slope by themselves."""
+    names = [link.x, link.y]
+    if not any(brief.consecutive[name].is_size for name in names):
+        return True
+    plain = correlations(adjusted_values(brief, names, "within"))[0][0, 1]
+    by_rank = correlations(adjusted_values(brief, names, "within", ranked=True))[0][0, 1]
+    return bool(by_rank / plain > 0.5) if plain else False
 
 
 def _response(brief: Brief, link: Pairing, slope: float) -> str:

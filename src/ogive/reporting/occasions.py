@@ -13,17 +13,21 @@ from ogive.plots.spec import Chart
 from ogive.reporting import phrases
 from ogive.reporting.brief import Brief
 from ogive.reporting.leads import Lead, main_chart
+from ogive.reporting.pictures import grouped_bars
 from ogive.reporting.screen import Screen
 from ogive.structure.glimpse import SeenColumn
 from ogive.structure.vocabulary import OCCASIONS
 
 _MOST_OCCASIONS = 8
+_MOST_DRAWN = 30
 _RELATED = 0.3
 _MARKS = re.compile("|".join([r"\d+", r"[\W_]", *sorted(OCCASIONS, key=len, reverse=True)]))
 
 
 def occasions(screen: Screen) -> Lead | None:
     """For the likely outcome, where it is one of them."""
+    if questions := _same_answers(screen):
+        return _shares(screen.brief, questions)
     names = _same_measure(screen)
     if len(names) == 2:
         return _paired(screen.brief, *names)
@@ -42,8 +46,53 @@ def _same_measure(screen: Screen) -> list[str]:
     # Numbered columns of any other name, such as x1 and x2, need not hold one thing.
     if len(named) > 1 and (len(measure) > 1 or measure == "y" or not y[-1].isdigit()):
         return named if _share_a_scale([brief.sample[name] for name in named]) else []
-    is_pair = len(numbers) == len(related) == 2 and {*numbers} != {"x", "y"}
+    is_pair = len(numbers) == len(related) == 2 and {*numbers} != {"x", "y"} and not brief.time
     return numbers if is_pair and _nearly_agree(*(brief.sample[n] for n in numbers)) else []
+
+
+def _same_answers(screen: Screen) -> list[str]:
+    """The columns of one set of labels, as a survey's questions are, if most columns are such."""
+    brief = screen.brief
+    seen = [brief.sample[name] for name in screen.names]
+    labels = {
+        each.name: tuple(each.series.gather(each.first_rows))
+        for each in seen
+        if not each.is_number and each.n_levels <= _MOST_OCCASIONS
+    }
+    own = labels.get(str(screen.focus))
+    names = [name for name in labels if labels[name] == own]
+    return names if len(names) >= max(3, 0.7 * len(seen)) else []
+
+
+def _shares(brief: Brief, names: list[str]) -> Lead | None:
+    summary, command = brief.run(describe, names)
+    label = brief.event(names[0]).label
+    rows = summary.levels.filter(pl.col("level") == label).sort("percent", descending=True)
+    if rows.height < 2 or rows["percent"][0] - rows["percent"][-1] < 200 / brief.rows.size**0.5:
+        return None
+    most, least = (
+        f"'{rows['column'][at]}' ({phrases.percent(rows['percent'][at] / 100)})" for at in (0, -1)
+    )
+    shown = rows.head(_MOST_DRAWN)
+    axis = f"percent {label}"
+    spec = grouped_bars(
+        shown["column"].to_list(),
+        [label] * shown.height,
+        shown["percent"].to_list(),
+        down=None,
+        colour=None,
+        axis=axis,
+    )
+    title = f"Percent {label}, in {shown.height} of the columns"
+    return Lead.told(
+        "paired",
+        (rows["column"][0], rows["column"][-1]),
+        f"The answer {label} comes most often in {most} and least often in {least}.",
+        detail=f"{len(names)} columns have the same labels.",
+        evidence="",
+        command=command(),
+        chart=lambda: Chart(title, spec, f"{title}.", "shares"),
+    )
 
 
 def _share_a_scale(columns: list[SeenColumn]) -> bool:

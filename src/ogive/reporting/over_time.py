@@ -15,11 +15,18 @@ from ogive.plots.spec import Chart
 from ogive.plots.time_charts import MONTHS
 from ogive.reporting import phrases
 from ogive.reporting.brief import Brief, written
-from ogive.reporting.clock import clock_of, per_time, span_of
-from ogive.reporting.course_leads import breaks, course_by_row, course_over_time, extremes
+from ogive.reporting.clock import clock_of, per_time, span_of, times_of
+from ogive.reporting.course_leads import (
+    breaks,
+    course_by_row,
+    course_over_time,
+    extremes,
+    other_trends,
+)
+from ogive.reporting.courses import Path
 from ogive.reporting.differences import in_classes
 from ogive.reporting.leads import BENEATH, FILLER, Lead, Topic, confirmed
-from ogive.reporting.screen import Screen, with_time
+from ogive.reporting.screen import Screen, correlations, with_time
 from ogive.structure.glimpse import SeenColumn, combined, intraclass_correlation
 from ogive.structure.units import holds_years
 
@@ -45,7 +52,8 @@ def over_time(screen: Screen) -> Topic:
         return Topic()
     if found.shape == "series" and not brief.has_clock:
         said = "No column has the time as a number or a date, so the rows' order stands for it."
-        return Topic.of("Time", [said], [replace(course_by_row(brief, names[0]), size=1.2)])
+        first = replace(course_by_row(brief, names[0]), size=1.2)
+        return Topic.of("Time", [said], [first, *filter(None, [other_trends(brief, names[1:])])])
     if not brief.has_clock or found.n_times <= 4 or found.time[0] in found.factors:
         return Topic()
     if found.shape == "panel" and (brief.cluster or not found.is_dated):
@@ -63,6 +71,8 @@ def over_time(screen: Screen) -> Topic:
     if found.shape == "series":
         chart = partial(_chart, lines, names[0], seasons=False)
         leads += breaks(brief, names[0], chart, is_seasonal=bool(seasons))
+        told = {lead.finding.columns[0] for lead in trends if lead.size > 0}
+        leads += filter(None, [other_trends(brief, [n for n in names if told and n not in told])])
         leads += [Lead(e, command()) for e in lines.findings if e.code in ("gaps", "missing_times")]
     sections = [replace(lines.sections()[0], title="Trends")]
     said_none = [] if leads else ["No clear trend or season was found."]
@@ -126,10 +136,11 @@ def _trends(screen: Screen, lines: Timeline, command: str) -> Iterator[Lead]:
     brief = screen.brief
     clear = {each.columns[0]: each for each in lines.findings if each.code == "trend"}
     is_series = brief.structure.shape in ("series", "panel")
+    seasonal = {each.columns[0] for each in lines.findings if each.code == "seasonal"}
     told: list[str] = []
     for row in lines.trends.iter_rows(named=True):
         name = row["column"]
-        steadiness = abs(with_time(brief, name))
+        steadiness = _steadiness(brief, name, is_seasonal=name in seasonal)
         is_likely = steadiness > _STEADY or (steadiness > 0.4 and (row["p_value"] or 1) < 0.15)
         if not row["trend"] or not (name in clear or (is_series and is_likely)):
             continue
@@ -154,6 +165,17 @@ def _trends(screen: Screen, lines: Timeline, command: str) -> Iterator[Lead]:
             headline,
             f"{phrases.estimate('Trend', row, 'trend')}, allowing for autocorrelation.",
         )
+
+
+def _steadiness(brief: Brief, name: str, *, is_seasonal: bool) -> float:
+    """The size of its correlation with time. Seasons would hide it, so they go by the year."""
+    plain = abs(with_time(brief, name))
+    if not is_seasonal:
+        return plain
+    years = times_of(brief, brief.sample).values // 1
+    path = Path.of(years, brief.sample[name].values, brief.weights)
+    whole_years = np.column_stack([path.times, path.values])[1:-1]
+    return abs(float(correlations(whole_years)[0][0, 1])) if len(whole_years) > 6 else plain
 
 
 def _seasons(screen: Screen, lines: Timeline, command: str) -> Iterator[Lead]:

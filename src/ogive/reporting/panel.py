@@ -15,7 +15,7 @@ from ogive.plots.spec import Chart
 from ogive.reporting import phrases
 from ogive.reporting.brief import LINKS_RATE, Brief, written
 from ogive.reporting.clock import in_years, per_time, step_in_time, times_of
-from ogive.reporting.differences import association, difference
+from ogive.reporting.differences import association, difference, in_classes
 from ogive.reporting.leads import BENEATH, FILLER, Lead, Topic, confirmed
 from ogive.reporting.over_time import interest_in
 from ogive.reporting.pictures import binned_means
@@ -76,8 +76,10 @@ def _within(brief: Brief, values: Floats) -> Floats:
 def _share_of_time(brief: Brief, name: str) -> float:
     """Of a column's variance within units, the share that goes with time, in a line or not."""
     straight = max(with_time(brief, name) ** 2, _share_of_growth(brief, name))
-    if len(brief.structure.time) > 1 or brief.structure.n_times > _MOST_TIMES:
+    if len(brief.structure.time) > 1:
         return straight
+    if brief.structure.n_times > _MOST_TIMES:
+        return max(straight, _share_of_stretches(brief, name))
     times = brief.consecutive[str(brief.time)].codes
     return max(
         straight, intraclass_correlation(_within(brief, brief.consecutive[name].values), times)
@@ -102,11 +104,22 @@ def _share_of_growth(brief: Brief, name: str) -> float:
     return float(correlations(both)[0][0, 1] ** 2)
 
 
+def _share_of_stretches(brief: Brief, name: str) -> float:
+    stretches = np.nan_to_num(10 * time_of(brief).ranks, nan=-1).astype(np.int64)
+    return intraclass_correlation(_within(brief, brief.consecutive[name].values), stretches)
+
+
 def _turns(brief: Brief, name: str) -> bool:
     """Whether a line misses most of how a number moves over ten stretches of time."""
-    stretches = np.nan_to_num(10 * time_of(brief).ranks, nan=-1).astype(np.int64)
-    share = intraclass_correlation(_within(brief, brief.consecutive[name].values), stretches)
-    return with_time(brief, name) ** 2 < share / 2
+    return with_time(brief, name) ** 2 < _share_of_stretches(brief, name) / 2
+
+
+def _in_stretches(brief: Brief, name: str) -> Lead | None:
+    time = brief.sample[str(brief.time)]
+    if not time.is_number or not (edges := phrases.round_fifths(time)):
+        return None
+    classes = f"cut({written(time.name)}, {edges})"
+    return in_classes(brief, name, time.name, classes, len(edges) + 1)
 
 
 def _change(brief: Brief, name: str, share: float) -> Lead | None:
@@ -119,8 +132,10 @@ def _change(brief: Brief, name: str, share: float) -> Lead | None:
     in_logs = (growth := _share_of_growth(brief, name)) > max(plain, _LEAST_SHARE)
     is_bent = max(plain, growth) < 0.7 * share
     if brief.distinct[time] > _MOST_TIMES:
-        if not brief.has_clock or (not in_logs and _turns(brief, name)):
+        if not brief.has_clock:
             return None
+        if not in_logs and _turns(brief, name):
+            return _in_stretches(brief, name)
     elif not brief.has_clock or is_bent or not brief.cluster:
         return difference(brief, name, time, is_tested=False)
     derive, clock = in_years(brief)

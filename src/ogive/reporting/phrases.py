@@ -72,6 +72,14 @@ def step_of(column: SeenColumn) -> float:
     return max(step, 1) if column.is_whole else step
 
 
+def round_fifths(column: SeenColumn) -> list[float]:
+    """Edges near those that cut its values into five classes of one size."""
+    fifths = np.nanquantile(column.values, [0.2, 0.4, 0.6, 0.8])
+    digits = 1 - math.floor(math.log10(np.ptp(fifths) or 1))
+    edges = {round(float(each), digits) + 0.0 for each in fifths}
+    return sorted(each for each in edges if column.levels[0] < each <= column.levels[-1])
+
+
 def estimate(name: str, row: Mapping[str, Any], field: str = "estimate") -> str:
     """'Slope 1.2 (95% CI 0.8 to 1.6), p = 0.003', from a row of a result."""
     low, high = (np.nan if row[end] is None else row[end] for end in ("ci_low", "ci_high"))

@@ -101,10 +101,16 @@ def relationships(screen: Screen, told: Sequence[Lead]) -> Topic:
     verdict = NO_CAUSE if linked or turned else "No further two were found to go together."
     return Topic.of(
         "Relationships",
-        [searched, verdict],
+        [searched, verdict, *_guess(screen)],
         [*turned, *linked, *_influences(screen, found), *uneven_gaps(screen)],
         _strongest(screen),
     )
+
+
+def _guess(screen: Screen) -> list[str]:
+    if screen.brief.target or screen.brief.structure.follow_up:
+        return []
+    return [f"'{screen.focus}' was taken as the likeliest outcome. To choose one, set target."]
 
 
 def _about_the_outcome(screen: Screen, links: list[Pairing], told: list[Lead]) -> list[Lead]:
@@ -117,7 +123,9 @@ def _about_the_outcome(screen: Screen, links: list[Pairing], told: list[Lead]) -
     said = {
         name for e in told if e.size >= 0 and y in e.finding.columns for name in e.finding.columns
     }
-    searches: list[tuple[Callable[[], Lead | None], float]] = [(partial(occasions, screen), 1.05)]
+    searches: list[tuple[Callable[[], Lead | None], float]] = [
+        (partial(occasions, screen), 1.05 if len(screen.names) <= 8 else 0.1)
+    ]
     if found.shape == "flat":
         reversed_pairs = (e.finding.columns[:2] for e in told if e.finding.code == "reversal")
         turned = [name for pair in reversed_pairs if y in pair for name in pair]
@@ -177,15 +185,19 @@ def _analysed(brief: Brief, link: Pairing) -> Lead | None:
     if link.basis == "within" or (link.basis == "changes" and brief.has_clock):
         return lines.adjusted_line(brief, link)
     if y in brief.numbers:
-        is_amount = x in brief.numbers and brief.distinct[x] > _MOST_STEPS
-        sizes = np.bincount(brief.sample[x].codes + 1, brief.weights)[1:]
-        is_amount |= x in brief.numbers and sizes.min() < 4
+        is_amount = x in brief.numbers and not _has_few_steps(brief, x)
         return lines.line(brief, link) if is_amount else difference(brief, y, x)
-    if x not in brief.numbers:
+    if x not in brief.numbers or (brief.distinct[y] == 2 and _has_few_steps(brief, x)):
         return association(brief, y, x)
     is_event = brief.source.is_indicator(y) or names_a_result(brief.sample[y])
     by_chance = lines.chance(brief, link) if is_event and brief.distinct[y] == 2 else None
     return by_chance or difference(brief, x, y)
+
+
+def _has_few_steps(brief: Brief, name: str) -> bool:
+    """Whether a number is better told as groups, which suits it even if it is a code."""
+    sizes = np.bincount(brief.sample[name].codes + 1, brief.weights)[1:]
+    return brief.distinct[name] <= _MOST_STEPS and bool(sizes.min(initial=np.inf) >= 4)
 
 
 def _influences(screen: Screen, found: Discoveries) -> Iterator[Lead]:

@@ -19,7 +19,7 @@ KINDS = {
     "grade gpa eval evalu perf perform achiev",
     "frequency": "rate count number percent pct prop ratio share prob",
     # What explains it.
-    "treatment": "x treat trt arm group cond condition dose expos interv method drug random",
+    "treatment": "x treat trt tx rx arm group cond condition dose expos interv method drug random",
     "person": "age sex gender male female race ethnic black white hisp marri marital birth parent",
     "standing": "educ school exper income inc wealth occup employ tenure kids child family",
     "setting": "temp dist distance depth size area pop population conc height length weight",

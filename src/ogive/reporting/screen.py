@@ -309,9 +309,12 @@ def _persistence(brief: Brief, name: str) -> float:
     return max(autocorrelation(brief.consecutive[name].values[_in_time_order(brief)[0]]), 0)
 
 
-def adjusted_values(brief: Brief, names: Sequence[str], basis: Basis) -> Floats:
+def adjusted_values(
+    brief: Brief, names: Sequence[str], basis: Basis, *, ranked: bool = False
+) -> Floats:
     """The consecutive rows as changes, or as departures from their unit's and time's means."""
-    values = np.column_stack([brief.consecutive[name].values for name in names])
+    seen = [brief.consecutive[name] for name in names]
+    values = np.column_stack([each.ranks if ranked else each.values for each in seen])
     if basis == "changes":
         order, follows = _in_time_order(brief)
         return np.asarray(np.diff(values[order], axis=0)[follows])

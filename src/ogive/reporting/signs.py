@@ -41,7 +41,9 @@ def _of_names(brief: Brief, names: Sequence[str]) -> Signs:
     stems = share_a_stem(names).sum(axis=1)
     return {
         **{f"named: {kind}": each(partial(speaks_of, kind=kind)) for kind in KINDS},
-        "named: just a result": each(lambda e: e.name.lower() in ("y", "outcome", "class")),
+        "named: just outcome": each(lambda e: e.name.lower() in ("outcome", "response", "target")),
+        "named: just y": each(lambda e: e.name.lower() == "y"),
+        "named: just class": each(lambda e: e.name.lower() in ("class", "label")),
         "named: just a trait": each(lambda e: e.name.lower() in ("age", "sex", "gender", "race")),
         "named: an age": each(lambda e: e.name.lower().endswith("age") and _holds_ages(e)),
         "named: time": each(lambda e: e.is_named(vocabulary.TIMES - {"time"}) or holds_years(e)),

@@ -57,6 +57,8 @@ def _blocks(document: Document, level: int) -> Iterator[str]:
     yield escaped(" ".join(document.sentences))
     for rank, highlight in enumerate(document.highlights, 1):
         yield f"**{rank}.** {_finding(highlight.finding)}"
+        if highlight.evidence:
+            yield escaped(highlight.evidence)
         yield _command(highlight.command)
     for section in document.sections:
         grid = section.grid(_MOST_ROWS)

@@ -122,7 +122,8 @@ def _are_paired(time: str, flag: str) -> bool:
 def _are_numbered_apart(time: str, flag: str) -> bool:
     """As 'time' and 'death2' are, where each analysis has a pair of its own."""
     first, second = (name[len(name.rstrip("0123456789")) :] for name in (time, flag))
-    return first != second and len(second) == 1 and second != "1"
+    is_nameless = time.removesuffix(first) == flag.removesuffix(second)
+    return first != second and len(second) == 1 and second != "1" and not is_nameless
 
 
 def _is_class_of(time: SeenColumn, flag: SeenColumn) -> bool:

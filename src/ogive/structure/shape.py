@@ -182,7 +182,7 @@ def _is_code(column: SeenColumn) -> bool:
     if is_named and column.n_levels > 12:
         return True
     if column.is_sorted and 100 < column.n_levels > np.ptp(column.levels) / 3:
-        return column.levels[0] < 10 and column.n < 4 * column.n_levels  # Serial numbers.
+        return column.levels[0] < 10 and 1.2 < column.n / column.n_levels < 4  # Serial numbers.
     is_few = 2 < column.n_levels <= column.n / 2
     return is_few and column.is_named(vocabulary.CODES) and not column.mentions({"n", "per", "in"})
 
