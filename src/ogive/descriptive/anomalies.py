@@ -46,6 +46,11 @@ class _Probe:
     unit: float
     """The last digit's worth; 0 where the column could not show heaping."""
 
+    @property
+    def has_code(self) -> bool:
+        """Whether either extreme could be a code for a missing value."""
+        return not KNOWN_CODES.isdisjoint([self.landmarks[0], self.landmarks[-1]])
+
     @classmethod
     def of(cls, column: str, landmarks: list[float], n: int, first: Floats) -> Self:
         """`first` has the column's first values, which show how finely it was recorded."""
@@ -84,8 +89,7 @@ class _Seen(NamedTuple):
         """`values` are finite and rising."""
         below = int(values.searchsorted(probe.low_fence))
         above = len(values) - int(values.searchsorted(probe.high_fence, "right"))
-        has_code = not KNOWN_CODES.isdisjoint([probe.landmarks[0], probe.landmarks[-1]])
-        return cls(Suspects.of(values, has_code), below, above, _last_digits(probe, values))
+        return cls(Suspects.of(values, probe.has_code), below, above, _last_digits(probe, values))
 
 
 def _last_digits(probe: _Probe, values: Floats) -> Integers:
@@ -148,7 +152,14 @@ def _quantile(rising: Floats, share: float) -> float:
 
 
 def _look(probes: Sequence[_Probe], batch: Batch) -> list[_Seen]:
-    return [_Seen.of(probe, finite_rising(batch.values(probe.column))) for probe in probes]
+    return [_Seen.of(probe, _telling(probe, batch.values(probe.column))) for probe in probes]
+
+
+def _telling(probe: _Probe, values: Floats) -> Floats:
+    """The values that the probe could remark on, rising: often only the outliers."""
+    if not (probe.unit or probe.has_code):
+        values = values[(values < probe.low_fence) | (values > probe.high_fence)]
+    return finite_rising(values)
 
 
 def _findings(probe: _Probe, seen: _Seen) -> list[Finding]:

@@ -1,8 +1,9 @@
 """Exact counts of distinct values and repeated rows, for many columns in one pass."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,13 @@ from ogive.engine.workers import in_parallel
 from ogive.summaries.kernel import Floats, Integers
 from ogive.table.columns import physical, pick, unnamed
 
+Keys = NDArray[np.uint64]
+
 _BYTES_PER_KEY = 100
 """A fingerprint, with the copies that sorting it out takes."""
+_BYTES_PER_NUMBER = 24
+_SHARES_PER_BUCKET = 8
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 _TELLING_COLUMNS = 4
 
 
@@ -35,14 +41,20 @@ def finite_rising(values: Floats) -> Floats:
 
 
 def count_distinct(rows: Rows, columns: Sequence[str], loose: Sequence[str]) -> Integers:
-    """A row for each column: its distinct values and, if it is in `loose`, its loosely distinct."""
-    found = partial(_distinct_values, list(columns), frozenset(loose))
+    """A row for each column: its distinct values and, if it is in `loose`, its loosely distinct.
+
+    Values that do not fit in memory become keys, and each column's keys are cut into shares by
+    their size. Equal keys then meet in one share, so the shares' counts add.
+    """
     if rows.fits(columns):
-        sets = found(rows.hold(columns, "Counting"))
+        sets = _distinct_values(list(columns), frozenset(loose), rows.hold(columns, "Counting"))
         return np.array(list(map(len, sets)), np.int64).reshape(-1, 2)
-    n_buckets = _buckets(rows, len(columns) + len(loose))
-    split = partial(_value_keys, found, n_buckets)
-    tally = partial(_count_keys, 2 * len(columns))
+    numbers = [name for name in columns if _is_own_key(rows.table.schema[name])]
+    others = [name for name in columns if name not in numbers]
+    n_buckets = _buckets(rows, _BYTES_PER_NUMBER * len(numbers) + _BYTES_PER_KEY * len(others))
+    n_shares = -(-n_buckets * _SHARES_PER_BUCKET // len(columns))
+    split = partial(_shares, list(columns), frozenset(loose), n_shares, n_buckets)
+    tally = partial(_count_shares, 2 * len(columns))
     nothing = np.zeros(2 * len(columns), np.int64)
     return sum(rows.partition(split, columns, tally, n_buckets), nothing).reshape(-1, 2)
 
@@ -79,11 +91,16 @@ def _distinct(values: pl.Series) -> pl.Series:
         return (
             values.cast(pl.String) if isinstance(values.dtype, pl.Categorical | pl.Enum) else values
         )
-    return pl.Series(np.append(rising[:1], rising[1:][rising[1:] > rising[:-1]]))
+    return pl.Series(_without_repeats(rising))
 
 
-def _buckets(rows: Rows, keys_per_row: int) -> int:
-    return max(int(np.ceil(_BYTES_PER_KEY * keys_per_row * rows.size / rows.room)), 1)
+def _without_repeats(rising: NDArray[Any]) -> NDArray[Any]:
+    differs = rising[1:] > rising[:-1]
+    return rising if differs.all() else np.append(rising[:1], rising[1:][differs])
+
+
+def _buckets(rows: Rows, bytes_per_row: int) -> int:
+    return max(int(np.ceil(bytes_per_row * rows.size / rows.room)), 1)
 
 
 def _fingerprints(frame: pl.DataFrame) -> pl.DataFrame:
@@ -93,36 +110,69 @@ def _fingerprints(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame({"high": frame.hash_rows(1), "low": frame.hash_rows(2)})
 
 
-def _value_keys(
-    found: Callable[[Batch], Iterable[pl.Series]], n_buckets: int, batch: Batch
+def _is_own_key(dtype: pl.DataType) -> bool:
+    """Whether 64 bits hold each of its values exactly."""
+    is_short = dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128)
+    return is_short or dtype.is_float() or dtype.is_temporal()
+
+
+def _number_keys(column: pl.Series) -> Keys:
+    """A key for each distinct value, rising. The mixing is one to one, and spreads them evenly."""
+    if column.dtype.is_float():
+        values = to_floats(column)
+        finite = np.isfinite(values)
+        keys = ((values if finite.all() else values[finite]) + 0.0).view(np.uint64)
+    else:
+        keys = physical(unnamed(column)).drop_nulls().to_numpy().astype(np.uint64)
+    keys ^= keys >> np.uint64(32)
+    keys *= _ODD
+    keys.sort()
+    return _without_repeats(keys)
+
+
+def _key_sets(names: list[str], loose: frozenset[str], batch: Batch) -> Iterator[Keys]:
+    """Keys for `_distinct_values`, a row for each, in order of their first word."""
+    columns = list(map(batch.frame.get_column, names))
+    others = _distinct_values([c.name for c in columns if not _is_own_key(c.dtype)], loose, batch)
+    for column in columns:
+        if _is_own_key(column.dtype):
+            keys = _number_keys(column)[:, None]
+            yield from (keys, keys[:0])
+            continue
+        for values in islice(others, 2):
+            keys = _fingerprints(values.to_frame()).to_numpy()
+            yield keys[keys[:, 0].argsort()]
+
+
+def _shares(
+    names: list[str], loose: frozenset[str], n_shares: int, n_buckets: int, batch: Batch
 ) -> pl.DataFrame:
-    """A number is its own key, in `high` alone."""
-    sets = list(found(batch))
-    keys = np.zeros((2, sum(map(len, sets))), np.uint64)
-    stops = np.cumsum(sizes := list(map(len, sets)))
-    for values, stop in zip(sets, stops, strict=True):
-        own = keys[:, stop - len(values) : stop]
-        if values.dtype in (pl.Float64, pl.Int64):
-            own[0] = values.to_numpy().view(np.uint64)
-        elif len(values):
-            own[:] = _fingerprints(values.to_frame()).to_numpy().T
-    owners = np.arange(len(sets), dtype=np.uint32).repeat(sizes)
-    return _bucketed(pl.DataFrame({"high": keys[0], "low": keys[1], "set": owners}), n_buckets)
+    """A row for each share that has keys, with all of them in one cell."""
+    cuts = np.arange(1, n_shares, dtype=np.uint64) * np.uint64((2**64 - 1) // n_shares)
+    shares = []
+    for at, keys in enumerate(_key_sets(names, loose, batch)):
+        for share, own in enumerate(np.split(keys, keys[:, 0].searchsorted(cuts))):
+            if len(own):
+                bucket = (at // 2 * n_shares + share) % n_buckets
+                shares.append((at, share, own.shape[1], own.tobytes(), bucket))
+    schema = {"set": pl.Int64, "share": pl.Int64, "words": pl.Int64, "keys": pl.Binary}
+    return pl.DataFrame(shares, {**schema, BUCKET: pl.Int64}, orient="row")
 
 
-def _bucketed(keys: pl.DataFrame, n_buckets: int) -> pl.DataFrame:
-    return keys.with_columns((pl.col("high").hash() % n_buckets).alias(BUCKET))
-
-
-def _count_keys(n_sets: int, _: int, keys: pl.DataFrame) -> Integers:
+def _count_shares(n_sets: int, _: int, shares: pl.DataFrame) -> Integers:
+    parts = shares.partition_by("set", "share")
     counts = np.zeros(n_sets, np.int64)
-    for part in keys.partition_by("set"):
-        if part["low"].max():
-            counts[part["set"][0]] = part.n_unique()
-        else:
-            rising = np.sort(part["high"].to_numpy())
-            counts[part["set"][0]] = 1 + np.count_nonzero(rising[1:] > rising[:-1])
+    for part, count in zip(parts, in_parallel(_count_keys, parts, most=2), strict=True):
+        counts[part["set"][0]] += count
     return counts
+
+
+def _count_keys(share: pl.DataFrame) -> int:
+    keys = np.concatenate([np.frombuffer(cell, np.uint64) for cell in share["keys"]])
+    if share["words"][0] > 1:
+        return pl.DataFrame(keys.reshape(-1, 2), orient="row").n_unique()
+    keys.sort()
+    return 1 + int(np.count_nonzero(keys[1:] > keys[:-1]))
 
 
 @dataclass(frozen=True)
@@ -142,7 +192,7 @@ def find_duplicates(rows: Rows, columns: Sequence[str]) -> Duplicates:
             return Duplicates()
         keys = _fingerprints(frame.filter(suspects)).with_columns(row=suspects.arg_true())
         return _duplicates_in(0, keys)
-    n_buckets = _buckets(rows, 1)
+    n_buckets = _buckets(rows, _BYTES_PER_KEY)
     parts = list(rows.partition(partial(_row_keys, n_buckets), columns, _duplicates_in, n_buckets))
     firsts = [part.first for part in parts if part.first]
     return Duplicates(sum(part.count for part in parts), min(firsts, default=None))
@@ -150,7 +200,7 @@ def find_duplicates(rows: Rows, columns: Sequence[str]) -> Duplicates:
 
 def _row_keys(n_buckets: int, batch: Batch) -> pl.DataFrame:
     keys = _fingerprints(batch.frame).with_columns(row=pl.Series(batch.row_numbers))
-    return _bucketed(keys, n_buckets)
+    return keys.with_columns((pl.col("high") % n_buckets).alias(BUCKET))
 
 
 def _duplicates_in(_: int, keys: pl.DataFrame) -> Duplicates:

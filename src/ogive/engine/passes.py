@@ -1,6 +1,5 @@
 """Passes over a table's pieces on this machine's threads. `cluster.py` has the same on Dask."""
 
-import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -92,8 +91,9 @@ class Threads:
         from ogive.table.scratch import Scratch
 
         def encode(frame: pl.DataFrame, start: int) -> dict[int, Any]:
+            # Arrow's stream format, because writing its file format starts a query each time.
             split = buckets_of(work(frame, start))
-            return {bucket: rows.write_ipc(None).getbuffer() for bucket, rows in split.items()}
+            return {at: rows.write_ipc_stream(None).getbuffer() for at, rows in split.items()}
 
         with Scratch() as scratch:
             sizes: dict[int, list[int]] = {}
@@ -110,7 +110,7 @@ class Threads:
 
 def _read_back(path: Path, sizes: list[int]) -> pl.DataFrame:
     with path.open("rb") as file:
-        frames = [pl.read_ipc(io.BytesIO(file.read(size))) for size in sizes]
+        frames = [pl.read_ipc_stream(file.read(size)) for size in sizes]
     path.unlink()
     return pl.concat(frames)
 
