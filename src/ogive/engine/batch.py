@@ -93,6 +93,11 @@ class RowCodes:
 
     parts: list[tuple[NDArray[Any], Codes]]
 
+    def recoded(self, groups: Codes) -> "RowCodes":
+        """With `groups[code]` for each code. A row of no group keeps its -1."""
+        table = np.append(groups, np.int32(-1))
+        return RowCodes([(codes, table[own]) for codes, own in self.parts])
+
     def between(self, start: int, stop: int) -> Codes:
         found = []
         for codes, groups in self.parts:
@@ -122,11 +127,11 @@ class Batcher:
     def batch(self, frame: pl.DataFrame, start: int) -> Batch:
         kept = self.keeps(frame, start) if self.keeps else None
         codes = positions = None
-        if self.drops_other_groups:
-            codes = self.groups.codes(frame)
-            kept = codes >= 0 if kept is None else kept & (codes >= 0)
-        elif self.row_codes is not None:
+        if self.row_codes is not None:
             codes = self.row_codes.between(start, start + frame.height)
+        if self.drops_other_groups:
+            codes = self.groups.codes(frame) if codes is None else codes
+            kept = codes >= 0 if kept is None else kept & (codes >= 0)
         if kept is not None:
             frame = filter_rows(frame, kept)
             (positions,) = kept.nonzero()
@@ -145,7 +150,8 @@ class Batcher:
 
     def _batches(self, frame: pl.DataFrame, start: int) -> Iterator[Batch]:
         for offset, length in bounds(frame.height, self.most_rows):
-            yield self.batch(frame.slice(offset, length), start + offset)
+            part = frame if length == frame.height else frame.slice(offset, length)
+            yield self.batch(part, start + offset)
 
 
 def for_rows(per_group: Floats, batch: Batch) -> Floats:

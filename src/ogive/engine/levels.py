@@ -21,6 +21,9 @@ from ogive.table.provenance import TruthLabels, all_as_written
 
 _MOST_GROUPED = 1_000_000
 _MOST_IN_AN_ENUM = 20_000
+_ZEROS = np.zeros(2**20, np.int32)
+"""The codes of ungrouped batches, which many passes ask for and few read."""
+_ZEROS.setflags(write=False)
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,8 @@ class Levels:
     def codes(self, frame: pl.DataFrame) -> Codes:
         """Each row's code, or -1 for labels that are not among the levels."""
         if not self.labels.width:
-            return np.zeros(frame.height, np.int32)
+            fits = frame.height <= len(_ZEROS)
+            return _ZEROS[: frame.height] if fits else np.zeros(frame.height, np.int32)
         labels = _cleaned(pick(frame, self.labels.columns))
         if labels.height >= thresholds.LARGE_CALL:
             key = labels.to_series()

@@ -52,7 +52,8 @@ def parts_of(table: Table, most_rows: int, starts: Sequence[int] = ()) -> list[P
 
 
 def _slice(frame: pl.DataFrame, start: int, length: int, columns: list[str]) -> pl.DataFrame:
-    return pick(frame.slice(start, length), columns)
+    part = frame.slice(start, length)
+    return part if part.columns == columns else pick(part, columns)
 
 
 def run_part(work: Work[R], columns: list[str], part: Part) -> tuple[int, R]:
@@ -130,8 +131,11 @@ def fold_table(
     table: Table, work: Work[R], columns: list[str], most_rows: int, starts: Sequence[int] = ()
 ) -> R:
     """What `work` makes of each part of a table, merged."""
-    if isinstance(table.content, pl.DataFrame) and table.content.height <= most_rows:
-        return work(pick(table.content, columns), 0)
+    if isinstance(table.content, pl.DataFrame):
+        frame = pick(table.content, columns)
+        if frame.height <= most_rows:
+            return work(frame, 0)
+        table = Table(frame) if columns else table
     return runner(table).fold(work, columns, parts_of(table, most_rows, starts))
 
 

@@ -1,10 +1,11 @@
 """A table's rows with their groups and weights: the one way that analyses reach data."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial, reduce
 from itertools import accumulate, chain, islice
 from typing import Any, Literal, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from ogive.engine.group_scan import GroupIndex, RowFilter, scan_groups
 from ogive.engine.levels import Levels, ValueCounts
 from ogive.engine.long_integers import from_origins, origins_of, rounding_warnings
 from ogive.engine.passes import Part, Work, fold_table, frames, in_blocks, parts_of, runner
+from ogive.engine.spooling import spooled
 from ogive.engine.workers import in_parallel, merge, thread_count
 from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding
@@ -36,6 +38,7 @@ S = TypeVar("S")
 
 _GROUP_BYTES = 500
 _ROWS_PER_GROUP = 64  # Keeps a batch's summary small beside the batch.
+_gapless: WeakKeyDictionary[Table, set[str]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -225,8 +228,15 @@ class Rows:
     def complete(self, columns: Sequence[str]) -> "Rows":
         """Only the rows with a usable value in each of these columns."""
         schema, content = self.table.schema, self.table.content
-        gaps = [name for name in columns if isinstance(content, Stream) or _has_gaps(content[name])]
+        known = _gapless.setdefault(self.table, set())
+        if not isinstance(content, Stream):
+            known.update([n for n in columns if n not in known and not _has_gaps(content[n])])
+        gaps = [name for name in columns if name not in known]
         return self.where(*(present(name, schema[name]) for name in gaps), inputs=gaps)
+
+    def note_complete(self, columns: Iterable[str]) -> None:
+        """Spare later analyses of the table a pass: these columns have no gap in any row."""
+        _gapless.setdefault(self.table, set()).update(columns)
 
     def where(self, *conditions: pl.Expr, inputs: Sequence[str]) -> "Rows":
         """Only the rows that meet conditions on the columns `inputs`."""
@@ -266,15 +276,25 @@ class Rows:
         self.table.require(size, purpose, way_out)
 
     def loaded(self, columns: Sequence[str] | None = None) -> "Rows":
-        """The same rows for many passes over these columns: read just once, if there is room."""
+        """The same rows for many passes over these columns: read just once, if there is room.
+
+        Those that pass the budget wait in temporary files.
+        """
         table = self.table
         kept = table.columns if columns is None else self._needed(columns)
-        if self.room == np.inf or self.on_cluster or self.bytes_of(kept) > self.room / 2:
+        if not isinstance(table.content, Stream) or self.on_cluster:
+            return self
+        if not self.fits(kept):
+            content = spooled(table.content, self.bytes_of(kept))
+            return replace(self, table=replace(table, content=content))
+        if self.bytes_of(kept) > self.room / 2:
             return self
         if self.size > thresholds.BATCH_ROWS:
             load_in_background()
-        content = pl.concat(frames(table, kept), rechunk=True)
-        return replace(self, table=replace(table, content=content))
+        # Few batches will straddle long pieces, so joining those is not worth a copy.
+        are_short = self.size < 4 * thresholds.BATCH_ROWS * len(table.pieces)
+        frame = pl.concat(frames(table, kept), rechunk=are_short)
+        return replace(self, table=replace(table, content=frame))
 
     def later(self, compute: Callable[[], S]) -> Callable[[], S]:
         """Put off a pass until its answer is wanted, unless its files or cluster could be gone."""
@@ -356,7 +376,7 @@ class Rows:
 
     def _every_row(self, columns: Sequence[str]) -> Batch:
         batcher = self._batcher(None)
-        if isinstance(self.table.content, pl.DataFrame):
+        if isinstance(self.table.content, pl.DataFrame) and self.chosen is None:
             return batcher.batch(pick(self.table.content, self._needed(columns)), 0)
         kept = self.fold(lambda batch: _Picked([batch.frame], [batch.row_numbers]), columns)
         return kept.batch(batcher)
@@ -414,13 +434,16 @@ class Rows:
         return scan_groups(self.table, self.selection, self.by, self._needed([]), most)
 
     def _batcher(self, batch_rows: int | None) -> Batcher:
+        codes = self._index.codes
+        if codes is not None and self.chosen is not None:
+            codes = codes.recoded(self.chosen.codes_of_list(self._index.groups.labels))
         return Batcher(
             self.groups,
             self.selection.weight,
             self._index.keeps(self.selection),
             self.chosen is not None,
             batch_rows or max(thresholds.BATCH_ROWS, _ROWS_PER_GROUP * len(self.groups)),
-            self._index.codes,
+            codes,
         )
 
     @property
