@@ -93,13 +93,14 @@ class _Seen(NamedTuple):
 
 
 def _last_digits(probe: _Probe, values: Floats) -> Integers:
-    values = values if probe.unit else values[:0]
-    firsts = np.flatnonzero(np.diff(values, prepend=-np.inf))
+    if not (probe.unit and len(values)):
+        return np.zeros((_DECADES, 10), np.int64)
+    firsts = np.append(0, np.flatnonzero(values[1:] > values[:-1]) + 1)
     ties = np.diff(firsts, append=len(values))
     values = values[firsts]
     # One common value, such as a ceiling or a 40-hour week, is not a habit of rounding.
     ties[np.isin(values, [0, *probe.landmarks])] = 0
-    steps = _steps(values, probe.unit or 1)
+    steps = _steps(values, probe.unit)
     decades = np.log10(np.maximum(steps, 1)).astype(np.int64)
     counts = np.bincount(10 * decades + steps % 10, ties, 10 * _DECADES)
     return counts.astype(np.int64).reshape(_DECADES, 10)

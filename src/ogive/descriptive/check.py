@@ -16,6 +16,7 @@ from ogive.caching import cached_property
 from ogive.descriptive.anomalies import examine
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.distinct import count_distinct, find_duplicates, loosely
+from ogive.engine.judging import judge_labels
 from ogive.engine.rows import Rows
 from ogive.findings import Finding
 from ogive.formatting import format_percent, listed, pluralize, quoted
@@ -164,12 +165,15 @@ def check(data: Data) -> Check:
     >>> [finding.code for finding in checked.findings]
     ['label_variants', 'missing_codes']
     """
-    rows = Rows.of(replace(as_table(data), design=None))
+    given = as_table(data)
+    rows = Rows.of(replace(given, design=None) if given.design else given)
     table = rows.table
     names = rows.table.columns
     edges = np.linspace(0, rows.size, min(_MOST_BANDS, rows.size) + 1).round().astype(np.int64)
     gaps = rows.fold(partial(_Gaps.of, names, edges), names)
     sizes = dict(zip(names, (rows.size - gaps.missing.sum(axis=1)).tolist(), strict=True))
+    rows.note_complete(name for name, n in sizes.items() if n == rows.size)
+    judge_labels(rows, names)
     examined = examine(
         rows, {name: n for name, n in sizes.items() if n and table.kind(name) in NUMBER_KINDS}
     )

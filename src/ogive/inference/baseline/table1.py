@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
+from ogive.engine.judging import judge_labels
 from ogive.engine.rows import Rows
 from ogive.engine.survey import SurveyDesign
 from ogive.errors import DataError, OptionError
@@ -160,7 +161,9 @@ def table1(
     asked = _asked(source, names, options)
     if not source.size:
         raise DataError("The table has no rows that count, so there is nothing to summarise.")
-    source = source.about(names if named else None, exact=True).showing_groups()
+    source = source.about(names if named else None, exact=True)
+    judge_labels(source, [*source.by, *names])
+    source = source.showing_groups()
     characteristics.check_groups(source, _MOST_GROUPS)
     names, reasons = characteristics.usable(source, names, asked)
     source = source.loaded([*names, *(source.plan.columns if source.plan else ())])
