@@ -18,7 +18,7 @@ from ogive.plots.spec import PALETTE, Chart
 from ogive.results.document import Section
 from ogive.results.result import Result, result, tidy
 from ogive.summaries.kernel import Floats
-from ogive.table.columns import frame_from_columns
+from ogive.table.columns import filter_rows, frame_from_columns, pick
 
 _MOST_BARS = 6000
 MOST_BINS = 10_000
@@ -112,43 +112,62 @@ class Histogram(Result):
         return {"summary": self.summary, "summaries": self.summaries}
 
     def charts(self) -> list[Chart]:
-        closed = self.bins.drop_nulls(["lower", "upper", "density"])
-        if closed.is_empty():
+        if (bars := self.bar_chart()) is None:
             return []
-        most = min(len(PALETTE), max(_MOST_BARS * len(self.groups) // self.bins.height, 1))
-        codes, cut = self.groups.largest(most)
-        names = {code: self.groups.name(code) for code in codes}
-        closed = closed.filter(pl.col("code").is_in(codes))
-        closed = closed.with_columns(group=pl.col("code").replace_strict(names))
-        grouping = ", ".join(self.groups.labels.columns) or None
-        guides = tidy(self._guides(names, closed["lower"][0], closed["upper"][-1]))
-        bars = closed.select("group", "lower", "upper", *dict.fromkeys(["percent", self.scale]))
+        closed, _, cut = self._drawn
         starts = closed.unique("group", keep="first", maintain_order=True).select(
             "group", x="lower", percent=pl.col("cumulative") - pl.col("percent")
         )
         curve = pl.concat([starts, closed.select("group", x="upper", percent="cumulative")])
+        cumulative = Chart(
+            f"{self.column}, cumulative{cut}",
+            distribution_charts.cumulative(curve, self.column, self._grouping),
+            f"The percent of {self.column} below each bin edge.",
+            "cumulative",
+        )
+        return [bars, cumulative]
+
+    def bar_chart(self) -> Chart | None:
+        """The first chart alone. It starts no query, since a report may draw thousands."""
+        closed, names, cut = self._drawn
+        if closed.is_empty():
+            return None
+        guides = tidy(self._guides(names, closed["lower"][0], closed["upper"][-1]))
+        bars = pick(closed, ["group", "lower", "upper", *dict.fromkeys(["percent", self.scale])])
         meaning = (
             "area is its percent" if self.scale == "density" else f"height is its {self.scale}"
         )
-        return [
-            Chart(
-                self.column + cut,
-                distribution_charts.histogram(bars, guides, self.column, grouping, self.scale),
-                f"Histogram of {self.column}. A bar's {meaning}.",
-                "histogram",
-            ),
-            Chart(
-                f"{self.column}, cumulative{cut}",
-                distribution_charts.cumulative(curve, self.column, grouping),
-                f"The percent of {self.column} below each bin edge.",
-                "cumulative",
-            ),
-        ]
+        return Chart(
+            self.column + cut,
+            distribution_charts.histogram(bars, guides, self.column, self._grouping, self.scale),
+            f"Histogram of {self.column}. A bar's {meaning}.",
+            "histogram",
+        )
+
+    @property
+    def _grouping(self) -> str | None:
+        return ", ".join(self.groups.labels.columns) or None
+
+    @cached_property
+    def _drawn(self) -> tuple[pl.DataFrame, dict[int, str], str]:
+        """The closed bins of the groups that there is room for, their names, and any caveat."""
+        bins = self.bins
+        most = min(len(PALETTE), max(_MOST_BARS * len(self.groups) // bins.height, 1))
+        codes, cut = self.groups.largest(most)
+        names = {code: self.groups.name(code) for code in codes}
+        own = bins["code"].to_numpy()
+        kept = np.isin(own, codes)
+        for name in ("lower", "upper", "density"):
+            kept &= ~np.isnan(bins[name].to_numpy())
+        group = pl.Series("group", [names[code] for code in own[kept].tolist()], pl.String)
+        return (bins if kept.all() else filter_rows(bins, kept)).hstack([group]), names, cut
 
     def _guides(self, names: dict[int, str], low: float, high: float) -> dict[str, list[Any]]:
         found: list[tuple[str, str, float, float]] = []
         for code, name in names.items():
-            mean, median, sd = self.statistics.select("mean", "median", "sd")[code].to_numpy()[0]
+            mean, median, sd = (
+                self.statistics[n].to_numpy()[code] for n in ("mean", "median", "sd")
+            )
             rules = [("mean", mean), ("median", median)]
             if sd > 0:
                 rules += [("1, 2 and 3 SD", mean + k * sd) for k in (-3, -2, -1, 1, 2, 3)]

@@ -331,7 +331,10 @@ def _readings(clock: TimeAxis, columns: list[str], batch: Batch) -> pl.DataFrame
 
 def _sorted_readings(clock: TimeAxis, columns: list[str], batch: Batch) -> pl.DataFrame:
     values, usable = _usable(clock, columns, batch)
-    order = np.arange(len(batch))[_by_time(clock.times(batch))]
+    by_time = _by_time(clock.times(batch))
+    if isinstance(by_time, slice) and len(columns) == batch.n_groups == 1 and usable.all():
+        return _as_they_stand(clock, columns[0], batch)
+    order = np.arange(len(batch))[by_time]
     kept = [order if each.all() else order[each[order]] for each in usable]
     row = np.concatenate(kept)
     column = np.arange(len(columns)).repeat(list(map(len, kept)))
@@ -340,6 +343,19 @@ def _sorted_readings(clock: TimeAxis, columns: list[str], batch: Batch) -> pl.Da
         row = row[order]
         column = column[order] if len(columns) > 1 else column
     return _listed(clock, columns, batch, row, column, values)
+
+
+def _as_they_stand(clock: TimeAxis, column: str, batch: Batch) -> pl.DataFrame:
+    """One series that is complete and in order needs no copy."""
+    readings = [
+        clock.times(batch).alias("time"),
+        pl.Series("column", [column]).new_from_index(0, len(batch)),
+        pl.Series("value", batch.values(column)),
+    ]
+    if batch.weights is not None:
+        readings.append(pl.Series("weight", batch.weights))
+    codes = batch.codes if batch.groups.labels.width else None
+    return batch.groups.attach(frame_from_columns(readings), codes)
 
 
 def _listed(
