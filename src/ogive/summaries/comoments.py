@@ -187,6 +187,16 @@ def _widened(values: Floats, low: float, high: float) -> tuple[float, float]:
 
 
 @kernel(fastmath=REORDER)
+def _take_roots(weights: Floats, roots: Floats) -> float:
+    """Store the weights' square roots, and return the weights' sum."""
+    total = 0.0
+    for at in range(weights.size):
+        total += weights[at]
+        roots[at] = np.sqrt(weights[at])
+    return total
+
+
+@kernel(fastmath=REORDER)
 def _total_about(values: Floats, centre: float, roots: Floats) -> float:
     """The weighted sum of deviations. `roots` are square roots of weights, or empty."""
     total = 0.0
@@ -261,11 +271,8 @@ def _centre_tile(
     ranges: Floats,
 ) -> float:
     """Fill `tile` and the anchors and offsets in `means`. Return the weight, or 0 at a gap."""
-    weight = 0.0 if weights.size else float(size)
     roots = tile[-1, : weights.size]
-    for at in range(weights.size):
-        weight += weights[at]
-        roots[at] = np.sqrt(weights[at])
+    weight = _take_roots(weights, roots) if weights.size else float(size)
     for j in range(origins.size):
         if j % 4 == 0:  # The sum is stored, in scratch, only so that the reads are made.
             means[2, 0] = _fetch(memory, origins[j : j + 4], start, size)

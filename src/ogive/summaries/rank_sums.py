@@ -123,3 +123,23 @@ def _add_ranks(
             n_members = 0
             value = lowest
     return ties
+
+
+@kernel()
+def pairs_won(values: Floats, weights: Floats, others: Floats, other_weights: Floats) -> float:
+    """Mann and Whitney's U of one rising run against another. Empty weights are equal ones."""
+    total = 0.0
+    below = reached = 0.0
+    passed = tied = 0
+    for at in range(values.size):
+        while passed < others.size and others[passed] < values[at]:
+            below += other_weights[passed] if other_weights.size else 1.0
+            passed += 1
+        if tied < passed:
+            tied = passed
+            reached = below
+        while tied < others.size and others[tied] == values[at]:
+            reached += other_weights[tied] if other_weights.size else 1.0
+            tied += 1
+        total += (below + reached) / 2 * (weights[at] if weights.size else 1.0)
+    return total

@@ -209,15 +209,18 @@ class DevianceFit(NamedTuple):
         }
         drop = None if dispersion is None else (null - self.deviance) / dispersion
         statistics |= overall_test(self.model, self.used[:, :-1], drop)
-        (log_likelihood,) = fitter.totals(partial(_log_density, self.deviance / self.weight))
+        density = partial(_log_density, self.deviance / self.weight)
+        log_likelihood, shares = fitter.totals(density)
         if fitter.rows.weighted:
             log_likelihood = self.n * np.nan
         parameters = self.rank + (glm.family.has_dispersion or glm.theta is not None)
         statistics |= information_criteria(log_likelihood, parameters, self.n)
         if glm.family.name == "binomial":
-            size = glm.plan.batch_rows(fitter.rows)
+            size = fitter.batch_rows
             scored = partial(_scored, glm)
-            statistics["auc"] = area_under_roc(fitter.rows, scored, glm.plan.columns, size)
+            statistics["auc"] = area_under_roc(
+                fitter.rows, scored, glm.plan.columns, size, bool(shares.any())
+            )
         return statistics
 
 
@@ -313,8 +316,10 @@ def _at_bound(link: str, _: Batch, rows: FittedMeans) -> list[Flags]:
     return [is_bound & (rows.mean > 0.5) if link == "log" else is_bound]
 
 
-def _log_density(dispersion: Floats, batch: Batch, rows: FittedMeans) -> list[Floats]:
-    return [rows.family.log_density(rows.y, rows.mean, for_rows(dispersion, batch))]
+def _log_density(dispersion: Floats, batch: Batch, rows: FittedMeans) -> list[Floats | Flags]:
+    """And whether each response is a share, which the area under the ROC curve must know."""
+    density = rows.family.log_density(rows.y, rows.mean, for_rows(dispersion, batch))
+    return [density, (rows.y > 0) & (rows.y < 1)]
 
 
 def _scored(model: GLM, batch: Batch) -> tuple[Floats, Floats]:

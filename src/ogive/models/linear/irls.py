@@ -137,15 +137,18 @@ class IRLS:
     def using(self, **changes: Any) -> Self:
         return replace(self, model=replace(self.model, **changes))
 
-    def fold(self, build: Callable[[Batch], Any]) -> Any:
-        if self.sample is not None:
-            return build(self.sample)
+    @property
+    def batch_rows(self) -> int:
         plan = self.model.plan
-        batch_rows = min(
+        return min(
             plan.batch_rows(self.rows),
             max(thresholds.ITERATED_ROWS, 64 * len(self.rows.groups), 16 * plan.matrix.size),
         )
-        return self.rows.fold(build, plan.columns, batch_rows=batch_rows)
+
+    def fold(self, build: Callable[[Batch], Any]) -> Any:
+        if self.sample is not None:
+            return build(self.sample)
+        return self.rows.fold(build, self.model.plan.columns, batch_rows=self.batch_rows)
 
     def totals(self, of: Callable[[Batch, FittedMeans], Any]) -> Floats:
         return self.fold(partial(self.model.totals, of))
@@ -218,7 +221,12 @@ class IRLS:
         empty = replace(plan, matrix=DesignMatrix.of([], {}, plan.matrix.intercept))
         null = self.using(plan=empty, centre=np.zeros((len(self.response_mean), 2)), root=None)
         used = np.tile([plan.matrix.intercept, True], (len(self.response_mean), 1))
-        return null.fit(used, None if self.model.offset else null.flat(used)).last.deviance
+        if self.model.offset:
+            return null.fit(used).last.deviance
+        flat = null.flat(used)
+        if flat.all():  # Each group's mean response is then the maximum.
+            return null.using(coefficients=flat).totals(_deviances)[0]
+        return null.fit(used, flat).last.deviance
 
     def with_theta(self, used: Flags, poisson: Maximum) -> tuple[Self, Maximum]:
         """Alternate between the coefficients and the negative binomial's theta, as MASS does."""
@@ -247,6 +255,10 @@ class IRLS:
             infinite=poisson.infinite,
             moves=poisson.moves,
         )
+
+
+def _deviances(_: Batch, rows: FittedMeans) -> tuple[Floats]:
+    return (rows.family.deviance(rows.y, rows.mean),)
 
 
 def _excess_variance(_: Batch, rows: FittedMeans) -> tuple[Floats, Floats]:
