@@ -11,6 +11,7 @@ from ogive.association.overview import Overview
 from ogive.association.variables import Variables
 from ogive.engine.batch import Batch
 from ogive.engine.gathering import numbers_of
+from ogive.engine.sizing import batch_rows, copied
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import MOST_CANCELLED, Pairwise, correlation
 from ogive.summaries.quadrants import place_rows
@@ -65,7 +66,9 @@ def place_points(overview: Overview, also: Integers) -> Placed:
     across = np.sqrt(np.maximum(1 - r * r, 1e-12))  # Across an exact line there is only rounding.
     shapes = [*moments.mean[:, 0].T, *(_TIE * sd), x_scale, y_scale / across, r / across]
     clouds = np.array([*shapes, np.where(n >= FEWEST_ROWS, limits, np.inf)]).T.copy()
-    found, quadrants = rows.fold(partial(_place, variables, clouds, also), variables.names)
+    build = partial(_place, variables, clouds, also)
+    size = batch_rows(rows, len(variables), copied(rows, variables.names))
+    found, quadrants = rows.fold(build, variables.names, batch_rows=size)
     points = found.points[1:, np.lexsort((found.points[2], -found.points[1]))]
     numbers, codes = points[1:3].astype(np.int64)
     without = (

@@ -10,7 +10,6 @@ import polars as pl
 
 from ogive import thresholds
 from ogive.engine.batch import Batch
-from ogive.engine.columns import Needs, Statistics, Summaries, summarise
 from ogive.engine.passes import BUCKET
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel, merge, thread_count
@@ -19,7 +18,7 @@ from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.summaries.ordered import TIE_TOLERANCE, Ordered
 from ogive.summaries.rank_sums import RankSums
 from ogive.summaries.runs import Layout, Runs
-from ogive.summaries.selection import QuantileRequest
+from ogive.summaries.tails import Tails
 
 _WORKING_BYTES = 120  # For each value, while a slice is sorted and read.
 _MOST_SAMPLED = 200_000
@@ -70,28 +69,24 @@ def values_at_shares(rows: Rows, column: str, weight: Floats, shares: Floats) ->
     return found
 
 
-def trimmed_means(rows: Rows, column: str, centres: Floats, n: Floats, cut: Floats) -> Floats:
-    """Each group's mean without its `cut` lowest and highest of `n` values, less its centre."""
+def trimmed_means(rows: Rows, column: str, means: Floats, n: Floats, cut: Floats) -> Floats:
+    """Each group's mean without its `cut` lowest and highest of `n` values, less its whole mean."""
     is_large = rows.size >= thresholds.LARGE_GROUP * thresholds.SELECTION_GROUPS
-    if is_large and len(n) == 1 and not rows.weighted:
-        return _selected_trimmed_mean(rows, column, int(cut[0])) - centres
+    if is_large and rows.selection.weight is None and _WORKING_BYTES * cut.sum() <= rows.room:
+        # Most values pass a full tail by, so each thread takes one long batch.
+        build = partial(_tails, column, cut.astype(np.int64))
+        tails = rows.fold(build, [column], batch_rows=-(-rows.size // thread_count()))
+        return -tails.sums(means) / np.maximum(n - 2 * cut, 1)
     totals = np.zeros(len(n))
     for steps in sorted_chunks(rows, column):
         runs = steps.ordered
         ends = np.column_stack([cut, n - cut]) - steps.before[:, None]
-        totals += sums_between(
-            runs.values, steps.cumulative, runs.starts, runs.stops, ends, centres
-        )
+        totals += sums_between(runs.values, steps.cumulative, runs.starts, runs.stops, ends, means)
     return totals / np.maximum(n - 2 * cut, 1)
 
 
-def _selected_trimmed_mean(rows: Rows, column: str, count: int) -> Floats:
-    def read(summaries: Summaries) -> Statistics:
-        assert summaries.ordered is not None
-        return {"mean": summaries.ordered.trimmed_mean(count=count)}
-
-    needs = Needs(order=QuantileRequest(from_ends=count, means=True))
-    return np.asarray(summarise(rows, [column], needs, read)[0]["mean"])
+def _tails(column: str, sizes: Integers, batch: Batch) -> Tails:
+    return Tails.of(batch.values(column), batch.codes if batch.n_groups > 1 else None, sizes)
 
 
 def _in_slices(rows: Rows, column: str, n_slices: int) -> Iterator[SortedChunk]:

@@ -134,12 +134,16 @@ def _resampled_t(rows: Rows, sample: GroupMoments) -> Floats:
         for start in range(0, _RESAMPLES, step := _DRAWS_AT_ONCE // n):
             part = slice(start, min(start + step, _RESAMPLES))
             picks = random.integers(n, size=(part.stop - start, n))
-            shares = weights[own][picks] if rows.weighted else np.ones(picks.shape)
-            shares /= shares.sum(axis=1, keepdims=True)
-            mean = np.vecdot(shares, scaled[picks])
-            scores = shares * (scaled[picks] - mean[:, None])
+            drawn = scaled.take(picks)
+            shares = np.full(n, 1 / n)
+            if rows.weighted:
+                shares = weights[own].take(picks)
+                shares /= shares.sum(axis=1, keepdims=True)
+            mean = np.vecdot(shares, drawn)
+            drawn -= mean[:, None]
+            drawn *= shares
             contrast[part] += sign * mean
-            variance[part] += np.vecdot(scores, scores) * n / (n - 1)
+            variance[part] += np.vecdot(drawn, drawn) * n / (n - 1)
     # A resample of one repeated value has no error, and an infinite t.
     return np.nan_to_num(
         contrast / np.sqrt(variance * (variance > 1e-24)), posinf=np.inf, neginf=-np.inf
