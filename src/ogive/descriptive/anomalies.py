@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+import polars as pl
 
 from ogive import thresholds
 from ogive.engine.batch import Batch, to_floats
@@ -135,11 +136,11 @@ def examine(rows: Rows, sizes: dict[str, int]) -> dict[str, Examined]:
 
 def _examine_held(batch: Batch, column: str) -> Examined:
     """One sort gives the landmarks, what lies beyond them, and the distinct values."""
-    values = batch.values(column)
+    values = batch.frame.get_column(column)
     rising = finite_rising(values)
     landmarks = [_quantile(rising, share) for share in _SHARES]
-    probe = _Probe.of(column, landmarks, len(rising), values[:_FIRST_ROWS])
-    dtype = batch.frame.get_column(column).dtype
+    probe = _Probe.of(column, landmarks, len(rising), to_floats(values.head(_FIRST_ROWS)))
+    dtype = values.dtype
     exact = dtype.is_float() or (dtype.is_integer() and max(-rising[0], rising[-1]) < 2**53)
     distinct = 1 + int(np.count_nonzero(rising[1:] > rising[:-1])) if exact else None
     return Examined(_findings(probe, _Seen.of(probe, rising)), distinct)
@@ -160,7 +161,7 @@ def _telling(probe: _Probe, values: Floats) -> Floats:
     """The values that the probe could remark on, rising: often only the outliers."""
     if not (probe.unit or probe.has_code):
         values = values[(values < probe.low_fence) | (values > probe.high_fence)]
-    return finite_rising(values)
+    return finite_rising(pl.Series(values))
 
 
 def _findings(probe: _Probe, seen: _Seen) -> list[Finding]:

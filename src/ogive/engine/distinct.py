@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ogive import thresholds
 from ogive.engine.batch import Batch, to_floats
 from ogive.engine.factorization import Factorization
-from ogive.engine.passes import BUCKET
+from ogive.engine.passes import BUCKET, bounds
 from ogive.engine.rows import Rows
 from ogive.engine.workers import in_parallel
 from ogive.summaries.kernel import Floats, Integers
@@ -35,8 +35,12 @@ def loosely(labels: pl.Series) -> pl.Series:
     return labels.to_frame().select(label).to_series()
 
 
-def finite_rising(values: Floats) -> Floats:
-    values = np.sort(values)
+def finite_rising(column: pl.Series) -> Floats:
+    """It is converted a slice at a time, so that only one copy is made."""
+    values = np.empty(len(column))
+    for start, length in bounds(len(column), thresholds.BATCH_ROWS):
+        values[start : start + length] = to_floats(column.slice(start, length))
+    values.sort()
     return values[values.searchsorted(-np.inf, "right") : values.searchsorted(np.inf)]
 
 
@@ -79,19 +83,24 @@ def _distinct_values(names: list[str], loose: frozenset[str], batch: Batch) -> I
 def _distinct(values: pl.Series) -> pl.Series:
     values = values.drop_nulls() if values.has_nulls() else values
     if values.dtype.is_float():  # NumPy's vectorised sort beats hashing several times over.
-        rising: NDArray[Any] = finite_rising(to_floats(values)) + 0.0
+        rising: NDArray[Any] = finite_rising(values) + 0.0
     elif values.dtype.is_temporal():
         rising = physical(values).to_numpy()
         rising = rising if values.is_sorted() else np.sort(rising)
     elif isinstance(values.dtype, pl.String) and len(values) <= thresholds.FEW_LABELS:
         return pl.Series(list(set(values.to_list())), dtype=pl.String)
     else:
-        repeats = Factorization.of_many(values.to_frame())
-        values = (repeats.labels.to_series() if repeats else values).unique()
+        slices = (values.slice(*each) for each in bounds(len(values), 4 * thresholds.BATCH_ROWS))
+        values = pl.concat(map(_with_fewer_repeats, slices)).unique()
         return (
             values.cast(pl.String) if isinstance(values.dtype, pl.Categorical | pl.Enum) else values
         )
     return pl.Series(_without_repeats(rising))
+
+
+def _with_fewer_repeats(values: pl.Series) -> pl.Series:
+    repeats = Factorization.of_many(values.to_frame())
+    return repeats.labels.to_series() if repeats else values
 
 
 def _without_repeats(rising: NDArray[Any]) -> NDArray[Any]:

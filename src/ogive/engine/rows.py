@@ -291,9 +291,10 @@ class Rows:
             return self
         if self.size > thresholds.BATCH_ROWS:
             load_in_background()
-        # Few batches will straddle long pieces, so joining those is not worth a copy.
-        are_short = self.size < 4 * thresholds.BATCH_ROWS * len(table.pieces)
-        frame = pl.concat(frames(table, kept), rechunk=are_short)
+        frame = pl.concat(frames(table, kept), rechunk=False)
+        # Few batches will straddle long chunks, so joining those is not worth a copy.
+        if frame.height < 4 * thresholds.BATCH_ROWS * max(frame.n_chunks("all"), default=0):
+            frame = frame.rechunk()
         return replace(self, table=replace(table, content=frame))
 
     def later(self, compute: Callable[[], S]) -> Callable[[], S]:
@@ -378,6 +379,8 @@ class Rows:
         batcher = self._batcher(None)
         if isinstance(self.table.content, pl.DataFrame) and self.chosen is None:
             return batcher.batch(pick(self.table.content, self._needed(columns)), 0)
+        if self.size == sum(self._index.heights) and (needed := self._needed(columns)):
+            return batcher.batch(pl.concat(frames(self.table, needed)), 0)
         kept = self.fold(lambda batch: _Picked([batch.frame], [batch.row_numbers]), columns)
         return kept.batch(batcher)
 

@@ -58,10 +58,12 @@ class _Spooled:
 
     def _written(self, columns: list[str]) -> dict[str, pl.Series]:
         loaded = {column.name: column.rechunk() for column in self.piece(columns)}
+        places = {}
         with self.scratch.create(self.path) as file:
             for name, column in loaded.items():
                 content = column.to_frame().write_ipc_stream(None).getbuffer()
-                self.places[name] = file.tell(), file.write(content)
+                places[name] = file.tell(), file.write(content)
+        self.places.update(places)  # Not before, in case the disk fills.
         return loaded
 
     def _read(self, file: IO[bytes], column: str) -> pl.Series:

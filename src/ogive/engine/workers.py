@@ -14,6 +14,7 @@ import polars as pl
 T = TypeVar("T")
 R = TypeVar("R")
 
+_KEPT_BYTES = 2**25
 _thread = threading.local()
 
 
@@ -37,6 +38,7 @@ def in_parallel(
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
+    _keep_freed_arrays()
     pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_thread, "is_worker", True))
     waiting: deque[Future[R]] = deque()
     try:
@@ -49,6 +51,16 @@ def in_parallel(
                 yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _keep_freed_arrays() -> None:
+    """Have one batch's working arrays reuse the last one's memory, as they do in a long session.
+
+    glibc returns free memory to the system once it passes twice the largest block yet freed (see
+    M_MMAP_THRESHOLD in mallopt(3)), and taking it back can cost a third of a pass.
+    """
+    np.empty(_KEPT_BYTES // 2, np.uint8)
 
 
 class _OneBlasThread:
