@@ -292,8 +292,8 @@ class Rows:
         if self.size > thresholds.BATCH_ROWS:
             load_in_background()
         frame = pl.concat(frames(table, kept), rechunk=False)
-        # Few batches will straddle long chunks, so joining those is not worth a copy.
-        if frame.height < 4 * thresholds.BATCH_ROWS * max(frame.n_chunks("all"), default=0):
+        # Batches join long chunks in memory that they reuse, which beats a copy of the whole.
+        if frame.height < thresholds.BATCH_ROWS // 4 * max(frame.n_chunks("all"), default=0):
             frame = frame.rechunk()
         return replace(self, table=replace(table, content=frame))
 
