@@ -228,14 +228,14 @@ class Rows:
     def complete(self, columns: Sequence[str]) -> "Rows":
         """Only the rows with a usable value in each of these columns."""
         schema, content = self.table.schema, self.table.content
-        known = _gapless.setdefault(self.table, set())
-        if not isinstance(content, Stream):
-            known.update([n for n in columns if n not in known and not _has_gaps(content[n])])
-        gaps = [name for name in columns if name not in known]
+        if isinstance(content, Stream):
+            gaps = [name for name in columns if name not in _gapless.get(self.table, ())]
+        else:
+            gaps = [name for name in columns if _has_gaps(content[name])]
         return self.where(*(present(name, schema[name]) for name in gaps), inputs=gaps)
 
     def note_complete(self, columns: Iterable[str]) -> None:
-        """Spare later analyses of the table a pass: these columns have no gap in any row."""
+        """Spare later analyses of a stream a pass: these columns have no gap in any row."""
         _gapless.setdefault(self.table, set()).update(columns)
 
     def where(self, *conditions: pl.Expr, inputs: Sequence[str]) -> "Rows":

@@ -18,7 +18,7 @@ from ogive.summaries.kernel import Codes, Floats, Integers
 from ogive.summaries.ordered import TIE_TOLERANCE, Ordered
 from ogive.summaries.rank_sums import RankSums
 from ogive.summaries.runs import Layout, Runs
-from ogive.summaries.tails import Tails
+from ogive.summaries.tails import TailHeaps
 
 _WORKING_BYTES = 120  # For each value, while a slice is sorted and read.
 _MOST_SAMPLED = 200_000
@@ -85,8 +85,8 @@ def trimmed_means(rows: Rows, column: str, means: Floats, n: Floats, cut: Floats
     return totals / np.maximum(n - 2 * cut, 1)
 
 
-def _tails(column: str, sizes: Integers, batch: Batch) -> Tails:
-    return Tails.of(batch.values(column), batch.codes if batch.n_groups > 1 else None, sizes)
+def _tails(column: str, sizes: Integers, batch: Batch) -> TailHeaps:
+    return TailHeaps.of(batch.values(column), batch.codes if batch.n_groups > 1 else None, sizes)
 
 
 def _in_slices(rows: Rows, column: str, n_slices: int) -> Iterator[SortedChunk]:

@@ -10,7 +10,7 @@ from ogive.summaries.runs import sum_by
 
 
 @dataclass(frozen=True)
-class Tails:
+class TailHeaps:
     """A mergeable summary. Group g has the places from `bounds[g]` to `bounds[g + 1]`.
 
     They form a heap with its largest value first, and hold infinity until they are filled.
