@@ -27,7 +27,7 @@ SELECTION_GROUPS = 16
 """Below this many such groups' rows, selection's kernels are not worth compiling."""
 FEW_LABELS = 3000
 """Up to this many labels, a dict is quicker than starting a query."""
-ITERATED_ROWS = 2**16
+ITERATED_ROWS = 2**17
 """A batch of an iterative fit is short, so that its working arrays stay in the cache."""
 STARTING_ROWS = 50_000
 """An iterative fit of over four times as many rows starts from the fit to a sample of these."""

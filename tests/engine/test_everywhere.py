@@ -197,7 +197,14 @@ def test_every_summary_obeys_the_merge_laws(path, monkeypatch):
     for name, analysis in ANALYSES.items():
         assert_same(analysis(og.read(path, memory="200KB")).to_dict(), expected[name], where=name)
     # These merge other parts than batches, or only on large tables, and have tests of their own.
-    assert {kind.__name__ for kind in unmerged} <= {"Modes", "QRAccumulator", "Trials", "_Tail"}
+    assert {kind.__name__ for kind in unmerged} <= {
+        "Modes",
+        "QRAccumulator",
+        "Trials",
+        "_Tail",
+        "TailHeaps",
+        "_Labels",
+    }
 
 
 def test_spilling_gives_the_same_summaries_and_leaves_no_files(path, monkeypatch, tmp_path):

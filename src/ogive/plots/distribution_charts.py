@@ -35,9 +35,10 @@ _GUIDES = {
 
 def bars(rows: pl.DataFrame, column: str, scale: str = "density") -> Spec:
     """The bars of a histogram, from the fields `lower upper percent`, and `scale`'s own."""
+    lower, upper = rows["lower"].to_numpy(), rows["upper"].to_numpy()
     ends = [rows["lower"].min(), rows["upper"].max()]
     across: Spec = {"grid": False}
-    if ((rows["lower"] + rows["upper"]) % 2 == 0).all() and (rows["upper"] % 1 == 0.5).all():
+    if ((lower + upper) % 2 == 0).all() and (upper % 1 == 0.5).all():
         across |= WHOLE_AXIS  # Each bar stands on a whole number.
     are_counts = scale == "count" and (rows["count"] % 1 == 0).all()
     up = WHOLE_AXIS if are_counts else {"format": ".4~g"}
@@ -64,7 +65,8 @@ def histogram(
     `bins` has the fields of `bars` and `group`. `guides` has `group guide x y`: a point of the
     normal curve or, without `y`, a vertical rule.
     """
-    shown = [name for name in _GUIDES if name in guides["guide"]]
+    present = set(guides["guide"].to_list())
+    shown = [name for name in _GUIDES if name in present]
     colours, dashes = ([_GUIDES[name][at] for name in shown] for at in (0, 1))
     legend = LINE_KEY | {"orient": "bottom"}
     style = {

@@ -18,6 +18,7 @@ from ogive.reporting.brief import PEAKS_RATE, Brief
 from ogive.reporting.leads import Lead, Topic, each_column, main_chart
 from ogive.results.document import Document, Section
 from ogive.results.thumbnail import Thumbnail
+from ogive.table.columns import pick
 from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS
 
 _MOST_GROUPS = 30
@@ -99,13 +100,18 @@ def _add_histograms(
     brief: Brief, profiles: dict[str, ColumnOverview], leads: list[Lead], names: list[str]
 ) -> None:
     found = histograms(brief.rows, names)
-    drawn = {name: replace(each.charts()[0], title="Distribution") for name, each in found.items()}
+    drawn = {
+        name: replace(chart, title="Distribution")
+        for name, each in found.items()
+        if (chart := each.bar_chart())
+    }
     for name, histogram in found.items():
         profile = profiles[name]
         profile.sentences += histogram.sentences()[:2]
         profile.charts.append(drawn[name])
         profile.thumbnail = _with_bins(profile.thumbnail, histogram)
-        summary = histogram.statistics.drop("modal_lower", "modal_upper")
+        kept = [each for each in histogram.statistics.columns if not each.startswith("modal_")]
+        summary = pick(histogram.statistics, kept)
         profile.sections += [Section("Summary", summary)] if not brief.by else []
         for finding in histogram.findings:
             if finding.code == "skewed" and brief.distinct[name] >= _FEWEST_FOR_SHAPE:

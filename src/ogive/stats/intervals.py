@@ -12,7 +12,8 @@ def sd_interval(sd: Floats, df: Floats, level: float) -> Floats:
     from scipy.special import chdtri
 
     tails = np.array([[(1 - level) / 2], [(1 + level) / 2]])
-    return np.where(sd > 0, sd, np.nan) * np.sqrt(df / chdtri(df, tails))
+    distinct, places = np.unique(df, return_inverse=True)  # Many groups share few sizes.
+    return np.where(sd > 0, sd, np.nan) * np.sqrt(distinct / chdtri(distinct, tails))[:, places]
 
 
 @np.errstate(all="ignore")

@@ -29,7 +29,7 @@ def json_ready(value: Any) -> Any:
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
     if isinstance(value, pl.Series):
         plain = value.dtype.is_integer() or value.dtype in (pl.String, pl.Boolean)
-        if plain or (value.dtype.is_float() and value.alias("").is_finite().all()):
+        if plain or (value.dtype.is_float() and np.isfinite(value.to_numpy()).all()):
             return value.to_list()
         return json_ready(as_python(value))
     if isinstance(value, np.ndarray | np.generic):

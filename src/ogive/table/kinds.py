@@ -59,7 +59,8 @@ class _Variety(NamedTuple):
                 values = values.drop_nans() if values.dtype.is_float() else values
                 if distinct is not None and values.is_empty():
                     continue
-                found = values.unique(maintain_order=not n)
+                is_known = distinct is not None and _has_only(values, distinct)
+                found = (values[:1] if is_known else values).unique(maintain_order=not n)
                 distinct = (
                     found
                     if distinct is None
@@ -70,6 +71,12 @@ class _Variety(NamedTuple):
                     return cls(distinct, len(distinct))
         assert distinct is not None
         return cls(distinct, n)
+
+
+def _has_only(values: pl.Series, known: pl.Series) -> bool:
+    """For a few integers, looking each value up is ten times as quick as hashing it."""
+    is_quick = values.dtype.is_integer() and len(values) > _FIRST_ROWS
+    return is_quick and values.is_in(known.implode()).all()
 
 
 def profile_of(name: str, dtype: pl.DataType, parts: Iterable[pl.Series]) -> Profile:
@@ -90,11 +97,15 @@ def profile_of(name: str, dtype: pl.DataType, parts: Iterable[pl.Series]) -> Pro
         return _number_profile(name, _Variety.of(chain([first], rest), most))
     if dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum):
         distinct, n = _Variety.of(parts, _MOST_LABELS)
-        labels = distinct.cast(pl.String)
-        if is_personal(name, labels):
-            return Profile("identifier", is_personal=True)
-        return Profile(_label_kind(name, labels, n))
+        return label_profile(name, distinct.cast(pl.String), n)
     return Profile("text")
+
+
+def label_profile(name: str, labels: pl.Series, n: int) -> Profile:
+    """From the different labels among a column's `n` values."""
+    if is_personal(name, labels):
+        return Profile("identifier", is_personal=True)
+    return Profile(_label_kind(name, labels, n))
 
 
 def _has_fractions(values: pl.Series) -> bool:

@@ -23,7 +23,7 @@ from ogive.table.expressions import (
     names_in,
     without_values,
 )
-from ogive.table.kinds import PRIVATE_KINDS, Kind, Profile, profile_of
+from ogive.table.kinds import PRIVATE_KINDS, Kind, Profile, label_profile, profile_of
 from ogive.table.memory import budget, format_size
 from ogive.table.names import Names, as_names, match_column, mentioned
 from ogive.table.notation import Notation
@@ -207,6 +207,16 @@ class Table:
             profiles += [self.profiles[name] for name in sources if name in self.profiles]
             self._profiles[column] = max(profiles, key=lambda each: each.is_personal)
         return self._profiles[column]
+
+    def awaits(self, column: str) -> bool:
+        """Whether a column's kind is still to be judged, and from these very rows alone."""
+        settled = self.declared_kinds, self.profiles, self._profiles, self.unsettled, self.unparsed
+        is_own = self._judged is None and column not in self.derived_from
+        return is_own and not any(column in each for each in settled)
+
+    def learn_labels(self, column: str, labels: list[str], n: int) -> None:
+        """Judge such a column of text from its different labels and its number of values."""
+        self._profiles[column] = label_profile(column, pl.Series(labels, dtype=pl.String), n)
 
     @cached_property
     def _profiles(self) -> dict[str, Profile]:
