@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+import polars as pl
 
 from ogive import thresholds
 from ogive.engine.batch import Batch, to_floats
@@ -45,6 +46,11 @@ class _Probe:
     high_fence: float
     unit: float
     """The last digit's worth; 0 where the column could not show heaping."""
+
+    @property
+    def has_code(self) -> bool:
+        """Whether either extreme could be a code for a missing value."""
+        return not KNOWN_CODES.isdisjoint([self.landmarks[0], self.landmarks[-1]])
 
     @classmethod
     def of(cls, column: str, landmarks: list[float], n: int, first: Floats) -> Self:
@@ -84,18 +90,18 @@ class _Seen(NamedTuple):
         """`values` are finite and rising."""
         below = int(values.searchsorted(probe.low_fence))
         above = len(values) - int(values.searchsorted(probe.high_fence, "right"))
-        has_code = not KNOWN_CODES.isdisjoint([probe.landmarks[0], probe.landmarks[-1]])
-        return cls(Suspects.of(values, has_code), below, above, _last_digits(probe, values))
+        return cls(Suspects.of(values, probe.has_code), below, above, _last_digits(probe, values))
 
 
 def _last_digits(probe: _Probe, values: Floats) -> Integers:
-    values = values if probe.unit else values[:0]
-    firsts = np.flatnonzero(np.diff(values, prepend=-np.inf))
+    if not (probe.unit and len(values)):
+        return np.zeros((_DECADES, 10), np.int64)
+    firsts = np.append(0, np.flatnonzero(values[1:] > values[:-1]) + 1)
     ties = np.diff(firsts, append=len(values))
     values = values[firsts]
     # One common value, such as a ceiling or a 40-hour week, is not a habit of rounding.
     ties[np.isin(values, [0, *probe.landmarks])] = 0
-    steps = _steps(values, probe.unit or 1)
+    steps = _steps(values, probe.unit)
     decades = np.log10(np.maximum(steps, 1)).astype(np.int64)
     counts = np.bincount(10 * decades + steps % 10, ties, 10 * _DECADES)
     return counts.astype(np.int64).reshape(_DECADES, 10)
@@ -130,11 +136,11 @@ def examine(rows: Rows, sizes: dict[str, int]) -> dict[str, Examined]:
 
 def _examine_held(batch: Batch, column: str) -> Examined:
     """One sort gives the landmarks, what lies beyond them, and the distinct values."""
-    values = batch.values(column)
+    values = batch.frame.get_column(column)
     rising = finite_rising(values)
     landmarks = [_quantile(rising, share) for share in _SHARES]
-    probe = _Probe.of(column, landmarks, len(rising), values[:_FIRST_ROWS])
-    dtype = batch.frame.get_column(column).dtype
+    probe = _Probe.of(column, landmarks, len(rising), to_floats(values.head(_FIRST_ROWS)))
+    dtype = values.dtype
     exact = dtype.is_float() or (dtype.is_integer() and max(-rising[0], rising[-1]) < 2**53)
     distinct = 1 + int(np.count_nonzero(rising[1:] > rising[:-1])) if exact else None
     return Examined(_findings(probe, _Seen.of(probe, rising)), distinct)
@@ -148,7 +154,14 @@ def _quantile(rising: Floats, share: float) -> float:
 
 
 def _look(probes: Sequence[_Probe], batch: Batch) -> list[_Seen]:
-    return [_Seen.of(probe, finite_rising(batch.values(probe.column))) for probe in probes]
+    return [_Seen.of(probe, _telling(probe, batch.values(probe.column))) for probe in probes]
+
+
+def _telling(probe: _Probe, values: Floats) -> Floats:
+    """The values that the probe could remark on, rising: often only the outliers."""
+    if not (probe.unit or probe.has_code):
+        values = values[(values < probe.low_fence) | (values > probe.high_fence)]
+    return finite_rising(pl.Series(values))
 
 
 def _findings(probe: _Probe, seen: _Seen) -> list[Finding]:

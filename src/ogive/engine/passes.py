@@ -1,6 +1,5 @@
 """Passes over a table's pieces on this machine's threads. `cluster.py` has the same on Dask."""
 
-import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -53,7 +52,8 @@ def parts_of(table: Table, most_rows: int, starts: Sequence[int] = ()) -> list[P
 
 
 def _slice(frame: pl.DataFrame, start: int, length: int, columns: list[str]) -> pl.DataFrame:
-    return pick(frame.slice(start, length), columns)
+    part = frame.slice(start, length)
+    return part if part.columns == columns else pick(part, columns)
 
 
 def run_part(work: Work[R], columns: list[str], part: Part) -> tuple[int, R]:
@@ -92,8 +92,9 @@ class Threads:
         from ogive.table.scratch import Scratch
 
         def encode(frame: pl.DataFrame, start: int) -> dict[int, Any]:
+            # Arrow's stream format, because writing its file format starts a query each time.
             split = buckets_of(work(frame, start))
-            return {bucket: rows.write_ipc(None).getbuffer() for bucket, rows in split.items()}
+            return {at: rows.write_ipc_stream(None).getbuffer() for at, rows in split.items()}
 
         with Scratch() as scratch:
             sizes: dict[int, list[int]] = {}
@@ -110,7 +111,7 @@ class Threads:
 
 def _read_back(path: Path, sizes: list[int]) -> pl.DataFrame:
     with path.open("rb") as file:
-        frames = [pl.read_ipc(io.BytesIO(file.read(size))) for size in sizes]
+        frames = [pl.read_ipc_stream(file.read(size)) for size in sizes]
     path.unlink()
     return pl.concat(frames)
 
@@ -130,8 +131,11 @@ def fold_table(
     table: Table, work: Work[R], columns: list[str], most_rows: int, starts: Sequence[int] = ()
 ) -> R:
     """What `work` makes of each part of a table, merged."""
-    if isinstance(table.content, pl.DataFrame) and table.content.height <= most_rows:
-        return work(pick(table.content, columns), 0)
+    if isinstance(table.content, pl.DataFrame):
+        frame = pick(table.content, columns)
+        if frame.height <= most_rows:
+            return work(frame, 0)
+        table = Table(frame) if columns else table
     return runner(table).fold(work, columns, parts_of(table, most_rows, starts))
 
 
