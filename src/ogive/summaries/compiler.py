@@ -1,69 +1,207 @@
-"""Compiles kernels with Numba and keeps them in its cache. Importing this loads Numba.
+"""Compiles a kernel with Numba into an object file with one C function. Importing this loads Numba.
 
-Numba numbers the cache files of one function as it saves them, so two processes that save two
-signatures at once can swap them. Here each signature, source file and processor has a cache name
-of its own, and whichever process saves last writes the same thing.
+Numba compiles the kernel and a `cfunc` that calls it, and llvmlite makes machine code of their IR.
 """
 
-import hashlib
+# Numba's stubs leave out some of its documented names.
+# mypy: disable-error-code="attr-defined, no-untyped-call"
+
+import math
 import sys
 import threading
 import types
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
+from llvmlite import binding as llvm
+from numpy.lib.stride_tricks import as_strided
 
-_LOADING_SECONDS = 0.6
-_compiling = threading.RLock()
+from ogive.summaries import kernel_memory, machine_code
+from ogive.summaries.kernel_cache import Build
+from ogive.summaries.machine_code import ArrayType, Signature, word_of
+
+_QUIET_SECONDS = 0.6
+_WORD_TYPES = {"d": numba.float64, "q": numba.int64, "Q": numba.uint64, "P": numba.types.voidptr}
 
 
-def jitted(source: Callable[..., Any], fastmath: frozenset[str], **options: Any) -> Any:
-    """Wrappers that nothing calls are left out, since they too take time to compile."""
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return numba.njit(source, fastmath=set(fastmath) or False, **options)
+def jitted(source: Any, fastmath: frozenset[str], is_helper: bool) -> Any:
+    """The function as Numba's, making its arrays without Numba's runtime."""
+    scope = {
+        name: kernel_memory.NUMPY if value is np else value
+        for name, value in source.__globals__.items()
+    }
+    function = numba.njit(
+        types.FunctionType(source.__code__, scope, argdefs=source.__defaults__),
+        fastmath=set(fastmath) or False,
+        # Only then can LLVM see that an array which is passed back needs no reference count.
+        forceinline="ndarray" in str(source.__annotations__.get("return")).lower(),
+        **kernel_memory.OPTIONS,
+    )
+    makes_arrays = not kernel_memory.MAKERS.isdisjoint(source.__code__.co_names)
+    return kernel_memory.scoped(function) if is_helper and makes_arrays else function
 
 
-class Compiled:
-    """A function that is compiled, or loaded, for each signature that it meets."""
+def compiled(name: str, function: Any, signature: Signature) -> Build:
+    """The jitted function, for this signature, as a C function of this name."""
+    machine_code.declare_symbols()
+    with _announced():
+        taken = tuple(map(_numba_type, signature))
+        function.compile(taken)
+        returned = next(s.return_type for s in function.nopython_signatures if s.args == taken)
+        entry = _Entry(function, signature, returned)
+        with _alone(entry.compiled(), name) as module:
+            symbols = [value.name for value in _values(module) if value.is_declaration]
+            code = _machine().emit_object(module)
+    # C's mathematics has the names of Python's. Any other symbol is taken for Numba's.
+    is_free = all(symbol.startswith("ogive_") or hasattr(math, symbol) for symbol in symbols)
+    return Build(entry.returns, symbols, None if is_free else numba.__version__, code)
 
-    def __init__(self, source: Any, fastmath: frozenset[str], name: str) -> None:
-        self._source, self._fastmath, self._name = source, fastmath, name
-        self._builds: dict[Hashable, Callable[..., Any]] = {}
 
-    def __call__(self, *args: Any) -> Any:
-        key = tuple(map(_quick_type, args))
-        if key not in self._builds:
-            with _compiling, _announced():
-                if key not in self._builds:
-                    self._builds[key] = self._build(tuple(map(numba.typeof, args)))
-        return self._builds[key](*args)
+@cache
+def started_numba() -> str:
+    """Numba's version, once its runtime is ready, which waits for the first function compiled."""
+    numba.njit(lambda: 0, **kernel_memory.OPTIONS).compile(())
+    return numba.__version__
 
-    def _build(self, signature: tuple[Any, ...]) -> Any:
-        source = self._source
-        copy = types.FunctionType(source.__code__, source.__globals__, argdefs=source.__defaults__)
-        identity = f"{signature} {_setting(source.__code__.co_filename)}".encode()
-        copy.__qualname__ = f"{self._name}_{hashlib.sha256(identity).hexdigest()[:12]}"
-        # A damaged cache raises whatever its unpickling meets, and a full disk an OSError.
-        for is_retry in (False, True):
-            with suppress(Exception):
-                dispatcher = jitted(copy, self._fastmath, cache=True)
-                if is_retry:
-                    dispatcher.recompile()  # This empties the function's cache.
-                dispatcher.compile(signature)
-                return dispatcher
-        return jitted(copy, self._fastmath)
+
+def _numba_type(kind: Any) -> Any:
+    if isinstance(kind, ArrayType):
+        return numba.types.Array(numba.from_dtype(kind.dtype), kind.ndim, kind.layout)
+    if isinstance(kind, tuple):
+        return numba.types.Tuple(tuple(map(_numba_type, kind)))
+    return numba.from_dtype(np.dtype(kind)) if kind else numba.types.none
+
+
+class _Entry:
+    """The C function: it makes arrays of its arguments, and writes the answer word by word.
+
+    Its number of parameters varies, so its code is put together here, from numbered names alone.
+    """
+
+    def __init__(self, function: Any, signature: Signature, returned: Any) -> None:
+        self._scope: dict[str, Any] = {}
+        self._parameters = {"answer": _WORD_TYPES["P"]}
+        self._stores: list[str] = []
+        self._checks: list[str] = []
+        self._function = self._constant(function)
+        self._arguments = self._argument(signature)
+        self.returns = self._store("value", returned)
+
+    def compiled(self) -> Any:
+        release = f"{self._constant(kernel_memory.release)}({self._constant(np.intp(0))})"
+        lines = [
+            f"def entry({', '.join(self._parameters)}):",
+            f"arguments = {self._arguments}",
+            "has_finished = False",
+            "try:",
+            f"    value = {self._function}(*arguments)",
+            "    has_finished = True",
+            "except:",  # Each step of a handler is slow to compile, so it has none.
+            "    pass",
+            "if not has_finished:",
+            f"    return {machine_code.OUT_OF_MEMORY} if {release} else {machine_code.FAILED}",
+            *self._stores,
+            release,
+            *(f"if not {word}: return {machine_code.OUT_OF_MEMORY}" for word in self._checks),
+            f"return {machine_code.FINISHED}",
+        ]
+        constants = compile("\n    ".join(lines), "<kernel entry>", "exec").co_consts
+        code = next(each for each in constants if isinstance(each, types.CodeType))
+        function = types.FunctionType(code, self._scope | {"__name__": __name__})
+        return numba.cfunc(numba.int64(*self._parameters.values()), error_model="numpy")(function)
+
+    def _constant(self, value: Any) -> str:
+        name = f"constant_{len(self._scope)}"
+        self._scope[name] = value
+        return name
+
+    def _parameter(self, word: str) -> str:
+        name = f"word_{len(self._parameters)}"
+        self._parameters[name] = _WORD_TYPES[word]
+        return name
+
+    def _lengths(self, ndim: int) -> str:
+        return "(" + "".join(f"{self._parameter('q')}, " for _ in range(ndim)) + ")"
+
+    def _argument(self, kind: Any) -> str:
+        if isinstance(kind, ArrayType):
+            view = self._constant(numba.farray if kind.layout == "F" else numba.carray)
+            address = self._parameter("P")
+            shape = self._lengths(kind.ndim)
+            array = f"{view}({address}, {shape}, {self._constant(kind.dtype)})"
+            if kind.layout != "A":
+                return array
+            return f"{self._constant(as_strided)}({array}, {shape}, {self._lengths(kind.ndim)})"
+        if isinstance(kind, tuple):
+            return "(" + "".join(f"{self._argument(each)}, " for each in kind) + ")"
+        if kind is None:
+            return "None"
+        return f"{self._constant(_numba_type(kind))}({self._parameter(word_of(kind))})"
+
+    def _store(self, value: str, kind: Any) -> Any:
+        if isinstance(kind, numba.types.BaseTuple):
+            return [self._store(f"{value}[{at}]", kind[at]) for at in range(len(kind))]
+        if isinstance(kind, numba.types.NoneType):
+            return None
+        if isinstance(kind, numba.types.Array) and kind.layout == "C":
+            copy = self._constant(kernel_memory.handed_over)
+            word = self._constant(numba.intp)
+            address = f"{copy}({word}({value}.ctypes.data), {value}.nbytes)"
+            self._checks.append(self._store_word(address, "q"))
+            for axis in range(kind.ndim):
+                self._store_word(f"{value}.shape[{axis}]", "q")
+            return {"dtype": np.dtype(str(kind.dtype)).str, "ndim": kind.ndim}
+        if isinstance(kind, numba.types.Number | numba.types.Boolean):
+            dtype = np.dtype(str(numba.types.unliteral(kind))).str
+            self._store_word(value, word_of(dtype))
+            return dtype
+        raise TypeError(f"A kernel cannot return {kind}.")
+
+    def _store_word(self, value: str, word: str) -> str:
+        at = len(self._stores)
+        dtype = self._constant(_WORD_TYPES[word])
+        place = f"{self._constant(numba.carray)}(answer, {at + 1}, {dtype})[{at}]"
+        self._stores.append(f"{place} = {value}")
+        return place
+
+
+def _alone(entry: Any, name: str) -> Any:
+    """The entry's module, less all that it cannot reach, such as Numba's reference counting."""
+    module = llvm.parse_assembly(entry.inspect_llvm())
+    for value in _values(module):
+        if value.name == entry.native_name:
+            value.name = name
+        elif not value.is_declaration:
+            value.linkage = "internal"
+    builder = llvm.create_pass_builder(_machine(), llvm.create_pipeline_tuning_options())
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.add_ipsccp_pass()
+    passes.add_dead_arg_elimination_pass()
+    passes.add_simplify_cfg_pass()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.add_strip_dead_prototype_pass()
+    passes.run(module, builder)
+    return module
+
+
+def _values(module: Any) -> list[Any]:
+    """Its functions and variables, apart from LLVM's own."""
+    values = (*module.functions, *module.global_variables)
+    return [value for value in values if not value.name.startswith("llvm.")]
+
+
+_machine = cache(machine_code.target_machine)
 
 
 @contextmanager
 def _announced() -> Iterator[None]:
-    """Tell a terminal why it waits, if a kernel takes longer than loading one does."""
-    timer = threading.Timer(_LOADING_SECONDS, _say_compiling)
+    """Tell a terminal why it waits, if a kernel takes long."""
+    timer = threading.Timer(_QUIET_SECONDS, _say_compiling)
     if sys.stderr and sys.stderr.isatty():
         timer.start()
     try:
@@ -75,17 +213,3 @@ def _announced() -> Iterator[None]:
 @cache
 def _say_compiling() -> None:
     print("\rCompiling kernels; later runs will not wait for this.", file=sys.stderr)
-
-
-@cache
-def _setting(file: str) -> str:
-    source = hashlib.sha256(Path(file).read_bytes()).hexdigest()
-    return f"{source} {numba.__version__} {get_host_cpu_features().flatten()}"
-
-
-def _quick_type(value: Any) -> Any:
-    """Differs wherever Numba's type does, and takes a tenth as long to find."""
-    if isinstance(value, np.ndarray):
-        flags = value.flags
-        return value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
-    return tuple(map(_quick_type, value)) if isinstance(value, tuple) else type(value)
