@@ -113,6 +113,10 @@ def _table(
         raise click.UsageError("--join needs --on, and --on and --how need --join.")
     else:
         table = read_with(data, options, memory, client)
+    if (context := click.get_current_context(silent=True)) and context.obj:
+        from ogive.table.files.columnar import keep_columns
+
+        keep_columns(table, context.obj)
     for definition in derive:
         name, equals, expression = definition.partition("=")
         if not (equals and name.strip()):

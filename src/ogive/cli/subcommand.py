@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ogive import thresholds
-from ogive.cli import design, inputs, outputs
+from ogive.cli import design, inputs, outputs, startup
 from ogive.cli.parameters import given
 
 if TYPE_CHECKING:
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 # These search the other columns for what explains their result.
 _USE_ALL_COLUMNS = ("correlate", "ecological", "mixture", "scatter")
+_NEED_NO_DISTRIBUTIONS = (
+    *("binned", "check", "crosstab", "describe", "deviations", "discriminate", "histogram"),
+)
 
 
 def subcommand(
@@ -62,12 +65,11 @@ def subcommand(
                 table = design.applied(table, options, given(sampling, values, table.columns))
                 destination.deliver(function(table, **options))
 
-        from ogive.summaries.kernel import load_in_background
         from ogive.table.table import UnparsedColumn
 
         is_file = os.path.isfile(source["data"])
         if is_file and os.path.getsize(source["data"]) > thresholds.DEFERRED_BYTES:
-            load_in_background()
+            startup.import_in_background(function.__name__ not in _NEED_NO_DISTRIBUTIONS)
         if is_file and _names_its_columns(function, own, values):
             others = [each for each in (*own, *sampling, *reading) if each.name != "data"]
             with suppress(UnparsedColumn):

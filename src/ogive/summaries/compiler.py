@@ -144,7 +144,7 @@ class _Entry:
 
     def _store(self, value: str, kind: Any) -> Any:
         if isinstance(kind, numba.types.BaseTuple):
-            return [self._store(f"{value}[{at}]", kind[at]) for at in range(len(kind))]
+            return [self._store(f"{value}[{at}]", each) for at, each in enumerate(kind.types)]
         if isinstance(kind, numba.types.NoneType):
             return None
         if isinstance(kind, numba.types.Array) and kind.layout == "C":

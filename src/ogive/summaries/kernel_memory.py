@@ -5,8 +5,9 @@ Numba's own allocation would need Numba in every process that runs the code. So 
 chain, and frees them when the function that made them returns no array, or the outermost returns.
 """
 
-# Numba gives an intrinsic its first argument.
-# mypy: disable-error-code="call-arg"
+# Numba's stubs describe its functions as Python sees them, and not as compiled code does.
+# mypy: disable-error-code="attr-defined, call-arg, call-overload"
+# mypy: disable-error-code="no-untyped-call, untyped-decorator"
 
 import types as python_types
 from collections.abc import Callable

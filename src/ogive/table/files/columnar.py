@@ -17,16 +17,18 @@ from ogive.table.columns import col, common_type
 from ogive.table.expressions import Expression
 from ogive.table.files.formats import Format, Source, damaged, locked
 from ogive.table.files.matching import NameMatcher, check_same_columns
+from ogive.table.files.read_ahead import ReadAhead
 from ogive.table.files.stores import Store
 from ogive.table.limits import check_width
 from ogive.table.memory import Sizes
 from ogive.table.names import blank_name
-from ogive.table.pieces import Piece, decoded_size, labelled_stream, sink, slices
+from ogive.table.pieces import Piece, Step, Stream, decoded_size, labelled_stream, sink, slices
 from ogive.table.scratch import Scratch
 from ogive.table.table import Table
 
 _SAMPLE_ROWS = 1000
 _FEWEST_PIECES = 6
+_USES_TO_JOIN = 4
 _PANDAS_INDEX = "__index_level_0__"
 
 
@@ -37,6 +39,27 @@ def load_columnar(sources: list[Source], labels: pl.DataFrame, sizes: Sizes) -> 
     if files.size <= min(sizes.held, thresholds.DEFERRED_BYTES):
         return replace(table, content=table.to_polars())
     return table
+
+
+def keep_columns(table: Table, ahead: ReadAhead) -> None:
+    """Hand a table's pieces the columns that were read ahead, where they would load the same."""
+    frame = None
+    for piece in table.content.pieces if isinstance(table.content, Stream) else ():
+        while isinstance(piece, Step):
+            piece = piece.piece
+        if not isinstance(piece, ColumnarPiece) or piece.kept is None or piece.conditions:
+            return
+        if frame is None:
+            store = piece.file.store
+            if (frame := ahead.taken(store.path, store.stamp)) is None:
+                return
+        if piece.file.store is not store:
+            return
+        for column in frame.slice(piece.start, piece.height):
+            if column.name in piece.columns and piece.columns[column.name].meta.eq(
+                col(column.name)
+            ):
+                piece.kept.setdefault(column.name, _Kept(column))
 
 
 def _for_polars(file: "ColumnarFile") -> "ColumnarFile":
@@ -112,6 +135,24 @@ class ColumnarFile(NamedTuple):
                 raise damaged(self.store.name, f"{self.format} file", error) from None
 
 
+class _Kept:
+    """A loaded column, in its row groups until it has been used a few times.
+
+    A pass copies the batches that span row groups, into memory that it reuses. Joining the whole
+    column takes fresh memory, and costs as much as a few such passes.
+    """
+
+    def __init__(self, column: pl.Series) -> None:
+        self._column = column
+        self._uses = 0
+
+    def used(self) -> pl.Series:
+        self._uses += 1
+        if self._uses == _USES_TO_JOIN:
+            self._column = self._column.rechunk()
+        return self._column
+
+
 @dataclass(frozen=True)
 class ColumnarPiece:
     """`columns` gives each of the table's columns from the file's own."""
@@ -121,7 +162,7 @@ class ColumnarPiece:
     height: int
     columns: Mapping[str, pl.Expr]
     conditions: tuple[Expression, ...] = ()
-    kept: dict[str, pl.Series] | None = field(default=None, compare=False)
+    kept: dict[str, _Kept] | None = field(default=None, compare=False)
     """The columns loaded so far, where the whole table would fit in memory."""
 
     def __call__(self, columns: list[str]) -> pl.DataFrame:
@@ -130,12 +171,11 @@ class ColumnarPiece:
         if self.kept is None:
             return self._load(columns)
         if lacking := [name for name in columns if name not in self.kept]:
-            # Joined once here, or every pass would copy the row groups into one array.
-            self.kept.update({column.name: column.rechunk() for column in self._load(lacking)})
-        return pl.DataFrame([self.kept[name] for name in columns])
+            self.kept.update({column.name: _Kept(column) for column in self._load(lacking)})
+        return pl.DataFrame([self.kept[name].used() for name in columns])
 
     def where(self, condition: Expression) -> Piece:
-        kept: dict[str, pl.Series] | None = None if self.kept is None else {}
+        kept: dict[str, _Kept] | None = None if self.kept is None else {}
         return replace(self, conditions=(*self.conditions, condition), kept=kept)
 
     def head(self, rows: int) -> Piece:
