@@ -36,10 +36,9 @@ def jitted(source: Any, fastmath: frozenset[str], is_helper: bool) -> Any:
     }
     function = numba.njit(
         types.FunctionType(source.__code__, scope, argdefs=source.__defaults__),
-        fastmath=set(fastmath) or False,
         # Only then can LLVM see that an array which is passed back needs no reference count.
         forceinline="ndarray" in str(source.__annotations__.get("return")).lower(),
-        **kernel_memory.OPTIONS,
+        **kernel_memory.OPTIONS | {"fastmath": set(fastmath) or False},
     )
     makes_arrays = not kernel_memory.MAKERS.isdisjoint(source.__code__.co_names)
     return kernel_memory.scoped(function) if is_helper and makes_arrays else function

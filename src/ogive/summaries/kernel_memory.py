@@ -20,8 +20,13 @@ from numba import carray, types
 from numba.extending import intrinsic, overload
 
 MAKERS = frozenset({"arange", "copy", "empty", "full", "ones", "zeros"})
-OPTIONS: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-"""Wrappers that nothing calls are left out, since they too take time to compile."""
+OPTIONS: Any = {
+    "error_model": "numpy",
+    "fastmath": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+"""Left unset, `fastmath` would be the first caller's. Wrappers take time to compile."""
 
 _INLINED: Any = OPTIONS | {"forceinline": True}
 _ALIGNMENT = 64

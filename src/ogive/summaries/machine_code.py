@@ -32,6 +32,7 @@ _C_API = (
 """The functions of Python's that kernels call. None of them needs the GIL."""
 
 _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
+_linked: set[str] = set()
 _SCALARS = {float: "f8", int: "i8", bool: "?"}
 _WORDS = {"f": "d", "i": "q", "u": "Q", "b": "q"}
 _C_TYPES: dict[str, Any] = {
@@ -100,7 +101,10 @@ def _words_returned(kind: Any) -> str:
 
 
 def loaded(name: str, signature: Signature, build: Build) -> Callable[[list[Any]], Any] | None:
-    """The kernel as a function of its C arguments. None if this process cannot link it."""
+    """The kernel as a function of its C arguments. None if this process cannot link it.
+
+    Only one thread at a time may call this.
+    """
     engine = _engine()
     if build.numba or not all(map(llvm.address_of_symbol, build.symbols)):
         from ogive.summaries.compiler import started_numba
@@ -109,9 +113,10 @@ def loaded(name: str, signature: Signature, build: Build) -> Callable[[list[Any]
             return None
         if not all(map(llvm.address_of_symbol, build.symbols)):
             return None
-    if not engine.get_function_address(name):
+    if name not in _linked:
         engine.add_object_file(llvm.ObjectFileRef.from_data(build.code))
         engine.finalize_object()
+        _linked.add(name)
     taken = [_C_TYPES[word] for word in _words_taken(signature)]
     prototype = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, *taken)
     function = prototype(engine.get_function_address(name))
@@ -199,9 +204,8 @@ def declare_symbols() -> None:
     for name in _C_API:
         llvm.add_symbol(f"ogive_{name}", ctypes.cast(api[name], ctypes.c_void_p).value)
     key = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_tss_alloc", api))()
-    if not key or ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(("PyThread_tss_create", api))(
-        key
-    ):
+    create = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(("PyThread_tss_create", api))
+    if not key or create(key):
         raise MemoryError("No thread-local key is left.")
     llvm.add_symbol("ogive_key", key)
 

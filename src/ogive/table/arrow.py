@@ -83,13 +83,20 @@ def _index_first(columns: list[pl.Series], pandas: Mapping[str, Any]) -> list[pl
 
 
 def _ordered(fields: list[Any], pandas: Mapping[str, Any]) -> set[str]:
-    import nanoarrow
+    from arro3.core import DataType
 
     # Polars restores its own ordered type, from labels that it stores beside the field.
     foreign = (f for f in fields if not any(key.startswith(b"_PL_") for key in f.metadata))
-    flagged = {field.name for field in foreign if nanoarrow.Schema(field).dictionary_ordered}
+    coded = (field for field in foreign if DataType.is_dictionary(field.type))
+    flagged = {field.name for field in coded if _is_flagged_ordered(field)}
     listed = (c for c in pandas.get("columns", ()) if (c["metadata"] or {}).get("ordered"))
     return flagged | {column.get("field_name", column["name"]) for column in listed}
+
+
+def _is_flagged_ordered(field: Any) -> bool:
+    import nanoarrow
+
+    return bool(nanoarrow.Schema(field).dictionary_ordered)
 
 
 def _has_text_levels(field: Any) -> bool:

@@ -20,8 +20,9 @@ _NINES = [
 ]
 _NEAR_NINES = [10.0**digits - less for digits in range(2, 10) for less in (2, 3)]
 _POSITIVE = [*_NINES, *_NEAR_NINES, 888, 8888, 32767, 1e20]
-_CODES = np.unique([-1, -7, -8, -9, -77, -88, -999.25, -32768, *_POSITIVE, *np.negative(_POSITIVE)])
-KNOWN_CODES = frozenset(_CODES.tolist())
+_NEGATIVE = [-1, -7, -8, -9, -77, -88, -999.25, -32768, *(-code for code in _POSITIVE)]
+KNOWN_CODES = frozenset(map(float, _POSITIVE + _NEGATIVE))
+_CODES = np.array(sorted(KNOWN_CODES))
 _UNMISTAKABLE = frozenset({*(-code for code in _NINES), *(c for c in _NINES if c > 900), -999.25})
 
 

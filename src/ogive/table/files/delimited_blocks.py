@@ -79,9 +79,10 @@ class DelimitedBlock:
         """A scan that skips most columns, if it can show that each line is a whole row."""
         dialect = self.dialect
         witnesses = filter(None, [dialect.telltale, dialect.names[-1]])
-        cells = self._by_polars(
-            content, natives, list(dict.fromkeys([*dialect.parsed, *witnesses]))
-        )
+        # As text, a witness is quicker to read, and has no gaps but its absent cells.
+        dtypes = {name: dtype for name, dtype in natives.dtypes.items() if name in dialect.parsed}
+        names = list(dict.fromkeys([*dialect.parsed, *witnesses]))
+        cells = self._by_polars(content, natives._replace(dtypes=dtypes), names)
         if cells is None or self._may_repeat_header(cells):
             return None
         if self.quoting != "none" and cells.height != _count(content, "\n"):
