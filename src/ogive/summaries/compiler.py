@@ -25,6 +25,7 @@ from ogive.summaries.kernel_cache import Build
 from ogive.summaries.machine_code import ArrayType, Signature, word_of
 
 _QUIET_SECONDS = 0.6
+_SHORT_IR = 50_000
 _WORD_TYPES = {"d": numba.float64, "q": numba.int64, "Q": numba.uint64, "P": numba.types.voidptr}
 
 
@@ -52,9 +53,19 @@ def compiled(name: str, function: Any, signature: Signature) -> Build:
         function.compile(taken)
         returned = next(s.return_type for s in function.nopython_signatures if s.args == taken)
         entry = _Entry(function, signature, returned)
-        with _alone(entry.compiled(), name) as module:
-            symbols = [value.name for value in _values(module) if value.is_declaration]
-            code = _machine().emit_object(module)
+        # The guard takes as long to compile as a short kernel, which can seldom fail.
+        ir = function.inspect_llvm(taken)
+        if len(ir) < _SHORT_IR and "ogive_key" not in ir:
+            build = _emitted(name, entry, is_guarded=False)
+            if not build.numba:  # Reporting an error would need Numba.
+                return build
+        return _emitted(name, entry, is_guarded=True)
+
+
+def _emitted(name: str, entry: "_Entry", is_guarded: bool) -> Build:
+    with _alone(entry.compiled(is_guarded), name) as module:
+        symbols = [value.name for value in _values(module) if value.is_declaration]
+        code = _machine().emit_object(module)
     # C's mathematics has the names of Python's. Any other symbol is taken for Numba's.
     is_free = all(symbol.startswith("ogive_") or hasattr(math, symbol) for symbol in symbols)
     return Build(entry.returns, symbols, None if is_free else numba.__version__, code)
@@ -90,14 +101,14 @@ class _Entry:
         self._arguments = self._argument(signature)
         self.returns = self._store("value", returned)
 
-    def compiled(self) -> Any:
+    def compiled(self, is_guarded: bool) -> Any:
+        """A guarded one catches the kernel's errors, and frees its arrays."""
         release = f"{self._constant(kernel_memory.release)}({self._constant(np.intp(0))})"
-        lines = [
-            f"def entry({', '.join(self._parameters)}):",
-            f"arguments = {self._arguments}",
+        call = f"value = {self._function}(*arguments)"
+        guarded = [
             "has_finished = False",
             "try:",
-            f"    value = {self._function}(*arguments)",
+            f"    {call}",
             "    has_finished = True",
             "except:",  # Each step of a handler is slow to compile, so it has none.
             "    pass",
@@ -105,6 +116,11 @@ class _Entry:
             f"    return {machine_code.OUT_OF_MEMORY} if {release} else {machine_code.FAILED}",
             *self._stores,
             release,
+        ]
+        lines = [
+            f"def entry({', '.join(self._parameters)}):",
+            f"arguments = {self._arguments}",
+            *(guarded if is_guarded else [call, *self._stores]),
             *(f"if not {word}: return {machine_code.OUT_OF_MEMORY}" for word in self._checks),
             f"return {machine_code.FINISHED}",
         ]
@@ -131,7 +147,8 @@ class _Entry:
             view = self._constant(numba.farray if kind.layout == "F" else numba.carray)
             address = self._parameter("P")
             shape = self._lengths(kind.ndim)
-            array = f"{view}({address}, {shape}, {self._constant(kind.dtype)})"
+            size = shape.strip("(, )") if kind.ndim == 1 else shape
+            array = f"{view}({address}, {size}, {self._constant(kind.dtype)})"
             if kind.layout != "A":
                 return array
             return f"{self._constant(as_strided)}({array}, {shape}, {self._lengths(kind.ndim)})"
@@ -139,7 +156,10 @@ class _Entry:
             return "(" + "".join(f"{self._argument(each)}, " for each in kind) + ")"
         if kind is None:
             return "None"
-        return f"{self._constant(_numba_type(kind))}({self._parameter(word_of(kind))})"
+        word = self._parameter(word_of(kind))
+        return (
+            word if np.dtype(kind).itemsize == 8 else f"{self._constant(_numba_type(kind))}({word})"
+        )
 
     def _store(self, value: str, kind: Any) -> Any:
         if isinstance(kind, numba.types.BaseTuple):
@@ -162,7 +182,7 @@ class _Entry:
 
     def _store_word(self, value: str, word: str) -> str:
         at = len(self._stores)
-        dtype = self._constant(_WORD_TYPES[word])
+        dtype = self._constant(np.dtype(word))
         place = f"{self._constant(numba.carray)}(answer, {at + 1}, {dtype})[{at}]"
         self._stores.append(f"{place} = {value}")
         return place

@@ -30,6 +30,7 @@ OPTIONS: Any = {
 
 _INLINED: Any = OPTIONS | {"forceinline": True}
 _ALIGNMENT = 64
+_LINK = np.dtype(np.intp)
 _REFUSED = 1
 """Added to the address of the chain's last block, which is even, when memory has run out."""
 
@@ -83,7 +84,7 @@ def _allocate(size: float, is_zeroed: bool) -> int:
     if not block:
         _set(_key(), last + _REFUSED)
         raise MemoryError
-    carray(_pointer(block), 1, np.intp)[0] = last
+    carray(_pointer(block), 1, _LINK)[0] = last
     _set(_key(), block)
     return (block + _ALIGNMENT) & -_ALIGNMENT
 
@@ -94,7 +95,7 @@ def release(mark: int) -> bool:
     last = _get(_key())
     block = last & ~_REFUSED
     while block != mark:
-        previous = carray(_pointer(block), 1, np.intp)[0]
+        previous = carray(_pointer(block), 1, _LINK)[0]
         _free(block)
         block = previous
     _set(_key(), mark)
