@@ -52,7 +52,7 @@ def compiled(name: str, function: Any, signature: Signature) -> Build:
         taken = tuple(map(_numba_type, signature))
         function.compile(taken)
         returned = next(s.return_type for s in function.nopython_signatures if s.args == taken)
-        entry = _Entry(function, signature, returned)
+        entry = _CFunction(function, signature, returned)
         # The guard takes as long to compile as a short kernel, which can seldom fail.
         ir = function.inspect_llvm(taken)
         if len(ir) < _SHORT_IR and "ogive_key" not in ir:
@@ -62,7 +62,7 @@ def compiled(name: str, function: Any, signature: Signature) -> Build:
         return _emitted(name, entry, is_guarded=True)
 
 
-def _emitted(name: str, entry: "_Entry", is_guarded: bool) -> Build:
+def _emitted(name: str, entry: "_CFunction", is_guarded: bool) -> Build:
     with _alone(entry.compiled(is_guarded), name) as module:
         symbols = [value.name for value in _values(module) if value.is_declaration]
         code = _machine().emit_object(module)
@@ -86,7 +86,7 @@ def _numba_type(kind: Any) -> Any:
     return numba.from_dtype(np.dtype(kind)) if kind else numba.types.none
 
 
-class _Entry:
+class _CFunction:
     """The C function: it makes arrays of its arguments, and writes the answer word by word.
 
     Its number of parameters varies, so its code is put together here, from numbered names alone.

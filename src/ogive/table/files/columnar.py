@@ -59,7 +59,7 @@ def keep_columns(table: Table, ahead: ReadAhead) -> None:
             if column.name in piece.columns and piece.columns[column.name].meta.eq(
                 col(column.name)
             ):
-                piece.kept.setdefault(column.name, _Kept(column))
+                piece.kept.setdefault(column.name, _LoadedColumn(column))
 
 
 def _for_polars(file: "ColumnarFile") -> "ColumnarFile":
@@ -135,7 +135,7 @@ class ColumnarFile(NamedTuple):
                 raise damaged(self.store.name, f"{self.format} file", error) from None
 
 
-class _Kept:
+class _LoadedColumn:
     """A loaded column, in its row groups until it has been used a few times.
 
     A pass copies the batches that span row groups, into memory that it reuses. Joining the whole
@@ -162,7 +162,7 @@ class ColumnarPiece:
     height: int
     columns: Mapping[str, pl.Expr]
     conditions: tuple[Expression, ...] = ()
-    kept: dict[str, _Kept] | None = field(default=None, compare=False)
+    kept: dict[str, _LoadedColumn] | None = field(default=None, compare=False)
     """The columns loaded so far, where the whole table would fit in memory."""
 
     def __call__(self, columns: list[str]) -> pl.DataFrame:
@@ -171,11 +171,11 @@ class ColumnarPiece:
         if self.kept is None:
             return self._load(columns)
         if lacking := [name for name in columns if name not in self.kept]:
-            self.kept.update({column.name: _Kept(column) for column in self._load(lacking)})
+            self.kept.update({column.name: _LoadedColumn(column) for column in self._load(lacking)})
         return pl.DataFrame([self.kept[name].used() for name in columns])
 
     def where(self, condition: Expression) -> Piece:
-        kept: dict[str, _Kept] | None = None if self.kept is None else {}
+        kept: dict[str, _LoadedColumn] | None = None if self.kept is None else {}
         return replace(self, conditions=(*self.conditions, condition), kept=kept)
 
     def head(self, rows: int) -> Piece:
