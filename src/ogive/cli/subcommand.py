@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 
 # These search the other columns for what explains their result.
 _USE_ALL_COLUMNS = ("correlate", "ecological", "mixture", "scatter")
+# These make no test or interval, so importing SciPy for them would only take time.
 _NEED_NO_DISTRIBUTIONS = (
-    *("binned", "check", "crosstab", "describe", "deviations", "discriminate", "histogram"),
+    *("binned", "check", "crosstab", "describe", "deviations"),
+    *("discriminate", "histogram", "mixture", "pca", "simulate"),
 )
 
 
