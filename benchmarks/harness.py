@@ -191,7 +191,7 @@ def _best(function: Callable[[], Any], first: Timing, seconds: float) -> Timing:
 
 def _compiled_kernels() -> int:
     package = Path(find_spec("ogive").origin).parent
-    return len(list(Path(os.environ.get("NUMBA_CACHE_DIR") or package).rglob("*.nbc")))
+    return len(list(Path(os.environ.get("NUMBA_CACHE_DIR") or package).rglob("*.kernel")))
 
 
 def _time_ours(function: Callable[[], Any], seconds: float) -> tuple[Any, Timing]:

@@ -36,8 +36,9 @@ def test_only_the_listed_analyses_ask_where_the_rows_live():
     assert asking == set(listed)
 
 
-def test_one_module_reads_memory_by_address():
-    assert files_with(r"ctypes|as_strided", "") == {"summaries/raw_memory.py"}
+def test_few_modules_use_memory_by_address():
+    modules = ("raw_memory", "compiler", "kernel_memory", "machine_code")
+    assert files_with(r"ctypes|as_strided", "") == {f"summaries/{name}.py" for name in modules}
 
 
 def test_one_module_evaluates_t_and_f():

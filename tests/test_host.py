@@ -45,8 +45,7 @@ def test_racing_processes_and_damage_cost_a_compile_and_nothing_else(tmp_path):
 
 
 def test_no_place_for_a_cache_costs_a_compile():
-    locators = "UserProvidedCacheLocator"
-    run = python(MEAN % "", NUMBA_CACHE_LOCATOR_CLASSES=locators, NUMBA_CACHE_DIR="")
+    run = python(MEAN % "", NUMBA_CACHE_DIR=os.devnull)
     assert printed(run) == "100000.0"
 
 

@@ -8,7 +8,7 @@ Read them as `thresholds.NAME` where they are used, so that a test can force eac
 LARGE_CALL = 30_000
 """Loop steps from which a kernel is compiled at once, and may reorder its sums."""
 BLAS_ROWS = 20_000
-"""Up to this many rows in a batch, BLAS makes the cross-products, which spares loading Numba."""
+"""Up to this many rows in a batch, BLAS makes the cross-products, which spares a compile."""
 BLAS_VALUES = 2**23
 """A table of fewer values is cut into such batches: it takes only milliseconds longer."""
 PAIRWISE_KERNEL_STEPS = 2_000_000

@@ -87,15 +87,17 @@ def _in_memory(batch: Batch, jobs: list[list[str]], whole: bool, read: Read) -> 
 
 
 def _comoments(ranks: list[Floats], batch: Batch) -> CoMoments:
+    step = thresholds.BATCH_ROWS
+    if batch.n_groups == 1 and len(batch) * (len(ranks) + 8) <= thresholds.BLAS_VALUES:
+        step = min(step, max(thresholds.BLAS_ROWS, 2048))  # BLAS then spares a compile.
+
     def summarise(start: int) -> CoMoments:
-        part = slice(start, start + thresholds.BATCH_ROWS)
+        part = slice(start, start + step)
         codes = batch.codes[part] if batch.n_groups > 1 else None
         weights = None if batch.weights is None else batch.weights[part]
         return CoMoments.by_code([each[part] for each in ranks], codes, batch.n_groups, weights)
 
-    return reduce(
-        merge, in_parallel(summarise, range(0, max(len(batch), 1), thresholds.BATCH_ROWS))
-    )
+    return reduce(merge, in_parallel(summarise, range(0, max(len(batch), 1), step)))
 
 
 def _on_disk(rows: Rows, columns: list[str], read: Read, groups: Levels) -> CoMoments:

@@ -40,7 +40,9 @@ def write_delimited(
         safe = list(map(defused, flat))
         altered |= {new.name: None for old, new in zip(flat, safe, strict=True) if new is not old}
         for part in pl.DataFrame(safe).iter_slices(100_000):
-            file.write(part.write_csv(include_header=False, separator=separator).encode())
+            # Given the file itself, Polars would raise errors that have lost their numbers.
+            part.write_csv(content := io.BytesIO(), include_header=False, separator=separator)
+            file.write(content.getbuffer())
     return list(altered)
 
 

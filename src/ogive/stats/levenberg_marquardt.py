@@ -271,7 +271,7 @@ def _turn(
             radius = max(radius, 2 * length)
     if stage != _SEARCHING and not taken:
         return _DONE
-    triangle, point = (found, trial.copy()) if taken else (best, values.copy())
+    triangle, point = (found, np.copy(trial)) if taken else (best, np.copy(values))
     norms = _norms(triangle)
     for j in range(scales.size):
         scales[j] = max(scales[j], norms[j])

@@ -270,7 +270,7 @@ def _test_trends(
 ) -> tuple[Floats, Floats, Floats]:
     df_resid = np.full(slope.size, np.nan)
     errors = np.full((slope.size, len(_CORRELATION_TIMES)), np.nan)
-    posterior = errors.copy()
+    posterior = np.copy(errors)
     lost = np.empty(_BLOCKS)
     width = int(np.int64(3))  # Numba would compile its callee again for a literal.
     for series in range(slope.size):
@@ -309,7 +309,7 @@ def _test_seasons(
 ) -> tuple[Floats, Floats, Floats]:
     """The degrees of freedom, and for each memory an F ratio of the monthly means and a belief."""
     df, f = np.full((slope.size, 2), np.nan), np.full((slope.size, len(_CORRELATION_TIMES)), np.nan)
-    posterior = f.copy()
+    posterior = np.copy(f)
     for series in range(slope.size):
         own = slice(bounds[series], bounds[series + 1])
         points = _stretches(t[own], y[own], weight[own], months[own], slope[series])

@@ -18,7 +18,7 @@ _BLAS_WIDTH = 256
 
 
 def suits_blas(size: int, width: int, n_groups: int) -> bool:
-    """BLAS spares small tables the loading of Numba, and is the quicker on very wide ones."""
+    """BLAS spares small tables the compiling of a kernel, and is the quicker on very wide ones."""
     return n_groups <= _BLAS_GROUPS and (size <= thresholds.BLAS_ROWS or width > _BLAS_WIDTH)
 
 
@@ -384,8 +384,10 @@ def _summarise(
     tile = np.zeros((width + 3, _TILE + 8))
     block = np.empty((width, block_rows + 8))
     sums, means = np.empty((width + 3, width + 3)), np.empty((3, width))
-    flat = block.reshape(-1)
-    places = np.arange(width) * (block_rows + 8)
+    flat = np.ravel(block)
+    places = np.arange(width)
+    for column in range(width):
+        places[column] *= block_rows + 8
     sorted_weights = np.empty(block_rows if weights.size else 0)
     slots = np.arange(block_rows)
     kept = np.empty(_TILE, np.int64)

@@ -332,4 +332,4 @@ def _modes(
                 filled += 1
             weight = 0.0
         ties[group] = filled - first_mode
-    return modes[:filled].copy(), ties, heaviest, distinct
+    return modes[:filled], ties, heaviest, distinct

@@ -103,6 +103,31 @@ def _unpack(keys: Integers, value_bits: int, place_bits: int, steps: NDArray[np.
         keys[at] &= (1 << place_bits) - 1
 
 
+@kernel()
+def _merge_sort(values: Floats, rows: Integers) -> None:
+    """Put the rows in their values' order. `np.argsort` would need Numba's runtime."""
+    width = 1
+    unmerged = np.empty(rows.size, np.int64)
+    while width < rows.size:
+        for at in range(rows.size):
+            unmerged[at] = rows[at]
+        left = right = middle = stop = 0
+        for at in range(rows.size):
+            if at == stop:
+                left = at
+                right = middle = min(at + width, rows.size)
+                stop = min(middle + width, rows.size)
+            if right == stop or (
+                left < middle and values[unmerged[left]] <= values[unmerged[right]]
+            ):
+                rows[at] = unmerged[left]
+                left += 1
+            else:
+                rows[at] = unmerged[right]
+                right += 1
+        width *= 2
+
+
 @kernel(writes=("order", "steps"))
 def _separate(values: Floats, order: Integers, steps: NDArray[np.int8]) -> None:
     """Sort again any values that seemed tied only because their keys were cut short."""
@@ -113,11 +138,10 @@ def _separate(values: Floats, order: Integers, steps: NDArray[np.int8]) -> None:
             alike &= values[order[stop]] == values[order[start]]
             continue
         if not alike:
-            rows = order[start:stop].copy()
-            for at, place in enumerate(np.argsort(values[rows], kind="mergesort")):
-                order[start + at] = rows[place]
-                if at and values[rows[place]] != values[order[start + at - 1]]:
-                    steps[start + at] = _HIGHER
+            _merge_sort(values, order[start:stop])
+            for at in range(start + 1, stop):
+                if values[order[at]] != values[order[at - 1]]:
+                    steps[at] = _HIGHER
         start = stop
         alike = True
 

@@ -109,7 +109,7 @@ def _survey(
         lengths = np.empty(size)
         for at in range(size):
             lengths[at] = ends[at, 1] - ends[at, 0]
-        shortest, typical, long = _usual(lengths[:known].copy())
+        shortest, typical, long = _usual(np.copy(lengths[:known]))
         # Times drawn at random have an exponential tail of intervals, which are no gaps.
         limit = max(_GAP * long, long + (long - typical) * np.log(20 * size))
         longest = 0.0
@@ -126,4 +126,4 @@ def _survey(
         found[3, series] = near / (size - count)
         n_gaps[series] = count
         filled = filled + count
-    return found, n_gaps, gaps[:filled].copy()
+    return found, n_gaps, gaps[:filled]

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from scipy import special
 
 from ogive import thresholds
 from ogive.caching import cached_property
@@ -210,6 +209,8 @@ def bca_errors(
     samples: Sequence[Resampler], estimates: Floats, resampled: Floats, level: float
 ) -> BootstrapErrors:
     """`resampled` has a row for each sample."""
+    from scipy import special
+
     defined = np.isfinite(resampled)
     rising = np.where(defined, resampled, np.inf)
     count = defined.sum(axis=1)
