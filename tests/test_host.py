@@ -59,9 +59,7 @@ def test_racing_processes_and_damage_cost_a_compile_and_nothing_else(kernel_scri
 
 
 def test_no_place_for_a_cache_costs_a_compile(kernel_script):
-    locators = "UserProvidedCacheLocator"
-    run = python(kernel_script, "f8", NUMBA_CACHE_LOCATOR_CLASSES=locators, NUMBA_CACHE_DIR="")
-    assert printed(run) == "200000"
+    assert printed(python(kernel_script, "f8", NUMBA_CACHE_DIR=os.devnull)) == "200000"
 
 
 def test_a_legacy_terminal_gets_its_text(tmp_path):

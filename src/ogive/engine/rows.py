@@ -22,7 +22,7 @@ from ogive.engine.workers import in_parallel, merge, thread_count
 from ogive.errors import ColumnError, LimitError, OptionError
 from ogive.findings import Finding
 from ogive.formatting import folded, pluralize, quoted, titled
-from ogive.summaries.kernel import Flags, Integers, load_in_background
+from ogive.summaries.kernel import Flags, Integers
 from ogive.summaries.random import uniform_parts, uniforms
 from ogive.table.columns import SCORING, pick, present, take_rows
 from ogive.table.kinds import NUMBER_KINDS, Kind
@@ -289,8 +289,6 @@ class Rows:
             return replace(self, table=replace(table, content=content))
         if self.bytes_of(kept) > self.room / 2:
             return self
-        if self.size > thresholds.BATCH_ROWS:
-            load_in_background()
         frame = pl.concat(frames(table, kept), rechunk=False)
         # Batches join long chunks in memory that they reuse, which beats a copy of the whole.
         if frame.height < thresholds.BATCH_ROWS // 4 * max(frame.n_chunks("all"), default=0):
