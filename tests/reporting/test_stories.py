@@ -119,3 +119,13 @@ def test_questions_with_the_same_answers_are_compared():
         report, "paired"
     )
     assert_renders(report)
+
+
+def test_units_of_an_experiment_are_a_random_term():
+    report = og.report(real("reshape2/french_fries"))
+    assert not any("treatment" in f.columns for f in report.findings if f.code == "difference")
+    assert "(1 | subject)" in report.document().highlights[0].command
+
+
+def test_rows_that_enter_late_get_no_curve():
+    assert "survival" not in codes(og.report(real("survival/heart")))

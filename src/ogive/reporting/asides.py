@@ -7,13 +7,14 @@ import numpy as np
 from ogive.reporting.brief import Brief
 from ogive.reporting.links import Pairing
 from ogive.reporting.role_words import is_exposure, speaks_of
-from ogive.reporting.screen import Screen, correlations
+from ogive.reporting.screen import Screen, correlations, demeaned
 from ogive.reporting.signs import share_a_stem
 from ogive.structure.glimpse import SeenColumn, combined, intraclass_correlation
 
 _FEWEST_ROWS = 10
 _RELATED = 0.6
 _TWINS = 0.9
+_MOST_GROUPS = 4
 _WEAK = 0.2
 _CLOSE_SECOND = 0.5  # Of a link's interest.
 _MOST_ABOUT_ONE = 3
@@ -33,7 +34,7 @@ def is_built_in(screen: Screen, link: Pairing) -> bool:
         return True  # One thing, measured twice.
     if brief.structure.shape == "panel" and link.basis == "rows" and _are_sizes(screen, link):
         return True  # Larger units have more of everything.
-    if link.basis == "rows" and _time_explains(brief, link):
+    if link.basis == "rows" and (_time_explains(brief, link) or _groups_explain(screen, link)):
         return True
     if not (x.is_number and y.is_number) or max(x.n_levels, y.n_levels) <= 2:
         return False
@@ -104,6 +105,22 @@ def _groups_differ_through(screen: Screen, link: Pairing, other: str) -> bool:
     left = y - correlations(np.column_stack([x, y]))[0][0, 1] * x
     share = intraclass_correlation(left, brief.sample[link.x].codes)
     return bool(share * np.nanvar(left) < 0.1 * link.strength**2 * np.nanvar(y))
+
+
+def _groups_explain(screen: Screen, link: Pairing) -> bool:
+    """Whether two numbers go together only because a few groups differ in both."""
+    brief = screen.brief
+    if not link.pair <= {*brief.numbers}:
+        return False
+    ranks = np.column_stack([brief.sample[name].ranks for name in link.pair])
+    for name in (each for each in brief.categories if brief.distinct[each] <= _MOST_GROUPS):
+        shares = [screen.between(name, each) for each in link.pair]
+        # A group that is made from either, or all but settles it, leaves nothing to compare.
+        if min(shares) > 0.4 and max(shares) < 0.85 and not screen.standing(name) > 0.5:
+            within = correlations(demeaned(ranks, brief.sample[name].codes))[0][0, 1]
+            if within / (correlations(ranks)[0][0, 1] or 1) < 0.25:
+                return True
+    return False
 
 
 def _time_explains(brief: Brief, link: Pairing) -> bool:

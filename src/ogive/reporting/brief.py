@@ -152,10 +152,12 @@ class Brief:
         return list(dict.fromkeys([*self.by, *kept]))
 
     def _is_part_of_the_date(self, name: str) -> bool:
-        """Beside a column of dates, as its year or its day of the month is."""
-        if self.time is None or not self.table.schema[self.time].is_temporal():
+        """Beside a column of dates or years, as a day of the month is."""
+        if self.time is None or not self.table.schema[name].is_numeric():
             return False
-        return self.table.schema[name].is_numeric() and words_of(name)[-1] in vocabulary.CALENDAR
+        if self.table.schema[self.time].is_temporal():
+            return words_of(name)[-1] in vocabulary.CALENDAR
+        return self.structure.is_dated and name.lower() in vocabulary.CALENDAR
 
     def _is_dummy(self, derived: Derivation) -> bool:
         """Whether it is 1 for some of the few labels of another column, which says it better."""

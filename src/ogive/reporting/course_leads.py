@@ -21,7 +21,7 @@ from ogive.reporting.clock import clock_of, has_dates, in_years, moment, per_tim
 from ogive.reporting.courses import Path
 from ogive.reporting.leads import Lead, confirmed
 from ogive.reporting.pictures import binned_means
-from ogive.reporting.screen import with_time
+from ogive.reporting.screen import correlations, with_time
 from ogive.structure.glimpse import SeenColumn
 from ogive.table.names import unused
 
@@ -31,7 +31,7 @@ _WANDERS = "A series that only wanders can move as far, so it need not go on."
 
 
 def _path(brief: Brief, name: str) -> Path:
-    return Path.of(times_of(brief, brief.sample).values, brief.sample[name].values, brief.weights)
+    return Path.of(_times(brief).values, brief.sample[name].values, brief.weights)
 
 
 def course_over_time(
@@ -168,13 +168,26 @@ def _cycle(brief: Brief, name: str, path: Path) -> Lead:
     )
 
 
+def _is_level(path: Path) -> bool:
+    ranks = SeenColumn(pl.Series(path.values)).ranks
+    return bool(abs(correlations(np.column_stack([path.times, ranks]))[0][0, 1]) < 0.3)
+
+
+def _range_in_words(path: Path, low: str, high: str) -> str:
+    if _is_level(path):
+        return f"moves between {low} and {high}, with no clear trend"
+    early, late = (np.median(each) for each in np.array_split(path.values, 4)[::3])
+    start, end = phrases.amounts_apart(*(float(f"{each:.3g}") for each in (early, late)))
+    return f"is typically {start} in the first quarter of the series, and {end} in the last"
+
+
 def extremes(brief: Brief, name: str, chart: Callable[[], Chart]) -> Lead:
     """For a series with no course to tell: when it was highest and lowest."""
     path = _path(brief, name)
     summary, command = brief.run(describe, name)
     low, high = phrases.amounts_apart(*summary.numbers.select("min", "max").row(0))
-    headline = f"'{name}' moves between {low} and {high}, with no clear trend."
-    if len(path.times) == round(brief.present[name] * brief.rows.size):
+    headline = f"'{name}' {_range_in_words(path, low, high)}."
+    if _is_level(path) and len(path.times) == round(brief.present[name] * brief.rows.size):
         ends = path.times[[path.values.argmax(), path.values.argmin()]]
         top, bottom = (_when(brief, each, True) for each in ends)
         headline = (
@@ -187,7 +200,8 @@ def extremes(brief: Brief, name: str, chart: Callable[[], Chart]) -> Lead:
 def other_trends(brief: Brief, names: Sequence[str]) -> Lead | None:
     """Which of these series drift steadily, and which way."""
     drifts = {name: with_time(brief, name) for name in names}
-    steady = [name for name in names if abs(drifts[name]) > _STEADY][: len(PALETTE)]
+    steady = [n for n in names if abs(drifts[n]) > _STEADY and _lasts(brief, n, drifts[n])]
+    steady = steady[: len(PALETTE)]
     if len(steady) < 2:
         return None
     sides = []
@@ -203,12 +217,21 @@ def other_trends(brief: Brief, names: Sequence[str]) -> Lead | None:
     return Lead(finding, command, partial(_together, brief, steady), 0.1, headline)
 
 
+def _lasts(brief: Brief, name: str, drift: float) -> bool:
+    """Whether it ends near where its drift has taken it."""
+    up = _path(brief, name).smoothed[1] * np.sign(drift)
+    return bool(up.max() - up[-1] < 0.2 * np.ptp(up))
+
+
+def _times(brief: Brief) -> SeenColumn:
+    """The sample's, or its row numbers if there is no clock."""
+    if brief.has_clock:
+        return times_of(brief, brief.sample)
+    return SeenColumn(pl.Series(brief.row_numbers + 1))
+
+
 def _together(brief: Brief, names: Sequence[str]) -> Chart:
-    times = (
-        times_of(brief, brief.sample)
-        if brief.has_clock
-        else SeenColumn(pl.Series(brief.row_numbers + 1))
-    )
+    times = _times(brief)
     parts = []
     for name in names:
         values = brief.sample[name].values
@@ -222,12 +245,11 @@ def _together(brief: Brief, names: Sequence[str]) -> Chart:
 
 def course_by_row(brief: Brief, name: str) -> Lead:
     """For a series with no clock."""
-    seen = brief.sample[name]
-    path = Path.of(brief.row_numbers.astype(float) + 1, seen.values, brief.weights)
+    path = _path(brief, name)
     summary, command = brief.run(describe, name)
     low, high = phrases.amounts_apart(*summary.numbers.select("min", "max").row(0))
     start, end = path.values[[0, -1]] if len(path.times) > 1 else (0, 0)
-    words = f"moves between {low} and {high}, with no clear trend"
+    words = _range_in_words(path, low, high)
     if path.course == "arc":
         words = _arc_in_words(path, f"at row {path.times[path.turn]:,.0f}")
     elif path.course == "cycle":

@@ -142,6 +142,8 @@ def model_means(
     column: str,
     by: str,
     label: str | None = None,
+    *,
+    clustered: bool = True,
 ) -> Lead | None:
     """The means that a fitted model gives the groups. With `label`, they are its shares."""
     table = model.means(by).table
@@ -168,7 +170,8 @@ def model_means(
         (column, by),
         headline,
         detail="",
-        evidence=f"Estimated means, {evidence}{phrases.clustering(brief.cluster)}.",
+        evidence="Estimated means, "
+        f"{evidence}{phrases.clustering(brief.cluster if clustered else None)}.",
         command=command(means=by),
         chart=partial(group_estimates, brief, rows, by, axis, cut),
     )

@@ -19,7 +19,7 @@ from ogive.reporting.leads import ASKED, BENEATH, Lead, Topic, confirmed
 from ogive.reporting.screen import Screen
 from ogive.results.document import Section
 from ogive.structure import vocabulary
-from ogive.structure.glimpse import SeenColumn
+from ogive.structure.glimpse import SeenColumn, combined
 from ogive.table.kinds import PRIVATE_KINDS
 
 _MOST_OUTCOMES = 2
@@ -43,11 +43,9 @@ def experiment(screen: Screen) -> Topic:
     for rank, outcome in enumerate(outcomes[:_MOST_OUTCOMES]):
         if rank and screen.between(outcome, outcomes[0]) > 0.6:
             continue
-        # Where units are crossed with the rest they are blocks, and need no clustering too.
-        cluster = None if brief.cluster in factors else brief.cluster
         terms = _terms(brief, factors)
-        formula = f"{written(outcome)} ~ {' + '.join(_term(brief, each) for each in terms)}"
-        model, command = brief.run(regress, formula, cluster=cluster)
+        parts = [*(_term(brief, each) for each in terms), *_random_terms(brief, factors)]
+        model, command = brief.run(regress, f"{written(outcome)} ~ {' + '.join(parts)}")
         tests = model.terms
         sections.append(Section(f"Effects on {outcome}", tests, ["term"]))
         commands.append(command(terms=True))
@@ -59,6 +57,16 @@ def experiment(screen: Screen) -> Topic:
         return Topic()
     said = "Each factor is tested in one model with all the others."
     return Topic.of("Experiment", [said], leads, sections, commands[0])
+
+
+def _random_terms(brief: Brief, factors: list[str]) -> list[str]:
+    """For units that are measured repeatedly, unless the factors already tell them apart."""
+    units = brief.cluster
+    if units is None or units in factors or brief.weighting:
+        return []
+    cells = combined(*(brief.sample[name] for name in factors))
+    is_a_cell = combined(cells, brief.sample[units]).n_levels == cells.n_levels
+    return [] if is_a_cell else [f"(1 | {written(units)})"]
 
 
 def _is_block(brief: Brief, name: str) -> bool:
@@ -109,7 +117,7 @@ def _effects(
 ) -> Iterator[Lead]:
     tests = {term: row for term, row in tests.items() if row["p_value"] is not None}
     explained = {term: row["statistic"] * row["df"] for term, row in tests.items()}
-    total = sum(explained.values()) + model.fit["df"]
+    total = sum(explained.values()) + brief.rows.size
     n_crossed = sum(len(term) == 2 for term in tests)
     for term, row in tests.items():
         is_clear = row["p_value"] < _ALPHA
@@ -122,7 +130,9 @@ def _effects(
                 )
             continue
         lead = confirmed(
-            partial(model_means, brief, "difference", model, command, outcome, term[0])
+            partial(
+                model_means, brief, "difference", model, command, outcome, term[0], clustered=False
+            )
         )
         if lead is None or brief.table.kind(term[0]) in PRIVATE_KINDS:
             continue

@@ -30,6 +30,12 @@ _COPY = 0.75
 
 def follow_up(screen: Screen, timed: FollowUp) -> Topic:
     brief = screen.brief
+    if entry := _late_entry(screen, timed):
+        said = (
+            f"Rows enter at '{entry}', and Kaplan and Meier's curves would take them as followed "
+            f"from 0, so '{timed.time}' is not analysed."
+        )
+        return Topic.of("Time to the event", [said], [])
     asked = ASKED if brief.target in timed[:2] else 0
     leads = [replace(_overall(brief, timed), size=asked + 0.5)]
     for rank, (name, is_clear) in enumerate(_shifting(screen, timed)):
@@ -44,6 +50,17 @@ def follow_up(screen: Screen, timed: FollowUp) -> Topic:
         f"of '{timed.time}' would be too short."
     )
     return Topic.of("Time to the event", [said], leads)
+
+
+def _late_entry(screen: Screen, timed: FollowUp) -> str | None:
+    """A column of the times at which rows begin, on the same clock."""
+    seen = screen.brief.sample
+    for name in screen.brief.searched:
+        is_named = name != timed.time and seen[name].has_stem(("start", "entry"))
+        values = seen[name].values
+        if is_named and np.mean(values > 0) > 0.2 and not (values > seen[timed.time].values).any():
+            return name
+    return None
 
 
 def _event(timed: FollowUp) -> str:

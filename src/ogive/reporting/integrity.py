@@ -145,8 +145,14 @@ def _largest_rows(brief: Brief, column: str, condition: str) -> Chart:
 def _size(brief: Brief, finding: Finding) -> float:
     """Spellings in a column that is never analysed change no number, nor do a few odd labels."""
     names = {*finding.columns}
-    is_private = bool(names) and names <= {*brief.of_kind(*PRIVATE_KINDS)}
-    if finding.code in ("label_variants", "unreadable_values", "mixed_values") and is_private:
+    only_names = bool(names) and names <= {
+        *brief.of_kind(*PRIVATE_KINDS),
+        *brief.structure.clusters,
+        brief.structure.unit,
+    }
+    if finding.code in ("unreadable_values", "mixed_values") and only_names:
+        return _HARMLESS
+    if finding.code == "label_variants" and names <= {*brief.of_kind(*PRIVATE_KINDS)}:
         return _HARMLESS
     is_labels = finding.code == "mixed_values" and all(brief.distinct[n] <= 12 for n in names)
     return _HARMLESS if is_labels else 0.5

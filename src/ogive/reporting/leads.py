@@ -93,6 +93,9 @@ class Lead:
     def as_unclear(self) -> Self:
         """The same figures, told as no more than chance could give."""
         headline = f"{self.headline.removesuffix('.')}, but that could be chance."
+        if self.finding.code == "relationship":
+            x, y = self.finding.columns
+            headline = f"'{y}' shows no clear link with '{x}'."
         finding = Finding("no_difference", "note", headline, self.finding.columns)
         return replace(self, finding=finding, headline=headline)
 

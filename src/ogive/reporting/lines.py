@@ -153,7 +153,7 @@ def scatter_with_slope(
 def _by_rank(brief: Brief, link: Pairing) -> Lead | None:
     found, command = brief.run(correlate, [link.x, link.y], method="spearman")
     row = found.table.row(0, named=True)
-    if not row["r"]:
+    if not row["r"] or (abs(row["r"]) < 0.1 and not link.is_planned):
         return None
     direction = "higher" if row["r"] > 0 else "lower"
     points = brief.sample[link.x].values, brief.sample[link.y].values
@@ -172,6 +172,7 @@ def _by_rank(brief: Brief, link: Pairing) -> Lead | None:
         evidence=f"{evidence}.",
         command=command(),
         chart=partial(points_and_line, Axes(link.x, link.y), points, None, row["n"], logged),
+        p_value=row["p_value"] if is_independent else None,
     )
 
 

@@ -142,8 +142,10 @@ def _planned(screen: Screen) -> Flags:
     varied = [screen.at[name] for name in groups if is_exposure(brief.sample[name])]
     if not varied and len(screen.names) <= _NARROW:
         groups = [n for n in groups if n not in brief.numbers or brief.distinct[n] <= 7]
-        is_flag = brief.distinct[screen.focus] == 2
-        varied = [screen.at[n] for n in (screen.names if is_flag else groups) if n != screen.focus]
+        takes_any = brief.distinct[screen.focus] == 2 or len(screen.names) == 2
+        varied = [
+            screen.at[n] for n in (screen.names if takes_any else groups) if n != screen.focus
+        ]
     if brief.structure.shape == "series":
         varied = [screen.at[name] for name in screen.names if _is_a_switch(screen, name)]
     if varied:

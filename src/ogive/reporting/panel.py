@@ -138,6 +138,8 @@ def _change(brief: Brief, name: str, share: float) -> Lead | None:
             return _in_stretches(brief, name)
     elif not brief.has_clock or is_bent or not brief.cluster:
         return difference(brief, name, time, is_tested=False)
+    if _sizes_units(brief, name) and not in_logs:
+        return None  # One slope would be that of the few largest units.
     derive, clock = in_years(brief)
     unit = str(brief.structure.unit)
     formula = f"{f'log({written(name)})' if in_logs else written(name)} ~ {written(clock)}"

@@ -96,7 +96,11 @@ def relationships(screen: Screen, told: Sequence[Lead]) -> Topic:
             yield replace(lead, size=size)
 
     linked = list(islice(leads(), _MOST_TOLD))
-    linked += _about_the_outcome(screen, chosen, [*turned, *linked])
+    further = _about_the_outcome(screen, chosen, [*turned, *linked])
+    # A link that shows beside another column is not also told as unclear.
+    shown = [{*lead.finding.columns} for lead in further if _is_clear(lead)]
+    linked = [lead for lead in linked if {*lead.finding.columns} not in shown or _is_clear(lead)]
+    linked += further
     searched = f"Searched {pluralize(screen.n_pairs, 'pair')} of columns."
     verdict = NO_CAUSE if linked or turned else "No further two were found to go together."
     return Topic.of(
@@ -105,6 +109,10 @@ def relationships(screen: Screen, told: Sequence[Lead]) -> Topic:
         [*turned, *linked, *_influences(screen, found), *uneven_gaps(screen)],
         _strongest(screen),
     )
+
+
+def _is_clear(lead: Lead) -> bool:
+    return lead.finding.code != "no_difference"
 
 
 def _guess(screen: Screen) -> list[str]:
@@ -120,9 +128,8 @@ def _about_the_outcome(screen: Screen, links: list[Pairing], told: list[Lead]) -
     y = screen.focus
     if y is None or found.shape not in ("flat", "design") or found.follow_up or brief.target:
         return []
-    said = {
-        name for e in told if e.size >= 0 and y in e.finding.columns for name in e.finding.columns
-    }
+    about = [lead for lead in told if lead.size >= 0 and y in lead.finding.columns]
+    said = {name for lead in about if _is_clear(lead) for name in lead.finding.columns}
     searches: list[tuple[Callable[[], Lead | None], float]] = [
         (partial(occasions, screen), 1.05 if len(screen.names) <= 8 else 0.1)
     ]

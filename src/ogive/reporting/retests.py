@@ -92,7 +92,9 @@ def typical(screen: Screen, drawn: Mapping[str, Chart]) -> list[Lead]:
     name = screen.focus
     if name is None or name not in brief.numbers or name not in drawn or len(brief.numbers) > 1:
         return []
-    if brief.structure.shape not in ("flat", "frequencies"):
+    seen = brief.sample[name]
+    may_be_a_code = seen.is_whole and seen.n_levels == seen.n and not brief.structure.counts
+    if may_be_a_code or brief.structure.shape not in ("flat", "frequencies"):
         return []
     summary, command = brief.run(describe, name)
     low, middle, high = map(phrases.amount, summary.numbers.select("q25", "median", "q75").row(0))

@@ -145,7 +145,7 @@ def _runs_in_time(columns: Sequence[SeenColumn], measures: Sequence[SeenColumn])
     kept = runs[0].codes == runs[0].sizes.argmax() if runs else slice(None)
     alike = np.array([autocorrelation(each.values[kept][:FIRST_ROWS]) for each in free])
     n_drifting = np.count_nonzero(alike > 0.95) + sum(each.is_sorted for each in measures)
-    if np.count_nonzero(alike > 0.98) > 1 or n_drifting > 3:
+    if np.count_nonzero(alike > 0.98) > 1 or n_drifting > 2:
         return True
     if len(free) < len(measures) or not free:
         # A sorted column makes neighbours alike in all that goes with it, but not so smoothly.
@@ -158,7 +158,7 @@ def _runs_in_time(columns: Sequence[SeenColumn], measures: Sequence[SeenColumn])
 def _stands_still(column: SeenColumn) -> bool:
     """Whether many values each hold for a run of rows and then jump, as a town's do its homes."""
     steps = np.abs(np.diff(column.ranks[:FIRST_ROWS]))
-    is_held = column.n_levels > 20 and np.mean(steps == 0) > 0.6
+    is_held = column.n_levels > 10 and np.mean(steps == 0) > 0.6
     return bool(is_held and np.nanmean(steps[steps > 0]) > 0.1)
 
 
