@@ -58,7 +58,7 @@ def test_days_and_hours():
     assert "lowest for Sunday" in headlines({"day": days, "y": NOISE - 9 * sundays})
     hours = [datetime(2020, 1, 1) + timedelta(hours=each) for each in range(480)]
     values = np.cos(2 * np.pi * (np.arange(480) - 14) / 24) + np.resize(NOISE, 480) / 100
-    assert "highest where 'when' is 14:00" in headlines({"when": hours, "y": values})
+    assert "highest where 'hour' is 14:00" in headlines({"when": hours, "y": values})
 
 
 @pytest.mark.parametrize("form", ["%Y %b", "%Y%m%d", "%Y Q", "parts"])

@@ -22,6 +22,7 @@ from ogive.table.columns import pick
 from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS
 
 _MOST_GROUPS = 30
+_MOST_DRAWN = 500
 _THUMBNAIL_LEVELS = 3
 _FEWEST_FOR_SHAPE = 6  # Distinct values. A column of fewer is a set of codes or a rare event.
 
@@ -100,15 +101,17 @@ def _add_histograms(
     brief: Brief, profiles: dict[str, ColumnOverview], leads: list[Lead], names: list[str]
 ) -> None:
     found = histograms(brief.rows, names)
+    # In a very wide table, the columns that no search takes keep only their small charts.
+    is_wide = len(brief.numbers) > _MOST_DRAWN
     drawn = {
         name: replace(chart, title="Distribution")
         for name, each in found.items()
-        if (chart := each.bar_chart())
+        if (not is_wide or name in brief.searched) and (chart := each.bar_chart())
     }
     for name, histogram in found.items():
         profile = profiles[name]
         profile.sentences += histogram.sentences()[:2]
-        profile.charts.append(drawn[name])
+        profile.charts += [drawn[name]] if name in drawn else []
         profile.thumbnail = _with_bins(profile.thumbnail, histogram)
         kept = [each for each in histogram.statistics.columns if not each.startswith("modal_")]
         summary = pick(histogram.statistics, kept)
@@ -116,7 +119,7 @@ def _add_histograms(
         for finding in histogram.findings:
             if finding.code == "skewed" and brief.distinct[name] >= _FEWEST_FOR_SHAPE:
                 profile.findings.append(finding)
-                chart = replace(drawn[name], title=name)
+                chart = replace(drawn[name], title=name) if name in drawn else None
                 leads.append(Lead(finding, brief.command("histogram", name), chart))
 
 

@@ -50,11 +50,11 @@ def difference(brief: Brief, column: str, by: str, *, is_tested: bool = True) ->
     )
 
 
-def in_classes(brief: Brief, column: str, name: str, classes: str, count: int) -> Lead | None:
-    """As `difference`, for the `count` groups that the expression `classes` makes of `name`."""
+def in_classes(brief: Brief, column: str, name: str, edges: list[float]) -> Lead | None:
+    """As `difference`, for classes of the number `name`."""
     by = unused(f"{name} class", brief.table.schema)
-    with_classes = brief.deriving(by, classes, count)
-    lead = difference(with_classes, column, by)
+    classes = f"cut({written(name)}, {edges})"
+    lead = difference(brief.deriving(by, classes, len(edges) + 1), column, by)
     if lead is None:
         return None
     headline = lead.headline.replace(f"'{by}'", f"'{name}'")

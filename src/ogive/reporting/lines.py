@@ -38,8 +38,7 @@ def line(brief: Brief, link: Pairing) -> Lead | None:
         if min(by_rank * np.sign(changes), abs(changes)) < 0.4:
             return None
     if link.basis == "rows" and (edges := _edges_of_a_hump(brief, x, y)):
-        classes = f"cut({written(link.x)}, {edges})"
-        return in_classes(brief, link.y, link.x, classes, len(edges) + 1)
+        return in_classes(brief, link.y, link.x, edges)
     logged, r = straightest(brief, x, y)
     if r * by_rank <= 0 or r**2 < by_rank**2 / 2 or r**2 > 2 * by_rank**2 + 0.1:
         return _by_rank(brief, link)

@@ -24,11 +24,12 @@ from ogive.reporting.course_leads import (
     other_trends,
 )
 from ogive.reporting.courses import Path
-from ogive.reporting.differences import in_classes
+from ogive.reporting.differences import difference
 from ogive.reporting.leads import BENEATH, FILLER, Lead, Topic, confirmed
 from ogive.reporting.screen import Screen, correlations, with_time
 from ogive.structure.glimpse import SeenColumn, combined, intraclass_correlation
 from ogive.structure.units import holds_years
+from ogive.table.names import unused
 
 _MOST_SERIES = 12
 _MOST_TOLD = 3
@@ -103,21 +104,19 @@ def _rhythms(brief: Brief, name: str) -> Iterator[Lead]:
     dates = brief.sample[str(brief.time)]
     if not dates.is_date or dates.n_levels < _FEWEST_DAYS or brief.structure.shape != "series":
         return
-    clock = written(dates.name)
-    parts = {f"recode(weekday({clock}), {dict(enumerate(_DAYS, 1))})": dates.series.dt.weekday()}
+    parts = {"weekday": (dates.series.dt.weekday(), dict(enumerate(_DAYS, 1)))}
     if dates.series.dtype == pl.Datetime:
-        hours = {hour: f"{hour:02}:00" for hour in range(24)}
-        parts[f"recode(hour({clock}), {hours})"] = dates.series.dt.hour()
-    for expression, part in parts.items():
-        seen = SeenColumn(part)
+        parts["hour"] = dates.series.dt.hour(), {hour: f"{hour:02}:00" for hour in range(24)}
+    for part, (values, words) in parts.items():
+        seen = SeenColumn(values)
         if intraclass_correlation(brief.sample[name].ranks, seen.codes) < _RHYTHM_SHARE:
             continue
         labels = (brief.sample[each].codes for each in brief.categories)
         if any(intraclass_correlation(seen.values, each) > 0.99 for each in labels):
             continue
-        if lead := confirmed(
-            partial(in_classes, brief, name, dates.name, expression, seen.n_levels)
-        ):
+        by = unused(part, brief.table.schema)
+        named = f"recode({part}({written(dates.name)}), {words})"
+        if lead := confirmed(partial(difference, brief.deriving(by, named, len(words)), name, by)):
             yield replace(lead, size=1.3)
 
 

@@ -118,8 +118,7 @@ def _in_stretches(brief: Brief, name: str) -> Lead | None:
     time = brief.sample[str(brief.time)]
     if not time.is_number or not (edges := phrases.round_fifths(time)):
         return None
-    classes = f"cut({written(time.name)}, {edges})"
-    return in_classes(brief, name, time.name, classes, len(edges) + 1)
+    return in_classes(brief, name, time.name, edges)
 
 
 def _change(brief: Brief, name: str, share: float) -> Lead | None:

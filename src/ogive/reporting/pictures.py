@@ -107,6 +107,8 @@ def grouped_bars(
         "color": label("series", colour),
         "tooltip": tooltips(group=down or "row", series=colour or "kind", value=axis),
     }
+    if len(set(series)) == 1:
+        del encoding["color"]
     if len(set(groups)) < len(groups):
         encoding["yOffset"] = label("series")
     return view(mark("bar", encoding), rows=rows, height=max(16 * len(values), 60))

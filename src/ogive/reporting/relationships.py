@@ -128,6 +128,8 @@ def _about_the_outcome(screen: Screen, links: list[Pairing], told: list[Lead]) -
     y = screen.focus
     if y is None or found.shape not in ("flat", "design") or found.follow_up or brief.target:
         return []
+    if links and not any(lead.size >= 0 and y in lead.finding.columns for lead in told):
+        y = links[0].y  # Nothing goes with the first guess.
     about = [lead for lead in told if lead.size >= 0 and y in lead.finding.columns]
     said = {name for lead in about if _is_clear(lead) for name in lead.finding.columns}
     searches: list[tuple[Callable[[], Lead | None], float]] = [

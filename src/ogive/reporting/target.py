@@ -95,7 +95,8 @@ def _as_driver(lead: Lead, target: str, name: str, rank: int) -> Lead:
 
 def _model(screen: Screen, target: str, usable: list[str]) -> Topic:
     brief = screen.brief
-    drivers = chosen_drivers(brief, target, usable)
+    # Whole clusters are held out together, so their own effects could not be validated.
+    drivers = chosen_drivers(brief, target, [name for name in usable if name != brief.cluster])
     if not drivers:
         message = f"No column was found that predicts '{target}' better than a constant guess."
         code = "predictors" if target in brief.numbers else "separation"
@@ -132,6 +133,8 @@ def _model(screen: Screen, target: str, usable: list[str]) -> Topic:
 def _accuracy(brief: Brief, model: Any, command: str, target: str, drivers: list[str]) -> Lead:
     share = model.fit["validated_r_squared"] or 0
     error = model.fit["validated_rmse"]
+    if error is None:
+        raise DataError(f"Too few rows could be held out to judge a model of '{target}'.")
     headline = f"No model tried predicts '{target}' in held-out rows much better than its mean."
     if share >= _USEFUL_SHARE:
         headline = (
