@@ -14,11 +14,12 @@ from ogive.formatting import pluralize, titled
 from ogive.plots.spec import Chart
 from ogive.reporting.brief import Brief
 from ogive.reporting.columns import columns
+from ogive.reporting.groups import groups_compared
 from ogive.reporting.integrity import integrity
 from ogive.reporting.leads import Lead, Topic, leading, ranked, topic_or_note
 from ogive.reporting.over_time import over_time
 from ogive.reporting.rates import with_rate
-from ogive.reporting.relationships import groups_compared, relationships
+from ogive.reporting.relationships import relationships
 from ogive.reporting.retests import column_leads, typical
 from ogive.reporting.roles import with_dates, with_roles
 from ogive.reporting.screen import Screen

@@ -22,8 +22,8 @@ from ogive.reporting.brief import Brief, written
 from ogive.reporting.drivers import chosen_drivers, leaks
 from ogive.reporting.leads import Lead, Topic, confirmed, main_chart
 from ogive.reporting.links import Pairing
-from ogive.reporting.relationships import tell
 from ogive.reporting.screen import Screen, adjusted_basis
+from ogive.reporting.telling import tell
 from ogive.results.document import Section
 from ogive.results.result import Result
 
