@@ -52,6 +52,12 @@ def test_a_setback_to_a_trend():
     assert "falls from 60 in 1950 to 20 in 1955" in headlines({"year": YEARS, "y": values})
 
 
+def test_a_spike_has_its_hour():
+    hours = [datetime(2024, 3, 15) + timedelta(hours=each) for each in range(100)]
+    values = np.where(np.arange(100) == 64, 30, NOISE)
+    assert "30 on 2024-03-17 16:00" in headlines({"when": hours, "y": values})
+
+
 def test_days_and_hours():
     days = [date(2020, 1, 1) + timedelta(each) for each in range(100)]
     sundays = np.array([each.weekday() == 6 for each in days])

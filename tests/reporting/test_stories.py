@@ -85,6 +85,10 @@ def test_measures_in_long_form_are_not_pooled():
     report = og.report(frame)
     assert "for each 'variable'" in message(report, "stacked_measures")
     assert not codes(report) & {"relationship", "difference"}
+    for asked in ({"target": "value"}, {"by": "variable"}):
+        found = og.report(frame, **asked).findings
+        assert found[0].code == "stacked_measures"
+        assert not {f.code for f in found} & {"driver", "difference"}
 
 
 def test_a_correlation_matrix_has_no_links():
@@ -129,3 +133,30 @@ def test_units_of_an_experiment_are_a_random_term():
 
 def test_rows_that_enter_late_get_no_curve():
     assert "survival" not in codes(og.report(real("survival/heart")))
+
+
+def test_one_wild_value_is_told_first():
+    x, noise = draws(2)
+    y = x + noise
+    y[17] = 5000
+    report = og.report({"x": x, "y": y}, target="y")
+    assert report.findings[0].code == "far_value"
+    assert report.findings[0].message.endswith("check row 18.")
+
+
+def test_dates_of_birth_are_not_shown():
+    days = np.random.default_rng(1).integers(0, 9000, 400)
+    born = pl.Series(days, dtype=pl.Int32).cast(pl.Date)
+    page = og.report({"DOB": born, "team": ["a", "b"] * 200, "y": draws(1)[0]}).to_html()
+    assert str(born.min()) not in page
+
+
+def test_an_a_b_test_tells_its_conversion_beside_its_revenue():
+    random = np.random.default_rng(1)
+    variant = random.choice(["A", "B"], 8000)
+    converted = random.random(8000) < np.where(variant == "A", 0.09, 0.13)
+    revenue = converted * random.lognormal(3.5, 0.4, 8000)
+    report = og.report({"variant": variant, "converted": converted, "revenue": revenue})
+    assert (
+        f"{converted[variant == 'B'].mean():.1%} of cases" in card(report, "association").headline
+    )

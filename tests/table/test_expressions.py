@@ -172,12 +172,16 @@ def test_preparing_functions_say_what_is_wrong(text, reason):
 
 
 def test_dates_from_periods_and_parts():
-    written = ["1975 Q2", "1975Q4", "1975 Feb", "1975 March", "1975M7", "197511", "19751231", None]
+    written = ["1975 Q2", "Q4 1975", "Feb 1975", "1975 March", "1975M7", "197511", "19751231", None]
     starts = og.read({"p": written}, kinds={"p": "category"}).derive(d="date(p)").to_polars()["d"]
     days = [(4, 1), (10, 1), (2, 1), (3, 1), (7, 1), (11, 1), (12, 31)]
     assert starts.to_list() == [*(date(1975, *each) for each in days), None]
     parts = og.read({"y": [2024, 2023, 2024], "m": [2, 2, 1], "d": [29, 29, 101]})
     made = parts.derive(day="date(y, m, d)").to_polars()["day"]
     assert made.to_list() == [date(2024, 2, 29), None, None]
-    with pytest.raises(og.ExpressionError, match="'19750230' is not written like"):
+    with pytest.raises(og.ExpressionError, match="'19750230' is no day or period"):
         og.read({"p": [19750230]}).derive(d="date(p)")
+    with pytest.raises(og.ExpressionError, match="needs four digits"):
+        parts.derive(day="date(y - 2000, m, d)")
+    with pytest.raises(og.ExpressionError, match="has no time of day"):
+        parts.derive(day="date(y, m, d)", at="hour(day)")

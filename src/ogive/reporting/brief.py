@@ -69,6 +69,8 @@ class Brief:
     """The table as the user gave it, which is what a printed command reads."""
     spoiled: tuple[str, ...] = ()
     """Columns that hold codes for missing."""
+    stacked: tuple[str, ...] = ()
+    """Columns that hold several measures."""
     rate: str | None = None
     """A column that the report derived, of events over trials. It stands for both."""
 
@@ -142,7 +144,7 @@ class Brief:
         idle |= set(self.table.derived_from[self.rate] if self.rate else ())
         idle |= {each.column for each in found.derived if self._is_dummy(each)}
         # Any figure from a column with codes for missing would be wrong, and the page says so.
-        idle |= {*self.spoiled}
+        idle |= {*self.spoiled, *self.stacked}
         idle |= {found.unit} if found.unit else set()
         names = self.of_kind(*NUMBER_KINDS, "category", "boolean")
         names = [n for n in names if self.distinct[n] > 1 and can_be_seen(self.table.schema[n])]
@@ -158,6 +160,12 @@ class Brief:
         if self.table.schema[self.time].is_temporal():
             return words_of(name)[-1] in vocabulary.CALENDAR
         return self.structure.is_dated and name.lower() in vocabulary.CALENDAR
+
+    def is_private(self, name: str) -> bool:
+        """Whether the page must not show its values. A date of birth can tell who someone is."""
+        kind = self.table.kind(name)
+        is_birthday = kind == "date" and not vocabulary.BIRTHS.isdisjoint(words_of(name))
+        return kind in PRIVATE_KINDS or is_birthday
 
     def _is_dummy(self, derived: Derivation) -> bool:
         """Whether it is 1 for some of the few labels of another column, which says it better."""

@@ -1,7 +1,7 @@
 """A table's time as one column, and in words."""
 
 from collections.abc import Mapping
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -76,9 +76,12 @@ def moment(brief: Brief, time: float | date, is_exact: bool = False) -> str:
     if not isinstance(time, date):
         if not has_dates(brief):
             return f"{time // 1:.0f}"
-        time = date(1970, 1, 1) + timedelta(round((time - 1970) * 365.25))
+        time = datetime(1970, 1, 1) + timedelta(minutes=round((time - 1970) * 365.25 * 1440))
     first = brief.sample[str(brief.time)]
     years = np.ptp(first.levels) / (365.25 if first.is_date else 1)
+    if is_exact and first.series.dtype == pl.Datetime:
+        zone = " UTC" if getattr(first.series.dtype, "time_zone", None) else ""
+        return f"{str(time)[:16]}{zone}"
     return str(time.year) if years >= _MANY_YEARS and not is_exact else str(time)[:10]
 
 

@@ -19,7 +19,7 @@ from ogive.reporting.leads import Lead, Topic, each_column, main_chart
 from ogive.results.document import Document, Section
 from ogive.results.thumbnail import Thumbnail
 from ogive.table.columns import pick
-from ogive.table.kinds import NUMBER_KINDS, PRIVATE_KINDS
+from ogive.table.kinds import NUMBER_KINDS
 
 _MOST_GROUPS = 30
 _MOST_DRAWN = 500
@@ -43,9 +43,7 @@ def columns(brief: Brief) -> tuple[Topic, dict[str, Chart]]:
     table = brief.table
     names = brief.rows.unused_columns()
     profiles = {name: ColumnOverview(_bare_thumbnail(brief, name)) for name in names}
-    shown = [
-        name for name in names if table.kind(name) not in PRIVATE_KINDS and brief.present[name]
-    ]
+    shown = [name for name in names if not brief.is_private(name) and brief.present[name]]
     numbers = [name for name in shown if table.kind(name) in NUMBER_KINDS]
     others = [name for name in shown if name not in numbers]
     leads: list[Lead] = []
@@ -81,7 +79,7 @@ def _part(brief: Brief, name: str, profile: ColumnOverview) -> Document:
     if missing > 0:
         facts.append(f"{format_percent(missing)} missing")
     sentences = [f"{', '.join(facts).capitalize()}.", *profile.sentences]
-    if kind in PRIVATE_KINDS:
+    if brief.is_private(name):
         sentences.append("Its values are not shown.")
     by = [] if name in brief.by else brief.by
     command = brief.command("describe", name, by=by, **({"overall": True} if by else {}))

@@ -47,8 +47,8 @@ def course_over_time(
 
 
 def _is_told(brief: Brief, path: Path, is_seasonal: bool) -> bool:
-    """Whether its cycle is the year's or the week's, which have findings of their own."""
-    return is_seasonal or (has_dates(brief) and round(365.25 * (path.period or 0)) == 7)
+    """Whether its cycle is a year, a week or a day, which have findings of their own."""
+    return is_seasonal or (has_dates(brief) and round(365.25 * (path.period or 0)) in (1, 7))
 
 
 def _lead(code: str, name: str, headline: str, detail: str, evidence: str, command: str) -> Lead:

@@ -82,6 +82,9 @@ def _sharpened(brief: Brief, checked: Check, lead: Lead) -> Lead:
         return _subtotals(brief, lead)
     if lead.finding.code == "duplicates" and not _are_surely_copies(brief, checked):
         return replace(lead, size=_HARMLESS)
+    if lead.finding.code == "stacked_measures":
+        name, key = lead.finding.columns
+        return replace(lead, command=brief.command("describe", name, by=key))
     if lead.finding.code == "na_missing":
         return _doubt_about_na(checked, lead)
     return lead

@@ -167,7 +167,7 @@ def _by_rank(brief: Brief, link: Pairing) -> Lead | None:
         (link.x, link.y),
         f"'{link.y}' tends to be {direction} where '{link.x}' is high "
         f"(rank correlation {row['r']:.2f}).",
-        detail="No straight line describes it well, so it is measured by ranks.",
+        detail="Its shape or a few stray rows would sway a line, so it is measured by ranks.",
         evidence=f"{evidence}.",
         command=command(),
         chart=partial(points_and_line, Axes(link.x, link.y), points, None, row["n"], logged),

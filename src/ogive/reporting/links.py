@@ -16,6 +16,7 @@ _ALIKE = 0.85
 _SMALL_TABLE = 200
 _SIZEABLE = 0.25
 _MOST_ARMS = 12
+_FEWEST_PLANNED = 10  # Rows.
 _DIRECTED = 4  # Odds.
 _NARROW = 3  # Columns.
 _ALPHA = 0.05
@@ -57,9 +58,8 @@ def chosen_links(
             _join(family, each.column, each.sources[0])
     given: list[Pairing] = []
     for link in waiting:
-        if link.x in family[link.y] or is_by_definition(brief, link.x, link.y):
-            continue
-        if not any(repeats(screen, link, earlier.x, earlier.y) for earlier in given):
+        is_known = link.x in family[link.y] or any(repeats(screen, link, e.x, e.y) for e in given)
+        if (link.is_planned or not is_known) and not is_by_definition(brief, link.x, link.y):
             _join(family, link.x, link.y)
             given.append(link)
             yield link
@@ -135,14 +135,16 @@ def _planned(screen: Screen) -> Flags:
     """The likeliest outcome, with a named treatment or with the groups of a narrow table."""
     brief = screen.brief
     is_planned = np.zeros(screen.strength.shape, bool)
-    if brief.asked or screen.focus is None:
+    is_slight = brief.weights.sum() < _FEWEST_PLANNED or bool(brief.stacked)
+    if brief.asked or screen.focus in (None, *brief.structure.factors) or is_slight:
         return is_planned
-    y = screen.at[screen.focus]
+    focus = str(screen.focus)
+    y = screen.at[focus]
     groups = [n for n in screen.names if n != screen.focus and brief.distinct[n] <= _MOST_ARMS]
     varied = [screen.at[name] for name in groups if is_exposure(brief.sample[name])]
     if not varied and len(screen.names) <= _NARROW:
         groups = [n for n in groups if n not in brief.numbers or brief.distinct[n] <= 7]
-        takes_any = brief.distinct[screen.focus] == 2 or len(screen.names) == 2
+        takes_any = brief.distinct[focus] == 2 or len(screen.names) == 2
         varied = [
             screen.at[n] for n in (screen.names if takes_any else groups) if n != screen.focus
         ]
@@ -150,6 +152,11 @@ def _planned(screen: Screen) -> Flags:
         varied = [screen.at[name] for name in screen.names if _is_a_switch(screen, name)]
     if varied:
         x = max(varied, key=lambda at: screen.stories[y, at])
+        # A treatment is set against a close second too, as a conversion is beside revenue.
+        for name in list(screen.outcomes)[1:2]:
+            if is_exposure(brief.sample[screen.names[x]]) and screen.standing(name) > 0.3:
+                both = [x, screen.at[name]]
+                is_planned[both, both[::-1]] = screen.is_clear[x, screen.at[name]]
         is_planned[[x, y], [y, x]] = screen.stories[y, x] >= screen.stories.max() / 10
     return is_planned
 

@@ -26,7 +26,7 @@ _MARKS = re.compile("|".join([r"\d+", r"[\W_]", *sorted(OCCASIONS, key=len, reve
 
 def occasions(screen: Screen) -> Lead | None:
     """For the likely outcome, where it is one of them."""
-    if questions := _same_answers(screen):
+    if questions := same_answers(screen):
         return _shares(screen.brief, questions)
     names = _same_measure(screen)
     if len(names) == 2:
@@ -50,23 +50,29 @@ def _same_measure(screen: Screen) -> list[str]:
     return numbers if is_pair and _nearly_agree(*(brief.sample[n] for n in numbers)) else []
 
 
-def _same_answers(screen: Screen) -> list[str]:
-    """The columns of one set of labels, as a survey's questions are, if most columns are such."""
+def same_answers(screen: Screen) -> list[str]:
+    """The columns of one set of labels, as a survey's questions are, if half of all are such."""
     brief = screen.brief
     seen = [brief.sample[name] for name in screen.names]
     labels = {
-        each.name: tuple(each.series.gather(each.first_rows))
+        each.name: {*each.series.gather(each.first_rows)}
         for each in seen
         if not each.is_number and each.n_levels <= _MOST_OCCASIONS
     }
-    own = labels.get(str(screen.focus))
-    names = [name for name in labels if labels[name] == own]
-    return names if len(names) >= max(3, 0.7 * len(seen)) else []
+    families = (
+        [name for name in labels if labels[name] <= own and 2 * len(labels[name]) > len(own)]
+        for own in labels.values()
+    )
+    names = max(families, key=len, default=[])
+    return names if len(names) >= max(3, len(seen) / 2) else []
 
 
 def _shares(brief: Brief, names: list[str]) -> Lead | None:
     summary, command = brief.run(describe, names)
-    label = brief.event(names[0]).label
+    spreads = summary.levels.group_by("level").agg(
+        gap=pl.col("percent").max() - pl.col("percent").min()
+    )
+    label = spreads.sort(pl.col("gap").round(6), "level")["level"][-1]
     rows = summary.levels.filter(pl.col("level") == label).sort("percent", descending=True)
     if rows.height < 2 or rows["percent"][0] - rows["percent"][-1] < 200 / brief.rows.size**0.5:
         return None

@@ -187,6 +187,8 @@ def _seasons(screen: Screen, lines: Timeline, command: str) -> Iterator[Lead]:
         high, low = (MONTHS[effects["month"][at] - 1] for at in (-1, 0))
         if effects.height == 4 and all(month % 3 == 1 for month in effects["month"]):
             high, low = (f"quarter {effects['month'][at] // 3 + 1}" for at in (-1, 0))
+            told = f"'{name}' is highest in {high} and lowest in {low}, so compare like quarters."
+            finding = replace(finding, message=told)
         is_central = screen.standing(name) > 0.3 and brief.structure.shape != "flat"
         is_central |= name == screen.focus
         row = lines.trends.filter(pl.col("column") == name).row(0, named=True)

@@ -18,7 +18,7 @@ from ogive.reporting.correlates import correlates
 from ogive.reporting.gaps import uneven_gaps
 from ogive.reporting.leads import BENEATH, Lead, Topic, confirmed
 from ogive.reporting.links import Pairing, chosen_links, repeats
-from ogive.reporting.occasions import occasions
+from ogive.reporting.occasions import occasions, same_answers
 from ogive.reporting.retests import curve_holds_in_groups, rows_stand_alone
 from ogive.reporting.reversals import reversals
 from ogive.reporting.screen import Screen, with_time
@@ -108,7 +108,7 @@ def _about_the_outcome(screen: Screen, links: list[Pairing], told: list[Lead]) -
     about = [lead for lead in told if lead.size >= 0 and y in lead.finding.columns]
     said = {name for lead in about if _is_clear(lead) for name in lead.finding.columns}
     searches: list[tuple[Callable[[], Lead | None], float]] = [
-        (partial(occasions, screen), 1.05 if len(screen.names) <= 8 else 0.1)
+        (partial(occasions, screen), 1.05 if len(brief.numbers) <= 8 else 0.1)
     ]
     if found.shape == "flat":
         reversed_pairs = (e.finding.columns[:2] for e in told if e.finding.code == "reversal")
@@ -131,7 +131,8 @@ def _is_aside(
         both_drift = all(abs(with_time(brief, name)) > 0.7 for name in link.pair)
         if both_drift or not is_first:
             return True
-    return adds_little(screen, link, leading)
+    is_another_pair = bool(leading) and link.pair <= {*same_answers(screen)}
+    return is_another_pair or adds_little(screen, link, leading)
 
 
 def _judged(screen: Screen, link: Pairing, lead: Lead) -> Lead:

@@ -20,7 +20,7 @@ from ogive.reporting.leads import Lead, Topic, leading, ranked, topic_or_note
 from ogive.reporting.over_time import over_time
 from ogive.reporting.rates import with_rate
 from ogive.reporting.relationships import relationships
-from ogive.reporting.retests import column_leads, typical
+from ogive.reporting.retests import column_leads, far_value, typical
 from ogive.reporting.roles import with_dates, with_roles
 from ogive.reporting.screen import Screen
 from ogive.reporting.stacked import stacked_measures
@@ -167,10 +167,12 @@ def briefed(
 def _topics(brief: Brief, checked: Check, notes: list[Finding]) -> list[Topic]:
     profiles, drawn = columns(brief)
     screen = Screen.of(brief)
+    if brief.stacked and (brief.target in brief.stacked or not brief.numbers):
+        return [integrity(brief, checked, notes, drawn), replace(profiles, leads=[])]
     found = [topic_or_note(title, search) for title, search in _searches(screen)]
     told = [lead for topic in found for lead in topic.leads]
     found.append(topic_or_note("Relationships", partial(relationships, screen, told)))
-    shapes = list(column_leads(screen, profiles.leads, drawn))
+    shapes = [*column_leads(screen, profiles.leads, drawn), *far_value(screen, drawn)]
     if not leading(ranked(lead for topic in found for lead in topic.leads)):
         shapes += typical(screen, drawn)
     profiles = replace(profiles, leads=shapes)
@@ -240,6 +242,8 @@ def _opening(brief: Brief, first: list[Lead]) -> list[str]:
         ]
     shown = [lead.headline for lead in first if lead.headline and not lead.is_fault]
     doubts = [lead.headline for lead in first if lead.headline and lead.is_fault]
+    if brief.stacked and not shown:
+        return [*said, f"Take care: {doubts[0]}", "Keep one measure, and run it again."]
     said += shown[:1] or ["The searches on this page found no pattern that stands out."]
     return [*said, *([f"Take care: {doubts[0]}"] if doubts else shown[1:2])]
 

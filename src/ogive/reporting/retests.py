@@ -7,6 +7,7 @@ import numpy as np
 
 from ogive.descriptive.describe import describe
 from ogive.findings import Finding
+from ogive.formatting import format_number
 from ogive.plots.spec import Chart
 from ogive.reporting import phrases
 from ogive.reporting.leads import BENEATH, FILLER, Lead
@@ -16,6 +17,8 @@ from ogive.structure.glimpse import SeenColumn, intraclass_correlation
 
 _DOMINANT = 0.3  # The share of a column's variance.
 _EXPLAINED = 0.6
+_FEWEST_LEVELS = 15
+_FAR = 8  # Times as far from the median as the next.
 _CLEAR_SKEW = 2.0  # The mean over the median.
 
 
@@ -107,6 +110,32 @@ def typical(screen: Screen, drawn: Mapping[str, Chart]) -> list[Lead]:
         )
     finding = Finding("range", "note", headline, (name,))
     return [Lead(finding, command(), replace(drawn[name], title=name), FILLER, headline)]
+
+
+def far_value(screen: Screen, drawn: Mapping[str, Chart]) -> list[Lead]:
+    """One value of the likely outcome that is so far from the rest as to sway every figure."""
+    brief = screen.brief
+    name = screen.focus
+    if name is None or name not in brief.numbers or len(brief.weights) < brief.rows.size:
+        return []
+    if brief.structure.shape == "series":
+        return []  # Its section tells when that was.
+    seen = brief.sample[name]
+    distances = np.nan_to_num(np.abs(seen.values - np.nanmedian(seen.values)))
+    if seen.n_levels < _FEWEST_LEVELS or not 0 < _FAR * np.sort(distances)[-2] < distances.max():
+        return []
+    at = int(distances.argmax())
+    low, high = (phrases.amount(end(np.delete(seen.values, at))) for end in (np.nanmin, np.nanmax))
+    headline = (
+        f"One value of '{name}' is {format_number(seen.values[at])}, and all the others lie "
+        f"between {low} and {high}."
+    )
+    message = (
+        f"{headline} It sways every mean and slope, so check row {brief.row_numbers[at] + 1:,}."
+    )
+    finding = Finding("far_value", "warning", message, (name,))
+    chart = replace(drawn[name], title=name) if name in drawn else None
+    return [Lead(finding, brief.command("describe", name), chart, headline=headline)]
 
 
 def _skew(screen: Screen, lead: Lead, name: str, drawn: Mapping[str, Chart]) -> Lead:

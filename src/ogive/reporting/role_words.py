@@ -14,12 +14,14 @@ KINDS = {
     "money": "price cost sales revenue profit wage salary earn earnings pay return spend expend "
     "amount consum gdp",
     "health": "surviv died dead death mortal fatal cases disease illness infect injur pain sympt",
-    "behaviour": "choice decis vote accept admit approv default success fail win churn visit crime",
+    "behaviour": "choice decis vote accept admit approv default success fail win churn visit crime "
+    "conver click purchas buy renew",
     "performance": "rating satisf quality accura correct error speed effic growth gain loss "
     "grade gpa eval evalu perf perform achiev",
     "frequency": "rate count number percent pct prop ratio share prob",
     # What explains it.
-    "treatment": "x treat trt tx rx arm group cond condition dose expos interv method drug random",
+    "treatment": "x treat trt tx rx arm group cond condition dose expos "
+    "interv method drug random variant",
     "person": "age sex gender male female race ethnic black white hisp marri marital birth parent",
     "standing": "educ school exper income inc wealth occup employ tenure kids child family",
     "setting": "temp dist distance depth size area pop population conc height length weight",

@@ -26,10 +26,10 @@ _KEYS = {
 
 def stacked_measures(brief: Brief) -> tuple[Brief, list[Finding]]:
     """Such a column is kept out of the searches, since no figure that pools it means anything."""
-    names = [n for n in (*brief.categories, brief.structure.unit) if n and n not in brief.by]
+    names = [n for n in (*brief.categories, brief.structure.unit) if n]
     keys = [brief.sample[name] for name in names if brief.distinct[name] <= _MOST_MEASURES]
     for key in (each for each in keys if each.is_named(_KEYS) and not each.is_number):
-        for name in (each for each in brief.searched if each != brief.target):
+        for name in brief.searched:
             if medians := _scales(brief.sample[name], key):
                 low, high = map(phrases.amount, medians)
                 message = (
@@ -38,7 +38,7 @@ def stacked_measures(brief: Brief) -> tuple[Brief, list[Finding]]:
                     "keep one with where, or give each a column with pivot."
                 )
                 finding = Finding("stacked_measures", "warning", message, (name, key.name))
-                return replace(brief, spoiled=(*brief.spoiled, name)), [finding]
+                return replace(brief, stacked=(name,)), [finding]
     return brief, []
 
 

@@ -20,7 +20,7 @@ FIRST_ROWS = 10_000
 SAMPLED_ROWS = 10_000
 _FIRST_COMPARED = 100
 _FEWEST_PERIODS = 8
-_PERIOD = re.compile(r"[12]\d{3}.{2,10}$")
+_PERIOD = re.compile(r"[12]\d{3}.{2,10}$|[A-Za-z]\w{1,8}[ \-][12]\d{3}$")
 _BEYOND_CHANCE = 12.0  # Minus the logarithm of a chance.
 
 

@@ -51,7 +51,7 @@ MICROSECONDS = {
     "seconds": 1e6,
     "milliseconds": 1e3,
 }
-_DATE_PARTS = ("year", "quarter", "month", "week", "day", "weekday", "hour")
+_DATE_PARTS = ("year", "quarter", "month", "week", "day", "weekday")
 _PERIODS = {
     "year": "1y",
     "quarter": "1q",
@@ -63,7 +63,7 @@ _PERIODS = {
 }
 _OTHER_FUNCTIONS = (
     *("isnan", "where", "round", "rint", "floor_date", "cut", "recode", "coalesce", "lag"),
-    *("row_mean", "row_sum", "date", *_DATE_PARTS, *MICROSECONDS),
+    *("row_mean", "row_sum", "date", "hour", *_DATE_PARTS, *MICROSECONDS),
 )
 _SAME_NAME_IN_POLARS = (
     *("abs", "sqrt", "cbrt", "exp", "log", "log10", "log1p", "sign", "floor", "ceil"),
@@ -486,7 +486,7 @@ class Translator:
         self.forbid(
             starts.is_null() & written.is_not_null(),
             written,
-            "{} is not written like 19750103, 197501, '1975 Q1' or '1975 Jan'",
+            "{} is no day or period written like 19750103, 197501, '1975 Q1' or 'Jan 1975'",
         )
         return starts
 
@@ -535,13 +535,19 @@ class Translator:
                 return self.number(value).round()
             case "round", [value, ast.Constant(value=int() as digits)]:
                 return self.number(value).round(digits)
+            case "hour", [value]:
+                if self.dtype(time := self.value(value)) not in (pl.Datetime, pl.Time):
+                    raise self.error(f"'{ast.unparse(value)}' has no time of day")
+                return time.dt.hour()
             case _, [value] if name in _DATE_PARTS:
                 part: pl.Expr = getattr(self.date(value).dt, name)()
                 return part
             case "date", [value]:
                 return self.period(value)
             case "date", [_, _, _]:
-                return from_parts(*map(self.number, arguments))
+                year, month, day = map(self.number, arguments)
+                self.forbid(year < 1000, year, "the year {} needs four digits")
+                return from_parts(year, month, day)
             case "floor_date", [value, period]:
                 return self.floor_date(value, period)
             case "cut", [_, _] | [_, _, _]:

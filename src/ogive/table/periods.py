@@ -1,4 +1,4 @@
-"""Dates from the ways that periods are written: 19750103, 197501, '1975 Q1' or '1975 Jan'."""
+"""Dates from the ways that periods are written: 19750103, 197501, '1975 Q1' or 'Jan 1975'."""
 
 import polars as pl
 
@@ -7,8 +7,10 @@ _QUARTER_STARTS = {"1": "01", "2": "04", "3": "07", "4": "10"}
 
 
 def period_starts(written: pl.Expr) -> pl.Expr:
-    """The first day of each period, or missing. Only year-first forms have one meaning."""
+    """The first day of each period, or missing. A form such as 01/02/2020 has two meanings."""
     text = written.cast(pl.String).str.strip_chars().str.strip_suffix(".0")
+    text = text.str.replace(r"^([A-Za-z]\w*)[ \-](\d{4})$", "${2} ${1}")
+    text = text.str.replace(r"^(\d{4})-(\d\d)-(\d\d)$", "${1}${2}${3}")
     year = text.str.extract(_YEAR)
 
     def after_year(pattern: str) -> pl.Expr:
