@@ -58,6 +58,29 @@ def test_racing_processes_and_damage_cost_a_compile_and_nothing_else(kernel_scri
             path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
 
+MATHEMATICS = """
+import math
+import numpy as np
+from ogive.summaries.kernel import kernel
+
+@kernel(writes=("values",))
+def transform(values):
+    for at in range(values.size):
+        values[at] = math.exp(values[at]) + math.log(values[at])
+
+values = np.linspace(0.1, 9, 200_001)
+expected = [math.exp(value) + math.log(value) for value in values]
+transform(values)
+print((values != expected).sum())
+"""
+
+
+def test_compiled_and_loaded_kernels_use_pythons_c_library(tmp_path):
+    """A Windows process holds two, which differ in the last bit."""
+    (script := tmp_path / "script.py").write_text(MATHEMATICS)
+    assert [printed(python(script, NUMBA_CACHE_DIR=str(tmp_path))) for _ in range(2)] == ["0"] * 2
+
+
 def test_no_place_for_a_cache_costs_a_compile(kernel_script):
     assert printed(python(kernel_script, "f8", NUMBA_CACHE_DIR=os.devnull)) == "200000"
 

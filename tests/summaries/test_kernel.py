@@ -1,5 +1,6 @@
 """Compiled kernels give what their Python source gives, whatever state their cache is in."""
 
+import math
 import os
 import subprocess
 import sys
@@ -9,11 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from llvmlite import binding as llvm
 from numpy.testing import assert_array_equal
 
 from ogive import thresholds
 from ogive.summaries import kernel_cache
 from ogive.summaries.kernel import Floats, Kernel, kernel
+from ogive.summaries.object_file import undefined_symbols
 from tests.conftest import ROOT
 
 SHIFT = 1
@@ -93,6 +96,71 @@ def test_a_kernel_may_use_numbas_runtime_and_fail():
         doubled(-np.ones(1), into)
     with pytest.raises(ValueError, match="read-only"):
         doubled(into, np.frombuffer(bytes(8)))
+
+
+@kernel()
+def from_a_temporary(values):
+    flat = np.ravel(values * 2)
+    other = values * 5  # It would take the memory of the first, if that were freed.
+    return flat[20], other[0, 0]
+
+
+def test_a_flat_view_keeps_its_array_alive():
+    assert from_a_temporary(np.ones((9, 9))) == (2, 5)
+
+
+@kernel()
+def sizes(length, stop):
+    return np.zeros(length).size, np.arange(stop).size
+
+
+def test_lengths_mean_what_they_do_in_numpy():
+    assert sizes(np.uint8(200), -1) == (200, 0)
+
+
+def logarithm(value):
+    return math.log(value)
+
+
+def test_a_missing_function_of_c_is_an_error_and_not_a_crash(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    find = llvm.address_of_symbol
+    monkeypatch.setattr(llvm, "address_of_symbol", lambda name: name != "log" and find(name))
+    with pytest.raises(RuntimeError, match="missing"):
+        kernel()(logarithm)(2.0)
+
+
+CALLS = """
+@outside = external global double
+declare double @llvm.exp.f64(double)
+define double @entry() {
+  %large = alloca [9000 x double]
+  %value = load double, ptr @outside
+  store volatile double %value, ptr %large
+  %answer = call double @llvm.exp.f64(double %value)
+  ret double %answer
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("triple", "added"),
+    [
+        ("x86_64-unknown-linux-gnu", []),
+        ("aarch64-unknown-linux-gnu", []),
+        ("x86_64-pc-windows-msvc-elf", ["__chkstk"]),
+        ("x86_64-apple-darwin", []),
+        ("arm64-apple-darwin", []),
+    ],
+)
+def test_symbols_are_read_from_each_platforms_objects(triple, added):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    machine = llvm.Target.from_triple(triple).create_target_machine(
+        reloc="static", codemodel="large"
+    )
+    code = machine.emit_object(llvm.parse_assembly(CALLS))
+    assert undefined_symbols(code) == [*added, "exp", "outside"]
 
 
 def shift(value):

@@ -23,6 +23,7 @@ from numpy.lib.stride_tricks import as_strided
 from ogive.summaries import kernel_memory, machine_code
 from ogive.summaries.kernel_cache import Build
 from ogive.summaries.machine_code import ArrayType, Signature, word_of
+from ogive.summaries.object_file import undefined_symbols
 
 _QUIET_SECONDS = 0.6
 _SHORT_IR = 50_000
@@ -64,11 +65,15 @@ def compiled(name: str, function: Any, signature: Signature) -> Build:
 
 def _emitted(name: str, entry: "_CFunction", is_guarded: bool) -> Build:
     with _alone(entry.compiled(is_guarded), name) as module:
-        symbols = [value.name for value in _values(module) if value.is_declaration]
+        declared = [value.name for value in _values(module) if value.is_declaration]
         code = _machine().emit_object(module)
-    # C's mathematics has the names of Python's. Any other symbol is taken for Numba's.
-    is_free = all(symbol.startswith("ogive_") or hasattr(math, symbol) for symbol in symbols)
-    return Build(entry.returns, symbols, None if is_free else numba.__version__, code)
+    # C's mathematics has the names of Python's, and macOS adds `memset_pattern16` and its like.
+    # Any other symbol is taken for Numba's.
+    is_free = all(
+        symbol.startswith(("ogive_", "mem")) or hasattr(math, symbol) for symbol in declared
+    )
+    version = None if is_free else numba.__version__
+    return Build(entry.returns, undefined_symbols(code), version, code)
 
 
 @cache

@@ -140,9 +140,9 @@ def _count(_: Any, shape: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         is_tuple = isinstance(shape, types.BaseTuple)
         product = ir.DoubleType()(1)
-        for at in range(len(shape) if is_tuple else 1):
+        for at, kind in enumerate(shape.types if is_tuple else [shape]):
             length = builder.extract_value(args[0], at) if is_tuple else args[0]
-            length = builder.sitofp(length, product.type)
+            length = context.cast(builder, length, kind, types.float64)
             is_negative = builder.fcmp_ordered("<", length, product.type(0))
             length = builder.select(is_negative, product.type(np.nan), length)
             product = builder.fmul(product, length)
@@ -210,7 +210,7 @@ def _copy(array: Any) -> Any:
 
 @numba.njit(**_INLINED)
 def _arange(stop: int) -> Any:
-    array = _empty(stop, np.int64)
+    array = _empty(max(stop, 0), np.int64)
     for at in range(stop):
         array[at] = at
     return array
@@ -223,7 +223,26 @@ def _ravel(array: Any) -> Any: ...
 def _(array: Any) -> Any:
     if array.layout != "C":
         raise numba.TypingError("In a kernel, np.ravel takes only a C-contiguous array.")
-    return lambda array: carray(_pointer(np.intp(array.ctypes.data)), array.size, array.dtype)
+
+    def made(array: Any) -> Any:
+        flat = carray(_pointer(np.intp(array.ctypes.data)), array.size, array.dtype)
+        return _sharing_owner(flat, array)
+
+    return made
+
+
+@intrinsic
+def _sharing_owner(_: Any, view: Any, array: Any) -> Any:
+    """The view, keeping the array's memory alive if Numba's runtime owns it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        owner = context.make_helper(builder, array, args[1]).meminfo
+        place = context.data_model_manager[view].get_field_position("meminfo")
+        shared = builder.insert_value(args[0], owner, place)
+        context.nrt.incref(builder, view, shared)
+        return shared
+
+    return view(view, array), emit
 
 
 NUMPY = python_types.ModuleType("ogive_numpy")

@@ -106,6 +106,9 @@ def loaded(name: str, signature: Signature, build: Build) -> Callable[[list[Any]
     Only one thread at a time may call this.
     """
     engine = _engine()
+    if sys.platform == "win32":
+        _declare_c_runtime(build.symbols)
+    # LLVM would link a missing symbol as address 0, or abort.
     if build.numba or not all(map(llvm.address_of_symbol, build.symbols)):
         from ogive.summaries.compiler import started_numba
 
@@ -168,8 +171,8 @@ class _Returned:
 def setting() -> str:
     """All that machine code depends on, besides the kernel and its signature."""
     folder = Path(__file__).parent
-    files = ("compiler.py", "kernel.py", "kernel_cache.py", "kernel_memory.py", "machine_code.py")
-    sources = hashlib.sha256(b"".join((folder / file).read_bytes() for file in files))
+    modules = ("compiler", "kernel", "kernel_cache", "kernel_memory", "machine_code", "object_file")
+    sources = hashlib.sha256(b"".join((folder / f"{name}.py").read_bytes() for name in modules))
     options = {name: text for name, text in os.environ.items() if name.startswith("NUMBA_")}
     options.pop("NUMBA_CACHE_DIR", None)
     versions = (llvmlite.__version__, sys.implementation.cache_tag)
@@ -208,6 +211,13 @@ def declare_symbols() -> None:
     if not key or create(key):
         raise MemoryError("No thread-local key is left.")
     llvm.add_symbol("ogive_key", key)
+
+
+def _declare_c_runtime(symbols: list[str]) -> None:
+    """Bind Python's own C library. LLVM would pick `msvcrt.dll`, whose `exp` rounds otherwise."""
+    for symbol in symbols:
+        if function := getattr(ctypes.cdll.ucrtbase, symbol, None):
+            llvm.add_symbol(symbol, ctypes.cast(function, ctypes.c_void_p).value)
 
 
 @cache
