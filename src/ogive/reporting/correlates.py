@@ -12,6 +12,7 @@ from ogive.reporting import phrases
 from ogive.reporting.asides import is_built_in
 from ogive.reporting.brief import Brief, written
 from ogive.reporting.leads import Lead
+from ogive.reporting.lines import edges_of_a_hump
 from ogive.reporting.links import Pairing, is_by_definition
 from ogive.reporting.pictures import grouped_bars
 from ogive.reporting.screen import Screen
@@ -91,7 +92,9 @@ def _linked(screen: Screen, y: str) -> list[str]:
         is_new = all(
             screen.between(name, e) < _TWINS and not brief.are_tied(name, e) for e in names
         )
-        if is_new and not is_built_in(screen, link):
+        seen = brief.sample[name], brief.sample[y]
+        turns = name in brief.numbers and y in brief.numbers and edges_of_a_hump(brief, *seen)
+        if is_new and not turns and not is_built_in(screen, link):
             names.append(name)
         if len(names) == _MOST_NAMED:
             break

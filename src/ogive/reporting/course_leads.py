@@ -19,7 +19,7 @@ from ogive.reporting import phrases
 from ogive.reporting.brief import Brief, written
 from ogive.reporting.clock import clock_of, has_dates, in_years, moment, per_time, span_of, times_of
 from ogive.reporting.courses import Path
-from ogive.reporting.leads import Lead, confirmed
+from ogive.reporting.leads import FILLER, Lead, confirmed
 from ogive.reporting.pictures import binned_means
 from ogive.reporting.screen import correlations, with_time
 from ogive.structure.glimpse import SeenColumn
@@ -109,7 +109,7 @@ def _timeline_command(brief: Brief, *names: str) -> str:
 
 
 def breaks(
-    brief: Brief, name: str, chart: Callable[[], Chart], *, is_seasonal: bool
+    brief: Brief, name: str, chart: Callable[[], Chart], *, is_seasonal: bool, has_trend: bool
 ) -> Iterator[Lead]:
     """A cycle about a trend, a setback to one, and a stray value."""
     path = _path(brief, name)
@@ -127,7 +127,7 @@ def breaks(
             f"{before} and {after}."
         )
     is_cyclic = is_seasonal or path.period is not None
-    if path.course in ("line", "growth") and not is_cyclic and path.setback:
+    if has_trend and not is_cyclic and path.setback:
         first, last = (path.values[each] for each in path.setback)
         start, end = phrases.amounts_apart(*map(float, (f"{first:.3g}", f"{last:.3g}")))
         times = [_when(brief, path.times[each]) for each in path.setback]
@@ -269,4 +269,5 @@ def course_by_row(brief: Brief, name: str) -> Lead:
     if path.course != "cycle" and path.period:
         headline = f"{headline[:-1]}, with a cycle of about {path.period:.3g} rows."
     lead = _lead("course", name, headline, detail, "", command())
-    return replace(lead, chart=Chart(f"{name} by row{cut}", spec, headline))
+    size = FILLER if path.course == "none" and not path.period else 1.2
+    return replace(lead, chart=Chart(f"{name} by row{cut}", spec, headline), size=size)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
+import polars as pl
 
 from ogive.caching import cached_property
-from ogive.structure.glimpse import autocorrelation
+from ogive.structure.glimpse import SeenColumn, autocorrelation
 from ogive.summaries.kernel import Floats
 
 Course = Literal["line", "growth", "step", "arc", "cycle", "none"]
@@ -48,7 +49,8 @@ class Path:
             return "line"
         step = _share((self.times >= self.times[self.step]).astype(float), self.values)
         arc = self._share_of_arc()
-        if step > max(line + 0.15, arc + 0.03, 0.3) and self._is_level_beside_step():
+        is_step = step > max(line + 0.15, arc + 0.03, 0.3) and self._is_level_beside_step()
+        if is_step and SeenColumn(pl.Series(self.times)).is_evenly_spaced:
             return "step"
         if arc > max(line + 0.15, 0.35):
             return "arc"

@@ -244,4 +244,4 @@ def _lowest_group(brief: Brief, column: str, value: Any, by: str) -> Any:
 
 def _fewest(sizes: Any) -> float:
     second = np.sort(sizes)[-2:][0]
-    return float(min(_FEWEST if sizes.sum() < 1000 else 4 * _FEWEST, second))
+    return float(min(np.select([sizes.sum() < 100, sizes.sum() < 1000], [3, _FEWEST], 20), second))

@@ -20,13 +20,14 @@ from ogive.reporting.differences import in_classes
 from ogive.reporting.leads import Lead
 from ogive.reporting.links import Pairing
 from ogive.reporting.pictures import chance_along, points_and_line
-from ogive.reporting.screen import adjusted_values, correlations, shares_times
+from ogive.reporting.screen import adjusted_values, correlations, is_trait, shares_times
 from ogive.structure.glimpse import SeenColumn
 from ogive.summaries.kernel import Floats
 from ogive.table.names import unused
 
 _BETTER_IN_LOGS = 0.08
 _FEWEST_IN_CLASS = 20
+_WEAK = 0.03  # Of the variance.
 
 
 def line(brief: Brief, link: Pairing) -> Lead | None:
@@ -35,9 +36,9 @@ def line(brief: Brief, link: Pairing) -> Lead | None:
     by_rank = correlation(brief, x.ranks, y.ranks)
     if link.basis == "changes":
         changes = correlations(adjusted_values(brief, [link.x, link.y], link.basis))[0][0, 1]
-        if min(by_rank * np.sign(changes), abs(changes)) < 0.4:
+        if min(by_rank * np.sign(changes), abs(changes)) < 0.2:
             return None
-    if link.basis == "rows" and (edges := _edges_of_a_hump(brief, x, y)):
+    if link.basis == "rows" and (edges := edges_of_a_hump(brief, x, y)):
         return in_classes(brief, link.y, link.x, edges)
     logged, r = straightest(brief, x, y)
     if r * by_rank <= 0 or r**2 < by_rank**2 / 2 or r**2 > 2 * by_rank**2 + 0.1:
@@ -60,8 +61,11 @@ def line(brief: Brief, link: Pairing) -> Lead | None:
             f"'{link.y}' and '{link.x}' {together}: '{link.y}' {phrases.rises(slope)} "
             f"{rate(x, slope, logged)} of '{link.x}'."
         )
+    if r**2 < _WEAK:
+        headline = f"{headline[:-1]}, though the link is weak."
     if brief.structure.shape == "panel":
-        headline = f"Comparing one '{brief.structure.unit}' with another, {headline}"
+        between = f"Comparing one '{brief.structure.unit}' with another"
+        headline = f"{between if is_trait(brief, link.x) else 'Over all rows'}, {headline}"
     share = model.fit["within_r_squared" if times else "r_squared"]
     detail = f"A line{' in logarithms' if logged else ''} accounts for "
     detail += f"{format_percent(share, 0)} of its variance"
@@ -84,7 +88,7 @@ def line(brief: Brief, link: Pairing) -> Lead | None:
     )
 
 
-def _edges_of_a_hump(brief: Brief, x: SeenColumn, y: SeenColumn) -> list[float]:
+def edges_of_a_hump(brief: Brief, x: SeenColumn, y: SeenColumn) -> list[float]:
     """Round edges of five classes of x, if y rises and falls over them more than a line does."""
     edges = phrases.round_fifths(x)
     kept = np.isfinite(x.values + y.values)

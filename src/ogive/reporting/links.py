@@ -141,13 +141,13 @@ def _planned(screen: Screen) -> Flags:
     focus = str(screen.focus)
     y = screen.at[focus]
     groups = [n for n in screen.names if n != screen.focus and brief.distinct[n] <= _MOST_ARMS]
+    groups = [name for name in groups if brief.distinct[name] <= brief.weights.sum() / 3]
     varied = [screen.at[name] for name in groups if is_exposure(brief.sample[name])]
     if not varied and len(screen.names) <= _NARROW:
         groups = [n for n in groups if n not in brief.numbers or brief.distinct[n] <= 7]
         takes_any = brief.distinct[focus] == 2 or len(screen.names) == 2
-        varied = [
-            screen.at[n] for n in (screen.names if takes_any else groups) if n != screen.focus
-        ]
+        numbers = [name for name in screen.names if name in brief.numbers and name != focus]
+        varied = [screen.at[name] for name in (*groups, *(numbers if takes_any else ()))]
     if brief.structure.shape == "series":
         varied = [screen.at[name] for name in screen.names if _is_a_switch(screen, name)]
     if varied:

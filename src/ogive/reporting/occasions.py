@@ -51,7 +51,7 @@ def _same_measure(screen: Screen) -> list[str]:
 
 
 def same_answers(screen: Screen) -> list[str]:
-    """The columns of one set of labels, as a survey's questions are, if half of all are such."""
+    """The columns of one set of labels, as a survey's questions are, if most are such."""
     brief = screen.brief
     seen = [brief.sample[name] for name in screen.names]
     labels = {
@@ -64,7 +64,9 @@ def same_answers(screen: Screen) -> list[str]:
         for own in labels.values()
     )
     names = max(families, key=len, default=[])
-    return names if len(names) >= max(3, len(seen) / 2) else []
+    # Unrelated facts share a yes and a no, so two labels say less than a scale does.
+    least = 0.5 if any(len(labels[name]) > 2 for name in names) else 0.85
+    return names if len(names) >= max(3, least * len(seen)) else []
 
 
 def _shares(brief: Brief, names: list[str]) -> Lead | None:

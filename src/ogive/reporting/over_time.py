@@ -53,7 +53,7 @@ def over_time(screen: Screen) -> Topic:
         return Topic()
     if found.shape == "series" and not brief.has_clock:
         said = "No column has the time as a number or a date, so the rows' order stands for it."
-        first = replace(course_by_row(brief, names[0]), size=1.2)
+        first = course_by_row(brief, names[0])
         return Topic.of("Time", [said], [first, *filter(None, [other_trends(brief, names[1:])])])
     if not brief.has_clock or found.n_times <= 4 or found.time[0] in found.factors:
         return Topic()
@@ -71,7 +71,10 @@ def over_time(screen: Screen) -> Topic:
     leads = [*seasons, *trends, *_rhythms(brief, names[0])]
     if found.shape == "series":
         chart = partial(_chart, lines, names[0], seasons=False)
-        leads += breaks(brief, names[0], chart, is_seasonal=bool(seasons))
+        has_trend = any(
+            e.finding.code == "trend" and e.finding.columns[0] == names[0] for e in trends
+        )
+        leads += breaks(brief, names[0], chart, is_seasonal=bool(seasons), has_trend=has_trend)
         told = {lead.finding.columns[0] for lead in trends if lead.size > 0}
         leads += filter(None, [other_trends(brief, [n for n in names if told and n not in told])])
         leads += [Lead(e, command()) for e in lines.findings if e.code in ("gaps", "missing_times")]

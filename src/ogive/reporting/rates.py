@@ -99,7 +99,11 @@ def _of_opposites(numbers: list[SeenColumn]) -> Iterator[_Rate]:
 
 
 def _of_exposure(brief: Brief, numbers: list[SeenColumn]) -> Iterator[_Rate]:
-    """In a table of groups, a count that grows with the one amount of all sizes beside it."""
+    """So named, or in a table of groups the one amount of all sizes that a count grows with."""
+    for events, exposure in pairwise(numbers):
+        is_named = names_a_result(events) and exposure.is_named(vocabulary.EXPOSURES)
+        if is_named and _is_count(events) and exposure.n and exposure.levels[0] > 0:
+            yield _ratio(events, exposure, "over the exposure in")
     amounts = [each for each in numbers if each.name in brief.numbers and each.n_levels > 8]
     if len(amounts) != 2 or len(brief.categories) < 2 or brief.structure.shape == "series":
         return

@@ -162,7 +162,8 @@ def _peaks(screen: Screen, lead: Lead, name: str, drawn: Mapping[str, Chart]) ->
         is_new = is_new and brief.distinct[cause] <= 5 and len(screen.names) > 2
         headline += f", which follow '{cause}'"
     else:
-        is_new = _dominant_grouping(screen, name)[1] < _EXPLAINED
+        is_new = _dominant_grouping(screen, name)[1] < _EXPLAINED and not brief.categories
+        is_new &= brief.sample[name].sizes.min() < 3  # Repeated copies make peaks of chance.
         is_new &= screen.strength[screen.at[name]].max() < 0.85
     found = brief.structure
     is_new &= found.shape == "flat" and not (found.clusters or found.follow_up)

@@ -113,6 +113,8 @@ def _are_paired(time: str, flag: str) -> bool:
     """As 'aids.time' is with 'aids.stat', 'srv' with 'srv.s', or 't2' with 'd2'."""
     marks = r"time|days|stat(us)?|event|cens|\bto\b|[\W_]"
     first, second = (re.sub(marks, "", name.lower()) for name in (time, flag))
+    if first.isdigit() and time.lower().startswith("time") and second.endswith(first):
+        return True
     if first[:1] == "t" and second[:1] == "d" and first[1:] == second[1:]:
         return True
     shorter, longer = sorted((first, second), key=len)
@@ -152,9 +154,15 @@ def _ends_with(time: SeenColumn, other: SeenColumn, censored: Flags, ended: Flag
 
 def _censored_code(time: SeenColumn, flag: SeenColumn) -> int:
     """The lower value, as in 0 and 1. Where the name leaves doubt, the longest times tell."""
-    is_plain = flag.is_number or not flag.is_named({"status"})
-    if flag.n_levels == 2 and flag.is_named(vocabulary.EVENTS) and is_plain:
-        return 0
+    is_plain = flag.is_number or (
+        flag.is_named(vocabulary.EVENTS) and not flag.is_named({"status"})
+    )
+    if flag.n_levels == 2 and is_plain and not flag.has_stem(("cens",)):
+        # A status of 1 may mean alive, and then those rows have nearly all the longest times.
+        ranks = [time.ranks[(flag.codes == code) & (time.codes >= 0)] for code in (0, 1)]
+        is_named = flag.is_named(vocabulary.EVENTS - {"status"})
+        is_doubtful = not is_named and min(map(len, ranks)) > 0
+        return int(is_doubtful and ranks[1].mean() - ranks[0].mean() > 0.3)
     longest = flag.codes[(time.ranks >= 0.85) & (flag.codes >= 0)]
     excess = np.bincount(longest, minlength=flag.n_levels) - len(longest) * flag.sizes / flag.n
     return int(excess.argmax())

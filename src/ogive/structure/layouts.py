@@ -44,7 +44,9 @@ def _tabulates(labels: Sequence[SeenColumn], size: int) -> bool:
 
 def _looks_counted(counts: SeenColumn, labels: Sequence[SeenColumn]) -> bool:
     """An experiment with one run of each kind has the same form, and more even results."""
-    if any(each.n_levels > 12 or each.is_named(vocabulary.BLOCKS) for each in labels):
+    if any(
+        each.n_levels > 12 or each.is_named(vocabulary.BLOCKS | vocabulary.UNITS) for each in labels
+    ):
         return False
     if any(each.is_number and each.levels[-1] > 2 * each.n_levels for each in labels):
         return False  # These are settings, and not codes.

@@ -152,7 +152,10 @@ def _runs_in_time(columns: Sequence[SeenColumn], measures: Sequence[SeenColumn])
         is_restarted = any(each.is_sorted_in_parts and not each.is_sorted for each in measures)
         return bool(not is_restarted and len(free) > 2 and min(alike) > 0.9)
     n_errors = 3 if len(free) > 3 else 4  # Chance seldom makes many columns serial at once.
-    return bool(np.median(alike) > max(_PLAINLY_SERIAL, n_errors / len(measures[0]) ** 0.5))
+    least = max(_PLAINLY_SERIAL, n_errors / len(measures[0]) ** 0.5)
+    # A short list that is sorted into batches has neighbours that are fairly alike too.
+    is_short = len(measures[0]) <= 80 and max(alike) < 0.9
+    return bool(np.median(alike) > least and not is_short)
 
 
 def _stands_still(column: SeenColumn) -> bool:

@@ -16,7 +16,18 @@ DURATIONS = {
     *("time", "times", "duration", "dur", "survival", "surv", "spell", "tenure", "followup"),
     *("days", "weeks", "months", "years", "hours", "stop", "exit"),
 }
-EVENTS = {"status", "event", "delta", "death", "dead", "died", "fail", "failed", "failure"}
+EVENTS = {
+    "status",
+    "event",
+    "delta",
+    "observed",
+    "death",
+    "dead",
+    "died",
+    "fail",
+    "failed",
+    "failure",
+}
 CENSORING = {"cens", "censor", "censored", "censoring"}
 UNITS = {"id", "subject", "subj", "participant", "patient", "person", "respondent", "individual"}
 FREQUENCIES = {"freq", "frequency"}
@@ -31,3 +42,4 @@ OCCASIONS = {"pre", "post", "before", "after", "baseline", "final", "first", "se
 BLOCKS = {"block", "rep", "replicate", "batch", "plot", "pair", "row", "col", "column"}
 TRIALS = {"n", "total", "trials", "size", "exposed", "tested"}
 SUCCESSES = {"y", "outcome", "response", "cases", "events", "successes"}
+EXPOSURES = {"expected", "exposure", "population", "pyears"}
