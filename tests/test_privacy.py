@@ -207,6 +207,58 @@ def test_hidden_labels_are_tested_as_declared_ones_are():
     assert "example.org" not in f"{hidden.residuals} {hidden.figure()}"
 
 
+@pytest.mark.parametrize("sides", [("email", "ev"), ("ev", "email")])
+def test_crosstab_numbers_personal_labels(sides):
+    declared = og.read(visits().to_polars(), kinds={"email": "category"})
+    hidden = og.crosstab(visits(), *sides)
+    shown = og.crosstab(declared, *sides)
+    assert hidden.table.drop("email").equals(shown.table.drop("email"))
+    assert codes(hidden) - codes(shown) == {"hidden_labels"}
+    assert "p0@example.org" in str(shown)
+    assert "example.org" not in f"{hidden} {hidden.to_dict()} {hidden.figure()}"
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ email", {}),
+        ("y ~ x * C(email)", {"by": "t"}),
+        ("y ~ coalesce(email, 'none')", {}),
+        ("ev ~ x + email", {"family": "binomial"}),
+        ("y ~ email + (1 | t)", {}),
+        ("y ~ email", {"absorb": "t"}),
+        ("Surv(y, ev) ~ x + email", {}),
+    ],
+)
+def test_a_personal_term_is_numbered_and_its_labels_saved_on_request(tmp_path, formula, options):
+    declared = og.read(visits().to_polars(), kinds={"email": "category"})
+    hidden = og.regress(visits(), formula, **options)
+    shown = og.regress(declared, formula, **options)
+    assert hidden.table.drop("term").equals(shown.table.drop("term"))
+    assert codes(hidden) - codes(shown) == {"hidden_labels"}
+    assert "p1@example.org" in str(shown)
+    assert "example.org" not in f"{hidden} {hidden.to_dict()} {hidden.apa} {hidden.terms}"
+
+    loaded = og.load(hidden.save(tmp_path / "hidden.json"))
+    assert loaded.sentences() == hidden.sentences()
+    with pytest.raises(og.OptionError, match=r"without the labels of .*email.*keep_effects"):
+        og.load(loaded.save(tmp_path / "again.json")).predict(visits())
+
+    kept = og.regress(visits(), formula, keep_effects=True, **options)
+    loaded = og.load(kept.save(tmp_path / "kept.json"))
+    assert "example.org" not in str(loaded)
+    assert loaded.predict(visits()).table.equals(shown.predict(visits()).table)
+
+
+def test_personal_levels_keep_their_numbers_under_another_baseline():
+    fit = og.regress(visits(), "y ~ C(email, 'p2@example.org')")
+    assert fit.table["term"].to_list()[1:] == [f"C(email)[{at}]" for at in (1, 2, 4, 5, 6)]
+    assert "example.org" not in f"{fit} {fit.effects()} {fit.effects().figure()}"
+    with pytest.raises(og.OptionError, match="no label 'nobody'") as caught:
+        og.regress(visits(), "y ~ C(email, 'nobody')")
+    assert "example.org" not in str(caught.value)
+
+
 def test_a_table_of_counts_names_labels_that_come_once():
     tallies = {"shop": [f"shop {letter}" for letter in "abcdefghijklmnopqrstuvwxyz"], "n": [9] * 26}
     assert "hidden_labels" not in codes(og.chisq(tallies, "shop", counts="n"))

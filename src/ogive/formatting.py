@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 _MOST_DECIMALS = 12
 
 
@@ -65,7 +63,7 @@ def format_level(level: float) -> str:
 
 def format_interval(low: float, high: float, level: float) -> str:
     """'95% CI 1.20 to 3.40', with enough decimals to tell the ends apart."""
-    return _interval(low, high, level, common_format(np.nan, low, high))
+    return _interval(low, high, level, common_format(math.nan, low, high))
 
 
 def format_estimate(value: float, low: float, high: float, level: float, unit: str = "") -> str:
@@ -86,17 +84,17 @@ def _estimate(
     rounded: Callable[[float], str],
     unit: str = "",
 ) -> str:
-    estimate = "infinite" if value == np.inf else rounded(value)
+    estimate = "infinite" if value == math.inf else rounded(value)
     return f"{estimate}{unit} ({_interval(low, high, level, rounded)})"
 
 
 def _interval(low: float, high: float, level: float, rounded: Callable[[float], str]) -> str:
     name = f"{format_level(level)} CI"
-    if np.isnan(low) and np.isnan(high):
+    if math.isnan(low) and math.isnan(high):
         return f"no {name}"
-    if np.isnan(low):
+    if math.isnan(low):
         return f"{name} up to {rounded(high)}"
-    if np.isnan(high):
+    if math.isnan(high):
         return f"{name} from {rounded(low)}"
     return f"{name} {rounded(low)} to {rounded(high)}"
 
@@ -106,17 +104,17 @@ def common_format(value: float, low: float, high: float) -> Callable[[float], st
 
     The interval's width gets three digits. If it excludes 0, nothing in it rounds to 0.
     """
-    sizes = [abs(each) for each in (value, low, high) if np.isfinite(each)]
+    sizes = [abs(each) for each in (value, low, high) if math.isfinite(each)]
     largest = max(sizes, default=0)
     if not largest:
         return format_number
-    width = high - low if 0 < high - low < np.inf else largest
+    width = high - low if 0 < high - low < math.inf else largest
     decimals = _decimals_for(width, 3)
     if low > 0 or high < 0:
         decimals = max(decimals, _decimals_for(sizes[0] or largest, 3))
         decimals = max(decimals, _decimals_for(min(filter(None, sizes)), 1))
     if decimals > _MOST_DECIMALS or not 1e-4 <= largest < 1e15:
-        digits = int(np.clip(np.log10(largest / width) + 3, 3, 15))
+        digits = int(min(max(math.log10(largest / width) + 3, 3), 15))
         return partial(format_number, digits=digits)
     if all(size % 1 == 0 for size in sizes):
         decimals = 0
@@ -131,7 +129,7 @@ def ratio_format(low: float, high: float) -> Callable[[float], str]:
     further decimal, so that an end does not read as 1.
     """
     least = 0
-    if 0 < high - low < np.inf:
+    if 0 < high - low < math.inf:
         least = min(_decimals_for((high - low) / 2, 1), _MOST_DECIMALS)
         margin = max(low - 1, 1 - high)
         if 0 < margin < 0.5 * 10.0 ** -max(least, 2):
@@ -148,7 +146,7 @@ def ratio_format(low: float, high: float) -> Callable[[float], str]:
 
 
 def _decimals_for(size: float, digits: int) -> int:
-    return max(digits - 1 - int(np.floor(np.log10(size))), 0)
+    return max(digits - 1 - math.floor(math.log10(size)), 0)
 
 
 def format_percent(share: float, decimals: int = 1) -> str:

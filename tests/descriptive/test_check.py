@@ -142,3 +142,20 @@ def test_the_command_says_how_the_file_was_read(ogive, tmp_path):
         *("lines_set_aside", "trimmed_labels", "missing_marks"),
         *("number_format", "units", "ambiguous_dates", "encoding"),
     }
+
+
+@pytest.mark.parametrize(
+    ("sizes", "severity"),
+    [
+        ({"AA": 120, "Aa": 70, "aa": 10}, "note"),
+        ({"AABB": 20, "AaBb": 80, "Aabb": 40, "aabb": 20}, "note"),
+        ({"M": 100, "F": 100, "m": 2}, "warning"),
+        ({"Lyon": 100, "lyon": 100}, "warning"),
+        ({"A": 100, "A.": 100}, "warning"),
+        ({"No": 50, "NO": 50, "Maybe": 50}, "warning"),
+    ],
+)
+def test_short_common_labels_may_differ_by_case(sizes, severity):
+    labels = [label for label, size in sizes.items() for _ in range(size)]
+    findings = og.check({"type": labels}).findings
+    assert [each.severity for each in findings if each.code == "label_variants"] == [severity]

@@ -182,6 +182,13 @@ def test_a_rating_called_average_stays(read):
     assert "total_row" in codes(table)
 
 
+@pytest.mark.parametrize("last", [7.5, 2.5])  # The second is the mean of the rows above.
+def test_a_last_label_that_earlier_rows_have_is_no_total(read, last):
+    table = read("rating,x\n" + "Good,1.5\nAverage,3.5\n" * 4 + f"Average,{last}\n")
+    assert table.to_polars()["x"].to_list() == [1.5, 3.5] * 4 + [last]
+    assert "total_row" not in codes(table)
+
+
 def test_a_legend_of_flags_is_set_aside(columns):
     legend = ",,\nSpecial value,,\n:,not available,\nAvailable flags:,,\np,provisional,\n"
     rows = "Malta,1.5,2\nSpain,3,:\nItaly,4,5\n" * 5

@@ -35,6 +35,7 @@ def large(monkeypatch):
         ["describe", "x", "--missing", "x=0", "--derive", "x=x + 1"],
         ["describe", "x", "--where", "x > 0"],
         ["describe", "x", "absent"],
+        ["check"],
     ],
 )
 def test_the_command_prints_the_same(path, monkeypatch, words):
@@ -45,9 +46,10 @@ def test_the_command_prints_the_same(path, monkeypatch, words):
     assert CliRunner().invoke(main, words).output == whole.output
 
 
-def test_the_columns_are_not_read_again(path, large, monkeypatch):
+@pytest.mark.parametrize("mentions", [["x ~ g"], None])
+def test_the_columns_are_not_read_again(path, large, monkeypatch, mentions):
     table = og.read(path)
-    keep_columns(table, ReadAhead(path, ["x ~ g"]))
+    keep_columns(table, ReadAhead(path, mentions))
     monkeypatch.setattr(ColumnarPiece, "_load", None)
     for _ in range(5):  # A column that is used often is joined on the way.
         assert pl.concat(table.frames(["g", "x"])).equals(FRAME["g", "x"])

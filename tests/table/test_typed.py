@@ -340,3 +340,15 @@ def test_new_rows_in_another_unit_are_warned_of(read):
     model = og.regress(read("x,y\n1 kg,1\n2 kg,2.1\n3 kg,2.9\n"), "y ~ x")
     assert "'lb'" in message(model.predict(read("x\n3 lb\n")), "mixed_units")
     assert "mixed_units" not in codes(model.predict({"x": [3]}))
+
+
+@pytest.mark.parametrize("dtype", [pl.Int128, pl.UInt128])
+@pytest.mark.parametrize("writer", ["parquet", "ipc", "ipc_stream"])
+def test_integers_of_128_bits_are_read_whole(tmp_path, capfd, dtype, writer):
+    frame = pl.DataFrame({"g": ["a", "b", "a"], "n": pl.Series([1, None, 10**30 + 1], dtype=dtype)})
+    path = tmp_path / ("long.parquet" if writer == "parquet" else "long.arrow")
+    getattr(frame, f"write_{writer}")(path)
+    table = og.read(path)
+    assert table.to_polars().equals(frame)
+    assert og.check(table).table["missing"].to_list() == [0, 1]
+    assert writer != "parquet" or not capfd.readouterr().err

@@ -24,6 +24,7 @@ from ogive.results import apa
 from ogive.results.result import result
 from ogive.results.wording import infinite_values
 from ogive.stats.entropy import chance_information, entropy, mutual_information
+from ogive.stats.wald import chi_squared_p_value
 from ogive.summaries.kernel import Floats, Integers
 from ogive.summaries.pairwise import all_pairs
 from ogive.table.kinds import PRIVATE_KINDS
@@ -302,8 +303,6 @@ def _measure(tables: list[Floats], places: Integers) -> dict[str, Any]:
 
 @np.errstate(all="ignore")
 def _statistics(layers: Floats) -> dict[str, Any]:
-    from scipy.special import chdtrc
-
     layers = np.ascontiguousarray(layers.transpose(0, 2, 3, 1))  # Sums then run along the tables.
     weight, rows = layers[0], layers[min(1, len(layers) - 1)]
     down, across = rows.sum(axis=1), rows.sum(axis=0)
@@ -315,7 +314,7 @@ def _statistics(layers: Floats) -> dict[str, Any]:
     df = ((down > 0).sum(axis=0) - 1) * ((across > 0).sum(axis=0) - 1)
     bias = np.minimum(chance_information(down, across) * n / effective, np.minimum(*entropies))
     # The G test, scaled to have the right mean in a sparse table.
-    p_values = np.where(df > 0, chdtrc(df, df * shared / bias), np.nan)
+    p_values = chi_squared_p_value(df * shared / bias, df)
     # If no label of a column repeats, every shuffle of the rows shares as much.
     p_values[(df > 0) & ((down <= 1).all(axis=0) | (across <= 1).all(axis=0))] = 1.0
     return {

@@ -48,7 +48,8 @@ class _Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if not ctx.resilient_parsing:
-            ctx.obj = startup.read_ahead(args[1:])
+            ctx.obj = startup.read_ahead(args[0], args[1:])
+            startup.defer_numpy_tools()
         return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
@@ -100,7 +101,7 @@ def main() -> None:
 
 
 def run() -> None:
-    startup.tune()
+    startup.tune(sys.argv[1:])
     # Unwinding removes draft and spill files, which the default handler would leave.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import LazyLoader, find_spec, module_from_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,18 +14,36 @@ if TYPE_CHECKING:
     from ogive.table.files.read_ahead import ReadAhead
 
 _NOT_READ_AHEAD = ("--where", "--join", "--memory", "--scheduler", "--help", "-h")
+_READ_EVERY_COLUMN = ("check", "report")
 
 
-def tune() -> None:
+def tune(args: Sequence[str]) -> None:
     # Imports make many objects and no garbage: collecting among them is a fifth of a short run.
     gc.set_threshold(1_000_000)
     # NumPy's idle BLAS threads would spin for a tenth of a second as soon as it is imported.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # While another thread imports, the threads that feed Polars would wait 5 ms for each turn.
     sys.setswitchinterval(0.0002)
+    # On Linux, Polars fills huge pages much faster, but they round its memory up.
+    if not any(word.startswith("--memory") for word in args):
+        os.environ.setdefault("POLARS_THP", "1")
 
 
-def read_ahead(args: Sequence[str]) -> "ReadAhead | None":
+def defer_numpy_tools() -> None:
+    """SciPy's `from numpy import *` would load these, which is a third of its own import."""
+    import numpy
+
+    for name in ("f2py", "testing"):
+        if f"numpy.{name}" in sys.modules or not (spec := find_spec(f"numpy.{name}")):
+            continue
+        assert spec.loader
+        spec.loader = LazyLoader(spec.loader)
+        module = sys.modules[spec.name] = module_from_spec(spec)
+        spec.loader.exec_module(module)
+        setattr(numpy, name, module)
+
+
+def read_ahead(command: str, args: Sequence[str]) -> "ReadAhead | None":
     """Start on a Parquet file before the command line is parsed, which needs the analysis imported.
 
     A wrong guess at the file or its columns costs only time.
@@ -37,7 +56,7 @@ def read_ahead(args: Sequence[str]) -> "ReadAhead | None":
     from ogive.table.files.read_ahead import ReadAhead
 
     values = [word.partition("=")[2] if word.startswith("--") else word for word in args[1:]]
-    return ReadAhead(Path(args[0]), values)
+    return ReadAhead(Path(args[0]), None if command in _READ_EVERY_COLUMN else values)
 
 
 def import_in_background(needs_distributions: bool) -> None:

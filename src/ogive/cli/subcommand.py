@@ -71,7 +71,7 @@ def subcommand(
 
         is_file = os.path.isfile(source["data"])
         if is_file and os.path.getsize(source["data"]) > thresholds.DEFERRED_BYTES:
-            startup.import_in_background(function.__name__ not in _NEED_NO_DISTRIBUTIONS)
+            startup.import_in_background(_needs_distributions(function.__name__, values))
         if is_file and _names_its_columns(function, own, values):
             others = [each for each in (*own, *sampling, *reading) if each.name != "data"]
             with suppress(UnparsedColumn):
@@ -81,6 +81,12 @@ def subcommand(
     return click.Command(
         None, callback=run, params=[*reading[:1], *own, *sampling, *reading[1:], *writing]
     )
+
+
+def _needs_distributions(name: str, values: dict[str, Any]) -> bool:
+    if name == "survival":  # Only the log-rank test does.
+        return bool(values["by"])
+    return name not in _NEED_NO_DISTRIBUTIONS
 
 
 def _names_its_columns(

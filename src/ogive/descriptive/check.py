@@ -32,12 +32,14 @@ from ogive.table.kinds import KINDS, NUMBER_KINDS, Kind, names_a_key
 from ogive.table.reading import Data, as_table
 from ogive.table.screening import SCREENED_ROWS, screen
 from ogive.table.table import Table
+from ogive.table.values.labels import TRUTHS
 from ogive.validation import checked
 
 _MOST_BANDS = 60
 _MOST_COLUMNS_DRAWN = 40
 _MOST_OF_A_CODE = 12
 _MOST_LABELS_COMPARED = 100_000
+_LONGEST_CASED_CODE = 4
 _NUMBER = re.compile(r"(?ia)\s*[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf)\s*")
 _CODE = re.compile(r"^\s*0\d|\d{16}\s*$")
 _LABEL_TYPES = pl.String, pl.Categorical, pl.Enum
@@ -317,17 +319,34 @@ def _label_variants(rows: Rows, column: str, distinct: int, loose: int) -> Itera
         return
     examples = ""
     if kind == "category" and distinct <= _MOST_LABELS_COMPARED:
-        labels = unnamed(rows.levels([column]).labels.to_series())
-        labels = labels.drop_nulls().cast(pl.String).sort()
-        frame = pl.DataFrame({"label": labels, "key": loosely(labels)})
-        alike = frame.filter(pl.col("key").is_duplicated()).group_by("key", maintain_order=True)
-        sets = [quoted(spellings) for spellings in alike.all()["label"].head(3)]
-        examples = f": {'; '.join(sets)}"
+        levels = rows.levels([column])
+        labels = unnamed(levels.labels.to_series()).cast(pl.String)
+        frame = pl.DataFrame({"label": labels, "n": levels.rows, "key": loosely(labels)})
+        frame = frame.drop_nulls().filter(pl.col("key").is_duplicated()).sort("label")
+        alike = frame.group_by("key", maintain_order=True).all()
+        examples = f": {'; '.join(map(quoted, alike['label'].head(3)))}"
+        if all(_are_codes(*each) for each in alike.select("label", "n").iter_rows()):
+            message = (
+                f"'{column}' has short labels that differ only by case{examples}. Each is common, "
+                "so they may well be different codes."
+            )
+            yield Finding("label_variants", "note", message, (column,))
+            return
     message = (
         f"'{column}' has labels that differ only by case, spaces or a final full stop{examples}. "
         f"Its {distinct:,} labels may be {loose:,}."
     )
     yield Finding("label_variants", "warning", message, (column,))
+
+
+def _are_codes(spellings: list[str], sizes: list[int]) -> bool:
+    """Whether case carries meaning, as in the genotypes Aa and AaBb, but not in No and NO."""
+    word = spellings[0].lower()
+    if word in TRUTHS or any(each.lower() != word for each in spellings):
+        return False
+    is_cased_as_a_word = set(spellings) <= {word, word.upper(), word.title()}
+    is_short = len(word) <= (2 if is_cased_as_a_word else _LONGEST_CASED_CODE)
+    return is_short and min(sizes) >= max(5, 0.02 * sum(sizes))
 
 
 def _coverage(columns: list[_Column], size: int) -> Iterator[Finding]:

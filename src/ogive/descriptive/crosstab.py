@@ -1,6 +1,7 @@
 """Two-way tables of counts, with totals and percents."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ogive.findings import Finding
 from ogive.formatting import format_number, pluralize, titled
 from ogive.plots import distribution_charts
 from ogive.plots.spec import Chart
+from ogive.results import privacy
 from ogive.results.document import Section
 from ogive.results.headings import verbatim
 from ogive.results.result import Result, result, tidy
@@ -165,19 +167,27 @@ def crosstab(
             raise OptionError(f"'{name}' is given twice; rows, columns and by must differ.")
     if not source.size:
         raise DataError("The table has no rows that count, so there is nothing to tabulate.")
-    cells = ContingencyTable.of(source, down, across)
+    cells, hidden = _without_private_labels(source, ContingencyTable.of(source, down, across))
     weighting = "weighted " if source.weighted else ""
     return Crosstab.from_rows(
         source,
         title=titled(f"{down} against {across}", source.by, pluralize(cells.count.sum(), "row")),
         table=_long(cells),
-        findings=(*(design.findings if design else ()), *_missing_labels(cells)),
+        findings=(*(design.findings if design else ()), *_missing_labels(cells), *hidden),
         conventions={"missing_labels": "counted, and left out of percents"},
         methods=f"We cross-tabulated {down} against {across}, with {weighting}percents of the rows "
         "that have both labels.",
         _cells=cells,
         weighted=source.weighted,
     )
+
+
+def _without_private_labels(
+    rows: Rows, cells: ContingencyTable
+) -> tuple[ContingencyTable, list[Finding]]:
+    down, down_notes = privacy.hidden_side(rows, cells.down)
+    across, across_notes = privacy.hidden_side(rows, cells.across)
+    return replace(cells, down=down, across=across), [*down_notes, *across_notes]
 
 
 def _long(cells: ContingencyTable) -> pl.DataFrame:

@@ -10,6 +10,7 @@ import polars as pl
 from ogive import thresholds
 from ogive.engine.batch import Batch
 from ogive.engine.factorization import Factorization
+from ogive.engine.levels import Levels
 from ogive.engine.rows import Rows
 from ogive.table.columns import pick, unnamed
 
@@ -28,6 +29,17 @@ def judge_labels(rows: Rows, columns: Sequence[str]) -> None:
         for name, each in zip(few, found, strict=True):
             if len(each.labels) <= _MOST_LABELS:
                 table.learn_labels(name, list(each.labels), each.n)
+
+
+def judge_levels(rows: Rows, levels: Levels) -> None:
+    """Spares `judge_labels` its pass, where these levels of one column tally the whole table."""
+    table = rows.table
+    labels = levels.labels.to_series()
+    if labels.dtype != pl.String or len(labels) > _MOST_LABELS or not table.awaits(labels.name):
+        return
+    if levels.rows.sum() == Rows(table).size:
+        n = levels.rows[unnamed(labels).is_not_null().to_numpy()].sum()
+        table.learn_labels(labels.name, unnamed(labels).drop_nulls().to_list(), int(n))
 
 
 @dataclass(frozen=True)

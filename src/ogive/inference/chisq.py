@@ -223,24 +223,13 @@ def chisq_of(
     )
 
 
-def _private(rows: Rows, names: list[str]) -> list[str]:
-    """In a table of counts each label comes once, which alone does not make it an identifier."""
-    table = rows.table
-
-    def is_tallied(name: str) -> bool:
-        is_known_private = table.is_personal(name) or name in table.declared_kinds
-        return rows.counted and table.kind(name) == "identifier" and not is_known_private
-
-    return [name for name in privacy.private_columns(table, names) if not is_tallied(name)]
-
-
 def _without_private_labels(
     rows: Rows, table: _CountedCells
 ) -> tuple[_CountedCells, list[Finding]]:
     sides = []
     findings = []
     for side in table.sides:
-        shown, notes = privacy.hidden(side, _private(rows, side.labels.columns), "labels")
+        shown, notes = privacy.hidden_side(rows, side)
         sides.append(shown)
         findings += notes
     return replace(table, sides=sides), findings
@@ -260,7 +249,7 @@ def _tabulate(rows: Rows, names: list[str], expected: Expected | None, most: int
     if cells:
         weight = cells.weight
     else:
-        if isinstance(expected, Mapping) and _private(rows, names):
+        if isinstance(expected, Mapping) and privacy.private_labels(rows, names):
             privacy.refuse_private(rows.table, names, "Give expected as a list, in sorted order")
         total = rows.groups.weight.sum() if rows.counted else rows.size
         sides[0], shares = _expected_shares(sides[0], expected, total)

@@ -15,9 +15,10 @@ from ogive.engine.batch import Batch
 from ogive.engine.label_matching import label_codes
 from ogive.engine.levels import ValueCounts
 from ogive.engine.rows import Rows
-from ogive.errors import LimitError
+from ogive.errors import LimitError, OptionError
 from ogive.modelling.formula import MOST_TERMS, Factor, Term, Variable, inputs_of, variables_of
 from ogive.results.packing import pack, unpack
+from ogive.results.privacy import numbered
 from ogive.summaries.double_double import DoubleDouble
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers
 from ogive.summaries.runs import sum_by
@@ -186,6 +187,20 @@ class DesignMatrix:
         """Which positions hold data as given, and not exact powers or products."""
         return np.array([True, *(sum(f.power for f in b.numbers) < 2 for b in self.owners), True])
 
+    def texts(self, variable: Variable) -> list[str]:
+        """A category's levels as a result shows them."""
+        return level_texts(variable, self._shown(variable))
+
+    def without_private_labels(self) -> Self:
+        """It has the same names, but cannot encode rows."""
+        return replace(self, labels={each: self._shown(each) for each in self.labels})
+
+    def _shown(self, variable: Variable) -> pl.Series:
+        labels = self.labels[variable]
+        if variable.is_private:
+            return numbered(labels.to_frame(), [labels.name]).to_series()
+        return labels
+
     @cached_property
     def names(self) -> list[str]:
         names = ["intercept"]
@@ -193,7 +208,7 @@ class DesignMatrix:
             if not block.shape:
                 names.append(":".join(factor.name for factor in block.term))
                 continue
-            texts = {f: level_texts(f.variable, self.labels[f.variable]) for f in block.categories}
+            texts = {f: self.texts(f.variable) for f in block.categories}
             for levels in block.levels[:, block.cells].T:
                 at = dict(zip(block.categories, levels, strict=True))
                 parts = (f"{f.name}[{texts[f][at[f]]}]" if f in at else f.name for f in block.term)
@@ -355,6 +370,8 @@ def find_labels(rows: Rows, terms: Sequence[Term]) -> Labels:
             texts = level_texts(variable, levels)
             if levels.dtype == pl.Boolean and (truth := TRUTHS.get(baseline.lower())) is not None:
                 baseline = level_texts(variable, pl.Series([truth]))[0]
+            if variable.is_private and baseline not in texts:
+                raise OptionError(f"'{variable.source}' has no label '{baseline}' for a baseline.")
             first = texts.index(
                 check_choice(f"the baseline of '{variable.source}'", baseline, texts)
             )

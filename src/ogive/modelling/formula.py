@@ -46,6 +46,8 @@ class Variable:
     truth_labels: tuple[str, str] | None = field(default=None, compare=False)
     basis: SplineBasis | None = None
     """Applied to the column or expression."""
+    is_private: bool = field(default=False, compare=False)
+    """Whether results number its levels, and do not name them."""
 
     def __hash__(self) -> int:
         return hash(self.source)
@@ -81,6 +83,8 @@ class Variable:
         saved: dict[str, Any] = {"expression" if self.expression else "column": self.source}
         if self.truth_labels:
             saved["truth_labels"] = self.truth_labels
+        if self.is_private:
+            saved["private"] = True
         if self.basis:
             saved["spline"] = {"knots": self.basis.knots, "index": self.basis.index}
         return saved
@@ -91,11 +95,14 @@ class Variable:
     ) -> Self:
         spline = saved.get("spline")
         basis = SplineBasis(tuple(spline["knots"]), spline["index"]) if spline else None
+        is_private = bool(saved.get("private"))
         if "column" in saved:
             words = tuple(saved.get("truth_labels", ())) or None
-            return cls(saved["column"], categorical, truth_labels=words, basis=basis)
+            return cls(
+                saved["column"], categorical, truth_labels=words, basis=basis, is_private=is_private
+            )
         expression = Expression.of(saved["expression"], schema)
-        return cls(saved["expression"], categorical, expression, basis=basis)
+        return cls(saved["expression"], categorical, expression, basis=basis, is_private=is_private)
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,13 @@
 
 import io
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import polars as pl
 
+from ogive.engine.workers import in_parallel
 from ogive.errors import LimitError
 from ogive.table.columns import unnamed
 from ogive.table.json_values import json_ready
@@ -21,6 +23,7 @@ APOSTROPHES = (
 )
 _FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
+_ROWS_AT_A_TIME = 100_000
 _SHEET_ROWS = 1_048_575
 _SHEET_COLUMNS = 16_384
 _CELL_LENGTH = 32_767
@@ -36,14 +39,20 @@ def write_delimited(
             names = defused(pl.Series(frame.columns, dtype=pl.String))
             header = pl.DataFrame([names.to_list()], orient="row")
             file.write(header.write_csv(include_header=False, separator=separator).encode())
-        flat = list(map(_flat, frame))
-        safe = list(map(defused, flat))
-        altered |= {new.name: None for old, new in zip(flat, safe, strict=True) if new is not old}
-        for part in pl.DataFrame(safe).iter_slices(100_000):
-            # Given the file itself, Polars would raise errors that have lost their numbers.
-            part.write_csv(content := io.BytesIO(), include_header=False, separator=separator)
+        parts = list(frame.iter_slices(_ROWS_AT_A_TIME))
+        for content, marked in in_parallel(partial(_as_delimited, separator), parts):
             file.write(content.getbuffer())
+            altered |= dict.fromkeys(marked)
     return list(altered)
+
+
+def _as_delimited(separator: str, frame: pl.DataFrame) -> tuple[io.BytesIO, list[str]]:
+    """The rows as text, and the columns that got an apostrophe."""
+    flat = list(map(_flat, frame))
+    safe = list(map(defused, flat))
+    # Given the file itself, Polars would raise errors that have lost their numbers.
+    pl.DataFrame(safe).write_csv(content := io.BytesIO(), include_header=False, separator=separator)
+    return content, [new.name for old, new in zip(flat, safe, strict=True) if new is not old]
 
 
 def defused(column: pl.Series) -> pl.Series:

@@ -6,6 +6,7 @@ are the infinitesimal jackknife's. With equal weights that is Greenwood's formul
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -46,9 +47,7 @@ class KaplanMeier:
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         """Symmetric in log survival, as is R's default."""
-        from scipy.special import ndtri
-
-        factor = np.exp(-ndtri((1 - level) / 2) * self.log_se)
+        factor = np.exp(-NormalDist().inv_cdf((1 - level) / 2) * self.log_se)
         return self.survival / factor, np.minimum(self.survival * factor, 1)
 
     def medians(self, curve: Floats) -> Floats:

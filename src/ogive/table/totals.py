@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import accumulate
 from math import inf, isfinite
 
 import numpy as np
@@ -12,6 +13,8 @@ from ogive.findings import Finding
 from ogive.formatting import format_number, listed, pluralize
 
 _TOLERANCE = 0.005
+_ALSO_RATINGS = ("all", "overall", "mean", "average")
+_FEWEST_REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,14 @@ class _PrintedTotal:
     def is_additive(self) -> bool:
         """The total of a rate or a mean lies among its values; a sum of several does not."""
         return not self.low - self.step <= self.printed <= self.high + self.step
+
+
+def is_ordinary_label(label: str, above: Iterable[pl.DataFrame]) -> bool:
+    """Whether a word such as Average is one of its column's ratings. `above` has that column."""
+    if label.lower() not in _ALSO_RATINGS:
+        return False
+    repeats = accumulate((frame.to_series().cast(pl.String) == label).sum() for frame in above)
+    return any(count >= _FEWEST_REPEATS for count in repeats)
 
 
 def judge_total(

@@ -14,7 +14,7 @@ from ogive.engine.rows import Rows
 from ogive.engine.sizing import batch_rows
 from ogive.errors import ColumnError
 from ogive.formatting import format_estimate
-from ogive.modelling.design_matrix import Encoded, level_texts
+from ogive.modelling.design_matrix import Encoded
 from ogive.modelling.formula import Variable
 from ogive.modelling.linear_predictor import LinearPredictor
 from ogive.modelling.reference_grid import (
@@ -201,7 +201,7 @@ class EffectSource:
             return
         factors = (factor for block in self.model.matrix.blocks for factor in block.term)
         name = next(factor.name for factor in factors if factor.variable == predictor)
-        baseline, *others = level_texts(predictor, self.model.matrix.labels[predictor])
+        baseline, *others = self.model.matrix.texts(predictor)
         for code, text in enumerate(others, 1):
             wording = f"{predictor.source} '{text}' rather than '{baseline}'"
             yield Change(f"{name}[{text}]", wording, predictor, (0, code))

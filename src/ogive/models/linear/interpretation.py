@@ -16,7 +16,7 @@ from ogive.formatting import (
     pluralize,
     ratio_format,
 )
-from ogive.modelling.design_matrix import TermBlock, level_texts
+from ogive.modelling.design_matrix import TermBlock
 from ogive.modelling.formula import Factor, transform_of
 from ogive.modelling.hypotheses import TestedTerm, tested_terms
 
@@ -148,7 +148,7 @@ class Interpreter:
         return dict(zip(block.categories, block.levels[:, cell].tolist(), strict=True))
 
     def _texts(self, factor: Factor) -> list[str]:
-        return level_texts(factor.variable, self.fit._model.matrix.labels[factor.variable])
+        return self.fit._model.matrix.texts(factor.variable)
 
     def _change(self, factor: Factor, level: int | None = None) -> tuple[str, float]:
         """A change in a predictor, and what it adds to the column."""

@@ -10,7 +10,7 @@ import polars as pl
 from ogive.engine.batch import Batch
 from ogive.engine.density2d import Cloud
 from ogive.formatting import listed
-from ogive.modelling.design_matrix import DesignMatrix, level_texts
+from ogive.modelling.design_matrix import DesignMatrix
 from ogive.modelling.hypotheses import tested_terms
 from ogive.models.fit_charts import FittedRows, fit_charts
 from ogive.models.linear.interpretation import ratio_name
@@ -41,7 +41,7 @@ def journal_rows(matrix: DesignMatrix, names: list[str]) -> pl.DataFrame:
             rows += [(name, None, name, False) for name in own]
             continue
         variable = block.term[0].variable
-        texts = level_texts(variable, matrix.labels[variable])
+        texts = matrix.texts(variable)
         if block.contrasts[0] and own:
             rows.append((f"{block.term[0].name}[{texts[0]}]", variable.source, texts[0], True))
         rows += [

@@ -13,6 +13,7 @@ from ogive.models.linear.fitting import Penalty
 from ogive.models.linear.request import ModelRequest, StandardErrors
 from ogive.models.linear.result import Regression
 from ogive.models.linear.specification import Specification
+from ogive.results.privacy import numbered_note
 from ogive.stats.families import FAMILIES
 from ogive.structure.repeated import repeated_measures
 from ogive.table.names import Names, as_names
@@ -103,7 +104,7 @@ def regress(
         seed: Makes the splits repeatable.
         reverse: With one predictor, also give and draw its regression on the response.
         keep_effects: Save the identifiers and effects of absorbed or random groups with the model,
-            or the baseline hazards of Cox strata that are identifiers.
+            and the labels of terms and Cox strata that are identifiers or personal.
 
     Returns:
         A result whose `.table` has `term estimate se statistic p_value ci_low ci_high`, and with a
@@ -155,11 +156,13 @@ def regress(
         "folds": folds,
         "best": best,
         "reverse": reverse,
-        "keep_effects": keep_effects,
+        "keep_effects": keep_effects and not spec.private,
     }
     kind = _kind(spec, family != "gaussian" or link_name != "identity")
     _check_options(kind, [name for name, value in given.items() if value])
     findings += spec.findings
+    if spec.private:
+        findings.append(numbered_note(spec.private, "levels"))
     if not (chosen.clusters or chosen.design or spec.groupings):
         response, *others = inputs_of(spec.variables)
         advice = "To allow for that, set cluster={unit}."
@@ -175,9 +178,10 @@ def regress(
     if kind == "least squares":
         from ogive.models.linear.ordinary import fit_least_squares
 
-        return fit_least_squares(request, best, reverse)
-    fit = _fit_other_kind(request, family, link_name)
-    return replace(fit, _saves_effects=True) if keep_effects else fit
+        fit = fit_least_squares(request, best, reverse)
+    else:
+        fit = _fit_other_kind(request, family, link_name)
+    return replace(fit, _saves_effects=True, _saves_labels=True) if keep_effects else fit
 
 
 def _fit_other_kind(request: ModelRequest, family: str, link: str) -> Regression:

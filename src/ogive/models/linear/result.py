@@ -12,7 +12,7 @@ from ogive.caching import cached_property
 from ogive.engine.batch import Batch
 from ogive.errors import OptionError
 from ogive.findings import Finding
-from ogive.formatting import folded, format_number, pluralize
+from ogive.formatting import folded, format_number, pluralize, quoted
 from ogive.modelling.linear_predictor import LinearPredictor
 from ogive.models.estimates import CoefficientModel
 from ogive.models.fit_charts import FittedRows
@@ -59,6 +59,9 @@ class Regression(CoefficientModel):
     _tests: DevianceTests | None = None
     _group_effects: Sequence[GroupEffects] = ()
     _saves_effects: bool = False
+    _saves_labels: bool = False
+    """Those of private categories, which prediction needs."""
+    _lacks_labels: bool = False
     _baseline: BaselineHazard | None = None
     _full_log_likelihood: Callable[[], Floats] | None = None
     """Of a mixed model refitted by maximum likelihood."""
@@ -263,6 +266,10 @@ class Regression(CoefficientModel):
             provenance=self.provenance,
         )
 
+    @property
+    def _private(self) -> list[str]:
+        return [each.source for each in self._model.matrix.labels if each.is_private]
+
     def _levels(self) -> list[pl.Series]:
         return list(self._model.matrix.labels.values())
 
@@ -285,6 +292,11 @@ class Regression(CoefficientModel):
             level: The intervals' confidence level; by default the model's.
             times: For Cox's model, adds the chance of surviving to each, as `survival_365`.
         """
+        if self._lacks_labels:
+            raise OptionError(
+                f"This model was saved without the labels of {quoted(self._private)}, which "
+                "prediction needs. Fit it again with keep_effects, and save that."
+            )
         level = self._level(level)
         table = as_table(new)
         times = [check_number("times", each) for each in np.ravel(times).tolist()]
@@ -403,13 +415,17 @@ class Regression(CoefficientModel):
         return super().extras() | own | {name: getattr(self, name) for name in _FURTHER_TABLES}
 
     def parameters(self) -> dict[str, Any]:
+        model = self._model
+        if not self._saves_labels:
+            model = replace(model, matrix=model.matrix.without_private_labels())
         own = {
             "family": self.family,
+            "lacks_labels": bool(self._private) and not self._saves_labels,
             "group_effects": [each.pack() for each in self._group_effects if self._saves_effects],
             "baseline": self._baseline.pack() if self._baseline and self._saves_effects else None,
             "full_log_likelihood": self._full_log_likelihood and self._full_log_likelihood(),
         }
-        return super().parameters() | self._model.pack() | own
+        return super().parameters() | model.pack() | own
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:
@@ -432,6 +448,8 @@ class Regression(CoefficientModel):
             _model=LinearPredictor.unpack(model, schema),
             _group_effects=[GroupEffects.unpack(each, schema) for each in model["group_effects"]],
             _saves_effects=True,
+            _saves_labels=not model.get("lacks_labels"),
+            _lacks_labels=bool(model.get("lacks_labels")),
             _baseline=model["baseline"] and BaselineHazard.unpack(model["baseline"]),
             _full_log_likelihood=full and partial(floats, full, -1),
         )

@@ -28,7 +28,7 @@ from ogive.modelling.formula import (
 )
 from ogive.modelling.special_terms import RandomTerm, SpecialTerms, crossed_columns
 from ogive.modelling.usable import FITTED_ON, candidates
-from ogive.results.privacy import private_columns
+from ogive.results.privacy import private_columns, private_labels
 from ogive.table.columns import col
 from ogive.table.expressions import Expression
 from ogive.table.names import Names, as_names
@@ -92,7 +92,12 @@ class Specification:
         parts = [special.rest] if predictors is None else as_names(predictors)
         terms, intercept = FormulaReader(rows, everything).terms(parts)
         _check_terms(response, terms, intercept, best)
-        return replace(spec, terms=terms, intercept=intercept)
+        return replace(spec, terms=_marked_private(rows, terms), intercept=intercept)
+
+    @property
+    def private(self) -> list[str]:
+        """The categories whose levels are numbered."""
+        return [each.source for each in variables_of(self.terms) if each.is_private]
 
     @property
     def groupings(self) -> list[str]:
@@ -110,6 +115,17 @@ class Specification:
             *filter(None, [self.offset]),
             *(Variable(name, True) for name in self.groupings),
         ]
+
+
+def _marked_private(rows: Rows, terms: Sequence[Term]) -> list[Term]:
+    def marked(factor: Factor) -> Factor:
+        variable = factor.variable
+        is_condition = variable.expression and variable.expression.dtype == pl.Boolean
+        if variable.categorical and not is_condition and private_labels(rows, variable.inputs):
+            return replace(factor, variable=replace(variable, is_private=True))
+        return factor
+
+    return [tuple(map(marked, term)) for term in terms]
 
 
 def _check_terms(response: Factor, terms: list[Term], intercept: bool, best: int | None) -> None:

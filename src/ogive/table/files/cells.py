@@ -15,7 +15,7 @@ from ogive.formatting import shortened
 from ogive.table.columns import Positions, pick
 from ogive.table.files import losses, remarks
 from ogive.table.files.assembly import Assembly
-from ogive.table.files.blocks import Natives, Opened
+from ogive.table.files.blocks import Block, Natives, Opened
 from ogive.table.files.delimited import open_delimited
 from ogive.table.files.footer import TOTAL
 from ogive.table.files.formats import OtherEncoding, Source
@@ -144,18 +144,21 @@ def _settle_totals(assembly: Assembly) -> tuple[Assembly, list[Finding], list[Ro
     """Set each file's last row aside if it is a total, and inspect it if it is not."""
     inspection = assembly.inspection
     set_aside = []
-    stays = []
+    stays: list[tuple[Opened, Block, list[Finding]]] = []
     for file in assembly.files:
         if file.total is not None:
             if inspection.options.parsed:
                 raise UnparsedColumn  # A total is judged by all of its columns.
-            from ogive.table.totals import judge_total
+            from ogive.table.totals import is_ordinary_label, judge_total
 
             last = assembly.last_row(file)
             names = [cell.name for cell in last if cell.dtype.is_numeric() and not cell.has_nulls()]
-            above = (assembly.frame(part, names) for part in inspection.parts if part.file is file)
-            cells = [as_text(cell)[0] for cell in file.total.scan(Natives()).cells]
-            label = next(cell.strip() for cell in cells if cell and re.match(TOTAL, cell.strip()))
+            parts = [part for part in inspection.parts if part.file is file]
+            above = (assembly.frame(part, names) for part in parts)
+            column, label = _total_label(file.total)
+            if is_ordinary_label(label, (assembly.frame(part, [column]) for part in parts)):
+                stays.append((file, file.total, []))
+                continue
             place = f"{file.line_word} {inspection.ends[id(file)] + file.total.lines_of([0])[0]:,}"
             place += f" of '{file.shown}'" if len(assembly.files) > 1 else ""
             is_total, said = judge_total(
@@ -175,6 +178,12 @@ def _settle_totals(assembly: Assembly) -> tuple[Assembly, list[Finding], list[Ro
         )
         kept += [RowFinding.of(np.array([end - 1]), partial(_as_it_is, each)) for each in said]
     return Assembly(inspection, assembly.files) if stays else assembly, set_aside, kept
+
+
+def _total_label(row: Block) -> tuple[str, str]:
+    """The column that labels a row as a total, and its text."""
+    texts = ((cell.name, (as_text(cell)[0] or "").strip()) for cell in row.scan(Natives()).cells)
+    return next((column, text) for column, text in texts if re.match(TOTAL, text))
 
 
 def _as_it_is(finding: Finding, _: Positions) -> Finding:

@@ -74,13 +74,17 @@ def _for_polars(file: "ColumnarFile") -> "ColumnarFile":
         try:
             if file.format == "Parquet":
                 stored = pl.read_parquet_metadata(file.store.path or content)["ARROW:schema"]
-                schema = arrow.read_ipc_stream(io.BytesIO(base64.b64decode(stored))).schema
+                if _has_long_integers(stream := base64.b64decode(stored)):
+                    return file
+                schema = arrow.read_ipc_stream(io.BytesIO(stream)).schema
             else:
                 schema = read(content).schema
         except KeyError:  # The footer is sound, and has no Arrow schema.
             _refuse_intervals(file, content)
             return file
-        except Exception:  # Polars will name the damage.
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException:  # A panic too. Polars will read the file, or name the damage.
             return file
         if not is_beyond_polars(schema):
             return file
@@ -96,6 +100,17 @@ def _for_polars(file: "ColumnarFile") -> "ColumnarFile":
         except (pl.exceptions.PolarsError, ValueError, OSError) as error:
             raise damaged(file.store.name, f"{file.format} file", error) from None
     return ColumnarFile(Store.of_file(copy, file.store.name, scratch), "Arrow")
+
+
+def _has_long_integers(stream: bytes) -> bool:
+    """Only Polars writes integers of 128 bits, at which arro3 prints a panic."""
+    from nanoarrow import ArrayStream
+
+    try:
+        _ = ArrayStream.from_readable(stream).schema
+    except RuntimeError as error:
+        return "128" in str(error)
+    return False
 
 
 def _refuse_intervals(file: "ColumnarFile", content: IO[bytes]) -> None:

@@ -20,9 +20,9 @@ _CELL_BYTES = 12
 
 
 class ReadAhead:
-    """The columns that these texts mention, if the table is large and yet will be held."""
+    """The columns that these texts mention, or all, if the table is large and yet will be held."""
 
-    def __init__(self, path: Path, mentions: Sequence[str]) -> None:
+    def __init__(self, path: Path, mentions: Sequence[str] | None) -> None:
         self._path = path.absolute()
         self._mentions = mentions
         self._stamp: tuple[int, int] | None = None
@@ -47,7 +47,7 @@ class ReadAhead:
             rows = pl.scan_parquet(self._path, glob=False, hive_partitioning=False)
             names = rows.collect_schema().names()
             height = rows.select(pl.len()).collect().item()
-            wanted = set(mentioned(names, self._mentions))
+            wanted = set(names if self._mentions is None else mentioned(names, self._mentions))
             if not wanted or 8 * height * len(names) <= thresholds.DEFERRED_BYTES:
                 return
             rows = rows.select(pl.nth([at for at, name in enumerate(names) if name in wanted]))
