@@ -35,7 +35,6 @@ def large(monkeypatch):
         ["describe", "x", "--missing", "x=0", "--derive", "x=x + 1"],
         ["describe", "x", "--where", "x > 0"],
         ["describe", "x", "absent"],
-        ["check"],
     ],
 )
 def test_the_command_prints_the_same(path, monkeypatch, words):

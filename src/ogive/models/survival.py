@@ -22,7 +22,7 @@ from ogive.results import apa, wording
 from ogive.results.document import Section
 from ogive.results.result import Result, further_table, result, tidy
 from ogive.results.wording import in_groups
-from ogive.stats.inference import t_critical
+from ogive.stats.inference import z_critical
 from ogive.stats.kaplan_meier import KaplanMeier, LogRank, log_rank
 from ogive.summaries.event_counts import TIED
 from ogive.summaries.kernel import Floats
@@ -199,7 +199,7 @@ def _restricted_means(curves: KaplanMeier, tau: float | None, level: float) -> C
     if tau is None:
         tau = min(curves.known_until.min(), curves.counts.times.max())
     means, se = curves.restricted_means(tau)
-    margin = t_critical(np.inf, (1 - level) / 2) * se
+    margin = z_critical((1 - level) / 2) * se
     interval = {"ci_low": means - margin, "ci_high": means + margin}
     return {"tau": float(tau), "estimate": means, "se": se, **interval}
 

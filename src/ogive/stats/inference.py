@@ -27,6 +27,13 @@ def welch_df(errors: Floats, df: Floats) -> Floats:
     return 1 / ((errors / np.hypot(*errors)) ** 4 / df).sum(axis=0)
 
 
+def z_critical(tail: float) -> float:
+    """The value that a standard normal passes with probability `tail`. It needs no SciPy."""
+    from statistics import NormalDist
+
+    return -NormalDist().inv_cdf(tail)
+
+
 def t_critical(df: Any, tail: Any = 0.025) -> Any:
     """The value that Student's t passes with probability `tail`. NaN with no degree of freedom."""
     from scipy.special import stdtrit

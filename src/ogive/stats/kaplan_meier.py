@@ -6,12 +6,12 @@ are the infinitesimal jackknife's. With equal weights that is Greenwood's formul
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ogive.caching import cached_property
+from ogive.stats.inference import z_critical
 from ogive.stats.wald import chi_squared_p_value
 from ogive.summaries.event_counts import TIED, EventCounts
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers, kernel
@@ -47,7 +47,7 @@ class KaplanMeier:
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         """Symmetric in log survival, as is R's default."""
-        factor = np.exp(-NormalDist().inv_cdf((1 - level) / 2) * self.log_se)
+        factor = np.exp(z_critical((1 - level) / 2) * self.log_se)
         return self.survival / factor, np.minimum(self.survival * factor, 1)
 
     def medians(self, curve: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Decodes some columns of a large Parquet file while the process is still importing the rest.
+"""Decodes columns of a large Parquet file while the process is still importing the rest.
 
 It imports little besides Polars, so that it can start early. It reports no fault and decides
 nothing: the file is then opened as usual, and its pieces get the columns that they would load.
