@@ -101,7 +101,7 @@ def main() -> None:
 
 
 def run() -> None:
-    startup.tune(sys.argv[1:])
+    startup.tune()
     # Unwinding removes draft and spill files, which the default handler would leave.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:

@@ -17,16 +17,13 @@ _NOT_READ_AHEAD = ("--where", "--join", "--memory", "--scheduler", "--help", "-h
 _READ_EVERY_COLUMN = ("check", "report")
 
 
-def tune(args: Sequence[str]) -> None:
+def tune() -> None:
     # Imports make many objects and no garbage: collecting among them is a fifth of a short run.
     gc.set_threshold(1_000_000)
     # NumPy's idle BLAS threads would spin for a tenth of a second as soon as it is imported.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # While another thread imports, the threads that feed Polars would wait 5 ms for each turn.
     sys.setswitchinterval(0.0002)
-    # On Linux, Polars fills huge pages much faster, but they round its memory up.
-    if not any(word.startswith("--memory") for word in args):
-        os.environ.setdefault("POLARS_THP", "1")
 
 
 def defer_numpy_tools() -> None:
