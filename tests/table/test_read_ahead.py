@@ -45,9 +45,10 @@ def test_the_command_prints_the_same(path, monkeypatch, words):
     assert CliRunner().invoke(main, words).output == whole.output
 
 
-def test_the_columns_are_not_read_again(path, large, monkeypatch):
+@pytest.mark.parametrize("mentions", [["x ~ g"], None])
+def test_the_columns_are_not_read_again(path, large, monkeypatch, mentions):
     table = og.read(path)
-    keep_columns(table, ReadAhead(path, ["x ~ g"]))
+    keep_columns(table, ReadAhead(path, mentions))
     monkeypatch.setattr(ColumnarPiece, "_load", None)
     for _ in range(5):  # A column that is used often is joined on the way.
         assert pl.concat(table.frames(["g", "x"])).equals(FRAME["g", "x"])

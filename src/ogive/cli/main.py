@@ -48,7 +48,8 @@ class _Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if not ctx.resilient_parsing:
-            ctx.obj = startup.read_ahead(args[1:])
+            ctx.obj = startup.read_ahead(args[0], args[1:])
+            startup.defer_numpy_tools()
         return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ogive.caching import cached_property
+from ogive.stats.inference import z_critical
 from ogive.stats.wald import chi_squared_p_value
 from ogive.summaries.event_counts import TIED, EventCounts
 from ogive.summaries.kernel import Codes, Flags, Floats, Integers, kernel
@@ -46,9 +47,7 @@ class KaplanMeier:
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         """Symmetric in log survival, as is R's default."""
-        from scipy.special import ndtri
-
-        factor = np.exp(-ndtri((1 - level) / 2) * self.log_se)
+        factor = np.exp(z_critical((1 - level) / 2) * self.log_se)
         return self.survival / factor, np.minimum(self.survival * factor, 1)
 
     def medians(self, curve: Floats) -> Floats:
