@@ -85,15 +85,6 @@ def test_a_small_table_loads_no_heavy_library():
     assert not loaded & {"numba", "scipy", "altair", "pandas"}
 
 
-def test_scipy_comes_without_numpys_tools_which_still_work():
-    script = (
-        "import sys; from ogive.cli import startup; startup.defer_numpy_tools();"
-        "import numpy, scipy.special; assert 'numpy.f2py.rules' not in sys.modules;"
-        "numpy.testing.assert_equal(scipy.special.ndtr(0), 0.5)"
-    )
-    subprocess.run([sys.executable, "-c", script], env=ENVIRONMENT, check=True)
-
-
 def start(*arguments):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     return subprocess.Popen([*COMMAND, *arguments], env=ENVIRONMENT, **pipes)

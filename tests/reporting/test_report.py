@@ -308,3 +308,10 @@ def test_a_sampled_scatter_plot_says_so_and_keeps_the_extremes():
 
 def test_groups_that_do_not_differ_are_said_not_to():
     assert "'g' do not differ clearly" in og.report(noise(4), by="g").sentences()[1]
+
+
+def test_names_that_polars_takes_for_patterns():
+    x, y = np.random.default_rng(1).normal(size=(2, 200))
+    report = og.report({"^g$": ["a", "b"] * 100, "^n$": np.arange(200) % 9, "^x$": x, "*": x + y})
+    assert message(report, "skipped") == ""
+    assert "'^x$'" in report.sentences()[1]

@@ -49,7 +49,6 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if not ctx.resilient_parsing:
             ctx.obj = startup.read_ahead(args[0], args[1:])
-            startup.defer_numpy_tools()
         return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:

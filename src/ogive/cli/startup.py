@@ -6,7 +6,6 @@ import sys
 import threading
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import LazyLoader, find_spec, module_from_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,20 +23,6 @@ def tune() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # While another thread imports, the threads that feed Polars would wait 5 ms for each turn.
     sys.setswitchinterval(0.0002)
-
-
-def defer_numpy_tools() -> None:
-    """SciPy's `from numpy import *` would load these, which is a third of its own import."""
-    import numpy
-
-    for name in ("f2py", "testing"):
-        if f"numpy.{name}" in sys.modules or not (spec := find_spec(f"numpy.{name}")):
-            continue
-        assert spec.loader
-        spec.loader = LazyLoader(spec.loader)
-        module = sys.modules[spec.name] = module_from_spec(spec)
-        spec.loader.exec_module(module)
-        setattr(numpy, name, module)
 
 
 def read_ahead(command: str, args: Sequence[str]) -> "ReadAhead | None":

@@ -40,7 +40,7 @@ def clock_of(brief: Brief) -> tuple[dict[str, str], str]:
 
 
 def _order_in_a_year(years: SeenColumn, seasons: SeenColumn) -> list[str]:
-    labels = seasons.series.cast(pl.String)
+    labels = seasons.unnamed.cast(pl.String)
     names = labels.drop_nulls().unique(maintain_order=True).to_list()
     months = {month[:3].lower(): at for at, month in enumerate(MONTHS)}
     if all(name[:3].lower() in months for name in names):

@@ -151,7 +151,7 @@ def model_means(
     every = _by_level(table, *ends)
     seen = brief.sample[by]
     weights = np.bincount(seen.codes + 1, brief.weights)[1:]
-    sizes = dict(zip(seen.series.gather(seen.first_rows), weights, strict=True))
+    sizes = dict(zip(seen.labels, weights, strict=True))
     rows, cut = _sizeable(every, np.array([sizes.get(level, 0) for level in every["level"]]))
     if rows.height < 2:
         return None
@@ -236,7 +236,7 @@ def _telling_value(brief: Brief, column: str, by: str) -> Any:
 def _lowest_group(brief: Brief, column: str, value: Any, by: str) -> Any:
     labels, groups = brief.sample[column], brief.sample[by]
     counts = _counts(brief, column, by)
-    code = labels.series.gather(labels.first_rows).to_list().index(value)
+    code = labels.labels.index(value)
     sizes = counts.sum(axis=1)
     shares = np.where(sizes >= _fewest(sizes), counts[:, code] / sizes, np.inf)
     return groups.level(np.nanargmin(shares))

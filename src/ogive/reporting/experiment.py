@@ -91,7 +91,7 @@ def _may_be_block(brief: Brief, name: str) -> bool:
 def _is_serial(column: SeenColumn) -> bool:
     if column.is_number:
         return bool(column.levels[-1] == column.n_levels)
-    return bool(column.series.cast(pl.String).str.contains(r"^([IVX]+|\D*\d+)$").all())
+    return bool(column.unnamed.cast(pl.String).str.contains(r"^([IVX]+|\D*\d+)$").all())
 
 
 def _terms(brief: Brief, factors: list[str]) -> list[tuple[str, ...]]:

@@ -78,7 +78,7 @@ def _the_event(brief: Brief, timed: FollowUp) -> str:
 def _martingale_residuals(brief: Brief, timed: FollowUp) -> Floats:
     """Each row's event less Nelson and Aalen's cumulative hazard at its time."""
     time = brief.sample[timed.time]
-    events = (brief.sample[timed.flag].series != timed.censored).cast(float).to_numpy()
+    events = (brief.sample[timed.flag].unnamed != timed.censored).cast(float).to_numpy()
     kept = (time.codes >= 0) & np.isfinite(events)
     codes = time.codes[kept]
     at_risk = np.bincount(codes, minlength=time.n_levels)[::-1].cumsum()[::-1]

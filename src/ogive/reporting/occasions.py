@@ -55,7 +55,7 @@ def same_answers(screen: Screen) -> list[str]:
     brief = screen.brief
     seen = [brief.sample[name] for name in screen.names]
     labels = {
-        each.name: {*each.series.gather(each.first_rows)}
+        each.name: {*each.labels}
         for each in seen
         if not each.is_number and each.n_levels <= _MOST_OCCASIONS
     }

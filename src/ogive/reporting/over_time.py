@@ -107,9 +107,9 @@ def _rhythms(brief: Brief, name: str) -> Iterator[Lead]:
     dates = brief.sample[str(brief.time)]
     if not dates.is_date or dates.n_levels < _FEWEST_DAYS or brief.structure.shape != "series":
         return
-    parts = {"weekday": (dates.series.dt.weekday(), dict(enumerate(_DAYS, 1)))}
+    parts = {"weekday": (dates.unnamed.dt.weekday(), dict(enumerate(_DAYS, 1)))}
     if dates.series.dtype == pl.Datetime:
-        parts["hour"] = dates.series.dt.hour(), {hour: f"{hour:02}:00" for hour in range(24)}
+        parts["hour"] = dates.unnamed.dt.hour(), {hour: f"{hour:02}:00" for hour in range(24)}
     for part, (values, words) in parts.items():
         seen = SeenColumn(values)
         if intraclass_correlation(brief.sample[name].ranks, seen.codes) < _RHYTHM_SHARE:

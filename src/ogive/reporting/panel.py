@@ -280,7 +280,7 @@ def _between_units(brief: Brief, name: str) -> Iterator[Lead]:
         return
     if brief.distinct[unit] > _MOST_NAMED_UNITS or seen.mentions(vocabulary.UNITS):
         return
-    if brief.cluster and seen.series.cast(pl.String).str.contains(r"\d").all():
+    if brief.cluster and seen.unnamed.cast(pl.String).str.contains(r"\d").all():
         return  # Serial numbers.
     share = intraclass_correlation(brief.sample[name].values, seen.codes)
     if share > 0.3 and (lead := confirmed(partial(difference, brief, name, unit, is_tested=False))):

@@ -39,6 +39,11 @@ class SeenColumn:
     def name(self) -> str:
         return self.series.name
 
+    @cached_property
+    def unnamed(self) -> pl.Series:
+        """To compute with, since Polars takes some names for patterns."""
+        return unnamed(self.series)
+
     def __len__(self) -> int:
         return len(self.series)
 
@@ -64,7 +69,7 @@ class SeenColumn:
         if self.series.dtype.is_float():
             ordered = pl.Series(self.values, nan_to_null=True)
         else:
-            ordered = unnamed(self.series)
+            ordered = self.unnamed
         ranks = ordered.rank("dense").to_numpy()
         return np.nan_to_num(ranks).astype(np.int64) - 1
 
@@ -91,6 +96,11 @@ class SeenColumn:
     @cached_property
     def levels(self) -> Floats:
         return self.values[self.first_rows]
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        """Each level, as the table holds it."""
+        return self.unnamed.gather(self.first_rows).to_list()
 
     def level(self, code: SupportsInt) -> Any:
         """The value that has this code, as the table holds it."""
@@ -251,7 +261,7 @@ def _as_dates(column: pl.Series) -> pl.Series | None:
     """If all its values are periods, such as '1990 Q1' or 19900131, and there are many."""
     if not (column.dtype == pl.String or column.dtype.is_integer()):
         return None
-    if not _PERIOD.match(str(next(iter(column.drop_nulls().head(1)), ""))):
+    if not _PERIOD.match(str(next(iter(unnamed(column).drop_nulls().head(1)), ""))):
         return None
     dates = unnamed(column).to_frame("period").select(period_starts(pl.col("period"))).to_series()
     is_read = dates.null_count() == column.null_count() and dates.n_unique() >= _FEWEST_PERIODS
