@@ -16,6 +16,7 @@ from ogive.modelling.design_matrix import DesignMatrix, level_texts
 from ogive.modelling.formula import Factor, Variable, inputs_of
 from ogive.modelling.linear_predictor import LinearPredictor
 from ogive.summaries.kernel import Flags, Floats
+from ogive.table.columns import unnamed
 
 FEW_VALUES = 8
 _SAMPLED = 2000
@@ -147,11 +148,8 @@ class ReferenceGrid:
         """Numbers or codes of levels as a column of a result."""
         if isinstance(predictor, str):
             return as_input(predictor, values, self.schema[predictor])
-        return (
-            self.model.matrix.labels[predictor]
-            .gather(values.astype(np.int64))
-            .alias(predictor.source)
-        )
+        labels = unnamed(self.model.matrix.labels[predictor])
+        return labels.gather(values.astype(np.int64)).alias(predictor.source)
 
     def texts(self, predictor: Predictor, values: Floats) -> list[str]:
         variable = Variable(predictor) if isinstance(predictor, str) else predictor
