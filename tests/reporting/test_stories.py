@@ -1,5 +1,7 @@
 """What a report tells about a table's likely outcome, beyond single links."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -160,3 +162,14 @@ def test_an_a_b_test_tells_its_conversion_beside_its_revenue():
     assert (
         f"{converted[variant == 'B'].mean():.1%} of cases" in card(report, "association").headline
     )
+
+
+def test_years_are_not_rounded_to_tens():
+    years = np.random.default_rng(1).choice([1891, 1992, 2012, 2013, 2015], 200) + 3000
+    assert f"is {np.median(years):.0f}," in og.report({"v": years}).sentences()[1]
+
+
+def test_curves_that_cross_are_told_by_their_own_figures():
+    said = card(og.report(real("MASS/VA")), "no_difference").headline
+    first, second = re.findall(r"(\d+)%", said)
+    assert int(first) >= int(second)

@@ -191,7 +191,7 @@ def extremes(brief: Brief, name: str, chart: Callable[[], Chart]) -> Lead:
         ends = path.times[[path.values.argmax(), path.values.argmin()]]
         top, bottom = (_when(brief, each, True) for each in ends)
         headline = (
-            f"'{name}' has no clear trend: it is highest {top} ({high}) and lowest {bottom} "
+            f"'{name}' has no steady trend: it is highest {top} ({high}) and lowest {bottom} "
             f"({low})."
         )
     return replace(_lead("range", name, headline, "", "", command()), chart=chart)

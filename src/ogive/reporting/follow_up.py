@@ -189,7 +189,10 @@ def _curves(brief: Brief, timed: FollowUp, by: str) -> Lead | None:
         curves = found.table.partition_by(found.table.columns[0], as_dict=True, include_key=False)
         pair = [curves[(means.item(at, 0),)] for at in ends]
         time = _comparable_time(pair)
-        more, fewer = (phrases.percent(_without_event(each, time)) for each in pair)
+        shares = [_without_event(each, time) for each in pair]
+        if shares[0] < shares[1]:  # The curves cross, so the figures told decide the order.
+            best, worst = worst, best
+        more, fewer = map(phrases.percent, sorted(shares, reverse=True))
         figures = (
             f"{more} are without it when '{timed.time}' is {phrases.amount(time)}, against {fewer}"
         )

@@ -95,7 +95,7 @@ class Lead:
         headline = f"{self.headline.removesuffix('.')}, but that could be chance."
         if self.finding.code == "relationship":
             x, y = self.finding.columns
-            headline = f"'{y}' shows no clear link with '{x}'."
+            headline = f"'{y}' does not clearly rise or fall with '{x}'."
         finding = Finding("no_difference", "note", headline, self.finding.columns)
         return replace(self, finding=finding, headline=headline)
 

@@ -129,7 +129,7 @@ def _is_aside(
     # With no clock, a link between series can be given only in levels.
     if link.basis == "changes" and not brief.has_clock:
         both_drift = all(abs(with_time(brief, name)) > 0.7 for name in link.pair)
-        if (both_drift and link.strength < 0.5) or not is_first:
+        if both_drift or not is_first:
             return True
     is_another_pair = bool(leading) and link.pair <= {*same_answers(screen)}
     return is_another_pair or adds_little(screen, link, leading)

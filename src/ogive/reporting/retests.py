@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ogive.descriptive.bin_table import position
 from ogive.descriptive.describe import describe
 from ogive.findings import Finding
 from ogive.formatting import format_number
@@ -100,7 +101,8 @@ def typical(screen: Screen, drawn: Mapping[str, Chart]) -> list[Lead]:
     if may_be_a_code or brief.structure.shape not in ("flat", "frequencies"):
         return []
     summary, command = brief.run(describe, name)
-    low, middle, high = map(phrases.amount, summary.numbers.select("q25", "median", "q75").row(0))
+    q25, median, q75 = summary.numbers.select("q25", "median", "q75").row(0)
+    low, middle, high = (position(each, q75 - q25) for each in (q25, median, q75))
     headline = f"A typical '{name}' is {middle}, and the middle half lie between {low} and {high}."
     mean = summary.numbers["mean"][0]
     if mean > 1.3 * summary.numbers["median"][0] > 0:

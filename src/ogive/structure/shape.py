@@ -179,7 +179,7 @@ def _layout(glimpse: Glimpse, keys: list[SeenColumn], amounts: set[str]) -> Stru
 def _is_code(column: SeenColumn) -> bool:
     name = column.name.lower().rstrip("0123456789")
     is_named = name.endswith(("code", "fips")) or (name.endswith("id") and column.is_in_runs)
-    if is_named and column.n_levels > 12:
+    if (is_named or column.is_named({"id"})) and column.n_levels > 12:
         return True
     if column.is_sorted and 100 < column.n_levels > np.ptp(column.levels) / 3:
         return column.levels[0] < 10 and 1.2 < column.n / column.n_levels < 4  # Serial numbers.
