@@ -131,7 +131,7 @@ def _time_explains(brief: Brief, link: Pairing) -> bool:
     if found.shape == "panel" and link.pair <= {*brief.numbers}:
         return False  # These are compared at the same time.
     time = combined(*(brief.sample[name] for name in found.time))
-    stretches = np.nan_to_num(10 * time.ranks, nan=-1).astype(np.int64)
+    stretches = time.classes(10)
     shares = [intraclass_correlation(brief.sample[name].ranks, stretches) for name in link.pair]
     return bool(np.sqrt(np.prod(shares)) > 0.7 * link.strength)
 

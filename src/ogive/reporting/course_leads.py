@@ -52,8 +52,12 @@ def _is_told(brief: Brief, path: Path, is_seasonal: bool) -> bool:
 
 
 def _lead(code: str, name: str, headline: str, detail: str, evidence: str, command: str) -> Lead:
-    finding = Finding(code, "note", f"{headline} {detail}".strip(), (name,))
-    return Lead(finding, command, headline=headline, evidence=evidence)
+    return Lead.told(code, [name], headline, detail=detail, evidence=evidence, command=command)
+
+
+def _has_every_row(brief: Brief, name: str, path: Path) -> bool:
+    """If not, the sample may lack the values that would be quoted."""
+    return len(path.times) == round(brief.present[name] * brief.rows.size)
 
 
 def _growth(brief: Brief, name: str, path: Path) -> Lead | None:
@@ -117,8 +121,8 @@ def breaks(
         cycle = confirmed(partial(_cycle, brief, name, path))
         yield from [replace(cycle, chart=chart, size=1.0)] if cycle else []
     headlines = []
-    if len(path.times) != round(brief.present[name] * brief.rows.size):
-        return  # The sample may lack the values that would be quoted.
+    if not _has_every_row(brief, name, path):
+        return
     if (at := path.stray) is not None:
         before, own, after = map(phrases.amount, path.values[at - 1 : at + 2])
         headlines.append(
@@ -187,7 +191,7 @@ def extremes(brief: Brief, name: str, chart: Callable[[], Chart]) -> Lead:
     summary, command = brief.run(describe, name)
     low, high = phrases.amounts_apart(*summary.numbers.select("min", "max").row(0))
     headline = f"'{name}' {_range_in_words(path, low, high)}."
-    if _is_level(path) and len(path.times) == round(brief.present[name] * brief.rows.size):
+    if _is_level(path) and _has_every_row(brief, name, path):
         ends = path.times[[path.values.argmax(), path.values.argmin()]]
         top, bottom = (_when(brief, each, True) for each in ends)
         headline = (

@@ -99,8 +99,7 @@ def _shifting(screen: Screen, timed: FollowUp) -> Iterator[tuple[str, bool]]:
         df = 1 if name in brief.numbers else seen.n_levels - 1
         df_resid = seen.n - df - 1
         is_restated = any(
-            screen.between(name, own) > _COPY or brief.are_tied(name, own)
-            for own in (*timed[:2], *timed.later)
+            screen.between(name, own) > _COPY or brief.are_tied(name, own) for own in timed.columns
         )
         is_set = name in brief.structure.factors or (3 <= seen.n_levels <= 6 and seen.is_in_runs)
         is_restated = is_restated and not (is_set or is_exposure(seen))

@@ -75,7 +75,7 @@ class Lead:
         detail: str,
         evidence: str,
         command: str,
-        chart: Callable[[], Chart],
+        chart: Callable[[], Chart] | None = None,
         p_value: float | None = None,
     ) -> Self:
         """A note whose message is its headline and then the detail."""

@@ -45,7 +45,7 @@ def over_time(screen: Screen) -> Topic:
     """Trends and seasons of a series, of a table with dates, or of a few units together."""
     brief = screen.brief
     found = brief.structure
-    followed = (*found.follow_up[:2], *found.follow_up.later) if found.follow_up else ()
+    followed = found.follow_up.columns if found.follow_up else ()
     names = [n for n in screen.outcomes if n in brief.numbers and n not in followed]
     names = [name for name in names if not holds_years(brief.sample[name])][:_MOST_SERIES]
     names.sort(key=lambda name: brief.sample[name].is_named({"time"}) and not found.time)
@@ -126,7 +126,7 @@ def _rhythms(brief: Brief, name: str) -> Iterator[Lead]:
 def _hints_at_change(brief: Brief, names: list[str]) -> bool:
     """Whether, in the sample, stretches of time account for 1% of any number's variance."""
     time = combined(*(brief.sample[name] for name in brief.structure.time))
-    stretches = np.nan_to_num(time.ranks * min(len(time) / 8, 500), nan=-1).astype(np.int64)
+    stretches = time.classes(min(len(time) / 8, 500))
     return any(intraclass_correlation(brief.sample[n].ranks, stretches) > 0.01 for n in names)
 
 

@@ -105,7 +105,7 @@ def _share_of_growth(brief: Brief, name: str) -> float:
 
 
 def _share_of_stretches(brief: Brief, name: str) -> float:
-    stretches = np.nan_to_num(10 * time_of(brief).ranks, nan=-1).astype(np.int64)
+    stretches = time_of(brief).classes(10)
     return intraclass_correlation(_within(brief, brief.consecutive[name].values), stretches)
 
 

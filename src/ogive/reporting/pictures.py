@@ -63,7 +63,7 @@ def binned_means(
 ) -> pl.DataFrame:
     """`x estimate ci_low ci_high`: the mean of y at each value of x, or in classes of like size."""
     kept = np.isfinite(y) & (x.codes >= 0)
-    classes = x.codes[kept] if x.n_levels <= most else (x.ranks[kept] * most).astype(np.int64)
+    classes = x.codes[kept] if x.n_levels <= most else x.classes(most)[kept]
     weight = np.bincount(classes, weights[kept])
 
     def mean(values: Floats) -> Floats:

@@ -51,7 +51,7 @@ def relationships(screen: Screen, told: Sequence[Lead]) -> Topic:
     }
     strengths = {(each.y, each.x): each.curve_share**0.5 for each in curves.values()}
     follow_up = brief.structure.follow_up
-    links = chosen_links(screen, strengths, (*follow_up[:2], *follow_up.later) if follow_up else ())
+    links = chosen_links(screen, strengths, follow_up.columns if follow_up else ())
     pairs = [lead.finding.columns[:2] for lead in told if len(lead.finding.columns) > 1]
     new = (link for link in links if not any(repeats(screen, link, *pair) for pair in pairs))
     chosen = list(islice(new, _MOST_TRIED))

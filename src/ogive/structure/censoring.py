@@ -25,6 +25,11 @@ class FollowUp(NamedTuple):
     later: tuple[str, ...] = ()
     """Other times and events of the follow-up, which were not known at its start."""
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """All that the follow-up itself recorded."""
+        return self.time, self.flag, *self.later
+
 
 def find_follow_up(columns: Sequence[SeenColumn]) -> FollowUp | None:
     columns = columns[:_MOST_COLUMNS]

@@ -112,6 +112,10 @@ class SeenColumn:
         middles = (self.sizes.cumsum() - self.sizes / 2) / max(self.n, 1)
         return np.append(middles, np.nan)[self.codes]
 
+    def classes(self, count: float) -> Integers:
+        """Codes of so many classes of like size, in order, with -1 for missing."""
+        return np.nan_to_num(count * self.ranks, nan=-1).astype(np.int64)
+
     @cached_property
     def is_whole(self) -> bool:
         """Whether it holds whole numbers."""
